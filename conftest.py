@@ -1,0 +1,52 @@
+"""Fixtures that tests and snapshots share. No test sees the real home folder or kubeconfig."""
+
+import os
+
+import pytest
+from hypothesis import settings
+from platformdirs import user_cache_path
+
+from kubyl_kube.client import Client
+from kubyl_tui.sandbox.control_plane import ControlPlane
+from kubyl_tui.sandbox.programs import ensure_programs
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_home(tmp_path_factory, pytestconfig):
+    home = tmp_path_factory.mktemp("home")
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith(("XDG_", "KUBE", "KUBYL_")) or name in ("NO_COLOR", "EDITOR"):
+                patch.delenv(name)
+        patch.setenv("HOME", str(home))
+        # The control plane's programs are fetched once for each clone.
+        patch.setenv("XDG_CACHE_HOME", str(pytestconfig.rootpath / ".test_cache"))
+        assert user_cache_path("kubyl-tui").is_relative_to(pytestconfig.rootpath)
+        yield home
+
+
+@pytest.fixture(autouse=True)
+def private_settings(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+
+
+@pytest.fixture(scope="session")
+def programs(private_home):
+    return ensure_programs()
+
+
+@pytest.fixture(scope="module")
+def plane(programs):
+    """A real, empty cluster for one test file. `start_controllers` adds garbage collection."""
+    with ControlPlane(programs) as running:
+        yield running
+
+
+@pytest.fixture
+async def client(plane):
+    connected = Client.connect(plane.target)
+    yield connected
+    await connected.close()

@@ -1,0 +1,1 @@
+"""Kubernetes access, with no knowledge of OLM."""

@@ -1,0 +1,252 @@
+"""A live API server, spoken to in raw JSON."""
+
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
+from typing import Any, Literal
+
+import orjson
+
+from kubyl_kube.errors import ApiError, NotFound, NotServed, api_error
+from kubyl_kube.kubeconfig import Context, Target
+from kubyl_kube.objects import Json, Ref, Resource, dig, group_path, namespace_of, text_at
+from kubyl_kube.source import Source
+from kubyl_kube.transport import Transport
+
+PAGE_SIZE = 500
+WATCH_SECONDS = 60
+"""The server ends each watch after this long, so a longer silence means a dead connection."""
+
+PatchType = Literal["merge-patch+json", "json-patch+json", "apply-patch+yaml"]
+Propagation = Literal["Background", "Foreground", "Orphan"]
+_METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1,application/json"
+
+
+class Client(Source):
+    def __init__(
+        self, transport: Transport, before_write: Callable[[], None] | None = None
+    ) -> None:
+        self.transport = transport
+        self._before_write = before_write
+        self._served: dict[str, Json] = {}
+        self._discovering: dict[str, asyncio.Lock] = {}
+
+    @classmethod
+    def connect(cls, target: Target, *, read_only: bool = False) -> "Client":
+        """Reads the kubeconfig. Nothing is sent, and no plugin runs, until the first request."""
+        return cls(Transport(target, read_only=read_only))
+
+    def guarded(self, before_write: Callable[[], None]) -> "Client":
+        """The same connection, calling `before_write` just before each write; it may raise."""
+        return Client(self.transport, before_write)
+
+    @property
+    def context(self) -> Context:
+        return self.transport.context
+
+    async def close(self) -> None:
+        await self.transport.close()
+
+    async def _call(
+        self,
+        method: str,
+        path: str,
+        query: Mapping[str, str] | None = None,
+        body: Any = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> Json:
+        async with self.transport.open(
+            method, path, query, body, headers, before_write=self._before_write
+        ) as response:
+            content = await response.read()
+        try:
+            answer: Json = orjson.loads(content)
+        except orjson.JSONDecodeError:
+            raise ApiError(502, "BadAnswer", f"{self.context.server} did not send JSON") from None
+        return answer
+
+    async def server_version(self) -> str:
+        return text_at(await self._call("GET", "/version"), "gitVersion")
+
+    async def resolve(self, api_version: str, kind: str) -> Resource:
+        entry = await self._discover(api_version, kind)
+        group, _, version = api_version.rpartition("/")
+        return Resource(group, version, entry["name"], kind, entry["namespaced"])
+
+    async def has_status_subresource(self, resource: Resource) -> bool:
+        return bool((await self._discover(resource.api_version, resource.kind))["status"])
+
+    async def _discover(self, api_version: str, kind: str) -> Json:
+        """Asks for one group version alone, since a dead aggregated API breaks full discovery."""
+        async with self._discovering.setdefault(api_version, asyncio.Lock()):
+            if kind not in self._served.get(api_version, {}):
+                try:
+                    listed = (await self._call("GET", group_path(api_version)))["resources"]
+                except NotFound:
+                    listed = []
+                names = {entry["name"] for entry in listed}
+                self._served[api_version] = {
+                    entry["kind"]: entry | {"status": entry["name"] + "/status" in names}
+                    for entry in listed
+                    if "/" not in entry["name"]
+                }
+            entry: Json | None = self._served[api_version].get(kind)
+        if entry is None:
+            raise NotServed(f"the cluster does not serve {kind} in {api_version}")
+        return entry
+
+    async def get(self, ref: Ref) -> Json:
+        return await self._call("GET", ref.path)
+
+    async def _list(
+        self, resource: Resource, namespace: str, query: dict[str, str], metadata_only: bool = False
+    ) -> Json:
+        headers = {"Accept": _METADATA.format("List")} if metadata_only else None
+        try:
+            listing = await self._call("GET", resource.path(namespace), query, headers=headers)
+        except NotFound:
+            self._served.pop(resource.api_version, None)
+            raise NotServed(f"the cluster does not serve {resource}") from None
+        listing["items"] = [_tidy(resource, obj) for obj in listing.get("items") or []]
+        return listing
+
+    async def pages(
+        self, resource: Resource, namespace: str = "", *, labels: str = "", fields: str = ""
+    ) -> AsyncIterator[list[Json]]:
+        query = {"labelSelector": labels, "fieldSelector": fields, "limit": str(PAGE_SIZE)}
+        while True:
+            listing = await self._list(resource, namespace, query)
+            yield listing["items"]
+            query["continue"] = text_at(listing, "metadata", "continue")
+            if not query["continue"]:
+                return
+
+    async def list_cached(
+        self,
+        resource: Resource,
+        namespace: str = "",
+        *,
+        labels: str = "",
+        fields: str = "",
+        metadata_only: bool = False,
+    ) -> tuple[list[Json], str]:
+        """A quick list from the server's cache, which may lag, and the version to watch from."""
+        query = {"labelSelector": labels, "fieldSelector": fields, "resourceVersion": "0"}
+        listing = await self._list(resource, namespace, query, metadata_only)
+        return listing["items"], text_at(listing, "metadata", "resourceVersion")
+
+    async def watch(
+        self,
+        resource: Resource,
+        namespace: str,
+        since: str,
+        *,
+        labels: str = "",
+        fields: str = "",
+        metadata_only: bool = False,
+    ) -> AsyncGenerator[tuple[str, Json]]:
+        """Event types and objects, bookmarks included, until the server ends the watch."""
+        query = {
+            "watch": "true",
+            "resourceVersion": since,
+            "allowWatchBookmarks": "true",
+            "timeoutSeconds": str(WATCH_SECONDS),
+            "labelSelector": labels,
+            "fieldSelector": fields,
+        }
+        headers = {"Accept": _METADATA.format("")} if metadata_only else None
+        path, silence = resource.path(namespace), WATCH_SECONDS + 15
+        async with self.transport.open("GET", path, query, None, headers, silence=silence) as reply:
+            # aiohttp's own line reader refuses long lines, and one CRD can be megabytes.
+            pieces: list[bytes] = []
+            async for chunk in reply.content.iter_any():
+                *ends, rest = chunk.split(b"\n")
+                for end in ends:
+                    yield _event(resource, b"".join([*pieces, end]))
+                    pieces.clear()
+                pieces.append(rest)
+
+    async def create(
+        self,
+        resource: Resource,
+        body: Json,
+        *,
+        manager: str = "kubyl-tui",
+        dry_run: bool = False,
+        strict: bool = False,
+    ) -> Json:
+        query = _write_query(manager, dry_run, strict)
+        return await self._call("POST", resource.path(namespace_of(body)), query, body)
+
+    async def replace(
+        self,
+        ref: Ref,
+        body: Json,
+        *,
+        status: bool = False,
+        manager: str = "kubyl-tui",
+        dry_run: bool = False,
+        strict: bool = False,
+    ) -> Json:
+        path = ref.path + ("/status" if status else "")
+        return await self._call("PUT", path, _write_query(manager, dry_run, strict), body)
+
+    async def patch(
+        self,
+        ref: Ref,
+        patch: Json | list[Json],
+        patch_type: PatchType = "merge-patch+json",
+        *,
+        status: bool = False,
+        manager: str = "kubyl-tui",
+        force: bool = False,
+        dry_run: bool = False,
+        strict: bool = False,
+    ) -> Json:
+        """`apply-patch+yaml` is a server-side apply, the only type that takes `force`."""
+        query = _write_query(manager, dry_run, strict) | {"force": "true" if force else ""}
+        path = ref.path + ("/status" if status else "")
+        headers = {"Content-Type": f"application/{patch_type}"}
+        return await self._call("PATCH", path, query, patch, headers)
+
+    async def delete(
+        self,
+        ref: Ref,
+        *,
+        uid: str = "",
+        resource_version: str = "",
+        propagation: Propagation = "Background",
+        dry_run: bool = False,
+    ) -> Json:
+        preconditions = {"uid": uid, "resourceVersion": resource_version}
+        options = {
+            "propagationPolicy": propagation,
+            "preconditions": {name: value for name, value in preconditions.items() if value},
+            "dryRun": ["All"] if dry_run else [],
+        }
+        return await self._call("DELETE", ref.path, body=options)
+
+
+def _write_query(manager: str, dry_run: bool, strict: bool) -> dict[str, str]:
+    return {
+        "fieldManager": manager,
+        "dryRun": "All" if dry_run else "",
+        "fieldValidation": "Strict" if strict else "",
+    }
+
+
+def _tidy(resource: Resource, obj: Json) -> Json:
+    """List items of built-in kinds name no kind, and `managedFields` can be most of an object."""
+    obj["apiVersion"], obj["kind"] = resource.api_version, resource.kind
+    dig(obj, "metadata", default={}).pop("managedFields", None)
+    return obj
+
+
+def _event(resource: Resource, line: bytes) -> tuple[str, Json]:
+    try:
+        event = orjson.loads(line)
+    except orjson.JSONDecodeError:
+        raise ApiError(502, "BadAnswer", f"the watch of {resource} did not send JSON") from None
+    obj = event["object"]
+    if event["type"] == "ERROR":
+        raise api_error(obj.get("code", 500), text_at(obj, "reason"), text_at(obj, "message"))
+    return event["type"], _tidy(resource, obj)

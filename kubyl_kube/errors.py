@@ -1,0 +1,68 @@
+"""What can go wrong. Each message is fit to show to a user as it is."""
+
+
+class KubeError(Exception):
+    """The base of every failure to read or change a cluster or dump."""
+
+
+class BadInput(KubeError):
+    """A file or text that cannot be read."""
+
+
+class NoKubeconfig(KubeError):
+    """No cluster is configured at all."""
+
+
+class CredentialError(KubeError):
+    """The kubeconfig or its credential plugin gave no usable identity."""
+
+
+class Unreachable(KubeError):
+    """No answer came. A write may or may not have happened."""
+
+
+class ReadOnly(KubeError):
+    """A write was refused before it left the program."""
+
+
+class Changed(KubeError):
+    """A plan's target is no longer what the user was shown."""
+
+
+class ApiError(KubeError):
+    """The server's refusal."""
+
+    def __init__(self, status: int, reason: str, message: str) -> None:
+        super().__init__(f"{status} {reason}: {message}")
+        self.status = status
+        self.reason = reason
+        self.message = message
+
+
+class Forbidden(ApiError):
+    """403. The server's message names the verb and the resource."""
+
+
+class NotFound(ApiError):
+    """404 for one object."""
+
+
+class Conflict(ApiError):
+    """409: the object exists already, or has changed."""
+
+
+class Expired(ApiError):
+    """410: the resourceVersion is too old to continue from."""
+
+
+class NotServed(KubeError):
+    """The cluster has no such kind."""
+
+
+class NotInDump(KubeError):
+    """A dump holds nothing of this kind, which says nothing about the cluster it came from."""
+
+
+def api_error(status: int, reason: str, message: str) -> ApiError:
+    named = {403: Forbidden, 404: NotFound, 409: Conflict, 410: Expired}
+    return named.get(status, ApiError)(status, reason, message)

@@ -1,0 +1,173 @@
+"""The live cache: one kind, listed once and then kept current by a watch."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import aclosing, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from kubyl_kube.client import Client
+from kubyl_kube.errors import Expired, Forbidden, KubeError, NotFound, NotInDump, NotServed
+from kubyl_kube.kinds import CRDS
+from kubyl_kube.objects import Json, Key, Resource, key_of, text_at
+from kubyl_kube.source import Source
+
+FIRST_PAUSE_SECONDS = 0.1
+LONGEST_PAUSE_SECONDS = 15.0
+
+Listener = Callable[[Json | None, Json | None], None]
+"""Called with an object before and after a change; with two Nones when the feed's state changed."""
+
+
+@dataclass(frozen=True)
+class Query:
+    resource: Resource
+    namespace: str = ""
+    labels: str = ""
+    fields: str = ""
+    metadata_only: bool = False
+    fallback_namespace: str = ""
+    """Where to look instead when listing across namespaces is forbidden."""
+
+
+class Feed:
+    """Check `loaded` and `error` before trusting `objects`: empty may mean "could not tell"."""
+
+    def __init__(self, source: Source, query: Query, listener: Listener | None = None) -> None:
+        self.query = query
+        self.objects: dict[Key, Json] = {}
+        self.error: KubeError | None = None
+        self.loaded = False
+        """`objects` came from a successful list. With an `error` as well, they are stale."""
+        self.stale_since: datetime | None = None
+        self.namespace = query.namespace
+        """The namespace that `objects` really covers; empty for all."""
+        self.settled = asyncio.Event()
+        """Set once the first list has succeeded or failed."""
+        self._source = source
+        self._listener = listener or (lambda before, after: None)
+        self._version = ""
+
+    @property
+    def absent(self) -> bool:
+        """The source has no such kind."""
+        return isinstance(self.error, NotServed | NotInDump)
+
+    def put(self, event: str, obj: Json) -> None:
+        """Takes in one watch event."""
+        key = key_of(obj)
+        if event == "DELETED":
+            self._listener(self.objects.pop(key, obj), None)
+        elif event != "BOOKMARK":
+            before, self.objects[key] = self.objects.get(key), obj
+            self._listener(before, obj)
+
+    async def load(self) -> None:
+        """Lists once. A failure is kept in `error`."""
+        try:
+            try:
+                listed = await self._list(self.query.namespace)
+            except Forbidden:
+                query = self.query
+                if query.namespace or not (query.fallback_namespace and query.resource.namespaced):
+                    raise
+                listed = await self._list(query.fallback_namespace)
+        except KubeError as error:
+            self._fail(error)
+        else:
+            self.loaded, self.error, self.stale_since = True, None, None
+            self._replace({key_of(obj): obj for obj in listed})
+            self._announce()
+
+    async def _list(self, namespace: str) -> list[Json]:
+        query, source = self.query, self._source
+        if isinstance(source, Client):
+            listed, self._version = await source.list_cached(
+                query.resource,
+                namespace,
+                labels=query.labels,
+                fields=query.fields,
+                metadata_only=query.metadata_only,
+            )
+        else:
+            listed = await source.list_all(
+                query.resource, namespace, labels=query.labels, fields=query.fields
+            )
+        self.namespace = namespace
+        return listed
+
+    def _replace(self, objects: dict[Key, Json]) -> None:
+        before, self.objects = self.objects, objects
+        for key in before.keys() | objects.keys():
+            if before.get(key) != objects.get(key):
+                self._listener(before.get(key), objects.get(key))
+
+    def _fail(self, error: KubeError) -> None:
+        self.error = error
+        if self.absent:
+            self.loaded, self.stale_since = False, None
+            self._replace({})
+        elif self.loaded:
+            self.stale_since = self.stale_since or datetime.now(UTC)
+        self._announce()
+
+    def _announce(self) -> None:
+        self.settled.set()
+        self._listener(None, None)
+
+    async def run(self) -> None:
+        """Keeps `objects` current until cancelled. On a dump it loads them and returns."""
+        pause = FIRST_PAUSE_SECONDS
+        while True:
+            started = time.monotonic()
+            await self.load()
+            if not isinstance(self._source, Client):
+                return
+            if not self.error:
+                await self._follow(self._source)
+            elif self.absent and await _crd_appeared(self._source, self.query.resource):
+                started = 0
+            if time.monotonic() - started > LONGEST_PAUSE_SECONDS:
+                pause = FIRST_PAUSE_SECONDS
+            await asyncio.sleep(pause)
+            pause = min(pause * 2, LONGEST_PAUSE_SECONDS)
+
+    async def _follow(self, client: Client) -> None:
+        query = self.query
+        try:
+            while True:
+                started = time.monotonic()
+                events = client.watch(
+                    query.resource,
+                    self.namespace,
+                    self._version,
+                    labels=query.labels,
+                    fields=query.fields,
+                    metadata_only=query.metadata_only,
+                )
+                async with aclosing(events):
+                    async for event, obj in events:
+                        self._version = text_at(obj, "metadata", "resourceVersion")
+                        self.put(event, obj)
+                if time.monotonic() - started < 1:
+                    return  # Something cuts watches short, so back off rather than spin.
+        except (Expired, NotFound):
+            # The version is too old or the CRD has changed; only a fresh list can catch up.
+            return
+        except KubeError as error:
+            self._fail(error)
+
+
+async def _crd_appeared(client: Client, resource: Resource) -> bool:
+    """Waits for the CRD of an unserved kind. False at once if there is no way to wait for it."""
+    fields = f"metadata.name={resource}"
+    with suppress(KubeError):
+        found, version = await client.list_cached(CRDS, fields=fields, metadata_only=True)
+        if not found:
+            events = client.watch(CRDS, "", version, fields=fields, metadata_only=True)
+            async with aclosing(events):
+                async for event, _ in events:
+                    if event == "ADDED":
+                        return True
+    return False

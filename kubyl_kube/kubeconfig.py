@@ -1,0 +1,121 @@
+"""Finds the context to use, by kubectl's rules.
+
+The library's own merge takes the last `current-context` of a list, so `dev:prod` would open prod.
+"""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from kubyl_kube.documents import read_file
+from kubyl_kube.errors import BadInput, CredentialError, NoKubeconfig
+from kubyl_kube.objects import Json, dig, text_at
+
+SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
+_PATH_FIELDS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
+
+
+@dataclass(frozen=True)
+class Target:
+    """What the user asked for, with kubectl's connection flags."""
+
+    kubeconfig: Path | None = None
+    context: str = ""
+    as_user: str = ""
+    as_groups: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Context:
+    name: str
+    namespace: str
+    cluster: Json = field(repr=False)
+    user: Json = field(repr=False)
+    user_name: str = ""
+    user_file: Path | None = None
+
+    @property
+    def server(self) -> str:
+        return text_at(self.cluster, "server").rstrip("/")
+
+
+class Kubeconfig:
+    """The merged files: the first to set a value wins."""
+
+    def __init__(self, explicit: Path | None = None) -> None:
+        self.current = ""
+        self._entries: dict[tuple[str, str], tuple[Json, Path]] = {}
+        self.paths = [explicit] if explicit else _default_paths()
+        for path in self.paths:
+            if explicit or path.exists():
+                self._merge(path.absolute())
+
+    def _merge(self, path: Path) -> None:
+        for document in read_file(path)[:1]:
+            if not isinstance(document, dict):
+                raise BadInput(f"{path}: is not a kubeconfig")
+            self.current = self.current or text_at(document, "current-context")
+            for section in ("cluster", "context", "user"):
+                for entry in dig(document, section + "s", default=[]):
+                    body = dig(entry, section, default={})
+                    if not isinstance(entry, dict) or not isinstance(body, dict):
+                        raise BadInput(f"{path}: each of its {section}s must be a mapping")
+                    name = text_at(entry, "name")
+                    self._entries.setdefault((section, name), (_anchored(body, path.parent), path))
+
+    @property
+    def context_names(self) -> list[str]:
+        return sorted(name for section, name in self._entries if section == "context")
+
+    def _entry(self, section: str, name: str) -> tuple[Json, Path]:
+        try:
+            return self._entries[section, name]
+        except KeyError:
+            raise CredentialError(f"the kubeconfig has no {section} named {name!r}") from None
+
+    def context(self, name: str = "") -> Context:
+        name = name or self.current
+        if not name:
+            if self.context_names:
+                names = ", ".join(self.context_names)
+                raise CredentialError(f"no current context is set; pass --context: {names}")
+            raise NoKubeconfig(f"no kubeconfig found at {', '.join(map(str, self.paths))}")
+        context, _ = self._entry("context", name)
+        cluster, _ = self._entry("cluster", text_at(context, "cluster"))
+        if not cluster.get("server"):
+            raise CredentialError(f"the cluster of context {name!r} has no server")
+        user_name = text_at(context, "user")
+        user, user_file = self._entry("user", user_name) if user_name else ({}, None)
+        namespace = text_at(context, "namespace") or "default"
+        return Context(name, namespace, cluster, user, user_name, user_file)
+
+
+def load_context(target: Target) -> Context:
+    """The target's context or, in a pod that has no kubeconfig, the pod's service account."""
+    try:
+        return Kubeconfig(target.kubeconfig).context(target.context)
+    except NoKubeconfig:
+        host, port = (os.environ.get(f"KUBERNETES_SERVICE_{part}") for part in ("HOST", "PORT"))
+        if target.kubeconfig or not (host and port and (SERVICE_ACCOUNT / "token").exists()):
+            raise
+    cluster = {
+        "server": f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}",
+        "certificate-authority": str(SERVICE_ACCOUNT / "ca.crt"),
+    }
+    return Context("in-cluster", "default", cluster, {"tokenFile": str(SERVICE_ACCOUNT / "token")})
+
+
+def _default_paths() -> list[Path]:
+    listed = [Path(part) for part in os.environ.get("KUBECONFIG", "").split(os.pathsep) if part]
+    return listed or [Path.home() / ".kube" / "config"]
+
+
+def _anchored(body: Json, folder: Path) -> Json:
+    """`body` less its empty values, with relative paths taken from its own file's folder."""
+    body = {key: value for key, value in body.items() if value not in (None, "")}
+    body |= {key: str(folder / str(body[key])) for key in _PATH_FIELDS if key in body}
+    command = text_at(body, "exec", "command")
+    if os.sep in command:
+        body["exec"] = body["exec"] | {"command": str(folder / command)}
+    return body

@@ -1,0 +1,45 @@
+"""The reads that a live cluster and a dump both answer."""
+
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator
+
+from kubyl_kube.errors import NotFound
+from kubyl_kube.objects import Json, Ref, Resource
+
+
+class Source(ABC):
+    """Every method raises a `KubeError` when it cannot tell; none passes that off as "empty"."""
+
+    @abstractmethod
+    async def resolve(self, api_version: str, kind: str) -> Resource:
+        """How a kind is addressed."""
+
+    @abstractmethod
+    async def get(self, ref: Ref) -> Json:
+        """One object, read afresh."""
+
+    @abstractmethod
+    def pages(
+        self, resource: Resource, namespace: str = "", *, labels: str = "", fields: str = ""
+    ) -> AsyncIterator[list[Json]]:
+        """The objects of a kind, read afresh, a page at a time. No namespace means all."""
+
+    @abstractmethod
+    async def server_version(self) -> str:
+        """The API server's `gitVersion`."""
+
+    @abstractmethod
+    async def close(self) -> None: ...
+
+    async def find(self, ref: Ref) -> Json | None:
+        """Like `get`, but None when the object is known to be absent."""
+        try:
+            return await self.get(ref)
+        except NotFound:
+            return None
+
+    async def list_all(
+        self, resource: Resource, namespace: str = "", *, labels: str = "", fields: str = ""
+    ) -> list[Json]:
+        pages = self.pages(resource, namespace, labels=labels, fields=fields)
+        return [obj async for page in pages for obj in page]

@@ -1,0 +1,1 @@
+"""The product: command line, app and what each subject means."""

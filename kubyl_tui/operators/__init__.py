@@ -1,0 +1,1 @@
+"""What OLM v0's objects mean."""

@@ -1,0 +1,1 @@
+"""What an upgrade will do, before it is approved."""

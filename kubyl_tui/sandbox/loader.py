@@ -1,0 +1,75 @@
+"""Puts saved or invented objects into a cluster, status and owners included."""
+
+import asyncio
+from collections.abc import Iterable
+from copy import deepcopy
+
+from kubyl_kube.client import Client
+from kubyl_kube.errors import Conflict, NotServed
+from kubyl_kube.kinds import CRDS, NAMESPACES
+from kubyl_kube.objects import Json, dig, owners_of, uid_of
+
+SERVED_SECONDS = 30
+_SERVER_SET = ("uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp")
+
+
+async def load_objects(client: Client, objects: Iterable[Json]) -> None:
+    """Owners go first, and references get the new UIDs: the old ones would invite collection."""
+    objects = list(objects)
+    new_uids: dict[str, str] = {}
+
+    async def load(obj: Json) -> None:
+        created = await _create(client, obj, new_uids)
+        if uid_of(obj):
+            new_uids[uid_of(obj)] = uid_of(created)
+
+    foundations = (CRDS.kind, NAMESPACES.kind)
+    await asyncio.gather(*(load(obj) for obj in objects if obj["kind"] in foundations))
+    waiting = [obj for obj in objects if obj["kind"] not in foundations]
+    while waiting:
+        unborn = {uid_of(obj) for obj in waiting}
+        blocked = [any(owner["uid"] in unborn for owner in owners_of(obj)) for obj in waiting]
+        ready = [
+            obj for obj, held in zip(waiting, blocked, strict=True) if not held or all(blocked)
+        ]
+        await asyncio.gather(*map(load, ready))
+        loaded = set(map(id, ready))
+        waiting = [obj for obj in waiting if id(obj) not in loaded]
+
+
+async def _create(client: Client, saved: Json, new_uids: dict[str, str]) -> Json:
+    body = deepcopy(saved)
+    metadata = body["metadata"]
+    for field in _SERVER_SET:
+        metadata.pop(field, None)
+    metadata["ownerReferences"] = [
+        owner | {"uid": new_uids[owner["uid"]]}
+        for owner in owners_of(saved)
+        if owner["uid"] in new_uids
+    ]
+    resource = await client.resolve(body["apiVersion"], body["kind"])
+    ref = resource.ref_to(body)
+    try:
+        created = await client.create(resource, body)
+    except Conflict:
+        return await client.get(ref)
+    status = body.get("status")
+    if resource == CRDS:
+        await until_served(client, created)
+        stored = dig(status, "storedVersions")
+        status = {"storedVersions": stored} if stored else None
+    if status and resource != NAMESPACES and await client.has_status_subresource(resource):
+        return await client.patch(ref, {"status": status}, status=True)
+    return created
+
+
+async def until_served(client: Client, crd: Json) -> None:
+    spec = crd["spec"]
+    async with asyncio.timeout(SERVED_SECONDS):
+        for version in (v["name"] for v in spec["versions"] if v["served"]):
+            while True:
+                try:
+                    await client.resolve(f"{spec['group']}/{version}", spec["names"]["kind"])
+                    break
+                except NotServed:
+                    await asyncio.sleep(0.05)

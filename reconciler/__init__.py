@@ -1,0 +1,1 @@
+"""The ClusterObjectDeployment and ClusterObjectSet controllers."""

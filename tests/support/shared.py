@@ -1,0 +1,29 @@
+"""The corpus of real data, which lies beside the repository."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from kubyl_kube.dump import Dump
+
+SHARED = Path(__file__).resolve().parents[3] / "shared"
+
+
+def corpus(relative):
+    path = SHARED / "corpus" / relative
+    if not path.exists():
+        reason = f"../shared/corpus/{relative} is absent"
+        if os.environ.get("CI"):
+            pytest.fail(reason)
+        pytest.skip(reason)
+    return path
+
+
+def recording(name):
+    """The path of a recording, named without its suffix."""
+    return next(corpus("recordings").glob(f"{name}.yaml*"))
+
+
+def objects_at(path):
+    return Dump.read(path).objects()

@@ -1,0 +1,1 @@
+"""Textual widgets, with no knowledge of Kubernetes."""
