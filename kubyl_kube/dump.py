@@ -12,6 +12,8 @@ from kubyl_kube.objects import (
     Resource,
     group_kind,
     key_of,
+    keyed,
+    labels_of,
     qualified,
     split_api_version,
     text_at,
@@ -25,18 +27,21 @@ class Dump(Source):
     """Objects keep the API version they were saved in, whichever version is asked for."""
 
     def __init__(self, objects: Iterable[Json] = (), *, version: str = "") -> None:
-        self._kinds: dict[tuple[str, str], dict[Key, Json]] = {}
-        self._version = version
+        kinds: dict[tuple[str, str], list[Json]] = {}
         for obj in objects:
-            self._kinds.setdefault(group_kind(obj), {})[key_of(obj)] = obj
+            kinds.setdefault(group_kind(obj), []).append(obj)
+        self._kinds = {kind: keyed(held) for kind, held in kinds.items()}
+        self._version = version
 
     @classmethod
     def read(cls, path: Path) -> "Dump":
         """A file, or a folder such as a must-gather. Files that hold no objects are passed over."""
-        found: dict[tuple[tuple[str, str], Key], tuple[Json, Path]] = {}
+        found: dict[object, tuple[Json, Path]] = {}
         for file in files_at(path):
             for obj in _objects_in(file):
-                identity = group_kind(obj), key_of(obj)
+                # An aggregated API's objects have no UID, and only labels tell namesakes apart.
+                marks = "" if uid_of(obj) else str(labels_of(obj))
+                identity = group_kind(obj), key_of(obj), marks
                 earlier, earlier_file = found.get(identity, (obj, file))
                 if uid_of(earlier) != uid_of(obj):
                     raise BadInput(

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from kubyl_kube.client import Client
 from kubyl_kube.errors import Expired, Forbidden, KubeError, NotFound, NotInDump, NotServed
 from kubyl_kube.kinds import CRDS
-from kubyl_kube.objects import Json, Key, Resource, key_of, text_at
+from kubyl_kube.objects import Json, Key, Resource, key_of, keyed, text_at
 from kubyl_kube.source import Source
 
 FIRST_PAUSE_SECONDS = 0.1
@@ -27,6 +27,7 @@ class Query:
     labels: str = ""
     fields: str = ""
     metadata_only: bool = False
+    watchable: bool = True
     fallback_namespace: str = ""
     """Where to look instead when listing across namespaces is forbidden."""
 
@@ -77,7 +78,7 @@ class Feed:
             self._fail(error)
         else:
             self.loaded, self.error, self.stale_since = True, None, None
-            self._replace({key_of(obj): obj for obj in listed})
+            self._replace(keyed(listed))
             self._announce()
 
     async def _list(self, namespace: str) -> list[Json]:
@@ -117,12 +118,12 @@ class Feed:
         self._listener(None, None)
 
     async def run(self) -> None:
-        """Keeps `objects` current until cancelled. On a dump it loads them and returns."""
+        """Keeps `objects` current until cancelled. With nothing to watch, it lists and returns."""
         pause = FIRST_PAUSE_SECONDS
         while True:
             started = time.monotonic()
             await self.load()
-            if not isinstance(self._source, Client):
+            if not (isinstance(self._source, Client) and self.query.watchable):
                 return
             if not self.error:
                 await self._follow(self._source)

@@ -1,5 +1,6 @@
 """Raw Kubernetes objects: how they are addressed, and the fields that every kind shares."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -102,6 +103,15 @@ def uid_of(obj: Json) -> str:
 
 def key_of(obj: Json) -> Key:
     return namespace_of(obj), name_of(obj)
+
+
+def keyed(objects: Iterable[Json]) -> dict[Key, Json]:
+    """By key. An aggregated API can list one name several times; repeats get a longer key."""
+    found: dict[Key, Json] = {}
+    for obj in objects:
+        key = key_of(obj)
+        found[(key[0], f"{key[1]}/{len(found)}") if key in found else key] = obj
+    return found
 
 
 def qualified(namespace: str, name: str) -> str:

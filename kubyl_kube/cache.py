@@ -1,0 +1,47 @@
+"""The feeds that several views share, so that each kind is watched once."""
+
+import asyncio
+from collections.abc import Iterable
+from dataclasses import replace
+
+from kubyl_kube.client import Client
+from kubyl_kube.feed import Feed, Listener, Query
+from kubyl_kube.objects import Json
+from kubyl_kube.source import Source
+
+
+class Cache:
+    def __init__(self, source: Source, namespace: str = "") -> None:
+        self.source = source
+        self.namespace = namespace
+        self.feeds: dict[Query, Feed] = {}
+        self.listener: Listener = lambda before, after: None
+        self._changes: dict[Query, int] = {}
+
+    def __getitem__(self, query: Query) -> Feed:
+        """The feed for `query`, confined to this cache's namespace. It is not started."""
+        if query not in self.feeds:
+            source = self.source
+            scoped = replace(
+                query,
+                namespace=query.namespace or (self.namespace if query.resource.namespaced else ""),
+                fallback_namespace=source.context.namespace if isinstance(source, Client) else "",
+            )
+
+            def changed(before: Json | None, after: Json | None) -> None:
+                self._changes[query] = self._changes.get(query, 0) + 1
+                self.listener(before, after)
+
+            self.feeds[query] = Feed(source, scoped, changed)
+        return self.feeds[query]
+
+    def objects(self, query: Query) -> list[Json]:
+        """What is known of `query`; ask its feed whether that is everything."""
+        return list(self[query].objects.values())
+
+    def changes(self, queries: Iterable[Query]) -> int:
+        """A number that rises whenever one of these feeds changes."""
+        return sum(self._changes.get(query, 0) for query in queries)
+
+    async def load(self, queries: Iterable[Query]) -> None:
+        await asyncio.gather(*(self[query].load() for query in queries))

@@ -1,0 +1,143 @@
+"""The command line. Each command's module is imported only when that command runs."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import NoReturn
+
+from kubyl_kube.errors import KubeError
+from kubyl_tui.tabs import TABS
+from widgets.plain import plain
+
+_CONNECTION_DEFAULTS = {
+    "kubeconfig": None,
+    "context": "",
+    "namespace": "",
+    "as_user": "",
+    "as_groups": (),
+    "dump": None,
+    "read_only": False,
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {plain(message)} (see --help)\n")
+
+
+def _path(text: str) -> Path:
+    if not text:  # As from an unset shell variable.
+        raise argparse.ArgumentTypeError("the path is empty")
+    return Path(text).expanduser()
+
+
+def _connection_flags() -> argparse.ArgumentParser:
+    # With defaults suppressed, a command does not undo the flags that came before it.
+    flags = argparse.ArgumentParser(add_help=False, argument_default=argparse.SUPPRESS)
+    add = flags.add_argument_group("connection").add_argument
+    add("--kubeconfig", type=_path, metavar="FILE", help="in place of $KUBECONFIG")
+    add("--context", metavar="NAME", help="in place of the current context")
+    add("-n", "--namespace", metavar="NAME", help="one namespace only")
+    add(
+        "-A",
+        "--all-namespaces",
+        dest="namespace",
+        action="store_const",
+        const="",
+        help="all namespaces (the default)",
+    )
+    add("--as", dest="as_user", metavar="USER", help="impersonate a user")
+    add("--as-group", dest="as_groups", action="append", metavar="GROUP", help="and a group")
+    add("--from", dest="dump", type=_path, metavar="PATH", help="read a dump, not a cluster")
+    add("--read-only", action="store_true", help="refuse every write")
+    return flags
+
+
+def parser() -> argparse.ArgumentParser:
+    connection = _connection_flags()
+    root = _Parser(
+        prog="kubyl-tui",
+        description="See what an operator upgrade will do before you approve it.",
+        epilog="With no command, opens the app. Exit status: 0 well, 1 a finding, 2 an error.",
+        parents=[connection],
+        allow_abbrev=False,
+    )
+    root.add_argument("--tab", choices=TABS, default="operators", help="the tab to open")
+    root.add_argument("--reconcile", action="store_true", help="run the embedded reconciler")
+    root.add_argument("--sandbox", action="store_true", help="open a local cluster with samples")
+    commands = root.add_subparsers(dest="command", metavar="COMMAND")
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        return commands.add_parser(
+            name, help=summary, description=summary, parents=[connection], allow_abbrev=False
+        )
+
+    get = command("get", "print a tab's rows")
+    get.add_argument("subject", choices=TABS)
+    get.add_argument("-o", "--output", choices=["json"])
+
+    review = command("review", "say what a waiting upgrade will do")
+    subject = review.add_mutually_exclusive_group(required=True)
+    subject.add_argument("package", nargs="?", metavar="PACKAGE")
+    subject.add_argument(
+        "--bundles", nargs=2, type=_path, metavar=("OLD", "NEW"), help="compare two bundle folders"
+    )
+    review.add_argument("-o", "--output", choices=["json", "markdown"])
+
+    approve = command("approve", "approve the plan for one exact version")
+    approve.add_argument("package", metavar="PACKAGE")
+    approve.add_argument("--version", required=True, help="refuse any other version")
+    approve.add_argument("--yes", action="store_true", help="do not ask")
+    approve.add_argument("--confirm", default="", metavar="PACKAGE", help="needed on PROD")
+    for checked in (review, approve):
+        checked.add_argument(
+            "--accept", default="", metavar="LEVELS", help="warning, unchecked or warning,unchecked"
+        )
+
+    controller = command("controller", "run the reconciler with no screen")
+    controller.add_argument("--install-crds", action="store_true", help="create missing CRDs first")
+    return root
+
+
+def parse_args(argv: Sequence[str] | None = None) -> argparse.Namespace:
+    root = parser()
+    args = root.parse_args(argv, argparse.Namespace(**_CONNECTION_DEFAULTS))
+    cluster_flags = args.kubeconfig or args.context or args.as_user or args.as_groups
+    if args.sandbox and (args.command or args.dump or cluster_flags):
+        root.error(
+            "--sandbox opens the app on its own cluster; it takes no command or other source"
+        )
+    if args.dump and (cluster_flags or args.reconcile):
+        root.error("--from reads a dump, so it takes no flags that need a cluster")
+    return args
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = parse_args(argv)
+    try:
+        if not args.command:
+            from kubyl_tui.launch import open_app
+
+            return open_app(args)
+        import asyncio
+
+        status: int = asyncio.run(import_module(f"kubyl_tui.commands.{args.command}").run(args))
+        sys.stdout.flush()
+    except KubeError as error:
+        print(f"kubyl-tui: {plain(str(error), multiline=True)}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 2
+    except Exception:
+        # Python's own status for a crash is 1, which scripts would read as a mere finding.
+        import traceback
+
+        print(plain(traceback.format_exc(), multiline=True), file=sys.stderr, end="")
+        return 2
+    return status

@@ -1,0 +1,41 @@
+"""`get`: a tab's rows as a table or as JSON."""
+
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from kubyl_kube.cache import Cache
+from kubyl_kube.errors import KubeError
+from kubyl_tui.session import Session
+from kubyl_tui.subjects import Row, Subject, failures, narrowing, subject_named
+from widgets.plain import plain
+
+
+async def run(args: Namespace) -> int:
+    subject = subject_named(args.subject)
+    async with Session.from_args(args) as session:
+        cache = Cache(session.source, session.namespace)
+        await cache.load(subject.queries + subject.extras)
+    if not subject.installed(cache):
+        raise KubeError(subject.not_installed)
+    rows, failed = subject.rows(cache), failures(cache, subject.queries)
+    if args.output and (rows or not failed):
+        print(json.dumps([subject.to_json(row) for row in rows], indent=2))
+    elif rows:
+        print(_table(subject, rows))
+    if failed:
+        raise KubeError(("the list is incomplete: " if rows else "") + "; ".join(failed))
+    notes = [narrowing(cache, subject.queries), *failures(cache, subject.extras)]
+    for note in filter(None, [*notes, "" if rows else subject.nothing_here(cache)]):
+        print(plain(note), file=sys.stderr)
+    return 0
+
+
+def _table(subject: Subject[Row], rows: Sequence[Row]) -> str:
+    now = datetime.now(UTC)
+    lines = [[column.title.upper() for column in subject.columns]]
+    lines += [[plain(column.text(row, now)) or "-" for column in subject.columns] for row in rows]
+    widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
+    return "\n".join("   ".join(map(str.ljust, line, widths)).rstrip() for line in lines)

@@ -1,0 +1,128 @@
+"""Joins Subscriptions, CSVs and InstallPlans into operators."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from kubyl_kube.objects import Json, created_at, name_of, namespace_of, text_at
+from kubyl_tui.operators import csvs, plans
+from kubyl_tui.operators.queries import by_namespace
+from kubyl_tui.operators.status import Evidence, Status, judge, plan_name
+
+
+@dataclass(frozen=True)
+class Inventory:
+    subscriptions: list[Json]
+    csvs: list[Json]
+    plans: list[Json]
+    groups: list[Json] | None = None
+    """None when OperatorGroups could not be read."""
+    unread: str = ""
+    """Why Subscriptions or CSVs are missing. No status can be trusted then."""
+
+
+@dataclass(frozen=True)
+class Operator:
+    package: str
+    namespace: str
+    display_name: str
+    version: str
+    """That of the CSV in charge, which during an upgrade is the old one."""
+    target: str
+    status: Status
+    reason: str
+    created: datetime | None
+    subscription: Json = field(repr=False)
+    csv: Json = field(repr=False)
+    newest_csv: Json = field(repr=False)
+    plan: Json = field(repr=False)
+
+    @property
+    def key(self) -> str:
+        if self.subscription:
+            return f"sub:{self.namespace}/{name_of(self.subscription)}"
+        return f"csv:{self.namespace}/{name_of(self.newest_csv)}"
+
+
+def join(inventory: Inventory) -> list[Operator]:
+    subscriptions, found = by_namespace(inventory.subscriptions), by_namespace(inventory.csvs)
+    all_plans, groups = by_namespace(inventory.plans), by_namespace(inventory.groups or [])
+    operators = [
+        _operator(evidence, inventory.unread)
+        for namespace in subscriptions.keys() | found.keys()
+        for evidence in _gather(
+            subscriptions[namespace],
+            csvs.Lineages(found[namespace]),
+            all_plans[namespace],
+            None if inventory.groups is None else len(groups[namespace]),
+        )
+    ]
+    return sorted(operators, key=lambda op: (op.display_name.lower(), op.namespace, op.key))
+
+
+def _gather(
+    subscriptions: list[Json], lineages: csvs.Lineages, candidates: list[Json], groups: int | None
+) -> Iterator[Evidence]:
+    subscribed = [
+        lineages.through(text_at(subscription, "status", "installedCSV"))
+        or lineages.through(text_at(subscription, "status", "currentCSV"))
+        for subscription in subscriptions
+    ]
+    claimed = {name_of(csv) for lineage in subscribed for csv in lineage}
+    orphans = frozenset(lineages.by_name.keys() - claimed)
+    listing: dict[str, list[Json]] = {}
+    for plan in candidates:
+        for name in plans.csv_names(plan):
+            listing.setdefault(name, []).append(plan)
+    for subscription, lineage in zip(subscriptions, subscribed, strict=True):
+        wanted = text_at(subscription, "status", "currentCSV")
+        plan = _plan_for(subscription, lineage, listing.get(wanted, []))
+        yield Evidence(subscription, lineage, plan, groups, orphans)
+    for name in sorted(orphans):
+        if name not in claimed:
+            lineage = lineages.through(name)
+            claimed.update(map(name_of, lineage))
+            yield Evidence({}, lineage, {}, groups, orphans)
+
+
+def _plan_for(subscription: Json, lineage: list[Json], listing: list[Json]) -> Json:
+    """Of the plans that list the wanted CSV. Ownership says nothing: neighbours own them too."""
+    named = plan_name(subscription)
+    relevant = [p for p in listing if name_of(p) == named or not plans.is_finished(p)]
+    plan = max(relevant, key=plans.generation_of, default={})
+    arrived = text_at(subscription, "status", "currentCSV") in map(name_of, lineage)
+    done = csvs.phase_of(plan) == "Complete" or plans.awaits_approval(plan)
+    return {} if arrived and done else plan
+
+
+def _operator(evidence: Evidence, unread: str) -> Operator:
+    subscription, lineage = evidence.subscription, evidence.lineage
+    running, newest = (csvs.running_in(lineage), lineage[-1]) if lineage else ({}, {})
+    package = text_at(subscription, "spec", "name") or csvs.package_of(newest)
+    status, reason = (Status.UNKNOWN, unread) if unread else judge(evidence)
+    return Operator(
+        package=package,
+        namespace=namespace_of(subscription or newest),
+        display_name=text_at(newest, "spec", "displayName") or package,
+        version=csvs.version_of(running),
+        target=_target(evidence, running, newest),
+        status=status,
+        reason=reason,
+        created=created_at(subscription or running),
+        subscription=subscription,
+        csv=running,
+        newest_csv=newest,
+        plan=evidence.plan,
+    )
+
+
+def _target(evidence: Evidence, running: Json, newest: Json) -> str:
+    wanted = text_at(evidence.subscription, "status", "currentCSV")
+    there = (
+        text_at(evidence.subscription, "status", "installedCSV"),
+        *map(name_of, evidence.lineage),
+    )
+    if wanted and wanted not in there:
+        planned = (move.version for move in plans.moves(evidence.plan) if move.csv == wanted)
+        return next(planned, csvs.split_name(wanted)[1]) or wanted
+    return "" if newest is running else csvs.version_of(newest)

@@ -1,0 +1,118 @@
+"""InstallPlans: what one moves, whether it is still the latest, and how it is approved."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from kubyl_kube.changes import Patch, Plan, Seen
+from kubyl_kube.client import Client
+from kubyl_kube.objects import Json, conditions_of, dig, name_of, namespace_of, text_at
+from kubyl_tui.operators import csvs
+from kubyl_tui.operators.kinds import CSVS, INSTALL_PLANS
+
+_REFERENCE_FIELDS = ("name", "namespace", "catalogSourceName", "catalogSourceNamespace")
+
+
+@dataclass(frozen=True)
+class Move:
+    """One operator's part in a plan."""
+
+    package: str
+    csv: str
+    version: str
+    from_csv: str
+    """Empty for a first install."""
+    from_version: str
+
+    def __str__(self) -> str:
+        if not self.from_csv:
+            return f"{self.package} {self.version} (new)"
+        return f"{self.package} {self.from_version or self.from_csv} → {self.version}"
+
+
+def csv_names(plan: Json) -> list[str]:
+    names: list[str] = dig(plan, "spec", "clusterServiceVersionNames", default=[])
+    return names
+
+
+def steps_of(plan: Json) -> list[Json]:
+    steps: list[Json] = dig(plan, "status", "plan", default=[])
+    return steps
+
+
+def generation_of(plan: Json) -> int:
+    return int(dig(plan, "spec", "generation", default=0))
+
+
+def awaits_approval(plan: Json) -> bool:
+    return csvs.phase_of(plan) == "RequiresApproval" and not dig(plan, "spec", "approved")
+
+
+def is_finished(plan: Json) -> bool:
+    return csvs.phase_of(plan) in ("Complete", "Failed")
+
+
+def message_of(plan: Json) -> str:
+    refusals = (text_at(c, "message") for c in conditions_of(plan) if c.get("status") == "False")
+    return next(filter(None, refusals), text_at(plan, "status", "message"))
+
+
+def superseded_by(plan: Json, plans: Iterable[Json]) -> Json | None:
+    """The later resolution of its namespace that makes a waiting plan stale."""
+    if not awaits_approval(plan):
+        return None
+    neighbours = (other for other in plans if namespace_of(other) == namespace_of(plan))
+    latest = max(neighbours, key=_recency, default=plan)
+    return latest if _recency(latest) > _recency(plan) else None
+
+
+def _recency(plan: Json) -> tuple[int, str]:
+    return generation_of(plan), text_at(plan, "metadata", "creationTimestamp")
+
+
+def manifest_of(step: Json) -> Json:
+    """A step's inline object or its reference to a bundle; empty if it does not parse."""
+    try:
+        manifest = json.loads(text_at(step, "resource", "manifest"))
+    except (ValueError, RecursionError):
+        return {}
+    return manifest if isinstance(manifest, dict) else {}
+
+
+def is_reference(manifest: Json) -> bool:
+    return manifest.get("kind") == "ConfigMap" and all(map(manifest.get, _REFERENCE_FIELDS))
+
+
+def moves(plan: Json, installed: Iterable[Json] = ()) -> list[Move]:
+    """Every operator that `plan` installs or upgrades. `installed` CSVs give the old versions."""
+    present = {name_of(csv): csv for csv in installed if namespace_of(csv) == namespace_of(plan)}
+    steps = {
+        text_at(step, "resource", "name"): step
+        for step in steps_of(plan)
+        if text_at(step, "resource", "kind") == CSVS.kind
+    }
+    # OLM runs the steps, so one that the spec does not list would be installed all the same.
+    return [
+        _move(plan, name, manifest_of(steps.get(name, {})), present)
+        for name in dict.fromkeys([*csv_names(plan), *steps])
+    ]
+
+
+def _move(plan: Json, name: str, manifest: Json, present: dict[str, Json]) -> Move:
+    lookups = dig(plan, "status", "bundleLookups", default=[])
+    declared = next((found for found in lookups if found.get("identifier") == name), {})
+    if is_reference(manifest):
+        declared = declared | {key: value for key, value in manifest.items() if value}
+    inline_properties = dig(manifest, "metadata", "annotations", csvs.PROPERTIES)
+    package, version = csvs.package_property(declared.get("properties") or inline_properties)
+    package = package or csvs.split_name(name)[0]
+    version = version or text_at(manifest, "spec", "version") or csvs.split_name(name)[1]
+    old = text_at(declared, "replaces") or csvs.replaces(manifest)
+    old_version = csvs.version_of(present[old]) if old in present else csvs.split_name(old)[1]
+    return Move(package, name, version, old, old_version)
+
+
+def approval(client: Client, plan: Json) -> Plan:
+    """Approves `plan` as it is here; any change to it since, status included, stops the write."""
+    step = Patch(Seen.of(INSTALL_PLANS, plan, exactly=True), {"spec": {"approved": True}})
+    return Plan(client, f"Approve {namespace_of(plan)}/{name_of(plan)}", (step,))

@@ -1,0 +1,30 @@
+"""The feeds behind the OLM tabs."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from kubyl_kube.feed import Query
+from kubyl_kube.objects import Json, namespace_of
+from kubyl_tui.operators import kinds
+from kubyl_tui.operators.csvs import COPIED_FROM
+
+SUBSCRIPTIONS = Query(kinds.SUBSCRIPTIONS)
+INSTALL_PLANS = Query(kinds.INSTALL_PLANS)
+# OLM copies a CSV into every namespace it watches, so copies can outnumber the rest 500 to 1.
+CSVS = Query(kinds.CSVS, labels=f"!{COPIED_FROM}")
+OPERATOR_GROUPS = Query(kinds.OPERATOR_GROUPS)
+CATALOG_SOURCES = Query(kinds.CATALOG_SOURCES)
+# Whole manifests run to megabytes, and the package server refuses watches.
+PACKAGES = Query(kinds.PACKAGE_MANIFESTS, metadata_only=True, watchable=False)
+
+NO_OLM = """\
+OLM is not installed: this cluster does not serve operators.coreos.com.
+To install it, run `operator-sdk olm install`, or see
+https://olm.operatorframework.io/docs/getting-started/"""
+
+
+def by_namespace(objects: Iterable[Json]) -> defaultdict[str, list[Json]]:
+    grouped = defaultdict(list)
+    for obj in objects:
+        grouped[namespace_of(obj)].append(obj)
+    return grouped

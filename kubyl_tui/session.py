@@ -1,0 +1,72 @@
+"""One cluster or dump, with the guards that apply to it."""
+
+from argparse import Namespace
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from kubyl_kube.client import Client
+from kubyl_kube.dump import Dump
+from kubyl_kube.errors import ReadOnly
+from kubyl_kube.kubeconfig import Target
+from kubyl_kube.source import Source
+from kubyl_tui.settings import Settings
+
+
+@dataclass
+class Session:
+    """`async with Session.from_args(args) as session:` closes the connection afterwards."""
+
+    source: Source
+    name: str
+    """The context's name, or the dump's."""
+    namespace: str = ""
+    """Empty for all."""
+    prod: bool = False
+    reconcile: bool = False
+    """The user has asked for the embedded reconciler."""
+    locked: bool = False
+    """Read-only for this run, whatever the context's mark becomes."""
+    sandbox: bool = False
+
+    @classmethod
+    def from_args(cls, args: Namespace) -> Self:
+        if args.dump:
+            return cls.of_dump(args.dump, args.namespace)
+        target = Target(args.kubeconfig, args.context, args.as_user, tuple(args.as_groups))
+        return cls.connect(target, args.namespace, locked=args.read_only)
+
+    @classmethod
+    def of_dump(cls, path: Path, namespace: str = "") -> Self:
+        return cls(Dump.read(path), path.absolute().name, namespace, locked=True)
+
+    @classmethod
+    def connect(cls, target: Target, namespace: str = "", *, locked: bool = False) -> Self:
+        settings = Settings.load()
+        client = Client.connect(target)
+        name, server = client.context.name, client.context.server
+        client.transport.read_only = locked or settings.mark("read_only", name, server)
+        prod = settings.mark("prod", name, server)
+        return cls(client, name, namespace, prod, settings.mark("reconcile", name, server), locked)
+
+    @property
+    def live(self) -> bool:
+        return isinstance(self.source, Client)
+
+    @property
+    def read_only(self) -> bool:
+        return not isinstance(self.source, Client) or self.source.transport.read_only
+
+    def writer(self) -> Client:
+        """The client to make a plan with."""
+        if not isinstance(self.source, Client):
+            raise ReadOnly("a dump is read-only")
+        if self.read_only:
+            raise ReadOnly(f"context {self.name!r} is read-only")
+        return self.source
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.source.close()

@@ -1,0 +1,108 @@
+"""The optional settings file: guards for each context, the theme and key bindings."""
+
+import re
+import tempfile
+import tomllib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from platformdirs import user_config_path
+
+from kubyl_kube.errors import BadInput
+
+Mark = Literal["read_only", "prod", "reconcile"]
+_TOP_LEVEL = {"theme": str, "keys": dict, "context": list}
+_PER_CONTEXT = {"name": str, "server": str, "read_only": bool, "prod": bool, "reconcile": bool}
+_EXPECTED = {str: "text in quotes", bool: "true or false", dict: "a table", list: "[[context]]"}
+
+
+def settings_path() -> Path:
+    return user_config_path("kubyl-tui") / "settings.toml"
+
+
+def looks_like_production(context: str) -> bool:
+    words = re.findall("[A-Z]+(?![a-z])|[A-Z]?[a-z]+", context)
+    words += re.findall("[A-Za-z]+", context)
+    return any(word.lower() in ("prod", "production") for word in words)
+
+
+@dataclass(frozen=True)
+class Settings:
+    theme: str = ""
+    keys: dict[str, str] = field(default_factory=dict)
+    context: list[dict[str, Any]] = field(default_factory=list)
+
+    @classmethod
+    def load(cls) -> "Settings":
+        """A mistake is an error: a misspelt `read_only` must not leave a cluster writable."""
+        return cls._parse(_read())
+
+    @classmethod
+    def _parse(cls, text: str) -> "Settings":
+        try:
+            values = tomllib.loads(text)
+        except tomllib.TOMLDecodeError as error:
+            raise BadInput(f"{settings_path()}: {error}") from None
+        _check(values, _TOP_LEVEL)
+        _check(values.get("keys", {}), dict.fromkeys(values.get("keys", {}), str))
+        for entry in values.get("context", []):
+            if not isinstance(entry, dict) or "name" not in entry:
+                raise BadInput(f"{settings_path()}: each [[context]] needs a name")
+            _check(entry, _PER_CONTEXT)
+        return cls(**values)
+
+    def mark(self, mark: Mark, context: str, server: str) -> bool:
+        """An entry that names the server too beats one for every context of that name."""
+        for wanted in (server, ""):
+            for entry in reversed(self.context):
+                if _is_for(entry, context, wanted) and mark in entry:
+                    return bool(entry[mark])
+        return mark == "prod" and looks_like_production(context)
+
+
+def save_mark(mark: Mark, value: bool, context: str, server: str) -> None:
+    """Changes one value, keeping the rest of the file, comments included."""
+    import tomlkit
+
+    text = _read()
+    Settings._parse(text)
+    document: Any = tomlkit.parse(text)
+    entries = document.setdefault("context", tomlkit.aot())
+    # Many kubeconfigs call their context "default", so a mark is tied to the server as well.
+    if matching := [entry for entry in entries if _is_for(entry, context, server)]:
+        matching[-1][mark] = value
+    else:
+        entries.append({"name": context, "server": server, mark: value})
+    path = settings_path().resolve()
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as new:
+            new.write(tomlkit.dumps(document).encode())
+        Path(new.name).replace(path)
+    except OSError as error:
+        raise BadInput(f"{path}: cannot be saved: {error.strerror}") from None
+
+
+def _is_for(entry: dict[str, Any], context: str, server: str) -> bool:
+    return bool(entry["name"] == context and entry.get("server", "").rstrip("/") == server)
+
+
+def _read() -> str:
+    try:
+        return settings_path().read_text(encoding="utf-8-sig")
+    except FileNotFoundError:
+        return ""
+    except OSError as error:
+        raise BadInput(f"{settings_path()}: {error.strerror}") from None
+    except UnicodeError:
+        raise BadInput(f"{settings_path()}: is not UTF-8 text") from None
+
+
+def _check(values: dict[str, Any], types: dict[str, type]) -> None:
+    for name, value in values.items():
+        if name not in types:
+            known = ", ".join(types)
+            raise BadInput(f"{settings_path()}: unknown setting {name!r}; expected one of {known}")
+        if not isinstance(value, types[name]):
+            raise BadInput(f"{settings_path()}: {name} must be {_EXPECTED[types[name]]}")

@@ -1,0 +1,88 @@
+"""What a tab lists. A pane and `get` show the same subject, so they cannot disagree."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from importlib import import_module
+from typing import Any, Generic, Literal, TypeVar
+
+from kubyl_kube.cache import Cache
+from kubyl_kube.errors import NotInDump, NotServed
+from kubyl_kube.feed import Query
+from kubyl_kube.objects import Json
+from kubyl_tui.tabs import TABS
+
+Row = TypeVar("Row")
+Tone = Literal["", "good", "warning", "error", "busy", "muted"]
+
+
+@dataclass(frozen=True)
+class Column(Generic[Row]):
+    title: str
+    value: Callable[[Row], str | datetime | None]
+    """A time is shown as an age."""
+    tone: Callable[[Row], Tone] | None = None
+    order: Callable[[Row], Any] | None = None
+    """The sort key, where the value's own order will not do."""
+    optional: bool = False
+    """Left out, rightmost first, when the screen is narrow."""
+
+    def text(self, row: Row, now: datetime) -> str:
+        value = self.value(row)
+        return age(value, now) if isinstance(value, datetime) else value or ""
+
+
+@dataclass(frozen=True)
+class Subject(Generic[Row]):
+    queries: tuple[Query, ...]
+    rows: Callable[[Cache], Sequence[Row]]
+    """In their natural order. It must cope with feeds that failed."""
+    key: Callable[[Row], Hashable]
+    columns: tuple[Column[Row], ...]
+    to_json: Callable[[Row], Json]
+    empty: str
+    """Said when everything was read and there are no rows."""
+    not_installed: str
+    """Said when the cluster serves none of `queries`."""
+    extras: tuple[Query, ...] = ()
+    """Feeds that only add detail: rows do not wait for them, and `get` succeeds without them."""
+
+    def installed(self, cache: Cache) -> bool:
+        return not all(isinstance(cache[query].error, NotServed) for query in self.queries)
+
+    def nothing_here(self, cache: Cache) -> str:
+        """Why there are no rows, when no read has failed."""
+        if not self.installed(cache):
+            return self.not_installed
+        error = cache[self.queries[0]].error
+        return f"Nothing to show: {error}." if isinstance(error, NotInDump) else self.empty
+
+
+def subject_named(name: str) -> Subject[Any]:
+    subject: Subject[Any] = import_module(TABS[name].subject).SUBJECT
+    return subject
+
+
+def failures(cache: Cache, queries: Sequence[Query]) -> list[str]:
+    """What could not be read, each distinct cause once."""
+    feeds = [cache[query] for query in queries]
+    return list(dict.fromkeys(str(feed.error) for feed in feeds if feed.error and not feed.absent))
+
+
+def narrowing(cache: Cache, queries: Sequence[Query]) -> str:
+    """Says so when a feed had to fall back to one namespace."""
+    for feed in (cache[query] for query in queries):
+        if feed.namespace != feed.query.namespace:
+            return (
+                f"Showing namespace {feed.namespace} only: listing {feed.query.resource.plural}"
+                " across namespaces is forbidden (403)."
+            )
+    return ""
+
+
+def age(moment: datetime, now: datetime) -> str:
+    seconds = max(0, int((now - moment).total_seconds()))
+    for unit, length in (("d", 86400), ("h", 3600), ("m", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds // length}{unit}"
+    return f"{seconds}s"
