@@ -1,7 +1,7 @@
 """Lays diffs out as screen rows: folded, wrapped, and in one column or two."""
 
 from collections.abc import Container, Iterator, Sequence
-from itertools import accumulate, groupby, pairwise, zip_longest
+from itertools import groupby, zip_longest
 from typing import Literal, NamedTuple
 
 from rich.cells import chop_cells
@@ -10,6 +10,7 @@ from widgets.diff_model import Change, FileDiff
 
 CONTEXT_LINES = 3
 SMALLEST_FOLD = 3
+KEPT_INDENT = 8
 
 
 class Cell(NamedTuple):
@@ -21,6 +22,7 @@ class Cell(NamedTuple):
     """For a changed line, the other side's position is that of the line it is compared with."""
     start: int = 0
     end: int = 0
+    continues: bool = False
 
     def line(self, file: FileDiff) -> str:
         return file.old[self.old or 0] if self.sign == "-" else file.new[self.new or 0]
@@ -51,64 +53,95 @@ def lay_out(files: Sequence[FileDiff], layout: Layout) -> list[Row]:
     for number, file in enumerate(files):
         rows.append(Row("title", number, -1))
         if file.note:
-            spans = _wrap(file.note, layout.width * (2 if layout.side_by_side else 1))
+            spans = _wrap(file.note, 0, layout.width * (2 if layout.side_by_side else 1))
             rows += [Row("note", number, -1, hidden=range(*span)) for span in spans]
-        i = j = 0
-        for change in file.changes:
-            rows += _context(number, file, i - j, range(j, change.new.start), layout)
-            first, *rest = _change(number, file, change, layout)
-            rows += [first._replace(starts_change=True), *rest]
-            i, j = change.old.stop, change.new.stop
-        rows += _context(number, file, i - j, range(j, len(file.new)), layout)
+        section: list[Cell | Change] = []
+        for piece in _pieces(number, file, layout):
+            if isinstance(piece, range):
+                rows += _section(number, file, section, layout)
+                rows.append(Row("fold", number, piece.start, hidden=piece))
+                section = []
+            else:
+                section.append(piece)
+        rows += _section(number, file, section, layout)
         rows.append(Row("gap", number, len(file.new)))
     return rows[:-1]
 
 
-def _context(number: int, file: FileDiff, lag: int, lines: range, layout: Layout) -> Iterator[Row]:
-    follows_change = bool(lines.start or lag)
-    precedes_change = bool(file.changes) and lines.stop <= file.changes[-1].new.start
-    foldable = range(
-        lines.start + CONTEXT_LINES * follows_change, lines.stop - CONTEXT_LINES * precedes_change
-    )
+def _pieces(number: int, file: FileDiff, layout: Layout) -> Iterator[Cell | Change | range]:
+    """In order: each unchanged line that shows, each change, and each fold."""
+    i = j = 0
+    for change in (*file.changes, None):
+        stop = change.new.start if change else len(file.new)
+        foldable = range(j + CONTEXT_LINES * bool(i or j), stop - CONTEXT_LINES * bool(change))
+        hidden = [
+            layout.folded and line in foldable and (number, line) not in layout.opened
+            for line in range(j, stop)
+        ]
+        for is_hidden, group in groupby(hidden):
+            size = len(list(group))
+            if is_hidden and size >= SMALLEST_FOLD:
+                yield range(j, j + size)
+            else:
+                yield from (Cell(" ", i + step, j + step) for step in range(size))
+            i, j = i + size, j + size
+        if change:
+            yield change
+            i, j = change.old.stop, change.new.stop
 
-    def is_hidden(line: int) -> bool:
-        return layout.folded and line in foldable and (number, line) not in layout.opened
 
-    for hidden, group in groupby(lines, is_hidden):
-        run = list(group)
-        if hidden and len(run) >= SMALLEST_FOLD:
-            yield Row("fold", number, run[0], hidden=range(run[0], run[-1] + 1))
-            continue
-        for line in run:
-            for start, end in _wrap(file.new[line], layout.width):
-                cell = Cell(" ", line + lag, line, start, end)
-                yield Row("lines", number, line, (cell, cell) if layout.side_by_side else (cell,))
+def _section(
+    number: int, file: FileDiff, pieces: list[Cell | Change], layout: Layout
+) -> Iterator[Row]:
+    margin = _margin(file, pieces)
 
-
-def _change(number: int, file: FileDiff, change: Change, layout: Layout) -> Iterator[Row]:
     def parts(cell: Cell) -> list[Cell]:
         if (cell.old if cell.sign == "-" else cell.new) is None:
             return []
-        return [Cell(*cell[:3], *span) for span in _wrap(cell.line(file), layout.width)]
+        spans = _wrap(cell.line(file), margin, layout.width)
+        return [Cell(*cell[:3], start, end, start > margin) for start, end in spans]
 
-    pairs = [
-        (parts(Cell("-", old, new)), parts(Cell("+", old, new)))
-        for old, new in zip_longest(change.old, change.new)
-    ]
-    rows: list[tuple[Cell | None, ...]]
-    if layout.side_by_side:
-        rows = [cells for pair in pairs for cells in zip_longest(*pair)]
-    else:
-        rows = [(cell,) for side in (0, 1) for pair in pairs for cell in pair[side]]
-    position = change.new.start
-    for cells in rows:
-        if cells[-1] and cells[-1].sign == "+":
-            position = cells[-1].new or 0
-        yield Row("lines", number, position, cells)
+    for piece in pieces:
+        if isinstance(piece, Cell):
+            for part in parts(piece):
+                yield Row("lines", number, piece.new or 0, (part,) * (1 + layout.side_by_side))
+            continue
+        pairs = [
+            (parts(Cell("-", old, new)), parts(Cell("+", old, new)))
+            for old, new in zip_longest(piece.old, piece.new)
+        ]
+        rows: list[tuple[Cell | None, ...]]
+        if layout.side_by_side:
+            rows = [cells for pair in pairs for cells in zip_longest(*pair)]
+        else:
+            rows = [(cell,) for side in (0, 1) for pair in pairs for cell in pair[side]]
+        position = piece.new.start
+        for at, cells in enumerate(rows):
+            if cells[-1] and cells[-1].sign == "+":
+                position = cells[-1].new or 0
+            yield Row("lines", number, position, cells, starts_change=not at)
 
 
-def _wrap(line: str, width: int) -> list[tuple[int, int]]:
+def _margin(file: FileDiff, pieces: list[Cell | Change]) -> int:
+    """Indentation to leave off: deep in a schema it fills the screen. The fold names the place."""
+    lines: list[str] = []
+    for piece in pieces:
+        if isinstance(piece, Cell):
+            lines.append(piece.line(file))
+        else:
+            lines += (*(file.old[i] for i in piece.old), *(file.new[j] for j in piece.new))
+    shared = min((len(line) - len(line.lstrip(" ")) for line in lines if line), default=0)
+    return shared if shared > KEPT_INDENT else 0
+
+
+def _wrap(line: str, start: int, width: int) -> list[tuple[int, int]]:
     """Long lines wrap, so that no change can hide beyond the edge of the screen."""
-    if line.isascii():
-        return [(start, start + width) for start in range(0, len(line) or 1, width)]
-    return list(pairwise([0, *accumulate(map(len, chop_cells(line, width)))]))
+    spans: list[tuple[int, int]] = []
+    while True:
+        part = line[start : start + width]
+        end = start + len(part if part.isascii() else chop_cells(part, width)[0])
+        if end >= len(line):
+            return [*spans, (start, end)]
+        end = line.rfind(" ", (start + end) // 2, end) + 1 or max(end, start + 1)
+        spans.append((start, end))
+        start = end

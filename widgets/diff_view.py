@@ -186,7 +186,7 @@ class DiffView(LineView):
         text.truncate(width, overflow="crop", pad=True)
         positions = [None if cell.sign == "+" else cell.old, None if cell.sign == "-" else cell.new]
         numbers = "".join(
-            f"{'' if at is None else '↪' if cell.start else at + 1:>{self._digits}} "
+            f"{'' if at is None else '↪' if cell.continues else at + 1:>{self._digits}} "
             for at in (positions[side : side + 1] if self.side_by_side else positions)
         )
         pointer = "▶" if row == self.marked and not side else " "

@@ -84,3 +84,11 @@ async def test_an_unreadable_file_is_not_called_unchanged():
     app = Shown(FileDiff.unknown("secret", "403 Forbidden"), diff_texts("same", "a\n", "a\n"))
     async with app.run_test():
         assert app.lines[:4] == ["secret", "403 Forbidden", "", "same unchanged"]
+
+
+async def test_deep_indentation_is_left_off():
+    nested = "".join(f"{'  ' * depth}level{depth}:\n" for depth in range(40))
+    app = Shown(diff_texts("deep", nested + " " * 80 + "a: 1\n", nested + " " * 80 + "a: 2\n"))
+    async with app.run_test():
+        assert app.lines[1].endswith("level35 › level36")
+        assert app.lines[5:7] == ["41 - a: 1", "41 + a: 2"]
