@@ -1,0 +1,65 @@
+"""`kubyl-tui approve`: approves the plan for one exact version, if its review allows it."""
+
+import sys
+from argparse import Namespace
+
+from kubyl_kube import changes
+from kubyl_kube.errors import KubeError
+from kubyl_kube.objects import key_of, qualified
+from kubyl_tui.operators import plans
+from kubyl_tui.review.findings import Level
+from kubyl_tui.review.output import summary_lines
+from kubyl_tui.review.plan_review import SUPERSEDED, review_plan, waiting_plan
+from kubyl_tui.review.report import Review, accepted_levels
+from kubyl_tui.session import Session
+from widgets.plain import plain
+
+
+async def run(args: Namespace) -> int:
+    accepted = accepted_levels(args.accept)
+    async with Session.from_args(args) as session:
+        client = session.writer()
+        if args.confirm not in ("", args.package):
+            raise KubeError(f"--confirm names {args.confirm}, not {args.package}")
+        if session.prod and not args.confirm:
+            raise KubeError(f"context {session.name!r} is PROD: add --confirm {args.package}")
+        if not args.yes and not sys.stdin.isatty():
+            raise KubeError("there is no terminal to ask on: add --yes")
+        plan = await waiting_plan(client, args.package, session.namespace)
+        offered = next(move.version for move in plans.moves(plan) if move.package == args.package)
+        if offered.removeprefix("v") != args.version.removeprefix("v"):
+            return _refuse(f"the waiting plan is for {args.package} {offered}, not {args.version}")
+        review = await review_plan(client, plan)
+        print(*summary_lines(review), sep="\n", flush=True)
+        if objection := _objection(review, accepted):
+            return _refuse(objection)
+        approval = plans.approval(client, plan)
+        for rehearsal in await changes.dry_run(approval):
+            if rehearsal.error:
+                raise rehearsal.error
+        if not args.yes and not _agrees(session.name):
+            return _refuse("the answer was not yes")
+        await changes.execute(approval)
+    print(plain(f"\nApproved InstallPlan {qualified(*key_of(plan))}."))
+    return 0
+
+
+def _objection(review: Review, accepted: set[Level]) -> str:
+    if any(finding.check == SUPERSEDED for finding in review.of_plan):
+        return "the plan is superseded by a later one"
+    levels = review.unaccepted(accepted)
+    if Level.BLOCKER in levels:
+        return "the plan is blocked"
+    wanted = ",".join(level for level in Level if level in {*levels, *accepted})
+    return f"to approve in spite of these findings, add --accept {wanted}" if levels else ""
+
+
+def _agrees(context: str) -> bool:
+    print(f"\nApprove on {plain(context)}? It cannot be undone. [y/N] ", end="", file=sys.stderr)
+    sys.stderr.flush()
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
+def _refuse(why: str) -> int:
+    print(f"kubyl-tui: not approved: {plain(why)}", file=sys.stderr)
+    return 1

@@ -1,0 +1,89 @@
+"""One version of an operator: its CSV, its CRDs and whatever else it ships."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from kubyl_kube.errors import BadInput
+from kubyl_kube.kinds import CRDS
+from kubyl_kube.objects import Json, annotations_of, dig, name_of
+from kubyl_tui.operators import csvs
+from kubyl_tui.operators.kinds import CSVS
+from kubyl_tui.review.crd import Crd
+from kubyl_tui.review.grants import size_of
+from kubyl_tui.review.shapes import well_formed
+
+MAX_BUNDLE_BYTES = 64 * 2**20
+MAX_GRANTS = 200_000
+
+
+@dataclass(frozen=True)
+class Bundle:
+    csv: Json
+    crds: dict[str, Crd] = field(default_factory=dict)
+    others: list[Json] = field(default_factory=list, repr=False)
+    """Its remaining objects. They may be Secrets, so only their kinds and names are ever shown."""
+    properties: list[Json] = field(default_factory=list)
+    annotations: Json = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls,
+        origin: str,
+        documents: Iterable[tuple[str, Json]],
+        properties: Iterable[Json] = (),
+        annotations: Json | None = None,
+    ) -> "Bundle":
+        """`documents` are objects, each with the name of the file that it came from."""
+        objects = [well_formed(obj, file) for file, obj in documents]
+        found = [obj for obj in objects if obj["kind"] == CSVS.kind]
+        if len(found) != 1:
+            raise BadInput(f"{origin}: holds {len(found)} ClusterServiceVersions; a bundle has one")
+        csv = found[0]
+        converted = {name for hook in webhooks(csv) for name in hook.get("conversionCRDs", ())}
+        crds = {
+            name_of(obj): Crd.of(obj, converted=name_of(obj) in converted)
+            for obj in objects
+            if obj["kind"] == CRDS.kind
+        }
+        others = [obj for obj in objects if obj["kind"] not in (CSVS.kind, CRDS.kind)]
+        roles = [obj for obj in others if obj["kind"] in ("Role", "ClusterRole")]
+        holders = [*installs(csv, "permissions"), *installs(csv, "clusterPermissions"), *roles]
+        if sum(size_of(rule) for each in holders for rule in each.get("rules", ())) > MAX_GRANTS:
+            raise BadInput(f"{origin}: its RBAC rules pass the limit of {MAX_GRANTS:,} permissions")
+        return cls(csv, crds, others, _distinct(properties, csv), annotations or {})
+
+    @property
+    def spec(self) -> Json:
+        spec: Json = self.csv["spec"]
+        return spec
+
+
+def check_size(size: int, origin: str) -> None:
+    if size > MAX_BUNDLE_BYTES:
+        raise BadInput(f"{origin}: larger than the limit of {MAX_BUNDLE_BYTES // 2**20} MiB")
+
+
+def _distinct(properties: Iterable[Json], csv: Json) -> list[Json]:
+    """Catalog tools copy the CSV's own properties, so the same one can come from two places."""
+    merged = list(properties)
+    for key in (csvs.PROPERTIES, "olm.properties"):
+        merged += [
+            p for p in csvs.parse_properties(annotations_of(csv).get(key)) if p not in merged
+        ]
+    return merged
+
+
+def installs(csv: Json, part: str) -> list[Json]:
+    listed: list[Json] = dig(csv, "spec", "install", "spec", part, default=[])
+    return listed
+
+
+def webhooks(csv: Json) -> list[Json]:
+    listed: list[Json] = dig(csv, "spec", "webhookdefinitions", default=[])
+    return listed
+
+
+def described_crds(csv: Json, relation: str) -> list[Json]:
+    """The CRDs that a CSV lists as `owned` or as `required`."""
+    listed: list[Json] = dig(csv, "spec", "customresourcedefinitions", relation, default=[])
+    return listed

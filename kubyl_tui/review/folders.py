@@ -1,0 +1,95 @@
+"""Reviews two bundle folders, with no cluster."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from kubyl_kube.documents import files_at, missing_identity, read_file, unpack_lists
+from kubyl_kube.errors import BadInput
+from kubyl_kube.objects import Json, dig, name_of, text_at
+from kubyl_tui.operators import csvs
+from kubyl_tui.operators.plans import Move
+from kubyl_tui.review.bundle import Bundle, check_size, described_crds
+from kubyl_tui.review.checks import judge
+from kubyl_tui.review.crd_changes import CrdPair
+from kubyl_tui.review.findings import NO_CLUSTER, Section
+from kubyl_tui.review.report import Review
+from kubyl_tui.review.upgrade import Surroundings, Upgrade
+
+MAX_FILES = 2_000
+_PACKAGE = "operators.operatorframework.io.bundle.package.v1"
+
+
+def review_folders(old_folder: Path, new_folder: Path) -> Review:
+    old, new = read_bundle(old_folder), read_bundle(new_folder)
+    package = text_at(new.annotations, _PACKAGE) or csvs.package_of(new.csv)
+    if (old_package := text_at(old.annotations, _PACKAGE)) not in ("", package) and new.annotations:
+        raise BadInput(f"the bundles are of two packages, {old_package} and {package}")
+    version, from_version = csvs.version_of(new.csv), csvs.version_of(old.csv)
+    move = Move(package, name_of(new.csv), version, name_of(old.csv), from_version)
+    pairs = [CrdPair(name, old.crds.get(name), new.crds.get(name)) for name in old.crds | new.crds]
+    instances = NO_CLUSTER.finding(Section.INSTANCES, "instances", package, "existing instances")
+    upgrade = Upgrade(move, old, new, new.properties, pairs)
+    return Review([judge(upgrade, Surroundings(), [instances])])
+
+
+def read_bundle(folder: Path) -> Bundle:
+    """A folder with `manifests/` and `metadata/`, or one that holds the manifests itself."""
+    if not folder.is_dir():
+        raise BadInput(f"{folder}: {'not a' if folder.exists() else 'no such'} folder")
+    if folder.name == "manifests" and (folder.parent / "metadata").is_dir():
+        folder = folder.parent
+    manifests = folder / "manifests" if (folder / "manifests").is_dir() else folder
+    metadata = _metadata(folder / "metadata")
+    # A dependency's type is the property that it requires, and OLM spells it so once resolved.
+    required = [
+        entry
+        | {"type": f"{entry.get('type')}.required".replace("constraint.required", "constraint")}
+        for entry in metadata.get("dependencies", ())
+    ]
+    properties = [*metadata.get("properties", ()), *required]
+    bundle = Bundle.of(str(folder), _manifests(manifests), properties, metadata.get("annotations"))
+    for owned in described_crds(bundle.csv, "owned"):
+        if owned["name"] not in bundle.crds:
+            raise BadInput(f"{folder}: the CSV owns the CRD {owned['name']}, which no file holds")
+    # A file's `status` is whatever a generator left there; only the storage version is known.
+    crds = {name: replace(c, stored_versions=(c.storage,)) for name, c in bundle.crds.items()}
+    return replace(bundle, crds=crds)
+
+
+def _files(folder: Path) -> list[Path]:
+    files = files_at(folder) if folder.is_dir() else []
+    if len(files) > MAX_FILES:
+        raise BadInput(f"{folder}: holds more than the limit of {MAX_FILES:,} files")
+    check_size(sum(file.stat().st_size for file in files), str(folder))
+    return files
+
+
+def _manifests(folder: Path) -> Iterator[tuple[str, Json]]:
+    seen: dict[tuple[str, str], tuple[Path, Json]] = {}
+    for file in _files(folder):
+        for document in unpack_lists(read_file(file)):
+            if missing := missing_identity(document):
+                if isinstance(document, dict) and document.keys() & {"metadata", "spec", "rules"}:
+                    raise BadInput(f"{file}: a document has no {missing[0]}")
+                continue
+            identity = document["kind"], name_of(document)
+            first, earlier = seen.setdefault(identity, (file, document))
+            if earlier is document:
+                yield str(file), document
+            elif earlier != document:
+                raise BadInput(f"{' '.join(identity)} is in {first} and, differently, in {file}")
+
+
+def _metadata(folder: Path) -> Json:
+    found: Json = {}
+    for file in _files(folder):
+        for document in read_file(file):
+            if isinstance(annotations := dig(document, "annotations"), dict):
+                found["annotations"] = annotations
+            for key in ("dependencies", "properties"):
+                entries = dig(document, key, default=[])
+                if not isinstance(entries, list) or not all(isinstance(e, dict) for e in entries):
+                    raise BadInput(f"{file}: {key} must be a list of types and values")
+                found[key] = [*found.get(key, ()), *entries]
+    return found

@@ -1,0 +1,175 @@
+"""Reviews an InstallPlan against the cluster, or the dump, that it is in."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import replace
+
+from kubyl_kube.errors import BadInput, KubeError
+from kubyl_kube.kinds import CONFIG_MAPS, CRDS
+from kubyl_kube.objects import (
+    Json,
+    Resource,
+    key_of,
+    name_of,
+    namespace_of,
+    qualified,
+    text_at,
+)
+from kubyl_kube.source import Source
+from kubyl_tui.operators import csvs, plans
+from kubyl_tui.operators.kinds import CSVS, INSTALL_PLANS
+from kubyl_tui.operators.plans import Move
+from kubyl_tui.review.bundle import Bundle, described_crds
+from kubyl_tui.review.checks import judge
+from kubyl_tui.review.crd import Crd
+from kubyl_tui.review.crd_changes import CrdPair
+from kubyl_tui.review.findings import Finding, Level, Section, Unread
+from kubyl_tui.review.instances import instance_findings
+from kubyl_tui.review.rbac import BINDINGS, ROLES
+from kubyl_tui.review.reading import find, list_in, surroundings
+from kubyl_tui.review.report import OperatorReview, Review
+from kubyl_tui.review.shapes import well_formed
+from kubyl_tui.review.unpacked import bundle_of, step_identity
+from kubyl_tui.review.upgrade import Upgrade
+
+SUPERSEDED = "superseded"
+Progress = Callable[[str], None]
+
+
+async def waiting_plan(source: Source, package: str, namespace: str = "") -> Json:
+    """The latest plan that waits for approval and moves `package`."""
+    waiting = [
+        p for p in await source.list_all(INSTALL_PLANS, namespace) if plans.awaits_approval(p)
+    ]
+    moving = [p for p in waiting if package in (move.package for move in plans.moves(p))]
+    if not moving:
+        others = sorted({move.package for plan in waiting for move in plans.moves(plan)})
+        where = f" in {namespace}" if namespace else ""
+        hint = f"; plans wait for {', '.join(others)}" if others else ""
+        raise KubeError(f"no plan for {package} waits for approval{where}{hint}")
+    if len(homes := sorted(set(map(namespace_of, moving)))) > 1:
+        raise KubeError(f"plans for {package} wait in {', '.join(homes)}; choose one with -n")
+    return plans.superseded_by(moving[0], moving) or moving[0]
+
+
+async def review_plan(source: Source, plan: Json, progress: Progress = lambda _: None) -> Review:
+    """Raises nothing for what cannot be read: that becomes an `unchecked` finding."""
+    neighbours = await list_in(source, INSTALL_PLANS, namespace_of(plan))
+    operators = [await _review_move(source, plan, move, progress) for move in plans.moves(plan)]
+    return Review(operators, plan, _plan_findings(plan, neighbours))
+
+
+def _plan_findings(plan: Json, neighbours: list[Json] | Unread) -> list[Finding]:
+    subject, findings = f"InstallPlan {qualified(*key_of(plan))}", []
+    if isinstance(neighbours, Unread):
+        findings.append(neighbours.finding(Section.PLAN, "plan", subject, "for a later plan"))
+    elif later := plans.superseded_by(plan, neighbours):
+        message = f"Superseded: OLM has resolved the namespace again, as {name_of(later)}."
+        findings.append(Finding(Section.PLAN, Level.WARNING, SUPERSEDED, subject, message))
+    if not plans.moves(plan):
+        unread = Unread("it names no operator")
+        findings.append(unread.finding(Section.PLAN, "plan", subject, "what it does"))
+    return findings
+
+
+async def _review_move(
+    source: Source, plan: Json, move: Move, progress: Progress
+) -> OperatorReview:
+    namespace, every_step = namespace_of(plan), plans.steps_of(plan)
+    steps = [step for step in every_step if step.get("resolving") == move.csv]
+    progress(f"Reading the bundle of {move.package} {move.version}")
+    (new, properties), old = await asyncio.gather(
+        _new_bundle(source, steps), _running(source, namespace, move)
+    )
+    findings: list[Finding] = []
+    if isinstance(old, Bundle):
+        move = replace(move, from_version=csvs.version_of(old.csv))
+        if isinstance(new, Bundle):
+            live, findings = await _live_rbac(source, namespace, new)
+            old = replace(old, others=live)
+    if isinstance(new, Unread):
+        findings.append(new.finding(Section.CRDS, "crd", move.csv, "the bundle"))
+    progress(f"Comparing the CRDs of {move.package}")
+    owned = described_crds(old.csv, "owned") if isinstance(old, Bundle) else []
+    abandoned = {entry["name"] for entry in owned} - _crd_names(every_step) if steps else set()
+    if isinstance(new, Bundle):
+        kept = (*described_crds(new.csv, "owned"), *described_crds(new.csv, "required"))
+        abandoned -= {entry["name"] for entry in kept}
+    shipped = {
+        name: new if isinstance(new, Unread) else new.crds[name] for name in _crd_names(steps)
+    }
+    targets = shipped | dict.fromkeys(abandoned)
+    pairs = [await _pair(source, name, targets[name]) for name in sorted(targets)]
+    upgrade = Upgrade(move, old, new, properties, [pair for pair in pairs if pair.old or pair.new])
+    for pair in upgrade.crds:
+        findings += await instance_findings(source, pair, progress)
+    provided = {name.partition(".")[2] for name in _crd_names(every_step)}
+    around = await surroundings(source, namespace, upgrade, steps, provided)
+    return await asyncio.to_thread(judge, upgrade, around, findings)
+
+
+def _crd_names(steps: list[Json]) -> set[str]:
+    return {name for kind, name in map(step_identity, steps) if kind == CRDS.kind}
+
+
+async def _new_bundle(source: Source, steps: list[Json]) -> tuple[Bundle | Unread, list[Json]]:
+    if not steps:
+        return Unread("the plan has no steps for it yet"), []
+    reference = next(filter(plans.is_reference, map(plans.manifest_of, steps)), {})
+    properties = csvs.parse_properties(reference.get("properties"))
+    config_map = None
+    if reference:
+        ref = CONFIG_MAPS.ref(text_at(reference, "name"), text_at(reference, "namespace"))
+        found = await find(source, ref)
+        if not isinstance(found, dict):
+            return found or Unread(f"the bundle's {ref} is gone"), properties
+        config_map = found
+    try:
+        bundle = await asyncio.to_thread(bundle_of, steps, config_map, properties)
+    except BadInput as error:
+        return Unread(str(error)), properties
+    return bundle, bundle.properties
+
+
+async def _running(source: Source, namespace: str, move: Move) -> Bundle | Unread | None:
+    csv = await find(source, CSVS.ref(move.from_csv, namespace)) if move.from_csv else None
+    try:
+        return Bundle.of(move.from_csv, [(move.from_csv, csv)]) if isinstance(csv, dict) else csv
+    except BadInput as error:
+        return Unread(str(error))
+
+
+async def _live_rbac(
+    source: Source, namespace: str, new: Bundle
+) -> tuple[list[Json], list[Finding]]:
+    """The roles and bindings that the bundle's own files will overwrite."""
+    live, findings = [], []
+    for obj in new.others:
+        if (kind := obj["kind"]) in ROLES + BINDINGS:
+            namespaced = not kind.startswith("Cluster")
+            resource = Resource(
+                "rbac.authorization.k8s.io", "v1", f"{kind.lower()}s", kind, namespaced
+            )
+            ref = resource.ref(name_of(obj), namespace)
+            found = await find(source, ref)
+            if isinstance(found, Unread):
+                what = "what it grants today, so all of it is listed as new"
+                findings.append(found.finding(Section.RBAC, "rbac", str(ref), what))
+            elif found:
+                live.append({key: value for key, value in found.items() if value is not None})
+    return live, findings
+
+
+async def _pair(source: Source, name: str, new: Crd | Unread | None) -> CrdPair:
+    found = await find(source, CRDS.ref(name))
+
+    def compared() -> CrdPair:
+        try:
+            old = Crd.of(well_formed(found, name)) if isinstance(found, dict) else found
+        except BadInput as error:
+            old = Unread(str(error))
+        pair = CrdPair(name, old, new)
+        _ = pair.state, pair.changes  # Both are cached, and too slow for the event loop.
+        return pair
+
+    return await asyncio.to_thread(compared)

@@ -1,0 +1,136 @@
+"""Reads from a source, with each failure kept as a value that names the missing permission."""
+
+import asyncio
+from collections.abc import Awaitable
+from typing import TypeVar
+
+from kubyl_kube.dump import Dump
+from kubyl_kube.errors import KubeError, NotServed
+from kubyl_kube.kinds import SERVICES
+from kubyl_kube.objects import Json, Ref, Resource, dig, text_at
+from kubyl_kube.source import Source
+from kubyl_tui.operators.kinds import (
+    OPERATOR_CONDITIONS,
+    OPERATOR_GROUPS,
+    PACKAGE_MANIFESTS,
+    SUBSCRIPTIONS,
+)
+from kubyl_tui.review.bundle import Bundle
+from kubyl_tui.review.crd import Crd
+from kubyl_tui.review.findings import Unread
+from kubyl_tui.review.platform import MAX_OPENSHIFT, values_of
+from kubyl_tui.review.upgrade import Surroundings, Upgrade
+
+T = TypeVar("T")
+CLUSTER_VERSIONS = Resource(
+    "config.openshift.io", "v1", "clusterversions", "ClusterVersion", namespaced=False
+)
+_ON_EVERY_CLUSTER = {
+    *("v1", "apps/v1", "rbac.authorization.k8s.io/v1"),
+    *("scheduling.k8s.io/v1", "networking.k8s.io/v1", "operators.coreos.com/v1alpha1"),
+}
+
+
+async def attempt(reading: Awaitable[T], permission: str) -> T | Unread:
+    try:
+        return await reading
+    except KubeError as error:
+        return Unread.of(error, permission)
+
+
+def _permission(verb: str, resource: Resource, namespace: str) -> str:
+    return f"{verb} {resource}" + (f" in the namespace {namespace}" if namespace else "")
+
+
+async def find(source: Source, ref: Ref) -> Json | Unread | None:
+    return await attempt(source.find(ref), _permission("get", ref.resource, ref.namespace))
+
+
+async def list_in(source: Source, resource: Resource, namespace: str) -> list[Json] | Unread:
+    permission = _permission("list", resource, namespace)
+    return await attempt(source.list_all(resource, namespace), permission)
+
+
+async def surroundings(
+    source: Source, namespace: str, upgrade: Upgrade, steps: list[Json], provided: set[str]
+) -> Surroundings:
+    """`provided` names the API groups whose CRDs the plan itself brings."""
+    running = upgrade.move.from_csv
+    kubernetes, groups, subscriptions, package, apis = await asyncio.gather(
+        attempt(source.server_version(), "get /version"),
+        list_in(source, OPERATOR_GROUPS, namespace),
+        list_in(source, SUBSCRIPTIONS, namespace),
+        _package(source, namespace, upgrade.move.package, steps),
+        _apis(source, upgrade, steps, provided),
+    )
+    limited = values_of(upgrade.properties, MAX_OPENSHIFT)
+    openshift = await _openshift(source) if limited else None
+    condition = await find(source, OPERATOR_CONDITIONS.ref(running, namespace)) if running else None
+    services = {
+        pair.name: await find(source, SERVICES.ref(address["name"], address["namespace"]))
+        for pair in upgrade.crds
+        if isinstance(pair.old, Crd) and (address := pair.old.webhook_service)
+    }
+    return Surroundings(
+        namespace, kubernetes, openshift, groups, subscriptions, condition, package, services, apis
+    )
+
+
+async def _openshift(source: Source) -> str | Unread | None:
+    # Discovery is open to all, while a user without the right gets a 403 on any cluster.
+    served = await _is_served(source, CLUSTER_VERSIONS.api_version, CLUSTER_VERSIONS.kind)
+    found = (
+        await find(source, CLUSTER_VERSIONS.ref("version")) if served is True else served or None
+    )
+    return text_at(found, "status", "desired", "version") if isinstance(found, dict) else found
+
+
+async def _package(
+    source: Source, namespace: str, name: str, steps: list[Json]
+) -> Json | Unread | None:
+    resource: Json = next((step["resource"] for step in steps), {})
+    catalog, home = text_at(resource, "sourceName"), text_at(resource, "sourceNamespace")
+    # A cluster shows global catalogs in every namespace; a dump has them in their own.
+    saved = isinstance(source, Dump)
+    try:
+        offered = await source.list_all(
+            PACKAGE_MANIFESTS, "" if saved else namespace, fields=f"metadata.name={name}"
+        )
+    except KubeError as error:
+        absent = saved or isinstance(error, NotServed)
+        return (
+            None if absent else Unread.of(error, _permission("list", PACKAGE_MANIFESTS, namespace))
+        )
+    for package in offered:
+        status = dig(package, "status", default={})
+        if (status.get("catalogSource"), status.get("catalogSourceNamespace")) == (catalog, home):
+            return package
+    return None
+
+
+async def _apis(
+    source: Source, upgrade: Upgrade, steps: list[Json], provided: set[str]
+) -> dict[str, bool | Unread]:
+    needed = [step["resource"] for step in steps if not step.get("optional")]
+    if isinstance(upgrade.new, Bundle):
+        needed += upgrade.new.spec.get("nativeAPIs", ())
+    kinds = {
+        (f"{text_at(api, 'group')}/{text_at(api, 'version')}".lstrip("/"), text_at(api, "kind"))
+        for api in needed
+        if text_at(api, "group") not in {"apiextensions.k8s.io", *provided}
+    }
+    return {
+        f"{kind} {api_version}": await _is_served(source, api_version, kind)
+        for api_version, kind in sorted(kinds)
+        if api_version not in _ON_EVERY_CLUSTER
+    }
+
+
+async def _is_served(source: Source, api_version: str, kind: str) -> bool | Unread:
+    try:
+        await source.resolve(api_version, kind)
+    except NotServed:
+        return False
+    except KubeError as error:
+        return Unread.of(error, f"read the discovery of {api_version}")
+    return True

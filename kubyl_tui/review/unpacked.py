@@ -1,0 +1,72 @@
+"""A plan's manifests: inline in its steps, or in the ConfigMap that OLM unpacked a bundle into."""
+
+from base64 import b64decode
+from collections.abc import Iterator
+
+from kubyl_kube.documents import gunzip, missing_identity, parse
+from kubyl_kube.errors import BadInput
+from kubyl_kube.kinds import CRDS
+from kubyl_kube.objects import Json, annotations_of, dig, name_of, text_at
+from kubyl_tui.operators import plans
+from kubyl_tui.operators.kinds import CSVS
+from kubyl_tui.review.bundle import MAX_BUNDLE_BYTES, Bundle, check_size
+
+_GENERATED = ("ServiceAccount", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding")
+
+
+def step_identity(step: Json) -> tuple[str, str]:
+    kind = text_at(step, "resource", "kind")
+    return "Secret" if kind == "BundleSecret" else kind, text_at(step, "resource", "name")
+
+
+def bundle_of(steps: list[Json], config_map: Json | None, properties: list[Json]) -> Bundle:
+    """What `steps` will apply. A file that no step names is never applied, so it is left out."""
+    origin = f"ConfigMap {name_of(config_map)}" if config_map else "the plan"
+    files, faults = _files(config_map or {})
+    documents = []
+    for step in steps:
+        kind, name = step_identity(step)
+        manifest = plans.manifest_of(step)
+        if plans.is_reference(manifest):
+            found = files.get((kind, name))
+        elif kind in _GENERATED and "olm.owner" in dig(manifest, "metadata", "labels", default={}):
+            found = None
+        else:
+            found = None if missing_identity(manifest) else (origin, manifest)
+        if found:
+            documents.append(found)
+        elif kind in (CSVS.kind, CRDS.kind):
+            raise BadInput("; ".join([f"{origin} has no readable {kind} {name}", *faults[:1]]))
+    return Bundle.of(origin, documents, properties, annotations_of(config_map or {}))
+
+
+def _files(config_map: Json) -> tuple[dict[tuple[str, str], tuple[str, Json]], list[str]]:
+    """Like OLM, takes the first object of each key and passes over what does not parse."""
+    files, faults = {}, []
+    for key, content in _contents(config_map):
+        try:
+            # OLM tells JSON from YAML by the first character, whatever the key's suffix.
+            is_json = content.lstrip()[:1] in (b"{", "{")
+            documents = parse(content, f"{key} as .{'json' if is_json else 'yaml'}")
+        except BadInput as error:
+            faults.append(str(error))
+            continue
+        if documents and not missing_identity(first := documents[0]):
+            files[first["kind"], name_of(first)] = key, first
+    return files, faults
+
+
+def _contents(config_map: Json) -> Iterator[tuple[str, bytes | str]]:
+    if annotations_of(config_map).get("olm.contentEncoding") != "gzip+base64":
+        yield from dig(config_map, "data", default={}).items()
+        return
+    total = 0
+    for key, value in dig(config_map, "binaryData", default={}).items():
+        try:
+            zipped = b64decode(b64decode(value))  # The API's encoding, then OLM's own.
+        except ValueError:
+            raise BadInput(f"{key}: not base64") from None
+        content = gunzip(zipped, key, MAX_BUNDLE_BYTES)
+        total += len(content)
+        check_size(total, f"ConfigMap {name_of(config_map)}")
+        yield key, content

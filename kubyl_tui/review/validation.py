@@ -1,0 +1,139 @@
+"""Validates instances as OLM does: the OpenAPI schema alone, with no CEL, pruning or defaults."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import jsonschema_rs
+import re2
+
+from kubyl_kube.objects import Json
+from kubyl_tui.review import formats
+from kubyl_tui.review.findings import quoted, shorten
+from kubyl_tui.review.schemas import (
+    ALTERNATIVES,
+    INT_OR_STRING,
+    LOWER_BOUNDS,
+    UPPER_BOUNDS,
+    rebuilt,
+    show_path,
+)
+
+_SAME_IN_DRAFT_4 = {
+    *("properties", "items", "additionalProperties", "required", "multipleOf", "uniqueItems"),
+    *LOWER_BOUNDS,
+    *UPPER_BOUNDS,
+}
+_INTEGER_BITS = {"int32": 32, "int64": 64}
+_FLOAT32_MAX = 3.4028235e38
+
+
+@dataclass(frozen=True, slots=True)
+class Violation:
+    field: str
+    problem: str
+
+
+class UnusableSchema(ValueError):
+    """The API server would not accept this schema either."""
+
+
+class Validator:
+    def __init__(self, schema: Json) -> None:
+        self.undecided: set[str] = set()
+        """The patterns and formats that some instance met, and that could not be applied."""
+        undecided = self.undecided
+
+        class GoRules:
+            """What Go's libraries decide, and Rust's would decide otherwise."""
+
+            def __init__(self, parent_schema: Json, value: Any, schema_path: list[str | int]):
+                self.rules = value
+
+            def validate(self, instance: Any) -> None:
+                if problem := _go_problem(self.rules, instance, undecided.add):
+                    raise ValueError(problem)
+
+        try:
+            self._compiled = jsonschema_rs.Draft4Validator(
+                rebuilt(schema, _as_draft_4), keywords={"go": GoRules}, offline=True
+            )
+        except ValueError as error:
+            raise UnusableSchema(shorten(str(error).partition("\n")[0], 200)) from None
+
+    def violations(self, instance: Json) -> Iterator[Violation]:
+        for error in self._compiled.iter_errors(instance):
+            path, kind = tuple(error.instance_path), error.kind
+            if isinstance(kind, jsonschema_rs.ValidationErrorKind.Required):
+                yield Violation(show_path((*path, kind.property)), "the required field is missing")
+            else:
+                yield Violation(show_path(path), _problem(error))
+
+
+def _problem(error: jsonschema_rs.ValidationError) -> str:
+    """The library's sentence, unless it would quote a whole object or list."""
+    if not isinstance(error.instance, dict | list):
+        return shorten(error.message, 300)
+    what = "the object" if isinstance(error.instance, dict) else "the list"
+    if isinstance(error.kind, jsonschema_rs.ValidationErrorKind.Type):
+        return f"{what} is not of type {' or '.join(error.kind.types)}"
+    return f"{what} does not satisfy {error.kind.name}"
+
+
+def _as_draft_4(node: Json) -> Json:
+    out = {keyword: value for keyword, value in node.items() if keyword in _SAME_IN_DRAFT_4}
+    types = ["integer", "string"] if INT_OR_STRING in node else [node.get("type")]
+    if types != [None]:
+        out["type"] = [*types, "null"] if node.get("nullable") else types
+    if "required" in node:
+        out["required"] = list(dict.fromkeys(node["required"]))
+    if "enum" in node:
+        # Go finds null in no enum, even one that lists it.
+        values = {repr(value): value for value in node["enum"] if value is not None}
+        out["enum"] = list(values.values())
+    for flag, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
+        if node.get(flag) and bound in node:
+            out[flag] = True
+    if logic := {keyword: node[keyword] for keyword in (*ALTERNATIVES, "not") if keyword in node}:
+        # Go asks only for the type and the enum of a null.
+        may_be_null = "null" in out.get("type", ["null"])
+        out |= {"anyOf": [{"type": "null"}, logic]} if may_be_null else logic
+    if rules := {keyword: node[keyword] for keyword in ("pattern", "format") if keyword in node}:
+        out["go"] = rules | {"type": node.get("type", "")}
+    return out
+
+
+def _go_problem(rules: Json, value: Any, undecided: Callable[[str], None]) -> str:
+    pattern, given = rules.get("pattern"), rules.get("format", "")
+    if isinstance(value, str):
+        if pattern and (search := _searcher(pattern)) is None:
+            undecided(f"the pattern {quoted(pattern)}")
+        elif pattern and search and not search(value):
+            return f"{quoted(value)} does not match {pattern}"
+        name = formats.format_name(given)
+        if name in formats.NOT_REPRODUCED:
+            undecided(f"the format {given}")
+        fits = name not in formats.CHECKED or formats.CHECKED[name](value)
+    elif isinstance(value, int) and rules["type"] == "integer" and given in _INTEGER_BITS:
+        limit = 2 ** (_INTEGER_BITS[given] - 1)
+        fits = -limit <= value < limit
+    else:
+        is_float32 = isinstance(value, int | float) and (rules["type"], given) == (
+            "number",
+            "float",
+        )
+        fits = not is_float32 or abs(value) <= _FLOAT32_MAX
+    return "" if fits else f"{quoted(value)} is not a valid {given}"
+
+
+@lru_cache(maxsize=1024)
+def _searcher(pattern: str) -> Callable[[str], object] | None:
+    options = re2.Options()
+    options.log_errors = False
+    options.never_capture = True
+    try:
+        search: Callable[[str], object] = re2.compile(pattern, options).search
+    except re2.error:
+        return None
+    return search
