@@ -34,9 +34,9 @@ def _path(text: str) -> Path:
     return Path(text).expanduser()
 
 
-def _connection_flags() -> argparse.ArgumentParser:
+def _connection_flags() -> _Parser:
     # With defaults suppressed, a command does not undo the flags that came before it.
-    flags = argparse.ArgumentParser(add_help=False, argument_default=argparse.SUPPRESS)
+    flags = _Parser(add_help=False, argument_default=argparse.SUPPRESS)
     add = flags.add_argument_group("connection").add_argument
     add("--kubeconfig", type=_path, metavar="FILE", help="in place of $KUBECONFIG")
     add("--context", metavar="NAME", help="in place of the current context")
@@ -107,9 +107,7 @@ def parse_args(argv: Sequence[str] | None = None) -> argparse.Namespace:
     args = root.parse_args(argv, argparse.Namespace(**_CONNECTION_DEFAULTS))
     cluster_flags = args.kubeconfig or args.context or args.as_user or args.as_groups
     if args.sandbox and (args.command or args.dump or cluster_flags):
-        root.error(
-            "--sandbox opens the app on its own cluster; it takes no command or other source"
-        )
+        root.error("--sandbox opens the app on its own cluster; it takes no command or source")
     if args.dump and (cluster_flags or args.reconcile):
         root.error("--from reads a dump, so it takes no flags that need a cluster")
     return args

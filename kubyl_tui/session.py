@@ -27,7 +27,8 @@ class Session:
     """The user has asked for the embedded reconciler."""
     locked: bool = False
     """Read-only for this run, whatever the context's mark becomes."""
-    sandbox: bool = False
+    sandbox: str = ""
+    """In the sandbox, what the user should know about it."""
 
     @classmethod
     def from_args(cls, args: Namespace) -> Self:

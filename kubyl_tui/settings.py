@@ -3,6 +3,7 @@
 import re
 import tempfile
 import tomllib
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -99,7 +100,7 @@ def _read() -> str:
         raise BadInput(f"{settings_path()}: is not UTF-8 text") from None
 
 
-def _check(values: dict[str, Any], types: dict[str, type]) -> None:
+def _check(values: dict[str, Any], types: Mapping[str, type]) -> None:
     for name, value in values.items():
         if name not in types:
             known = ", ".join(types)

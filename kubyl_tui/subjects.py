@@ -4,16 +4,16 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from importlib import import_module
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, TypeVar
 
 from kubyl_kube.cache import Cache
 from kubyl_kube.errors import NotInDump, NotServed
 from kubyl_kube.feed import Query
-from kubyl_kube.objects import Json
+from kubyl_kube.objects import Json, parse_time
 from kubyl_tui.tabs import TABS
+from widgets.tones import Tone as Tone
 
 Row = TypeVar("Row")
-Tone = Literal["", "good", "warning", "error", "busy", "muted"]
 
 
 @dataclass(frozen=True)
@@ -78,6 +78,12 @@ def narrowing(cache: Cache, queries: Sequence[Query]) -> str:
                 " across namespaces is forbidden (403)."
             )
     return ""
+
+
+def age_text(timestamp: object, now: datetime) -> str:
+    """The age of a time as an object gives it; empty if it gives none."""
+    moment = parse_time(timestamp)
+    return age(moment, now) if moment else ""
 
 
 def age(moment: datetime, now: datetime) -> str:

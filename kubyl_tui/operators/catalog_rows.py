@@ -43,6 +43,17 @@ def connection_state(catalog: Json) -> str:
     return text_at(catalog, "status", "connectionState", "lastObservedState")
 
 
+def outdates_packages(before: Json | None, after: Json | None) -> bool:
+    """Whether this change is one of a CatalogSource that may now offer other packages."""
+
+    def offer(obj: Json | None) -> object:
+        polled = text_at(obj, "status", "latestImageRegistryPoll")
+        return obj and (obj.get("spec"), connection_state(obj), polled)
+
+    kind = (before or after or {}).get("kind")
+    return kind == queries.CATALOG_SOURCES.resource.kind and offer(before) != offer(after)
+
+
 def _catalog_of(package: Json) -> Key:
     # A namespaced list rewrites `metadata.namespace`, so that cannot identify the catalog.
     labels = labels_of(package)

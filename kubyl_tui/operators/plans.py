@@ -100,7 +100,7 @@ def moves(plan: Json, installed: Iterable[Json] = ()) -> list[Move]:
 
 def _move(plan: Json, name: str, manifest: Json, present: dict[str, Json]) -> Move:
     lookups = dig(plan, "status", "bundleLookups", default=[])
-    declared = next((found for found in lookups if found.get("identifier") == name), {})
+    declared: Json = next((found for found in lookups if found.get("identifier") == name), {})
     if is_reference(manifest):
         declared = declared | {key: value for key, value in manifest.items() if value}
     inline_properties = dig(manifest, "metadata", "annotations", csvs.PROPERTIES)

@@ -1,0 +1,139 @@
+"""The Textual app: it holds one session at a time, with help, palette and the `:` prompt."""
+
+import re
+import traceback
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any, ClassVar
+
+from rich.text import Text
+from textual.app import App, SystemCommand
+from textual.binding import Binding, BindingType
+from textual.screen import Screen
+
+from kubyl_kube.client import Client
+from kubyl_kube.errors import KubeError
+from kubyl_kube.kubeconfig import Kubeconfig
+from kubyl_tui.host import Host
+from kubyl_tui.session import Session
+from kubyl_tui.settings import Settings
+from kubyl_tui.tabs import TABS
+from kubyl_tui.workspace import Workspace
+from widgets.plain import plain
+
+
+class KubylApp(App[str], inherit_bindings=False):
+    TITLE = "kubyl-tui"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("question_mark,f1", "help", "Help", priority=True, id="help"),
+        Binding("ctrl+p", "command_palette", "Search commands", show=False, id="palette"),
+        Binding("ctrl+c", "quit", "Quit", show=False, priority=True, id="quit"),
+    ]
+
+    def __init__(
+        self,
+        session: Session | None,
+        *,
+        tab: str = "operators",
+        no_cluster: str = "",
+        now: Callable[[], datetime] = lambda: datetime.now(UTC),
+    ) -> None:
+        """With no session, `no_cluster` says why, and the app offers the sandbox."""
+        super().__init__()
+        self._first, self._tab, self._no_cluster, self._now = session, tab, no_cluster, now
+        self._settings = Settings.load()
+        if self._settings.theme and self._settings.theme not in self.available_themes:
+            themes = ", ".join(sorted(self.available_themes))
+            raise KubeError(f"unknown theme {self._settings.theme!r}; expected one of {themes}")
+        self.theme = self._settings.theme or self.theme
+        self.animation_level = "none"
+
+    def on_mount(self) -> None:
+        self.set_keymap(self._settings.keys)
+        if self._first:
+            self.push_screen(self._open(self._first, self._tab))
+        else:
+            from kubyl_tui.dialogs.welcome import WelcomeScreen
+
+            self.push_screen(WelcomeScreen(self._no_cluster))
+
+    def _open(self, session: Session, tab: str) -> Workspace:
+        self.host = Host(self, session, self._now)
+        self.workspace = Workspace(self.host, tab)
+        if session.reconcile and not session.read_only:
+            self.call_after_refresh(self.host.reconciler.start, session.writer())
+        return self.workspace
+
+    async def on_unmount(self) -> None:
+        if hasattr(self, "host"):
+            await self.host.close()
+
+    def _fatal_error(self) -> None:
+        # Textual's own report prints local variables, and tokens are among them.
+        error = getattr(self._exception, "error", self._exception)
+        report = plain("".join(traceback.format_exception(error)), multiline=True)
+        self.panic(Text(report))
+
+    def action_help(self) -> None:
+        from kubyl_tui.dialogs.help import HelpScreen
+
+        if isinstance(self.screen, HelpScreen):
+            self.pop_screen()
+        else:
+            self.push_screen(HelpScreen(self.screen))
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        from kubyl_tui.dialogs.help import offered
+
+        for keys, binding, node in offered(screen):
+            run = partial(self.run_action, binding.action, node)
+            yield SystemCommand(binding.description, f"{binding.tooltip} ({keys})".strip(), run)
+        yield SystemCommand("Theme", "Change the colours", self.action_change_theme)
+
+    def action_jump(self) -> None:
+        self.host.start(self._jump)
+
+    async def _jump(self) -> None:
+        from kubyl_tui.dialogs.jump import JumpPrompt
+
+        contexts = self._contexts()
+        suggestions = [*TABS, "ns all", *(f"ctx {plain(name)}" for name in contexts)]
+        word, _, name = (await self.host.show(JumpPrompt(suggestions)) or "").partition(" ")
+        name = name.strip()
+        tabs = {alias: tab for tab, about in TABS.items() for alias in (tab, *about.aliases)}
+        if word in tabs:
+            await self.workspace.action_tab(tabs[word])
+        elif word in ("q", "q!", "quit"):
+            self.exit()
+        elif word in ("ns", "namespace"):
+            if not re.fullmatch("[a-z0-9-]{0,63}", name):
+                raise KubeError(f"{name!r} is not a namespace's name")
+            self.host.set_namespace("" if name == "all" else name)
+        elif word in ("ctx", "context"):
+            if name not in contexts:
+                raise KubeError(f":ctx takes one of: {', '.join(contexts) or 'nothing, in a dump'}")
+            await self._switch_context(name)
+        elif word:
+            raise KubeError(f"Unknown command {word!r}. Try {', '.join(TABS)}, ns, ctx or q.")
+
+    def _contexts(self) -> list[str]:
+        client = self.host.session.source
+        try:
+            if isinstance(client, Client):
+                return Kubeconfig(client.transport.target.kubeconfig).context_names
+        except KubeError as error:
+            self.host.tell(str(error), "warning")
+        return []
+
+    async def _switch_context(self, name: str) -> None:
+        old = self.host.session
+        assert isinstance(old.source, Client)
+        if name != old.name:
+            target = replace(old.source.transport.target, context=name)
+            session = Session.connect(target, locked=old.locked)
+            await self.host.close()
+            # An action that is still reading must not open its dialog over another cluster.
+            self.switch_screen(self._open(session, self.workspace.tab))
+            self.workers.cancel_group(self, "actions")

@@ -1,0 +1,83 @@
+"""The lines that always say where the user is and how far to trust the screen."""
+
+from textual.content import Content
+
+from kubyl_kube.errors import ApiError, CredentialError, Unreachable
+from kubyl_tui.host import Host
+from kubyl_tui.subjects import age
+from kubyl_tui.tabs import TABS
+from widgets.plain import plain
+from widgets.tones import COLOURS, GLYPHS, Tone
+
+_RECONCILER: dict[str, Tone] = {"off": "muted", "leading": "good", "failed": "error"}
+_LABEL = COLOURS["muted"]
+
+
+def connection(host: Host) -> tuple[str, Tone]:
+    if not host.session.live:
+        return "dump", "muted"
+    feeds = [feed for feed in host.cache.feeds.values() if feed.query.watchable]
+    for feed in feeds:
+        error = feed.error
+        if isinstance(error, CredentialError) or (
+            isinstance(error, ApiError) and error.status == 401
+        ):
+            return "signed out", "error"
+        if isinstance(error, Unreachable) or (isinstance(error, ApiError) and error.status >= 500):
+            since = f" {age(feed.stale_since, host.now())}" if feed.stale_since else ""
+            return f"offline{since}", "error"
+    if any(feed.settled.is_set() for feed in feeds):
+        return "live", "good"
+    return "connecting", "busy"
+
+
+def _toned(text: str, tone: Tone) -> Content:
+    return Content.styled(GLYPHS[tone] + text, COLOURS[tone])
+
+
+def _tail(text: str, room: int) -> str:
+    """Long context names, such as ARNs, differ at the end."""
+    text = plain(text)
+    return text if len(text) <= room else "…" + text[len(text) - room + 1 :]
+
+
+def header_line(host: Host, width: int) -> Content:
+    session, mode = host.session, host.reconciler.mode
+    badges = Content.assemble(
+        (" PROD ", "bold reverse $text-error") if session.prod else "",
+        (" READ-ONLY ", "bold reverse $text-primary") if session.read_only else "",
+    )
+    states = Content.assemble(
+        _toned(*connection(host)),
+        ("  reconciler ", _LABEL),
+        (mode, COLOURS[_RECONCILER.get(mode, "warning")]),
+        " ",
+    )
+    room = width - badges.cell_length - states.cell_length - len("   ns  ")
+    namespace = _tail(session.namespace or "all", max(3, room // 2, room - len(session.name)))
+    context = _tail(session.name, max(3, room - len(namespace)))
+    where = Content.assemble(badges, " ", (context, "bold"), ("  ns ", _LABEL), namespace)
+    return where + " " * max(1, width - where.cell_length - states.cell_length) + states
+
+
+def tab_line(current: str) -> Content:
+    labels = [
+        Content.assemble((f" {number} ", _LABEL), tab.title + " ")
+        .stylize("bold underline $text-primary" if name == current else "", 3, -1)
+        .stylize(f"@click=screen.tab({name!r})")
+        for number, (name, tab) in enumerate(TABS.items(), 1)
+    ]
+    return Content(" ").join(labels)
+
+
+def status_lines(host: Host) -> Content:
+    lines = []
+    if host.session.sandbox:
+        lines.append(
+            Content.assemble((" OLM is a stand-in · ", _LABEL), plain(host.session.sandbox))
+        )
+    controller = host.reconciler.controller
+    if controller and host.reconciler.mode != "leading":
+        tone = _RECONCILER.get(host.reconciler.mode, "warning")
+        lines.append(Content(" ") + _toned(plain(f"Reconciler {controller.state}"), tone))
+    return Content("\n").join(lines)

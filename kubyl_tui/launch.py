@@ -1,0 +1,58 @@
+"""Opens the app on a cluster, a dump or the sandbox, and ends the process when it quits."""
+
+import asyncio
+import os
+import signal
+import sys
+from argparse import Namespace
+from collections.abc import Awaitable, Callable
+
+from kubyl_kube.errors import KubeError, NoKubeconfig
+from kubyl_tui.app import KubylApp
+from kubyl_tui.dialogs.welcome import SANDBOX
+from kubyl_tui.session import Session
+
+ENDINGS = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
+
+
+def open_app(args: Namespace) -> int:
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise KubeError("the app needs a terminal; for a script, use a command such as get")
+    app = None if args.sandbox else _on_cluster(args)
+    if app is None or app.return_value == SANDBOX:
+        app = _on_sandbox(args)
+    # A thread that waits on a hung server or resolver would keep the process alive.
+    sys.stdout.flush()
+    os._exit(2 if app.return_code else 0)
+
+
+def _on_cluster(args: Namespace) -> KubylApp:
+    try:
+        session = Session.from_args(args)
+    except NoKubeconfig as error:
+        return _run(KubylApp(None, no_cluster=f"{str(error)[0].upper()}{str(error)[1:]}."))
+    session.reconcile |= args.reconcile
+    return _run(KubylApp(session, tab=args.tab))
+
+
+def _on_sandbox(args: Namespace) -> KubylApp:
+    from kubyl_tui.sandbox.session import sandbox_session
+
+    with sandbox_session(args.namespace, read_only=args.read_only) as (session, stand_in):
+        return _run(KubylApp(session, tab=args.tab), stand_in)
+
+
+def _run(app: KubylApp, beside: Callable[[], Awaitable[None]] | None = None) -> KubylApp:
+    async def run() -> None:
+        for ending in ENDINGS:
+            asyncio.get_running_loop().add_signal_handler(ending, app.exit)
+        if beside:
+            app.call_later(app.run_worker, beside, "stand-in")
+        await app.run_async()
+
+    # Not `asyncio.run`, which waits for every thread.
+    loop = asyncio.new_event_loop()
+    loop.run_until_complete(run())
+    for ending in ENDINGS:
+        loop.remove_signal_handler(ending)
+    return app

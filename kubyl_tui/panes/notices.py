@@ -1,0 +1,31 @@
+"""What a pane says above its table, so that "could not tell" never looks like "none"."""
+
+from kubyl_tui.host import Host
+from kubyl_tui.subjects import Row, Subject, age, failures, narrowing
+from widgets.details import Card
+
+
+def notices(host: Host, subject: Subject[Row], total: int, shown: int) -> list[Card]:
+    cache = host.cache
+    feeds = [cache[query] for query in subject.queries]
+    cards = []
+    if failed := failures(cache, subject.queries):
+        if stale := [feed.stale_since for feed in feeds if feed.stale_since]:
+            title = f"Not live: these rows are {age(min(stale), host.now())} old"
+        else:
+            title = "This list is incomplete" if total else "This list could not be read"
+        cards.append(Card(title, failed[:1] if total else failed, "error"))
+    elif not all(feed.settled.is_set() for feed in feeds):
+        cards.append(Card("Loading…", tone="busy"))
+    elif not total:
+        title, *lines = subject.nothing_here(cache).split("\n")
+        if cache.namespace and subject.installed(cache):
+            lines.append(f"Only namespace {cache.namespace} is shown; :ns all shows every one.")
+        cards.append(Card(title, lines, "muted"))
+    elif lacking := failures(cache, subject.extras):
+        cards.append(Card("Some details are unknown", lacking, "warning"))
+    if narrowed := narrowing(cache, subject.queries):
+        cards.append(Card(narrowed, tone="warning"))
+    if total and not shown:
+        cards.append(Card(f"None of the {total:,} rows matches the filter.", tone="muted"))
+    return cards

@@ -1,0 +1,74 @@
+"""The Operators tab."""
+
+from kubyl_kube.objects import annotations_of, dig, name_of, text_at
+from kubyl_tui.host import Host
+from kubyl_tui.operators import plans, queries
+from kubyl_tui.operators.csvs import phase_of
+from kubyl_tui.operators.join import Operator
+from kubyl_tui.operators.operator_rows import SUBJECT, TONES
+from kubyl_tui.operators.status import Status
+from kubyl_tui.panes.pane import Pane
+from kubyl_tui.panes.upgrades import upgrade_actions
+from kubyl_tui.subjects import age_text
+from widgets.details import Block, Card, Facts
+
+
+def status_cards(host: Host, op: Operator) -> list[Block]:
+    waits = plans.awaits_approval(op.plan)
+    cards: list[Block] = []
+    if not waits or op.status not in (Status.UPGRADE_AVAILABLE, Status.APPROVAL_REQUIRED):
+        lines = [op.reason[:1].upper() + op.reason[1:]]
+        if op.version and op.target:
+            lines.append(f"Still on {op.version}; the target is {op.target}.")
+        cards.append(Card(op.status, lines, TONES[op.status]))
+    if waits:
+        moves = plans.moves(op.plan, host.cache.objects(queries.CSVS))
+        wanted = text_at(op.subscription, "status", "currentCSV")
+        lines = [f"Plan {name_of(op.plan)} awaits approval."]
+        if others := [str(move) for move in moves if move.csv != wanted]:
+            lines.append(f"It also moves {', '.join(others)}.")
+        title = f"Upgrade to {op.target}" if op.version else f"Install {op.target}"
+        cards.append(Card(title, lines, "warning"))
+    return cards
+
+
+def _details(host: Host, op: Operator) -> list[Block]:
+    csv, newest, spec = op.csv, op.newest_csv, dig(op.subscription, "spec", default={})
+    watches = annotations_of(csv).get("olm.targetNamespaces")
+    owned = dig(csv, "spec", "customresourcedefinitions", "owned", default=[])
+    since = age_text(dig(newest, "status", "lastTransitionTime"), host.now())
+    generated_by = annotations_of(op.subscription).get("olm.generated-by")
+    unmet = [
+        (text_at(need, "kind"), f"{text_at(need, 'name')}: {text_at(need, 'message')}")
+        for need in dig(newest, "status", "requirementStatus", default=[])
+        if need.get("status") != "Present"
+    ]
+    facts = [
+        ("Version", f"{op.version} ({name_of(csv)})" if csv else ""),
+        ("Next CSV", name_of(newest) if newest is not csv else ""),
+        ("Phase", f"{phase_of(newest)} for {since}" if since else phase_of(newest)),
+        ("Channel", text_at(spec, "channel")),
+        ("Catalog", "/".join(filter(None, map(spec.get, ("sourceNamespace", "source"))))),
+        ("Watches", "all namespaces" if watches == "" else watches or ""),
+        ("Dependency", f"added by plan {generated_by}" if generated_by else ""),
+        ("Provider", text_at(csv, "spec", "provider", "name")),
+        ("APIs", ", ".join(dict.fromkeys(text_at(api, "kind") for api in owned))),
+        ("About", annotations_of(csv).get("description", "")),
+    ]
+    return [
+        *status_cards(host, op),
+        Facts("Unmet requirements", unmet),
+        Facts(op.display_name, facts),
+    ]
+
+
+PANE: Pane[Operator] = Pane(
+    SUBJECT,
+    _details,
+    documents=lambda op: [
+        op.subscription,
+        op.newest_csv,
+        {} if op.csv is op.newest_csv else op.csv,
+    ],
+    actions=upgrade_actions(lambda op: op.plan),
+)

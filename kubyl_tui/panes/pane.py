@@ -1,0 +1,26 @@
+"""A tab is a subject, plus how to describe a row and what can be done with it."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Generic
+
+from kubyl_kube.objects import Json
+from kubyl_tui.actions import Action
+from kubyl_tui.host import Host
+from kubyl_tui.subjects import Row, Subject
+from widgets.details import Block
+
+
+@dataclass(frozen=True)
+class Pane(Generic[Row]):
+    subject: Subject[Row]
+    details: Callable[[Host, Row], Sequence[Block]]
+    """Asked again every second, so it may show times."""
+    documents: Callable[[Row], Sequence[Json]]
+    """What `y` shows."""
+    actions: tuple[Action[Row], ...] = ()
+    """One that takes the key `y` or `enter` replaces the usual meaning."""
+    tab_actions: tuple[Action[None], ...] = ()
+    """Those that need no row."""
+    family: Callable[[Row], Hashable] | None = None
+    """For a tree: a family stays together and in order, and is sorted by its first row."""

@@ -1,0 +1,42 @@
+"""The Subscriptions tab."""
+
+from kubyl_kube.objects import conditions_of, name_of, text_at
+from kubyl_tui.host import Host
+from kubyl_tui.operators.status import plan_name
+from kubyl_tui.operators.subscription_rows import SUBJECT, Subscription
+from kubyl_tui.panes.operators import status_cards
+from kubyl_tui.panes.pane import Pane
+from kubyl_tui.panes.upgrades import upgrade_actions
+from widgets.details import Block, Card, Facts
+
+
+def _details(host: Host, row: Subscription) -> list[Block]:
+    blocks = status_cards(host, row.operator)
+    if row.forced_by:
+        why = "It asks for Automatic, but one Manual Subscription makes its whole namespace manual."
+        blocks.append(Card(row.approval_text, [why], "muted"))
+    facts = [
+        ("Package", row.operator.package),
+        ("Channel", row.spec("channel") or "the default"),
+        ("Catalog", row.catalog),
+        ("Approval", row.approval),
+        ("Starting CSV", row.spec("startingCSV")),
+        ("State", text_at(row.obj, "status", "state")),
+        ("Installed CSV", text_at(row.obj, "status", "installedCSV")),
+        ("Current CSV", text_at(row.obj, "status", "currentCSV")),
+        ("Plan", plan_name(row.obj)),
+    ]
+    raised = [
+        (text_at(found, "type"), text_at(found, "message") or text_at(found, "reason") or "True")
+        for found in conditions_of(row.obj)
+        if found.get("status") == "True"
+    ]
+    return [*blocks, Facts(name_of(row.obj), facts), Facts("Conditions", raised)]
+
+
+PANE: Pane[Subscription] = Pane(
+    SUBJECT,
+    _details,
+    documents=lambda row: [row.obj],
+    actions=upgrade_actions(lambda row: row.operator.plan),
+)

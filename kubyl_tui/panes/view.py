@@ -1,0 +1,223 @@
+"""The widget behind every tab: a table, a details panel and a filter."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, ClassVar, Generic
+
+from rich.cells import cell_len
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Container, Vertical
+from textual.content import Content
+from textual.widgets import Input
+
+from kubyl_kube.documents import to_yaml
+from kubyl_kube.objects import name_of
+from kubyl_tui.actions import Action
+from kubyl_tui.host import Host
+from kubyl_tui.panes.arrangement import Sort, arrange
+from kubyl_tui.panes.notices import notices
+from kubyl_tui.panes.pane import Pane
+from kubyl_tui.subjects import Row
+from widgets.details import Blocks, Details
+from widgets.filter_bar import FilterBar
+from widgets.table import Cell, Heading, Table
+
+SIDE_BY_SIDE_COLUMNS = 150
+
+
+class PaneView(Vertical, Generic[Row]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("y", "yaml", "YAML", id="yaml", tooltip="Show the objects behind this row"),
+        Binding("slash", "filter", "Filter", id="filter", tooltip="Filter rows; ! inverts"),
+        Binding("enter", "details", "Details", show=False, id="details", tooltip="Enlarge details"),
+        Binding("escape", "back", "Back", show=False, id="back", tooltip="Also clears the filter"),
+        Binding("N", "sort('Name')", "Sort by name", show=False, id="sort.name"),
+        Binding("A", "sort('Age')", "Sort by age", show=False, id="sort.age"),
+        Binding("S", "sort('Status')", "Sort by status", show=False, id="sort.status"),
+    ]
+    DEFAULT_CSS = """
+    PaneView {
+        & > Blocks { margin: 0 1 1 1; max-height: 14; }
+        Table { height: 3fr; }
+        Details { height: 2fr; padding-left: 1; border-top: solid $foreground 20%; }
+        Details:focus { border-top: solid $primary; }
+        Details { border-title-color: $foreground 60%; border-title-align: right; }
+        &.-wide > Container { layout: horizontal; }
+        &.-wide Table { width: 2fr; height: 100%; }
+        &.-wide Details { width: 1fr; height: 100%; border-left: solid $foreground 20%; }
+        &.-enlarged Table, &.-empty Details { display: none; }
+    }
+    """
+
+    def __init__(self, host: Host, pane: Pane[Row]) -> None:
+        super().__init__()
+        self.host, self.pane = host, pane
+        self.table, self.details = Table(), Details()
+        self.banner, self.filter_bar = Blocks(), FilterBar()
+        self.shown: list[Row] = []
+        self._rows: Sequence[Row] = ()
+        self._texts: list[list[str]] = []
+        self._widths = [0] * len(pane.subject.columns)
+        self._sort: Sort | None = None
+        self._read_at: object = None
+        self._offered: object = None
+        self._described: object = None
+
+    def compose(self) -> ComposeResult:
+        yield self.banner
+        yield self.filter_bar
+        yield Container(self.table, self.details)
+
+    def on_resize(self, event: events.Resize) -> None:
+        self.set_class(event.size.width >= SIDE_BY_SIDE_COLUMNS, "-wide")
+
+    @property
+    def row(self) -> Row | None:
+        return self.shown[self.table.cursor] if self.shown else None
+
+    def take_focus(self) -> None:
+        self.screen.set_focus(self.details if self.has_class("-enlarged") else self.table)
+
+    def update(self) -> None:
+        """Catches up with the cache and the clock."""
+        subject, cache = self.pane.subject, self.host.cache
+        queries = subject.queries + subject.extras
+        self.host.watch(queries)
+        if (state := (cache, cache.changes(queries))) != self._read_at:
+            self._read_at, now = state, self.host.now()
+            # Half a join would show wrong statuses.
+            ready = all(cache[query].settled.is_set() for query in subject.queries)
+            self._rows = subject.rows(cache) if ready else ()
+            self._texts = [[c.text(row, now) for c in subject.columns] for row in self._rows]
+            self._widths = [
+                max(map(cell_len, {texts[index] for texts in self._texts}), default=0)
+                + (2 if column.tone else 0)
+                for index, column in enumerate(subject.columns)
+            ]
+            self._arrange()
+        self.table.refresh()
+        self._describe()
+
+    def _arrange(self) -> None:
+        subject, sort, query = self.pane.subject, self._sort, self.filter_bar.value
+        self.shown = arrange(
+            self._rows, self._texts, subject.columns, query, sort, self.pane.family
+        )
+        arrows = {sort.column: " ↓" if sort.descending else " ↑"} if sort else {}
+        headings = [
+            Heading(column.title.upper() + arrows.get(index, ""), width, column.optional)
+            for index, (column, width) in enumerate(zip(subject.columns, self._widths, strict=True))
+        ]
+        keys = [subject.key(row) for row in self.shown]
+        self.table.show(headings if self.shown else [], keys, self._cells)
+        self.set_class(not self.shown, "-empty")
+        if not self.shown and self.has_class("-enlarged"):
+            self.action_back()
+
+    def _cells(self, index: int) -> list[Cell]:
+        row, now = self.shown[index], self.host.now()
+        return [
+            (c.text(row, now), c.tone(row) if c.tone else "") for c in self.pane.subject.columns
+        ]
+
+    def _describe(self) -> None:
+        row, total = self.row, len(self._rows)
+        self.banner.show(notices(self.host, self.pane.subject, total, len(self.shown)))
+        if row is not None:
+            self.details.show(self.pane.details(self.host, row))
+            hidden = (
+                f" ({total - len(self.shown):,} filtered out)" if total > len(self.shown) else ""
+            )
+            place = Content(f"{self.table.cursor + 1:,} of {len(self.shown):,}{hidden}")
+            if (described := (self.pane.subject.key(row), place)) != self._described:
+                self._described, self.details.border_title = described, place
+                self.details.scroll_home(animate=False)
+        offered = row is None, [action.id for action in self._actions() if self._applies(action)]
+        if offered != self._offered:
+            self._offered = offered
+            self.refresh_bindings()
+
+    def _actions(self) -> list[Action[Any]]:
+        return [*self.pane.actions, *self.pane.tab_actions]
+
+    def _applies(self, action: Action[Any]) -> bool:
+        if action.writes and self.host.session.read_only:
+            return False
+        if action in self.pane.tab_actions:
+            return bool(action.when(None))
+        return self.row is not None and bool(action.when(self.row))
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "run":
+            return any(each.id == parameters[0] and self._applies(each) for each in self._actions())
+        return self.row is not None or action not in ("yaml", "details")
+
+    def action_run(self, action_id: str) -> None:
+        action = next(action for action in self._actions() if action.id == action_id)
+        row = None if action in self.pane.tab_actions else self.row
+        self.host.start(partial(action.run, self.host, row))
+
+    def action_yaml(self) -> None:
+        from kubyl_tui.dialogs.text import TextScreen
+
+        assert self.row is not None
+        documents = [obj for obj in self.pane.documents(self.row) if obj]
+        title = " · ".join(f"{obj.get('kind')} {name_of(obj)}" for obj in documents)
+        self.app.push_screen(TextScreen(title, "---\n".join(map(to_yaml, documents)), "yaml"))
+
+    def action_filter(self) -> None:
+        self.remove_class("-enlarged")
+        self.filter_bar.display = True
+        self.screen.set_focus(self.filter_bar)
+
+    def action_details(self) -> None:
+        self.toggle_class("-enlarged")
+        self.take_focus()
+
+    def action_back(self) -> None:
+        if not self.has_class("-enlarged"):
+            self.filter_bar.value, self.filter_bar.display = "", False
+        self.remove_class("-enlarged")
+        self.take_focus()
+
+    def action_sort(self, title: str) -> None:
+        titles = [column.title for column in self.pane.subject.columns]
+        if title in titles:
+            self._sort = Sort.after_choosing(self._sort, titles.index(title))
+            self._arrange()
+
+    def on_table_heading_clicked(self, event: Table.HeadingClicked) -> None:
+        self.action_sort(self.pane.subject.columns[event.column].title)
+
+    def on_table_moved(self) -> None:
+        self._describe()
+
+    def on_input_changed(self) -> None:
+        self._arrange()
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        self.filter_bar.display = bool(event.value)
+        self.take_focus()
+
+
+def binding_for(action: Action[Any]) -> Binding:
+    return Binding(
+        action.key,
+        f"run({action.id!r})",
+        action.label,
+        show=action.in_footer,
+        id=action.id,
+        tooltip=action.help,
+    )
+
+
+def view_of(host: Host, pane: Pane[Row]) -> PaneView[Row]:
+    """Textual reads bindings from the class, so each pane gets a class of its own."""
+    actions: list[Action[Any]] = [*pane.actions, *pane.tab_actions]
+
+    class View(PaneView[Any]):
+        BINDINGS: ClassVar[list[BindingType]] = [binding_for(action) for action in actions]
+
+    return View(host, pane)

@@ -1,0 +1,99 @@
+"""The actions that work on every tab: reloading catalogs, the guards and the reconciler."""
+
+from kubyl_kube.changes import Plan
+from kubyl_kube.client import Client
+from kubyl_kube.errors import KubeError
+from kubyl_tui.actions import Action
+from kubyl_tui.host import Host
+from kubyl_tui.operators import queries
+from kubyl_tui.settings import Mark, save_mark
+from widgets.details import Card
+
+
+async def _reload_catalogs(host: Host, _: object) -> None:
+    feed = host.cache[queries.PACKAGES]
+    await feed.load()
+    if feed.error:
+        raise KubeError(f"Catalogs could not be reloaded: {feed.error}")
+    host.tell(f"Reloaded {len(feed.objects):,} packages.")
+
+
+async def _may_lift(host: Host, title: str, effect: str) -> bool:
+    word = host.session.name if host.session.prod else ""
+    return await host.confirm(title, [Card(effect, tone="warning")], word=word)
+
+
+def _save(host: Host, mark: Mark, value: bool) -> None:
+    host.on_change()
+    # A sandbox has a new address each time, so its marks would only pile up.
+    if isinstance(client := host.session.source, Client) and not host.session.sandbox:
+        save_mark(mark, value, client.context.name, client.context.server)
+
+
+async def _toggle_read_only(host: Host, _: object) -> None:
+    client, locking = host.session.source, not host.session.read_only
+    assert isinstance(client, Client)
+    if locking:
+        await host.reconciler.stop()  # First, while it may still release its Lease.
+    elif not await _may_lift(host, "Allow writes", "This context will no longer be read-only."):
+        return
+    client.transport.read_only = locking
+    _save(host, "read_only", locking)
+
+
+async def _toggle_prod(host: Host, _: object) -> None:
+    effect = "Writes to this context will no longer ask for a typed name."
+    if not host.session.prod or await _may_lift(host, "Remove the PROD mark", effect):
+        host.session.prod = not host.session.prod
+        _save(host, "prod", host.session.prod)
+
+
+async def _toggle_reconciler(host: Host, _: object) -> None:
+    if host.reconciler.controller:
+        await host.reconciler.stop()
+        host.tell("The reconciler is off.")
+        return
+    from reconciler.crds import install_steps
+
+    client = host.session.writer()
+    effect = [
+        "With your own rights and with no further preview, it will create, change and delete the"
+        " objects of every ClusterObjectDeployment on this cluster.",
+        "It stands by while another controller runs, and stops when you quit or switch context.",
+    ]
+    plan = Plan(client, "Turn the reconciler on", await install_steps(client))
+    summary = [Card("The reconciler writes by itself", effect, "warning")]
+    if await host.propose(plan, summary, prod_word=host.session.name, done="The reconciler is on."):
+        host.reconciler.start(client)
+
+
+SESSION_ACTIONS: tuple[Action[Host], ...] = (
+    Action("reload", "R", "Reload", _reload_catalogs, "Fetch the catalogs' packages again"),
+    Action(
+        "reconciler",
+        "ctrl+r",
+        "Reconciler",
+        _toggle_reconciler,
+        "Turn the embedded reconciler on or off",
+        writes=True,
+        in_footer=False,
+    ),
+    Action(
+        "mark.read_only",
+        "L",
+        "Read-only",
+        _toggle_read_only,
+        "Mark this context read-only, or lift the mark",
+        when=lambda host: not host.session.locked,
+        in_footer=False,
+    ),
+    Action(
+        "mark.prod",
+        "P",
+        "PROD",
+        _toggle_prod,
+        "Mark this context as production, or lift the mark",
+        when=lambda host: host.session.live,
+        in_footer=False,
+    ),
+)

@@ -1,0 +1,116 @@
+"""Asks before something is done, optionally after a check and a typed word."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical
+from textual.content import Content
+from textual.screen import ModalScreen
+from textual.widgets import Input, Static
+
+from widgets.details import Block, Card, Details
+from widgets.plain import plain
+
+
+@dataclass(frozen=True)
+class Checked:
+    passed: bool
+    blocks: Sequence[Block]
+
+
+class ConfirmDialog(ModalScreen[bool]):
+    """Enter alone never confirms: it takes `y`, or the word and then Enter."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("y", "confirm", "Confirm", id="confirm.yes"),
+        Binding("escape,n", "dismiss(False)", "Cancel", id="confirm.cancel"),
+        Binding("down", "scroll(1)", "Scroll down", show=False, id="confirm.down"),
+        Binding("up", "scroll(-1)", "Scroll up", show=False, id="confirm.up"),
+    ]
+    DEFAULT_CSS = """
+    ConfirmDialog {
+        align: center middle;
+        & > Vertical {
+            width: 96; max-width: 96%; height: auto; max-height: 100%;
+            padding: 0 1; background: $surface;
+            border: round $primary; border-title-style: bold; border-title-color: $foreground;
+        }
+        &.-danger > Vertical { border: heavy $error; border-subtitle-style: bold; }
+        Details { height: auto; max-height: 70vh; margin-top: 1; }
+        #prompt { margin-top: 1; }
+        Input { background: $panel; }
+    }
+    """
+
+    def __init__(
+        self,
+        title: str,
+        blocks: Sequence[Block],
+        *,
+        where: str = "",
+        word: str = "",
+        danger: bool = False,
+        check: Callable[[], Awaitable[Checked]] | None = None,
+    ) -> None:
+        super().__init__(classes="-danger" if danger else "")
+        self.heading, self.blocks, self.where, self.word = title, blocks, where, word
+        self._check = check
+        self.passed: bool | None = None if check else True
+        """None while the check runs."""
+
+    def compose(self) -> ComposeResult:
+        with Vertical() as frame:
+            frame.border_title = Content(plain(self.heading))
+            frame.border_subtitle = Content(plain(self.where))
+            waiting = [Card("Checking…", tone="busy")] if self._check else []
+            details = Details([*self.blocks, *waiting])
+            details.can_focus = not self.word
+            yield details
+            yield Static(self._prompt(), id="prompt")
+            if self.word:
+                yield Input(compact=True)
+
+    def on_mount(self) -> None:
+        if self._check:
+            self.run_worker(self._run_check(self._check))
+
+    async def _run_check(self, check: Callable[[], Awaitable[Checked]]) -> None:
+        result = await check()
+        self.passed = result.passed
+        # A refusal goes on top, where a long summary cannot push it out of sight.
+        parts = (self.blocks, result.blocks) if result.passed else (result.blocks, self.blocks)
+        self.query_one(Details).show([*parts[0], *parts[1]])
+        self.query_one("#prompt", Static).update(self._prompt())
+        self.query(Input).set(display=result.passed)
+
+    def _prompt(self, mistyped: bool = False) -> Content:
+        key = "bold $text-accent"
+        if self.passed is False:
+            return Content.assemble("This cannot go ahead.  ", ("esc", key), " close")
+        if not self.word:
+            confirm = Content.assemble(("y", key), " confirm  ") if self.passed else ""
+            return Content.assemble(confirm, ("esc", key), " cancel")
+        return Content.assemble(
+            ("That does not match. " if mistyped else "", "$text-error"),
+            *("Type ", (plain(self.word), key), " and press enter.  ", ("esc", key), " cancel"),
+        )
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "confirm" or not self.word
+
+    def action_confirm(self) -> None:
+        if self.passed:
+            self.dismiss(True)
+
+    def action_scroll(self, lines: int) -> None:
+        self.query_one(Details).scroll_relative(y=lines, animate=False)
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        event.stop()
+        if event.value.strip() == plain(self.word):
+            self.action_confirm()
+        else:
+            self.query_one("#prompt", Static).update(self._prompt(mistyped=True))

@@ -1,0 +1,177 @@
+"""A table that draws only its visible rows, with a cursor that follows a key."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from rich.cells import cell_len, set_cell_size
+from rich.segment import Segment
+from rich.style import Style
+from textual import events
+from textual.binding import Binding, BindingType
+from textual.geometry import Size
+from textual.message import Message
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+from widgets.plain import plain
+from widgets.tones import COLOURS, GLYPHS, Tone
+
+GAP = 2
+NARROWEST = 8
+COMFORTABLE = 28
+Cell = tuple[str, Tone]
+
+
+@dataclass(frozen=True)
+class Heading:
+    title: str
+    width: int
+    """That of its widest cell."""
+    optional: bool = False
+
+
+def fit(headings: Sequence[Heading], room: int) -> list[int]:
+    """Column widths within `room`; 0 leaves a column out."""
+    widths = [max(heading.width, cell_len(heading.title)) for heading in headings]
+
+    def needed(cap: int) -> int:
+        return sum(min(width, cap) + GAP for width in widths if width)
+
+    for index in reversed(range(len(widths))):
+        if headings[index].optional and needed(COMFORTABLE) > room:
+            widths[index] = 0
+    # The last column is the usual place for long prose, so it gives way first.
+    last = max((index for index, width in enumerate(widths) if width), default=None)
+    if last is not None and (excess := needed(room) - room) > 0:
+        widths[last] = max(min(widths[last], room) - excess, min(widths[last], COMFORTABLE))
+    cap = next((cap for cap in range(room, NARROWEST, -1) if needed(cap) <= room), NARROWEST)
+    return [min(width, cap) for width in widths]
+
+
+class Table(ScrollView, can_focus=True, inherit_bindings=False):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("down,j", "move(1)", "Down", show=False, id="table.down"),
+        Binding("up,k", "move(-1)", "Up", show=False, id="table.up"),
+        Binding("pagedown,ctrl+f", "page(1)", "Page down", show=False, id="table.page_down"),
+        Binding("pageup,ctrl+b", "page(-1)", "Page up", show=False, id="table.page_up"),
+        Binding("home,g", "edge(0)", "First row", show=False, id="table.first"),
+        Binding("end,G", "edge(1)", "Last row", show=False, id="table.last"),
+    ]
+    COMPONENT_CLASSES: ClassVar[set[str]] = {
+        "table--heading",
+        "table--cursor",
+        *(f"table--{tone}" for tone in COLOURS if tone),
+    }
+    DEFAULT_CSS = f"""
+    Table {{
+        overflow-x: hidden;
+        scrollbar-size-vertical: 1;
+        & > .table--heading {{ color: $foreground 70%; text-style: bold; }}
+        & > .table--cursor {{ background: $foreground 10%; text-style: bold; }}
+        &:focus > .table--cursor {{ background: $primary 35%; }}
+        {" ".join(f"& > .table--{t} {{ color: {c}; }}" for t, c in COLOURS.items() if t)}
+    }}
+    """
+
+    class Moved(Message):
+        """The cursor is on another row."""
+
+    @dataclass
+    class HeadingClicked(Message):
+        column: int
+
+    def __init__(self, *, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self.cursor = 0
+        self._keys: Sequence[Hashable] = ()
+        self._headings: Sequence[Heading] = ()
+        self._cells: Callable[[int], Sequence[Cell]] = lambda index: ()
+        self._fitted: tuple[int, list[int]] | None = None
+
+    def show(
+        self,
+        headings: Sequence[Heading],
+        keys: Sequence[Hashable],
+        cells: Callable[[int], Sequence[Cell]],
+    ) -> None:
+        """`cells` gives the row at an index, and is asked only for rows on screen."""
+        followed = self._keys[self.cursor] if self._keys else None
+        index = keys.index(followed) if followed in keys else self.cursor
+        self._headings, self._keys, self._cells, self._fitted = headings, keys, cells, None
+        self.virtual_size = Size(0, len(keys) + 1)
+        self.move_to(index, reveal=index != self.cursor)
+
+    def move_to(self, index: int, *, reveal: bool = True) -> None:
+        self.cursor = max(0, min(index, len(self._keys) - 1))
+        if reveal:
+            top = min(max(self.scroll_offset.y, self.cursor - self._page + 1), self.cursor)
+            self.scroll_to(y=top, animate=False, immediate=True, force=True)
+        self.refresh()
+        self.post_message(self.Moved())
+
+    @property
+    def _page(self) -> int:
+        return max(1, self.size.height - 1)
+
+    @property
+    def _widths(self) -> list[int]:
+        room = self.scrollable_content_region.width
+        if self._fitted is None or self._fitted[0] != room:
+            self._fitted = room, fit(self._headings, room)
+        return self._fitted[1]
+
+    def action_move(self, rows: int) -> None:
+        self.move_to(self.cursor + rows)
+
+    def action_page(self, pages: int) -> None:
+        self.move_to(self.cursor + pages * self._page)
+
+    def action_edge(self, end: int) -> None:
+        self.move_to(end * len(self._keys))
+
+    def on_click(self, event: events.Click) -> None:
+        if (spot := event.get_content_offset(self)) is None:
+            return
+        if spot.y:
+            self.move_to(self.scroll_offset.y + spot.y - 1)
+            return
+        edge = 0
+        for column, width in enumerate(self._widths):
+            edge += width and width + GAP
+            if spot.x < edge:
+                self.post_message(self.HeadingClicked(column))
+                return
+
+    def render_line(self, y: int) -> Strip:
+        index, base = self.scroll_offset.y + y - 1, self.rich_style
+        room = self.scrollable_content_region.width
+        cells: Sequence[Cell]
+        if y == 0:
+            base += self._colour("heading") + Style(bold=True)
+            cells = [(heading.title, "") for heading in self._headings]
+        elif index < len(self._keys):
+            cells = self._cells(index)
+        else:
+            return Strip.blank(room, base)
+        current = y > 0 and index == self.cursor
+        if current:
+            base += self.get_component_rich_style("table--cursor")
+        segments = [Segment("▌" if current else " ", base + self._colour("busy"))]
+        for (text, tone), width in zip(cells, self._widths, strict=True):
+            if width:
+                shown = _clipped(GLYPHS[tone] + plain(text) if text else "", width) + " " * GAP
+                segments.append(Segment(shown, base + self._colour(tone) if tone else base))
+        return Strip(segments).adjust_cell_length(room, base)
+
+    def _colour(self, part: str) -> Style:
+        return Style(color=self.get_component_rich_style(f"table--{part}").color)
+
+
+def _clipped(text: str, width: int) -> str:
+    text = text[: width * 4]
+    return (
+        set_cell_size(text, width - 1) + "…"
+        if cell_len(text) > width
+        else set_cell_size(text, width)
+    )
