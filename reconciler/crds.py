@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from copy import deepcopy
 
-from kubyl_kube.changes import Create, Step
+from kubyl_kube.changes import Create
 from kubyl_kube.errors import KubeError
 from kubyl_kube.kinds import CRDS, NAMESPACES
 from kubyl_kube.objects import Json, Resource, dig, name_of
@@ -69,7 +69,7 @@ def _crd(resource: Resource, columns: list[Json]) -> Json:
     }
 
 
-async def install_steps(client: Source) -> tuple[Step, ...]:
+async def install_steps(client: Source) -> tuple[Create, ...]:
     """Creates only what is missing. Raises `OtherShape` rather than touch another version's CRD."""
     steps = []
     for manifest in manifests():

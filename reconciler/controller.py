@@ -1,0 +1,63 @@
+"""The reconciler as one coroutine, shared by the app and by `kubyl-tui controller`."""
+
+import asyncio
+from collections.abc import Callable
+
+from kubyl_kube.client import Client
+from reconciler.clock import Clock
+from reconciler.election import Election
+from reconciler.journal import Journal, describe_crash
+from reconciler.state import Mode, State
+
+__all__ = ["Controller", "Mode", "State"]
+
+FIRST_RESTART_SECONDS = 1.0
+LONGEST_RESTART_SECONDS = 60.0
+
+
+class Controller:
+    def __init__(
+        self,
+        client: Client,
+        *,
+        on_state: Callable[[State], None] = lambda state: None,
+        clock: Clock | None = None,
+    ) -> None:
+        self._clock = clock or Clock()
+        self._on_state = on_state
+        self.state = State()
+        self.journal = Journal(self._clock)
+        self._election = Election(client, self._clock, self.journal, self._show)
+
+    @property
+    def identity(self) -> str:
+        """Its name as the Lease's holder."""
+        return self._election.lease.identity
+
+    async def run(self) -> None:
+        """Runs until cancelled, and then gives up the Lease. It restarts itself after a crash."""
+        pause = FIRST_RESTART_SECONDS
+        try:
+            while True:
+                started = self._clock.mark()
+                self._show(State(Mode.STANDING_BY, "starting"))
+                try:
+                    # In a task of its own, since a task group that is handling a crash
+                    # swallows a cancellation, and miscounts them on older Pythons.
+                    await asyncio.create_task(self._election.run())
+                except Exception as crash:
+                    self._show(State(Mode.FAILED, f"crashed ({describe_crash(crash)}); restarting"))
+                    if (task := asyncio.current_task()) and task.cancelling():
+                        raise asyncio.CancelledError from crash
+                if self._clock.since(started) > LONGEST_RESTART_SECONDS:
+                    pause = FIRST_RESTART_SECONDS
+                await asyncio.sleep(pause)
+                pause = min(pause * 2, LONGEST_RESTART_SECONDS)
+        finally:
+            self._show(State())
+
+    def _show(self, state: State) -> None:
+        if state != self.state:
+            self.state = state
+            self.journal.add("", "error" if state.mode is Mode.FAILED else "info", str(state))
+            self._on_state(state)

@@ -1,0 +1,179 @@
+"""Decides, again and again, whether this controller may lead, and runs a term while it may."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+
+from kubyl_kube import kinds
+from kubyl_kube.client import Client
+from kubyl_kube.errors import Conflict, Forbidden, KubeError, NotFound, ReadOnly
+from kubyl_kube.feed import Feed, Query
+from kubyl_kube.objects import Json, is_deleting, is_true, namespace_of
+from reconciler import api, rivals
+from reconciler.clock import Clock
+from reconciler.crds import OtherShape, check_shape
+from reconciler.journal import Journal
+from reconciler.lease import RENEW_SECONDS, Expiry, Lease
+from reconciler.state import Mode, State
+from reconciler.term import Term
+
+FIRST_RETRY_SECONDS = 0.1
+LONGEST_RETRY_SECONDS = 5.0
+SURVEY_SECONDS = 20
+_CRD_NAMES = str(api.DEPLOYMENTS), str(api.OBJECT_SETS)
+
+
+class _CannotLead(Exception):
+    def __init__(self, mode: Mode, detail: str, seconds: float | None = None) -> None:
+        self.state = State(mode, detail)
+        self.seconds = seconds
+        """When to look again if no event comes first. None means soon, with backoff."""
+
+
+class Election:
+    """Watches only prompt a new look; each decision to lead rests on fresh reads."""
+
+    def __init__(
+        self, client: Client, clock: Clock, journal: Journal, show: Callable[[State], None]
+    ) -> None:
+        self._client = client
+        self._clock = clock
+        self._journal = journal
+        self._show = show
+        self._look_again = asyncio.Event()
+        self.lease = Lease(client, clock, self._look_again.set)
+        self._expiry = Expiry(clock)
+        self._term: tuple[Term, asyncio.Task[None]] | None = None
+
+    async def run(self) -> None:
+        feeds = [
+            Feed(self._client, Query(kinds.LEASES, fields=rivals.LEASE_FIELDS), self._on_lease),
+            Feed(
+                self._client,
+                Query(kinds.DEPLOYMENTS, fields=rivals.DEPLOYMENT_FIELDS),
+                self._on_upstream,
+            ),
+            *(
+                Feed(
+                    self._client,
+                    Query(kinds.CRDS, fields=f"metadata.name={name}", metadata_only=True),
+                    lambda before, after: self._look_again.set(),
+                )
+                for name in _CRD_NAMES
+            ),
+        ]
+        async with asyncio.TaskGroup() as tasks:
+            for feed in feeds:
+                tasks.create_task(feed.run())
+            try:
+                for feed in feeds:
+                    await feed.settled.wait()
+                await self._keep_looking(tasks)
+            finally:
+                await self._step_down()
+
+    def _on_lease(self, before: Json | None, after: Json | None) -> None:
+        lease = after or before
+        if after and rivals.holder_of(after) == self.lease.identity:
+            return
+        if lease and (_is_at_home(lease) or (after and rivals.is_held(after, self._clock.now()))):
+            self.lease.doubt()
+        self._look_again.set()
+
+    def _on_upstream(self, before: Json | None, after: Json | None) -> None:
+        if after and rivals.running_upstream([after]):
+            self.lease.doubt()
+        self._look_again.set()
+
+    async def _keep_looking(self, tasks: asyncio.TaskGroup) -> None:
+        retry = FIRST_RETRY_SECONDS
+        while True:
+            self._look_again.clear()
+            if self._term and not self.lease.trusted:
+                # Passes begun before the doubt may hold old reads, so the term is not resumed.
+                await self._end_term()
+                self._show(State(Mode.STANDING_BY, "checking the Lease"))
+            try:
+                await self._claim()
+            except _CannotLead as obstacle:
+                await self._step_down()
+                self._show(obstacle.state)
+                seconds = obstacle.seconds
+            else:
+                self._begin_term(tasks)
+                seconds = RENEW_SECONDS
+            wait = seconds or retry
+            retry = FIRST_RETRY_SECONDS if seconds else min(retry * 2, LONGEST_RETRY_SECONDS)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(wait):
+                    await self._look_again.wait()
+
+    async def _claim(self) -> None:
+        try:
+            async with asyncio.timeout(SURVEY_SECONDS):
+                await self._require_crds()
+                await self._take(await self._unopposed_lease())
+        except (OtherShape, ReadOnly) as error:
+            raise _CannotLead(Mode.FAILED, str(error), RENEW_SECONDS) from None
+        except (KubeError, TimeoutError) as error:
+            why = str(error) or "the server does not answer"
+            raise _CannotLead(Mode.STANDING_BY, f"cannot tell who reconciles: {why}") from None
+
+    async def _require_crds(self) -> None:
+        found = [await self._client.find(kinds.CRDS.ref(name)) for name in _CRD_NAMES]
+        for crd in filter(None, found):
+            check_shape(crd)
+        revisions_crd = found[-1]
+        if revisions_crd and is_deleting(revisions_crd):
+            return  # Its removal waits for us to release the revisions' finalizers.
+        if not all(crd and is_true(crd, "Established") for crd in found):
+            raise _CannotLead(Mode.STANDING_BY, "the CRDs are not installed", RENEW_SECONDS)
+
+    async def _unopposed_lease(self) -> Json | None:
+        signs = await rivals.read_signs(self._client)
+        at_home = next(filter(_is_at_home, signs.leases), None)
+        if not at_home or rivals.holder_of(at_home) != self.lease.identity:
+            self.lease.lost()
+        for lease in signs.leases:
+            holder = rivals.holder_of(lease)
+            if holder != self.lease.identity and (left := self._expiry.seconds_left(lease)) > 0:
+                raise _CannotLead(Mode.STANDING_BY, f"{holder} leads", min(left, RENEW_SECONDS))
+        if upstream := rivals.running_upstream(signs.deployments):
+            raise _CannotLead(Mode.STANDING_BY, f"{upstream} is running", RENEW_SECONDS)
+        return at_home
+
+    async def _take(self, current: Json | None) -> None:
+        try:
+            await self.lease.claim(current)
+        except Conflict:
+            raise _CannotLead(Mode.STANDING_BY, "the Lease is contested") from None
+        except (Forbidden, NotFound) as error:
+            raise _CannotLead(Mode.FAILED, f"cannot take the Lease: {error.message}") from None
+
+    def _begin_term(self, tasks: asyncio.TaskGroup) -> None:
+        if self._term is None:
+            writer = self._client.guarded(self.lease.require)
+            term = Term(writer, self._clock, self._journal, self._show_term)
+            self._term = term, tasks.create_task(term.run())
+
+    def _show_term(self) -> None:
+        if self._term and (term := self._term[0]).started:
+            if term.error:
+                self._show(State(Mode.FAILED, f"cannot read deployments: {term.error}"))
+            else:
+                self._show(State(Mode.LEADING, min(term.warnings.values(), default="")))
+
+    async def _end_term(self) -> None:
+        self.lease.doubt()
+        if self._term:
+            (_, task), self._term = self._term, None
+            task.cancel()
+            await asyncio.wait([task])
+
+    async def _step_down(self) -> None:
+        await self._end_term()
+        await self.lease.release()
+
+
+def _is_at_home(lease: Json) -> bool:
+    return namespace_of(lease) == api.SYSTEM_NAMESPACE

@@ -1,0 +1,163 @@
+"""One term as leader: turns events into passes, until it is cancelled."""
+
+import asyncio
+from collections.abc import Callable
+
+from kubyl_kube.client import Client
+from kubyl_kube.errors import Conflict, KubeError
+from kubyl_kube.feed import Feed, Query
+from kubyl_kube.objects import Json, Ref, is_deleting, name_of, uid_of
+from reconciler import api
+from reconciler.clock import Clock
+from reconciler.deployment_pass import DeploymentPasses
+from reconciler.journal import Journal, describe_crash
+from reconciler.lease import LeaseInDoubt
+from reconciler.revision_pass import Memo, RevisionPass, Surroundings, finalizers_of, is_finished
+from reconciler.watches import Watches
+from reconciler.workqueue import WorkQueue
+
+LONGEST_BACKOFF_SECONDS = 30.0
+GRACE_SECONDS = 0.3
+"""For writes already sent, so that they are over before the Lease is given up."""
+
+
+class Term:
+    def __init__(
+        self, client: Client, clock: Clock, journal: Journal, on_change: Callable[[], None]
+    ) -> None:
+        self.warnings: dict[Ref, str] = {}
+        """Objects that are not being reconciled, though their status may not say so."""
+        self._client = client
+        self._journal = journal
+        self._on_change = on_change
+        self._tasks = asyncio.TaskGroup()
+        self._queue = WorkQueue(self._handle, clock)
+        self._revisions = Feed(client, Query(api.OBJECT_SETS), self._revision_changed)
+        self._deployments = Feed(client, Query(api.DEPLOYMENTS), self._deployment_changed)
+        self._groups: dict[str, dict[str, Json]] = {}
+        self._memos: dict[str, Memo] = {}
+        self._deployment_passes = DeploymentPasses(client, clock, journal)
+        self._watches = Watches(client, self._tasks, self._wake_revision)
+        self._around = Surroundings(client, clock, journal, self._watches, self._members)
+
+    @property
+    def started(self) -> bool:
+        return self._deployments.settled.is_set()
+
+    @property
+    def error(self) -> KubeError | None:
+        """Why it cannot see its work. A kind goes absent while the CRDs are being removed."""
+        feeds = self._revisions, self._deployments
+        return next((feed.error for feed in feeds if feed.error and not feed.absent), None)
+
+    async def run(self) -> None:
+        async with self._tasks:
+            try:
+                self._tasks.create_task(self._revisions.run())
+                await self._revisions.settled.wait()
+                await self._deployments.run()
+            finally:
+                await self._queue.close(GRACE_SECONDS)
+
+    def _members(self, group: str) -> list[Json]:
+        return list(self._groups.get(group, {}).values())
+
+    def _wake_revision(self, name: str) -> None:
+        self._queue.add(api.OBJECT_SETS.ref(name))
+
+    def _deployment_changed(self, before: Json | None, after: Json | None) -> None:
+        if deployment := after or before:
+            self._queue.add(api.DEPLOYMENTS.ref_to(deployment))
+        else:
+            self._on_change()
+
+    def _revision_changed(self, before: Json | None, after: Json | None) -> None:
+        revision = after or before
+        if revision is None:
+            self._on_change()
+            return
+        name, group = name_of(revision), api.group_of(revision)
+        members = self._groups.setdefault(group, {})
+        members[name] = revision
+        if after is None:
+            del members[name]
+            if not members:
+                del self._groups[group]
+        self._queue.add(api.DEPLOYMENTS.ref(group))
+        if before is None or after is None or _stage(before) != _stage(after):
+            # Whether it is live decides what its siblings may take, and must archive.
+            for sibling in filter(api.is_live, members.values()):
+                self._wake_revision(name_of(sibling))
+            self._wake_revision(name)
+        elif not self._is_our_echo(before, after):
+            self._wake_revision(name)
+
+    def _is_our_echo(self, before: Json, after: Json) -> bool:
+        """Waking for our own status would defeat the backoff whenever an error's text varies."""
+        memo = self._memos.get(name_of(after), Memo())
+        return before.get("status") != after.get("status") == memo.status_sent and (
+            finalizers_of(before) == finalizers_of(after)
+        )
+
+    async def _handle(self, ref: Ref) -> float | None:
+        is_deployment = ref.resource == api.DEPLOYMENTS
+        group = ref.name if is_deployment else ref.name.rpartition("-")[0]
+        try:
+            if is_deployment:
+                await self._reconcile_deployment(ref)
+                return None
+            retry_within = await self._reconcile_revision(ref)
+            self._warn(ref, "")
+            return retry_within
+        except (Conflict, LeaseInDoubt):
+            pass  # Ordinary races, which the next pass settles.
+        except KubeError as error:
+            self._journal.add(group, "error", f"{ref.name}: {error}")
+        except Exception as crash:
+            self._journal.add(group, "error", f"{ref.name}: crashed: {describe_crash(crash)}")
+            self._warn(ref, f"{ref.name} crashes its pass")
+        return LONGEST_BACKOFF_SECONDS
+
+    async def _reconcile_deployment(self, ref: Ref) -> None:
+        passes = self._deployment_passes
+        cached = self._deployments.objects.get(("", ref.name))
+        if cached is None or is_deleting(cached):
+            self._queue.set_alarm(ref, None)
+            self._warn(ref, "")
+            passes.forget(ref.name)
+            return
+        # The cache only says whether to look. Whatever it has missed, an event will bring.
+        decision = passes.decide(cached, self._members(ref.name))
+        self._queue.set_alarm(ref, decision.wake_at)
+        if decision.warning:
+            self._journal.add(ref.name, "warning", decision.warning)
+        if passes.has_work(cached, decision):
+            await passes.run(ref.name)
+        self._warn(ref, decision.warning)
+
+    async def _reconcile_revision(self, ref: Ref) -> float | None:
+        revision = self._revisions.objects.get(("", ref.name))
+        if revision and _needs_passes(revision):
+            # A cached copy that still says Active would bring deleted objects back.
+            revision = await self._client.find(ref)
+        if revision and _needs_passes(revision):
+            memo = self._memos.setdefault(ref.name, Memo())
+            return await RevisionPass(self._around, revision, memo).run()
+        self._memos.pop(ref.name, None)
+        self._watches.release(ref.name)
+        return None
+
+    def _warn(self, ref: Ref, warning: str) -> None:
+        earlier = self.warnings.pop(ref, "")
+        if warning:
+            self.warnings[ref] = warning
+        if warning != earlier:
+            self._on_change()
+
+
+def _needs_passes(revision: Json) -> bool:
+    return not is_finished(revision) or api.TEARDOWN_FINALIZER in finalizers_of(revision)
+
+
+def _stage(revision: Json) -> tuple[str, bool, bool]:
+    return uid_of(revision), api.is_live(revision), is_finished(revision)
