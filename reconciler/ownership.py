@@ -73,13 +73,13 @@ def desired(
         "annotations": (annotations_of(manifest) or {}) | {api.REVISION_ANNOTATION: number},
         "ownerReferences": list(by_uid.values()),
     }
-    body = _with_data_encoded(manifest) | {"metadata": metadata}
+    body = with_data_encoded(manifest) | {"metadata": metadata}
     if status_apart:
         body.pop("status", None)
     return body
 
 
-def _with_data_encoded(manifest: Json) -> Json:
+def with_data_encoded(manifest: Json) -> Json:
     """The server never returns `stringData`, so it can be neither compared nor pruned by apply."""
     texts, data = manifest.get("stringData"), manifest.get("data") or {}
     well_formed = isinstance(texts, dict) and isinstance(data, dict)
