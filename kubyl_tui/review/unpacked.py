@@ -11,8 +11,6 @@ from kubyl_tui.operators import plans
 from kubyl_tui.operators.kinds import CSVS
 from kubyl_tui.review.bundle import MAX_BUNDLE_BYTES, Bundle, check_size
 
-_GENERATED = ("ServiceAccount", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding")
-
 
 def step_identity(step: Json) -> tuple[str, str]:
     kind = text_at(step, "resource", "kind")
@@ -22,16 +20,15 @@ def step_identity(step: Json) -> tuple[str, str]:
 def bundle_of(steps: list[Json], config_map: Json | None, properties: list[Json]) -> Bundle:
     """What `steps` will apply. A file that no step names is never applied, so it is left out."""
     origin = f"ConfigMap {name_of(config_map)}" if config_map else "the plan"
-    files, faults = _files(config_map or {})
+    files, faults = files_in(config_map or {})
     documents = []
     for step in steps:
         kind, name = step_identity(step)
         manifest = plans.manifest_of(step)
         if plans.is_reference(manifest):
             found = files.get((kind, name))
-        elif kind in _GENERATED and "olm.owner" in dig(manifest, "metadata", "labels", default={}):
-            found = None
         else:
+            # What OLM derives from the CSV, such as its roles, is inline with no kind.
             found = None if missing_identity(manifest) else (origin, manifest)
         if found:
             documents.append(found)
@@ -40,7 +37,7 @@ def bundle_of(steps: list[Json], config_map: Json | None, properties: list[Json]
     return Bundle.of(origin, documents, properties, annotations_of(config_map or {}))
 
 
-def _files(config_map: Json) -> tuple[dict[tuple[str, str], tuple[str, Json]], list[str]]:
+def files_in(config_map: Json) -> tuple[dict[tuple[str, str], tuple[str, Json]], list[str]]:
     """Like OLM, takes the first object of each key and passes over what does not parse."""
     files, faults = {}, []
     for key, content in _contents(config_map):
