@@ -73,9 +73,7 @@ def tab_line(current: str) -> Content:
 def status_lines(host: Host) -> Content:
     lines = []
     if host.session.sandbox:
-        lines.append(
-            Content.assemble((" OLM is a stand-in · ", _LABEL), plain(host.session.sandbox))
-        )
+        lines.append(Content.styled(" " + plain(host.session.sandbox), _LABEL))
     controller = host.reconciler.controller
     if controller and host.reconciler.mode != "leading":
         tone = _RECONCILER.get(host.reconciler.mode, "warning")

@@ -70,5 +70,5 @@ PANE: Pane[Operator] = Pane(
         op.newest_csv,
         {} if op.csv is op.newest_csv else op.csv,
     ],
-    actions=upgrade_actions(lambda op: op.plan),
+    actions=upgrade_actions(lambda op: op.plan, package_of=lambda op: op.package),
 )

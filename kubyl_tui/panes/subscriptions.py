@@ -38,5 +38,7 @@ PANE: Pane[Subscription] = Pane(
     SUBJECT,
     _details,
     documents=lambda row: [row.obj],
-    actions=upgrade_actions(lambda row: row.operator.plan),
+    actions=upgrade_actions(
+        lambda row: row.operator.plan, package_of=lambda row: row.operator.package
+    ),
 )

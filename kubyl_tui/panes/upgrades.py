@@ -10,17 +10,19 @@ from kubyl_tui.subjects import Row
 
 
 def upgrade_actions(
-    plan_of: Callable[[Row], Json], superseded: Callable[[Row], object] = lambda row: False
+    plan_of: Callable[[Row], Json],
+    superseded: Callable[[Row], object] = lambda row: False,
+    package_of: Callable[[Row], str] = lambda row: "",
 ) -> tuple[Action[Row], ...]:
     async def review(host: Host, row: Row) -> None:
         from kubyl_tui.dialogs.review import open_review
 
-        await open_review(host, plan_of(row))
+        await open_review(host, plan_of(row), package_of(row))
 
     async def approve(host: Host, row: Row) -> None:
         from kubyl_tui.dialogs import approve as dialog
 
-        await dialog.approve(host, plan_of(row))
+        await dialog.approve(host, plan_of(row), package_of(row))
 
     def waits(row: Row) -> bool:
         return awaits_approval(plan_of(row))

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Iterable
-from copy import deepcopy
 
 from kubyl_kube.client import Client
 from kubyl_kube.errors import Conflict, NotServed
@@ -13,13 +12,17 @@ SERVED_SECONDS = 30
 _SERVER_SET = ("uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp")
 
 
-async def load_objects(client: Client, objects: Iterable[Json]) -> None:
-    """Owners go first, and references get the new UIDs: the old ones would invite collection."""
+async def load_objects(client: Client, objects: Iterable[Json], *, apply: bool = False) -> None:
+    """Owners go first, and references get the new UIDs: the old ones would invite collection.
+
+    The server holds up each create under a new CRD for two seconds. `apply` avoids that, but
+    refuses unknown fields.
+    """
     objects = list(objects)
     new_uids: dict[str, str] = {}
 
     async def load(obj: Json) -> None:
-        created = await _create(client, obj, new_uids)
+        created = await _create(client, obj, new_uids, apply)
         if uid_of(obj):
             new_uids[uid_of(obj)] = uid_of(created)
 
@@ -37,12 +40,13 @@ async def load_objects(client: Client, objects: Iterable[Json]) -> None:
         waiting = [obj for obj in waiting if id(obj) not in loaded]
 
 
-async def _create(client: Client, saved: Json, new_uids: dict[str, str]) -> Json:
-    body = deepcopy(saved)
-    metadata = body["metadata"]
-    for field in _SERVER_SET:
-        metadata.pop(field, None)
-    metadata["ownerReferences"] = [
+def without_server_fields(obj: Json) -> Json:
+    return obj | {"metadata": {k: v for k, v in obj["metadata"].items() if k not in _SERVER_SET}}
+
+
+async def _create(client: Client, saved: Json, new_uids: dict[str, str], apply: bool) -> Json:
+    body = without_server_fields(saved)
+    body["metadata"]["ownerReferences"] = [
         owner | {"uid": new_uids[owner["uid"]]}
         for owner in owners_of(saved)
         if owner["uid"] in new_uids
@@ -50,7 +54,9 @@ async def _create(client: Client, saved: Json, new_uids: dict[str, str]) -> Json
     resource = await client.resolve(body["apiVersion"], body["kind"])
     ref = resource.ref_to(body)
     try:
-        created = await client.create(resource, body)
+        created = await (
+            client.patch(ref, body, "apply-patch+yaml") if apply else client.create(resource, body)
+        )
     except Conflict:
         return await client.get(ref)
     status = body.get("status")

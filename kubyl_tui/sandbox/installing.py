@@ -1,0 +1,82 @@
+"""The stand-in for OLM's CSV operator and for the kubelet: CSVs get Deployments that come up."""
+
+from kubyl_kube.kinds import DEPLOYMENTS
+from kubyl_kube.objects import Json, condition, conditions_of, dig, is_true, name_of, namespace_of
+from kubyl_tui.operators import csvs, plans
+from kubyl_tui.operators.kinds import CSVS, INSTALL_PLANS, OPERATOR_CONDITIONS
+from kubyl_tui.sandbox.crds import new
+from kubyl_tui.sandbox.world import World, owned_by
+
+UNPULLABLE_TAG = ":missing"
+
+
+def install(world: World, csv: Json) -> None:
+    namespace, phase = namespace_of(csv), csvs.phase_of(csv)
+    old = world.get(CSVS, csvs.replaces(csv), namespace)
+    wanted = dig(csv, "spec", "install", "spec", "deployments", default=[])
+    if phase in ("", "Pending"):
+        if old:
+            _enter(world, old, "Replacing", "BeingReplaced", f"replaced by {name_of(csv)}")
+        if obstacle := _obstacle(world, csv, old):
+            _enter(world, csv, "Pending", *obstacle)
+            return
+        for each in wanted:
+            deployment = new(DEPLOYMENTS, each["name"], namespace, spec=each["spec"], status={})
+            world.put(owned_by(deployment, csv))
+        world.put(owned_by(new(OPERATOR_CONDITIONS, name_of(csv), namespace), csv))
+        names = ", ".join(each["name"] for each in wanted)
+        _enter(world, csv, "Installing", "InstallWaiting", f"waiting for deployment {names}")
+    elif phase == "Installing" and all(
+        is_true(world.get(DEPLOYMENTS, each["name"], namespace), "Available") for each in wanted
+    ):
+        _enter(world, csv, "Succeeded", "InstallSucceeded", "the operator is running")
+        world.remove(world.get(OPERATOR_CONDITIONS, name_of(old), namespace))
+        world.remove(old)
+
+
+def _obstacle(world: World, csv: Json, old: Json) -> tuple[str, str] | None:
+    namespace = namespace_of(csv)
+    for plan in world.all(INSTALL_PLANS.kind, namespace):
+        if name_of(csv) in plans.csv_names(plan) and csvs.phase_of(plan) == "Failed":
+            return "RequirementsNotMet", "its CRDs were not installed"
+    holder = world.get(OPERATOR_CONDITIONS, name_of(old), namespace)
+    overrides = dig(holder, "spec", "overrides", default=[])
+    said = next((o for o in overrides if o.get("type") == "Upgradeable"), None)
+    said = said or condition(holder, "Upgradeable")
+    if said and said.get("status") != "True":
+        return "OperatorConditionNotUpgradeable", said.get("message", "")
+    return None
+
+
+def _enter(world: World, csv: Json, phase: str, reason: str, message: str) -> None:
+    if (phase, reason) != (csvs.phase_of(csv), dig(csv, "status", "reason")):
+        step = {"phase": phase, "reason": reason, "message": message}
+        step["lastTransitionTime"] = world.now
+        world.set_status(csv, **step, conditions=[*conditions_of(csv), step])
+
+
+def copy_conditions(world: World, holder: Json) -> None:
+    generation = dig(holder, "metadata", "generation", default=0)
+    if said := dig(holder, "spec", "conditions"):
+        world.set_status(holder, conditions=[c | {"observedGeneration": generation} for c in said])
+
+
+def run_pods(world: World, deployment: Json) -> None:
+    """Any Deployment becomes available, unless it has an image tagged `missing`."""
+    containers = dig(deployment, "spec", "template", "spec", "containers", default=[])
+    pulled = not any(each.get("image", "").endswith(UNPULLABLE_TAG) for each in containers)
+    replicas = dig(deployment, "spec", "replicas", default=1)
+    available = {"type": "Available", "status": str(pulled)}
+    available["message"] = "its pods are ready" if pulled else "its image cannot be pulled"
+    generation = dig(deployment, "metadata", "generation", default=0)
+    seen = dig(deployment, "status", "observedGeneration"), condition(deployment, "Available")
+    if (seen[0], seen[1].get("status")) != (generation, str(pulled)):
+        world.set_status(
+            deployment,
+            observedGeneration=generation,
+            replicas=replicas,
+            updatedReplicas=replicas,
+            readyReplicas=replicas * pulled,
+            availableReplicas=replicas * pulled,
+            conditions=[available],
+        )

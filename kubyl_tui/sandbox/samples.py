@@ -1,0 +1,62 @@
+"""The sandbox's content, made by playing the stand-in through an invented past."""
+
+from datetime import datetime, timedelta
+
+from kubyl_kube.kinds import NAMESPACES
+from kubyl_kube.objects import Json, Resource
+from kubyl_tui.operators import kinds, plans
+from kubyl_tui.sandbox import catalog
+from kubyl_tui.sandbox.crds import new
+from kubyl_tui.sandbox.sample_deployments import deployment_objects
+from kubyl_tui.sandbox.stand_in import settle
+from kubyl_tui.sandbox.world import World
+
+# Package, namespace, approval, and the version that was installed first.
+_SUBSCRIPTIONS = (
+    ("lighthouse", "operators", "Automatic", ""),
+    ("almanac", "operators", "Automatic", ""),
+    ("pantry", "caching", "Manual", "1.2.0"),
+    ("granary", "databases", "Manual", "3.7.0"),
+    ("semaphore", "alerting", "Manual", ""),
+    ("drawbridge", "gateways", "Automatic", "1.0.0"),
+    ("windmill", "batch", "Automatic", ""),
+)
+_APPROVED_SO_FAR = ("pantry.v1.2.0", "granary.v3.7.0", "granary.v3.8.2")
+_SILOS = Resource("granary.example.com", "v1", "silos", "Silo")
+_SHELVES = Resource("pantry.example.com", "v1", "shelves", "Shelf")
+
+
+def sample_objects(now: datetime) -> list[Json]:
+    world = World([], now - timedelta(days=12))
+    namespaces = dict.fromkeys(namespace for _, namespace, _, _ in _SUBSCRIPTIONS)
+    for obj in [new(NAMESPACES, catalog.NAMESPACE), *catalog.catalog_objects()]:
+        world.put(obj)
+    for namespace in namespaces:
+        targets = {} if namespace == "operators" else {"targetNamespaces": [namespace]}
+        watched = {"namespaces": targets.get("targetNamespaces", [""])}
+        world.put(new(NAMESPACES, namespace))
+        world.put(new(kinds.OPERATOR_GROUPS, namespace, namespace, spec=targets, status=watched))
+    for package, namespace, approval, start in _SUBSCRIPTIONS:
+        spec = {"name": package, "channel": "stable", "installPlanApproval": approval}
+        spec |= {"source": catalog.NAME, "sourceNamespace": catalog.NAMESPACE}
+        spec |= {"startingCSV": f"{package}.v{start}"} if start else {}
+        world.put(new(kinds.SUBSCRIPTIONS, package, namespace, spec=spec))
+    _hold_drawbridge(world)
+    objects = world.objects()
+    for days_ago in (12, 9, 3):
+        objects = settle(objects, now - timedelta(days=days_ago))
+        for plan in objects:
+            if set(plans.csv_names(plan)) & set(_APPROVED_SO_FAR):
+                plan["spec"]["approved"] = True
+    world = World(objects, now - timedelta(days=2))
+    world.put(new(_SHELVES, "sessions", "caching", spec={"replicas": 3, "eviction": "lru"}))
+    world.put(new(_SILOS, "orders", "databases", spec={"replicas": 7, "storage": "50Gi"}))
+    world.put(new(_SILOS, "accounts", "databases", spec={"replicas": 3, "legacyAuth": True}))
+    return [*world.objects(), *deployment_objects(now)]
+
+
+def _hold_drawbridge(world: World) -> None:
+    hold = {"type": "Upgradeable", "status": "False", "reason": "Draining"}
+    hold["message"] = "Connections are still draining from the old gateway."
+    name = "drawbridge.v1.0.0"
+    world.put(new(kinds.OPERATOR_CONDITIONS, name, "gateways", spec={"conditions": [hold]}))
