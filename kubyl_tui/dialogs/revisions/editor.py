@@ -1,0 +1,114 @@
+"""Edits a template. Until a write succeeds or the user gives up, the text always comes back."""
+
+import asyncio
+import os
+import shlex
+from contextlib import nullcontext
+from itertools import dropwhile
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.screen import Screen
+from textual.widgets import Footer, TextArea
+
+from kubyl_kube.errors import Changed, KubeError
+from kubyl_kube.objects import uid_of
+from kubyl_tui.dialogs.revisions.preview import offer
+from kubyl_tui.host import Host
+from kubyl_tui.revisions import proposals
+from kubyl_tui.revisions.subject import Line
+from kubyl_tui.revisions.templates import Draft
+from widgets.details import Card, Details
+from widgets.plain import plain
+
+_NOTE = "#: "
+_PLACEHOLDERS = "Secret values are placeholders. Leave one as it is to keep its value."
+
+
+class EditorScreen(Screen[str | None]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("ctrl+s", "save", "Preview and save", id="editor.save"),
+        Binding("escape", "leave", "Cancel", id="editor.cancel"),
+    ]
+    DEFAULT_CSS = """
+    EditorScreen {
+        Details { height: auto; max-height: 40%; background: $panel; }
+        TextArea { height: 1fr; scrollbar-size-vertical: 1; }
+    }
+    """
+    AUTO_FOCUS = "TextArea"
+
+    def __init__(self, card: Card, text: str, original: str) -> None:
+        super().__init__()
+        self.banner, self._original = Details([card]), original
+        self.area = TextArea(text, show_line_numbers=True, tab_behavior="focus", compact=True)
+        self._warned_about = original
+
+    def compose(self) -> ComposeResult:
+        yield self.banner
+        yield self.area
+        yield Footer(compact=True, show_command_palette=False)
+
+    def action_save(self) -> None:
+        self.dismiss(self.area.text)
+
+    def action_leave(self) -> None:
+        if self.area.text in (self._original, self._warned_about):
+            self.dismiss(None)
+        else:
+            self._warned_about = self.area.text
+            self.notify("Press esc again to discard your changes.", severity="warning")
+
+
+async def _edit_outside(host: Host, card: Card, text: str) -> str | None:
+    """None when the file is left as it was, which is how one gives up, as with kubectl."""
+    command = os.environ.get("KUBE_EDITOR") or os.environ.get("EDITOR") or "vi"
+    notes = [card.title, *card.lines, "To cancel, quit without a change."]
+    with TemporaryDirectory(prefix="kubyl-tui-") as folder:
+        file = Path(folder, "template.yaml")
+        file.write_text("".join(f"{_NOTE}{plain(note)}\n" for note in notes) + text, "utf-8")
+        app = host.app
+        # The event loop runs on, for the reconciler's sake, so drawing must be held back.
+        with app.batch_update(), nullcontext() if app.is_headless else app.suspend():
+            editor = await asyncio.create_subprocess_shell(f"{command} {shlex.quote(str(file))}")
+            status = await editor.wait()
+        app.refresh(layout=True)
+        if status or not file.exists():
+            raise KubeError(
+                f"The editor {command!r} ended with status {status}; nothing was saved."
+            )
+        lines = file.read_text("utf-8-sig", "replace").splitlines(keepends=True)
+    edited = "".join(dropwhile(lambda line: line.startswith(_NOTE), lines))
+    return None if edited == text else edited
+
+
+async def edit(host: Host, line: Line, *, outside: bool = False) -> None:
+    client, family = host.session.writer(), line.family
+    proposals.check_ours(family)
+    draft = await asyncio.to_thread(Draft.of, family.template)
+    heading = Card(f"Template of {family.name}", [_PLACEHOLDERS] if draft.hides_values else [])
+    card, text = heading, draft.text
+    while True:
+        if outside:
+            edited = await _edit_outside(host, card, text)
+        else:
+            edited = await host.show(EditorScreen(card, text, draft.text))
+        if edited is None:
+            return
+        card, text = heading, edited
+        try:
+            if await offer(
+                host, await proposals.edit_template(client, family, draft.template(text))
+            ):
+                return
+        except KubeError as error:
+            reasons = [draft.without_values(str(error))]
+            if isinstance(error, Changed):
+                latest = await proposals.read_family(client, family.name)
+                if uid_of(latest.deployment or {}) == uid_of(family.deployment or {}):
+                    family = latest
+                    reasons.append("Saving again replaces the newer template with your text.")
+            card = Card(f"{heading.title}: not saved", reasons, "error")

@@ -1,0 +1,110 @@
+"""Asks for what a write needs, then hands it to the preview."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from os.path import expanduser
+from pathlib import Path
+
+from kubyl_kube.errors import BadInput, KubeError
+from kubyl_kube.objects import text_at
+from kubyl_tui.dialogs.revisions.forms import Field, Form
+from kubyl_tui.dialogs.revisions.preview import offer
+from kubyl_tui.host import Host
+from kubyl_tui.revisions import proposals
+from kubyl_tui.revisions.proposals import Proposal
+from kubyl_tui.revisions.subject import Line
+from reconciler import api
+
+PROTECTIONS = ("Prevent", "IfNoController", "None")
+_NAME = {"name": Field("Name", "lower-case letters, digits and dashes")}
+_FILES = {
+    "path": Field("Manifests", "a YAML or JSON file, or a folder of them"),
+    "namespace": Field("Namespace", "for manifests that name none"),
+    "protection": Field(
+        "Collisions", "Prevent; or IfNoController or None, to take objects over", PROTECTIONS
+    ),
+}
+_LIMITS = {
+    "deadline": Field("Deadline", "minutes a rollout may take, 1-720; empty for none"),
+    "history": Field("History limit", "archived revisions to keep, 0-50"),
+}
+
+
+async def _ask(
+    host: Host,
+    title: str,
+    fields: Mapping[str, Field],
+    values: dict[str, str],
+    propose: Callable[[dict[str, str]], Awaitable[Proposal]],
+) -> None:
+    """What was typed is still there when the form comes back with an error."""
+    error = ""
+    while typed := await host.show(Form(title, fields, values, error)):
+        values = typed
+        try:
+            proposal = await propose(values)
+        except KubeError as refusal:
+            error = str(refusal)
+        else:
+            await offer(host, proposal)
+            return
+
+
+async def from_files(host: Host, line: Line | None = None) -> None:
+    client, family = host.session.writer(), line and line.family
+    if family:
+        proposals.check_ours(family)
+
+    async def propose(values: dict[str, str]) -> Proposal:
+        if not values["path"]:
+            raise BadInput("Give the path of the manifests.")
+        if values["protection"] not in PROTECTIONS:
+            raise BadInput(f"Collisions must be one of {', '.join(PROTECTIONS)}.")
+        path = Path(expanduser(values["path"]))  # noqa: PTH111 (pathlib raises on an unknown user)
+        target = family or values["name"]
+        return await proposals.from_files(
+            client, target, path, values["namespace"], values["protection"]
+        )
+
+    protection = text_at(family and family.template, "spec", "collisionProtection")
+    values = {"namespace": host.session.namespace, "protection": protection or PROTECTIONS[0]}
+    title = f"Update {family.name} from files" if family else "New deployment from files"
+    await _ask(host, title, _FILES if family else _NAME | _FILES, values, propose)
+
+
+def _number(text: str, what: str, allowed: range) -> int:
+    if not (text.isdecimal() and len(text) < 10 and int(text) in allowed):
+        raise BadInput(f"{what} must be a whole number from {allowed[0]} to {allowed[-1]}.")
+    return int(text)
+
+
+async def change_limits(host: Host, line: Line) -> None:
+    client, family = host.session.writer(), line.family
+    proposals.check_ours(family)
+
+    async def propose(values: dict[str, str]) -> Proposal:
+        minutes = values["deadline"]
+        deadline = _number(minutes, "The deadline", range(1, 721)) if minutes else None
+        history = _number(values["history"], "The history limit", range(51))
+        return await proposals.change_limits(client, family, deadline, history)
+
+    values = {
+        "deadline": text_at(family.deployment, "spec", "progressDeadlineMinutes"),
+        "history": str(api.history_limit(family.deployment or {})),
+    }
+    await _ask(host, f"Limits of {family.name}", _LIMITS, values, propose)
+
+
+async def roll_back(host: Host, line: Line) -> None:
+    assert line.revision
+    await offer(host, await proposals.roll_back(host.session.writer(), line.family, line.revision))
+
+
+async def delete(host: Host, line: Line, *, orphan: bool) -> None:
+    await offer(host, await proposals.delete(host.session.writer(), line.family, orphan=orphan))
+
+
+async def remove_unused_secrets(host: Host) -> None:
+    if proposal := await proposals.remove_unused_secrets(host.session.writer()):
+        await offer(host, proposal)
+    else:
+        host.tell("Every stored manifest is still in use.")

@@ -1,0 +1,158 @@
+"""The Revisions tab."""
+
+from collections.abc import Awaitable, Callable
+from importlib import import_module
+from typing import Any
+
+from kubyl_tui.actions import Action
+from kubyl_tui.host import Host
+from kubyl_tui.panes.pane import Pane
+from kubyl_tui.panes.revisions_details import describe
+from kubyl_tui.revisions.masking import masked
+from kubyl_tui.revisions.subject import SUBJECT, Line
+
+
+def _opens(module: str, function: str, **options: bool) -> Callable[[Host, Any], Awaitable[object]]:
+    """The dialogs bring an editor and a differ with them, so they load on first use."""
+
+    async def run(host: Host, line: Line | None) -> None:
+        dialog = getattr(import_module(f"kubyl_tui.dialogs.revisions.{module}"), function)
+        await dialog(host, *([line] if line else []), **options)
+
+    return run
+
+
+def _has_revisions(line: Line) -> bool:
+    return bool(line.family.revisions)
+
+
+def _has_deployment(line: Line) -> bool:
+    return line.family.deployment is not None
+
+
+def _is_deployment(line: Line) -> bool:
+    return _has_deployment(line) and line.revision is None
+
+
+def _is_earlier(line: Line) -> bool:
+    return _has_deployment(line) and line.revision not in (None, line.family.head)
+
+
+def _write(
+    name: str,
+    key: str,
+    label: str,
+    run: Callable[[Host, Any], Awaitable[object]],
+    help: str,
+    when: Callable[[Any], object] = _has_deployment,
+    in_footer: bool = False,
+) -> Action[Any]:
+    return Action(f"revisions.{name}", key, label, run, help, when, True, in_footer)
+
+
+PANE: Pane[Line] = Pane(
+    SUBJECT,
+    lambda host, line: describe(line, host.now()),
+    documents=lambda line: [masked(line.obj)],
+    family=lambda line: (line.family.name, line.family.older_shape),
+    actions=(
+        Action(
+            "revisions.objects",
+            "enter",
+            "Objects",
+            _opens("rollout", "open_rollout"),
+            "Follow the rollout, phase by phase and object by object",
+            _has_revisions,
+        ),
+        Action(
+            "revisions.diff",
+            "d",
+            "Diff",
+            _opens("compare", "open_comparison"),
+            "Compare with the revision before, any other, or the live objects",
+            _has_revisions,
+        ),
+        Action(
+            "revisions.yaml",
+            "y",
+            "YAML",
+            _opens("texts", "open_yaml"),
+            "Show the object, with Secret values hidden",
+            lambda line: line.obj,
+        ),
+        Action(
+            "revisions.log",
+            "l",
+            "Log",
+            _opens("texts", "open_log"),
+            "Show what the embedded reconciler did for this deployment",
+            lambda line: not line.family.older_shape,
+        ),
+        _write(
+            "roll_back",
+            "b",
+            "Roll back",
+            _opens("writes", "roll_back"),
+            "Roll this revision's content out again, as a new revision",
+            _is_earlier,
+            in_footer=True,
+        ),
+        _write("edit", "e", "Edit", _opens("editor", "edit"), "Edit the template", in_footer=True),
+        _write(
+            "edit_outside",
+            "E",
+            "Edit outside",
+            _opens("editor", "edit", outside=True),
+            "Edit the template in $KUBE_EDITOR or $EDITOR",
+        ),
+        _write(
+            "update",
+            "u",
+            "Update",
+            _opens("writes", "from_files"),
+            "Replace the template's objects with a file or folder of manifests",
+        ),
+        _write(
+            "limits",
+            "t",
+            "Limits",
+            _opens("writes", "change_limits"),
+            "Change the deadline and the history limit",
+        ),
+        _write(
+            "delete",
+            "ctrl+d",
+            "Delete",
+            _opens("writes", "delete", orphan=False),
+            "Delete the deployment, its revisions and their objects",
+            _is_deployment,
+        ),
+        _write(
+            "orphan",
+            "O",
+            "Orphan",
+            _opens("writes", "delete", orphan=True),
+            "Delete the deployment alone, leaving its revisions and objects",
+            _is_deployment,
+        ),
+    ),
+    tab_actions=(
+        _write(
+            "new",
+            "n",
+            "New",
+            _opens("writes", "from_files"),
+            "Make a deployment from a file or folder of manifests",
+            lambda _: True,
+            in_footer=True,
+        ),
+        _write(
+            "clean",
+            "C",
+            "Clean up",
+            _opens("writes", "remove_unused_secrets"),
+            "Delete the Secrets of stored manifests that nothing refers to any more",
+            lambda _: True,
+        ),
+    ),
+)

@@ -1,0 +1,119 @@
+"""The objects that a revision or template declares, and what the cluster has of each."""
+
+import asyncio
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from kubyl_kube.documents import missing_identity
+from kubyl_kube.errors import KubeError
+from kubyl_kube.objects import Json, Ref, group_kind, key_of, qualified, text_at
+from kubyl_kube.source import Source
+from kubyl_tui.revisions.revision import Entry
+from reconciler.content import manifest_in, read_secrets, secret_of
+
+READS_AT_ONCE = 8
+
+
+class Identity(NamedTuple):
+    """What makes two manifests the same object. The API version does not."""
+
+    group: str
+    kind: str
+    namespace: str
+    name: str
+
+    @classmethod
+    def of(cls, manifest: Json) -> "Identity":
+        return cls(*group_kind(manifest), *key_of(manifest))
+
+    def __str__(self) -> str:
+        return f"{self.kind} {qualified(self.namespace, self.name)}"
+
+
+@dataclass(frozen=True)
+class Item:
+    entry: Entry
+    manifest: Json = field(repr=False)
+
+    @property
+    def identity(self) -> Identity:
+        return Identity.of(self.manifest)
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    entry: Entry
+    error: KubeError
+
+    def __str__(self) -> str:
+        if ref := self.entry.secret_ref:
+            return f"{text_at(ref, 'key')} in {secret_of(ref)}"
+        return f"an object of phase {self.entry.phase}"
+
+
+@dataclass(frozen=True)
+class Contents:
+    items: tuple[Item, ...] = ()
+    unreadable: tuple[Unreadable, ...] = ()
+
+    @property
+    def by_identity(self) -> dict[Identity, Item]:
+        return {item.identity: item for item in self.items}
+
+
+async def read_contents(
+    source: Source, entries: Sequence[Entry], planned: Iterable[tuple[Ref, Json]] = ()
+) -> Contents:
+    """`planned` are Secrets that a plan is about to make."""
+    known = dict(planned)
+    wanted = {secret_of(entry.secret_ref) for entry in entries if entry.secret_ref}
+    secrets = {**await read_secrets(source, wanted - known.keys()), **known}
+
+    def manifest_of(entry: Entry) -> Json:
+        manifest = entry.inline
+        if entry.secret_ref:
+            secret = secrets[secret_of(entry.secret_ref)]
+            if isinstance(secret, KubeError):
+                raise secret
+            manifest = manifest_in(secret, entry.secret_ref)
+        if manifest is None:
+            raise KubeError(f"it is stored in a way not known here ({entry.stored_as or 'none'})")
+        if missing := missing_identity(manifest):
+            raise KubeError(f"its manifest has no {missing[0]}")
+        return manifest
+
+    def unpack() -> Contents:
+        items, unreadable = [], []
+        for entry in entries:
+            try:
+                items.append(Item(entry, manifest_of(entry)))
+            except KubeError as error:
+                unreadable.append(Unreadable(entry, error))
+        return Contents(tuple(items), tuple(unreadable))
+
+    return await asyncio.to_thread(unpack)
+
+
+Live = Json | KubeError | None
+"""An object, or why it could not be read, or None when it surely is not there."""
+
+
+async def read_live(source: Source, items: Iterable[Item]) -> dict[Identity, Live]:
+    slots = asyncio.Semaphore(READS_AT_ONCE)
+
+    async def read(identity: Identity, item: Item) -> tuple[Identity, Live]:
+        async with slots:
+            try:
+                return identity, await _find(source, item.manifest)
+            except KubeError as error:
+                return identity, error
+
+    distinct = {item.identity: item for item in items}
+    return dict(await asyncio.gather(*(read(*pair) for pair in distinct.items())))
+
+
+async def _find(source: Source, manifest: Json) -> Json | None:
+    """A version that is not served stays an error: the object may be there under another."""
+    resource = await source.resolve(manifest["apiVersion"], manifest["kind"])
+    return await source.find(resource.ref_to(manifest))

@@ -1,0 +1,238 @@
+"""The writes of the Revisions tab, each as a plan together with all that it will lead to."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from kubyl_kube.changes import Create, Delete, Patch, Plan, ReplaceSpec, Seen, Step, dry_run
+from kubyl_kube.client import Client
+from kubyl_kube.errors import BadInput, Changed, KubeError, NotFound
+from kubyl_kube.kinds import SECRETS
+from kubyl_kube.objects import Json, annotations_of, dig, is_deleting, labels_of, uid_of
+from kubyl_tui.revisions import losses, storage
+from kubyl_tui.revisions.comparison import Pair, compare_templates
+from kubyl_tui.revisions.contents import Contents, Identity, read_contents, read_live
+from kubyl_tui.revisions.families import Family, families
+from kubyl_tui.revisions.losses import Loss, Losses
+from kubyl_tui.revisions.manifests import placed, read_manifests
+from kubyl_tui.revisions.phasing import USUAL_PROBES, into_phases
+from kubyl_tui.revisions.revision import Revision, entries_in
+from kubyl_tui.revisions.rollout import holder_of, would_take
+from kubyl_tui.revisions.templates import template_of
+from reconciler import api
+from reconciler.checks import static_problems
+from reconciler.content import BadContent, Declared, Phase
+from reconciler.names import DNS_1035_LABEL, fits, metadata_problems
+from reconciler.rivals import running_controller
+from reconciler.schema import MAX_NAME
+
+_WAITS = "nothing will happen until one runs, and deletions will wait on a finalizer."
+
+
+@dataclass(frozen=True)
+class Proposal:
+    plan: Plan
+    name: str
+    """What to type, where a typed confirmation is due."""
+    summary: str
+    losses: Losses = field(default_factory=Losses)
+    warnings: Sequence[str] = ()
+    pairs: Sequence[Pair] = ()
+    """The template's objects, before and after."""
+
+
+async def read_family(client: Client, name: str) -> Family:
+    """Read afresh: the watch cache may lag, or may have been refused the revisions."""
+    deployment = await client.find(api.DEPLOYMENTS.ref(name))
+    members = await client.list_all(api.OBJECT_SETS, fields=f"spec.group={name}")
+    found = families([deployment] if deployment else [], members)
+    return found[0] if found else Family(name, None, ())
+
+
+async def _writable(client: Client, shown: Family) -> tuple[Family, Json, Seen]:
+    """The family as it is now, if its deployment is still the one that was shown."""
+    check_ours(shown)
+    family = await read_family(client, shown.name)
+    now, before = family.deployment, shown.deployment or {}
+    if not now or uid_of(now) != uid_of(before) or is_deleting(now):
+        raise Changed(f"{shown.name} was deleted after it was shown")
+    if now["spec"] != before["spec"]:
+        raise Changed(f"{shown.name} changed after it was shown")
+    check_ours(family)
+    return family, now, Seen.of(api.DEPLOYMENTS, now)
+
+
+def check_ours(family: Family) -> None:
+    if family.extension:
+        raise KubeError(
+            f"ClusterExtension {family.extension} owns {family.name} and would undo this."
+            f" Change that instead: kubectl edit clusterextension {family.extension}"
+        )
+
+
+async def _controller_warnings(client: Client) -> list[str]:
+    try:
+        return [] if await running_controller(client) else [f"No controller is running: {_WAITS}"]
+    except KubeError as error:
+        return [f"Cannot tell whether a controller is running ({error}). If none is, {_WAITS}"]
+
+
+def _witnesses(family: Family) -> tuple[Seen, ...]:
+    return tuple(Seen.of(api.OBJECT_SETS, r.obj) for r in family.revisions if r.live)
+
+
+async def _rolling_out(
+    client: Client,
+    family: Family,
+    title: str,
+    template: Json,
+    secrets: Sequence[Json] = (),
+    notes: Sequence[str] = (),
+) -> Proposal:
+    if template == family.template:
+        raise BadInput(f"The template of {family.name} is like that already: nothing to do.")
+    creates, reused = await storage.storing(client, secrets)
+    write: Step
+    if family.deployment:
+        spec = family.deployment["spec"] | {"template": template}
+        write = ReplaceSpec(Seen.of(api.DEPLOYMENTS, family.deployment), spec)
+    else:
+        kind = {"apiVersion": api.DEPLOYMENTS.api_version, "kind": api.DEPLOYMENTS.kind}
+        body = kind | {"metadata": {"name": family.name}, "spec": {"template": template}}
+        write = Create(api.DEPLOYMENTS, body)
+    planned = [(SECRETS.ref_to(secret), secret) for secret in secrets]
+    new = await read_contents(client, entries_in(template["spec"]), planned)
+    _check_can_roll_out(template, new)
+    old = await read_contents(client, entries_in(family.template.get("spec", {})))
+    number = max((revision.number for revision in family.revisions), default=0) + 1
+    return Proposal(
+        Plan(client, title, (*creates, write), (*_witnesses(family), *reused)),
+        family.name,
+        f"Makes revision {number}, with phases"
+        f" {' → '.join(str(phase['name']) for phase in template['spec']['phases'])}.",
+        await losses.replacing_template(client, family, new),
+        [*await _controller_warnings(client), *await _obstacles(client, family, new), *notes],
+        compare_templates(family.template, old, template, new),
+    )
+
+
+def _check_can_roll_out(template: Json, contents: Contents) -> None:
+    """Faults that the server admits, and that the controller would then stop at."""
+    phases = [
+        Phase(
+            name, tuple(Declared(i.manifest, "") for i in contents.items if i.entry.phase == name)
+        )
+        for name in (phase["name"] for phase in template["spec"]["phases"])
+    ]
+    problems = [
+        f"{lost} is gone or damaged ({lost.error})"
+        for lost in contents.unreadable
+        if isinstance(lost.error, NotFound | BadContent)
+    ]
+    problems += static_problems(phases)
+    problems += metadata_problems(labels_of(template), annotations_of(template))
+    if problems:
+        raise BadInput(f"This could not roll out: {'; '.join(problems)}")
+
+
+async def _obstacles(client: Client, family: Family, new: Contents) -> list[str]:
+    """Objects of the new template that exist already and are someone else's."""
+    live, found = await read_live(client, new.items), []
+    for item in new.items:
+        obj = live[item.identity]
+        if isinstance(obj, dict) and not family.controlling(obj):
+            takes = would_take(obj, item.entry.protection)
+            outcome = "it will be taken over" if takes else "the rollout will stop at it"
+            found.append(f"{item.identity} exists already, {holder_of(obj)}: {outcome}.")
+    return found
+
+
+async def roll_back(client: Client, shown: Family, revision: Revision) -> Proposal:
+    family, _, _ = await _writable(client, shown)
+    title = f"Roll {family.name} back to revision {revision.number}"
+    return await _rolling_out(client, family, title, template_of(revision))
+
+
+async def edit_template(client: Client, shown: Family, template: Json) -> Proposal:
+    """Raises the server's refusal, so that the editor can show it."""
+    family, deployment, seen = await _writable(client, shown)
+    title = f"Change the template of {family.name}"
+    step = ReplaceSpec(seen, deployment["spec"] | {"template": template})
+    [rehearsal] = await dry_run(Plan(client, title, (step,)))
+    if rehearsal.error:
+        raise rehearsal.error
+    return await _rolling_out(client, family, title, template)
+
+
+async def from_files(
+    client: Client, target: Family | str, path: Path, namespace: str, protection: str = "Prevent"
+) -> Proposal:
+    """A new deployment of that name, or a new template for an existing one."""
+    if isinstance(target, Family):
+        family, _, _ = await _writable(client, target)
+    else:
+        if not fits(target, DNS_1035_LABEL, MAX_NAME):
+            raise BadInput(f"A name starts with a letter and has up to {MAX_NAME} of a-z, 0-9, -.")
+        await client.resolve(api.DEPLOYMENTS.api_version, api.DEPLOYMENTS.kind)
+        family = await read_family(client, target)
+        if family.deployment:
+            raise BadInput(f"{target} exists already; select it and update it from files instead")
+    manifests = await asyncio.to_thread(read_manifests, path)
+    objects = await placed(client, manifests, namespace)
+    phases, secrets = await asyncio.to_thread(storage.pack, family.name, into_phases(objects))
+    spec = family.template.get("spec") or {"progressionProbes": USUAL_PROBES}
+    template = family.template | {
+        "spec": spec | {"phases": phases, "collisionProtection": protection}
+    }
+    title = f"{'Update' if family.deployment else 'Create'} {family.name} from {path.name}"
+    return await _rolling_out(client, family, title, template, secrets, manifests.notes)
+
+
+async def change_limits(
+    client: Client, shown: Family, deadline_minutes: int | None, history_limit: int
+) -> Proposal:
+    family, deployment, seen = await _writable(client, shown)
+    was = dig(deployment, "spec", "progressDeadlineMinutes"), api.history_limit(deployment)
+    if was == (deadline_minutes, history_limit):
+        raise BadInput("Those are the limits already: nothing to do.")
+    patch = {"progressDeadlineMinutes": deadline_minutes, "revisionHistoryLimit": history_limit}
+    before, after = (f"{m} min" if m else "none" for m in (was[0], deadline_minutes))
+    return Proposal(
+        Plan(
+            client,
+            f"Change the limits of {family.name}",
+            (Patch(seen, {"spec": patch}),),
+            _witnesses(family),
+        ),
+        family.name,
+        f"Deadline: {before} → {after}. History limit: {was[1]} → {history_limit}.",
+        Losses(revisions=losses.pruned(family, history_limit)),
+        await _controller_warnings(client),
+    )
+
+
+async def delete(client: Client, shown: Family, *, orphan: bool) -> Proposal:
+    family, _, seen = await _writable(client, shown)
+    if orphan:
+        step, lost = Delete(seen, "Orphan"), Losses()
+        summary = "Its revisions and their objects stay. A new deployment of this name adopts them."
+    else:
+        step, lost = Delete(seen), await losses.deleting_deployment(client, family)
+        summary = "Its revisions and their objects go too, in no particular order."
+    lost.objects.append(Loss(Identity(api.GROUP, api.DEPLOYMENTS.kind, "", family.name)))
+    plan = Plan(client, f"Delete {family.name}", (step,), _witnesses(family))
+    return Proposal(plan, family.name, summary, lost, await _controller_warnings(client))
+
+
+async def remove_unused_secrets(client: Client) -> Proposal | None:
+    unused, witnesses = await storage.unused_secrets(client)
+    if not unused:
+        return None
+    steps = tuple(Delete(Seen.of(SECRETS, secret)) for secret in unused)
+    return Proposal(
+        Plan(client, "Delete unused stored manifests", steps, tuple(witnesses)),
+        api.SYSTEM_NAMESPACE,
+        "No template and no retained revision refers to these Secrets.",
+        Losses([Loss(Identity.of(secret)) for secret in unused]),
+    )

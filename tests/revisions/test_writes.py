@@ -1,0 +1,249 @@
+"""Proposals on a real cluster: what each says will be deleted is held against what then is."""
+
+import shutil
+from dataclasses import replace
+
+import pytest
+
+from kubyl_kube import changes
+from kubyl_kube.client import Client
+from kubyl_kube.documents import read_file
+from kubyl_kube.errors import BadInput, Changed, KubeError
+from kubyl_kube.kinds import CONFIG_MAPS, CRDS, NAMESPACES, SECRETS
+from kubyl_kube.objects import name_of, uid_of
+from kubyl_tui.revisions import proposals
+from kubyl_tui.revisions.comparison import compare_revisions, compare_with_live
+from kubyl_tui.revisions.phasing import USUAL_PROBES
+from kubyl_tui.revisions.rollout import read_rollout
+from reconciler import api
+from tests.revisions import samples
+from tests.revisions.cluster import (
+    carry_out,
+    deployed,
+    install,
+    reconciling,
+    standing_at,
+    write_manifests,
+)
+from tests.revisions.samples import config_map, content, manifest
+from tests.support.cluster import eventually, kubectl
+from tests.support.shared import corpus
+
+_collecting = set()
+
+
+@pytest.fixture
+async def installed(plane, client):
+    await install(client)
+    if plane not in _collecting:
+        plane.start_controllers()
+        _collecting.add(plane)
+
+
+@pytest.fixture
+async def controller(installed, client):
+    async with reconciling(client):
+        yield
+
+
+def doomed(proposal):
+    return {loss.identity.name for loss in proposal.losses.objects}
+
+
+async def config_maps(client, prefix):
+    listed = await client.list_all(CONFIG_MAPS, "default")
+    return {name_of(obj) for obj in listed if name_of(obj).startswith(prefix)}
+
+
+async def test_the_deletions_named_are_those_that_happen(client, controller):
+    """Revision 1 still serves, with one object in a Secret, while revision 2 is stuck."""
+    holder, reference = samples.stored("a-holder", config_map("a-stored"))
+    await client.create(SECRETS, holder)
+    await client.create(CONFIG_MAPS, config_map("a-foreign"))
+    first = content(one=[config_map("a-kept"), config_map("a-old"), reference])
+    family = await deployed(client, "a", first)
+    second = content(one=[config_map("a-kept"), config_map("a-new"), config_map("a-foreign")])
+    stuck = await proposals.edit_template(client, family, {"spec": second})
+    assert stuck.warnings == [
+        "ConfigMap default/a-foreign exists already, with no controller:"
+        " the rollout will stop at it."
+    ]
+    await carry_out(stuck)
+    family = await standing_at(client, "a", 2, "Collision")
+    [phase] = await read_rollout(client, family, family.head)
+    assert [obj.standing.word for obj in phase.objects] == ["Ready", "Ready", "Collision"]
+
+    before = await config_maps(client, "a-")
+    third = {"spec": content(one=[config_map("a-kept")])}
+    proposal = await proposals.edit_template(client, family, third)
+    await carry_out(proposal)
+    await standing_at(client, "a", 3)
+    assert doomed(proposal) == before - await config_maps(client, "a-")
+    assert doomed(proposal) == {"a-old", "a-stored", "a-new"}
+    assert not proposal.losses.need_typing
+
+
+async def test_rolling_back_makes_a_higher_revision_and_names_what_is_pruned(client, controller):
+    family = await deployed(client, "b", content(one=[config_map("b-1")]), revisionHistoryLimit=1)
+    original = family.template
+    changed = {"spec": content(one=[config_map("b-1", "B"), config_map("b-2")])}
+    await carry_out(await proposals.edit_template(client, family, changed))
+    family = await standing_at(client, "b", 2)
+    proposal = await proposals.roll_back(client, family, family.named("b-1"))
+    assert (doomed(proposal), [r.name for r in proposal.losses.revisions]) == ({"b-2"}, ["b-1"])
+    await carry_out(proposal)
+
+    async def pruned():
+        return [r.name for r in (await standing_at(client, "b", 3)).revisions] == ["b-3", "b-2"]
+
+    await eventually(pruned)
+    family = await proposals.read_family(client, "b")
+    assert family.template == original
+    limits = await proposals.change_limits(client, family, 7, 0)
+    assert [r.name for r in limits.losses.revisions] == ["b-2"]
+    await carry_out(limits)
+    spec = (await client.get(api.DEPLOYMENTS.ref("b")))["spec"]
+    assert (spec["progressDeadlineMinutes"], spec["revisionHistoryLimit"]) == (7, 0)
+
+
+async def test_orphaning_keeps_all_and_a_new_deployment_names_what_it_drops(
+    client, controller, tmp_path
+):
+    family = await deployed(client, "c", content(one=[config_map("c-1"), config_map("c-2")]))
+    orphaning = await proposals.delete(client, family, orphan=True)
+    assert doomed(orphaning) == {"c"}
+    await carry_out(orphaning)
+
+    async def gone():
+        return not await client.find(api.DEPLOYMENTS.ref("c"))
+
+    await eventually(gone)
+    assert await config_maps(client, "c-") == {"c-1", "c-2"}
+    again = await proposals.from_files(
+        client, "c", write_manifests(tmp_path, config_map("c-1")), ""
+    )
+    assert doomed(again) == {"c-2"}
+    await carry_out(again)
+    family = await standing_at(client, "c", 2)
+    cascade = await proposals.delete(client, family, orphan=False)
+    assert doomed(cascade) == {"c", "c-1"}
+    assert [r.name for r in cascade.losses.revisions] == ["c-2", "c-1"]
+    await carry_out(cascade)
+
+    async def collected():
+        return not await config_maps(client, "c-")
+
+    await eventually(collected)
+
+
+async def test_files_with_a_crd_its_instance_and_a_secret(client, controller, tmp_path):
+    namespace = manifest("Namespace", "d", "")
+    instance = manifest("Widget", "one", "", "example.com/v1")
+    login = manifest("Secret", "login", "", stringData={"password": samples.PASSWORD})
+    file = write_manifests(tmp_path, instance, login, samples.crd(), namespace)
+    await carry_out(await proposals.from_files(client, "d", file, "d", "Prevent"))
+    family = await standing_at(client, "d", 1)
+    assert family.head.phase_names == ["namespaces", "crds", "configuration", "resources"]
+    assert family.template["spec"]["progressionProbes"] == USUAL_PROBES
+    assert samples.encoded(samples.PASSWORD) not in str(family.deployment)
+    live = await client.get(SECRETS.ref("login", "d"))
+    assert live["data"] == {"password": samples.encoded(samples.PASSWORD)}
+    assert {pair.verdict for pair in await compare_with_live(client, family.head)} == {"unchanged"}
+    with pytest.raises(BadInput, match="nothing to do"):
+        await proposals.from_files(client, family, file, "d")
+
+    cascade = await proposals.delete(client, family, orphan=False)
+    assert cascade.losses.need_typing
+    assert list(map(str, cascade.losses.objects[:2])) == [
+        "CustomResourceDefinition widgets.example.com, with all its instances (1 now)",
+        "Namespace d, with everything in it",
+    ]
+
+    # The stored manifest stays in use for as long as revision 1 is retained.
+    file = write_manifests(tmp_path, samples.crd(), namespace)
+    await carry_out(await proposals.from_files(client, family, file, "d"))
+    family = await standing_at(client, "d", 2)
+    assert await proposals.remove_unused_secrets(client) is None
+    await carry_out(await proposals.change_limits(client, family, None, 0))
+    cleaning = await eventually(lambda: proposals.remove_unused_secrets(client))
+    [name] = doomed(cleaning)
+    await carry_out(cleaning)
+    assert await client.find(SECRETS.ref(name, api.SYSTEM_NAMESPACE)) is None
+    with pytest.raises(BadInput, match="gone or damaged"):
+        await proposals.roll_back(client, await standing_at(client, "d", 2), family.named("d-1"))
+    assert await client.find(NAMESPACES.ref("d"))
+
+
+async def test_a_real_bundles_crds_roll_out_and_upgrade(client, controller, tmp_path):
+    def folder(version):
+        target = tmp_path / version
+        target.mkdir()
+        for file in corpus(f"bundles/argocd-operator/{version}/manifests").glob("argoproj.io_*"):
+            shutil.copy(file, target)
+        return target
+
+    name = "argocds.argoproj.io"
+    await carry_out(await proposals.from_files(client, "argo", folder("0.17.0"), ""))
+    family = await standing_at(client, "argo", 1)
+    before = await client.get(CRDS.ref(name))
+    upgrade = await proposals.from_files(client, family, folder("0.18.0"), "")
+    assert doomed(upgrade) == set()
+    await carry_out(upgrade)
+    family = await standing_at(client, "argo", 2)
+    after = await client.get(CRDS.ref(name))
+    [wanted] = read_file(tmp_path / "0.18.0" / "argoproj.io_argocds.yaml")
+    assert uid_of(after) == uid_of(before)
+    assert before["spec"]["versions"] != after["spec"]["versions"] == wanted["spec"]["versions"]
+    pairs = await compare_revisions(client, *reversed(family.revisions))
+    assert {p.title: p.verdict for p in pairs}[f"CustomResourceDefinition {name}"] == "changed"
+
+
+async def test_what_cannot_be_read_is_unknown_and_needs_typing(plane, client, controller):
+    holder, reference = samples.stored("e-holder", config_map("e-stored"))
+    await client.create(SECRETS, holder)
+    family = await deployed(client, "e", content(one=[config_map("e-1"), reference]))
+    resources = f"{api.DEPLOYMENTS},{api.OBJECT_SETS}"
+    await kubectl(plane, "create", "clusterrole", "e", "--verb=*", f"--resource={resources}")
+    await kubectl(plane, "create", "clusterrolebinding", "e", "--clusterrole=e", "--user=eve")
+    limited = Client.connect(replace(plane.target, as_user="eve"))
+    try:
+        proposal = await proposals.edit_template(limited, family, {"spec": content(one=[])})
+        with pytest.raises(KubeError, match="403"):
+            await proposals.remove_unused_secrets(limited)
+    finally:
+        await limited.close()
+    [loss], [unknown] = proposal.losses.objects, proposal.losses.unknown
+    assert str(loss).startswith("ConfigMap default/e-1, if it exists (403")
+    assert "Secret default/e-holder cannot be read" in unknown
+    assert proposal.losses.need_typing
+    assert proposal.warnings[0].startswith("Cannot tell whether a controller is running")
+
+
+async def test_with_no_controller_the_template_itself_counts(client, installed):
+    await client.create(api.DEPLOYMENTS, samples.deployment("f", content(one=[config_map("f-1")])))
+    family = await proposals.read_family(client, "f")
+    proposal = await proposals.edit_template(client, family, {"spec": content(one=[])})
+    assert doomed(proposal) == {"f-1"}
+    assert "No controller is running" in proposal.warnings[0]
+    assert "finalizer" in proposal.warnings[0]
+
+    twice = {"spec": content(one=[config_map("f-1")], two=[config_map("f-1")])}
+    with pytest.raises(BadInput, match="listed 2 times"):
+        await proposals.edit_template(client, family, twice)
+
+    await client.patch(api.DEPLOYMENTS.ref("f"), {"spec": {"revisionHistoryLimit": 2}})
+    with pytest.raises(Changed):
+        await changes.execute(proposal.plan)
+    with pytest.raises(Changed):
+        await proposals.delete(client, family, orphan=False)
+
+
+async def test_an_extensions_deployment_points_there(client, installed):
+    owner = samples.saved(manifest("ClusterExtension", "ledger", "", samples.API_VERSION))
+    body = samples.deployment("g", content(one=[]))
+    body["metadata"]["ownerReferences"] = samples.saved(body, owner=owner)["metadata"][
+        "ownerReferences"
+    ]
+    await client.create(api.DEPLOYMENTS, body)
+    with pytest.raises(KubeError, match="kubectl edit clusterextension ledger"):
+        await proposals.delete(client, await proposals.read_family(client, "g"), orphan=False)
