@@ -9,7 +9,7 @@ from kubyl_kube.objects import key_of, qualified
 from kubyl_tui.operators import plans
 from kubyl_tui.review.findings import Level
 from kubyl_tui.review.output import summary_lines
-from kubyl_tui.review.plan_review import SUPERSEDED, review_plan, waiting_plan
+from kubyl_tui.review.plan_review import review_plan, waiting_plan
 from kubyl_tui.review.report import Review, accepted_levels
 from kubyl_tui.session import Session
 from widgets.plain import plain
@@ -45,7 +45,7 @@ async def run(args: Namespace) -> int:
 
 
 def _objection(review: Review, accepted: set[Level]) -> str:
-    if any(finding.check == SUPERSEDED for finding in review.of_plan):
+    if review.superseded:
         return "the plan is superseded by a later one"
     levels = review.unaccepted(accepted)
     if Level.BLOCKER in levels:

@@ -20,9 +20,9 @@ async def run(args: Namespace) -> int:
 async def _review(args: Namespace) -> Review:
     # Comparing two folders should not pay for loading the cluster client.
     if args.bundles:
-        from kubyl_tui.review.folders import review_folders
+        from kubyl_tui.review.folders import read_bundle, review_bundles
 
-        return review_folders(*args.bundles)
+        return review_bundles(*map(read_bundle, args.bundles))
     from kubyl_tui.review.plan_review import review_plan, waiting_plan
     from kubyl_tui.session import Session
 

@@ -3,9 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from kubyl_kube.documents import to_yaml
 from kubyl_kube.objects import Json, Resource, dig, name_of, text_at
-from kubyl_tui.review.schemas import as_stored, without_prose
+from kubyl_tui.review.schemas import as_stored
 
 V1BETA1 = "apiextensions.k8s.io/v1beta1"
 
@@ -53,7 +52,7 @@ class Crd:
     @property
     def served(self) -> list[str]:
         """Least mature first."""
-        return sorted((name for name, v in self.versions.items() if v["served"]), key=_maturity)
+        return sorted((name for name, v in self.versions.items() if v["served"]), key=maturity)
 
     @property
     def storage(self) -> str:
@@ -74,15 +73,6 @@ class Crd:
     def resource(self, version: str) -> Resource:
         plural, namespaced = self.spec["names"]["plural"], self.spec["scope"] != "Cluster"
         return Resource(self.spec["group"], version, plural, self.kind, namespaced)
-
-    def text(self, *, descriptions: bool = True) -> str:
-        """YAML to compare line by line. Each version leads with its name and is in name order."""
-        versions = []
-        for name in sorted(self.versions, key=_maturity):
-            schema = self.schema(name) if descriptions else without_prose(self.schema(name))
-            rest = {key: value for key, value in self.versions[name].items() if key != "name"}
-            versions.append({name: rest | {"schema": {"openAPIV3Schema": schema}}})
-        return to_yaml(self.spec | {"versions": versions})
 
 
 def _listed_versions(spec: Json) -> list[Json]:
@@ -116,7 +106,7 @@ def _names(names: Json) -> Json:
     return defaults | {key: value for key, value in names.items() if value}
 
 
-def _maturity(version: str) -> tuple[int, int, int, str]:
+def maturity(version: str) -> tuple[int, int, int, str]:
     """Kubernetes' order of API versions: other names, then alpha, beta and stable."""
     match = re.fullmatch(r"v(\d{1,9})(?:(alpha|beta)(\d{1,9}))?", version)
     if not match:

@@ -11,8 +11,8 @@ from kubyl_tui.review.findings import Finding, Level, Section, Unread, quoted
 from kubyl_tui.review.schema_changes import Change, Effect, schema_changes
 from kubyl_tui.review.schemas import show_path
 
-_Said = tuple[Level, str, str, str]
-"""Level, check, the part of the CRD that is meant, and message."""
+_Said = tuple[Level, str, tuple[str, ...], str]
+"""Level, check, the version and field path that are meant, and message."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,33 +40,26 @@ class CrdPair:
         shared = [version for version in new.versions if version in old.versions]
         return {v: list(schema_changes(old.schema(v), new.schema(v))) for v in shared}
 
-    def texts(self, *, descriptions: bool) -> tuple[str, str]:
-        old, new = (
-            side.text(descriptions=descriptions) if isinstance(side, Crd) else ""
-            for side in (self.old, self.new)
-        )
-        return old, new
-
 
 def crd_findings(pair: CrdPair) -> Iterator[Finding]:
     for side in (pair.old, pair.new):
         if isinstance(side, Unread):
             what = "its schema changes, stored versions and instances"
-            yield side.finding(Section.CRDS, "crd", pair.name, what, crd=pair.name)
+            yield side.finding(Section.CRDS, "crd", pair.name, what)
             return
     for level, check, part, message in _differences(pair):
-        subject = f"{pair.name} {part}".strip()
-        yield Finding(Section.CRDS, level, check, subject, message, pair.name)
+        subject = " ".join([pair.name, *part[:1], *([show_path(part[1:])] if part[1:] else [])])
+        yield Finding(Section.CRDS, level, check, subject, message, (pair.name, *part))
 
 
 def _differences(pair: CrdPair) -> Iterator[_Said]:
     old, new = pair.old, pair.new
     if not isinstance(new, Crd):
         message = "The new version does not ship this CRD. It stays, and nothing acts on it."
-        yield Level.WARNING, "crd-removed", "", message
+        yield Level.WARNING, "crd-removed", (), message
         return
     if not isinstance(old, Crd):
-        yield Level.INFO, "crd-added", "", f"New CRD, serving {', '.join(new.served)}."
+        yield Level.INFO, "crd-added", (), f"New CRD, serving {', '.join(new.served)}."
         return
     yield from _whole_crd(old, new)
     yield from _versions(old, new)
@@ -74,7 +67,7 @@ def _differences(pair: CrdPair) -> Iterator[_Said]:
         in_use = version in new.served or version == new.storage
         for change in changes:
             level = Level.WARNING if in_use and change.effect != Effect.HARMLESS else Level.INFO
-            yield level, change.check, f"{version} {show_path(change.path)}", change.message
+            yield level, change.check, (version, *change.path), change.message
     if pair.state == "changed":
         yield from _between_versions(old, new, pair.changes)
 
@@ -84,25 +77,25 @@ def _whole_crd(old: Crd, new: Crd) -> Iterator[_Said]:
     for field, (was, now) in fixed.items():
         if was != now:
             message = f"The {field} changes from {was} to {now}, which the API server refuses."
-            yield Level.BLOCKER, f"{field}-changed", "", message
+            yield Level.BLOCKER, f"{field}-changed", (), message
     for field in ("shortNames", "categories", "singular"):
         was, now = (side.spec["names"].get(field, []) for side in (old, new))
         if was != now:
             message = f"Its {field} go from {quoted(was)} to {quoted(now)}."
-            yield Level.INFO, "names-changed", "", message
+            yield Level.INFO, "names-changed", (), message
     if old.api_version != new.api_version:
         message = f"The CRD moves from {old.api_version} to {new.api_version}."
-        yield Level.INFO, "crd-api-changed", "", message
+        yield Level.INFO, "crd-api-changed", (), message
     if new.prunes and not old.prunes:
         message = "Fields that the schema does not declare were kept, and are now dropped."
-        yield Level.WARNING, "unknown-fields-pruned", "", message
+        yield Level.WARNING, "unknown-fields-pruned", (), message
     if new.has_webhook and not old.has_webhook:
         message = "A conversion webhook is added: reading instances will need the operator's pod."
-        yield Level.INFO, "conversion-added", "", message
+        yield Level.INFO, "conversion-added", (), message
     if old.has_webhook and not new.has_webhook:
         level = Level.WARNING if len(new.versions) > 1 else Level.INFO
         message = "The conversion webhook goes: versions will differ in apiVersion alone."
-        yield level, "conversion-removed", "", message
+        yield level, "conversion-removed", (), message
 
 
 def _versions(old: Crd, new: Crd) -> Iterator[_Said]:
@@ -114,28 +107,28 @@ def _versions(old: Crd, new: Crd) -> Iterator[_Said]:
                 " loss). Rewrite the instances in a version that stays, then take"
                 f" {name} out of status.storedVersions."
             )
-            yield Level.BLOCKER, "stored-version", name, message
+            yield Level.BLOCKER, "stored-version", (name,), message
         elif now is None:
             level = Level.WARNING if name in old.served else Level.INFO
-            yield level, "version-dropped", name, f"Version {name} is dropped."
+            yield level, "version-dropped", (name,), f"Version {name} is dropped."
         elif was is None:
-            yield Level.INFO, "version-added", name, f"Version {name} is added."
+            yield Level.INFO, "version-added", (name,), f"Version {name} is added."
         else:
             if was["served"] and not now["served"]:
                 message = f"Version {name} is no longer served; clients that use it will fail."
-                yield Level.WARNING, "version-unserved", name, message
+                yield Level.WARNING, "version-unserved", (name,), message
             if now["served"] and not was["served"]:
-                yield Level.INFO, "version-served", name, f"Version {name} is now served."
+                yield Level.INFO, "version-served", (name,), f"Version {name} is now served."
             if now.get("deprecated") and not was.get("deprecated"):
                 message = f"Version {name} is deprecated. {now.get('deprecationWarning', '')}"
-                yield Level.INFO, "version-deprecated", name, message.strip()
+                yield Level.INFO, "version-deprecated", (name,), message.strip()
             for subresource in dig(was, "subresources", default={}):
                 if dig(now, "subresources", subresource) is None:
                     message = f"The {subresource} subresource is removed."
-                    yield Level.WARNING, "subresource-removed", name, message
+                    yield Level.WARNING, "subresource-removed", (name,), message
     if old.storage != new.storage:
         message = f"Storage moves from {old.storage} to {new.storage}."
-        yield Level.INFO, "storage-moved", new.storage, message
+        yield Level.INFO, "storage-moved", (new.storage,), message
 
 
 def _between_versions(old: Crd, new: Crd, named: dict[str, list[Change]]) -> Iterator[_Said]:
@@ -149,5 +142,5 @@ def _between_versions(old: Crd, new: Crd, named: dict[str, list[Change]]) -> Ite
         for change in schema_changes(new.schema(lower), new.schema(higher)):
             if change.effect != Effect.HARMLESS and change not in known:
                 message = f"From {lower} to {higher}, which no webhook converts: {change.message}"
-                part = f"{higher} {show_path(change.path)}"
+                part = (higher, *change.path)
                 yield Level.WARNING, "versions-disagree", part, message

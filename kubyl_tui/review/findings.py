@@ -48,8 +48,8 @@ class Finding:
     check: str
     subject: str
     message: str
-    crd: str = ""
-    """The CRD whose change this is, if any."""
+    place: tuple[str, ...] = ()
+    """For a CRD's change: its name, then as much as applies of a version and a field's path."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "subject", plain(self.subject))
@@ -69,14 +69,12 @@ class Unread:
         refused = isinstance(error, Forbidden)
         return cls(f"403 Forbidden; it needs permission to {permission}" if refused else str(error))
 
-    def finding(
-        self, section: Section, check: str, subject: str, what: str, crd: str = ""
-    ) -> Finding:
+    def finding(self, section: Section, check: str, subject: str, what: str) -> Finding:
         if self.needs_cluster:
             level, message = Level.INFO, f"Not applicable without a cluster: {what}."
         else:
             level, message = Level.UNCHECKED, f"Could not check {what}: {self.why}."
-        return Finding(section, level, check, subject, message, crd)
+        return Finding(section, level, check, subject, message)
 
 
 NO_CLUSTER = Unread("there is no cluster", needs_cluster=True)

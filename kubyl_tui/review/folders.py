@@ -20,8 +20,7 @@ MAX_FILES = 2_000
 _PACKAGE = "operators.operatorframework.io.bundle.package.v1"
 
 
-def review_folders(old_folder: Path, new_folder: Path) -> Review:
-    old, new = read_bundle(old_folder), read_bundle(new_folder)
+def review_bundles(old: Bundle, new: Bundle) -> Review:
     package = text_at(new.annotations, _PACKAGE) or csvs.package_of(new.csv)
     if (old_package := text_at(old.annotations, _PACKAGE)) not in ("", package) and new.annotations:
         raise BadInput(f"the bundles are of two packages, {old_package} and {package}")

@@ -68,15 +68,29 @@ CHECKED: dict[str, Callable[[str], bool]] = {
     "uuid5": _uuid("5", "[89ab]"),
     "bsonobjectid": _matches("[0-9a-fA-F]{24}"),
     "hexcolor": _matches("#?([0-9a-fA-F]{3}){1,2}"),
-    "k8sshortname": _matches(rf"(?=.{{1,63}}\Z){_LABEL}"),
-    "k8slongname": _matches(rf"(?=.{{1,253}}\Z){_LABEL}(\.{_LABEL})*"),
 }
-NOT_REPRODUCED = {
+_NOT_REPRODUCED = {
     *("uri", "email", "hostname", "mac", "rgbcolor"),
     *("isbn", "isbn10", "isbn13", "creditcard", "ssn"),
 }
-"""Kubernetes checks these with Go's own parsers. It ignores any format in neither set."""
+"""Kubernetes checks these with Go's own parsers."""
+_RECENT = {
+    "k8sshortname": _matches(rf"(?=.{{1,63}}\Z){_LABEL}"),
+    "k8slongname": _matches(rf"(?=.{{1,253}}\Z){_LABEL}(\.{_LABEL})*"),
+}
+_RECENT_RANGES = {"int32": (-(2**31), 2**31 - 1), "float": (-3.4028235e38, 3.4028235e38)}
 
 
-def format_name(given: str) -> str:
-    return given.replace("-", "")
+def fits(given: str, value: object) -> bool | None:
+    """None when it cannot be told, as for a fault that only recent Kubernetes libraries see."""
+    name = given.replace("-", "")
+    if isinstance(value, int | float) and name in _RECENT_RANGES:
+        lowest, highest = _RECENT_RANGES[name]
+        return lowest <= value <= highest or None
+    if not isinstance(value, str):
+        return True
+    if name in _RECENT:
+        return _RECENT[name](value) or None
+    if name in CHECKED:
+        return CHECKED[name](value)
+    return None if name in _NOT_REPRODUCED else True

@@ -9,7 +9,7 @@ from kubyl_tui.review.findings import Finding, Level, Section, counted
 from kubyl_tui.review.report import MEANING, OperatorReview, Review
 from widgets.plain import plain
 
-MARKS = {Level.BLOCKER: "✖", Level.WARNING: "▲", Level.UNCHECKED: "?", Level.INFO: "·"}
+MARKS = {Level.BLOCKER: "✗", Level.WARNING: "▲", Level.UNCHECKED: "?", Level.INFO: "·"}
 LISTED_PER_CHECK = 50
 NOTHING_FOUND = {
     Section.CRDS: "No CRD changes.",

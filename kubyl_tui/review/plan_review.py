@@ -27,12 +27,11 @@ from kubyl_tui.review.findings import Finding, Level, Section, Unread
 from kubyl_tui.review.instances import instance_findings
 from kubyl_tui.review.rbac import BINDINGS, ROLES
 from kubyl_tui.review.reading import find, list_in, surroundings
-from kubyl_tui.review.report import OperatorReview, Review
+from kubyl_tui.review.report import SUPERSEDED, OperatorReview, Review
 from kubyl_tui.review.shapes import well_formed
 from kubyl_tui.review.unpacked import bundle_of, step_identity
 from kubyl_tui.review.upgrade import Upgrade
 
-SUPERSEDED = "superseded"
 Progress = Callable[[str], None]
 
 
@@ -104,6 +103,7 @@ async def _review_move(
     for pair in upgrade.crds:
         findings += await instance_findings(source, pair, progress)
     provided = {name.partition(".")[2] for name in _crd_names(every_step)}
+    progress(f"Checking compatibility of {move.package}")
     around = await surroundings(source, namespace, upgrade, steps, provided)
     return await asyncio.to_thread(judge, upgrade, around, findings)
 

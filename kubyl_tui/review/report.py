@@ -19,6 +19,7 @@ from kubyl_tui.review.findings import (
     gravest_first,
 )
 
+SUPERSEDED = "superseded"
 MEANING = {
     Verdict.BLOCKED: "OLM will not complete this plan, and does not roll back.",
     Verdict.RISKY: "Nothing found stops OLM, but read the warnings first.",
@@ -81,6 +82,10 @@ class Review:
             for (level, operator, _), found in alike.items()
             if level == wanted
         ]
+
+    @property
+    def superseded(self) -> Finding | None:
+        return next((finding for finding in self.of_plan if finding.check == SUPERSEDED), None)
 
     def unaccepted(self, accepted: Iterable[Level]) -> list[Level]:
         """The levels found that need a person, gravest first."""

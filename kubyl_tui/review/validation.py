@@ -21,12 +21,10 @@ from kubyl_tui.review.schemas import (
 )
 
 _SAME_IN_DRAFT_4 = {
-    *("properties", "items", "additionalProperties", "required", "multipleOf", "uniqueItems"),
+    *("properties", "items", "additionalProperties", "multipleOf", "uniqueItems"),
     *LOWER_BOUNDS,
     *UPPER_BOUNDS,
 }
-_INTEGER_BITS = {"int32": 32, "int64": 64}
-_FLOAT32_MAX = 3.4028235e38
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +84,7 @@ def _as_draft_4(node: Json) -> Json:
     types = ["integer", "string"] if INT_OR_STRING in node else [node.get("type")]
     if types != [None]:
         out["type"] = [*types, "null"] if node.get("nullable") else types
-    if "required" in node:
+    if node.get("required"):
         out["required"] = list(dict.fromkeys(node["required"]))
     if "enum" in node:
         # Go finds null in no enum, even one that lists it.
@@ -100,31 +98,20 @@ def _as_draft_4(node: Json) -> Json:
         may_be_null = "null" in out.get("type", ["null"])
         out |= {"anyOf": [{"type": "null"}, logic]} if may_be_null else logic
     if rules := {keyword: node[keyword] for keyword in ("pattern", "format") if keyword in node}:
-        out["go"] = rules | {"type": node.get("type", "")}
+        out["go"] = rules
     return out
 
 
 def _go_problem(rules: Json, value: Any, undecided: Callable[[str], None]) -> str:
-    pattern, given = rules.get("pattern"), rules.get("format", "")
-    if isinstance(value, str):
-        if pattern and (search := _searcher(pattern)) is None:
+    if isinstance(value, str) and (pattern := rules.get("pattern")):
+        if (search := _searcher(pattern)) is None:
             undecided(f"the pattern {quoted(pattern)}")
-        elif pattern and search and not search(value):
+        elif not search(value):
             return f"{quoted(value)} does not match {pattern}"
-        name = formats.format_name(given)
-        if name in formats.NOT_REPRODUCED:
-            undecided(f"the format {given}")
-        fits = name not in formats.CHECKED or formats.CHECKED[name](value)
-    elif isinstance(value, int) and rules["type"] == "integer" and given in _INTEGER_BITS:
-        limit = 2 ** (_INTEGER_BITS[given] - 1)
-        fits = -limit <= value < limit
-    else:
-        is_float32 = isinstance(value, int | float) and (rules["type"], given) == (
-            "number",
-            "float",
-        )
-        fits = not is_float32 or abs(value) <= _FLOAT32_MAX
-    return "" if fits else f"{quoted(value)} is not a valid {given}"
+    fits = formats.fits(rules.get("format", ""), value)
+    if fits is None:
+        undecided(f"the format {rules['format']}")
+    return f"{quoted(value)} is not a valid {rules['format']}" if fits is False else ""
 
 
 @lru_cache(maxsize=1024)

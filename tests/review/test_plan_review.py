@@ -1,0 +1,309 @@
+"""Each check of a plan, on dumps of invented operators."""
+
+import json
+
+import pytest
+
+from kubyl_kube.errors import KubeError
+from kubyl_tui.review.output import as_json, as_markdown, as_text
+from tests.review.invented import (
+    NUMBER,
+    OLM,
+    TEXT,
+    alarms,
+    bundle,
+    crd,
+    instance,
+    only,
+    record,
+    reviewed,
+    rule,
+    said,
+    thing,
+    version,
+    waiting,
+    without,
+)
+
+WEBHOOK = {"strategy": "Webhook"}
+SMALL = version(spec=record(size=NUMBER | {"maximum": 5}))
+
+
+def upgrade(*files, old=None, targets=None, **spec):
+    old = bundle("1.0.0", *(old or [crd()]))
+    return waiting((old, bundle("2.0.0", *(files or [crd()]), **spec)), targets=targets)
+
+
+async def test_a_quiet_upgrade_is_clean():
+    review = await reviewed([*upgrade(), instance("a", size=9)])
+    assert review.verdict == "clean"
+    assert said(review, "image-changed") == [("info", "Deployment kiln container manager")]
+
+
+@pytest.mark.parametrize(("conversion", "level"), [({}, "blocker"), (WEBHOOK, "warning")])
+async def test_each_failing_instance_and_field_is_named(conversion, level):
+    instances = [instance("a", size=9), instance("b", size=1), instance("c", "Kiln", "far", size=6)]
+    review = await reviewed([*upgrade(crd(SMALL, conversion=conversion)), *instances])
+    expected = [(level, "Kiln works/a spec.size"), (level, "Kiln far/c spec.size")]
+    assert said(review, "instance-invalid") == expected
+
+
+async def test_a_webhook_that_only_the_csv_declares_does_not_make_olm_lenient():
+    hook = {"type": "ConversionWebhook", "conversionCRDs": ["kilns.example.com"]}
+    objects = upgrade(crd(SMALL), webhookdefinitions=[hook], modes=["AllNamespaces"], targets=[])
+    review = await reviewed([*objects, instance("a", size=9)])
+    assert said(review, "instance-invalid") == [("blocker", "Kiln works/a spec.size")]
+
+
+async def test_a_new_default_does_not_fill_a_new_required_field():
+    new = crd(version(spec=record("fuel", size=NUMBER, fuel=TEXT | {"default": "gas"})))
+    review = await reviewed([*upgrade(new), instance("a", size=1)])
+    assert said(review, "instance-invalid") == [("blocker", "Kiln works/a spec.fuel")]
+
+
+async def test_instances_that_use_a_removed_field():
+    def shelves(**fields):
+        return crd(version(spec=record(shelves={"type": "array", "items": record(**fields)})))
+
+    instances = [instance("a", shelves=[{"x": 1}, {"y": 2}]), instance("b", shelves=[{"x": 1}])]
+    objects = upgrade(shelves(x=NUMBER), old=[shelves(x=NUMBER, y=NUMBER)])
+    review = await reviewed([*objects, *instances])
+    assert said(review, "instance-field-removed") == [("warning", "Kiln works/a spec.shelves[1].y")]
+
+
+async def test_a_new_storage_version_that_lacks_a_field_in_use():
+    new = crd(version(storage=False), version("v2", record(volume=NUMBER)))
+    review = await reviewed([*upgrade(new), instance("a", size=1)])
+    assert said(review, "instance-field-removed") == [("warning", "Kiln works/a spec.size")]
+
+
+async def test_a_crd_that_is_no_longer_shipped_leaves_its_instances():
+    objects = upgrade(old=[crd(), crd(kind="Pot")])
+    review = await reviewed([*objects, instance("p", kind="Pot")])
+    assert said(review, "crd-removed") == [("warning", "pots.example.com")]
+    assert said(review, "instance-orphaned") == [("warning", "Pot works/p")]
+
+
+async def test_a_dump_without_instances_is_unchecked_only_where_that_matters():
+    assert (await reviewed(upgrade(old=[crd(SMALL)]))).verdict == "clean"
+    assert ("unchecked", "instances") in alarms(await reviewed(upgrade(crd(SMALL))))
+
+
+async def test_a_dump_cannot_stand_in_for_a_conversion_webhook():
+    def both(first):
+        return crd(first, version("v2", storage=False), conversion=WEBHOOK)
+
+    review = await reviewed(
+        [*upgrade(both(SMALL), old=[both(version())]), instance("a", api="v2", size=9)]
+    )
+    assert said(review, "instances") == [("unchecked", "kilns.example.com v1")]
+    assert not said(review, "instance-invalid")
+
+
+@pytest.mark.parametrize(
+    "field", [{"pattern": "(?<=a)b"}, {"format": "email"}, {"format": "k8s-short-name"}]
+)
+async def test_what_cannot_be_applied_is_unchecked_if_an_instance_meets_it(field):
+    objects = upgrade(crd(version(spec=record(size=NUMBER, who=TEXT | field))))
+    assert (await reviewed([*objects, instance("a", size=1)])).verdict == "clean"
+    assert (await reviewed([*objects, instance("a", who="X")])).verdict == "unchecked"
+
+
+MINIMUMS = {
+    "met exactly": ("1.30.2", "v1.30.2", "clean"),
+    "a vendor's suffix": ("v1.30.2", "v1.30.2-eks-1552ad0", "clean"),
+    "build metadata": ("1.30.2-0", "v1.30.2+k3s1", "clean"),
+    "compared as numbers": ("1.9.0", "v1.30.2", "clean"),
+    "too new": ("1.30.3", "v1.30.2", "blocked"),
+    "two parts": ("1.25", "v1.30.2", "blocked"),
+    "no server version": ("1.25.0", "", "unchecked"),
+}
+
+
+@pytest.mark.parametrize(("minimum", "server", "verdict"), MINIMUMS.values(), ids=MINIMUMS)
+async def test_min_kube_version(minimum, server, verdict):
+    assert (await reviewed(upgrade(minKubeVersion=minimum), server=server)).verdict == verdict
+
+
+OPENSHIFT = {
+    "room for the next minor": ("4.10", "4.9.3", "info"),
+    "at the limit": ("4.10", "4.10.3", "warning"),
+    "4.23 is 5.0": ("4.23", "4.22.0", "info"),
+    "5.0 is 4.23": ("5.0", "4.23.1", "warning"),
+    "a patch": ('"4.20.1"', "4.9.3", "warning"),
+}
+
+
+@pytest.mark.parametrize(("limit", "cluster", "level"), OPENSHIFT.values(), ids=OPENSHIFT)
+async def test_max_openshift_version(limit, cluster, level):
+    properties = f'[{{"type": "olm.maxOpenShiftVersion", "value": {limit}}}]'
+    objects = upgrade(annotations={"olm.properties": properties})
+    status = {"desired": {"version": cluster}}
+    running = thing("config.openshift.io/v1", "ClusterVersion", "version", status=status)
+    assert said(await reviewed([*objects, running]), "max-openshift-version")[0][0] == level
+    assert (await reviewed(objects)).verdict == "unchecked"
+
+
+@pytest.mark.parametrize(("limit", "verdict"), [("1.34", "clean"), ("1.33", "risky")])
+async def test_max_kubernetes_version(limit, verdict):
+    objects = upgrade(annotations={"operatorhub.io/ui-metadata-max-k8s-version": limit})
+    assert (await reviewed(objects)).verdict == verdict
+
+
+TARGETS = {
+    "AllNamespaces": [],
+    "OwnNamespace": ["works"],
+    "SingleNamespace": ["a"],
+    "MultiNamespace": ["a", "b"],
+    "MultiNamespace OwnNamespace": ["a", "works"],
+}
+
+
+@pytest.mark.parametrize(("needed", "targets"), TARGETS.items())
+async def test_install_modes_against_the_group(needed, targets):
+    modes = needed.split()
+    assert (await reviewed(upgrade(modes=modes, targets=targets))).verdict == "clean"
+    refused = await reviewed(upgrade(modes=modes[:-1], targets=targets))
+    assert alarms(refused) == {("blocker", "install-mode")}
+
+
+GROUPS = {
+    "a selector that matches nothing": ({"selector": {"matchLabels": {"a": "b"}}}, "blocked"),
+    "an empty selector": ({"selector": {}}, "clean"),
+    "a service account": ({"serviceAccountName": "limited"}, "unchecked"),
+}
+
+
+@pytest.mark.parametrize(("spec", "verdict"), GROUPS.values(), ids=GROUPS)
+async def test_groups(spec, verdict):
+    objects = upgrade()
+    only(objects, "OperatorGroup")["spec"] = spec
+    assert (await reviewed(objects)).verdict == verdict
+
+
+async def test_two_groups_block():
+    second = thing(f"{OLM}/v1", "OperatorGroup", "second", "works")
+    assert alarms(await reviewed([*upgrade(), second])) == {("blocker", "install-mode")}
+
+
+def upgradeable(status, generation=3):
+    return [{"type": "Upgradeable", "status": status, "observedGeneration": generation}]
+
+
+HOLDS = {
+    "says nothing": ([], [], False),
+    "false": ([], upgradeable("False"), True),
+    "unknown": ([], upgradeable("Unknown"), False),
+    "true but out of date": ([], upgradeable("True", 2), True),
+    "overridden": (upgradeable("True", 0), upgradeable("False"), False),
+    "an unknown override": (upgradeable("Unknown"), upgradeable("True"), True),
+}
+
+
+@pytest.mark.parametrize(("overrides", "conditions", "held"), HOLDS.values(), ids=HOLDS)
+async def test_holds(overrides, conditions, held):
+    objects = upgrade()
+    condition = only(objects, "OperatorCondition")
+    condition["metadata"]["generation"] = 3
+    condition |= {"spec": {"overrides": overrides}, "status": {"conditions": conditions}}
+    assert alarms(await reviewed(objects)) == ({("warning", "upgradeable")} if held else set())
+
+
+def package_manifest(**channel):
+    channels = [{"name": "stable", "currentCSV": "kiln.v2.0.0", **channel}]
+    status = {"catalogSource": "shelf", "catalogSourceNamespace": "works", "channels": channels}
+    return thing(f"packages.{OLM}/v1", "PackageManifest", "kiln", "works", status=status)
+
+
+async def test_deprecations_from_the_catalog_and_the_subscription():
+    objects = upgrade()
+    notice = {"type": "PackageDeprecated", "status": "True", "message": "Use oven."}
+    only(objects, "Subscription")["status"]["conditions"] = [notice]
+    entries = [{"name": "kiln.v2.0.0", "deprecation": {"message": "Leaks."}}]
+    review = await reviewed([*objects, package_manifest(entries=entries)])
+    assert said(review, "deprecated") == [("warning", "package kiln"), ("warning", "kiln.v2.0.0")]
+
+
+async def test_a_missing_bundle_leaves_every_section_unchecked_but_uses_the_catalog():
+    objects = without(upgrade(), "ConfigMap")
+    review = await reviewed(objects)
+    unchecked = {f.section for f in review.findings if f.level == "unchecked"}
+    assert unchecked == {"CRDs", "Instances", "RBAC", "Compatibility", "Workload"}
+    head = package_manifest(currentCSVDesc={"minKubeVersion": "9.0.0"})
+    assert ("blocker", "min-kube-version") in alarms(await reviewed([*objects, head]))
+
+
+@pytest.mark.parametrize("content", ["", "AAAA", "!"])
+async def test_a_damaged_bundle_is_unchecked(content):
+    objects = upgrade()
+    only(objects, "ConfigMap")["binaryData"]["1.yaml"] = content
+    assert (await reviewed(objects)).verdict == "unchecked"
+
+
+@pytest.mark.parametrize(
+    "kind",
+    ["CustomResourceDefinition", "ClusterServiceVersion", "OperatorGroup", "OperatorCondition"],
+)
+async def test_a_kind_that_the_dump_lacks_is_never_clean(kind):
+    assert (await reviewed(without(upgrade(), kind))).verdict == "unchecked"
+
+
+async def test_a_plan_with_no_steps_is_unchecked():
+    objects = upgrade()
+    only(objects, "InstallPlan")["status"]["plan"] = []
+    assert (await reviewed(objects)).verdict == "unchecked"
+
+
+def admission(*rules, **fields):
+    hook = {"type": "ValidatingAdmissionWebhook", "generateName": "check", "rules": list(rules)}
+    return {"webhookdefinitions": [hook | fields]}
+
+
+CSV_FAULTS = {
+    "its own kinds": (admission(rule("", "kilns", "example.com")), set()),
+    "pods": (admission(rule("", "pods")), {("warning", "webhook-reach")}),
+    "pods, failing open": (admission(rule("", "pods"), failurePolicy="Ignore"), set()),
+    "every group": (admission(rule("", "pods", "*")), {("blocker", "webhook-rules")}),
+    "conversion in other modes": (
+        admission(type="ConversionWebhook"),
+        {("blocker", "install-mode")},
+    ),
+    "the host's network": ({"pod": {"hostNetwork": True}}, {("warning", "pod-privilege")}),
+    "an owned version that is not served": (
+        {"customresourcedefinitions": {"owned": [{"name": "kilns.example.com", "version": "v9"}]}},
+        {("blocker", "owned-version")},
+    ),
+}
+
+
+@pytest.mark.parametrize(("spec", "expected"), CSV_FAULTS.values(), ids=CSV_FAULTS)
+async def test_what_the_csv_itself_asks_for(spec, expected):
+    assert alarms(await reviewed(upgrade(**spec))) == expected
+
+
+async def test_a_package_must_have_one_waiting_plan():
+    with pytest.raises(KubeError, match="no plan for oven waits for approval; plans wait for kiln"):
+        await reviewed(upgrade(), "oven")
+    elsewhere = waiting(([], bundle("2.0.0")), namespace="yard")
+    with pytest.raises(KubeError, match="wait in works, yard; choose one with -n"):
+        await reviewed([*upgrade(), *elsewhere])
+
+
+async def test_no_output_holds_a_secret_or_obeys_cluster_text():
+    secret = thing("v1", "Secret", "key", stringData={"password": "hunter2"})
+    objects = upgrade(crd(), secret)
+    hostile = "\x1b[2J<img src=x> | [a](b) @team\n# c"
+    overrides = [{"type": "Upgradeable", "status": "False", "message": hostile}]
+    only(objects, "OperatorCondition")["spec"]["overrides"] = overrides
+    review = await reviewed(objects)
+    for text in (as_text(review), as_markdown(review), json.dumps(as_json(review))):
+        assert "Secret key" in text
+        assert not any(bad in text for bad in ("hunter2", "\x1b", "\\u001b", "\n# c"))
+    assert r"\<img src=x\> \| \[a\](b) `@team` \# c" in as_markdown(review)
+
+
+async def test_long_lists_are_cut_in_text_but_whole_in_json():
+    review = await reviewed([*upgrade(crd(SMALL)), *(instance(f"k{n}", size=9) for n in range(70))])
+    assert "(And 69 more like it.)" in as_text(review)
+    assert "Not listed: 20 blockers more." in as_markdown(review)
+    assert sum(finding["level"] == "blocker" for finding in as_json(review)["findings"]) == 70

@@ -1,0 +1,136 @@
+"""The review and the approve dialog, driven by keys."""
+
+import pytest
+
+from kubyl_tui.dialogs.review.screen import ReviewScreen
+from kubyl_tui.operators.kinds import INSTALL_PLANS
+from kubyl_tui.sandbox.loader import load_objects
+from tests.review.invented import bundle, instance, only, waiting, without
+from tests.review.showcase import showcase
+from tests.support.cluster import eventually
+from tests.support.screens import app_on_cluster, app_on_dump, checked, screen_text, select, shows
+from tests.support.shared import objects_at, recording
+
+SIZE = 140, 40
+
+
+async def approved_plans(client, namespace):
+    listed = await client.list_all(INSTALL_PLANS, namespace)
+    return {plan["metadata"]["name"] for plan in listed if plan["spec"]["approved"]}
+
+
+async def test_the_real_keycloak_diff_and_exactly_that_plan(olm, plane):
+    recorded = objects_at(recording("lifecycle-3-upgrade-awaiting-approval"))
+    await load_objects(olm, without(recorded, "Job"))  # A Job's selector holds its old UID.
+    before, plan = await approved_plans(olm, "keycloak"), "install-fzhhv"
+    async with app_on_cluster(plane, namespace="keycloak").run_test(size=SIZE) as pilot:
+        await select(pilot, "26.6.0")
+        await pilot.press("d")
+        await shows(pilot, "CLEAN", "keycloak-operator 26.5.7 → 26.6.0")
+        await pilot.press("d")
+        await shows(pilot, "keycloakrealmimports.k8s.keycloak.org", "Please migrate to v2beta1")
+        await pilot.press("a")
+        await checked(pilot)
+        await olm.patch(
+            INSTALL_PLANS.ref(plan, "keycloak"), {"status": {"message": "x"}}, status=True
+        )
+        await pilot.press("y")
+        await eventually(
+            lambda: any("Nothing was written" in n.message for n in pilot.app._notifications)
+        )
+        await pilot.press("a")
+        assert not (await checked(pilot)).passed
+        assert await approved_plans(olm, "keycloak") == before
+        shown = pilot.app.screen_stack[-2].review
+        await pilot.press("escape", "r")
+        await eventually(lambda: pilot.app.screen.review not in (None, shown))
+        await pilot.press("a")
+        await checked(pilot)
+        await shows(pilot, "CLEAN", "It moves 1 operator")
+        await pilot.press("y")
+        await eventually(lambda: pilot.app.screen is pilot.app.workspace)
+    assert await approved_plans(olm, "keycloak") == before | {plan}
+
+
+GUARDS = {
+    "prod": ({"prod": True}, {}, ["y", "kiln"], "oven"),
+    "blocked": ({}, {"minKubeVersion": "99.0.0"}, ["y", "oven"], "override oven"),
+}
+
+
+@pytest.mark.parametrize("name", GUARDS)
+async def test_a_word_must_be_typed(olm, plane, name):
+    session, spec, wrong_words, word = GUARDS[name]
+    kiln = bundle("1.0.0"), bundle("2.0.0", **spec)
+    oven = bundle("0.1.0", package="oven"), bundle("0.2.0", package="oven")
+    await load_objects(olm, waiting(kiln, oven, namespace=name))
+    async with app_on_cluster(plane, namespace=name, **session).run_test(size=SIZE) as pilot:
+        await select(pilot, "0.2.0")
+        await pilot.press("a")
+        dialog = await checked(pilot)
+        await shows(pilot, "It moves 2 operators", "kiln 1.0.0 → 2.0.0", "oven 0.1.0 → 0.2.0")
+        for wrong in wrong_words:
+            await pilot.press(*wrong, "enter", "ctrl+u")
+            assert pilot.app.screen is dialog
+        assert not await approved_plans(olm, name)
+        await pilot.press(*word, "enter")
+        await eventually(lambda: approved_plans(olm, name))
+
+
+async def test_a_plan_superseded_while_its_review_is_open_is_not_offered(olm, plane):
+    move = bundle("1.0.0"), bundle("2.0.0")
+    await load_objects(olm, waiting(move, namespace="stale"))
+    async with app_on_cluster(plane, namespace="stale").run_test(size=SIZE) as pilot:
+        await select(pilot, "2.0.0")
+        await pilot.press("d")
+        await shows(pilot, "CLEAN")
+        await load_objects(
+            olm, [only(waiting(move, namespace="stale", generation=3), "InstallPlan")]
+        )
+        await pilot.press("a")
+        await eventually(lambda: any("Superseded" in n.message for n in pilot.app._notifications))
+        assert isinstance(pilot.app.screen, ReviewScreen)
+    assert not await approved_plans(olm, "stale")
+
+
+async def opened(pilot):
+    await select(pilot, "2.0.0")
+    await pilot.press("d")
+    await shows(pilot, "BLOCKED")
+
+
+async def test_a_dump_offers_no_approval_and_an_export_replaces_nothing(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (taken := tmp_path / "review-kiln-2.0.0.md").write_text("mine")
+    async with app_on_dump(showcase()).run_test(size=SIZE) as pilot:
+        await opened(pilot)
+        assert "Approve" not in screen_text(pilot.app)
+        await pilot.press("a", "w")
+        await shows(pilot, "Export as Markdown")
+        await pilot.press("enter")
+        await shows(pilot, "That exists already")
+        await pilot.press("ctrl+u", *"b.md", "enter")
+        await eventually(lambda: isinstance(pilot.app.screen, ReviewScreen))
+    assert taken.read_text() == "mine"
+    assert (tmp_path / "b.md").read_text().startswith("# Upgrade review: blocked")
+
+
+async def test_a_finding_leads_to_its_line_of_the_diff():
+    async with app_on_dump(showcase()).run_test(size=SIZE) as pilot:
+        await opened(pilot)
+        await pilot.press("2", "/", *"removed", "enter")
+        await shows(pilot, "1 of 1")
+        await pilot.press("enter")
+        marked = next(line for line in (await shows(pilot, "▶")).splitlines() if "▶" in line)
+        assert marked.split()[-2:] == ["-", "chimney:"]
+        await shows(pilot, "Shelves to stack")
+        await pilot.press("i")
+        assert "Shelves to stack" not in await shows(pilot, "descriptions hidden")
+
+
+async def test_ten_thousand_failures_can_be_browsed():
+    many = [instance(f"k{n:04}", shelves=99, fuel="gas") for n in range(10_000)]
+    async with app_on_dump([*showcase(), *many]).run_test(size=SIZE) as pilot:
+        await opened(pilot)
+        await pilot.press("4", "/", *"k9999")
+        await shows(pilot, "Kiln works/k9999 spec.shelves", "1 of 1,")
