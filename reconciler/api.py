@@ -80,6 +80,11 @@ def is_torn_down(revision: Json) -> bool:
     return is_archived(revision) and ready_reason(revision) == "Archived"
 
 
+def finalizers_of(obj: Json) -> list[str]:
+    finalizers: list[str] = dig(obj, "metadata", "finalizers", default=[])
+    return finalizers
+
+
 def is_controlled_by(obj: Json, owner: Json) -> bool:
     controller = controller_of(obj)
     return controller is not None and controller.get("uid") == uid_of(owner)

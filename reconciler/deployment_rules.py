@@ -59,7 +59,12 @@ def decide(deployment: Json, group: Sequence[Json], template_hash: str, now: dat
     if head and _hashed_by_unknown_variant(deployment, head):
         warning = f"{name_of(head)} has this template under another hash, so no revision is made"
         return replace(decision, progressing=_progress(head, overdue=False), warning=warning)
-    number = max(map(api.revision_number, group), default=0) + 1
+    highest = max(group, key=api.revision_number, default={})
+    if _is_about_to_vanish(highest) and not api.is_controlled_by(highest, deployment):
+        # Otherwise the next number would depend on which of two passes came first.
+        waiting = rolling_out(f"waiting for {name_of(highest)} to be deleted")
+        return replace(decision, progressing=waiting)
+    number = api.revision_number(highest) + 1
     if number > api.MAX_REVISION:
         warning = f"revision numbers end at {api.MAX_REVISION}, so no revision can be made"
         return replace(decision, progressing=rolling_out(warning), warning=warning)
@@ -80,6 +85,10 @@ def _is_adoptable(revision: Json) -> bool:
     managers = labels.get(api.REVISION_MANAGED_BY_LABEL), labels.get(api.MANAGED_BY_LABEL)
     free = not controller_of(revision) and not is_deleting(revision)
     return free and api.REVISION_MANAGER in managers
+
+
+def _is_about_to_vanish(revision: Json) -> bool:
+    return is_deleting(revision) and api.finalizers_of(revision) == [api.TEARDOWN_FINALIZER]
 
 
 def _available(owned: Sequence[Json]) -> Condition:

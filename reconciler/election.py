@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from kubyl_kube import kinds
 from kubyl_kube.client import Client
-from kubyl_kube.errors import Conflict, Forbidden, KubeError, NotFound, ReadOnly
+from kubyl_kube.errors import Conflict, Forbidden, KubeError, NotFound, NotServed, ReadOnly
 from kubyl_kube.feed import Feed, Query
 from kubyl_kube.objects import Json, is_deleting, is_true, namespace_of
 from reconciler import api, rivals
@@ -43,6 +43,7 @@ class Election:
         self._look_again = asyncio.Event()
         self.lease = Lease(client, clock, self._look_again.set)
         self._expiry = Expiry(clock)
+        self._rival_seen = False
         self._term: tuple[Term, asyncio.Task[None]] | None = None
 
     async def run(self) -> None:
@@ -77,13 +78,17 @@ class Election:
         if after and rivals.holder_of(after) == self.lease.identity:
             return
         if lease and (_is_at_home(lease) or (after and rivals.is_held(after, self._clock.now()))):
-            self.lease.doubt()
+            self._stop_writing()
         self._look_again.set()
 
     def _on_upstream(self, before: Json | None, after: Json | None) -> None:
         if after and rivals.running_upstream([after]):
-            self.lease.doubt()
+            self._stop_writing()
         self._look_again.set()
+
+    def _stop_writing(self) -> None:
+        self._rival_seen = True
+        self.lease.doubt()
 
     async def _keep_looking(self, tasks: asyncio.TaskGroup) -> None:
         retry = FIRST_RETRY_SECONDS
@@ -93,6 +98,7 @@ class Election:
                 # Passes begun before the doubt may hold old reads, so the term is not resumed.
                 await self._end_term()
                 self._show(State(Mode.STANDING_BY, "checking the Lease"))
+            self._rival_seen = False
             try:
                 await self._claim()
             except _CannotLead as obstacle:
@@ -100,7 +106,10 @@ class Election:
                 self._show(obstacle.state)
                 seconds = obstacle.seconds
             else:
-                self._begin_term(tasks)
+                if self._rival_seen:  # It came after the reads that the claim rests on.
+                    self.lease.doubt()
+                else:
+                    self._begin_term(tasks)
                 seconds = RENEW_SECONDS
             wait = seconds or retry
             retry = FIRST_RETRY_SECONDS if seconds else min(retry * 2, LONGEST_RETRY_SECONDS)
@@ -144,11 +153,15 @@ class Election:
 
     async def _take(self, current: Json | None) -> None:
         try:
+            # Holding the Lease without the right to see the work would only keep others from it.
+            for resource in (api.DEPLOYMENTS, api.OBJECT_SETS):
+                with suppress(NotServed):
+                    await self._client.list_all(resource, fields="metadata.name=-")
             await self.lease.claim(current)
         except Conflict:
             raise _CannotLead(Mode.STANDING_BY, "the Lease is contested") from None
         except (Forbidden, NotFound) as error:
-            raise _CannotLead(Mode.FAILED, f"cannot take the Lease: {error.message}") from None
+            raise _CannotLead(Mode.FAILED, f"cannot lead: {error.message}") from None
 
     def _begin_term(self, tasks: asyncio.TaskGroup) -> None:
         if self._term is None:

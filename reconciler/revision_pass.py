@@ -1,11 +1,12 @@
 """One pass over a revision: check its content, then roll it out or tear it down."""
 
+import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from kubyl_kube.client import Client
 from kubyl_kube.errors import Conflict, KubeError
-from kubyl_kube.objects import Json, Ref, dig, is_deleting, name_of, uid_of
+from kubyl_kube.objects import Json, Ref, is_deleting, name_of, uid_of
 from reconciler import api, content, probes
 from reconciler import revision_status as statuses
 from reconciler.checks import static_problems
@@ -18,7 +19,7 @@ from reconciler.reports import ObjectReport
 from reconciler.rollout import Rollout
 from reconciler.teardown import Teardown
 from reconciler.watches import Watches
-from reconciler.writes import patch_metadata, write_status
+from reconciler.writes import patch_metadata, version_of, write_status
 
 RECHECK_SECONDS = 10.0
 """For what no watch reports: a Secret, a missing namespace, someone else's object in the way."""
@@ -35,18 +36,21 @@ class Surroundings:
     """The revisions of a group, from a cache that may lag."""
 
 
+@dataclass(frozen=True)
+class _Content:
+    secret_versions: list[str]
+    phases: list[Phase]
+    digests: dict[str, str]
+
+
 @dataclass
 class Memo:
-    """Saves requests between passes over one revision. Losing it changes no outcome."""
+    """Saves work between passes over one revision. Losing it changes no outcome."""
 
     uid: str = ""
+    content: _Content | None = None
     reports: dict[Ref, ObjectReport] = field(default_factory=dict)
     status_sent: Json | None = None
-
-
-def finalizers_of(revision: Json) -> list[str]:
-    finalizers: list[str] = dig(revision, "metadata", "finalizers", default=[])
-    return finalizers
 
 
 def is_finished(revision: Json) -> bool:
@@ -61,7 +65,7 @@ class RevisionPass:
         self._memo = memo
         self._digests: dict[str, str] = {}
         if memo.uid != uid_of(revision):
-            memo.uid, memo.reports = uid_of(revision), {}
+            memo.uid, memo.content, memo.reports = uid_of(revision), None, {}
 
     async def run(self) -> float | None:
         """How soon it must run again even with no event."""
@@ -90,13 +94,10 @@ class RevisionPass:
             await self._report(Condition("False", "InvalidSpecification", "; ".join(problems)))
             return None
         try:
-            phases = content.resolve_phases(spec, secrets)
+            resolved = await self._resolve(secrets)
         except BadContent as error:
             return await self._blocked(str(error))
-        self._digests = {
-            phase.name: phase_digest(phase.name, (obj.manifest for obj in phase.objects))
-            for phase in phases
-        }
+        phases, self._digests = resolved.phases, resolved.digests
         if changed := statuses.changed_phases(self._revision, self._digests):
             names = ", ".join(changed)
             return await self._blocked(f"content has changed since it was first read, in: {names}")
@@ -109,6 +110,22 @@ class RevisionPass:
             # A Secret can be replaced, so its digest is on record before any of it is applied.
             await self._report(Condition("Unknown", "Pending", "the rollout is starting"))
         return await self._roll_out(phases)
+
+    async def _resolve(self, secrets: content.Secrets) -> _Content:
+        versions = [version_of(s) if isinstance(s, dict) else "" for s in secrets.values()]
+
+        def resolve() -> _Content:
+            phases = content.resolve_phases(self._revision["spec"], secrets)
+            digests = {
+                phase.name: phase_digest(phase.name, (obj.manifest for obj in phase.objects))
+                for phase in phases
+            }
+            return _Content(versions, phases, digests)
+
+        if self._memo.content is None or self._memo.content.secret_versions != versions:
+            # Megabytes of CRDs would stall the event loop, which the app's screen shares.
+            self._memo.content = await asyncio.to_thread(resolve)
+        return self._memo.content
 
     async def _roll_out(self, phases: list[Phase]) -> float | None:
         around, revision, known = self._around, self._revision, self._memo.reports
@@ -157,7 +174,7 @@ class RevisionPass:
         return None
 
     async def _set_finalizer(self, *, present: bool) -> None:
-        finalizers = finalizers_of(self._revision)
+        finalizers = api.finalizers_of(self._revision)
         if (api.TEARDOWN_FINALIZER in finalizers) != present:
             others = [name for name in finalizers if name != api.TEARDOWN_FINALIZER]
             wanted = [*others, api.TEARDOWN_FINALIZER] if present else others

@@ -6,7 +6,7 @@ from functools import partial
 from kubyl_kube.client import Client
 from kubyl_kube.documents import missing_identity
 from kubyl_kube.errors import Conflict, KubeError, NotFound, NotServed
-from kubyl_kube.objects import Json, Ref, dig, is_deleting, name_of, owners_of, uid_of
+from kubyl_kube.objects import Json, Ref, is_deleting, name_of, owners_of, uid_of
 from reconciler import api
 from reconciler.addresses import NoAddress, address_of, guessed_address
 from reconciler.concurrency import each
@@ -63,7 +63,7 @@ class Teardown:
             if uid_of(left) != uid_of(live):
                 return ""
             live = left
-        finalizers = ", ".join(dig(live, "metadata", "finalizers", default=[]))
+        finalizers = ", ".join(api.finalizers_of(live))
         return f"its deletion waits on {finalizers}" if finalizers else "it is being deleted"
 
     async def _disown(self, ref: Ref, live: Json) -> None:

@@ -12,7 +12,7 @@ from reconciler.clock import Clock
 from reconciler.deployment_pass import DeploymentPasses
 from reconciler.journal import Journal, describe_crash
 from reconciler.lease import LeaseInDoubt
-from reconciler.revision_pass import Memo, RevisionPass, Surroundings, finalizers_of, is_finished
+from reconciler.revision_pass import Memo, RevisionPass, Surroundings, is_finished
 from reconciler.watches import Watches
 from reconciler.workqueue import WorkQueue
 
@@ -96,7 +96,7 @@ class Term:
         """Waking for our own status would defeat the backoff whenever an error's text varies."""
         memo = self._memos.get(name_of(after), Memo())
         return before.get("status") != after.get("status") == memo.status_sent and (
-            finalizers_of(before) == finalizers_of(after)
+            api.finalizers_of(before) == api.finalizers_of(after)
         )
 
     async def _handle(self, ref: Ref) -> float | None:
@@ -156,7 +156,7 @@ class Term:
 
 
 def _needs_passes(revision: Json) -> bool:
-    return not is_finished(revision) or api.TEARDOWN_FINALIZER in finalizers_of(revision)
+    return not is_finished(revision) or api.TEARDOWN_FINALIZER in api.finalizers_of(revision)
 
 
 def _stage(revision: Json) -> tuple[str, bool, bool]:
