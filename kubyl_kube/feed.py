@@ -8,7 +8,15 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from kubyl_kube.client import Client
-from kubyl_kube.errors import Expired, Forbidden, KubeError, NotFound, NotInDump, NotServed
+from kubyl_kube.errors import (
+    ApiError,
+    Expired,
+    Forbidden,
+    KubeError,
+    NotFound,
+    NotInDump,
+    NotServed,
+)
 from kubyl_kube.kinds import CRDS
 from kubyl_kube.objects import Json, Key, Resource, key_of, keyed, text_at
 from kubyl_kube.source import Source
@@ -71,6 +79,10 @@ class Feed:
                 listed = await self._list(self.query.namespace)
             except Forbidden:
                 query = self.query
+                # Rights are checked first, so a kind that does not exist gets a 403 as well.
+                if isinstance(self._source, Client):
+                    with suppress(ApiError):
+                        await self._source.resolve(query.resource.api_version, query.resource.kind)
                 if query.namespace or not (query.fallback_namespace and query.resource.namespaced):
                     raise
                 listed = await self._list(query.fallback_namespace)
