@@ -1,11 +1,13 @@
 """YAML and JSON, read and written the way Kubernetes does."""
 
+import gc
 import gzip
 import io
 import json
 import re
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -93,10 +95,24 @@ _Dumper.add_implicit_resolver(_TAG + "float", _EXPONENT, list("-+.0123456789"))
 _Dumper.add_implicit_resolver(_TAG + "bool", re.compile("[yYnN]$"), list("yYnN"))
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """YAML's nodes are many, short-lived and free of cycles; scanning them stalls every thread."""
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
+
+
+@_collector_paused()
 def to_yaml(value: Any, *, sort_keys: bool = True) -> str:
     return yaml.dump(value, Dumper=_Dumper, sort_keys=sort_keys, allow_unicode=True, width=2**30)
 
 
+@_collector_paused()
 def parse(data: bytes | str, name: str) -> list[Any]:
     """The documents in `data`. `name` heads any error; its suffix picks JSON, or else YAML."""
     try:
