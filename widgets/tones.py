@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-Tone = Literal["", "good", "warning", "error", "busy", "muted"]
+Tone = Literal["", "good", "warning", "error", "busy", "unknown", "muted"]
 
 GLYPHS: dict[Tone, str] = {
     "": "",
@@ -10,6 +10,7 @@ GLYPHS: dict[Tone, str] = {
     "warning": "▲ ",
     "error": "✗ ",
     "busy": "◐ ",
+    "unknown": "? ",
     "muted": "○ ",
 }
 COLOURS: dict[Tone, str] = {
@@ -18,5 +19,6 @@ COLOURS: dict[Tone, str] = {
     "warning": "$text-warning",
     "error": "$text-error",
     "busy": "$text-primary",
+    "unknown": "$text-accent",
     "muted": "$foreground 60%",
 }
