@@ -50,7 +50,7 @@ class Bundle:
         holders = [*installs(csv, "permissions"), *installs(csv, "clusterPermissions"), *roles]
         if sum(size_of(rule) for each in holders for rule in each.get("rules", ())) > MAX_GRANTS:
             raise BadInput(f"{origin}: its RBAC rules pass the limit of {MAX_GRANTS:,} permissions")
-        return cls(csv, crds, others, _distinct(properties, csv), annotations or {})
+        return cls(csv, crds, others, _properties(list(properties), csv), annotations or {})
 
     @property
     def spec(self) -> Json:
@@ -63,14 +63,11 @@ def check_size(size: int, origin: str) -> None:
         raise BadInput(f"{origin}: larger than the limit of {MAX_BUNDLE_BYTES // 2**20} MiB")
 
 
-def _distinct(properties: Iterable[Json], csv: Json) -> list[Json]:
-    """Catalog tools copy the CSV's own properties, so the same one can come from two places."""
-    merged = list(properties)
-    for key in (csvs.PROPERTIES, "olm.properties"):
-        merged += [
-            p for p in csvs.parse_properties(annotations_of(csv).get(key)) if p not in merged
-        ]
-    return merged
+def _properties(given: list[Json], csv: Json) -> list[Json]:
+    """OLM writes `given` over the CSV's own list. What the author wrote may be in both."""
+    resolved = given or csvs.parse_properties(annotations_of(csv).get(csvs.PROPERTIES))
+    authored = csvs.parse_properties(annotations_of(csv).get("olm.properties"))
+    return resolved + [entry for entry in authored if entry not in resolved]
 
 
 def installs(csv: Json, part: str) -> list[Json]:

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from kubyl_kube.documents import files_at, missing_identity, read_file, unpack_lists
 from kubyl_kube.errors import BadInput
-from kubyl_kube.objects import Json, dig, name_of, text_at
+from kubyl_kube.objects import Json, annotations_of, dig, name_of, text_at
 from kubyl_tui.operators import csvs
 from kubyl_tui.operators.plans import Move
 from kubyl_tui.review.bundle import Bundle, check_size, described_crds
 from kubyl_tui.review.checks import judge
 from kubyl_tui.review.crd_changes import CrdPair
-from kubyl_tui.review.findings import NO_CLUSTER, Section
+from kubyl_tui.review.findings import NO_CLUSTER, Finding, Level, Section
 from kubyl_tui.review.report import Review
 from kubyl_tui.review.upgrade import Surroundings, Upgrade
 
@@ -29,7 +29,19 @@ def review_bundles(old: Bundle, new: Bundle) -> Review:
     pairs = [CrdPair(name, old.crds.get(name), new.crds.get(name)) for name in old.crds | new.crds]
     instances = NO_CLUSTER.finding(Section.INSTANCES, "instances", package, "existing instances")
     upgrade = Upgrade(move, old, new, new.properties, pairs)
-    return Review([judge(upgrade, Surroundings(), [instances])])
+    return Review([judge(upgrade, Surroundings(), [instances, _edge(old, new)])])
+
+
+def _edge(old: Bundle, new: Bundle) -> Finding:
+    name, skip_range = name_of(old.csv), annotations_of(new.csv).get("olm.skipRange")
+    if csvs.replaces(new.csv) == name:
+        message = f"The CSV replaces {name}."
+    elif name in new.spec.get("skips", ()):
+        message = f"The CSV skips {name}."
+    else:
+        other = f"its skipRange {skip_range}, or the catalog," if skip_range else "the catalog"
+        message = f"The CSV does not name {name}, so {other} must supply the edge."
+    return Finding(Section.COMPATIBILITY, Level.INFO, "upgrade-edge", name_of(new.csv), message)
 
 
 def read_bundle(folder: Path) -> Bundle:

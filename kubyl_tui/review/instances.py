@@ -56,15 +56,15 @@ class Inspection:
                 level, outcome = Level.WARNING, "OLM goes on, and trusts the conversion webhook"
             else:
                 level, outcome = Level.BLOCKER, "OLM will refuse the upgrade"
-            message = f"Fails the new {self.version} schema: {violation.problem}. {outcome}."
+            message = f"{violation.problem} (new {self.version} schema). {outcome}."
             yield _finding(level, "instance-invalid", f"{who} {violation.field}", message)
         dropped = {field for schema in self._pruning for field in pruned(instance, schema)}
         if dropped and self.old.prunes:
             dropped -= set(pruned(instance, self.old.schema(self.version)))
         removed = {field for path in self._removed for field in places(instance, path)}
         for field in sorted(dropped | removed):
-            fate = "its value will be lost" if field in dropped else "its value is kept, unread"
-            message = f"Uses a field that the new schema does not have; {fate}."
+            fate = "will be lost" if field in dropped else "is kept, but may be ignored"
+            message = f"The value {fate}: the new schema has no such field."
             yield _finding(Level.WARNING, "instance-field-removed", f"{who} {field}", message)
 
 

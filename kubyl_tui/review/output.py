@@ -13,7 +13,7 @@ MARKS = {Level.BLOCKER: "✗", Level.WARNING: "▲", Level.UNCHECKED: "?", Level
 LISTED_PER_CHECK = 50
 NOTHING_FOUND = {
     Section.CRDS: "No CRD changes.",
-    Section.INSTANCES: "No CRD of this operator is on the cluster yet, so there are no instances.",
+    Section.INSTANCES: "None: the cluster serves no CRD of this operator yet.",
     Section.RBAC: "No permission is gained or lost.",
     Section.COMPATIBILITY: "The new version asks nothing of the cluster.",
     Section.CONDITION: "No earlier version runs, so nothing can hold the install.",

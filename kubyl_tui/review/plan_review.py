@@ -86,8 +86,13 @@ async def _review_move(
         if isinstance(new, Bundle):
             live, findings = await _live_rbac(source, namespace, new)
             old = replace(old, others=live)
-    if isinstance(new, Unread):
-        findings.append(new.finding(Section.CRDS, "crd", move.csv, "the bundle"))
+    if isinstance(old, Unread):
+        findings.append(
+            old.finding(Section.CRDS, "crd", move.from_csv, "for CRDs that it gives up")
+        )
+    if isinstance(new, Unread) and not steps:
+        findings.append(new.finding(Section.CRDS, "crd", move.csv, "its CRDs"))
+        findings.append(new.finding(Section.INSTANCES, "instances", move.csv, "its instances"))
     progress(f"Comparing the CRDs of {move.package}")
     owned = described_crds(old.csv, "owned") if isinstance(old, Bundle) else []
     abandoned = {entry["name"] for entry in owned} - _crd_names(every_step) if steps else set()

@@ -76,7 +76,7 @@ def rbac_findings(upgrade: Upgrade, around: Surroundings) -> Iterator[Finding]:
         yield from _gains(holder, grants, had, written)
     for holder, grants in changes.lost.items():
         for alike in _by_target(grants):
-            message = f"{' '.join(holder)} loses this {_scope(holder, alike[0])}."
+            message = f"Lost {_by(holder, alike[0])}."
             yield Finding(Section.RBAC, Level.INFO, "rbac-lost", _subject(alike), message)
     for subject, role in sorted(_bindings(new) - _bindings(old)):
         yield _binding(subject, role, after)
@@ -88,9 +88,9 @@ def _gains(
     promoted = {g for g in grants if g.cluster_wide and had.allows(replace(g, cluster_wide=False))}
     for alike in (*_by_target(promoted), *_by_target(grants - promoted)):
         grant = alike[0]
-        check, message = "rbac-gained", f"{' '.join(holder)} gains this {_scope(holder, grant)}"
+        check, message = "rbac-gained", f"Gained {_by(holder, grant)}"
         if grant in promoted:
-            check, message = "rbac-cluster-wide", f"{message}; it had it in its namespaces only"
+            check, message = "rbac-cluster-wide", f"{message}, which had it in its namespaces only"
         elif not written.allows(grant):
             message += " (a namespace rule, but the OperatorGroup targets all namespaces)"
         message += f". It {grant.danger}." if grant.danger else "."
@@ -109,10 +109,11 @@ def _subject(alike: list[Grant]) -> str:
     return f"{', '.join(grant.verb for grant in alike)} on {alike[0].target}"
 
 
-def _scope(holder: Holder, grant: Grant) -> str:
-    if holder[0] != ACCOUNT:
-        return "for whoever is bound to it"
-    return "cluster-wide" if grant.cluster_wide else "in its namespaces"
+def _by(holder: Holder, grant: Grant) -> str:
+    kind, name = holder
+    if kind != ACCOUNT:
+        return f"by whoever is bound to {kind} {name}"
+    return f"{'cluster-wide' if grant.cluster_wide else 'in its namespaces'} by {kind} {name}"
 
 
 def _bindings(bundle: Bundle | None) -> set[tuple[str, Holder]]:

@@ -88,7 +88,7 @@ async def _openshift(source: Source) -> str | Unread | None:
 async def _package(
     source: Source, namespace: str, name: str, steps: list[Json]
 ) -> Json | Unread | None:
-    resource: Json = next((step["resource"] for step in steps), {})
+    resource: Json = dig(next(iter(steps), {}), "resource", default={})
     catalog, home = text_at(resource, "sourceName"), text_at(resource, "sourceNamespace")
     # A cluster shows global catalogs in every namespace; a dump has them in their own.
     saved = isinstance(source, Dump)
@@ -111,7 +111,9 @@ async def _package(
 async def _apis(
     source: Source, upgrade: Upgrade, steps: list[Json], provided: set[str]
 ) -> dict[str, bool | Unread]:
-    needed = [step["resource"] for step in steps if not step.get("optional")]
+    needed = [
+        step["resource"] for step in steps if step.get("resource") and not step.get("optional")
+    ]
     if isinstance(upgrade.new, Bundle):
         needed += upgrade.new.spec.get("nativeAPIs", ())
     kinds = {

@@ -56,7 +56,7 @@ def without_prose(schema: Json) -> Json:
 
 def children(schema: Json) -> dict[str, Json]:
     """The schemas one step down, by path step."""
-    found = dict(schema.get("properties", {}))
+    found = dict(sorted(schema.get("properties", {}).items()))
     for step, keyword in ((EACH_ITEM, "items"), (EACH_VALUE, "additionalProperties")):
         if isinstance(schema.get(keyword), dict):
             found[step] = schema[keyword]

@@ -64,7 +64,7 @@ class Validator:
         for error in self._compiled.iter_errors(instance):
             path, kind = tuple(error.instance_path), error.kind
             if isinstance(kind, jsonschema_rs.ValidationErrorKind.Required):
-                yield Violation(show_path((*path, kind.property)), "the required field is missing")
+                yield Violation(show_path((*path, kind.property)), "The required field is missing")
             else:
                 yield Violation(show_path(path), _problem(error))
 
@@ -73,7 +73,7 @@ def _problem(error: jsonschema_rs.ValidationError) -> str:
     """The library's sentence, unless it would quote a whole object or list."""
     if not isinstance(error.instance, dict | list):
         return shorten(error.message, 300)
-    what = "the object" if isinstance(error.instance, dict) else "the list"
+    what = "The object" if isinstance(error.instance, dict) else "The list"
     if isinstance(error.kind, jsonschema_rs.ValidationErrorKind.Type):
         return f"{what} is not of type {' or '.join(error.kind.types)}"
     return f"{what} does not satisfy {error.kind.name}"

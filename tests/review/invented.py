@@ -4,7 +4,7 @@ import gzip
 import json
 from base64 import b64encode
 
-from kubyl_kube.documents import to_yaml
+from kubyl_kube.documents import files_at, read_file, to_yaml
 from kubyl_kube.dump import Dump
 from kubyl_tui.review.plan_review import review_plan, waiting_plan
 
@@ -82,6 +82,15 @@ def bundle(number, *files, package="kiln", cluster=(), local=(), modes=MODES, po
     name = f"{package}.v{number}"
     csv = thing(f"{OLM}/v1alpha1", "ClusterServiceVersion", name, spec=spec, metadata=metadata)
     return [csv, *files]
+
+
+def csv_and_crds(folder):
+    """A bundle folder in the form that `bundle` gives, less its other files."""
+    documents = [
+        document for file in files_at(folder / "manifests") for document in read_file(file)
+    ]
+    crds = [d | {"status": {}} for d in documents if d["kind"] == "CustomResourceDefinition"]
+    return [only(documents, "ClusterServiceVersion"), *crds]
 
 
 def write_bundle(folder, files):

@@ -8,7 +8,9 @@ import pytest
 from kubyl_kube.dump import Dump
 from kubyl_tui.review import folders, rbac
 from kubyl_tui.review.plan_review import review_plan, waiting_plan
-from tests.review.invented import alarms, reviewed, said
+from kubyl_tui.review.upgrade import Upgrade
+from kubyl_tui.review.workload import workload_findings
+from tests.review.invented import alarms, csv_and_crds, reviewed, said, waiting
 from tests.support.shared import corpus, objects_at, recording
 
 UPGRADES = {
@@ -99,6 +101,15 @@ def test_grants_added(name, expected):
     assert (scopes[True], scopes[False]) == expected
 
 
+EDGES = {"strimzi": "does not name", "kuadrant": "does not name", "otel": "does not name"}
+EDGES |= {"kepler20": "does not name", "kepler21": "skips"}
+
+
+@pytest.mark.parametrize("name", UPGRADES)
+def test_edges(name):
+    assert messages(name, "upgrade-edge")[0].startswith(f"The CSV {EDGES.get(name, 'replaces')}")
+
+
 def test_argocd():
     added = added_fields("argocd")
     assert (added["argocds", "v1alpha1"], added["argocds", "v1beta1"]) == (13, 31)
@@ -185,6 +196,15 @@ def test_rabbitmq():
     gained, lost = grants("rabbitmq")
     assert {target for _, _, target in gained} == {"events.events.k8s.io"}
     assert len(lost) == 3
+    first_install = Upgrade(
+        review("rabbitmq").operators[0].move, None, bundles("rabbitmq")[1], [], []
+    )
+    brought = list(workload_findings(first_install))
+    assert sum(finding.check == "webhook-added" for finding in brought) == 13
+    assert {finding.subject for finding in brought if finding.check == "dependency-added"} == {
+        "package rabbitmq-cluster-operator",
+        "API RabbitmqCluster rabbitmq.com/v1beta1",
+    }
 
 
 def test_hawtio():
@@ -197,6 +217,19 @@ def test_hawtio():
     assert subjects("hawtio4", "field-removed") == {"hawtios.hawt.io v1alpha1 spec.rbac.enabled"}
     assert messages("hawtio4", "max-openshift-version") == ["The limit of 4.8 goes."]
     assert "Goes from none to 1.19.0." in messages("hawtio4", "min-kube-version")
+
+
+@pytest.mark.parametrize("name", ["otel", "kepler21", "rabbitmq", "strimzi"])
+async def test_a_plan_of_the_same_bundles_has_the_same_blockers(name):
+    package, *numbers, _ = UPGRADES[name]
+    old, new = (csv_and_crds(corpus(f"bundles/{package}/{number}")) for number in numbers)
+    planned = await reviewed(
+        waiting((old, new), targets=[]), new[0]["metadata"]["name"].split(".")[0]
+    )
+    blockers = [
+        {f.subject for f in r.findings if f.level == "blocker"} for r in (planned, review(name))
+    ]
+    assert blockers[0] == blockers[1]
 
 
 NO_CRDS = {("unchecked", "crd"), ("unchecked", "instances")}
@@ -233,9 +266,9 @@ async def test_recordings_predict_what_olm_did(name):
 
 CULPRITS = {
     "stored-version": "ledgers.ledger.example.com v1alpha1",
-    "invalid-instance": "Queue messaging/orders spec.size: Fails the new v1 schema: 9 is greater",
+    "invalid-instance": "Queue messaging/orders spec.size: 9 is greater than the maximum of 5",
     "upgradeable": "A data migration is running.",
-    "shared-plan": "get, list on secrets: ServiceAccount mailer-operator gains this cluster-wide",
+    "shared-plan": "get, list on secrets: Gained cluster-wide by ServiceAccount mailer-operator",
 }
 
 

@@ -68,7 +68,7 @@ async def test_a_namespace_rule_that_becomes_cluster_wide():
 async def test_namespace_rules_are_cluster_wide_under_an_all_namespaces_group():
     review = await reviewed(waiting((bundle("1.0.0"), bundle("2.0.0", local=[PODS])), targets=[]))
     (message,) = (f.message for f in review.findings if f.section == "RBAC")
-    assert "cluster-wide (a namespace rule, but the OperatorGroup targets all" in message
+    assert "cluster-wide by ServiceAccount kiln (a namespace rule, but" in message
 
 
 async def test_a_renamed_account_gains_nothing_but_a_second_one_does():

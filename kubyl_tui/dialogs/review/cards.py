@@ -1,5 +1,7 @@
 """A review as cards: what the verdict page and the approve dialog both show."""
 
+from collections import defaultdict
+
 from kubyl_tui.review.findings import Finding, Level, Section, Verdict, gravest
 from kubyl_tui.review.output import NOTHING_FOUND, nothing_found, tally
 from kubyl_tui.review.report import MEANING, OperatorReview, Review
@@ -9,13 +11,13 @@ from widgets.tones import GLYPHS, Tone
 LEVEL_TONES: dict[Level, Tone] = {
     Level.BLOCKER: "error",
     Level.WARNING: "warning",
-    Level.UNCHECKED: "busy",
+    Level.UNCHECKED: "unknown",
     Level.INFO: "",
 }
 VERDICT_TONES: dict[Verdict, Tone] = {
     Verdict.BLOCKED: "error",
     Verdict.RISKY: "warning",
-    Verdict.UNCHECKED: "busy",
+    Verdict.UNCHECKED: "unknown",
     Verdict.CLEAN: "good",
 }
 
@@ -30,12 +32,15 @@ def verdict_card(review: Review) -> Card:
 
 
 def reason_cards(review: Review) -> list[Block]:
-    cards: list[Block] = []
+    """One card for each level, operator and section that has something to say."""
+    alike = defaultdict(list)
     for reason in review.reasons:
-        whose = f"{reason.operator}: " if reason.operator and len(review.operators) > 1 else ""
-        tone = LEVEL_TONES[reason.first.level]
-        cards.append(Card(whose + reason.first.subject, [reason.message], tone))
-    return cards
+        whose = f" of {reason.operator}" if reason.operator and len(review.operators) > 1 else ""
+        alike[reason.first.level, f"{reason.first.section}{whose}"].append(reason)
+    return [
+        Card(title, [f"• {r.first.subject}: {r.message}" for r in reasons], LEVEL_TONES[level])
+        for (level, title), reasons in alike.items()
+    ]
 
 
 def operator_facts(operator: OperatorReview) -> Facts:

@@ -43,18 +43,16 @@ class VerdictPage(Details):
 class ReviewScreen(Screen[None], inherit_bindings=False):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("a", "approve", "Approve", id="approve", tooltip="Approve this plan"),
-        Binding("d", f"page({PAGES.index(DIFF)})", "Diff", id="review.diff"),
+        Binding("d", "diff", "Diff", id="review.diff", tooltip="The CRDs, line by line"),
         Binding("w", "export", "Export", id="review.export", tooltip="Save it as Markdown"),
-        Binding("r", "again", "Review again", show=False, id="review.again"),
+        Binding("r", "again", "Review again", id="review.again"),
         Binding("escape,q", "dismiss", "Close", id="close"),
         Binding("tab,right", "turn(1)", "Next page", show=False, id="tab.next"),
         Binding("shift+tab,left", "turn(-1)", "Previous page", show=False, id="tab.previous"),
         *(
-            Binding(str(at + 1), f"page({at})", str(name), show=False, id=f"review.{name.lower()}")
+            Binding(str(at + 1), f"page({at})", str(name), show=False, id=f"page.{name.lower()}")
             for at, name in enumerate(PAGES)
-            if name != DIFF
         ),
-        Binding(str(PAGES.index(DIFF) + 1), f"page({PAGES.index(DIFF)})", show=False),
     ]
     DEFAULT_CSS = """
     ReviewScreen {
@@ -170,14 +168,19 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
         self.pages[number].take_focus()
         self.refresh_bindings()
 
+    async def action_diff(self) -> None:
+        await self.action_page(PAGES.index(DIFF))
+
     async def action_turn(self, step: int) -> None:
         await self.action_page((self.page + step) % len(PAGES))
 
     async def on_findings_page_locate(self, event: FindingsPage.Locate) -> None:
-        await self.action_page(PAGES.index(DIFF))
+        await self.action_diff()
         self.query_one(DiffPage).locate(event.place)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "diff":
+            return PAGES[self.page] != DIFF
         if action == "approve":
             writable = not self.host.session.read_only
             return bool(self.review and writable and not self.review.superseded)
