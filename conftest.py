@@ -30,7 +30,7 @@ def private_home(tmp_path_factory, pytestconfig):
 
 @pytest.fixture(autouse=True)
 def private_settings(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "xdg-config"))
 
 
 @pytest.fixture(scope="session")

@@ -10,10 +10,12 @@ from kubyl_kube.objects import (
     Key,
     Ref,
     Resource,
+    dig,
     group_kind,
     key_of,
     keyed,
     labels_of,
+    name_of,
     qualified,
     split_api_version,
     text_at,
@@ -21,6 +23,12 @@ from kubyl_kube.objects import (
 )
 from kubyl_kube.selectors import matches
 from kubyl_kube.source import Source
+
+_SHAPES: dict[str, type] = {
+    "metadata.labels": dict,
+    "metadata.annotations": dict,
+    "metadata.ownerReferences": list,
+}
 
 
 class Dump(Source):
@@ -96,11 +104,20 @@ def _objects_in(file: Path) -> Iterable[Json]:
     for number, document in enumerate(unpack_lists(read_file(file)), 1):
         missing = missing_identity(document)
         if not missing:
+            _check_shape(document, file)
             document["metadata"].pop("managedFields", None)
             yield document
         elif isinstance(document, dict) and ("items" in document or _names_itself(document)):
             # Passing over a file that was cut short would hide what it held.
             raise BadInput(f"{file}: document {number} has no {missing[0]}; is it cut short?")
+
+
+def _check_shape(obj: Json, file: Path) -> None:
+    """A server enforces these types; a file that was edited by hand may not have them."""
+    for field, expected in _SHAPES.items():
+        if not isinstance(dig(obj, *field.split(".")), expected | None):
+            what = "a mapping" if expected is dict else "a list"
+            raise BadInput(f"{file}: {obj['kind']} {name_of(obj)}: {field} must be {what}")
 
 
 def _names_itself(document: Json) -> bool:

@@ -99,7 +99,9 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
         followed = self._keys[self.cursor] if self._keys else None
         index = keys.index(followed) if followed in keys else self.cursor
         self._headings, self._keys, self._cells, self._fitted = headings, keys, cells, None
-        self.virtual_size = Size(0, len(keys) + 1)
+        if self.virtual_size.height != len(keys) + 1:
+            self.virtual_size = Size(0, len(keys) + 1)
+            self.refresh(layout=True)
         self.move_to(index, reveal=index != self.cursor)
 
     def move_to(self, index: int, *, reveal: bool = True) -> None:

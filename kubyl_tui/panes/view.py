@@ -40,12 +40,12 @@ class PaneView(Vertical, Generic[Row]):
     DEFAULT_CSS = """
     PaneView {
         & > Blocks { margin: 0 1 1 1; max-height: 14; }
-        Table { height: 3fr; }
-        Details { height: 2fr; padding-left: 1; border-top: solid $foreground 20%; }
+        Table { height: auto; min-height: 30%; max-height: 60%; }
+        Details { height: 1fr; padding-left: 1; border-top: solid $foreground 20%; }
         Details:focus { border-top: solid $primary; }
         Details { border-title-color: $foreground 60%; border-title-align: right; }
         &.-wide > Container { layout: horizontal; }
-        &.-wide Table { width: 2fr; height: 100%; }
+        &.-wide Table { width: 2fr; height: 100%; max-height: 100%; }
         &.-wide Details { width: 1fr; height: 100%; border-left: solid $foreground 20%; }
         &.-enlarged Table, &.-empty Details { display: none; }
     }
@@ -125,6 +125,7 @@ class PaneView(Vertical, Generic[Row]):
     def _describe(self) -> None:
         row, total = self.row, len(self._rows)
         self.banner.show(notices(self.host, self.pane.subject, total, len(self.shown)))
+        self.banner.display = bool(self.banner.blocks)
         if row is not None:
             self.details.show(self.pane.details(self.host, row))
             hidden = (

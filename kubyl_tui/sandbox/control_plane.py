@@ -131,6 +131,8 @@ class ControlPlane:
             "service-account-issuer": "https://kubernetes.default.svc",
             "service-account-key-file": key,
             "service-account-signing-key-file": key,
+            # This etcd is too old for streamed lists, and `kubectl get NAME --watch` would fail.
+            "feature-gates": "WatchList=false",
             # No pod or Service runs here, so a webhook could only time out.
             "disable-admission-plugins": "MutatingAdmissionWebhook,ValidatingAdmissionWebhook",
             **{name.replace("_", "-"): value for name, value in extra_flags.items()},

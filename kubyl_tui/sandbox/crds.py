@@ -7,7 +7,7 @@ from kubyl_tui.operators import kinds
 OPEN = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
 _SHORT_NAMES = {
     kinds.SUBSCRIPTIONS: ["sub", "subs"],
-    kinds.INSTALL_PLANS: ["ip"],
+    kinds.INSTALL_PLANS: [],
     kinds.CSVS: ["csv", "csvs"],
     kinds.CATALOG_SOURCES: ["catsrc"],
     kinds.OPERATOR_GROUPS: ["og"],

@@ -1,0 +1,117 @@
+"""Keys that work the same on every tab, pressed on the sample dump."""
+
+import subprocess
+import sys
+from copy import deepcopy
+
+import pytest
+
+from kubyl_kube.objects import name_of
+from kubyl_tui.cli import parse_args
+from kubyl_tui.sandbox.samples import sample_objects
+from kubyl_tui.settings import settings_path
+from tests.support.screens import NOW, app_on_dump, loaded, screen_text, select, shows
+
+SAMPLES = sample_objects(NOW)
+
+
+def names(view):
+    return [row.package for row in view.shown]
+
+
+async def test_filter_invert_and_clear():
+    async with app_on_dump(SAMPLES).run_test() as pilot:
+        view = await loaded(pilot)
+        await pilot.press(*"/upgrade avail")
+        assert names(view) == ["granary", "pantry"]
+        await pilot.press("home", "!", "enter")
+        assert len(view.shown) == 5
+        await pilot.press("escape")
+        assert len(view.shown) == 7
+
+
+async def test_sorting_keeps_the_cursor_on_its_operator():
+    async with app_on_dump(SAMPLES).run_test() as pilot:
+        view = await loaded(pilot)
+        await select(pilot, "pantry")
+        await pilot.press("S")
+        assert names(view)[:3] == ["semaphore", "granary", "pantry"]
+        await pilot.press("N", "N")
+        assert names(view) == sorted(names(view), reverse=True)
+        assert view.row.package == "pantry"
+
+
+async def test_jumping_to_a_tab_and_a_namespace():
+    async with app_on_dump(SAMPLES).run_test() as pilot:
+        await loaded(pilot)
+        await pilot.press(*":sub", "enter")
+        await shows(pilot, "APPROVAL")
+        await pilot.press(*":ns caching", "enter")
+        assert "granary" not in await shows(pilot, "ns caching", "1 of 1")
+
+
+async def test_read_only_hides_writes_from_footer_help_and_palette():
+    async with app_on_dump(SAMPLES).run_test(size=(100, 40)) as pilot:
+        app = pilot.app
+        await select(pilot, "pantry")
+        assert "Approve" not in await shows(pilot, "d Review")
+        titles = [command.title for command in app.get_system_commands(app.screen)]
+        assert "Review" in titles
+        assert not {"Approve", "Reconciler", "Read-only"} & set(titles)
+        await pilot.press("a", "ctrl+r")
+        assert app.screen is app.workspace
+        await pilot.press("?")
+        assert "Approve" not in await shows(pilot, "Review: See what")
+
+
+async def test_keys_are_remapped_by_id():
+    settings_path().parent.mkdir(parents=True)
+    settings_path().write_text('[keys]\nyaml = "v"')
+    async with app_on_dump(SAMPLES).run_test() as pilot:
+        await loaded(pilot)
+        await shows(pilot, "v YAML")
+        await pilot.press("v")
+        await shows(pilot, "kind: Subscription")
+
+
+async def test_cluster_text_stays_text():
+    hostile = "[/x] [b]ok[/b] $y \x1b]0;title\x07"
+    objects = deepcopy(SAMPLES)
+    csv = next(obj for obj in objects if name_of(obj) == "almanac.v0.9.0")
+    csv["spec"]["displayName"] = "A" + hostile
+    csv["status"] |= {"phase": "Failed", "message": hostile}
+    async with app_on_dump(objects).run_test(size=(140, 30)) as pilot:
+        await loaded(pilot)
+        assert screen_text(pilot.app).count("[/x] [b]ok[/b] $y ]0;title") == 3
+        pilot.app.host.tell(hostile)
+        await pilot.press("y")
+        assert "\x1b" not in await shows(pilot, "kind: Subscription")
+
+
+async def test_a_crash_report_shows_no_local_variables(capsys):
+    async def crash():
+        token = "hunter" + str(2)
+        raise RuntimeError(f"broken after {len(token)}")
+
+    with pytest.raises(Exception, match="broken"):
+        async with app_on_dump(SAMPLES).run_test() as pilot:
+            await loaded(pilot)
+            pilot.app.host.start(crash)
+            await pilot.pause()
+    report = capsys.readouterr().err
+    assert "broken after 7" in report
+    assert "hunter2" not in report
+
+
+def test_connection_flags_go_before_or_after_the_command():
+    args = parse_args(["--context", "a", "--read-only", "get", "operators", "-n", "b"])
+    assert (args.context, args.read_only, args.namespace) == ("a", True, "b")
+
+
+@pytest.mark.parametrize(
+    ("module", "unwanted"),
+    [("kubyl_tui.launch", "kubernetes"), ("kubyl_tui.commands.get", "textual")],
+)
+def test_heavy_libraries_load_only_when_needed(module, unwanted):
+    script = f"import sys, {module}; print({unwanted!r} in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"

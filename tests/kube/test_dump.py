@@ -1,0 +1,108 @@
+import gzip
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kubyl_kube.documents import parse, to_yaml
+from kubyl_kube.dump import Dump
+from kubyl_kube.errors import BadInput, NotInDump
+from kubyl_kube.kinds import CONFIG_MAPS, SECRETS
+
+ONE = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "é", "namespace": "n"}}
+YAML, JSON = to_yaml(ONE), json.dumps(ONE)
+
+TRICKY = st.sampled_from(["y", "no", "1e3", "0o7", "12:30", "=", "<<", "2027-01-02", "~", "4.10"])
+TEXT = TRICKY | st.text(st.characters(codec="utf-8"))
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | TEXT,
+    lambda inner: st.lists(inner) | st.dictionaries(TEXT, inner),
+    max_leaves=10,
+)
+
+
+@given(VALUES)
+def test_what_is_written_is_read_back(value):
+    assert parse(to_yaml({"it": value}), "test") == [{"it": value}]
+
+
+def test_scalars_are_read_as_kubernetes_reads_them():
+    text = "at: 2027-01-02T09:00:00Z\nop: =\nclock: 12:30\n80: on\nbig: 1e3\n"
+    expected = {"at": "2027-01-02T09:00:00Z", "op": "=", "clock": "12:30", "80": True, "big": 1000}
+    assert parse(text, "test") == [expected]
+
+
+def test_anchors_and_merges_are_expanded():
+    assert parse("a: &a {x: 1, z: 1}\nb: {<<: *a, z: 2}", "test")[0]["b"] == {"x": 1, "z": 2}
+
+
+SAME_OBJECT = {
+    "plain.yaml": YAML.encode(),
+    "windows.yaml": YAML.replace("\n", "\r\n").encode("utf-8-sig"),
+    "powershell.yaml": YAML.encode("utf-16"),
+    "padded.yml": f"# saved\n---\n{YAML}---\n".encode(),
+    "zipped.yaml.gz": gzip.compress(YAML.encode()),
+    "no-suffix": JSON.encode(),
+    "powershell.json": JSON.encode("utf-16"),
+    "array.json": f"[{JSON}]".encode("utf-8-sig"),
+    "lines.jsonl": f"{JSON}\n\n".encode(),
+    "list.yaml": to_yaml({"apiVersion": "v1", "kind": "List", "items": [ONE]}).encode(),
+    "raw.json": json.dumps(
+        {"apiVersion": "v1", "kind": "ConfigMapList", "items": [{"metadata": ONE["metadata"]}]}
+    ).encode(),
+}
+
+
+@pytest.mark.parametrize("name", SAME_OBJECT)
+def test_files_as_users_save_them(tmp_path, name):
+    (tmp_path / name).write_bytes(SAME_OBJECT[name])
+    assert Dump.read(tmp_path / name).objects() == [ONE]
+
+
+BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 40))
+REFUSED = {
+    "empty.yaml": ("", "holds no Kubernetes objects"),
+    "broken.yaml": ("a: [1\nb: 2", "line 2"),
+    "broken.json": ('{"a": ', "line 1"),
+    "appended.yaml": (YAML + YAML, "there twice"),
+    "cut.yaml": (to_yaml({"apiVersion": "v1", "items": [ONE]}), "cut short"),
+    "deep.yaml": ("[" * 500, "nested more than"),
+    "deep.json": ("[" * 100_000, "nested more than"),
+    "bomb.yaml": (BOMB, "aliases expand"),
+    "fake.yaml.gz": (YAML, "bad gzip"),
+    "labels.yaml": (to_yaml(ONE | {"metadata": {"name": "a", "labels": ["x"]}}), "labels must be"),
+}
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_bad_files_are_refused_by_name(tmp_path, name):
+    content, message = REFUSED[name]
+    (tmp_path / name).write_text(content)
+    with pytest.raises(BadInput, match=f"{name}.*{message}"):
+        Dump.read(tmp_path / name)
+
+
+def saved(folder, file, **metadata):
+    (folder / file).write_text(to_yaml(ONE | {"metadata": ONE["metadata"] | metadata}))
+
+
+def test_of_two_copies_the_later_version_counts(tmp_path):
+    saved(tmp_path, "a.yaml", uid="1", resourceVersion="10")
+    saved(tmp_path, "b.yaml", uid="1", resourceVersion="9")
+    assert [obj["metadata"]["resourceVersion"] for obj in Dump.read(tmp_path).objects()] == ["10"]
+
+
+def test_objects_of_two_clusters_are_not_mixed(tmp_path):
+    saved(tmp_path, "a.yaml", uid="1")
+    saved(tmp_path, "b.yaml", uid="2")
+    with pytest.raises(BadInput, match=r"a\.yaml.*b\.yaml"):
+        Dump.read(tmp_path)
+
+
+async def test_a_kind_that_was_not_saved_is_unknown_rather_than_empty():
+    dump = Dump([ONE])
+    assert await dump.list_all(CONFIG_MAPS, "other") == []
+    assert await dump.list_all(CONFIG_MAPS, labels="!copy", fields="metadata.name=é") == [ONE]
+    with pytest.raises(NotInDump):
+        await dump.find(SECRETS.ref("a", "n"))
