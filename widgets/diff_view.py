@@ -24,7 +24,13 @@ _changed_words = lru_cache(maxsize=256)(changed_words)
 class DiffView(LineView):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("right_square_bracket", "change(1)", "Next change", id="diff.next_change"),
-        Binding("left_square_bracket", "change(-1)", "Previous", id="diff.previous_change"),
+        Binding(
+            "left_square_bracket",
+            "change(-1)",
+            "Previous change",
+            show=False,
+            id="diff.previous_change",
+        ),
         Binding("right_curly_bracket", "file(1)", "Next file", show=False, id="diff.next_file"),
         Binding(
             "left_curly_bracket", "file(-1)", "Previous file", show=False, id="diff.previous_file"

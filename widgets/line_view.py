@@ -174,11 +174,15 @@ class LineView(ScrollView, can_focus=True):
 
     def on_key(self, event: events.Key) -> None:
         # While a search is typed, no key may reach the screen, where a letter could be a write.
-        if self._typed is None:
+        # Bindings run later than this, so keys that arrive in one burst with `/` would slip by.
+        active = self.screen.active_bindings.get(event.key) if self._typed is None else None
+        if self._typed is None and not (active and active.binding.id == "view.search"):
             return
         event.stop()
         event.prevent_default()
-        if event.key in ("enter", "escape"):
+        if self._typed is None:
+            self.action_search()
+        elif event.key in ("enter", "escape"):
             needle, self._typed = self._typed, None
             self.search(needle if event.key == "enter" else "")
         elif event.key == "backspace":

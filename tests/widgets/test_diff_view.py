@@ -1,6 +1,7 @@
 from typing import ClassVar
 
 from textual.app import App
+from textual.events import Key
 
 from widgets.diff_model import FileDiff, diff_texts
 from widgets.diff_view import DiffView
@@ -72,6 +73,23 @@ async def test_search_finds_folded_lines_and_keeps_its_keys_from_the_screen():
         assert "▶101 101 field99: 99" in app.lines
         await pilot.press("a", "escape")
         assert app.reached == ["a", "escape"]
+
+
+async def test_a_search_typed_in_one_burst_is_still_a_search():
+    app = Shown(diff_texts("one", OLD, NEW))
+    async with app.run_test() as pilot:
+        app.post_message(Key("slash", "/"))
+        app.post_message(Key("a", "a"))
+        await pilot.press("b")
+        assert (app.reached, app.lines[-1]) == ([], "/ab▏")
+
+
+async def test_without_colour_signs_and_underlines_mark_the_change(monkeypatch):
+    monkeypatch.setenv("NO_COLOR", "1")
+    app = Shown(diff_texts("one", "image: web:v1\n", "image: web:v2\n"))
+    async with app.run_test():
+        assert app.lines[1:3] == ["1 - image: web:v1", "1 + image: web:v2"]
+        assert [part.text for part in app.view.render_line(2) if part.style.underline] == ["v2"]
 
 
 async def test_a_change_at_the_end_of_a_long_line_is_on_screen():
