@@ -1,13 +1,13 @@
 """Two revisions, or a revision and the live objects, compared object by object."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 from kubyl_kube.documents import to_yaml
 from kubyl_kube.errors import KubeError
-from kubyl_kube.objects import Json
+from kubyl_kube.objects import Json, text_at
 from kubyl_kube.source import Source
 from kubyl_tui.revisions.contents import Contents, Item, read_contents, read_live
+from kubyl_tui.revisions.drift import as_declared, declared_by
 from kubyl_tui.revisions.masking import decoded, masked, masked_against
 from kubyl_tui.revisions.revision import Revision, entries_in
 from kubyl_tui.revisions.templates import template_of
@@ -64,7 +64,9 @@ def _unknown(contents: Contents, side: str) -> list[Pair]:
 def _settings(template: Json, contents: Contents) -> Json:
     """All of a template but its manifests, since a change of order or probes is a change too."""
     spec = template.get("spec") or {}
-    phases: dict[str, list[str]] = {phase["name"]: [] for phase in spec.get("phases") or []}
+    phases: dict[str, list[str]] = {
+        text_at(phase, "name"): [] for phase in spec.get("phases") or []
+    }
     for item in contents.items:
         own = item.entry.protection != spec.get("collisionProtection", "Prevent")
         protection = f" (collisionProtection {item.entry.protection})" if own else ""
@@ -108,25 +110,11 @@ async def compare_with_live(source: Source, revision: Revision) -> list[Pair]:
 
     def pair(item: Item) -> Pair:
         title, found = str(item.identity), live[item.identity]
-        declared = {k: v for k, v in with_data_encoded(item.manifest).items() if k != "status"}
+        declared = declared_by(item.manifest)
         if isinstance(found, KubeError):
             return Pair(title, note=f"The live object could not be read: {found}", unknown=True)
         if found is None:
             return Pair(title, declared, None, "Not on the cluster.")
-        return Pair(title, declared, _as_declared(found, declared))
+        return Pair(title, declared, as_declared(found, declared))
 
     return [*_unknown(contents, revision.name), *map(pair, contents.items)]
-
-
-def _as_declared(live: Any, declared: Any) -> Any:
-    """`live` without the fields that the manifest says nothing about, such as defaults."""
-    if isinstance(live, dict) and isinstance(declared, dict):
-        # The server drops empty values, and fills in null ones.
-        return {
-            key: _as_declared(live[key], value) if key in live and value is not None else value
-            for key, value in declared.items()
-            if key in live or value in (None, "", [], {})
-        }
-    if isinstance(live, list) and isinstance(declared, list):
-        return [*map(_as_declared, live, declared), *live[len(declared) :]]
-    return live

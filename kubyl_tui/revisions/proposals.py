@@ -7,27 +7,27 @@ from pathlib import Path
 
 from kubyl_kube.changes import Create, Delete, Patch, Plan, ReplaceSpec, Seen, Step, dry_run
 from kubyl_kube.client import Client
-from kubyl_kube.errors import BadInput, Changed, KubeError, NotFound
+from kubyl_kube.errors import BadInput, Changed, KubeError
 from kubyl_kube.kinds import SECRETS
-from kubyl_kube.objects import Json, annotations_of, dig, is_deleting, labels_of, uid_of
+from kubyl_kube.objects import Json, dig, is_deleting, uid_of
 from kubyl_tui.revisions import losses, storage
+from kubyl_tui.revisions.cautions import (
+    check_can_roll_out,
+    controller_warnings,
+    obstacles,
+    refusals,
+)
 from kubyl_tui.revisions.comparison import Pair, compare_templates
-from kubyl_tui.revisions.contents import Contents, Identity, read_contents, read_live
+from kubyl_tui.revisions.contents import Identity, read_contents
 from kubyl_tui.revisions.families import Family, families
 from kubyl_tui.revisions.losses import Loss, Losses
 from kubyl_tui.revisions.manifests import placed, read_manifests
 from kubyl_tui.revisions.phasing import USUAL_PROBES, into_phases
 from kubyl_tui.revisions.revision import Revision, entries_in
-from kubyl_tui.revisions.rollout import holder_of, would_take
 from kubyl_tui.revisions.templates import template_of
 from reconciler import api
-from reconciler.checks import static_problems
-from reconciler.content import BadContent, Declared, Phase
-from reconciler.names import DNS_1035_LABEL, fits, metadata_problems
-from reconciler.rivals import running_controller
+from reconciler.names import DNS_1035_LABEL, fits
 from reconciler.schema import MAX_NAME
-
-_WAITS = "nothing will happen until one runs, and deletions will wait on a finalizer."
 
 
 @dataclass(frozen=True)
@@ -71,13 +71,6 @@ def check_ours(family: Family) -> None:
         )
 
 
-async def _controller_warnings(client: Client) -> list[str]:
-    try:
-        return [] if await running_controller(client) else [f"No controller is running: {_WAITS}"]
-    except KubeError as error:
-        return [f"Cannot tell whether a controller is running ({error}). If none is, {_WAITS}"]
-
-
 def _witnesses(family: Family) -> tuple[Seen, ...]:
     return tuple(Seen.of(api.OBJECT_SETS, r.obj) for r in family.revisions if r.live)
 
@@ -103,7 +96,7 @@ async def _rolling_out(
         write = Create(api.DEPLOYMENTS, body)
     planned = [(SECRETS.ref_to(secret), secret) for secret in secrets]
     new = await read_contents(client, entries_in(template["spec"]), planned)
-    _check_can_roll_out(template, new)
+    check_can_roll_out(template, new)
     old = await read_contents(client, entries_in(family.template.get("spec", {})))
     number = max((revision.number for revision in family.revisions), default=0) + 1
     return Proposal(
@@ -112,40 +105,14 @@ async def _rolling_out(
         f"Makes revision {number}, with phases"
         f" {' → '.join(str(phase['name']) for phase in template['spec']['phases'])}.",
         await losses.replacing_template(client, family, new),
-        [*await _controller_warnings(client), *await _obstacles(client, family, new), *notes],
+        [
+            *await controller_warnings(client),
+            *await obstacles(client, family, new),
+            *await refusals(client, family, old, new),
+            *notes,
+        ],
         compare_templates(family.template, old, template, new),
     )
-
-
-def _check_can_roll_out(template: Json, contents: Contents) -> None:
-    """Faults that the server admits, and that the controller would then stop at."""
-    phases = [
-        Phase(
-            name, tuple(Declared(i.manifest, "") for i in contents.items if i.entry.phase == name)
-        )
-        for name in (phase["name"] for phase in template["spec"]["phases"])
-    ]
-    problems = [
-        f"{lost} is gone or damaged ({lost.error})"
-        for lost in contents.unreadable
-        if isinstance(lost.error, NotFound | BadContent)
-    ]
-    problems += static_problems(phases)
-    problems += metadata_problems(labels_of(template), annotations_of(template))
-    if problems:
-        raise BadInput(f"This could not roll out: {'; '.join(problems)}")
-
-
-async def _obstacles(client: Client, family: Family, new: Contents) -> list[str]:
-    """Objects of the new template that exist already and are someone else's."""
-    live, found = await read_live(client, new.items), []
-    for item in new.items:
-        obj = live[item.identity]
-        if isinstance(obj, dict) and not family.controlling(obj):
-            takes = would_take(obj, item.entry.protection)
-            outcome = "it will be taken over" if takes else "the rollout will stop at it"
-            found.append(f"{item.identity} exists already, {holder_of(obj)}: {outcome}.")
-    return found
 
 
 async def roll_back(client: Client, shown: Family, revision: Revision) -> Proposal:
@@ -208,7 +175,7 @@ async def change_limits(
         family.name,
         f"Deadline: {before} → {after}. History limit: {was[1]} → {history_limit}.",
         Losses(revisions=losses.pruned(family, history_limit)),
-        await _controller_warnings(client),
+        await controller_warnings(client),
     )
 
 
@@ -222,13 +189,13 @@ async def delete(client: Client, shown: Family, *, orphan: bool) -> Proposal:
         summary = "Its revisions and their objects go too, in no particular order."
     lost.objects.append(Loss(Identity(api.GROUP, api.DEPLOYMENTS.kind, "", family.name)))
     plan = Plan(client, f"Delete {family.name}", (step,), _witnesses(family))
-    return Proposal(plan, family.name, summary, lost, await _controller_warnings(client))
+    return Proposal(plan, family.name, summary, lost, await controller_warnings(client))
 
 
-async def remove_unused_secrets(client: Client) -> Proposal | None:
+async def remove_unused_secrets(client: Client) -> Proposal:
     unused, witnesses = await storage.unused_secrets(client)
     if not unused:
-        return None
+        raise BadInput("No stored manifest is unused: nothing to do.")
     steps = tuple(Delete(Seen.of(SECRETS, secret)) for secret in unused)
     return Proposal(
         Plan(client, "Delete unused stored manifests", steps, tuple(witnesses)),

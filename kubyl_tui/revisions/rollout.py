@@ -6,6 +6,7 @@ from kubyl_kube.errors import KubeError, NotServed
 from kubyl_kube.objects import Json, controller_of, is_deleting, text_at
 from kubyl_kube.source import Source
 from kubyl_tui.revisions.contents import Item, Live, read_contents, read_live
+from kubyl_tui.revisions.drift import as_declared, declared_by
 from kubyl_tui.revisions.families import Family
 from kubyl_tui.revisions.revision import Entry, Revision
 from kubyl_tui.revisions.standing import Standing
@@ -74,8 +75,12 @@ def object_standing(family: Family, revision: Revision, item: Item, live: Live) 
         return Standing("Collision", f"exists already, {holder_of(live)}")
     if is_deleting(live) or not revision.live:
         return Standing("Deleting")
-    failures = probes.failures(revision.probes, live)
-    return Standing("Not ready", "; ".join(failures)) if failures else Standing("Ready")
+    if failures := probes.failures(revision.probes, live):
+        return Standing("Not ready", "; ".join(failures))
+    declared = declared_by(item.manifest)
+    if as_declared(live, declared) != declared:
+        return Standing("Differs", "a declared field has another value on the cluster")
+    return Standing("Ready")
 
 
 def _reported(observed: Json, item: Item) -> str:

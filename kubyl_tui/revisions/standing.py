@@ -25,6 +25,7 @@ _TONES: dict[str, Tone] = {
     **dict.fromkeys(("Ready", "Available"), "good"),
     **dict.fromkeys(("Archived", "Superseded", "Removed", "Released", "Waiting"), "muted"),
 }
+_NOT_THE_HEADS_FAULT = ("OwnerConflict", "UnmanagedRevision", "InvalidSpecification")
 _URGENCY = ("error", "warning", "busy", "good", "muted")
 _UNSEEN = "no controller has reported on it yet"
 
@@ -95,8 +96,7 @@ def family_standing(family: Family) -> Standing:
         return _stale(progress)
     if progress.get("reason") != "NewClusterObjectSetProgressed":
         word, message = _from_condition(progress)
-        own_fault = progress["reason"] in ("OwnerConflict", "UnmanagedRevision")
-        own_fault |= progress["reason"] == "InvalidSpecification"
+        own_fault = progress.get("reason") in _NOT_THE_HEADS_FAULT
         return Standing(word, message if own_fault or not of_head else of_head.why or message)
     # The deployment goes on saying that it progressed, whatever becomes of the revision later.
     if of_head and of_head.word != "Ready":

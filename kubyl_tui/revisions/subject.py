@@ -60,7 +60,7 @@ def lines(cache: Cache) -> list[Line]:
 
 def progress_bar(ready: int, total: int, width: int) -> str:
     filled = width * min(ready, total) // total if total else width
-    return "█" * filled + "░" * (width - filled)
+    return "━" * filled + "┄" * (width - filled)
 
 
 def _name(line: Line) -> str:

@@ -17,7 +17,9 @@ _NOT_FROM_TEMPLATE = ("group", "revision", "lifecycleState", "previous")
 
 
 def template_of(revision: Revision) -> Json:
-    added = (api.TEMPLATE_HASH_LABEL, api.REVISION_MANAGED_BY_LABEL)
+    added = {api.TEMPLATE_HASH_LABEL, api.REVISION_MANAGED_BY_LABEL}
+    if labels_of(revision.obj).get(api.MANAGED_BY_LABEL) == api.REVISION_MANAGER:
+        added.add(api.MANAGED_BY_LABEL)
     metadata = {
         "labels": {k: v for k, v in labels_of(revision.obj).items() if k not in added},
         "annotations": {k: v for k, v in annotations_of(revision.obj).items() if k != LAST_APPLIED},

@@ -111,6 +111,7 @@ async def test_the_drill_down_names_the_probe_and_the_colliding_owner():
         "exists already, controlled by Addon core-dns",
     )
     assert found["Secret default/shop-db"] == found["ConfigMap default/ledger"] == ("Ready", "")
+    assert found["ConfigMap default/shop-settings"][0] == "Differs"
     assert found["ConfigMap default/quotas"][0] == "Missing"
 
 

@@ -26,7 +26,7 @@ from tests.revisions.cluster import (
     write_manifests,
 )
 from tests.revisions.samples import config_map, content, manifest
-from tests.support.cluster import eventually, kubectl
+from tests.support.cluster import eventually, kubectl, kubyl
 from tests.support.shared import corpus
 
 _collecting = set()
@@ -141,7 +141,9 @@ async def test_files_with_a_crd_its_instance_and_a_secret(client, controller, tm
     instance = manifest("Widget", "one", "", "example.com/v1")
     login = manifest("Secret", "login", "", stringData={"password": samples.PASSWORD})
     file = write_manifests(tmp_path, instance, login, samples.crd(), namespace)
-    await carry_out(await proposals.from_files(client, "d", file, "d", "Prevent"))
+    creation = await proposals.from_files(client, "d", file, "d", "Prevent")
+    assert not [warning for warning in creation.warnings if "controller" not in warning]
+    await carry_out(creation)
     family = await standing_at(client, "d", 1)
     assert family.head.phase_names == ["namespaces", "crds", "configuration", "resources"]
     assert family.template["spec"]["progressionProbes"] == USUAL_PROBES
@@ -163,9 +165,15 @@ async def test_files_with_a_crd_its_instance_and_a_secret(client, controller, tm
     file = write_manifests(tmp_path, samples.crd(), namespace)
     await carry_out(await proposals.from_files(client, family, file, "d"))
     family = await standing_at(client, "d", 2)
-    assert await proposals.remove_unused_secrets(client) is None
+    with pytest.raises(BadInput, match="No stored manifest is unused"):
+        await proposals.remove_unused_secrets(client)
     await carry_out(await proposals.change_limits(client, family, None, 0))
-    cleaning = await eventually(lambda: proposals.remove_unused_secrets(client))
+
+    async def pruned():
+        return not await client.find(api.OBJECT_SETS.ref("d-1"))
+
+    await eventually(pruned)
+    cleaning = await proposals.remove_unused_secrets(client)
     [name] = doomed(cleaning)
     await carry_out(cleaning)
     assert await client.find(SECRETS.ref(name, api.SYSTEM_NAMESPACE)) is None
@@ -196,6 +204,18 @@ async def test_a_real_bundles_crds_roll_out_and_upgrade(client, controller, tmp_
     assert before["spec"]["versions"] != after["spec"]["versions"] == wanted["spec"]["versions"]
     pairs = await compare_revisions(client, *reversed(family.revisions))
     assert {p.title: p.verdict for p in pairs}[f"CustomResourceDefinition {name}"] == "changed"
+
+
+async def test_what_the_server_rewrites_is_no_drift(client, controller):
+    web = samples.workload("h", "web:1")
+    web["metadata"] |= {"labels": {api.MANAGED_BY_LABEL: "Helm"}, "creationTimestamp": None}
+    pod = web["spec"]["template"]["spec"]
+    pod["hostNetwork"] = False
+    pod["containers"][0]["resources"] = {"limits": {"cpu": 0.5, "memory": "1024Mi"}}
+    family = await deployed(client, "h", content(one=[web]))
+    [phase] = await read_rollout(client, family, family.head)
+    assert phase.standing == ("Ready", "1 of 1 ready")
+    assert [pair.verdict for pair in await compare_with_live(client, family.head)] == ["unchanged"]
 
 
 async def test_what_cannot_be_read_is_unknown_and_needs_typing(plane, client, controller):
@@ -236,6 +256,26 @@ async def test_with_no_controller_the_template_itself_counts(client, installed):
         await changes.execute(proposal.plan)
     with pytest.raises(Changed):
         await proposals.delete(client, family, orphan=False)
+
+
+async def test_the_server_is_asked_about_each_manifest(client, installed, tmp_path):
+    web = samples.workload("i", "web:1")
+    web["spec"]["replicas"] = "2"
+    login = manifest("Secret", "i", data={"password": "not base64, " + samples.PASSWORD})
+    file = write_manifests(tmp_path, web, login, config_map("i", namespace="nowhere"))
+    _, homeless, secret, replicas = (await proposals.from_files(client, "i", file, "")).warnings
+    assert homeless.startswith("ConfigMap nowhere/i needs a namespace")
+    assert "Secret default/i fails" in secret and samples.PASSWORD not in secret
+    assert "Deployment default/i fails" in replicas and ".spec.replicas" in replicas
+    assert await client.find(api.DEPLOYMENTS.ref("i")) is None
+
+
+async def test_rights_to_a_kind_that_is_not_served_are_not_needed(plane, installed):
+    resources = f"{api.DEPLOYMENTS},{api.OBJECT_SETS}"
+    await kubectl(plane, "create", "clusterrole", "j", "--verb=list", f"--resource={resources}")
+    await kubectl(plane, "create", "clusterrolebinding", "j", "--clusterrole=j", "--user=joe")
+    done = await kubyl("get", "revisions", "--kubeconfig", plane.kubeconfig, "--as", "joe")
+    assert done.returncode == 0, done.stderr
 
 
 async def test_an_extensions_deployment_points_there(client, installed):

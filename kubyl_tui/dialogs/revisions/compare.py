@@ -30,7 +30,7 @@ class CompareScreen(Screen[None]):
         Binding(
             "c",
             "choose",
-            "Compare with",
+            "Compare",
             id="revisions.compare_with",
             tooltip="Another revision, or the live objects",
         ),

@@ -4,6 +4,7 @@ import asyncio
 import os
 import shlex
 from contextlib import nullcontext
+from functools import partial
 from itertools import dropwhile
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -97,12 +98,12 @@ async def edit(host: Host, line: Line, *, outside: bool = False) -> None:
         else:
             edited = await host.show(EditorScreen(card, text, draft.text))
         if edited is None:
+            host.tell(f"The template of {family.name} is unchanged.")
             return
         card, text = heading, edited
         try:
-            if await offer(
-                host, await proposals.edit_template(client, family, draft.template(text))
-            ):
+            template = draft.template(text)
+            if await offer(host, partial(proposals.edit_template, client, family, template)):
                 return
         except KubeError as error:
             reasons = [draft.without_values(str(error))]

@@ -1,8 +1,9 @@
-"""Two small dialogs: a few labelled fields, and a choice from a list."""
+"""Small dialogs: a few labelled fields, a choice from a list, and a wait."""
 
-from collections.abc import Mapping, Sequence
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -12,8 +13,12 @@ from textual.screen import ModalScreen
 from textual.suggester import SuggestFromList
 from textual.widgets import Input, Label, OptionList, Static
 
+from kubyl_kube.errors import KubeError
+from kubyl_tui.host import Host
 from widgets.details import Blocks, Card
 from widgets.plain import plain
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -80,3 +85,41 @@ class Choice(ModalScreen[int | None]):
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         self.dismiss(event.option_index)
+
+
+class Wait(ModalScreen[Result | KubeError]):
+    CSS_PATH = "forms.tcss"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape", "cancel", "Cancel", id="form.cancel")
+    ]
+
+    def __init__(self, work: Callable[[], Awaitable[Result]]) -> None:
+        super().__init__()
+        self._work = work
+
+    def compose(self) -> ComposeResult:
+        yield Blocks([Card("Working out what this would do…", ["esc cancels"], "busy")])
+
+    def on_mount(self) -> None:
+        self.run_worker(self._finish())
+
+    async def _finish(self) -> None:
+        outcome: Result | KubeError
+        try:
+            outcome = await self._work()
+        except KubeError as error:
+            outcome = error
+        while not self.is_active:  # Help may be open over it.
+            await asyncio.sleep(0.1)
+        self.dismiss(outcome)
+
+    def action_cancel(self) -> None:
+        self.dismiss(KubeError("Cancelled; nothing was written."))
+
+
+async def waiting_for(host: Host, work: Callable[[], Awaitable[Result]]) -> Result:
+    """Holds the keyboard, or a `y` meant for the list could land on the preview and confirm it."""
+    outcome = await host.show(Wait(work))
+    if isinstance(outcome, KubeError):
+        raise outcome
+    return outcome

@@ -1,14 +1,17 @@
 """Shows a proposal, deletions first, and carries it out if the user agrees."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 
+from kubyl_tui.dialogs.revisions.forms import waiting_for
 from kubyl_tui.host import Host
-from kubyl_tui.revisions.comparison import SETTINGS
+from kubyl_tui.revisions.comparison import SETTINGS, Pair
 from kubyl_tui.revisions.losses import Losses
 from kubyl_tui.revisions.proposals import Proposal
 from widgets.details import Block, Card
 
-_SIGNS = {"added": "+", "changed": "~", "unknown": "?"}
+MOST_LINES = 8
+LONGEST_LINE = 200
 
 
 def _loss_cards(losses: Losses) -> list[Block]:
@@ -22,12 +25,26 @@ def _loss_cards(losses: Losses) -> list[Block]:
     return cards or [Card("Nothing will be deleted", tone="good")]
 
 
+def _described(pair: Pair, verdict: str) -> list[str]:
+    """An object that the write adds or changes, with the changed lines if they are few."""
+    lines = []
+    if verdict == "changed":
+        diff = pair.diff(reveal=False)
+        for change in diff.changes:
+            lines += [f"    - {diff.old[at].strip()[:LONGEST_LINE]}" for at in change.old]
+            lines += [f"    + {diff.new[at].strip()[:LONGEST_LINE]}" for at in change.new]
+        if len(lines) > MOST_LINES:
+            lines = [f"    {diff.added:,} lines added and {diff.removed:,} removed"]
+    return [f"{pair.title}: {verdict}", *lines]
+
+
 def summary_of(proposal: Proposal) -> list[Block]:
-    verdicts = [(pair.verdict, pair.title) for pair in proposal.pairs]
+    judged = [(pair, pair.verdict) for pair in proposal.pairs]
     changes = [
-        f"{_SIGNS[verdict]} {title}"
-        for verdict, title in verdicts
-        if verdict in _SIGNS and (verdict, title) != ("added", SETTINGS)
+        line
+        for pair, verdict in judged
+        if verdict not in ("unchanged", "removed") and (verdict, pair.title) != ("added", SETTINGS)
+        for line in _described(pair, verdict)
     ]
     blocks = _loss_cards(proposal.losses)
     if proposal.warnings:
@@ -36,7 +53,13 @@ def summary_of(proposal: Proposal) -> list[Block]:
     return [*blocks, Card(proposal.summary, changes)]
 
 
-async def offer(host: Host, proposal: Proposal) -> bool:
-    summary = await asyncio.to_thread(summary_of, proposal)
+async def offer(host: Host, propose: Callable[[], Awaitable[Proposal]]) -> bool:
+    """Whether it was carried out. Raises a `KubeError` from preparing it, or from the write."""
+
+    async def prepare() -> tuple[Proposal, list[Block]]:
+        proposal = await propose()
+        return proposal, await asyncio.to_thread(summary_of, proposal)
+
+    proposal, summary = await waiting_for(host, prepare)
     word = proposal.name if proposal.losses.need_typing else ""
     return await host.propose(proposal.plan, summary, prod_word=proposal.name, word=word)

@@ -1,6 +1,7 @@
 """Asks for what a write needs, then hands it to the preview."""
 
 from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
 from os.path import expanduser
 from pathlib import Path
 
@@ -15,15 +16,15 @@ from kubyl_tui.revisions.subject import Line
 from reconciler import api
 
 PROTECTIONS = ("Prevent", "IfNoController", "None")
-_NAME = {"name": Field("Name", "lower-case letters, digits and dashes")}
-_FILES = {
+NAME_FIELDS = {"name": Field("Name", "lower-case letters, digits and dashes")}
+FILES_FIELDS = {
     "path": Field("Manifests", "a YAML or JSON file, or a folder of them"),
     "namespace": Field("Namespace", "for manifests that name none"),
     "protection": Field(
         "Collisions", "Prevent; or IfNoController or None, to take objects over", PROTECTIONS
     ),
 }
-_LIMITS = {
+LIMITS_FIELDS = {
     "deadline": Field("Deadline", "minutes a rollout may take, 1-720; empty for none"),
     "history": Field("History limit", "archived revisions to keep, 0-50"),
 }
@@ -41,12 +42,10 @@ async def _ask(
     while typed := await host.show(Form(title, fields, values, error)):
         values = typed
         try:
-            proposal = await propose(values)
+            await offer(host, partial(propose, values))
+            return
         except KubeError as refusal:
             error = str(refusal)
-        else:
-            await offer(host, proposal)
-            return
 
 
 async def from_files(host: Host, line: Line | None = None) -> None:
@@ -68,7 +67,7 @@ async def from_files(host: Host, line: Line | None = None) -> None:
     protection = text_at(family and family.template, "spec", "collisionProtection")
     values = {"namespace": host.session.namespace, "protection": protection or PROTECTIONS[0]}
     title = f"Update {family.name} from files" if family else "New deployment from files"
-    await _ask(host, title, _FILES if family else _NAME | _FILES, values, propose)
+    await _ask(host, title, FILES_FIELDS if family else NAME_FIELDS | FILES_FIELDS, values, propose)
 
 
 def _number(text: str, what: str, allowed: range) -> int:
@@ -91,20 +90,19 @@ async def change_limits(host: Host, line: Line) -> None:
         "deadline": text_at(family.deployment, "spec", "progressDeadlineMinutes"),
         "history": str(api.history_limit(family.deployment or {})),
     }
-    await _ask(host, f"Limits of {family.name}", _LIMITS, values, propose)
+    await _ask(host, f"Limits of {family.name}", LIMITS_FIELDS, values, propose)
 
 
 async def roll_back(host: Host, line: Line) -> None:
     assert line.revision
-    await offer(host, await proposals.roll_back(host.session.writer(), line.family, line.revision))
+    await offer(
+        host, partial(proposals.roll_back, host.session.writer(), line.family, line.revision)
+    )
 
 
 async def delete(host: Host, line: Line, *, orphan: bool) -> None:
-    await offer(host, await proposals.delete(host.session.writer(), line.family, orphan=orphan))
+    await offer(host, partial(proposals.delete, host.session.writer(), line.family, orphan=orphan))
 
 
 async def remove_unused_secrets(host: Host) -> None:
-    if proposal := await proposals.remove_unused_secrets(host.session.writer()):
-        await offer(host, proposal)
-    else:
-        host.tell("Every stored manifest is still in use.")
+    await offer(host, partial(proposals.remove_unused_secrets, host.session.writer()))
