@@ -1,5 +1,6 @@
 """`kubyl-tui approve`: approves the plan for one exact version, if its review allows it."""
 
+import asyncio
 import sys
 from argparse import Namespace
 
@@ -37,7 +38,7 @@ async def run(args: Namespace) -> int:
         for rehearsal in await changes.dry_run(approval):
             if rehearsal.error:
                 raise rehearsal.error
-        if not args.yes and not _agrees(session.name):
+        if not args.yes and not await _agrees(session.name):
             return _refuse("the answer was not yes")
         await changes.execute(approval)
     print(plain(f"\nApproved InstallPlan {qualified(*key_of(plan))}."))
@@ -54,9 +55,16 @@ def _objection(review: Review, accepted: set[Level]) -> str:
     return f"to approve in spite of these findings, add --accept {wanted}" if levels else ""
 
 
-def _agrees(context: str) -> bool:
+async def _agrees(context: str) -> bool:
     print(f"\nApprove on {plain(context)}? It cannot be undone. [y/N] ", end="", file=sys.stderr)
     sys.stderr.flush()
+    # A blocking read would keep Ctrl-C from cancelling the command.
+    loop, typed = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(sys.stdin, typed.set)
+    try:
+        await typed.wait()
+    finally:
+        loop.remove_reader(sys.stdin)
     return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 

@@ -58,6 +58,9 @@ def _differences(pair: CrdPair) -> Iterator[_Said]:
         message = "The new version does not ship this CRD. It stays, and nothing acts on it."
         yield Level.WARNING, "crd-removed", (), message
         return
+    if sum(version["storage"] for version in new.versions.values()) != 1:
+        message = "It must have exactly one storage version, or the API server refuses it."
+        yield Level.BLOCKER, "storage-version", (), message
     if not isinstance(old, Crd):
         yield Level.INFO, "crd-added", (), f"New CRD, serving {', '.join(new.served)}."
         return

@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import pty
+import signal
 import sys
 
 import pytest
@@ -109,7 +110,12 @@ async def test_prod_needs_the_package_confirmed(olm, plane, command, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "answer", "touched", "status"),
-    [("no", b"\n", False, 1), ("yes", b"y\n", False, 0), ("changed", b"y\n", True, 2)],
+    [
+        ("no", b"\n", False, 1),
+        ("yes", b"y\n", False, 0),
+        ("changed", b"y\n", True, 2),
+        ("interrupted", b"", False, 130),
+    ],
 )
 async def test_the_question_on_a_terminal(olm, plane, name, answer, touched, status):
     await stage(olm, name)
@@ -120,13 +126,15 @@ async def test_the_question_on_a_terminal(olm, plane, name, answer, touched, sta
     )
     try:
         await asyncio.wait_for(process.stderr.readuntil(b"[y/N]"), 90)
+        if not answer:
+            process.send_signal(signal.SIGINT)
         if touched:
             await olm.patch(
                 INSTALL_PLANS.ref("install-2", name), {"metadata": {"labels": {"a": "b"}}}
             )
     finally:
         os.write(keyboard, answer)
-        await process.wait()
+        await asyncio.wait_for(process.wait(), 90)
         os.close(keyboard)
         os.close(terminal)
     assert (process.returncode, await approved(olm, name)) == (status, status == 0)

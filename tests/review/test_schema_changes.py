@@ -115,6 +115,11 @@ VERSIONS = {
         crd(V2, OLD_V1),
         [("info", "version-added", "v2"), ("info", "storage-moved", "v2")],
     ),
+    "two storage versions": (
+        crd(V1, version("v2", storage=False)),
+        crd(V1, V2),
+        [("blocker", "storage-version", "")],
+    ),
     "scope": (crd(), crd(scope="Cluster"), [("blocker", "scope-changed", "")]),
     "status": (
         crd(V1 | {"subresources": {"status": {}}}),

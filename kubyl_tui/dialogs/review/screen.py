@@ -45,7 +45,7 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
         Binding("a", "approve", "Approve", id="approve", tooltip="Approve this plan"),
         Binding("d", "diff", "Diff", id="review.diff", tooltip="The CRDs, line by line"),
         Binding("w", "export", "Export", id="review.export", tooltip="Save it as Markdown"),
-        Binding("r", "again", "Review again", id="review.again"),
+        Binding("r", "again", "Review again", show=False, id="review.again"),
         Binding("escape,q", "dismiss", "Close", id="close"),
         Binding("tab,right", "turn(1)", "Next page", show=False, id="tab.next"),
         Binding("shift+tab,left", "turn(-1)", "Previous page", show=False, id="tab.previous"),
