@@ -117,8 +117,9 @@ class Applier:
                     raise
                 return await self._record_as_applied(ref, live)
         live = await self._record_as_applied(ref, live)
-        metadata = found.body["metadata"] | {"resourceVersion": version_of(live)}
-        return await self._apply(ref, found.body | {"metadata": metadata})
+        # Without the UID, an apply would bring back a deleted object, old owners and all.
+        as_read = {"uid": uid_of(live), "resourceVersion": version_of(live)}
+        return await self._apply(ref, found.body | {"metadata": found.body["metadata"] | as_read})
 
     async def _record_as_applied(self, ref: Ref, live: Json) -> Json:
         entries = ownership.managed_fields_as_applied(live, self._manager)

@@ -17,6 +17,7 @@ from kubyl_kube.objects import (
 from reconciler import api
 
 _SERVER_SET = ("creationTimestamp", "deletionTimestamp", "managedFields", "selfLink")
+_CLUSTER_ROLE = "rbac.authorization.k8s.io", "ClusterRole"
 
 
 class Claim(Enum):
@@ -76,6 +77,9 @@ def desired(
     body = with_data_encoded(manifest) | {"metadata": metadata}
     if status_apart:
         body.pop("status", None)
+    if group_kind(body) == _CLUSTER_ROLE and body.get("aggregationRule"):
+        # The control plane fills them in, so repairing the usual `rules: []` would never end.
+        body.pop("rules", None)
     return body
 
 

@@ -16,7 +16,7 @@ FIRST_RETRY_SECONDS = 0.1
 QUIET_SECONDS = 1.0
 BURST = 30
 """Passes of one key with no quiet moment, after which it is probably fighting another writer."""
-BURST_PAUSE_SECONDS = 0.5
+LONGEST_BURST_PAUSE_SECONDS = 5.0
 
 
 class WorkQueue(Generic[Key]):
@@ -87,8 +87,8 @@ class WorkQueue(Generic[Key]):
                     del self._due[key]
                     return
                 passes = 0
-            elif passes >= BURST:
-                await asyncio.sleep(BURST_PAUSE_SECONDS)
+            elif passes > BURST:
+                await asyncio.sleep(min((passes - BURST) / 10, LONGEST_BURST_PAUSE_SECONDS))
 
     async def _pass(self, key: Key) -> float | None:
         async with self._slots:

@@ -104,8 +104,9 @@ async def start_controller(world):
 async def quiet(world):
     """Lets the controller finish, before a check that something did not happen."""
     logged = None
-    while logged != (logged := len(world.log())):
-        await asyncio.sleep(0.3)
+    async with asyncio.timeout(30):
+        while logged != (logged := world.log()):
+            await asyncio.sleep(0.3)
 
 
 @action

@@ -130,7 +130,8 @@ async def converged(client, names, number):
     ]
     objects = await client.list_all(CONFIG_MAPS, "default")
     assert {name_of(obj): obj["data"] for obj in objects} == dict.fromkeys(names, data_of(number))
-    assert all([owner["uid"] for owner in owners_of(obj)] == [uid_of(head)] for obj in objects)
+    for obj in objects:
+        assert [owner["name"] for owner in owners_of(obj)] == [name_of(head)], obj
     return {name_of(obj): uid_of(obj) for obj in objects}
 
 

@@ -94,7 +94,8 @@ async def test_it_yields_to_an_upstream_that_holds_no_election(world):
 
 async def test_it_takes_a_lease_when_that_runs_out(world):
     await world.create(their_lease(world, seconds_ago=135))
-    await world.start()
+    running = await world.start()
+    assert await holder(world) == running.controller.identity
 
 
 async def test_a_lease_seen_to_advance_is_held_whatever_the_clocks_say(world):

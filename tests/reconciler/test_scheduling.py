@@ -51,6 +51,21 @@ async def test_events_during_a_pass_make_one_more_pass():
     await queue.close(0)
 
 
+async def test_a_key_that_keeps_waking_itself_is_slowed_down():
+    passes = []
+
+    async def fight(key):
+        passes.append(key)
+        queue.add(key)
+
+    queue = WorkQueue(fight, MovableClock())
+    queue.add("a")
+    await eventually(lambda: len(passes) > workqueue.BURST)
+    await asyncio.sleep(0.3)
+    assert len(passes) < 2 * workqueue.BURST
+    await queue.close(0)
+
+
 async def test_an_alarm_cuts_a_backoff_short(monkeypatch):
     monkeypatch.setattr(workqueue, "FIRST_RETRY_SECONDS", 3600)
     passes, clock = Counter(), MovableClock()

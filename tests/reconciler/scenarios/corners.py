@@ -1,5 +1,6 @@
 """Rules that the numbered scenarios do not reach."""
 
+from kubyl_kube.objects import dig
 from reconciler import api
 from tests.reconciler import steps as s
 from tests.reconciler.builders import (
@@ -24,6 +25,21 @@ BAD_SELECTOR = probe(
     {"label": {"matchExpressions": [{"key": "a", "operator": "Near"}]}},
     fieldValue={"fieldPath": "a", "value": "b"},
 )
+AGGREGATED_ROLE = manifest(
+    *("ClusterRole", "viewer", "rbac.authorization.k8s.io/v1", ""),
+    aggregationRule={
+        "clusterRoleSelectors": [
+            {"matchLabels": {"rbac.authorization.k8s.io/aggregate-to-view": "true"}}
+        ]
+    },
+    rules=[],
+)
+
+
+@s.expectation
+async def rules_are_filled_in(world):
+    roles = await world.client.resolve(AGGREGATED_ROLE["apiVersion"], "ClusterRole")
+    assert dig(await world.client.find(roles.ref("viewer")), "rules")
 
 
 def credentials(**texts):
@@ -96,6 +112,12 @@ SCENARIOS = {
         s.start_controller(),
         s.counts("app-1", 1, 1, 1, 1),
         s.unchanged(*WORKLOAD_VERSION),
+    ],
+    "the rules of an aggregated role are left to the control plane": [
+        s.create(revision(1, AGGREGATED_ROLE)),
+        rules_are_filled_in(),
+        s.quiet(),
+        never_shown("repaired"),
     ],
     "an addition inside an atomic field is drift": [
         s.create(revision(1, workload("web", args=["a"]), probes=())),
