@@ -40,7 +40,8 @@ async def standing_at(client, name, number, word="Available"):
         assert word != "Available" or all(r.torn_down for r in family.revisions[1:])
         return family
 
-    return await eventually(check)
+    # Megabytes of CRDs take a busy API server a long time.
+    return await eventually(check, 180)
 
 
 async def deployed(client, name, spec, word="Available", **limits):

@@ -41,19 +41,6 @@ def workload(name, image, namespace="default"):
     return manifest("Deployment", name, namespace, "apps/v1", spec=spec)
 
 
-def crd(kind="Widget"):
-    plural = f"{kind.lower()}s"
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    spec = {
-        "group": "example.com",
-        "scope": "Namespaced",
-        "names": {"kind": kind, "plural": plural},
-        "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}],
-    }
-    name = f"{plural}.example.com"
-    return manifest("CustomResourceDefinition", name, "", "apiextensions.k8s.io/v1", spec=spec)
-
-
 def content(probes=(), **phases):
     """A template's spec. A phase lists manifests, or `secretRef`s."""
 

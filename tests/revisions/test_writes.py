@@ -16,6 +16,7 @@ from kubyl_tui.revisions.comparison import compare_revisions, compare_with_live
 from kubyl_tui.revisions.phasing import USUAL_PROBES
 from kubyl_tui.revisions.rollout import read_rollout
 from reconciler import api
+from tests.reconciler.builders import custom_kind
 from tests.revisions import samples
 from tests.revisions.cluster import (
     carry_out,
@@ -140,7 +141,7 @@ async def test_files_with_a_crd_its_instance_and_a_secret(client, controller, tm
     namespace = manifest("Namespace", "d", "")
     instance = manifest("Widget", "one", "", "example.com/v1")
     login = manifest("Secret", "login", "", stringData={"password": samples.PASSWORD})
-    file = write_manifests(tmp_path, instance, login, samples.crd(), namespace)
+    file = write_manifests(tmp_path, instance, login, custom_kind("Widget"), namespace)
     creation = await proposals.from_files(client, "d", file, "d", "Prevent")
     assert not [warning for warning in creation.warnings if "controller" not in warning]
     await carry_out(creation)
@@ -162,7 +163,7 @@ async def test_files_with_a_crd_its_instance_and_a_secret(client, controller, tm
     ]
 
     # The stored manifest stays in use for as long as revision 1 is retained.
-    file = write_manifests(tmp_path, samples.crd(), namespace)
+    file = write_manifests(tmp_path, custom_kind("Widget"), namespace)
     await carry_out(await proposals.from_files(client, family, file, "d"))
     family = await standing_at(client, "d", 2)
     with pytest.raises(BadInput, match="No stored manifest is unused"):
