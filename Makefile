@@ -20,6 +20,7 @@ format: .venv/installed
 	$(BIN)/ruff format
 
 bench: .venv/installed
+	$(BIN)/python -m compileall -q kubyl_kube kubyl_tui reconciler widgets
 	$(BIN)/python -m benchmarks
 
 .venv/installed: pyproject.toml constraints.txt

@@ -1,6 +1,8 @@
 """The command line. Each command's module is imported only when that command runs."""
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -114,6 +116,9 @@ def parse_args(argv: Sequence[str] | None = None) -> argparse.Namespace:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # Imports and parsed JSON make many objects and few cycles; collecting them is wasted time.
+    gc.set_threshold(100_000, 20, 20)
+    atexit.register(gc.freeze)
     args = parse_args(argv)
     try:
         if not args.command:
