@@ -2,18 +2,22 @@
 
 import asyncio
 import sys
+import termios
 from argparse import Namespace
 
 from kubyl_kube import changes
 from kubyl_kube.errors import KubeError
-from kubyl_kube.objects import key_of, qualified
+from kubyl_kube.objects import key_of, namespace_of, qualified
 from kubyl_tui.operators import plans
+from kubyl_tui.operators.kinds import INSTALL_PLANS
 from kubyl_tui.review.findings import Level
 from kubyl_tui.review.output import summary_lines
 from kubyl_tui.review.plan_review import review_plan, waiting_plan
 from kubyl_tui.review.report import Review, accepted_levels
 from kubyl_tui.session import Session
 from widgets.plain import plain
+
+_SUPERSEDED = "the plan is superseded by a later one"
 
 
 async def run(args: Namespace) -> int:
@@ -40,6 +44,9 @@ async def run(args: Namespace) -> int:
                 raise rehearsal.error
         if not args.yes and not await _agrees(session.name):
             return _refuse("the answer was not yes")
+        # A later plan leaves this one's resourceVersion as it is, and the question may wait long.
+        if plans.superseded_by(plan, await client.list_all(INSTALL_PLANS, namespace_of(plan))):
+            return _refuse(_SUPERSEDED)
         await changes.execute(approval)
     print(plain(f"\nApproved InstallPlan {qualified(*key_of(plan))}."))
     return 0
@@ -47,7 +54,7 @@ async def run(args: Namespace) -> int:
 
 def _objection(review: Review, accepted: set[Level]) -> str:
     if review.superseded:
-        return "the plan is superseded by a later one"
+        return _SUPERSEDED
     levels = review.unaccepted(accepted)
     if Level.BLOCKER in levels:
         return "the plan is blocked"
@@ -56,6 +63,8 @@ def _objection(review: Review, accepted: set[Level]) -> str:
 
 
 async def _agrees(context: str) -> bool:
+    # What was typed before the verdict was shown is no answer to it.
+    termios.tcflush(sys.stdin, termios.TCIFLUSH)
     print(f"\nApprove on {plain(context)}? It cannot be undone. [y/N] ", end="", file=sys.stderr)
     sys.stderr.flush()
     # A blocking read would keep Ctrl-C from cancelling the command.

@@ -67,17 +67,21 @@ def _differences(pair: CrdPair) -> Iterator[_Said]:
     yield from _whole_crd(old, new)
     yield from _versions(old, new)
     for version, changes in pair.changes.items():
-        in_use = version in new.served or version == new.storage
+        # What is saved in a version is read through its schema, served or not.
+        in_use = version in (*new.served, new.storage, *old.stored_versions)
         for change in changes:
             level = Level.WARNING if in_use and change.effect != Effect.HARMLESS else Level.INFO
             yield level, change.check, (version, *change.path), change.message
     if pair.state == "changed":
-        yield from _between_versions(old, new, pair.changes)
+        lost = list(_lost_in_storage(old, new))
+        yield from lost
+        told = {part for _, _, part, _ in lost}
+        yield from (s for s in _between_versions(old, new, pair.changes) if s[2] not in told)
 
 
 def _whole_crd(old: Crd, new: Crd) -> Iterator[_Said]:
-    fixed = {"scope": (old.spec["scope"], new.spec["scope"]), "kind": (old.kind, new.kind)}
-    for field, (was, now) in fixed.items():
+    for *parent, field in (["scope"], ["group"], ["names", "kind"], ["names", "plural"]):
+        was, now = (dig(side.spec, *parent, field) for side in (old, new))
         if was != now:
             message = f"The {field} changes from {was} to {now}, which the API server refuses."
             yield Level.BLOCKER, f"{field}-changed", (), message
@@ -132,6 +136,20 @@ def _versions(old: Crd, new: Crd) -> Iterator[_Said]:
     if old.storage != new.storage:
         message = f"Storage moves from {old.storage} to {new.storage}."
         yield Level.INFO, "storage-moved", (new.storage,), message
+
+
+def _lost_in_storage(old: Crd, new: Crd) -> Iterator[_Said]:
+    """With no webhook, every write is pruned to the storage version's schema."""
+    if new.has_webhook or not new.prunes or old.storage == new.storage:
+        return
+    if old.storage and new.storage:
+        for change in schema_changes(old.schema(old.storage), new.schema(new.storage)):
+            if change.loses_data:
+                message = (
+                    f"{old.storage} stored this and {new.storage} does not. No webhook converts"
+                    " it, so the value is lost at an instance's next write."
+                )
+                yield Level.WARNING, "storage-loses-field", (new.storage, *change.path), message
 
 
 def _between_versions(old: Crd, new: Crd, named: dict[str, list[Change]]) -> Iterator[_Said]:

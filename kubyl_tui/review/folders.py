@@ -64,7 +64,10 @@ def read_bundle(folder: Path) -> Bundle:
         if owned["name"] not in bundle.crds:
             raise BadInput(f"{folder}: the CSV owns the CRD {owned['name']}, which no file holds")
     # A file's `status` is whatever a generator left there; only the storage version is known.
-    crds = {name: replace(c, stored_versions=(c.storage,)) for name, c in bundle.crds.items()}
+    crds = {
+        name: replace(crd, stored_versions=(crd.storage,) if crd.storage else ())
+        for name, crd in bundle.crds.items()
+    }
     return replace(bundle, crds=crds)
 
 

@@ -69,7 +69,7 @@ class Inspection:
 
 
 def _loses_fields(old: Json, new: Json) -> bool:
-    return any(c.effect in (Effect.REMOVES, Effect.CLOSES) for c in schema_changes(old, new))
+    return any(change.loses_data for change in schema_changes(old, new))
 
 
 async def instance_findings(

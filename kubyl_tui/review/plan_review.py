@@ -17,13 +17,13 @@ from kubyl_kube.objects import (
 )
 from kubyl_kube.source import Source
 from kubyl_tui.operators import csvs, plans
-from kubyl_tui.operators.kinds import CSVS, INSTALL_PLANS
+from kubyl_tui.operators.kinds import CSVS, INSTALL_PLANS, SUBSCRIPTIONS
 from kubyl_tui.operators.plans import Move
 from kubyl_tui.review.bundle import Bundle, described_crds
 from kubyl_tui.review.checks import judge
 from kubyl_tui.review.crd import Crd
 from kubyl_tui.review.crd_changes import CrdPair
-from kubyl_tui.review.findings import Finding, Level, Section, Unread
+from kubyl_tui.review.findings import Finding, Level, Section, Unread, shorten
 from kubyl_tui.review.instances import instance_findings
 from kubyl_tui.review.rbac import BINDINGS, ROLES
 from kubyl_tui.review.reading import find, list_in, surroundings
@@ -65,9 +65,12 @@ def _plan_findings(plan: Json, neighbours: list[Json] | Unread) -> list[Finding]
     elif later := plans.superseded_by(plan, neighbours):
         message = f"Superseded: OLM has resolved the namespace again, as {name_of(later)}."
         findings.append(Finding(Section.PLAN, Level.WARNING, SUPERSEDED, subject, message))
-    if not plans.moves(plan):
-        unread = Unread("it names no operator")
-        findings.append(unread.finding(Section.PLAN, "plan", subject, "what it does"))
+    moved = {move.csv for move in plans.moves(plan)}
+    strays = [step for step in plans.steps_of(plan) if step.get("resolving") not in moved]
+    if strays or not moved:
+        what = ", ".join(" ".join(step_identity(step)) for step in strays) or "what it does"
+        unread = Unread(f"the plan names no operator{' for that' if strays else ''}")
+        findings.append(unread.finding(Section.PLAN, "plan", subject, shorten(what, 200)))
     return findings
 
 
@@ -81,6 +84,8 @@ async def _review_move(
         _new_bundle(source, steps), _running(source, namespace, move)
     )
     findings: list[Finding] = []
+    if old is None:
+        move = replace(move, from_csv="", from_version="")
     if isinstance(old, Bundle):
         move = replace(move, from_version=csvs.version_of(old.csv))
         if isinstance(new, Bundle):
@@ -96,13 +101,15 @@ async def _review_move(
     progress(f"Comparing the CRDs of {move.package}")
     owned = described_crds(old.csv, "owned") if isinstance(old, Bundle) else []
     abandoned = {entry["name"] for entry in owned} - _crd_names(every_step) if steps else set()
+    targets: dict[str, Crd | Unread | None] = dict.fromkeys(abandoned)
     if isinstance(new, Bundle):
-        kept = (*described_crds(new.csv, "owned"), *described_crds(new.csv, "required"))
-        abandoned -= {entry["name"] for entry in kept}
-    shipped = {
-        name: new if isinstance(new, Unread) else new.crds[name] for name in _crd_names(steps)
-    }
-    targets = shipped | dict.fromkeys(abandoned)
+        for entry in described_crds(new.csv, "required"):
+            targets.pop(entry["name"], None)
+        unplanned = Unread("the CSV owns it, but the plan has no step for it")
+        targets |= {entry["name"]: unplanned for entry in described_crds(new.csv, "owned")}
+        targets |= new.crds
+    else:
+        targets |= dict.fromkeys(_crd_names(steps), new)
     pairs = [await _pair(source, name, targets[name]) for name in sorted(targets)]
     upgrade = Upgrade(move, old, new, properties, [pair for pair in pairs if pair.old or pair.new])
     for pair in upgrade.crds:
@@ -138,6 +145,13 @@ async def _new_bundle(source: Source, steps: list[Json]) -> tuple[Bundle | Unrea
 
 async def _running(source: Source, namespace: str, move: Move) -> Bundle | Unread | None:
     csv = await find(source, CSVS.ref(move.from_csv, namespace)) if move.from_csv else None
+    if move.from_csv and csv is None:
+        # A first install may name the catalog's previous version too. A Subscription tells which.
+        subscriptions = await list_in(source, SUBSCRIPTIONS, namespace)
+        if isinstance(subscriptions, Unread):
+            return subscriptions
+        if any(text_at(s, "status", "installedCSV") == move.from_csv for s in subscriptions):
+            return Unread(f"the installed CSV {move.from_csv} is missing")
     try:
         return Bundle.of(move.from_csv, [(move.from_csv, csv)]) if isinstance(csv, dict) else csv
     except BadInput as error:

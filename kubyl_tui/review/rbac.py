@@ -1,10 +1,11 @@
 """The permissions that an upgrade gains and loses."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from kubyl_kube.objects import labels_of, name_of, text_at
+from kubyl_kube.objects import dig, labels_of, name_of, qualified, text_at
 from kubyl_tui.review.bundle import Bundle, installs
 from kubyl_tui.review.findings import Finding, Level, Section, Unread
 from kubyl_tui.review.grants import Allowance, Grant, grants_of
@@ -58,7 +59,8 @@ def _counterpart(holder: Holder, these: Holdings, those: Holdings) -> set[Grant]
         [h for h in a if h not in b and h[0] == ACCOUNT]
         for a, b in ((these, those), (those, these))
     )
-    renamed = here == [holder] and len(there) == 1
+    # Every pod that names no account runs as `default`, so that is never just another name.
+    renamed = here == [holder] and len(there) == 1 and holder[1] != "default"
     return those.get(there[0] if renamed else holder, set())
 
 
@@ -80,6 +82,9 @@ def rbac_findings(upgrade: Upgrade, around: Surroundings) -> Iterator[Finding]:
             yield Finding(Section.RBAC, Level.INFO, "rbac-lost", _subject(alike), message)
     for subject, role in sorted(_bindings(new) - _bindings(old)):
         yield _binding(subject, role, after)
+    # What a pod gains by a new account of the CSV's own is among the gains above.
+    for account in sorted(_accounts_used(new) - _accounts_used(old) - (after.keys() - before)):
+        yield _binding("the operator's pods", account, after)
 
 
 def _gains(
@@ -124,12 +129,23 @@ def _bindings(bundle: Bundle | None) -> set[tuple[str, Holder]]:
             role = text_at(obj, "roleRef", "kind"), text_at(obj, "roleRef", "name")
             where = "cluster-wide" if obj["kind"] == "ClusterRoleBinding" else "in the namespace"
             for subject in obj.get("subjects", ()):
-                found.add((f"{subject.get('kind')} {subject.get('name')}, {where}", role))
+                name = qualified(text_at(subject, "namespace"), text_at(subject, "name"))
+                found.add((f"{subject.get('kind')} {name}, {where}", role))
         elif obj["kind"] == "ClusterRole":
             for label, value in labels_of(obj).items():
                 if (into := label.partition("/aggregate-to-")[2]) and value == "true":
                     found.add((f"everyone with the {into} role", (obj["kind"], name_of(obj))))
+            for selector in dig(obj, "aggregationRule", "clusterRoleSelectors", default=[]):
+                gathered = "ClusterRole", f"matching {json.dumps(selector, sort_keys=True)}"
+                found.add((f"whoever is bound to ClusterRole {name_of(obj)}", gathered))
     return found
+
+
+def _accounts_used(bundle: Bundle | None) -> set[Holder]:
+    deployments = installs(bundle.csv, "deployments") if bundle else []
+    pods = (dig(deployment, "spec", "template", "spec") for deployment in deployments)
+    names = {text_at(pod, "serviceAccountName") or text_at(pod, "serviceAccount") for pod in pods}
+    return {(ACCOUNT, name) for name in names if name}
 
 
 def _binding(subject: str, role: Holder, shipped: Holdings) -> Finding:
@@ -137,7 +153,7 @@ def _binding(subject: str, role: Holder, shipped: Holdings) -> Finding:
         dangers = sorted({grant.danger for grant in shipped[role]} - {""})
         concern = f" A rule of it {dangers[0]}." if dangers else ""
     else:
-        concern = " The bundle does not ship this role, so read its rules in the cluster."
+        concern = " The bundle does not define its rights, so read them in the cluster."
     level = Level.WARNING if concern else Level.INFO
     message = f"Is now given to {subject}.{concern}"
     return Finding(Section.RBAC, level, "rbac-binding", " ".join(role), message)

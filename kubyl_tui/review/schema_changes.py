@@ -41,6 +41,10 @@ class Change:
     effect: Effect
     message: str
 
+    @property
+    def loses_data(self) -> bool:
+        return self.effect in (Effect.REMOVES, Effect.CLOSES)
+
 
 _Named = tuple[str, Effect, str]
 _COMPARED_APART = {"type", INT_OR_STRING, "required", "properties", "items", *PROSE}
@@ -116,6 +120,11 @@ def _keyword_changes(keyword: str, old: Json, new: Json) -> Iterator[_Named]:
         case "additionalProperties":
             if False in (was, now):
                 yield "schema-changed", _rejects_if(now is False), said
+            elif was is True and now is None and PRESERVES not in new:
+                yield "unknown-fields-pruned", Effect.CLOSES, "Undeclared fields are now dropped."
+        case "x-kubernetes-embedded-resource" if not now and PRESERVES not in new:
+            message = "No longer an embedded resource: undeclared kind and metadata are dropped."
+            yield "unknown-fields-pruned", Effect.CLOSES, message
         case "x-kubernetes-list-type" | "x-kubernetes-list-map-keys":
             unique = now not in (None, "atomic")
             yield "list-type-changed", Effect.ALTERS if unique else Effect.HARMLESS, said

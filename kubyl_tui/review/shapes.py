@@ -60,7 +60,9 @@ _RULES = _list(
 )
 _PERMISSIONS = _list(_object(serviceAccountName=_TEXT, rules=_RULES))
 _NAMED = _list(_object("name", name=_TEXT))
-_POD = _object(containers=_NAMED, initContainers=_NAMED, volumes=_list(_ANY_OBJECT))
+_SECURITY = _object(capabilities=_object(add=_TEXTS))
+_CONTAINERS = _list(_object("name", name=_TEXT, securityContext=_SECURITY))
+_POD = _object(containers=_CONTAINERS, initContainers=_CONTAINERS, volumes=_list(_ANY_OBJECT))
 _DEPLOYMENT = _object("name", name=_TEXT, spec=_object(template=_object(spec=_POD)))
 _INSTALL = _object(
     permissions=_PERMISSIONS, clusterPermissions=_PERMISSIONS, deployments=_list(_DEPLOYMENT)
@@ -77,7 +79,8 @@ _CSV = _object(
     skips=_TEXTS,
 )
 _METADATA = _object(annotations=_ANY_OBJECT, labels=_ANY_OBJECT)
-_ROLE = _object(metadata=_METADATA, rules=_RULES)
+_AGGREGATION = _object(clusterRoleSelectors=_list(_ANY_OBJECT))
+_ROLE = _object(metadata=_METADATA, rules=_RULES, aggregationRule=_AGGREGATION)
 _BINDING = _object(subjects=_list(_ANY_OBJECT), roleRef=_ANY_OBJECT)
 _SHAPES = {
     "CustomResourceDefinition": _object("spec", spec=_CRD, status=_object(storedVersions=_TEXTS)),

@@ -29,10 +29,12 @@ def bundle_of(steps: list[Json], config_map: Json | None, properties: list[Json]
             found = files.get((kind, name))
         else:
             # What OLM derives from the CSV, such as its roles, is inline with no kind.
-            found = None if missing_identity(manifest) else (origin, manifest)
+            named = not missing_identity(manifest) and (manifest["kind"], name_of(manifest))
+            found = (origin, manifest) if named == (kind, name) else None
         if found:
             documents.append(found)
-        elif kind in (CSVS.kind, CRDS.kind):
+        elif faults or kind in (CSVS.kind, CRDS.kind):
+            # OLM's parser is laxer than ours, so a file that we refuse may hold this object.
             raise BadInput("; ".join([f"{origin} has no readable {kind} {name}", *faults[:1]]))
     return Bundle.of(origin, documents, properties, annotations_of(config_map or {}))
 

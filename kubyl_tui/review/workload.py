@@ -76,6 +76,10 @@ def _privileges(bundle: Bundle) -> set[tuple[str, str]]:
         used = [flag for flag in _HOST_FLAGS if pod.get(flag)]
         if any(dig(container, "securityContext", "privileged") for container in containers):
             used.append("a privileged container")
+        for container in containers:
+            added = dig(container, "securityContext", "capabilities", "add", default=[])
+            # Even the restricted Pod Security Standard allows this one.
+            used += [f"the capability {name}" for name in added if name != "NET_BIND_SERVICE"]
         paths = (text_at(volume, "hostPath", "path") for volume in pod.get("volumes", ()))
         used += [f"the host's {path}" for path in paths if path]
         found |= {(deployment, privilege) for privilege in used}

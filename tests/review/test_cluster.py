@@ -114,12 +114,14 @@ async def test_prod_needs_the_package_confirmed(olm, plane, command, tmp_path):
         ("no", b"\n", False, 1),
         ("yes", b"y\n", False, 0),
         ("changed", b"y\n", True, 2),
+        ("overtaken", b"y\n", False, 1),
         ("interrupted", b"", False, 130),
     ],
 )
 async def test_the_question_on_a_terminal(olm, plane, name, answer, touched, status):
     await stage(olm, name)
     keyboard, terminal = pty.openpty()
+    os.write(keyboard, b"y\n")  # Typed ahead, so it must not count.
     argv = ["-m", "kubyl_tui", *APPROVE[:-1], "--kubeconfig", str(plane.kubeconfig), "-n", name]
     process = await asyncio.create_subprocess_exec(
         sys.executable, *argv, stdin=terminal, stderr=asyncio.subprocess.PIPE
@@ -128,6 +130,9 @@ async def test_the_question_on_a_terminal(olm, plane, name, answer, touched, sta
         await asyncio.wait_for(process.stderr.readuntil(b"[y/N]"), 90)
         if not answer:
             process.send_signal(signal.SIGINT)
+        if name == "overtaken":
+            later = waiting(([], bundle("3.0.0")), namespace=name, generation=3)
+            await load_objects(olm, [only(later, "InstallPlan")])
         if touched:
             await olm.patch(
                 INSTALL_PLANS.ref("install-2", name), {"metadata": {"labels": {"a": "b"}}}

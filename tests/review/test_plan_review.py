@@ -1,9 +1,12 @@
 """Each check of a plan, on dumps of invented operators."""
 
+import gzip
 import json
+from base64 import b64encode
 
 import pytest
 
+from kubyl_kube.documents import to_yaml
 from kubyl_kube.errors import KubeError
 from kubyl_tui.review.output import as_json, as_markdown, as_text
 from tests.review.invented import (
@@ -254,6 +257,47 @@ async def test_a_plan_with_no_steps_is_unchecked():
     assert (await reviewed(objects)).verdict == "unchecked"
 
 
+@pytest.mark.parametrize("resolving", [None, "ghost.v1.0.0"])
+async def test_an_owned_crd_without_a_step_of_its_operator_is_unchecked(resolving):
+    objects = upgrade(crd(version("v2")))
+    steps = only(objects, "InstallPlan")["status"]["plan"]
+    step = steps.pop()
+    steps += [step | {"resolving": resolving}] if resolving else []
+    review = await reviewed(objects)
+    assert said(review, "crd") == [("unchecked", "kilns.example.com")]
+    assert len(said(review, "plan")) == bool(resolving)
+
+
+async def test_an_inline_crd_of_another_name_than_its_step_is_unchecked():
+    objects = upgrade()
+    step = only(objects, "InstallPlan")["status"]["plan"][1]
+    step["resource"]["manifest"] = json.dumps(crd(kind="Pot"))
+    assert said(await reviewed(objects), "crd") == [("unchecked", "kilns.example.com")]
+
+
+async def test_a_role_in_a_file_that_only_olm_can_parse_is_unchecked():
+    role = thing("rbac.authorization.k8s.io/v1", "ClusterRole", "all", rules=[rule("*", "*")])
+    objects = upgrade(crd(), role)
+    repeated_key = f"{to_yaml(role)}kind: ClusterRole\n".encode()
+    packed = b64encode(b64encode(gzip.compress(repeated_key))).decode()
+    only(objects, "ConfigMap")["binaryData"]["2.yaml"] = packed
+    assert ("unchecked", "rbac") in alarms(await reviewed(objects))
+
+
+async def test_a_missing_old_csv_is_a_first_install_only_if_nothing_was_installed():
+    objects = upgrade()
+    only(objects, "ClusterServiceVersion")["metadata"]["name"] = "other.v1.0.0"
+    assert ("unchecked", "rbac") in alarms(await reviewed(objects))
+    del only(objects, "Subscription")["status"]["installedCSV"]
+    review = await reviewed(objects)
+    assert (review.verdict, str(review.operators[0].move)) == ("clean", "kiln 2.0.0 (new)")
+
+
+def capable(name):
+    container = {"name": "a", "securityContext": {"capabilities": {"add": [name]}}}
+    return {"pod": {"initContainers": [container]}}
+
+
 def admission(*rules, **fields):
     hook = {"type": "ValidatingAdmissionWebhook", "generateName": "check", "rules": list(rules)}
     return {"webhookdefinitions": [hook | fields]}
@@ -269,6 +313,8 @@ CSV_FAULTS = {
         {("blocker", "install-mode")},
     ),
     "the host's network": ({"pod": {"hostNetwork": True}}, {("warning", "pod-privilege")}),
+    "a capability": (capable("SYS_ADMIN"), {("warning", "pod-privilege")}),
+    "a low port": (capable("NET_BIND_SERVICE"), set()),
     "an owned version that is not served": (
         {"customresourcedefinitions": {"owned": [{"name": "kilns.example.com", "version": "v9"}]}},
         {("blocker", "owned-version")},

@@ -78,19 +78,37 @@ async def test_a_renamed_account_gains_nothing_but_a_second_one_does():
     assert (await reviewed(waiting((old, new)))).operators[0].section("RBAC")
     install["permissions"] = []
     assert not (await reviewed(waiting((old, new)))).operators[0].section("RBAC")
+    install["clusterPermissions"][0]["serviceAccountName"] = "default"
+    assert (await reviewed(waiting((old, new)))).operators[0].section("RBAC")
+
+
+async def test_a_pod_that_moves_to_an_account_of_unknown_rights():
+    own, other = ({"pod": {"serviceAccountName": name}} for name in ("kiln", "admin"))
+    assert await changes(own, other) == [("warning", "rbac-binding", "ServiceAccount admin")]
+    assert await changes(other, other) == []
+
+
+async def test_a_role_that_gathers_other_roles():
+    role = thing(f"{RBAC}/v1", "ClusterRole", "helper")
+    gathering = role | {"aggregationRule": {"clusterRoleSelectors": [{}]}}
+    expected = [("warning", "rbac-binding", "ClusterRole matching {}")]
+    assert await changes({}, {}, gathering, old_files=[role]) == expected
+    assert await changes({}, {}, gathering, old_files=[gathering]) == []
 
 
 async def test_roles_and_bindings_shipped_as_files():
     def role(*rules):
         return thing(f"{RBAC}/v1", "ClusterRole", "helper", rules=list(rules))
 
-    def binding(role_name):
+    def binding(role_name, home="works"):
         reference = {"kind": "ClusterRole", "name": role_name}
-        subjects = [{"kind": "ServiceAccount", "name": "kiln"}]
+        subjects = [{"kind": "ServiceAccount", "name": "kiln", "namespace": home}]
         return thing(f"{RBAC}/v1", "ClusterRoleBinding", "b", roleRef=reference, subjects=subjects)
 
     live = [role(PODS), binding("helper")]
     assert await changes({}, {}, *live, old_files=live) == []
+    moved = await changes({}, {}, role(PODS), binding("helper", "yard"), old_files=live)
+    assert moved == [("info", "rbac-binding", "ClusterRole helper")]
     wider = role(PODS, rule("get", "secrets")), binding("cluster-admin")
     assert await changes({}, {}, *wider, old_files=live) == [
         ("warning", "rbac-gained", "get on secrets"),

@@ -76,6 +76,18 @@ FIELDS = {
     "named like a keyword": (record(description=TEXT), record(), "field-removed", "description"),
     "required": (record(a=TEXT), record("a", a=TEXT), "required-added", "a"),
     "default": (record(a=NUMBER), record(a=NUMBER | {"default": 0}), "default-changed", "a"),
+    "any key no longer kept": (
+        record(a=map_of(True)),
+        record(a={"type": "object"}),
+        "unknown-fields-pruned",
+        "a",
+    ),
+    "no longer a resource": (
+        record(a=record(b=TEXT) | {"x-kubernetes-embedded-resource": True}),
+        record(a=record(b=TEXT)),
+        "unknown-fields-pruned",
+        "a",
+    ),
     "declared where all was kept": (OPEN, OPEN | record(a=TEXT), "field-declared", "a"),
 }
 
@@ -121,6 +133,16 @@ VERSIONS = {
         [("blocker", "storage-version", "")],
     ),
     "scope": (crd(), crd(scope="Cluster"), [("blocker", "scope-changed", "")]),
+    "plural": (
+        crd(),
+        crd(names={"kind": "Kiln", "plural": "kilnen"}),
+        [("blocker", "plural-changed", "")],
+    ),
+    "stored, unserved and stripped": (
+        crd(OLD_V1 | {"served": False}, V2, stored=["v1", "v2"]),
+        crd(version(spec=record(), served=False, storage=False), V2),
+        [("warning", "field-removed", "v1 spec.size")],
+    ),
     "status": (
         crd(V1 | {"subresources": {"status": {}}}),
         crd(V1),
@@ -140,13 +162,31 @@ def test_versions(old, new, expected):
 
 
 def test_served_versions_must_agree_unless_a_webhook_converts_or_they_never_did():
-    both = OLD_V1, version("v2", record(volume=NUMBER))
+    both = V1, version("v2", record(volume=NUMBER), storage=False)
     disagreement = ("warning", "versions-disagree", "v2 spec.size")
     assert disagreement in findings(crd(), crd(*both))
     assert disagreement not in findings(crd(), crd(*both, conversion=WEBHOOK))
     assert disagreement not in findings(
         crd(*both), crd(*both, version("v3", served=False, storage=False))
     )
+
+
+BARE_V2 = version("v2", record())
+STORAGE_MOVES = {
+    "to a new version": (crd(), BARE_V2),
+    "to an unserved one": (crd(), BARE_V2 | {"served": False}),
+    "to a less mature one": (crd(), BARE_V2 | {"name": "v1beta1"}),
+    "to one that always lacked it": (crd(V1, BARE_V2 | {"storage": False}), BARE_V2),
+}
+
+
+@pytest.mark.parametrize(("old", "storage"), STORAGE_MOVES.values(), ids=STORAGE_MOVES)
+def test_a_field_that_only_the_new_storage_version_lacks(old, storage):
+    def warnings(**spec):
+        return [f[1:] for f in findings(old, crd(OLD_V1, storage, **spec)) if f[0] != "info"]
+
+    assert warnings() == [("storage-loses-field", f"{storage['name']} spec.size")]
+    assert warnings(conversion=WEBHOOK) == []
 
 
 def test_what_the_server_and_olm_fill_in_is_no_change():
