@@ -103,8 +103,11 @@ def _section(
 
     for piece in pieces:
         if isinstance(piece, Cell):
-            for part in parts(piece):
-                yield Row("lines", number, piece.new or 0, (part,) * (1 + layout.side_by_side))
+            # An unfolded file is nearly all such lines, so they skip what changed ones need.
+            at = piece.new or 0
+            for start, end in _wrap(file.new[at], margin, layout.width):
+                part = Cell(" ", piece.old, at, start, end, start > margin)
+                yield Row("lines", number, at, (part, part) if layout.side_by_side else (part,))
             continue
         pairs = [
             (parts(Cell("-", old, new)), parts(Cell("+", old, new)))
@@ -136,6 +139,8 @@ def _margin(file: FileDiff, pieces: list[Cell | Change]) -> int:
 
 def _wrap(line: str, start: int, width: int) -> list[tuple[int, int]]:
     """Long lines wrap, so that no change can hide beyond the edge of the screen."""
+    if len(line) <= start + width and line.isascii():
+        return [(start, max(start, len(line)))]
     spans: list[tuple[int, int]] = []
     while True:
         part = line[start : start + width]
