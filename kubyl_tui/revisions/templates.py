@@ -35,6 +35,7 @@ class Draft:
 
     text: str = ""
     _values: dict[str, Any] = field(default_factory=dict, repr=False)
+    _fields: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, template: Json) -> "Draft":
@@ -44,7 +45,7 @@ class Draft:
 
     def _hide(self, field: str, key: str, value: Any) -> str:
         placeholder = f"(hidden #{len(self._values) + 1})"
-        self._values[placeholder] = value
+        self._values[placeholder], self._fields[placeholder] = value, field
         return placeholder
 
     @property
@@ -70,10 +71,13 @@ class Draft:
         return message
 
     def _restore(self, field: str, key: str, value: Any) -> Any:
-        if not isinstance(value, str) or not _PLACEHOLDER.search(value):
+        # What stands in for a value in the YAML view or a diff may have been pasted here, too.
+        if not isinstance(value, str) or "(hidden" not in value:
             return value
         if value not in self._values:
             raise BadInput(f"template: at {key}, keep the placeholder as it was or replace it all")
+        if (home := self._fields[value]) != field:
+            raise BadInput(f"template: {value} is encoded for {home}, and cannot move to {field}")
         return self._values[value]
 
 

@@ -112,6 +112,8 @@ def test_a_draft_hides_values_and_gives_them_back(place, word):
 EDITS = {
     "a Secret turned into a ConfigMap": ("kind: Secret", "kind: ConfigMap", "outside any Secret"),
     "a damaged placeholder": ("(hidden #1)", "(hidden #1)x", "keep the placeholder"),
+    "a mask pasted from the YAML view": ("(hidden #1)", "(hidden)", "keep the placeholder"),
+    "an encoded value taken for text": (" data:", " stringData:", "cannot move to stringData"),
     "a manifest with no name": ("name: s\n", "nome: s\n", "metadata.name"),
     "broken YAML": ("phases:", "phases: [", "line"),
 }

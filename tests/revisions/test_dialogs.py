@@ -52,7 +52,7 @@ async def test_a_rejected_edit_comes_back_and_secrets_survive_unseen(plane, clie
         assert encoded(PASSWORD) not in area.text
         mine = area.text.replace("message: A", "message: B  # mine").replace("Prevent", "Never")
         area.text = mine
-        await pilot.press("ctrl+s")
+        await pilot.press("ctrl+c", "ctrl+s")
         area = await editor_with(pilot, "not saved", 'Unsupported value: "Never"')
         assert area.text == mine
 
@@ -94,6 +94,23 @@ async def test_the_outside_editor_gets_the_refusal_too(plane, client, monkeypatc
         await agree(pilot)
         await standing_at(client, "bravo", 3)
         assert await message_of(client, "bravo") == "A"
+
+
+GIVES_UP = """
+import pathlib, sys
+file = pathlib.Path(sys.argv[2])
+file.write_text(file.read_text().replace("Protection: Prevent", "Protection: Never"))
+sys.exit(int(sys.argv[1]))
+"""
+
+
+@pytest.mark.parametrize(("status", "why"), [("0", "not saved yet"), ("3", "with status 3")])
+async def test_text_left_in_the_outside_editor_is_kept(plane, client, monkeypatch, status, why):
+    monkeypatch.setenv("EDITOR", shlex.join([sys.executable, "-c", GIVES_UP, status]))
+    await deployed(client, f"charlie{status}", content(one=[]))
+    async with opened(plane, f"charlie{status}") as pilot:
+        await pilot.press("E")
+        assert "Protection: Never" in (await editor_with(pilot, why)).text
 
 
 async def test_deleting_a_namespace_takes_the_typed_name(plane, client):

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import shlex
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from functools import partial
 from itertools import dropwhile
 from pathlib import Path
@@ -26,7 +26,14 @@ from widgets.details import Card, Details
 from widgets.plain import plain
 
 _NOTE = "#: "
+_KEPT = "Your changes are not saved yet: save them here, or discard them."
 _PLACEHOLDERS = "Secret values are placeholders. Leave one as it is to keep its value."
+
+
+class _Area(TextArea):
+    def check_consume_key(self, key: str, character: str | None = None) -> bool:
+        """Here ctrl+c copies, where it would quit the app and lose the text."""
+        return key == "ctrl+c" or super().check_consume_key(key, character)
 
 
 class EditorScreen(Screen[str | None]):
@@ -45,7 +52,7 @@ class EditorScreen(Screen[str | None]):
     def __init__(self, card: Card, text: str, original: str) -> None:
         super().__init__()
         self.banner, self._original = Details([card]), original
-        self.area = TextArea(text, show_line_numbers=True, tab_behavior="focus", compact=True)
+        self.area = _Area(text, show_line_numbers=True, tab_behavior="focus", compact=True)
         self._warned_about = original
 
     def compose(self) -> ComposeResult:
@@ -64,10 +71,10 @@ class EditorScreen(Screen[str | None]):
             self.notify("Press esc again to discard your changes.", severity="warning")
 
 
-async def _edit_outside(host: Host, card: Card, text: str) -> str | None:
-    """None when the file is left as it was, which is how one gives up, as with kubectl."""
+async def _edit_outside(host: Host, card: Card, text: str) -> tuple[str, str]:
+    """The text as the editor left it, and how the editor failed, if it did."""
     command = os.environ.get("KUBE_EDITOR") or os.environ.get("EDITOR") or "vi"
-    notes = [card.title, *card.lines, "To cancel, quit without a change."]
+    notes = [card.title, *card.lines, "To leave, quit without a change."]
     with TemporaryDirectory(prefix="kubyl-tui-") as folder:
         file = Path(folder, "template.yaml")
         file.write_text("".join(f"{_NOTE}{plain(note)}\n" for note in notes) + text, "utf-8")
@@ -77,13 +84,24 @@ async def _edit_outside(host: Host, card: Card, text: str) -> str | None:
             editor = await asyncio.create_subprocess_shell(f"{command} {shlex.quote(str(file))}")
             status = await editor.wait()
         app.refresh(layout=True)
-        if status or not file.exists():
-            raise KubeError(
-                f"The editor {command!r} ended with status {status}; nothing was saved."
-            )
-        lines = file.read_text("utf-8-sig", "replace").splitlines(keepends=True)
-    edited = "".join(dropwhile(lambda line: line.startswith(_NOTE), lines))
-    return None if edited == text else edited
+        with suppress(FileNotFoundError):
+            lines = file.read_text("utf-8-sig", "replace").splitlines(keepends=True)
+            text = "".join(dropwhile(lambda line: line.startswith(_NOTE), lines))
+    return text, f"The editor {command!r} ended with status {status}." if status else ""
+
+
+async def _edited(host: Host, card: Card, text: str, original: str, outside: bool) -> str | None:
+    """None when the user gives up. Changes are discarded only in the app, which asks first."""
+    if outside:
+        edited, failure = await _edit_outside(host, card, text)
+        if edited != text and not failure:
+            return edited
+        if edited == original:
+            if failure:
+                raise KubeError(failure)
+            return None
+        card, text = Card(card.title, [*card.lines, failure or _KEPT], card.tone), edited
+    return await host.show(EditorScreen(card, text, original))
 
 
 async def edit(host: Host, line: Line, *, outside: bool = False) -> None:
@@ -93,10 +111,7 @@ async def edit(host: Host, line: Line, *, outside: bool = False) -> None:
     heading = Card(f"Template of {family.name}", [_PLACEHOLDERS] if draft.hides_values else [])
     card, text = heading, draft.text
     while True:
-        if outside:
-            edited = await _edit_outside(host, card, text)
-        else:
-            edited = await host.show(EditorScreen(card, text, draft.text))
+        edited = await _edited(host, card, text, draft.text, outside)
         if edited is None:
             host.tell(f"The template of {family.name} is unchanged.")
             return
@@ -108,8 +123,9 @@ async def edit(host: Host, line: Line, *, outside: bool = False) -> None:
         except KubeError as error:
             reasons = [draft.without_values(str(error))]
             if isinstance(error, Changed):
-                latest = await proposals.read_family(client, family.name)
-                if uid_of(latest.deployment or {}) == uid_of(family.deployment or {}):
-                    family = latest
-                    reasons.append("Saving again replaces the newer template with your text.")
+                with suppress(KubeError):  # The next save meets the same failure, and shows it.
+                    latest = await proposals.read_family(client, family.name)
+                    if uid_of(latest.deployment or {}) == uid_of(family.deployment or {}):
+                        family = latest
+                        reasons.append("Saving again replaces the newer template with your text.")
             card = Card(f"{heading.title}: not saved", reasons, "error")
