@@ -19,7 +19,7 @@ from kubyl_tui.revisions.proposals import Proposal
 from kubyl_tui.revisions.templates import Draft
 from kubyl_tui.session import Session
 from tests.revisions import samples
-from tests.support.screens import app_on_dump, loaded, select, shows
+from tests.support.screens import app_on_dump, checked, loaded, select, shows
 from widgets.details import Card
 
 WIDE, NARROW = (120, 36), (80, 24)
@@ -164,6 +164,7 @@ def test_preview(snap_compare, propose, objects, size):
         host = pilot.app.host
         family = pilot.app.workspace.view.row.family
         host.start(lambda: offer(host, lambda: propose(host.session.source, family)))
+        await checked(pilot)
         await shows(pilot, "will be deleted")
         for field in pilot.app.screen.query("Input"):
             field.cursor_blink = False

@@ -5,7 +5,7 @@ from datetime import datetime
 from kubyl_kube.objects import Json, conditions_of, controller_of, dig, text_at
 from kubyl_tui.revisions.families import Family
 from kubyl_tui.revisions.revision import Revision, is_stale
-from kubyl_tui.revisions.standing import hold_ups
+from kubyl_tui.revisions.standing import Standing, hold_ups
 from kubyl_tui.revisions.subject import Line, progress_bar
 from reconciler import api
 from widgets.details import Block, Card, Facts
@@ -30,11 +30,13 @@ def _progress(family: Family, revision: Revision, now: datetime, ready: int | No
 
 
 def headline(line: Line, now: datetime, ready: int | None = None) -> Card:
-    """`ready` is a count of one's own, for shapes whose controller gives none."""
+    """`ready` is a count of the live objects, which is newer than the controller's report."""
     standing, revision = line.standing, line.shown
     lines = [standing.why]
     if revision:
-        counted = ready if revision.ready_count is None else revision.ready_count
+        counted = revision.ready_count if ready is None else ready
+        if standing.tone == "good" and ready is not None and ready < len(revision.entries):
+            standing = Standing(f"reported as {standing.word}, but not every object is")
         reported = hold_ups(revision) if revision.live and standing.tone != "muted" else []
         others = [text for text in reported if text != standing.why]
         lines = [_progress(line.family, revision, now, counted), *lines, *others[:MOST_HOLD_UPS]]

@@ -4,13 +4,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from kubyl_kube.errors import KubeError
-from kubyl_kube.objects import Json, Resource, dig, namespace_of, owners_of, text_at, uid_of
+from kubyl_kube.objects import (
+    Json,
+    Resource,
+    controller_of,
+    dig,
+    labels_of,
+    namespace_of,
+    owners_of,
+    text_at,
+    uid_of,
+)
 from kubyl_kube.source import Source
 from kubyl_tui.revisions.contents import Contents, Identity, Item, Live, read_contents, read_live
 from kubyl_tui.revisions.families import Family
 from kubyl_tui.revisions.revision import Entry, Revision, entries_in
 from kubyl_tui.revisions.rollout import holder_of, would_take
 from reconciler import api
+from reconciler.hashing import template_hash
 
 _GRAVE = {
     ("apiextensions.k8s.io", "CustomResourceDefinition"): "with all its instances",
@@ -42,6 +53,14 @@ class Losses:
     @property
     def need_typing(self) -> bool:
         return bool(self.unknown) or any(loss.grave for loss in self.objects)
+
+    def beyond(self, shown: "Losses") -> list[str]:
+        """What these add to those that were shown."""
+        named = {loss.identity for loss in shown.objects} | {r.uid for r in shown.revisions}
+        more = [str(loss.identity) for loss in self.objects if loss.identity not in named]
+        more += [str(revision) for revision in self.revisions if revision.uid not in named]
+        unknown = [doubt for doubt in self.unknown if doubt not in shown.unknown]
+        return [*(f"{name} would be deleted too" for name in more), *unknown]
 
 
 async def replacing_template(source: Source, family: Family, kept: Contents) -> Losses:
@@ -100,8 +119,12 @@ async def deleting_deployment(source: Source, family: Family) -> Losses:
 
 def pruned(family: Family, limit: int, after_rollout: bool = False) -> list[Revision]:
     """The revisions that a history limit removes, counting those on their way to the archive."""
-    archived = [r for r in family.revisions if family.owns(r) and (after_rollout or not r.live)]
-    return archived[limit:]
+    # One with no controller may be adopted, as when a deployment is made again after an orphaning.
+    ours = [r for r in family.revisions if family.owns(r) or not controller_of(r.obj)]
+    head = family.head
+    current = head and labels_of(head.obj).get(api.TEMPLATE_HASH_LABEL)
+    replaced = after_rollout or current != template_hash(family.template)
+    return [r for r in ours if replaced or r is not head][limit:]
 
 
 async def _declared(source: Source, entries: Sequence[Entry], losses: Losses) -> list[Item]:

@@ -1,14 +1,14 @@
 """The writes of the Revisions tab, each as a plan together with all that it will lead to."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from kubyl_kube.changes import Create, Delete, Patch, Plan, ReplaceSpec, Seen, Step, dry_run
 from kubyl_kube.client import Client
 from kubyl_kube.errors import BadInput, Changed, KubeError
-from kubyl_kube.kinds import SECRETS
+from kubyl_kube.kinds import NAMESPACES, SECRETS
 from kubyl_kube.objects import Json, dig, is_deleting, uid_of
 from kubyl_tui.revisions import losses, storage
 from kubyl_tui.revisions.cautions import (
@@ -23,6 +23,7 @@ from kubyl_tui.revisions.families import Family, families
 from kubyl_tui.revisions.losses import Loss, Losses
 from kubyl_tui.revisions.manifests import placed, read_manifests
 from kubyl_tui.revisions.phasing import USUAL_PROBES, into_phases
+from kubyl_tui.revisions.premises import Premise
 from kubyl_tui.revisions.revision import Revision, entries_in
 from kubyl_tui.revisions.templates import template_of
 from reconciler import api
@@ -71,8 +72,18 @@ def check_ours(family: Family) -> None:
         )
 
 
-def _witnesses(family: Family) -> tuple[Seen, ...]:
-    return tuple(Seen.of(api.OBJECT_SETS, r.obj) for r in family.revisions if r.live)
+async def _reckoned(
+    client: Client, family: Family, reckon: Callable[[Family], Awaitable[Losses]]
+) -> tuple[Losses, Premise]:
+    """The losses now, and the premise that there are no others by the time of the write."""
+    shown = await reckon(family)
+
+    async def objections() -> list[str]:
+        latest = await read_family(client, family.name)
+        check_ours(latest)
+        return (await reckon(latest)).beyond(shown)
+
+    return shown, Premise.about(api.DEPLOYMENTS.ref(family.name), objections)
 
 
 async def _rolling_out(
@@ -99,12 +110,15 @@ async def _rolling_out(
     check_can_roll_out(template, new)
     old = await read_contents(client, entries_in(family.template.get("spec", {})))
     number = max((revision.number for revision in family.revisions), default=0) + 1
+    lost, premise = await _reckoned(
+        client, family, lambda family: losses.replacing_template(client, family, new)
+    )
     return Proposal(
-        Plan(client, title, (*creates, write), (*_witnesses(family), *reused)),
+        Plan(client, title, (*creates, write), (premise, *reused)),
         family.name,
         f"Makes revision {number}, with phases"
         f" {' → '.join(str(phase['name']) for phase in template['spec']['phases'])}.",
-        await losses.replacing_template(client, family, new),
+        lost,
         [
             *await controller_warnings(client),
             *await obstacles(client, family, new),
@@ -165,40 +179,53 @@ async def change_limits(
         raise BadInput("Those are the limits already: nothing to do.")
     patch = {"progressDeadlineMinutes": deadline_minutes, "revisionHistoryLimit": history_limit}
     before, after = (f"{m} min" if m else "none" for m in (was[0], deadline_minutes))
+
+    async def reckon(family: Family) -> Losses:
+        return Losses(revisions=losses.pruned(family, history_limit))
+
+    lost, premise = await _reckoned(client, family, reckon)
+    step = Patch(seen, {"spec": patch})
     return Proposal(
-        Plan(
-            client,
-            f"Change the limits of {family.name}",
-            (Patch(seen, {"spec": patch}),),
-            _witnesses(family),
-        ),
+        Plan(client, f"Change the limits of {family.name}", (step,), (premise,)),
         family.name,
         f"Deadline: {before} → {after}. History limit: {was[1]} → {history_limit}.",
-        Losses(revisions=losses.pruned(family, history_limit)),
+        lost,
         await controller_warnings(client),
     )
 
 
 async def delete(client: Client, shown: Family, *, orphan: bool) -> Proposal:
     family, _, seen = await _writable(client, shown)
+
+    async def reckon(family: Family) -> Losses:
+        lost = Losses() if orphan else await losses.deleting_deployment(client, family)
+        lost.objects.append(Loss(Identity(api.GROUP, api.DEPLOYMENTS.kind, "", family.name)))
+        return lost
+
     if orphan:
-        step, lost = Delete(seen, "Orphan"), Losses()
+        step = Delete(seen, "Orphan")
         summary = "Its revisions and their objects stay. A new deployment of this name adopts them."
     else:
-        step, lost = Delete(seen), await losses.deleting_deployment(client, family)
+        step = Delete(seen)
         summary = "Its revisions and their objects go too, in no particular order."
-    lost.objects.append(Loss(Identity(api.GROUP, api.DEPLOYMENTS.kind, "", family.name)))
-    plan = Plan(client, f"Delete {family.name}", (step,), _witnesses(family))
+    lost, premise = await _reckoned(client, family, reckon)
+    plan = Plan(client, f"Delete {family.name}", (step,), (premise,))
     return Proposal(plan, family.name, summary, lost, await controller_warnings(client))
 
 
 async def remove_unused_secrets(client: Client) -> Proposal:
-    unused, witnesses = await storage.unused_secrets(client)
+    unused = await storage.unused_secrets(client)
     if not unused:
         raise BadInput("No stored manifest is unused: nothing to do.")
     steps = tuple(Delete(Seen.of(SECRETS, secret)) for secret in unused)
+
+    async def objections() -> list[str]:
+        used, refs = await storage.secrets_in_use(client), map(SECRETS.ref_to, unused)
+        return [f"{used[ref]} now refers to {ref}" for ref in refs if ref in used]
+
+    premise = Premise.about(NAMESPACES.ref(api.SYSTEM_NAMESPACE), objections)
     return Proposal(
-        Plan(client, "Delete unused stored manifests", steps, tuple(witnesses)),
+        Plan(client, "Delete unused stored manifests", steps, (premise,)),
         api.SYSTEM_NAMESPACE,
         "No template and no retained revision refers to these Secrets.",
         Losses([Loss(Identity.of(secret)) for secret in unused]),

@@ -64,6 +64,9 @@ def is_stale(found: Json, obj: Json) -> bool:
 class Revision:
     obj: Json = field(repr=False)
 
+    def __str__(self) -> str:
+        return f"{self.obj['kind']} {self.name}"
+
     @property
     def name(self) -> str:
         return name_of(self.obj)

@@ -1,11 +1,11 @@
 """A revision's phases and objects as they are on the cluster now."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from kubyl_kube.errors import KubeError, NotServed
 from kubyl_kube.objects import Json, controller_of, is_deleting, text_at
-from kubyl_kube.source import Source
-from kubyl_tui.revisions.contents import Item, Live, read_contents, read_live
+from kubyl_tui.revisions.contents import Contents, Identity, Item, Live
 from kubyl_tui.revisions.drift import as_declared, declared_by
 from kubyl_tui.revisions.families import Family
 from kubyl_tui.revisions.revision import Entry, Revision
@@ -95,9 +95,9 @@ def _reported(observed: Json, item: Item) -> str:
     return ""
 
 
-async def read_rollout(source: Source, family: Family, revision: Revision) -> list[PhaseProgress]:
-    contents = await read_contents(source, revision.entries)
-    live = await read_live(source, contents.items)
+def rollout_of(
+    family: Family, revision: Revision, contents: Contents, live: Mapping[Identity, Live]
+) -> list[PhaseProgress]:
     observed = revision.observed_phases
     objects = [
         ObjectProgress(str(lost), lost.entry, Standing("Unknown", str(lost.error)))

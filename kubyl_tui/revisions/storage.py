@@ -10,13 +10,13 @@ from collections.abc import Mapping, Sequence
 from kubyl_kube.changes import Create, Seen
 from kubyl_kube.errors import BadInput, KubeError, NotServed
 from kubyl_kube.kinds import NAMESPACES, SECRETS
-from kubyl_kube.objects import Json, dig, name_of
+from kubyl_kube.objects import Json, Ref, dig, name_of, text_at
 from kubyl_kube.source import Source
 from kubyl_tui.revisions.contents import Identity
 from kubyl_tui.revisions.masking import is_secret
 from kubyl_tui.revisions.revision import EXTENSION_REVISIONS, entries_in
 from reconciler import api
-from reconciler.content import manifest_in, secret_of
+from reconciler.content import manifest_in
 
 KIB = 1024
 LARGEST_INLINE = 16 * KIB
@@ -103,11 +103,17 @@ async def storing(source: Source, secrets: Sequence[Json]) -> tuple[list[Create]
     return [Create(NAMESPACES, home), *later], present
 
 
-async def unused_secrets(source: Source) -> tuple[list[Json], list[Seen]]:
-    """Secrets made here that nothing refers to, and the objects that this answer rests on."""
-    # Secrets are listed first: one made later than the lists below would wrongly seem unused.
+async def unused_secrets(source: Source) -> list[Json]:
+    """Secrets made here that nothing refers to."""
+    # Secrets are listed first: one made later than its users were read would wrongly seem unused.
     stored = await source.list_all(SECRETS, api.SYSTEM_NAMESPACE, labels=STORED_FOR_LABEL)
-    used, witnesses = set(), []
+    used = await secrets_in_use(source)
+    return [secret for secret in stored if SECRETS.ref_to(secret) not in used]
+
+
+async def secrets_in_use(source: Source) -> dict[Ref, Ref]:
+    """Each Secret that a template or revision refers to, with one that does."""
+    used = {}
     for resource in (api.DEPLOYMENTS, api.OBJECT_SETS, EXTENSION_REVISIONS):
         try:
             objects = await source.list_all(resource)
@@ -115,6 +121,8 @@ async def unused_secrets(source: Source) -> tuple[list[Json], list[Seen]]:
             continue
         for obj in objects:
             spec = dig(obj, "spec", "template", "spec") or dig(obj, "spec", default={})
-            used |= {secret_of(e.secret_ref) for e in entries_in(spec) if e.secret_ref}
-            witnesses.append(Seen.of(resource, obj))
-    return [secret for secret in stored if SECRETS.ref_to(secret) not in used], witnesses
+            for ref in filter(None, (entry.secret_ref for entry in entries_in(spec))):
+                # Upstream documents an omitted namespace as meaning its own.
+                namespace = text_at(ref, "namespace") or api.SYSTEM_NAMESPACE
+                used[SECRETS.ref(text_at(ref, "name"), namespace)] = resource.ref_to(obj)
+    return used

@@ -6,6 +6,8 @@ from contextlib import asynccontextmanager, suppress
 from kubyl_kube import changes
 from kubyl_kube.documents import to_yaml
 from kubyl_tui.revisions import proposals
+from kubyl_tui.revisions.contents import read_contents, read_live
+from kubyl_tui.revisions.rollout import rollout_of
 from kubyl_tui.revisions.standing import family_standing
 from kubyl_tui.sandbox.loader import load_objects
 from reconciler import api, crds
@@ -47,6 +49,11 @@ async def standing_at(client, name, number, word="Available"):
 async def deployed(client, name, spec, word="Available", **limits):
     await client.create(api.DEPLOYMENTS, deployment(name, spec, **limits))
     return await standing_at(client, name, 1, word)
+
+
+async def read_rollout(source, family, revision):
+    contents = await read_contents(source, revision.entries)
+    return rollout_of(family, revision, contents, await read_live(source, contents.items))
 
 
 async def carry_out(proposal):

@@ -1,7 +1,7 @@
 """Upstream's own CRDs for the older shapes, on a real API server."""
 
 from kubyl_kube.documents import read_file
-from kubyl_kube.kinds import SECRETS
+from kubyl_kube.kinds import CONFIG_MAPS, SECRETS
 from kubyl_tui.sandbox.loader import load_objects
 from tests.revisions import samples
 from tests.revisions.samples import condition, config_map, extension_revision, manifest, saved
@@ -26,6 +26,12 @@ async def test_cluster_extension_revisions(plane, client):
         await shows(pilot, "revision 1 → revision 2", "-   message: A", "+   message: B")
         await pilot.press("escape", "enter")
         await shows(pilot, "1 of 1 ready", "ConfigMap default/ledger")
+        # Nothing writes to the revision here, so only a watch of the object can bring this news.
+        ledger = CONFIG_MAPS.ref("ledger", "default")
+        await client.patch(ledger, {"data": {"message": "by hand"}})
+        await shows(pilot, "Differs", "0 of 1 ready", "ledger-2: reported as Ready, but")
+        await client.patch(ledger, {"data": {"message": "B"}})
+        await shows(pilot, "1 of 1 ready", "ledger-2: Ready")
         resource = await client.resolve(samples.API_VERSION, "ClusterExtensionRevision")
         await client.patch(resource.ref("ledger-2"), {"spec": {"lifecycleState": "Paused"}})
         await shows(pilot, "ledger-2: Paused")

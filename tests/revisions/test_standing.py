@@ -6,8 +6,8 @@ from kubyl_kube.documents import to_yaml
 from kubyl_kube.dump import Dump
 from kubyl_tui.revisions.families import families
 from kubyl_tui.revisions.revision import Revision
-from kubyl_tui.revisions.rollout import read_rollout
 from kubyl_tui.revisions.standing import family_standing, revision_standing
+from tests.revisions.cluster import read_rollout
 from tests.revisions.samples import (
     condition,
     config_map,

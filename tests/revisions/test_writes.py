@@ -14,7 +14,6 @@ from kubyl_kube.objects import name_of, uid_of
 from kubyl_tui.revisions import proposals
 from kubyl_tui.revisions.comparison import compare_revisions, compare_with_live
 from kubyl_tui.revisions.phasing import USUAL_PROBES
-from kubyl_tui.revisions.rollout import read_rollout
 from reconciler import api
 from tests.reconciler.builders import custom_kind
 from tests.revisions import samples
@@ -22,6 +21,7 @@ from tests.revisions.cluster import (
     carry_out,
     deployed,
     install,
+    read_rollout,
     reconciling,
     standing_at,
     write_manifests,

@@ -18,7 +18,7 @@ def _loss_cards(losses: Losses) -> list[Block]:
     cards: list[Block] = []
     if losses.unknown:
         cards.append(Card("What else will be deleted is unknown", losses.unknown, "error"))
-    names = [*map(str, losses.objects), *(f"{r.obj['kind']} {r.name}" for r in losses.revisions)]
+    names = [*map(str, losses.objects), *map(str, losses.revisions)]
     if names:
         title = f"{len(names):,} object{'s' * (len(names) > 1)} will be deleted"
         cards.append(Card(title, names, "error" if losses.objects else "warning"))

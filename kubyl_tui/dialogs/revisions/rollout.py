@@ -1,21 +1,23 @@
-"""One revision's phases and objects, read again whenever its family changes."""
+"""One revision's phases and objects, kept current while the screen is open."""
 
+import asyncio
 from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar
 
 from rich.cells import cell_len
+from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
 from textual.widgets import Footer
 
-from kubyl_kube.objects import text_at
 from kubyl_tui.dialogs.revisions.compare import CompareScreen
 from kubyl_tui.dialogs.revisions.texts import open_log, show_yaml
 from kubyl_tui.host import Host
 from kubyl_tui.panes.revisions_details import headline
-from kubyl_tui.revisions.rollout import ObjectProgress, PhaseProgress, read_rollout
+from kubyl_tui.revisions.follower import Follower
+from kubyl_tui.revisions.rollout import ObjectProgress, PhaseProgress, rollout_of
 from kubyl_tui.revisions.standing import Standing
 from kubyl_tui.revisions.subject import SUBJECT, Line, families_in
 from kubyl_tui.subjects import failures
@@ -24,6 +26,7 @@ from widgets.details import Block, Blocks, Card, Details, Facts
 from widgets.table import Cell, Heading, Table
 
 TICK_SECONDS = 0.25
+MOST_CAUSES = 2
 _TITLES = ("PHASE AND OBJECT", "STATUS", "NOTE")
 
 
@@ -73,8 +76,7 @@ class RolloutScreen(Screen[None]):
         self.banner, self.table, self.details = Blocks(), Table(), Details()
         self.rows: list[_Row] = []
         self._seen: object = None
-        self._read: object = None
-        self._reading = False
+        self._follower: Follower | None = None
 
     def compose(self) -> ComposeResult:
         yield self.banner
@@ -98,30 +100,40 @@ class RolloutScreen(Screen[None]):
     def _tick(self) -> None:
         cache = self.host.cache
         if (changes := cache.changes(SUBJECT.queries)) != self._seen:
-            self._seen, self.line = changes, self._current()
-        blocks: list[Block] = [
-            Card("What is shown may be out of date", [failure], "error")
-            for failure in failures(cache, SUBJECT.queries)
-        ]
-        if self.line is None:
-            self._show([])
-            self.banner.show([*blocks, Card(f"{self._opened.name} is gone", tone="muted")])
-            return
-        ready = sum(row.standing.word == "Ready" for row in self.rows if row.obj)
-        self.banner.show(
-            [*blocks, headline(self.line, self.host.now(), ready if self.rows else None)]
-        )
-        versions = [
-            text_at(r.obj, "metadata", "resourceVersion") for r in self.line.family.revisions
-        ]
-        if not self._reading and (self.line.name, versions) != self._read:
-            self._reading, self._read = True, (self.line.name, versions)
-            self.run_worker(self._read_objects(self.line))
+            self._seen = changes
+            self._move_on(self._current())
+        down = self._follower.failures if self._follower else []
+        causes = list(dict.fromkeys([*failures(cache, SUBJECT.queries), *down]))
+        blocks: list[Block] = []
+        if causes:
+            blocks.append(Card("What is shown may be out of date", causes[:MOST_CAUSES], "error"))
+        if self.line:
+            ready = sum(row.standing.word == "Ready" for row in self.rows if row.obj)
+            blocks.append(headline(self.line, self.host.now(), ready if self.rows else None))
+        else:
+            blocks.append(Card(f"{self._opened.name} is gone", tone="muted"))
+        self.banner.show(blocks)
 
-    async def _read_objects(self, line: Line) -> None:
-        assert line.revision
-        rows = _rows(await read_rollout(self.host.session.source, line.family, line.revision))
-        first_time, self._reading = not self.rows, False
+    def _move_on(self, line: Line | None) -> None:
+        before, self.line = self.line, line
+        revision = line.revision if line else None
+        if self._follower and revision and revision.uid == self._follower.revision.uid:
+            if before and line and before.family != line.family:
+                self._follower.wake.set()
+        else:
+            self._show([])
+            self.action_reread()
+
+    @work
+    async def _follow(self, follower: Follower) -> None:
+        await follower.run(partial(self._report, follower))
+
+    async def _report(self, follower: Follower) -> None:
+        assert self.line and self.line.revision
+        phases = await asyncio.to_thread(
+            rollout_of, self.line.family, self.line.revision, follower.contents, follower.live
+        )
+        rows, first_time = _rows(phases), not self.rows
         self._show(rows)
         if first_time:
             troubled = [at for at, row in enumerate(rows) if row.obj and row.standing.urgency < 2]
@@ -178,7 +190,11 @@ class RolloutScreen(Screen[None]):
         self.host.start(partial(open_log, self.host, self._opened))
 
     def action_reread(self) -> None:
-        self._read = None
+        self.workers.cancel_node(self)
+        self._follower = None
+        if self.line and self.line.revision:
+            follower = self._follower = Follower(self.host.session.source, self.line.revision)
+            self._follow(follower)
 
 
 async def open_rollout(host: Host, line: Line) -> None:
