@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
+from contextlib import suppress
 from typing import Any, Literal
 
 import orjson
@@ -58,11 +59,10 @@ class Client(Source):
             method, path, query, body, headers, before_write=self._before_write
         ) as response:
             content = await response.read()
-        try:
-            answer: Json = orjson.loads(content)
-        except orjson.JSONDecodeError:
-            raise ApiError(502, "BadAnswer", f"{self.context.server} did not send JSON") from None
-        return answer
+        with suppress(orjson.JSONDecodeError):
+            if isinstance(answer := orjson.loads(content), dict):
+                return answer
+        raise ApiError(502, "BadAnswer", f"{self.context.server} did not send a JSON object")
 
     async def server_version(self) -> str:
         return text_at(await self._call("GET", "/version"), "gitVersion")
@@ -106,7 +106,9 @@ class Client(Source):
         except NotFound:
             self._served.pop(resource.api_version, None)
             raise NotServed(f"the cluster does not serve {resource}") from None
-        listing["items"] = [_tidy(resource, obj) for obj in listing.get("items") or []]
+        if "items" not in listing:  # Such as a gateway's login notice, which is no empty list.
+            raise ApiError(502, "BadAnswer", f"{self.context.server} did not list {resource}")
+        listing["items"] = [_tidy(resource, obj) for obj in listing["items"] or []]
         return listing
 
     async def pages(

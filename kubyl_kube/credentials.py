@@ -4,7 +4,7 @@ import asyncio
 import importlib
 import tempfile
 from base64 import b64decode
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
 from pathlib import Path
@@ -36,7 +36,10 @@ class Credentials:
 async def load_credentials(context: Context, target: Target, terminal: Terminal) -> Credentials:
     # The import takes longer than a frame, so it stays off the event loop.
     library = await asyncio.to_thread(importlib.import_module, "kubernetes.aio")
-    user, expiry = dict(context.user), None
+    impersonation = _impersonation(context.user, target)
+    if context.server.lower().startswith("http://"):
+        context = replace(context, user={})  # Like kubectl, send no secret without TLS.
+    user, expiry = context.user, None
     if "exec" in user and not ("token" in user or "tokenFile" in user):
         status = await run_plugin(context, terminal)
         expiry = parse_time(status.get("expirationTimestamp"))
@@ -51,7 +54,7 @@ async def load_credentials(context: Context, target: Target, terminal: Terminal)
     if status.get("token"):
         authorization = f"Bearer {status['token']}"
     headers = [("Authorization", authorization.strip())] if authorization else []
-    headers += _impersonation(user, target)
+    headers += impersonation
     for name, value in headers:
         if not value.isprintable():
             raise CredentialError(f"the value for {name} holds a control character")

@@ -6,7 +6,7 @@ import io
 import json
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ import yaml
 from yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from kubyl_kube.errors import BadInput
-from kubyl_kube.objects import Json
+from kubyl_kube.objects import Json, dig
 
 MAX_BYTES = 256 * 2**20
 MAX_DEPTH = 200
@@ -24,6 +24,7 @@ SUFFIXES = (".yaml", ".yml", ".json", ".jsonl")
 
 _TAG = "tag:yaml.org,2002:"
 _TYPED = {_TAG + name for name in ("bool", "int", "float", "null")}
+_SHAPE_NAMES: dict[type, str] = {dict: "a mapping", list: "a list", bool: "true or false"}
 _EXPONENT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)[eE][-+]?[0-9]+$")
 
 
@@ -191,6 +192,13 @@ def _is_list(document: Json) -> bool:
     return str(document.get("kind")).endswith("List") and isinstance(
         document.get("items", ""), list | None
     )
+
+
+def check_shapes(document: Json, shapes: Mapping[str, type], where: str) -> None:
+    """Refuses a dotted field that is set to the wrong type, as in a file edited by hand."""
+    for field, expected in shapes.items():
+        if not isinstance(dig(document, *field.split(".")), expected | None):
+            raise BadInput(f"{where}: {field} must be {_SHAPE_NAMES[expected]}")
 
 
 def missing_identity(document: Any) -> list[str]:

@@ -3,18 +3,18 @@
 from collections.abc import AsyncIterator, Iterable
 from pathlib import Path
 
-from kubyl_kube.documents import files_at, missing_identity, read_file, unpack_lists
+from kubyl_kube.documents import check_shapes, files_at, missing_identity, read_file, unpack_lists
 from kubyl_kube.errors import BadInput, NotFound, NotInDump
 from kubyl_kube.objects import (
     Json,
     Key,
     Ref,
     Resource,
-    dig,
     group_kind,
     key_of,
     keyed,
     labels_of,
+    mappings_at,
     name_of,
     qualified,
     split_api_version,
@@ -104,24 +104,19 @@ def _objects_in(file: Path) -> Iterable[Json]:
     for number, document in enumerate(unpack_lists(read_file(file)), 1):
         missing = missing_identity(document)
         if not missing:
-            _check_shape(document, file)
+            check_shapes(document, _SHAPES, f"{file}: {document['kind']} {name_of(document)}")
             document["metadata"].pop("managedFields", None)
             yield document
-        elif isinstance(document, dict) and ("items" in document or _names_itself(document)):
+        elif isinstance(document, dict) and _is_kubernetes(document):
             # Passing over a file that was cut short would hide what it held.
             raise BadInput(f"{file}: document {number} has no {missing[0]}; is it cut short?")
 
 
-def _check_shape(obj: Json, file: Path) -> None:
-    """A server enforces these types; a file that was edited by hand may not have them."""
-    for field, expected in _SHAPES.items():
-        if not isinstance(dig(obj, *field.split(".")), expected | None):
-            what = "a mapping" if expected is dict else "a list"
-            raise BadInput(f"{file}: {obj['kind']} {name_of(obj)}: {field} must be {what}")
-
-
-def _names_itself(document: Json) -> bool:
-    return "apiVersion" in document and ("metadata" in document or "kind" not in document)
+def _is_kubernetes(document: Json) -> bool:
+    """Support archives also hold summaries with `items` of their own, which are not objects."""
+    if "apiVersion" not in document:
+        return any("metadata" in item for item in mappings_at(document, "items"))
+    return "items" in document or "metadata" in document or "kind" not in document
 
 
 def _age_rank(obj: Json) -> int:

@@ -63,6 +63,11 @@ class NotInDump(KubeError):
     """A dump holds nothing of this kind, which says nothing about the cluster it came from."""
 
 
+def is_outage(error: KubeError | None) -> bool:
+    """The server gave no answer, or none that says what became of the request."""
+    return isinstance(error, Unreachable) or (isinstance(error, ApiError) and error.status >= 500)
+
+
 def api_error(status: int, reason: str, message: str) -> ApiError:
     named = {403: Forbidden, 404: NotFound, 409: Conflict, 410: Expired}
     return named.get(status, ApiError)(status, reason, message)

@@ -6,11 +6,12 @@ The library's runner only logs a failure, and then sends requests with no identi
 import asyncio
 import json
 import os
+import signal
 import subprocess
 import sys
 from base64 import b64encode
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,13 +23,16 @@ PATIENCE_SECONDS = 15
 LIMIT_SECONDS = 120
 
 
-@dataclass(frozen=True)
+@dataclass
 class Terminal:
     """How a plugin that wants to talk to the user gets the terminal."""
 
     lend: Callable[[], AbstractContextManager[object]] = nullcontext
     busy: bool = False
     """A screen is showing, so a plugin first gets a try without the terminal."""
+    spent: bool = False
+    """It was taken from the screen, and the server has accepted no login since. Lending it again
+    would trap the user in a prompt that returns with every retry."""
 
 
 async def run_plugin(context: Context, terminal: Terminal) -> Json:
@@ -39,8 +43,10 @@ async def run_plugin(context: Context, terminal: Terminal) -> Json:
     can_ask = mode != "Never" and os.isatty(0)
     if mode == "Always" and not can_ask:
         raise CredentialError(f"credential plugin {command[0]} needs a terminal")
+    if mode == "Always" and terminal.spent:
+        raise CredentialError(f"credential plugin {command[0]} gave no login; reconnect")
     try:
-        if not can_ask:
+        if not can_ask or terminal.spent:
             return await _run_quietly(command, context, LIMIT_SECONDS)
         if terminal.busy and mode != "Always":
             try:
@@ -71,7 +77,8 @@ async def _run_quietly(command: list[str], context: Context, seconds: float) -> 
         ) from None
     finally:
         if process.returncode is None:
-            process.kill()
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)  # A wrapper script's children too.
     if process.returncode:
         said = complaint.decode(errors="replace").strip()
         raise CredentialError(f"credential plugin {command[0]} failed: {said or 'no message'}")
@@ -83,6 +90,7 @@ def _run_on_terminal(
 ) -> Json:
     # Blocks the event loop on purpose: nothing else may draw while the plugin has the terminal.
     environment = _environment(context, interactive=True)
+    terminal.spent = terminal.busy
     with terminal.lend():
         try:
             done = subprocess.run(

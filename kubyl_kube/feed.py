@@ -63,6 +63,10 @@ class Feed:
         """The source has no such kind."""
         return isinstance(self.error, NotServed | NotInDump)
 
+    def covers(self, namespace: str) -> bool:
+        """A feed that fell back to one namespace says nothing about the others."""
+        return self.loaded and self.namespace in ("", namespace)
+
     def put(self, event: str, obj: Json) -> None:
         """Takes in one watch event."""
         key = key_of(obj)

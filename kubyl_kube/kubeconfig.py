@@ -8,12 +8,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from kubyl_kube.documents import read_file
+from kubyl_kube.documents import check_shapes, read_file
 from kubyl_kube.errors import BadInput, CredentialError, NoKubeconfig
 from kubyl_kube.objects import Json, dig, text_at
 
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 _PATH_FIELDS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
+# Read loosely, a quoted "false" would turn TLS checks off, and one group would become its letters.
+_SHAPES: dict[str, type] = {
+    "insecure-skip-tls-verify": bool,
+    "extensions": list,
+    "as-groups": list,
+    "as-user-extra": dict,
+    "exec": dict,
+    "exec.args": list,
+    "exec.env": list,
+}
 
 
 @dataclass(frozen=True)
@@ -57,11 +67,13 @@ class Kubeconfig:
                 raise BadInput(f"{path}: is not a kubeconfig")
             self.current = self.current or text_at(document, "current-context")
             for section in ("cluster", "context", "user"):
+                check_shapes(document, {section + "s": list}, str(path))
                 for entry in dig(document, section + "s", default=[]):
                     body = dig(entry, section, default={})
                     if not isinstance(entry, dict) or not isinstance(body, dict):
                         raise BadInput(f"{path}: each of its {section}s must be a mapping")
                     name = text_at(entry, "name")
+                    check_shapes(body, _SHAPES, f"{path}: {section} {name!r}")
                     self._entries.setdefault((section, name), (_anchored(body, path.parent), path))
 
     @property

@@ -89,6 +89,12 @@ def text_at(obj: Any, *path: str) -> str:
     return str(dig(obj, *path, default=""))
 
 
+def mappings_at(obj: Any, *path: str) -> list[Json]:
+    """The mappings in the list at `path`. An open schema or an edited dump can hold anything."""
+    found = dig(obj, *path)
+    return [each for each in found if isinstance(each, dict)] if isinstance(found, list) else []
+
+
 def name_of(obj: Json) -> str:
     return text_at(obj, "metadata", "name")
 
@@ -137,8 +143,7 @@ def is_deleting(obj: Json) -> bool:
 
 
 def owners_of(obj: Json) -> list[Json]:
-    owners: list[Json] = dig(obj, "metadata", "ownerReferences", default=[])
-    return owners
+    return mappings_at(obj, "metadata", "ownerReferences")
 
 
 def controller_of(obj: Json) -> Json | None:
@@ -146,8 +151,7 @@ def controller_of(obj: Json) -> Json | None:
 
 
 def conditions_of(obj: Json) -> list[Json]:
-    conditions = dig(obj, "status", "conditions")
-    return [c for c in conditions if isinstance(c, dict)] if isinstance(conditions, list) else []
+    return mappings_at(obj, "status", "conditions")
 
 
 def condition(obj: Json, kind: str) -> Json:

@@ -100,6 +100,7 @@ class Transport:
                 async with self._using(credentials) as rest:
                     sent = await rest.request(method, url, all_headers, body, None, timeout)
                     async with sent.response as response:
+                        self.terminal.spent &= response.status == 401
                         if response.status < 300:
                             yield response
                             return

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 from base64 import b64encode
-from contextlib import aclosing, contextmanager
+from contextlib import aclosing, contextmanager, nullcontext
 from dataclasses import replace
 
 import pytest
@@ -169,7 +169,53 @@ async def test_a_plugin_that_must_ask_gets_the_terminal(plane, config_for, tmp_p
     client.transport.terminal = Terminal(lend, busy=True)
     assert (await who(client))["username"] == "admin"
     assert (tmp_path / "returned").exists()
+    assert not client.transport.terminal.spent
     await client.close()
+
+
+@pytest.mark.parametrize("mode", ["IfAvailable", "Always"])
+async def test_a_failing_plugin_takes_the_screen_once(config_for, tmp_path, monkeypatch, mode):
+    monkeypatch.setattr(os, "isatty", lambda descriptor: True)
+    monkeypatch.setattr("kubyl_kube.transport.RELOAD_PAUSE_SECONDS", 0)
+    client, loans = Client.connect(config_for(plugin(tmp_path, "sys.exit(1)", mode))), []
+    client.transport.terminal = Terminal(lambda: nullcontext(loans.append(1)), busy=True)
+    for _ in range(3):
+        with pytest.raises(CredentialError):
+            await who(client)
+    assert len(loans) == 1
+
+
+MISSHAPEN = {
+    "exec": ({"exec": "login"}, {}),
+    "as-groups": ({"as": "sam", "as-groups": "admins"}, {}),
+    "insecure-skip-tls-verify": ({}, {"insecure-skip-tls-verify": "false"}),
+}
+
+
+@pytest.mark.parametrize("field", MISSHAPEN)
+def test_a_field_of_the_wrong_type_is_named(tmp_path, field):
+    user, cluster = MISSHAPEN[field]
+    with pytest.raises(BadInput, match=f"'dev': {field} must be"):
+        load_context(Target(write_config(tmp_path / "config", "dev", user=user, **cluster)))
+
+
+@pytest.mark.parametrize("body", [b"{}", b"[]"])
+async def test_a_plain_web_server_gets_no_token_and_gives_no_empty_list(tmp_path, body):
+    requests = []
+
+    async def serve(reader, writer):
+        requests.append(await reader.readuntil(b"\r\n\r\n"))
+        writer.write(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n" + body)
+        writer.close()
+
+    async with await asyncio.start_server(serve, "127.0.0.1", 0) as server:
+        url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+        config = write_config(tmp_path / "config", "web", url, {"token": "hunter2"})
+        client = Client.connect(Target(config))
+        with pytest.raises(ApiError, match="BadAnswer"):
+            await client.list_all(NAMESPACES)
+        await client.close()
+    assert b"hunter2" not in requests[0]
 
 
 async def test_a_fresh_login_is_picked_up_after_a_401(plane, config_for):

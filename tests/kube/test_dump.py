@@ -67,6 +67,7 @@ REFUSED = {
     "broken.json": ('{"a": ', "line 1"),
     "appended.yaml": (YAML + YAML, "there twice"),
     "cut.yaml": (to_yaml({"apiVersion": "v1", "items": [ONE]}), "cut short"),
+    "headless.yaml": (to_yaml({"items": [ONE]}), "cut short"),
     "deep.yaml": ("[" * 500, "nested more than"),
     "deep.json": ("[" * 100_000, "nested more than"),
     "bomb.yaml": (BOMB, "aliases expand"),
@@ -81,6 +82,12 @@ def test_bad_files_are_refused_by_name(tmp_path, name):
     (tmp_path / name).write_text(content)
     with pytest.raises(BadInput, match=f"{name}.*{message}"):
         Dump.read(tmp_path / name)
+
+
+def test_a_summary_beside_the_objects_is_passed_over(tmp_path):
+    (tmp_path / "summary.json").write_text('{"items": [{"count": 1}]}')
+    (tmp_path / "one.yaml").write_text(YAML)
+    assert Dump.read(tmp_path).objects() == [ONE]
 
 
 def saved(folder, file, **metadata):
