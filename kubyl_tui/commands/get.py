@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from kubyl_kube.cache import Cache
-from kubyl_kube.errors import KubeError
+from kubyl_kube.errors import KubeError, NotInDump
 from kubyl_tui.session import Session
 from kubyl_tui.subjects import Row, Subject, failures, narrowing, subject_named
 from widgets.plain import plain
@@ -18,9 +18,10 @@ async def run(args: Namespace) -> int:
     async with Session.from_args(args) as session:
         cache = Cache(session.source, session.namespace)
         await cache.load(subject.queries + subject.extras)
-    if not subject.installed(cache):
-        raise KubeError(subject.not_installed)
     rows, failed = subject.rows(cache), failures(cache, subject.queries)
+    unsaved = not rows and isinstance(cache[subject.queries[0]].error, NotInDump)
+    if unsaved or not subject.installed(cache):
+        raise KubeError(subject.nothing_here(cache))
     if args.output and (rows or not failed):
         print(json.dumps([subject.to_json(row) for row in rows], indent=2))
     elif rows:

@@ -58,8 +58,9 @@ def _catalog_of(package: Json) -> Key:
     # A namespaced list rewrites `metadata.namespace`, so that cannot identify the catalog.
     labels = labels_of(package)
     return (
-        text_at(package, "status", "catalogSourceNamespace") or labels.get("catalog-namespace", ""),
-        text_at(package, "status", "catalogSource") or labels.get("catalog", ""),
+        text_at(package, "status", "catalogSourceNamespace")
+        or text_at(labels, "catalog-namespace"),
+        text_at(package, "status", "catalogSource") or text_at(labels, "catalog"),
     )
 
 
@@ -70,14 +71,14 @@ def catalogs(cache: Cache) -> list[Catalog]:
         offered[_catalog_of(package)].append(name_of(package))
 
     def row(obj: Json) -> Catalog:
-        if not feed.loaded:
+        if feed.error or not feed.loaded:
             return Catalog(obj, None, str(feed.error or "still loading"))
         if packages := offered.get(key_of(obj)):
             return Catalog(obj, sorted(packages), "")
         # The package server drops a failing catalog's packages without a word.
         if connection_state(obj) != "READY":
             return Catalog(obj, None, "the catalog is not ready")
-        if feed.namespace not in ("", key_of(obj)[0]):
+        if not feed.covers(key_of(obj)[0]):
             return Catalog(obj, None, "its namespace's packages are forbidden")
         return Catalog(obj, [], "")
 

@@ -1,13 +1,16 @@
 """Joins Subscriptions, CSVs and InstallPlans into operators."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from kubyl_kube.objects import Json, created_at, name_of, namespace_of, text_at
+from kubyl_kube.objects import Json, created_at, key_of, name_of, namespace_of, text_at
 from kubyl_tui.operators import csvs, plans
 from kubyl_tui.operators.queries import by_namespace
 from kubyl_tui.operators.status import Evidence, Status, judge, plan_name
+
+_Planned = dict[tuple[str, str, str], str]
+"""The version that a plan brings, by its namespace and name and the CSV's name."""
 
 
 @dataclass(frozen=True)
@@ -15,10 +18,10 @@ class Inventory:
     subscriptions: list[Json]
     csvs: list[Json]
     plans: list[Json]
-    groups: list[Json] | None = None
-    """None when OperatorGroups could not be read."""
-    unread: str = ""
-    """Why Subscriptions or CSVs are missing. No status can be trusted then."""
+    groups: Callable[[str], int | None] = lambda namespace: None
+    """How many OperatorGroups a namespace has; None if they could not be read."""
+    unread: Callable[[str], str] = lambda namespace: ""
+    """Why a namespace's Subscriptions or CSVs are missing. No status can be trusted then."""
 
 
 @dataclass(frozen=True)
@@ -46,15 +49,22 @@ class Operator:
 
 def join(inventory: Inventory) -> list[Operator]:
     subscriptions, found = by_namespace(inventory.subscriptions), by_namespace(inventory.csvs)
-    all_plans, groups = by_namespace(inventory.plans), by_namespace(inventory.groups or [])
+    all_plans = by_namespace(inventory.plans)
+    # One plan can move a whole namespace, so each is read once and not once for each operator.
+    planned = {
+        (*key_of(plan), move.csv): move.version
+        for plan in inventory.plans
+        if csvs.phase_of(plan) != "Complete"
+        for move in plans.moves(plan)
+    }
     operators = [
-        _operator(evidence, inventory.unread)
+        _operator(evidence, inventory.unread(namespace), planned)
         for namespace in subscriptions.keys() | found.keys()
         for evidence in _gather(
             subscriptions[namespace],
             csvs.Lineages(found[namespace]),
             all_plans[namespace],
-            None if inventory.groups is None else len(groups[namespace]),
+            inventory.groups(namespace),
         )
     ]
     return sorted(operators, key=lambda op: (op.display_name.lower(), op.namespace, op.key))
@@ -95,7 +105,7 @@ def _plan_for(subscription: Json, lineage: list[Json], listing: list[Json]) -> J
     return {} if arrived and done else plan
 
 
-def _operator(evidence: Evidence, unread: str) -> Operator:
+def _operator(evidence: Evidence, unread: str, planned: _Planned) -> Operator:
     subscription, lineage = evidence.subscription, evidence.lineage
     running, newest = (csvs.running_in(lineage), lineage[-1]) if lineage else ({}, {})
     package = text_at(subscription, "spec", "name") or csvs.package_of(newest)
@@ -105,7 +115,7 @@ def _operator(evidence: Evidence, unread: str) -> Operator:
         namespace=namespace_of(subscription or newest),
         display_name=text_at(newest, "spec", "displayName") or package,
         version=csvs.version_of(running),
-        target=_target(evidence, running, newest),
+        target=_target(evidence, running, newest, planned),
         status=status,
         reason=reason,
         created=created_at(subscription or running),
@@ -116,13 +126,12 @@ def _operator(evidence: Evidence, unread: str) -> Operator:
     )
 
 
-def _target(evidence: Evidence, running: Json, newest: Json) -> str:
+def _target(evidence: Evidence, running: Json, newest: Json, planned: _Planned) -> str:
     wanted = text_at(evidence.subscription, "status", "currentCSV")
     there = (
         text_at(evidence.subscription, "status", "installedCSV"),
         *map(name_of, evidence.lineage),
     )
     if wanted and wanted not in there:
-        planned = (move.version for move in plans.moves(evidence.plan) if move.csv == wanted)
-        return next(planned, csvs.split_name(wanted)[1]) or wanted
+        return planned.get((*key_of(evidence.plan), wanted)) or csvs.split_name(wanted)[1] or wanted
     return "" if newest is running else csvs.version_of(newest)

@@ -1,7 +1,9 @@
 """The Operators list."""
 
+from collections import Counter
+
 from kubyl_kube.cache import Cache
-from kubyl_kube.objects import Json, name_of
+from kubyl_kube.objects import Json, name_of, namespace_of
 from kubyl_tui.operators import queries
 from kubyl_tui.operators.join import Inventory, Operator, join
 from kubyl_tui.operators.status import Status
@@ -16,28 +18,27 @@ TONES: dict[Status, Tone] = {
     Status.SUCCEEDED: "good",
     Status.UNKNOWN: "muted",
 }
-_URGENCY = {status: rank for rank, status in enumerate(Status)}
+URGENCY = {status: rank for rank, status in enumerate(Status)}
 
 
 def operators(cache: Cache) -> list[Operator]:
-    unread = [
-        f"{feed.query.resource.plural} could not be read: {feed.error or 'still loading'}"
-        for feed in (cache[queries.SUBSCRIPTIONS], cache[queries.CSVS])
-        if not (feed.loaded or feed.absent)
-    ]
     groups = cache[queries.OPERATOR_GROUPS]
-    # A feed that fell back to one namespace says nothing about the others.
-    groups_known = groups.loaded and groups.namespace in (
-        "",
-        cache[queries.SUBSCRIPTIONS].namespace,
-    )
+    counts = Counter(map(namespace_of, groups.objects.values()))
+
+    def unread(namespace: str) -> str:
+        for feed in (cache[queries.SUBSCRIPTIONS], cache[queries.CSVS]):
+            if not (feed.covers(namespace) or feed.absent):
+                why = "forbidden here (403)" if feed.loaded else feed.error or "still loading"
+                return f"{feed.query.resource.plural} could not be read: {why}"
+        return ""
+
     return join(
         Inventory(
             cache.objects(queries.SUBSCRIPTIONS),
             cache.objects(queries.CSVS),
             cache.objects(queries.INSTALL_PLANS),
-            list(groups.objects.values()) if groups_known else None,
-            unread[0] if unread else "",
+            lambda namespace: counts[namespace] if groups.covers(namespace) else None,
+            unread,
         )
     )
 
@@ -71,7 +72,7 @@ SUBJECT: Subject[Operator] = Subject(
             "Status",
             lambda op: op.status,
             tone=lambda op: TONES[op.status],
-            order=lambda op: _URGENCY[op.status],
+            order=lambda op: URGENCY[op.status],
         ),
         Column("Age", lambda op: op.created, optional=True),
         Column("Reason", lambda op: op.reason, optional=True),

@@ -1,10 +1,11 @@
 """The Install Plans list: pending plans first, and superseded ones marked."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from kubyl_kube.cache import Cache
-from kubyl_kube.objects import Json, created_at, dig, key_of, name_of, namespace_of, text_at
+from kubyl_kube.objects import Json, Key, created_at, key_of, name_of, namespace_of, text_at
 from kubyl_tui.operators import plans, queries
 from kubyl_tui.operators.csvs import phase_of
 from kubyl_tui.subjects import Column, Subject, Tone
@@ -24,11 +25,11 @@ _URGENCY = {state: rank for rank, state in enumerate(_STATES)}
 class InstallPlan:
     obj: Json = field(repr=False)
     superseded_by: str
-    neighbouring_csvs: list[Json] = field(repr=False)
+    installed: Mapping[Key, Json] = field(repr=False)
 
     @cached_property
     def moves(self) -> list[plans.Move]:
-        return plans.moves(self.obj, self.neighbouring_csvs)
+        return plans.moves(self.obj, self.installed)
 
     @cached_property
     def status(self) -> str:
@@ -49,10 +50,11 @@ class InstallPlan:
 
 
 def install_plans(cache: Cache) -> list[InstallPlan]:
-    installed = queries.by_namespace(cache.objects(queries.CSVS))
+    installed = cache[queries.CSVS].objects
     rows = [
-        InstallPlan(plan, name_of(plans.superseded_by(plan, found) or {}), installed[namespace])
-        for namespace, found in queries.by_namespace(cache.objects(queries.INSTALL_PLANS)).items()
+        InstallPlan(plan, name_of(plans.superseded_by(plan, [latest]) or {}), installed)
+        for found in queries.by_namespace(cache.objects(queries.INSTALL_PLANS)).values()
+        for latest in [max(found, key=plans.recency)]
         for plan in found
     ]
     return sorted(
@@ -73,7 +75,7 @@ def _to_json(row: InstallPlan) -> Json:
         "status": row.status,
         "phase": phase_of(row.obj) or None,
         "approval": text_at(row.obj, "spec", "approval"),
-        "approved": bool(dig(row.obj, "spec", "approved")),
+        "approved": plans.is_approved(row.obj),
         "supersededBy": row.superseded_by or None,
         "message": plans.message_of(row.obj) or None,
         "operators": [

@@ -1,12 +1,21 @@
 """InstallPlans: what one moves, whether it is still the latest, and how it is approved."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from kubyl_kube.changes import Patch, Plan, Seen
 from kubyl_kube.client import Client
-from kubyl_kube.objects import Json, conditions_of, dig, name_of, namespace_of, text_at
+from kubyl_kube.objects import (
+    Json,
+    Key,
+    conditions_of,
+    dig,
+    mappings_at,
+    name_of,
+    namespace_of,
+    text_at,
+)
 from kubyl_tui.operators import csvs
 from kubyl_tui.operators.kinds import CSVS, INSTALL_PLANS
 
@@ -31,21 +40,25 @@ class Move:
 
 
 def csv_names(plan: Json) -> list[str]:
-    names: list[str] = dig(plan, "spec", "clusterServiceVersionNames", default=[])
-    return names
+    names = dig(plan, "spec", "clusterServiceVersionNames", default=[])
+    return list(map(str, names if isinstance(names, list) else [names]))
 
 
 def steps_of(plan: Json) -> list[Json]:
-    steps: list[Json] = dig(plan, "status", "plan", default=[])
-    return steps
+    return mappings_at(plan, "status", "plan")
 
 
 def generation_of(plan: Json) -> int:
-    return int(dig(plan, "spec", "generation", default=0))
+    generation = dig(plan, "spec", "generation")
+    return generation if isinstance(generation, int) else 0
+
+
+def is_approved(plan: Json) -> bool:
+    return dig(plan, "spec", "approved") is True
 
 
 def awaits_approval(plan: Json) -> bool:
-    return csvs.phase_of(plan) == "RequiresApproval" and not dig(plan, "spec", "approved")
+    return csvs.phase_of(plan) == "RequiresApproval" and not is_approved(plan)
 
 
 def is_finished(plan: Json) -> bool:
@@ -62,11 +75,11 @@ def superseded_by(plan: Json, plans: Iterable[Json]) -> Json | None:
     if not awaits_approval(plan):
         return None
     neighbours = (other for other in plans if namespace_of(other) == namespace_of(plan))
-    latest = max(neighbours, key=_recency, default=plan)
-    return latest if _recency(latest) > _recency(plan) else None
+    latest = max(neighbours, key=recency, default=plan)
+    return latest if recency(latest) > recency(plan) else None
 
 
-def _recency(plan: Json) -> tuple[int, str]:
+def recency(plan: Json) -> tuple[int, str]:
     return generation_of(plan), text_at(plan, "metadata", "creationTimestamp")
 
 
@@ -83,9 +96,9 @@ def is_reference(manifest: Json) -> bool:
     return manifest.get("kind") == "ConfigMap" and all(map(manifest.get, _REFERENCE_FIELDS))
 
 
-def moves(plan: Json, installed: Iterable[Json] = ()) -> list[Move]:
+def moves(plan: Json, installed: Mapping[Key, Json] | None = None) -> list[Move]:
     """Every operator that `plan` installs or upgrades. `installed` CSVs give the old versions."""
-    present = {name_of(csv): csv for csv in installed if namespace_of(csv) == namespace_of(plan)}
+    lookups = {text_at(b, "identifier"): b for b in mappings_at(plan, "status", "bundleLookups")}
     steps = {
         text_at(step, "resource", "name"): step
         for step in steps_of(plan)
@@ -93,14 +106,14 @@ def moves(plan: Json, installed: Iterable[Json] = ()) -> list[Move]:
     }
     # OLM runs the steps, so one that the spec does not list would be installed all the same.
     return [
-        _move(plan, name, manifest_of(steps.get(name, {})), present)
+        _move(plan, name, manifest_of(steps.get(name, {})), lookups.get(name, {}), installed or {})
         for name in dict.fromkeys([*csv_names(plan), *steps])
     ]
 
 
-def _move(plan: Json, name: str, manifest: Json, present: dict[str, Json]) -> Move:
-    lookups = dig(plan, "status", "bundleLookups", default=[])
-    declared: Json = next((found for found in lookups if found.get("identifier") == name), {})
+def _move(
+    plan: Json, name: str, manifest: Json, declared: Json, installed: Mapping[Key, Json]
+) -> Move:
     if is_reference(manifest):
         declared = declared | {key: value for key, value in manifest.items() if value}
     inline_properties = dig(manifest, "metadata", "annotations", csvs.PROPERTIES)
@@ -108,7 +121,8 @@ def _move(plan: Json, name: str, manifest: Json, present: dict[str, Json]) -> Mo
     package = package or csvs.split_name(name)[0]
     version = version or text_at(manifest, "spec", "version") or csvs.split_name(name)[1]
     old = text_at(declared, "replaces") or csvs.replaces(manifest)
-    old_version = csvs.version_of(present[old]) if old in present else csvs.split_name(old)[1]
+    present = installed.get((namespace_of(plan), old))
+    old_version = csvs.version_of(present) if present else csvs.split_name(old)[1]
     return Move(package, name, version, old, old_version)
 
 

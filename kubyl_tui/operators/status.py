@@ -81,6 +81,9 @@ def _csv_failure(evidence: Evidence) -> str:
         return _csv_message(newest)
     if phase_of(newest) != "Succeeded" and csvs.timed_out(newest):
         return f"timed out, and OLM is trying again: {_csv_message(newest)}"
+    refused = is_true(evidence.subscription, "InstallPlanFailed")
+    if refused and not evidence.plan and phase_of(newest) != "Succeeded":
+        return describe(condition(evidence.subscription, "InstallPlanFailed"))
     unmet = text_at(newest, "status", "reason") == "RequirementsNotMet"
     if unmet and len(evidence.lineage) > 1 and is_true(evidence.subscription, "InstallPlanMissing"):
         return f"stuck half-way, and its plan is gone: {_csv_message(newest)}"

@@ -7,8 +7,10 @@ from kubyl_kube.objects import Json, created_at, key_of, name_of, namespace_of, 
 from kubyl_tui.operators import queries
 from kubyl_tui.operators.join import Operator
 from kubyl_tui.operators.operator_rows import SUBJECT as OPERATORS
-from kubyl_tui.operators.operator_rows import TONES, operators
+from kubyl_tui.operators.operator_rows import TONES, URGENCY, operators
 from kubyl_tui.subjects import Column, Subject
+
+MOST_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -24,8 +26,9 @@ class Subscription:
 
     @property
     def approval_text(self) -> str:
-        forced = f", forced by {', '.join(self.forced_by)}" if self.forced_by else ""
-        return self.approval + forced
+        names, more = ", ".join(self.forced_by[:MOST_NAMED]), len(self.forced_by) - MOST_NAMED
+        forced = f", forced by {names}" if names else ""
+        return self.approval + forced + (f" and {more:,} more" if more > 0 else "")
 
     @property
     def catalog(self) -> str:
@@ -80,7 +83,10 @@ SUBJECT: Subject[Subscription] = Subject(
         Column("Name", lambda row: name_of(row.obj)),
         Column("Namespace", lambda row: namespace_of(row.obj)),
         Column(
-            "Status", lambda row: row.operator.status, tone=lambda row: TONES[row.operator.status]
+            "Status",
+            lambda row: row.operator.status,
+            tone=lambda row: TONES[row.operator.status],
+            order=lambda row: URGENCY[row.operator.status],
         ),
         Column("Approval", lambda row: row.approval_text),
         Column("Channel", lambda row: row.spec("channel"), optional=True),

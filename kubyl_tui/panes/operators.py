@@ -1,6 +1,6 @@
 """The Operators tab."""
 
-from kubyl_kube.objects import annotations_of, dig, name_of, text_at
+from kubyl_kube.objects import annotations_of, dig, mappings_at, name_of, text_at
 from kubyl_tui.host import Host
 from kubyl_tui.operators import plans, queries
 from kubyl_tui.operators.csvs import phase_of
@@ -22,7 +22,7 @@ def status_cards(host: Host, op: Operator) -> list[Block]:
             lines.append(f"Still on {op.version}; the target is {op.target}.")
         cards.append(Card(op.status, lines, TONES[op.status]))
     if waits:
-        moves = plans.moves(op.plan, host.cache.objects(queries.CSVS))
+        moves = plans.moves(op.plan, host.cache[queries.CSVS].objects)
         wanted = text_at(op.subscription, "status", "currentCSV")
         lines = [f"Plan {name_of(op.plan)} awaits approval."]
         if others := [str(move) for move in moves if move.csv != wanted]:
@@ -34,13 +34,14 @@ def status_cards(host: Host, op: Operator) -> list[Block]:
 
 def _details(host: Host, op: Operator) -> list[Block]:
     csv, newest, spec = op.csv, op.newest_csv, dig(op.subscription, "spec", default={})
-    watches = annotations_of(csv).get("olm.targetNamespaces")
-    owned = dig(csv, "spec", "customresourcedefinitions", "owned", default=[])
+    watches = dig(annotations_of(csv), "olm.targetNamespaces")
+    catalog = text_at(spec, "sourceNamespace"), text_at(spec, "source")
+    owned = mappings_at(csv, "spec", "customresourcedefinitions", "owned")
     since = age_text(dig(newest, "status", "lastTransitionTime"), host.now())
     generated_by = annotations_of(op.subscription).get("olm.generated-by")
     unmet = [
         (text_at(need, "kind"), f"{text_at(need, 'name')}: {text_at(need, 'message')}")
-        for need in dig(newest, "status", "requirementStatus", default=[])
+        for need in mappings_at(newest, "status", "requirementStatus")
         if need.get("status") != "Present"
     ]
     facts = [
@@ -48,12 +49,12 @@ def _details(host: Host, op: Operator) -> list[Block]:
         ("Next CSV", name_of(newest) if newest is not csv else ""),
         ("Phase", f"{phase_of(newest)} for {since}" if since else phase_of(newest)),
         ("Channel", text_at(spec, "channel")),
-        ("Catalog", "/".join(filter(None, map(spec.get, ("sourceNamespace", "source"))))),
-        ("Watches", "all namespaces" if watches == "" else watches or ""),
+        ("Catalog", "/".join(filter(None, catalog))),
+        ("Watches", "all namespaces" if watches == "" else str(watches or "")),
         ("Dependency", f"added by plan {generated_by}" if generated_by else ""),
         ("Provider", text_at(csv, "spec", "provider", "name")),
         ("APIs", ", ".join(dict.fromkeys(text_at(api, "kind") for api in owned))),
-        ("About", annotations_of(csv).get("description", "")),
+        ("About", text_at(annotations_of(csv), "description")),
     ]
     return [
         *status_cards(host, op),

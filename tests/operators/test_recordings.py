@@ -122,6 +122,19 @@ async def test_a_replayed_upgrade_never_shows_failed():
     assert seen == [(OK, "1.0.0"), (UPGRADE, "1.0.0"), (BUSY, "1.0.0"), (OK, "1.1.0")]
 
 
+def test_a_refused_upgrade_is_failed_even_without_its_plan(capsys, tmp_path):
+    objects = objects_at(recording("stored-version-failed"))
+    path = tmp_path / "dump.json"
+    path.write_text(json.dumps([obj for obj in objects if obj["kind"] != "InstallPlan"]))
+    assert [row["status"] for row in get(capsys, "operators", path)] == [FAILED]
+
+
+def test_a_dump_without_olm_is_no_all_clear(capsys):
+    path = corpus("recordings/packagemanifests.json.gz")
+    assert main(["get", "operators", "--from", str(path), "-o", "json"]) == 2
+    assert capsys.readouterr().out == ""
+
+
 def test_a_manual_neighbour_is_named(capsys):
     rows = get(capsys, "subscriptions", recording("shared-plan-awaiting-approval"))
     assert [(row["requestedApproval"], row["approval"], row["forcedBy"]) for row in rows] == [

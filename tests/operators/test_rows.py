@@ -1,0 +1,90 @@
+"""The OLM tabs' rows and details, on odd objects and on very many."""
+
+import time
+from copy import deepcopy
+from types import SimpleNamespace
+
+import pytest
+
+from kubyl_kube.cache import Cache
+from kubyl_kube.dump import Dump
+from kubyl_kube.errors import Unreachable
+from kubyl_tui.operators import kinds, queries
+from kubyl_tui.panes import catalogs, install_plans, operators, subscriptions
+from kubyl_tui.sandbox.crds import new
+from kubyl_tui.sandbox.samples import sample_objects
+from tests.support.screens import NOW
+from widgets.details import Card
+
+PANES = [module.PANE for module in (operators, subscriptions, install_plans, catalogs)]
+SAMPLES = sample_objects(NOW)
+
+
+async def cache_of(objects):
+    cache = Cache(Dump(objects))
+    await cache.load({q for pane in PANES for q in pane.subject.queries + pane.subject.extras})
+    return cache
+
+
+def texts(cache):
+    """Every cell, and the details of each tab's first row."""
+    host = SimpleNamespace(cache=cache, now=lambda: NOW)
+    for pane in PANES:
+        rows = pane.subject.rows(cache)
+        yield from (column.text(row, NOW) for row in rows for column in pane.subject.columns)
+        for block in pane.details(host, rows[0]) if rows else ():
+            yield from block.lines if isinstance(block, Card) else (v for _, v in block.pairs)
+
+
+def places(value):
+    if isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            yield value, key
+            yield from places(value[key])
+
+
+@pytest.mark.parametrize("odd", [None, 7, "x", [None, [1]], {"a": [1]}], ids=repr)
+async def test_any_field_may_hold_anything(odd):
+    objects = deepcopy([o for o in SAMPLES if o["metadata"].get("namespace") == "caching"])
+    cache = await cache_of(objects)
+    for obj in (obj for obj in objects if obj["apiVersion"].startswith(kinds.GROUP)):
+        for part in (obj.get("spec"), obj.get("status"), obj["metadata"].get("annotations")):
+            for parent, key in list(places(part)):
+                usual, parent[key] = parent[key], odd
+                assert all(isinstance(text, str) for text in texts(cache)), key
+                parent[key] = usual
+
+
+def crowded(count):
+    """One namespace where each operator has a plan, and one more plan moves them all."""
+
+    def plan(name, generation, moved):
+        spec = {"clusterServiceVersionNames": moved, "generation": generation}
+        lookups = [{"identifier": csv} for csv in moved]
+        status = {"phase": "RequiresApproval", "bundleLookups": lookups}
+        return new(kinds.INSTALL_PLANS, name, "n", spec=spec, status=status)
+
+    names = [f"op{number}" for number in range(count)]
+    yield plan("all", count, [f"{name}.v2.0.0" for name in names])
+    for number, name in enumerate(names):
+        spec = {"name": name, "installPlanApproval": "Manual" if number % 2 else "Automatic"}
+        status = {"installedCSV": f"{name}.v1.0.0", "currentCSV": f"{name}.v2.0.0"}
+        yield new(kinds.SUBSCRIPTIONS, name, "n", spec=spec, status=status)
+        yield new(kinds.CSVS, f"{name}.v1.0.0", "n", status={"phase": "Succeeded"})
+        yield plan(name, number, [f"{name}.v2.0.0"])
+
+
+async def test_time_grows_with_the_input_and_no_faster():
+    seconds = []
+    for count in (100, 2000):
+        cache, started = await cache_of(crowded(count)), time.process_time()
+        assert list(texts(cache)).count("Superseded") == count
+        seconds.append(time.process_time() - started)
+    assert seconds[1] < 100 * seconds[0]  # 20 times if linear, 400 if quadratic.
+
+
+async def test_packages_that_could_not_be_fetched_again_are_not_counted():
+    cache = await cache_of(SAMPLES)
+    assert any(row.packages for row in catalogs.SUBJECT.rows(cache))
+    cache[queries.PACKAGES].error = Unreachable("no answer")
+    assert {row.packages for row in catalogs.SUBJECT.rows(cache)} == {None}
