@@ -92,15 +92,14 @@ class KubylApp(App[str], inherit_bindings=False):
             yield SystemCommand(binding.description, f"{binding.tooltip} ({keys})".strip(), run)
         yield SystemCommand("Theme", "Change the colours", self.action_change_theme)
 
-    def action_jump(self) -> None:
-        self.host.start(self._jump)
-
-    async def _jump(self) -> None:
+    async def action_jump(self) -> None:
         from kubyl_tui.dialogs.jump import JumpPrompt
 
-        contexts = self._contexts()
-        suggestions = [*TABS, "ns all", *(f"ctx {plain(name)}" for name in contexts)]
-        word, _, name = (await self.host.show(JumpPrompt(suggestions)) or "").partition(" ")
+        suggestions = [*TABS, "ns all", *(f"ctx {plain(name)}" for name in self._contexts())]
+        await self.push_screen(JumpPrompt(suggestions), self._jump)
+
+    async def _jump(self, command: str | None) -> None:
+        word, _, name = (command or "").partition(" ")
         name = name.strip()
         tabs = {alias: tab for tab, about in TABS.items() for alias in (tab, *about.aliases)}
         if word in tabs:
@@ -108,15 +107,15 @@ class KubylApp(App[str], inherit_bindings=False):
         elif word in ("q", "q!", "quit"):
             self.exit()
         elif word in ("ns", "namespace"):
-            if not re.fullmatch("[a-z0-9-]{0,63}", name):
-                raise KubeError(f"{name!r} is not a namespace's name")
-            self.host.set_namespace("" if name == "all" else name)
+            if re.fullmatch("[a-z0-9-]{0,63}", name):
+                self.host.set_namespace("" if name == "all" else name)
+            else:
+                self.host.tell(f"{name!r} is not a namespace's name", "error")
         elif word in ("ctx", "context"):
-            if name not in contexts:
-                raise KubeError(f":ctx takes one of: {', '.join(contexts) or 'nothing, in a dump'}")
-            await self._switch_context(name)
+            self.host.start(partial(self._switch_context, name))
         elif word:
-            raise KubeError(f"Unknown command {word!r}. Try {', '.join(TABS)}, ns, ctx or q.")
+            known = f"{', '.join(TABS)}, ns, ctx or q"
+            self.host.tell(f"Unknown command {word!r}. Try {known}.", "error")
 
     def _contexts(self) -> list[str]:
         client = self.host.session.source
@@ -128,12 +127,16 @@ class KubylApp(App[str], inherit_bindings=False):
         return []
 
     async def _switch_context(self, name: str) -> None:
-        old = self.host.session
-        assert isinstance(old.source, Client)
-        if name != old.name:
-            target = replace(old.source.transport.target, context=name)
-            session = Session.connect(target, locked=old.locked)
-            await self.host.close()
-            # An action that is still reading must not open its dialog over another cluster.
-            self.switch_screen(self._open(session, self.workspace.tab))
-            self.workers.cancel_group(self, "actions")
+        """Naming the current context connects to it afresh."""
+        old, contexts = self.host.session, self._contexts()
+        if name not in contexts or not isinstance(old.source, Client):
+            raise KubeError(f":ctx takes one of: {', '.join(contexts) or 'nothing, in a dump'}")
+        if old.sandbox:
+            raise KubeError("The sandbox has no other context.")
+        target = replace(old.source.transport.target, context=name)
+        session = Session.connect(target, locked=old.locked)
+        await self.host.close()
+        # Whatever was opened while the Lease was being released belongs to the old cluster.
+        while self.screen is not self.workspace:
+            self.pop_screen()
+        self.switch_screen(self._open(session, self.workspace.tab))

@@ -14,12 +14,12 @@ from kubyl_kube.errors import KubeError
 from kubyl_tui.tabs import TABS
 from widgets.plain import plain
 
-_CONNECTION_DEFAULTS = {
+_CONNECTION_DEFAULTS: dict[str, object] = {
     "kubeconfig": None,
     "context": "",
     "namespace": "",
     "as_user": "",
-    "as_groups": (),
+    "as_groups": [],
     "dump": None,
     "read_only": False,
 }
@@ -30,10 +30,20 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"{self.prog}: {plain(message)} (see --help)\n")
 
 
+def _given(text: str) -> str:
+    # An unset shell variable must not stand for the current context, or for the user's own rights.
+    if not text:
+        raise argparse.ArgumentTypeError("the value is empty")
+    return text
+
+
 def _path(text: str) -> Path:
-    if not text:  # As from an unset shell variable.
-        raise argparse.ArgumentTypeError("the path is empty")
-    return Path(text).expanduser()
+    return Path(os.path.expanduser(_given(text)))  # noqa: PTH111 (pathlib's raises on ~nobody)
+
+
+def _namespace(text: str) -> str:
+    """The header says `ns all` for every namespace, so `all` cannot mean one of that name."""
+    return "" if text == "all" else _given(text)
 
 
 def _connection_flags() -> _Parser:
@@ -41,8 +51,8 @@ def _connection_flags() -> _Parser:
     flags = _Parser(add_help=False, argument_default=argparse.SUPPRESS)
     add = flags.add_argument_group("connection").add_argument
     add("--kubeconfig", type=_path, metavar="FILE", help="in place of $KUBECONFIG")
-    add("--context", metavar="NAME", help="in place of the current context")
-    add("-n", "--namespace", metavar="NAME", help="one namespace only")
+    add("--context", type=_given, metavar="NAME", help="in place of the current context")
+    add("-n", "--namespace", type=_namespace, metavar="NAME", help="one namespace only")
     add(
         "-A",
         "--all-namespaces",
@@ -51,8 +61,15 @@ def _connection_flags() -> _Parser:
         const="",
         help="all namespaces (the default)",
     )
-    add("--as", dest="as_user", metavar="USER", help="impersonate a user")
-    add("--as-group", dest="as_groups", action="append", metavar="GROUP", help="and a group")
+    add("--as", dest="as_user", type=_given, metavar="USER", help="impersonate a user")
+    add(
+        "--as-group",
+        dest="as_groups",
+        type=_given,
+        action="append",
+        metavar="GROUP",
+        help="and a group",
+    )
     add("--from", dest="dump", type=_path, metavar="PATH", help="read a dump, not a cluster")
     add("--read-only", action="store_true", help="refuse every write")
     return flags

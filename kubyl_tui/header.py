@@ -2,7 +2,7 @@
 
 from textual.content import Content
 
-from kubyl_kube.errors import ApiError, CredentialError, Unreachable
+from kubyl_kube.errors import ApiError, CredentialError, is_outage
 from kubyl_tui.host import Host
 from kubyl_tui.subjects import age
 from kubyl_tui.tabs import TABS
@@ -23,7 +23,7 @@ def connection(host: Host) -> tuple[str, Tone]:
             isinstance(error, ApiError) and error.status == 401
         ):
             return "signed out", "error"
-        if isinstance(error, Unreachable) or (isinstance(error, ApiError) and error.status >= 500):
+        if is_outage(error):
             since = f" {age(feed.stale_since, host.now())}" if feed.stale_since else ""
             return f"offline{since}", "error"
     if any(feed.settled.is_set() for feed in feeds):

@@ -13,7 +13,7 @@ from textual.screen import Screen
 from kubyl_kube import changes
 from kubyl_kube.cache import Cache
 from kubyl_kube.client import Client
-from kubyl_kube.errors import KubeError, Unreachable
+from kubyl_kube.errors import KubeError, is_outage
 from kubyl_kube.exec_plugin import Terminal
 from kubyl_kube.feed import Query
 from kubyl_kube.objects import Json
@@ -37,6 +37,8 @@ class Host:
         self.on_change: Callable[[], None] = lambda: None
         """Called whenever something on screen may be out of date."""
         self.reconciler = EmbeddedReconciler(app, lambda: self.on_change())
+        self._actions = 0
+        self._awaited: list[Screen[Any]] = []
         self._reset_cache()
         if isinstance(session.source, Client):
             session.source.transport.terminal = Terminal(app.suspend, busy=True)
@@ -57,6 +59,17 @@ class Host:
     async def _refetch_packages(self) -> None:
         await asyncio.sleep(REFETCH_PAUSE_SECONDS)  # The package server lags behind the catalog.
         await self.cache[queries.PACKAGES].load()
+
+    def reload_packages(self) -> None:
+        async def reload() -> None:
+            feed = self.cache[queries.PACKAGES]
+            await feed.load()
+            if feed.error:
+                self.tell(f"Catalogs could not be reloaded: {feed.error}", "error")
+            else:
+                self.tell(f"Reloaded {len(feed.objects):,} packages.")
+
+        self._spawn(reload, "packages", exclusive=True)
 
     def watch(self, wanted: Iterable[Query]) -> None:
         """Starts those feeds of `cache` that are not running yet."""
@@ -83,19 +96,33 @@ class Host:
         self.app.notify(text, severity=severity, timeout=seconds, markup=False)
 
     def start(self, work: Callable[[], Awaitable[object]]) -> None:
-        """Runs an action in a worker. A `KubeError` becomes a message."""
+        """Runs an action in a worker. A `KubeError` becomes a message.
+
+        It is refused while another is at work, rather than waiting for an open screen. So a key
+        pressed twice acts once, and no guard or context changes under a write.
+        """
+        if self._actions > sum(screen in self.app.screen_stack for screen in self._awaited):
+            self.tell("The last action is still running.")
+            return
 
         async def guarded() -> None:
             try:
                 await work()
             except KubeError as error:
                 self.tell(str(error), "error")
+            finally:
+                self._actions -= 1
 
+        self._actions += 1
         self._spawn(guarded, "actions")
 
     async def show(self, screen: Screen[Result]) -> Result:
         """Opens a screen and waits until it is dismissed. Only for use in a worker."""
-        return await self.app.push_screen_wait(screen)
+        self._awaited.append(screen)
+        try:
+            return await self.app.push_screen_wait(screen)
+        finally:
+            self._awaited.remove(screen)
 
     async def confirm(self, title: str, blocks: Sequence[Block], **options: Any) -> bool:
         """A `ConfirmDialog` that names the context. Nothing is written."""
@@ -122,11 +149,12 @@ class Host:
             return False
         try:
             await changes.execute(plan)
-        except Unreachable as error:
-            raise KubeError(f"{plan.title} may or may not have been done: {error}") from None
         except changes.Stopped:
             raise
         except KubeError as error:
+            # A timeout in the server or a gateway can come after the write was stored.
+            if is_outage(error):
+                raise KubeError(f"{plan.title} may or may not have been done: {error}") from None
             raise KubeError(f"Nothing was written: {error}") from None
         self.tell(done or f"Done: {plan.title}")
         return True

@@ -2,20 +2,14 @@
 
 from kubyl_kube.changes import Plan
 from kubyl_kube.client import Client
-from kubyl_kube.errors import KubeError
 from kubyl_tui.actions import Action
 from kubyl_tui.host import Host
-from kubyl_tui.operators import queries
 from kubyl_tui.settings import Mark, save_mark
 from widgets.details import Card
 
 
 async def _reload_catalogs(host: Host, _: object) -> None:
-    feed = host.cache[queries.PACKAGES]
-    await feed.load()
-    if feed.error:
-        raise KubeError(f"Catalogs could not be reloaded: {feed.error}")
-    host.tell(f"Reloaded {len(feed.objects):,} packages.")
+    host.reload_packages()
 
 
 async def _may_lift(host: Host, title: str, effect: str) -> bool:

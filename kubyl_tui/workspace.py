@@ -25,7 +25,15 @@ _ACTIONS = {action.id: action for action in SESSION_ACTIONS}
 class Workspace(Screen[None], inherit_bindings=False):
     BINDINGS: ClassVar[list[BindingType]] = [
         *map(binding_for, SESSION_ACTIONS),
-        Binding("colon", "app.jump", "Jump", id="jump", tooltip="To a tab, :ns NAME or :ctx NAME"),
+        # Priority opens the prompt before the next key is read, which could otherwise be an action.
+        Binding(
+            "colon",
+            "app.jump",
+            "Jump",
+            id="jump",
+            tooltip="To a tab, :ns NAME or :ctx NAME",
+            priority=True,
+        ),
         Binding("tab,right", "next_tab(1)", "Next tab", show=False, id="tab.next"),
         Binding("shift+tab,left", "next_tab(-1)", "Previous tab", show=False, id="tab.previous"),
         *(

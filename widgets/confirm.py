@@ -9,10 +9,13 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.content import Content
 from textual.screen import ModalScreen
+from textual.timer import Timer
 from textual.widgets import Input, Static
 
 from widgets.details import Block, Card, Details
 from widgets.plain import plain
+
+QUIET_SECONDS = 0.3
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,11 @@ class Checked:
 
 
 class ConfirmDialog(ModalScreen[bool]):
-    """Enter alone never confirms: it takes `y`, or the word and then Enter."""
+    """Enter alone never confirms: it takes `y`, or the word and then Enter.
+
+    `y` counts only once the keyboard has been still for a moment with the whole question showing,
+    so a key that was typed ahead, held down or meant for another screen confirms nothing.
+    """
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("y", "confirm", "Confirm", id="confirm.yes"),
@@ -60,6 +67,9 @@ class ConfirmDialog(ModalScreen[bool]):
         self._check = check
         self.passed: bool | None = None if check else True
         """None while the check runs."""
+        self.ready = False
+        """It takes an answer now."""
+        self._stillness: Timer | None = None
 
     def compose(self) -> ComposeResult:
         with Vertical() as frame:
@@ -76,6 +86,24 @@ class ConfirmDialog(ModalScreen[bool]):
     def on_mount(self) -> None:
         if self._check:
             self.run_worker(self._run_check(self._check))
+        else:
+            self._get_ready()
+
+    def on_key(self) -> None:
+        if self._stillness and not self.ready:
+            self._get_ready()
+
+    def _get_ready(self) -> None:
+        if self._stillness:
+            self._stillness.stop()
+        if self.word or not self.passed:
+            self._ask()
+        else:
+            self._stillness = self.set_timer(QUIET_SECONDS, self._ask)
+
+    def _ask(self) -> None:
+        self.ready = True
+        self.query_one("#prompt", Static).update(self._prompt())
 
     async def _run_check(self, check: Callable[[], Awaitable[Checked]]) -> None:
         result = await check()
@@ -83,15 +111,15 @@ class ConfirmDialog(ModalScreen[bool]):
         # A refusal goes on top, where a long summary cannot push it out of sight.
         parts = (self.blocks, result.blocks) if result.passed else (result.blocks, self.blocks)
         self.query_one(Details).show([*parts[0], *parts[1]])
-        self.query_one("#prompt", Static).update(self._prompt())
         self.query(Input).set(display=result.passed)
+        self._get_ready()
 
     def _prompt(self, mistyped: bool = False) -> Content:
         key = "bold $text-accent"
         if self.passed is False:
             return Content.assemble("This cannot go ahead.  ", ("esc", key), " close")
         if not self.word:
-            confirm = Content.assemble(("y", key), " confirm  ") if self.passed else ""
+            confirm = Content.assemble(("y", key), " confirm  ") if self.ready else ""
             return Content.assemble(confirm, ("esc", key), " cancel")
         return Content.assemble(
             ("That does not match. " if mistyped else "", "$text-error"),
@@ -102,7 +130,8 @@ class ConfirmDialog(ModalScreen[bool]):
         return action != "confirm" or not self.word
 
     def action_confirm(self) -> None:
-        if self.passed:
+        # A second Enter may already be queued, and would close the screen beneath.
+        if self.passed and self.ready and self.is_active:
             self.dismiss(True)
 
     def action_scroll(self, lines: int) -> None:

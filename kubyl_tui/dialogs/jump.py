@@ -3,12 +3,20 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
+from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.screen import ModalScreen
 from textual.suggester import SuggestFromList
 from textual.widgets import Input, Label
+
+
+class _Line(Input):
+    def key_enter(self, event: events.Key) -> None:
+        # The usual binding runs late, when keys typed after Enter may have joined the text.
+        event.stop()
+        self.post_message(self.Submitted(self, self.value))
 
 
 class JumpPrompt(ModalScreen[str]):
@@ -28,7 +36,11 @@ class JumpPrompt(ModalScreen[str]):
     def compose(self) -> ComposeResult:
         hint = "a tab's name, ns NAME, ctx NAME, or q"
         suggester = SuggestFromList(self.suggestions)
-        yield Horizontal(Label(":"), Input(placeholder=hint, suggester=suggester, compact=True))
+        yield Horizontal(Label(":"), _Line(placeholder=hint, suggester=suggester, compact=True))
+
+    def on_mount(self) -> None:
+        self.set_focus(self.query_one(Input))
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
-        self.dismiss(event.value.strip())
+        if self.is_active:  # A second Enter would close the screen beneath.
+            self.dismiss(event.value.strip())

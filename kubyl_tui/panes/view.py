@@ -30,7 +30,14 @@ SIDE_BY_SIDE_COLUMNS = 150
 class PaneView(Vertical, Generic[Row]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("y", "yaml", "YAML", id="yaml", tooltip="Show the objects behind this row"),
-        Binding("slash", "filter", "Filter", id="filter", tooltip="Filter rows; ! inverts"),
+        Binding(
+            "slash",
+            "filter",
+            "Filter",
+            id="filter",
+            tooltip="Filter rows; ! inverts",
+            priority=True,  # Or the letters that arrive with it would be lost.
+        ),
         Binding("enter", "details", "Details", show=False, id="details", tooltip="Enlarge details"),
         Binding("escape", "back", "Back", show=False, id="back", tooltip="Also clears the filter"),
         Binding("N", "sort('Name')", "Sort by name", show=False, id="sort.name"),
@@ -166,7 +173,8 @@ class PaneView(Vertical, Generic[Row]):
         assert self.row is not None
         documents = [obj for obj in self.pane.documents(self.row) if obj]
         title = " · ".join(f"{obj.get('kind')} {name_of(obj)}" for obj in documents)
-        self.app.push_screen(TextScreen(title, "---\n".join(map(to_yaml, documents)), "yaml"))
+        text = "---\n".join(map(to_yaml, documents))
+        self.host.start(lambda: self.host.show(TextScreen(title, text, "yaml")))
 
     def action_filter(self) -> None:
         self.remove_class("-enlarged")

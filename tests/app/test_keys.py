@@ -10,7 +10,18 @@ from kubyl_kube.objects import name_of
 from kubyl_tui.cli import parse_args
 from kubyl_tui.sandbox.samples import sample_objects
 from kubyl_tui.settings import settings_path
-from tests.support.screens import NOW, app_on_dump, loaded, screen_text, select, shows
+from tests.support.cluster import eventually
+from tests.support.screens import (
+    NOW,
+    app_on_dump,
+    burst,
+    checked,
+    loaded,
+    screen_text,
+    select,
+    shows,
+)
+from widgets.confirm import ConfirmDialog
 
 SAMPLES = sample_objects(NOW)
 
@@ -48,6 +59,51 @@ async def test_jumping_to_a_tab_and_a_namespace():
         await shows(pilot, "APPROVAL")
         await pilot.press(*":ns caching", "enter")
         assert "granary" not in await shows(pilot, "ns caching", "1 of 1")
+
+
+async def test_text_typed_in_one_burst_goes_to_its_prompt():
+    async with app_on_dump(SAMPLES).run_test() as pilot:
+        view = await loaded(pilot)
+        await burst(pilot, "/pantry\r")
+        assert names(view) == ["pantry"]
+        await burst(pilot, ":catalogs\r\rx")
+        await shows(pilot, "PACKAGES")
+        assert pilot.app.screen is pilot.app.workspace
+
+
+async def test_a_key_pressed_twice_opens_one_screen():
+    async with app_on_dump(SAMPLES).run_test() as pilot:
+        await select(pilot, "pantry")
+        await burst(pilot, "ddy")
+        await eventually(lambda: pilot.app.screen is not pilot.app.workspace)
+        await pilot.press("escape")
+        assert pilot.app.screen is pilot.app.workspace
+
+
+async def test_a_second_enter_closes_nothing_more():
+    async with app_on_dump(SAMPLES).run_test() as pilot:
+        await loaded(pilot)
+        answers = []
+        pilot.app.push_screen(ConfirmDialog("Sure?", [], word="ok"), answers.append)
+        field = (await checked(pilot)).query_one("Input")
+        for _ in range(2):
+            field.post_message(field.Submitted(field, "ok"))
+        await pilot.pause()
+        assert (answers, pilot.app.screen) == ([True], pilot.app.workspace)
+
+
+async def test_y_confirms_nothing_until_the_keyboard_has_been_still(monkeypatch):
+    monkeypatch.setattr("widgets.confirm.QUIET_SECONDS", 1)
+    async with app_on_dump(SAMPLES).run_test() as pilot:
+        await loaded(pilot)
+        answers = []
+        await pilot.app.push_screen(ConfirmDialog("Sure?", []), answers.append)
+        for _ in range(12):  # Held down for longer than the pause.
+            await burst(pilot, "y")
+        assert not answers
+        await shows(pilot, "y confirm")
+        await pilot.press("y")
+        assert answers == [True]
 
 
 async def test_read_only_hides_writes_from_footer_help_and_palette():
@@ -106,6 +162,18 @@ async def test_a_crash_report_shows_no_local_variables(capsys):
 def test_connection_flags_go_before_or_after_the_command():
     args = parse_args(["--context", "a", "--read-only", "get", "operators", "-n", "b"])
     assert (args.context, args.read_only, args.namespace) == ("a", True, "b")
+    assert parse_args(["--as-group", "g", "get", "operators"]).as_groups == ["g"]
+
+
+def test_namespace_all_means_every_namespace():
+    assert parse_args(["-n", "all"]).namespace == parse_args(["-A"]).namespace
+
+
+@pytest.mark.parametrize("flag", ["--context", "-n", "--as", "--as-group", "--kubeconfig"])
+def test_an_unset_shell_variable_is_refused(capsys, flag):
+    with pytest.raises(SystemExit, match="2"):
+        parse_args(["get", "operators", flag, ""])
+    assert "is empty" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

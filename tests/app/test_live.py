@@ -19,7 +19,7 @@ from kubyl_tui.session import Session
 from kubyl_tui.settings import save_mark
 from reconciler import api, crds
 from tests.support.cluster import eventually, kubectl, kubyl
-from tests.support.screens import NOW, app_on_cluster, checked, loaded, select, shows
+from tests.support.screens import NOW, app_on_cluster, burst, checked, loaded, select, shows
 
 SIZE = (140, 36)
 
@@ -97,6 +97,41 @@ async def test_without_csvs_no_status_is_claimed(plane, olm):
     done = await kubyl("get", "operators", "--as=sub", "--kubeconfig", plane.kubeconfig, "-ojson")
     assert done.returncode == 2
     assert {row["status"] for row in json.loads(done.stdout)} == {"Unknown"}
+
+
+async def test_a_kind_readable_in_one_namespace_says_nothing_of_the_others(plane, olm, tmp_path):
+    for line in (
+        "clusterrole wide --verb=list --resource=subscriptions,installplans",
+        "clusterrolebinding wide --clusterrole=wide --user=kim",
+        "role csvs -n caching --verb=list --resource=clusterserviceversions",
+        "rolebinding csvs -n caching --role=csvs --user=kim",
+    ):
+        await kubectl(plane, "create", *line.split())
+    config = read_file(plane.kubeconfig)[0]
+    config["contexts"][0]["context"]["namespace"] = "caching"
+    (path := tmp_path / "kubeconfig").write_text(to_yaml(config))
+    done = await kubyl("get", "operators", "--as=kim", "--kubeconfig", path, "-ojson")
+    statuses = {row["name"]: row["status"] for row in json.loads(done.stdout)}
+    assert statuses.pop("pantry") == "Upgrade available"
+    assert set(statuses.values()) == {"Unknown"}
+    assert "namespace caching only" in done.stderr
+
+
+async def test_no_context_is_switched_under_an_action_and_no_screen_outlives_one(contexts):
+    async with KubylApp(Session.connect(contexts)).run_test(size=SIZE) as pilot:
+        await loaded(pilot)
+        app, old, writing = pilot.app, pilot.app.host, asyncio.Event()
+        old.start(writing.wait)
+        await burst(pilot, ":ctx eu-prod\r")
+        assert app.host is old
+        writing.set()
+        releasing = asyncio.Event()
+        old.reconciler.stop = releasing.wait
+        await burst(pilot, ":ctx eu-prod\r")
+        await pilot.press("?")
+        releasing.set()
+        await shows(pilot, " PROD ")
+        assert app.screen_stack[1:] == [app.workspace]
 
 
 async def test_reload_fetches_packages_even_when_read_only(plane, client, olm):

@@ -3,6 +3,8 @@
 import asyncio
 from datetime import UTC, datetime
 
+from textual import events
+
 from kubyl_kube.dump import Dump
 from kubyl_tui.app import KubylApp
 from kubyl_tui.session import Session
@@ -28,6 +30,14 @@ def app_on_cluster(plane, *, tab="operators", **session):
 def screen_text(app):
     """What is on the screen now."""
     return "\n".join(strip.text for strip in app.screen._compositor.render_strips())
+
+
+async def burst(pilot, text):
+    """Keys that arrive together, as over a slow link. `pilot.press` waits after each."""
+    names = {"\r": "enter", ":": "colon", "/": "slash", " ": "space"}
+    for character in text:
+        pilot.app.post_message(events.Key(names.get(character, character), character))
+    await pilot.pause(0.1)
 
 
 async def shows(pilot, *texts):
@@ -68,10 +78,8 @@ async def select(pilot, text):
 
 
 async def checked(pilot):
-    """Waits for a confirm dialog whose dry run has ended, and returns it."""
+    """Waits for a confirm dialog that takes an answer, and returns it."""
     app = pilot.app
-    await eventually(
-        lambda: isinstance(app.screen, ConfirmDialog) and app.screen.passed is not None
-    )
+    await eventually(lambda: isinstance(app.screen, ConfirmDialog) and app.screen.ready)
     await pilot.pause()
     return app.screen
