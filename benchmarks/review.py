@@ -1,6 +1,7 @@
 """How fast the upgrade review is, as a command and on screen: `python -m benchmarks.review`."""
 
 import asyncio
+import gc
 import statistics
 import subprocess
 import sys
@@ -127,6 +128,8 @@ async def on_screen(plane, namespace, version):
 def main():
     if not BUNDLES.is_dir():
         sys.exit(f"this benchmark reads real bundles from {BUNDLES}, which is absent")
+    # As `cli.main` does. With Python's defaults, full collections stall the screen for 100 ms each.
+    gc.set_threshold(100_000, 20, 20)
     for size, (package, *versions) in PAIRS.items():
         folders = (BUNDLES / package / version for version in versions)
         command(f"review --bundles, {size} ({package})", *KUBYL, "review", "--bundles", *folders)

@@ -28,7 +28,7 @@ async def run(args: Namespace) -> int:
             raise KubeError(f"--confirm names {args.confirm}, not {args.package}")
         if session.prod and not args.confirm:
             raise KubeError(f"context {session.name!r} is PROD: add --confirm {args.package}")
-        if not args.yes and not sys.stdin.isatty():
+        if not args.yes and not (sys.stdin and sys.stdin.isatty()):
             raise KubeError("there is no terminal to ask on: add --yes")
         plan = await waiting_plan(client, args.package, session.namespace)
         offered = next(move.version for move in plans.moves(plan) if move.package == args.package)
@@ -48,7 +48,7 @@ async def run(args: Namespace) -> int:
         if plans.superseded_by(plan, await client.list_all(INSTALL_PLANS, namespace_of(plan))):
             return _refuse(_SUPERSEDED)
         await changes.execute(approval)
-    print(plain(f"\nApproved InstallPlan {qualified(*key_of(plan))}."))
+    print(f"\nApproved InstallPlan {plain(qualified(*key_of(plan)))}.")
     return 0
 
 

@@ -170,24 +170,28 @@ async def _live_rbac(
                 "rbac.authorization.k8s.io", "v1", f"{kind.lower()}s", kind, namespaced
             )
             ref = resource.ref(name_of(obj), namespace)
-            found = await find(source, ref)
+            found = _well_formed(await find(source, ref))
             if isinstance(found, Unread):
                 what = "what it grants today, so all of it is listed as new"
                 findings.append(found.finding(Section.RBAC, "rbac", str(ref), what))
             elif found:
-                live.append({key: value for key, value in found.items() if value is not None})
+                live.append(found)
     return live, findings
+
+
+def _well_formed(found: Json | Unread | None) -> Json | Unread | None:
+    try:
+        return well_formed(found, name_of(found)) if isinstance(found, dict) else found
+    except BadInput as error:
+        return Unread(str(error))
 
 
 async def _pair(source: Source, name: str, new: Crd | Unread | None) -> CrdPair:
     found = await find(source, CRDS.ref(name))
 
     def compared() -> CrdPair:
-        try:
-            old = Crd.of(well_formed(found, name)) if isinstance(found, dict) else found
-        except BadInput as error:
-            old = Unread(str(error))
-        pair = CrdPair(name, old, new)
+        live = _well_formed(found)
+        pair = CrdPair(name, Crd.of(live) if isinstance(live, dict) else live, new)
         _ = pair.state, pair.changes  # Both are cached, and too slow for the event loop.
         return pair
 

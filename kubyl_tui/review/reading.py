@@ -67,7 +67,9 @@ async def surroundings(
     openshift = await _openshift(source) if limited else None
     condition = await find(source, OPERATOR_CONDITIONS.ref(running, namespace)) if running else None
     services = {
-        pair.name: await find(source, SERVICES.ref(address["name"], address["namespace"]))
+        pair.name: await find(
+            source, SERVICES.ref(text_at(address, "name"), text_at(address, "namespace"))
+        )
         for pair in upgrade.crds
         if isinstance(pair.old, Crd) and (address := pair.old.webhook_service)
     }

@@ -46,6 +46,7 @@ _CRD = _object(
         _object("name", name=_TEXT, served=_FLAG, storage=_FLAG, schema=_VALIDATION, **_PER_VERSION)
     ),
     validation=_VALIDATION,
+    conversion=_object(webhook=_object(clientConfig=_object(service=_ANY_OBJECT))),
     **_PER_VERSION,
 ) | {"if": {"not": {"required": ["version"]}}, "then": {"required": ["versions"]}}
 _RULES = _list(

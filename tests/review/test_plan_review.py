@@ -293,6 +293,12 @@ async def test_a_missing_old_csv_is_a_first_install_only_if_nothing_was_installe
     assert (review.verdict, str(review.operators[0].move)) == ("clean", "kiln 2.0.0 (new)")
 
 
+async def test_a_malformed_live_role_is_unchecked():
+    role = thing("rbac.authorization.k8s.io/v1", "ClusterRole", "helper", rules=[])
+    review = await reviewed([*upgrade(crd(), role), role | {"rules": "all"}])
+    assert alarms(review) == {("unchecked", "rbac")}
+
+
 def capable(name):
     container = {"name": "a", "securityContext": {"capabilities": {"add": [name]}}}
     return {"pod": {"initContainers": [container]}}

@@ -1,6 +1,7 @@
 """The review and the approve dialog, driven by keys."""
 
 import pytest
+from textual.events import Key
 
 from kubyl_tui.dialogs.review.screen import ReviewScreen
 from kubyl_tui.operators.kinds import INSTALL_PLANS
@@ -126,6 +127,14 @@ async def test_a_finding_leads_to_its_line_of_the_diff():
         await shows(pilot, "Shelves to stack")
         await pilot.press("i")
         assert "Shelves to stack" not in await shows(pilot, "descriptions hidden")
+
+
+async def test_reviewing_again_in_a_burst_of_keys():
+    async with app_on_dump(showcase()).run_test(size=SIZE) as pilot:
+        await opened(pilot)
+        for key in "3rr2r8":
+            pilot.app.post_message(Key(key, key))
+        await shows(pilot, "BLOCKED", "container manager")
 
 
 async def test_ten_thousand_failures_can_be_browsed():

@@ -3,6 +3,7 @@
 import asyncio
 from typing import ClassVar
 
+from textual import work
 from textual.binding import Binding, BindingType
 
 from kubyl_tui.review.crd_diff import diff_of, line_of
@@ -46,10 +47,8 @@ class DiffPage(DiffView):
         self.refresh()
         self._compare()
 
-    def _compare(self) -> None:
-        self.run_worker(self._show_compared(), exclusive=True)
-
-    async def _show_compared(self) -> None:
+    @work(exclusive=True)
+    async def _compare(self) -> None:
         descriptions = self.descriptions
         if descriptions not in self._made:
             self._made[descriptions] = [

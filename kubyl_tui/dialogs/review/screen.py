@@ -2,6 +2,7 @@
 
 from typing import ClassVar
 
+from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container
@@ -159,7 +160,9 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
                     else DiffPage(self.review)
                 )
                 await self.query_one("#pages").mount(self.pages[number])
-            self._reveal(self.page)
+            # While the page was mounted, a key may have turned it or begun a new review.
+            if self.page in self.pages:
+                self._reveal(self.page)
         self._draw_tabs()
 
     def _reveal(self, number: int) -> None:
@@ -176,7 +179,8 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
 
     async def on_findings_page_locate(self, event: FindingsPage.Locate) -> None:
         await self.action_diff()
-        self.query_one(DiffPage).locate(event.place)
+        if isinstance(page := self.pages.get(self.page), DiffPage):
+            page.locate(event.place)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "diff":
@@ -201,8 +205,9 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
         self.host.start(export)
 
     def action_again(self) -> None:
-        self.run_worker(self._review_again(), exclusive=True)
+        self._review_again()
 
+    @work(exclusive=True)
     async def _review_again(self) -> None:
         try:
             plan = await self.host.session.source.get(INSTALL_PLANS.ref_to(self.plan))
@@ -217,5 +222,6 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
         self._reveal(0)
         self._draw_tabs()
         stale = [self.pages.pop(at) for at in list(self.pages) if at]
-        await self.query_one("#pages").remove_children(stale)
+        # Not awaited: cancelling that wait, as a second `r` does, would cancel the whole app.
+        self.query_one("#pages").remove_children(stale)
         await self._make_review()
