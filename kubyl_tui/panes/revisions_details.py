@@ -64,12 +64,16 @@ def _phases(revision: Revision) -> Facts:
     return Facts(title, [(name, described(name)) for name in revision.phase_names])
 
 
+def _named(owner: Json) -> str:
+    return f"{text_at(owner, 'kind')} {text_at(owner, 'name')}"
+
+
 def _revision_facts(family: Family, revision: Revision) -> list[tuple[str, str]]:
     owner = controller_of(revision.obj)
     foreign = " (not this deployment)" if family.deployment and not family.owns(revision) else ""
     return [
         ("Lifecycle", revision.lifecycle),
-        ("Owner", (f"{owner['kind']} {owner['name']}" if owner else "none") + foreign),
+        ("Owner", (_named(owner) if owner else "none") + foreign),
         ("Bundle", revision.bundle),
         ("Previous", ", ".join(revision.previous)),
         ("Collisions", ", ".join(sorted({entry.protection for entry in revision.entries}))),
@@ -92,9 +96,10 @@ def _without_deployment(family: Family) -> Card:
             "No deployment", [f"A new one named {family.name} would adopt these revisions."]
         )
     if not api.refers_to(owner, api.DEPLOYMENTS):
-        return Card(f"Managed by {owner['kind']} {owner['name']}")
+        return Card(f"Managed by {_named(owner)}")
     doom = "If it was deleted, these revisions and their objects are about to be collected."
-    return Card(f"Their deployment {owner['name']} is gone or unreadable", [doom], "warning")
+    name = text_at(owner, "name")
+    return Card(f"Their deployment {name} is gone or unreadable", [doom], "warning")
 
 
 def describe(line: Line, now: datetime) -> list[Block]:

@@ -10,9 +10,8 @@ from kubyl_kube.errors import KubeError
 from kubyl_kube.objects import Json, Ref, group_kind, key_of, qualified, text_at
 from kubyl_kube.source import Source
 from kubyl_tui.revisions.revision import Entry
+from reconciler.concurrency import each
 from reconciler.content import manifest_in, read_secrets, secret_of
-
-READS_AT_ONCE = 8
 
 
 class Identity(NamedTuple):
@@ -39,6 +38,11 @@ class Item:
     @property
     def identity(self) -> Identity:
         return Identity.of(self.manifest)
+
+    async def address(self, source: Source) -> Ref:
+        """A version that is not served is an error: the object may be there under another."""
+        resource = await source.resolve(self.manifest["apiVersion"], self.manifest["kind"])
+        return resource.ref_to(self.manifest)
 
 
 @dataclass(frozen=True)
@@ -100,20 +104,10 @@ Live = Json | KubeError | None
 
 
 async def read_live(source: Source, items: Iterable[Item]) -> dict[Identity, Live]:
-    slots = asyncio.Semaphore(READS_AT_ONCE)
+    async def read(item: Item) -> tuple[Identity, Live]:
+        try:
+            return item.identity, await source.find(await item.address(source))
+        except KubeError as error:
+            return item.identity, error
 
-    async def read(identity: Identity, item: Item) -> tuple[Identity, Live]:
-        async with slots:
-            try:
-                return identity, await _find(source, item.manifest)
-            except KubeError as error:
-                return identity, error
-
-    distinct = {item.identity: item for item in items}
-    return dict(await asyncio.gather(*(read(*pair) for pair in distinct.items())))
-
-
-async def _find(source: Source, manifest: Json) -> Json | None:
-    """A version that is not served stays an error: the object may be there under another."""
-    resource = await source.resolve(manifest["apiVersion"], manifest["kind"])
-    return await source.find(resource.ref_to(manifest))
+    return dict(await each(read, {item.identity: item for item in items}.values()))

@@ -75,8 +75,7 @@ class Follower:
         # A kind may be served only once an earlier phase has run. The read reports the failure.
         for item in self.contents.items:
             with suppress(KubeError):
-                kind = await self._source.resolve(item.manifest["apiVersion"], item.identity.kind)
-                self._refs[item.identity] = kind.ref_to(item.manifest)
+                self._refs[item.identity] = await item.address(self._source)
         self._queries = queries_for(self._refs.values())
         for query in set(self._queries.values()) - self._feeds.keys():
             self._feeds[query] = Feed(self._source, query, partial(self._heard, query))

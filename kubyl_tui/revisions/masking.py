@@ -4,7 +4,7 @@ import base64
 from collections.abc import Callable
 from typing import Any
 
-from kubyl_kube.objects import Json, annotations_of, dig
+from kubyl_kube.objects import Json, dig
 from reconciler.ownership import with_data_encoded
 
 HIDDEN = "(hidden)"
@@ -42,7 +42,7 @@ def masked_against(new: Json, old: Json) -> Json:
     """Masks `new` so that a diff with the masked `old` still shows which values changed."""
 
     def mask(field: str, key: str, value: Any) -> str:
-        before = annotations_of(old).get(key) if field == "annotations" else dig(old, field, key)
+        before = dig(old.get("metadata") if field == "annotations" else old, field, key)
         if is_secret(new) and before in (None, value):
             return HIDDEN
         return HIDDEN if masked(old) == old else "(hidden, changed)"

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from kubyl_kube.changes import Create, Delete, Patch, Plan, ReplaceSpec, Seen, Step, dry_run
+from kubyl_kube.changes import Create, Delete, Plan, ReplaceSpec, Seen, Step, dry_run
 from kubyl_kube.client import Client
 from kubyl_kube.errors import BadInput, Changed, KubeError
 from kubyl_kube.kinds import NAMESPACES, SECRETS
@@ -177,14 +177,16 @@ async def change_limits(
     was = dig(deployment, "spec", "progressDeadlineMinutes"), api.history_limit(deployment)
     if was == (deadline_minutes, history_limit):
         raise BadInput("Those are the limits already: nothing to do.")
-    patch = {"progressDeadlineMinutes": deadline_minutes, "revisionHistoryLimit": history_limit}
+    limits = {"progressDeadlineMinutes": deadline_minutes, "revisionHistoryLimit": history_limit}
     before, after = (f"{m} min" if m else "none" for m in (was[0], deadline_minutes))
 
     async def reckon(family: Family) -> Losses:
         return Losses(revisions=losses.pruned(family, history_limit))
 
     lost, premise = await _reckoned(client, family, reckon)
-    step = Patch(seen, {"spec": patch})
+    # No patch, since the refusal of one quotes the whole object, inline Secrets included.
+    spec = deployment["spec"] | limits
+    step = ReplaceSpec(seen, {key: value for key, value in spec.items() if value is not None})
     return Proposal(
         Plan(client, f"Change the limits of {family.name}", (step,), (premise,)),
         family.name,

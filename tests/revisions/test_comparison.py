@@ -78,6 +78,13 @@ def test_a_masked_diff_shows_which_value_changed():
     assert changed_lines(pair.diff(reveal=True)) == ["password: other"]
 
 
+def test_malformed_annotations_do_not_stop_a_diff():
+    old, new = secret("s"), secret("s")
+    old["metadata"]["annotations"] = 5
+    new["metadata"]["annotations"] = {LAST_APPLIED: json.dumps(old)}
+    assert f"{LAST_APPLIED}: (hidden)" in changed_lines(Pair("", old, new).diff(reveal=False))
+
+
 def nested(inner):
     holder = samples.deployment("web", content(one=[inner]))
     holder["metadata"]["annotations"] = {LAST_APPLIED: json.dumps(holder)}

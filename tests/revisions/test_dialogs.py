@@ -13,7 +13,7 @@ from tests.revisions import samples
 from tests.revisions.cluster import deployed, reconciling, standing_at, write_manifests
 from tests.revisions.samples import PASSWORD, config_map, content, encoded, manifest, secret
 from tests.support.cluster import eventually
-from tests.support.screens import app_on_cluster, checked, screen_text, select, shows
+from tests.support.screens import app_on_cluster, burst, checked, screen_text, select, shows
 
 
 @pytest.fixture(autouse=True)
@@ -134,7 +134,7 @@ async def test_on_prod_any_write_takes_the_name_and_read_only_offers_none(plane,
         await shows(pilot, "Limits of echo")
         await pilot.press("0", "enter")
         await shows(pilot, "from 1 to 720")
-        await pilot.press("9", "enter")
+        await burst(pilot, "9\r\r")
         assert (await checked(pilot)).word == "echo"
         await pilot.press(*"echo", "enter")
         await shows(pilot, "Deadline       9 min")

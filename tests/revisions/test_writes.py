@@ -271,6 +271,28 @@ async def test_the_server_is_asked_about_each_manifest(client, installed, tmp_pa
     assert await client.find(api.DEPLOYMENTS.ref("i")) is None
 
 
+async def test_a_refused_deadline_quotes_no_secret(client, installed):
+    """Upstream's later shape has no deadline."""
+    await client.create(
+        api.DEPLOYMENTS, samples.deployment("k", content(one=[samples.secret("k")]))
+    )
+    proposal = await proposals.change_limits(client, await proposals.read_family(client, "k"), 5, 5)
+    crd = CRDS.ref(str(api.DEPLOYMENTS))
+    versions = (await client.get(crd))["spec"]["versions"]
+    path = "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties"
+    removal = [{"op": "remove", "path": f"{path}/progressDeadlineMinutes"}]
+    await client.patch(crd, removal, "json-patch+json")
+
+    async def refusal():
+        return (await changes.dry_run(proposal.plan))[0].error
+
+    try:
+        message = str(await eventually(refusal))
+    finally:
+        await client.patch(crd, {"spec": {"versions": versions}})
+    assert "unknown field" in message and samples.encoded(samples.PASSWORD) not in message
+
+
 async def test_rights_to_a_kind_that_is_not_served_are_not_needed(plane, installed):
     resources = f"{api.DEPLOYMENTS},{api.OBJECT_SETS}"
     await kubectl(plane, "create", "clusterrole", "j", "--verb=list", f"--resource={resources}")

@@ -60,7 +60,8 @@ class Form(ModalScreen[dict[str, str] | None]):
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         event.stop()
-        self.dismiss({str(field.id): field.value.strip() for field in self.query(Input)})
+        if self.is_active:  # A second Enter may be queued, and would close the screen beneath.
+            self.dismiss({str(field.id): field.value.strip() for field in self.query(Input)})
 
 
 class Choice(ModalScreen[int | None]):
@@ -84,7 +85,8 @@ class Choice(ModalScreen[int | None]):
         self.options.highlighted = at % self.options.option_count
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
-        self.dismiss(event.option_index)
+        if self.is_active:
+            self.dismiss(event.option_index)
 
 
 class Wait(ModalScreen[Result | KubeError]):
