@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Generic
 
 from rich.cells import cell_len
 from textual import events
+from textual.actions import SkipAction
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container, Vertical
@@ -177,6 +178,8 @@ class PaneView(Vertical, Generic[Row]):
         self.host.start(lambda: self.host.show(TextScreen(title, text, "yaml")))
 
     def action_filter(self) -> None:
+        if self.screen.focused is self.filter_bar:
+            raise SkipAction  # The key is then part of the filter.
         self.remove_class("-enlarged")
         self.filter_bar.display = True
         self.screen.set_focus(self.filter_bar)

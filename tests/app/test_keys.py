@@ -66,6 +66,9 @@ async def test_text_typed_in_one_burst_goes_to_its_prompt():
         view = await loaded(pilot)
         await burst(pilot, "/pantry\r")
         assert names(view) == ["pantry"]
+        await burst(pilot, "//:")
+        assert view.filter_bar.value == "pantry/:"
+        await pilot.press("escape")
         await burst(pilot, ":catalogs\r\rx")
         await shows(pilot, "PACKAGES")
         assert pilot.app.screen is pilot.app.workspace

@@ -6,8 +6,10 @@ from dataclasses import replace
 
 import pytest
 
+from kubyl_kube.changes import Create, Plan
 from kubyl_kube.documents import read_file, to_yaml
-from kubyl_kube.kinds import CRDS, LEASES
+from kubyl_kube.errors import ApiError
+from kubyl_kube.kinds import CONFIG_MAPS, CRDS, LEASES
 from kubyl_kube.kubeconfig import Target
 from kubyl_kube.objects import dig
 from kubyl_tui.app import KubylApp
@@ -132,6 +134,21 @@ async def test_no_context_is_switched_under_an_action_and_no_screen_outlives_one
         releasing.set()
         await shows(pilot, " PROD ")
         assert app.screen_stack[1:] == [app.workspace]
+
+
+async def test_a_server_timeout_is_not_reported_as_nothing_written(plane, client):
+    def time_out():
+        if pilot.app.screen is pilot.app.workspace:  # The dry run is let through.
+            raise ApiError(504, "Timeout", "request did not complete")
+
+    step = Create(CONFIG_MAPS, new(CONFIG_MAPS, "late", "default"))
+    plan = Plan(client.guarded(time_out), "Create", (step,))
+    async with app_on_cluster(plane).run_test(size=SIZE, notifications=True) as pilot:
+        await loaded(pilot)
+        pilot.app.host.start(lambda: pilot.app.host.propose(plan, [], prod_word=""))
+        await checked(pilot)
+        await pilot.press("y")
+        await shows(pilot, "may or may not have been done")
 
 
 async def test_reload_fetches_packages_even_when_read_only(plane, client, olm):
