@@ -1,7 +1,6 @@
 """How fast the upgrade review is, as a command and on screen: `python -m benchmarks.review`."""
 
 import asyncio
-import gc
 import statistics
 import subprocess
 import sys
@@ -13,6 +12,7 @@ from pathlib import Path
 from kubyl_kube.client import Client
 from kubyl_kube.documents import to_yaml
 from kubyl_kube.objects import Resource
+from kubyl_tui.cli import collect_garbage_rarely
 from kubyl_tui.sandbox.control_plane import ControlPlane
 from kubyl_tui.sandbox.crds import olm_crds
 from kubyl_tui.sandbox.loader import load_objects
@@ -128,8 +128,7 @@ async def on_screen(plane, namespace, version):
 def main():
     if not BUNDLES.is_dir():
         sys.exit(f"this benchmark reads real bundles from {BUNDLES}, which is absent")
-    # As `cli.main` does. With Python's defaults, full collections stall the screen for 100 ms each.
-    gc.set_threshold(100_000, 20, 20)
+    collect_garbage_rarely()
     for size, (package, *versions) in PAIRS.items():
         folders = (BUNDLES / package / version for version in versions)
         command(f"review --bundles, {size} ({package})", *KUBYL, "review", "--bundles", *folders)

@@ -1,12 +1,14 @@
 """Every write a user makes is a plan: previewed by a dry run, then executed as shown."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from kubyl_kube.client import Client, Propagation
-from kubyl_kube.errors import Changed, Conflict, KubeError
+from kubyl_kube.errors import Changed, Conflict, KubeError, Outdated
 from kubyl_kube.objects import Json, Ref, Resource, dig, text_at, uid_of
 
 ATTEMPTS = 5
+MOST_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,17 @@ class Seen:
         if uid_of(now) != self.uid or not unchanged:
             raise Changed(f"{self.ref} changed after it was shown")
         return now
+
+
+@dataclass(frozen=True)
+class Premise:
+    """What a preview says that no one object vouches for, such as that none has been added."""
+
+    objections: Callable[[], Awaitable[list[str]]]
+
+    async def check(self, client: Client) -> None:
+        if found := await self.objections():
+            raise Outdated(f"the preview is out of date: {'; '.join(found[:MOST_NAMED])}")
 
 
 @dataclass(frozen=True)
@@ -92,8 +105,8 @@ class Plan:
     client: Client
     title: str
     steps: tuple[Step, ...]
-    relies_on: tuple[Seen, ...] = ()
-    """Objects that it does not write, but whose change would make its summary untrue."""
+    relies_on: tuple[Seen | Premise, ...] = ()
+    """What it does not write, but whose change would make its summary untrue."""
 
 
 @dataclass(frozen=True)
@@ -127,8 +140,9 @@ async def dry_run(plan: Plan) -> list[Rehearsal]:
 async def execute(plan: Plan) -> None:
     # A lone step checks its own target; with more, no write may start unless all still hold.
     targets = [step.target for step in plan.steps[1:] if not isinstance(step, Create)]
-    for seen in (*plan.relies_on, *targets):
-        await seen.check(plan.client)
+    assumptions: list[Seen | Premise] = [*plan.relies_on, *targets]
+    for assumption in assumptions:
+        await assumption.check(plan.client)
     for done, step in enumerate(plan.steps):
         try:
             await _run(plan.client, step, dry=False)

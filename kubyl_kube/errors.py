@@ -29,6 +29,10 @@ class Changed(KubeError):
     """A plan's target is no longer what the user was shown."""
 
 
+class Outdated(Changed):
+    """A plan's targets are as they were, but something else that its preview rested on is not."""
+
+
 class ApiError(KubeError):
     """The server's refusal."""
 

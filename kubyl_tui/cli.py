@@ -132,10 +132,14 @@ def parse_args(argv: Sequence[str] | None = None) -> argparse.Namespace:
     return args
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    # Imports and parsed JSON make many objects and few cycles; collecting them is wasted time.
+def collect_garbage_rarely() -> None:
+    """Imports and parsed JSON make many objects and few cycles; a full pass stalls the screen."""
     gc.set_threshold(100_000, 20, 20)
     atexit.register(gc.freeze)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    collect_garbage_rarely()
     args = parse_args(argv)
     try:
         if not args.command:

@@ -6,18 +6,15 @@ import termios
 from argparse import Namespace
 
 from kubyl_kube import changes
-from kubyl_kube.errors import KubeError
-from kubyl_kube.objects import key_of, namespace_of, qualified
+from kubyl_kube.errors import KubeError, Outdated
+from kubyl_kube.objects import key_of, qualified
 from kubyl_tui.operators import plans
-from kubyl_tui.operators.kinds import INSTALL_PLANS
 from kubyl_tui.review.findings import Level
 from kubyl_tui.review.output import summary_lines
 from kubyl_tui.review.plan_review import review_plan, waiting_plan
 from kubyl_tui.review.report import Review, accepted_levels
 from kubyl_tui.session import Session
 from widgets.plain import plain
-
-_SUPERSEDED = "the plan is superseded by a later one"
 
 
 async def run(args: Namespace) -> int:
@@ -44,17 +41,17 @@ async def run(args: Namespace) -> int:
                 raise rehearsal.error
         if not args.yes and not await _agrees(session.name):
             return _refuse("the answer was not yes")
-        # A later plan leaves this one's resourceVersion as it is, and the question may wait long.
-        if plans.superseded_by(plan, await client.list_all(INSTALL_PLANS, namespace_of(plan))):
-            return _refuse(_SUPERSEDED)
-        await changes.execute(approval)
+        try:
+            await changes.execute(approval)
+        except Outdated as error:
+            return _refuse(str(error))
     print(f"\nApproved InstallPlan {plain(qualified(*key_of(plan)))}.")
     return 0
 
 
 def _objection(review: Review, accepted: set[Level]) -> str:
     if review.superseded:
-        return _SUPERSEDED
+        return "the plan is superseded by a later one"
     levels = review.unaccepted(accepted)
     if Level.BLOCKER in levels:
         return "the plan is blocked"

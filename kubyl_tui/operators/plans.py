@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from kubyl_kube.changes import Patch, Plan, Seen
+from kubyl_kube.changes import Patch, Plan, Premise, Seen
 from kubyl_kube.client import Client
 from kubyl_kube.objects import (
     Json,
@@ -128,5 +128,12 @@ def _move(
 
 def approval(client: Client, plan: Json) -> Plan:
     """Approves `plan` as it is here; any change to it since, status included, stops the write."""
+
+    async def objections() -> list[str]:
+        # A later plan leaves this one's resourceVersion as it is.
+        later = superseded_by(plan, await client.list_all(INSTALL_PLANS, namespace_of(plan)))
+        return [f"the plan is superseded by {name_of(later)}"] if later else []
+
     step = Patch(Seen.of(INSTALL_PLANS, plan, exactly=True), {"spec": {"approved": True}})
-    return Plan(client, f"Approve {namespace_of(plan)}/{name_of(plan)}", (step,))
+    title = f"Approve {namespace_of(plan)}/{name_of(plan)}"
+    return Plan(client, title, (step,), (Premise(objections),))

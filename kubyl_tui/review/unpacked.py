@@ -63,7 +63,7 @@ def _contents(config_map: Json) -> Iterator[tuple[str, bytes | str]]:
     for key, value in dig(config_map, "binaryData", default={}).items():
         try:
             zipped = b64decode(b64decode(value))  # The API's encoding, then OLM's own.
-        except ValueError:
+        except (ValueError, TypeError):
             raise BadInput(f"{key}: not base64") from None
         content = gunzip(zipped, key, MAX_BUNDLE_BYTES)
         total += len(content)

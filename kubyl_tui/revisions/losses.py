@@ -27,6 +27,8 @@ _GRAVE = {
     ("apiextensions.k8s.io", "CustomResourceDefinition"): "with all its instances",
     ("", "Namespace"): "with everything in it",
     ("", "PersistentVolumeClaim"): "and perhaps its volume's data",
+    (api.GROUP, api.DEPLOYMENTS.kind): "with all the objects that it manages",
+    (api.GROUP, api.OBJECT_SETS.kind): "with all the objects that it manages",
 }
 
 

@@ -5,10 +5,10 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from kubyl_kube.changes import Create, Delete, Plan, ReplaceSpec, Seen, Step, dry_run
+from kubyl_kube.changes import Create, Delete, Plan, Premise, ReplaceSpec, Seen, Step, dry_run
 from kubyl_kube.client import Client
 from kubyl_kube.errors import BadInput, Changed, KubeError
-from kubyl_kube.kinds import NAMESPACES, SECRETS
+from kubyl_kube.kinds import SECRETS
 from kubyl_kube.objects import Json, dig, is_deleting, uid_of
 from kubyl_tui.revisions import losses, storage
 from kubyl_tui.revisions.cautions import (
@@ -23,7 +23,6 @@ from kubyl_tui.revisions.families import Family, families
 from kubyl_tui.revisions.losses import Loss, Losses
 from kubyl_tui.revisions.manifests import placed, read_manifests
 from kubyl_tui.revisions.phasing import USUAL_PROBES, into_phases
-from kubyl_tui.revisions.premises import Premise
 from kubyl_tui.revisions.revision import Revision, entries_in
 from kubyl_tui.revisions.templates import template_of
 from reconciler import api
@@ -83,7 +82,7 @@ async def _reckoned(
         check_ours(latest)
         return (await reckon(latest)).beyond(shown)
 
-    return shown, Premise.about(api.DEPLOYMENTS.ref(family.name), objections)
+    return shown, Premise(objections)
 
 
 async def _rolling_out(
@@ -225,9 +224,8 @@ async def remove_unused_secrets(client: Client) -> Proposal:
         used, refs = await storage.secrets_in_use(client), map(SECRETS.ref_to, unused)
         return [f"{used[ref]} now refers to {ref}" for ref in refs if ref in used]
 
-    premise = Premise.about(NAMESPACES.ref(api.SYSTEM_NAMESPACE), objections)
     return Proposal(
-        Plan(client, "Delete unused stored manifests", steps, (premise,)),
+        Plan(client, "Delete unused stored manifests", steps, (Premise(objections),)),
         api.SYSTEM_NAMESPACE,
         "No template and no retained revision refers to these Secrets.",
         Losses([Loss(Identity.of(secret)) for secret in unused]),

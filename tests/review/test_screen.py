@@ -94,6 +94,20 @@ async def test_a_plan_superseded_while_its_review_is_open_is_not_offered(olm, pl
     assert not await approved_plans(olm, "stale")
 
 
+async def test_a_plan_superseded_while_the_dialog_is_open_is_not_approved(olm, plane):
+    move = bundle("1.0.0"), bundle("2.0.0")
+    await load_objects(olm, waiting(move, namespace="late"))
+    async with app_on_cluster(plane, namespace="late").run_test(size=SIZE) as pilot:
+        await select(pilot, "2.0.0")
+        await pilot.press("a")
+        await checked(pilot)
+        later = only(waiting(move, namespace="late", generation=3), "InstallPlan")
+        await load_objects(olm, [later])
+        await pilot.press("y")
+        await eventually(lambda: any("superseded" in n.message for n in pilot.app._notifications))
+    assert not await approved_plans(olm, "late")
+
+
 async def opened(pilot):
     await select(pilot, "2.0.0")
     await pilot.press("d")
