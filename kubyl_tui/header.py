@@ -1,6 +1,9 @@
 """The lines that always say where the user is and how far to trust the screen."""
 
+from typing import TYPE_CHECKING, cast
+
 from textual.content import Content
+from textual.widget import Widget
 
 from kubyl_kube.errors import ApiError, CredentialError, is_outage
 from kubyl_tui.host import Host
@@ -8,6 +11,9 @@ from kubyl_tui.subjects import age
 from kubyl_tui.tabs import TABS
 from widgets.plain import plain
 from widgets.tones import COLOURS, GLYPHS, Tone
+
+if TYPE_CHECKING:
+    from kubyl_tui.app import KubylApp
 
 _RECONCILER: dict[str, Tone] = {"off": "muted", "leading": "good", "failed": "error"}
 _LABEL = COLOURS["muted"]
@@ -41,7 +47,7 @@ def _tail(text: str, room: int) -> str:
     return text if len(text) <= room else "…" + text[len(text) - room + 1 :]
 
 
-def header_line(host: Host, width: int) -> Content:
+def _header_line(host: Host, width: int) -> Content:
     session, mode = host.session, host.reconciler.mode
     badges = Content.assemble(
         (" PROD ", "bold reverse $text-error") if session.prod else "",
@@ -58,6 +64,36 @@ def header_line(host: Host, width: int) -> Content:
     context = _tail(session.name, max(3, room - len(namespace)))
     where = Content.assemble(badges, " ", (context, "bold"), ("  ns ", _LABEL), namespace)
     return where + " " * max(1, width - where.cell_length - states.cell_length) + states
+
+
+class Header(Widget):
+    """The top line of every full screen."""
+
+    DEFAULT_CSS = """
+    Header { height: 1; background: $panel; text-wrap: nowrap; }
+    Header.-prod { background: $error 35%; }
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._host = cast("KubylApp", self.app).host
+        self._line = Content()
+
+    def on_mount(self) -> None:
+        self.set_interval(1, self.update)
+        self.update()
+
+    def on_resize(self) -> None:
+        self.update()
+
+    def update(self) -> None:
+        self.set_class(self._host.session.prod, "-prod")
+        if not (line := _header_line(self._host, self.app.size.width)).is_same(self._line):
+            self._line = line
+            self.refresh()
+
+    def render(self) -> Content:
+        return self._line
 
 
 def tab_line(current: str) -> Content:

@@ -30,6 +30,7 @@ class Workspace(Screen[None], inherit_bindings=False):
             "colon",
             "app.jump",
             "Jump",
+            show=False,
             id="jump",
             tooltip="To a tab, :ns NAME or :ctx NAME",
             priority=True,
@@ -43,8 +44,6 @@ class Workspace(Screen[None], inherit_bindings=False):
     ]
     DEFAULT_CSS = """
     Workspace {
-        #header { height: 1; background: $panel; text-wrap: nowrap; }
-        &.-prod #header { background: $error 35%; }
         #tabs { height: 2; border-bottom: solid $foreground 20%; text-wrap: nowrap; }
         #status { height: auto; max-height: 3; background: $surface; }
     }
@@ -60,7 +59,7 @@ class Workspace(Screen[None], inherit_bindings=False):
         self._update_due = False
 
     def compose(self) -> ComposeResult:
-        yield Static(id="header")
+        yield header.Header()
         tabs = Static(id="tabs")
         tabs.auto_links = False
         yield tabs
@@ -98,17 +97,13 @@ class Workspace(Screen[None], inherit_bindings=False):
         if not (self.is_current and self.view.is_mounted):
             return
         self.view.update()
-        lines = {
-            "header": header.header_line(self.host, self.app.size.width),
-            "tabs": header.tab_line(self.tab),
-            "status": header.status_lines(self.host),
-        }
+        self.query_one(header.Header).update()
+        lines = {"tabs": header.tab_line(self.tab), "status": header.status_lines(self.host)}
         for name, line in lines.items():
             if name not in self._lines or not line.is_same(self._lines[name]):
                 self.query_one(f"#{name}", Static).update(line, layout=name == "status")
                 self.query_one(f"#{name}").display = bool(line)
         self._lines = lines
-        self.set_class(self.host.session.prod, "-prod")
         # However busy the cluster, redrawing leaves most of the time to the keyboard.
         self._pause = max(SHORTEST_PAUSE_SECONDS, 4 * (time.perf_counter() - started))
 

@@ -1,6 +1,7 @@
 """The OLM tabs, the shared dialogs, and each empty or error state."""
 
 from copy import deepcopy
+from dataclasses import replace
 
 import pytest
 
@@ -115,6 +116,17 @@ def test_stale_rows(snap_compare):
         await loaded(pilot)
 
     assert snap_compare(app_on_dump(SAMPLES), terminal_size=SMALL, run_before=lose_the_connection)
+
+
+def test_one_namespace_only(snap_compare):
+    async def fall_back(pilot):
+        await loaded(pilot)
+        for feed in pilot.app.host.cache.feeds.values():
+            feed.query = replace(feed.query, namespace="")
+        await loaded(pilot)
+
+    app = app_on_dump(SAMPLES, namespace="caching")
+    assert snap_compare(app, terminal_size=SMALL, run_before=fall_back)
 
 
 def test_no_kubeconfig(snap_compare):

@@ -8,6 +8,7 @@ from textual.content import Content
 from textual.screen import Screen
 from textual.widgets import Footer, Static
 
+from kubyl_tui.header import Header
 from widgets.plain import plain
 from widgets.text_view import TextView
 
@@ -27,6 +28,7 @@ class TextScreen(Screen[None]):
         self.view = TextView(text, language=language)
 
     def compose(self) -> ComposeResult:
+        yield Header()
         yield Static(Content(plain(self.heading)), id="title")
         yield self.view
         yield Footer(compact=True, show_command_palette=False)

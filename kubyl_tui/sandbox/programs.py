@@ -36,6 +36,7 @@ def ensure_programs() -> Path:
             shutil.rmtree(prefix, ignore_errors=True)
             print(f"Fetching etcd and Kubernetes {KUBERNETES} into {prefix}", file=sys.stderr)
             asyncio.run(_install(prefix))
+            print(file=sys.stderr)  # The progress bar does not end its line.
             complete.touch()
     return prefix / "bin"
 

@@ -8,6 +8,7 @@ import pytest
 
 from kubyl_kube.kinds import CONFIG_MAPS, SECRETS
 from kubyl_tui.dialogs.revisions.editor import EditorScreen
+from kubyl_tui.sandbox.crds import new
 from reconciler import api
 from tests.revisions import samples
 from tests.revisions.cluster import deployed, reconciling, standing_at, write_manifests
@@ -111,6 +112,15 @@ async def test_text_left_in_the_outside_editor_is_kept(plane, client, monkeypatc
     async with opened(plane, f"charlie{status}") as pilot:
         await pilot.press("E")
         assert "Protection: Never" in (await editor_with(pilot, why)).text
+
+
+async def test_deleting_a_nested_deployment_takes_the_typed_name(plane, client):
+    inner = new(api.DEPLOYMENTS, "inner", spec={"template": {"spec": content(one=[])}})
+    await deployed(client, "outer", content(one=[inner]))
+    async with opened(plane, "outer") as pilot:
+        await pilot.press("ctrl+d")
+        await checked(pilot)
+        await shows(pilot, "inner, with all the objects that it manages", "Type outer")
 
 
 async def test_deleting_a_namespace_takes_the_typed_name(plane, client):

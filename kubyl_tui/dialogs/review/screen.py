@@ -17,7 +17,7 @@ from kubyl_tui.dialogs.review import cards
 from kubyl_tui.dialogs.review.diff_page import DiffPage
 from kubyl_tui.dialogs.review.export import ExportDialog
 from kubyl_tui.dialogs.review.findings_page import FindingsPage
-from kubyl_tui.header import header_line
+from kubyl_tui.header import Header
 from kubyl_tui.host import Host
 from kubyl_tui.operators import plans
 from kubyl_tui.operators.kinds import INSTALL_PLANS
@@ -57,9 +57,7 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
     ]
     DEFAULT_CSS = """
     ReviewScreen {
-        #header, #banner, #tabs { height: 1; text-wrap: nowrap; text-overflow: ellipsis; }
-        #header { background: $panel; }
-        &.-prod #header { background: $error 35%; }
+        #banner, #tabs { height: 1; text-wrap: nowrap; text-overflow: ellipsis; }
         #banner { background: $primary 15%; }
         #banner.-good { background: $success 15%; }
         #banner.-warning { background: $warning 15%; }
@@ -69,7 +67,7 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
     """
 
     def __init__(self, host: Host, plan: Json, package: str = "") -> None:
-        super().__init__(classes="-prod" if host.session.prod else "")
+        super().__init__()
         self.host, self.plan, self.package = host, plan, package
         self.review: Review | None = None
         self.page = 0
@@ -78,7 +76,7 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
         self._tones: dict[str, Tone] = {}
 
     def compose(self) -> ComposeResult:
-        yield Static(id="header")
+        yield Header()
         yield Static(id="banner")
         tabs = Static(id="tabs")
         tabs.auto_links = False
@@ -87,12 +85,10 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
         yield Footer(compact=True, show_command_palette=False)
 
     def on_mount(self) -> None:
-        self.set_interval(1, self._draw_header)
         self._progress("Reading the plan")
         self.run_worker(self._make_review(), exclusive=True)
 
     def on_resize(self) -> None:
-        self._draw_header()
         self._draw_tabs()
 
     def _progress(self, doing: str) -> None:
@@ -117,11 +113,6 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
             ]
         )
         await self.action_page(self.page)
-
-    def _draw_header(self) -> None:
-        self.query_one("#header", Static).update(
-            header_line(self.host, self.size.width), layout=False
-        )
 
     def _draw_banner(self, word: str, tone: Tone, moves: list[str]) -> None:
         banner = self.query_one("#banner", Static)

@@ -12,6 +12,7 @@ from textual.widgets import Footer
 
 from kubyl_tui.dialogs.revisions.forms import Choice
 from kubyl_tui.dialogs.revisions.texts import REVEAL
+from kubyl_tui.header import Header
 from kubyl_tui.host import Host
 from kubyl_tui.revisions.comparison import SETTINGS, Pair, compare_revisions, compare_with_live
 from kubyl_tui.revisions.families import Family
@@ -53,6 +54,7 @@ class CompareScreen(Screen[None]):
         self._revealed = self._has_secrets = False
 
     def compose(self) -> ComposeResult:
+        yield Header()
         yield self.banner
         yield self.view
         yield Footer(compact=True, show_command_palette=False)

@@ -18,6 +18,7 @@ from textual.widgets import Footer, TextArea
 from kubyl_kube.errors import Changed, KubeError
 from kubyl_kube.objects import uid_of
 from kubyl_tui.dialogs.revisions.preview import offer
+from kubyl_tui.header import Header
 from kubyl_tui.host import Host
 from kubyl_tui.revisions import proposals
 from kubyl_tui.revisions.subject import Line
@@ -56,6 +57,7 @@ class EditorScreen(Screen[str | None]):
         self._warned_about = original
 
     def compose(self) -> ComposeResult:
+        yield Header()
         yield self.banner
         yield self.area
         yield Footer(compact=True, show_command_palette=False)

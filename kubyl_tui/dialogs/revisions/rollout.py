@@ -14,6 +14,7 @@ from textual.widgets import Footer
 
 from kubyl_tui.dialogs.revisions.compare import CompareScreen
 from kubyl_tui.dialogs.revisions.texts import open_log, show_yaml
+from kubyl_tui.header import Header
 from kubyl_tui.host import Host
 from kubyl_tui.panes.revisions_details import headline
 from kubyl_tui.revisions.follower import Follower
@@ -79,6 +80,7 @@ class RolloutScreen(Screen[None]):
         self._follower: Follower | None = None
 
     def compose(self) -> ComposeResult:
+        yield Header()
         yield self.banner
         yield self.table
         yield self.details
