@@ -9,8 +9,9 @@ from textual.app import App
 from kubyl_kube.client import Client
 
 if TYPE_CHECKING:
-    from reconciler.controller import Controller
     from textual.worker import Worker
+
+    from reconciler.controller import Controller
 
 
 class EmbeddedReconciler:
