@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from kubyl_kube.client import Client, Propagation
 from kubyl_kube.errors import Changed, Conflict, KubeError, Outdated
-from kubyl_kube.objects import Json, Ref, Resource, dig, text_at, uid_of
+from kubyl_kube.objects import Json, Ref, Resource, dig, resource_version_of, uid_of
 
 ATTEMPTS = 5
 MOST_NAMED = 5
@@ -24,7 +24,7 @@ class Seen:
     def of(cls, resource: Resource, obj: Json, *, exactly: bool = False) -> "Seen":
         """With `exactly`, or for a kind with no generation, a change of status counts too."""
         generation = None if exactly else dig(obj, "metadata", "generation")
-        return cls(resource.ref_to(obj), uid_of(obj), generation, _version(obj))
+        return cls(resource.ref_to(obj), uid_of(obj), generation, resource_version_of(obj))
 
     async def check(self, client: Client) -> Json:
         """The object as it is now."""
@@ -32,7 +32,7 @@ class Seen:
         if now is None:
             raise Changed(f"{self.ref} was deleted after it was shown")
         unchanged = (
-            _version(now) == self.resource_version
+            resource_version_of(now) == self.resource_version
             if self.generation is None
             else dig(now, "metadata", "generation") == self.generation
         )
@@ -170,7 +170,7 @@ async def _run(client: Client, step: Step, *, dry: bool) -> None:
 
 
 async def _write(client: Client, step: Patch | ReplaceSpec | Delete, now: Json, dry: bool) -> None:
-    ref, version = step.target.ref, _version(now)
+    ref, version = step.target.ref, resource_version_of(now)
     match step:
         case Patch():
             metadata = {**step.patch.get("metadata", {}), "resourceVersion": version}
@@ -185,7 +185,3 @@ async def _write(client: Client, step: Patch | ReplaceSpec | Delete, now: Json, 
                 propagation=step.propagation,
                 dry_run=dry,
             )
-
-
-def _version(obj: Json) -> str:
-    return text_at(obj, "metadata", "resourceVersion")

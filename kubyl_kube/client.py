@@ -9,7 +9,17 @@ import orjson
 
 from kubyl_kube.errors import ApiError, NotFound, NotServed, api_error
 from kubyl_kube.kubeconfig import Context, Target
-from kubyl_kube.objects import Json, Ref, Resource, dig, group_path, namespace_of, text_at
+from kubyl_kube.objects import (
+    Json,
+    Ref,
+    Resource,
+    dig,
+    group_path,
+    namespace_of,
+    resource_version_of,
+    split_api_version,
+    text_at,
+)
 from kubyl_kube.source import Source
 from kubyl_kube.transport import Transport
 
@@ -69,7 +79,7 @@ class Client(Source):
 
     async def resolve(self, api_version: str, kind: str) -> Resource:
         entry = await self._discover(api_version, kind)
-        group, _, version = api_version.rpartition("/")
+        group, version = split_api_version(api_version)
         return Resource(group, version, entry["name"], kind, entry["namespaced"])
 
     async def has_status_subresource(self, resource: Resource) -> bool:
@@ -134,7 +144,7 @@ class Client(Source):
         """A quick list from the server's cache, which may lag, and the version to watch from."""
         query = {"labelSelector": labels, "fieldSelector": fields, "resourceVersion": "0"}
         listing = await self._list(resource, namespace, query, metadata_only)
-        return listing["items"], text_at(listing, "metadata", "resourceVersion")
+        return listing["items"], resource_version_of(listing)
 
     async def watch(
         self,

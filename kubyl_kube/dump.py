@@ -17,8 +17,8 @@ from kubyl_kube.objects import (
     mappings_at,
     name_of,
     qualified,
+    resource_version_of,
     split_api_version,
-    text_at,
     uid_of,
 )
 from kubyl_kube.selectors import matches
@@ -120,5 +120,5 @@ def _is_kubernetes(document: Json) -> bool:
 
 
 def _age_rank(obj: Json) -> int:
-    version = text_at(obj, "metadata", "resourceVersion")
+    version = resource_version_of(obj)
     return int(version) if version.isdecimal() else 0

@@ -18,7 +18,7 @@ from kubyl_kube.errors import (
     NotServed,
 )
 from kubyl_kube.kinds import CRDS
-from kubyl_kube.objects import Json, Key, Resource, key_of, keyed, text_at
+from kubyl_kube.objects import Json, Key, Resource, key_of, keyed, resource_version_of
 from kubyl_kube.source import Source
 
 FIRST_PAUSE_SECONDS = 0.1
@@ -165,7 +165,7 @@ class Feed:
                 )
                 async with aclosing(events):
                     async for event, obj in events:
-                        self._version = text_at(obj, "metadata", "resourceVersion")
+                        self._version = resource_version_of(obj)
                         self.put(event, obj)
                 if time.monotonic() - started < 1:
                     return  # Something cuts watches short, so back off rather than spin.

@@ -107,6 +107,10 @@ def uid_of(obj: Json) -> str:
     return text_at(obj, "metadata", "uid")
 
 
+def resource_version_of(obj: Json | None) -> str:
+    return text_at(obj, "metadata", "resourceVersion")
+
+
 def key_of(obj: Json) -> Key:
     return namespace_of(obj), name_of(obj)
 

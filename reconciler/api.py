@@ -14,6 +14,7 @@ from kubyl_kube.objects import (
     controller_of,
     created_at,
     dig,
+    group_kind,
     is_deleting,
     name_of,
     text_at,
@@ -132,8 +133,7 @@ def controller_reference(resource: Resource, owner: Json) -> Json:
 
 def refers_to(reference: Json, resource: Resource) -> bool:
     """Whether an owner reference names that kind, in any version."""
-    group = text_at(reference, "apiVersion").rpartition("/")[0]
-    return (group, reference.get("kind")) == (resource.group, resource.kind)
+    return group_kind(reference) == (resource.group, resource.kind)
 
 
 def describe_owner(reference: Json) -> str:

@@ -4,13 +4,13 @@ from dataclasses import dataclass, field, replace
 
 from kubyl_kube.client import Client
 from kubyl_kube.errors import Conflict, NotFound
-from kubyl_kube.objects import Json, Ref, controller_of, name_of, uid_of
+from kubyl_kube.objects import Json, Ref, controller_of, name_of, resource_version_of, uid_of
 from reconciler import api, ownership, probes
 from reconciler.content import Declared
 from reconciler.journal import Journal
 from reconciler.ownership import Claim
 from reconciler.reports import ObjectReport
-from reconciler.writes import patch_metadata, version_of
+from reconciler.writes import patch_metadata
 
 ATTEMPTS = 4
 _DONE = {
@@ -118,7 +118,7 @@ class Applier:
                 return await self._record_as_applied(ref, live)
         live = await self._record_as_applied(ref, live)
         # Without the UID, an apply would bring back a deleted object, old owners and all.
-        as_read = {"uid": uid_of(live), "resourceVersion": version_of(live)}
+        as_read = {"uid": uid_of(live), "resourceVersion": resource_version_of(live)}
         return await self._apply(ref, found.body | {"metadata": found.body["metadata"] | as_read})
 
     async def _record_as_applied(self, ref: Ref, live: Json) -> Json:
@@ -142,5 +142,5 @@ class Applier:
             problems = probes.failures(wanted, found.live)
         else:
             problems = []
-        version = version_of(found.live)
+        version = resource_version_of(found.live)
         return ObjectReport(found.ref, found.claim, found.synced, tuple(problems), version=version)

@@ -70,11 +70,6 @@ async def read_secrets(source: Source, refs: Iterable[Ref], at_once: int = 8) ->
     return dict(await asyncio.gather(*map(read, refs)))
 
 
-async def read_manifest(source: Source, secret_ref: Json) -> Json:
-    """The manifest that one `{name, namespace, key}` points at."""
-    return manifest_in(await source.get(secret_of(secret_ref)), secret_ref)
-
-
 def manifest_in(secret: Json, secret_ref: Json) -> Json:
     key = text_at(secret_ref, "key")
     place = f"key {key} of {secret_of(secret_ref)}"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from kubyl_kube.client import Client
 from kubyl_kube.errors import Conflict, KubeError
-from kubyl_kube.objects import Json, Ref, is_deleting, name_of, uid_of
+from kubyl_kube.objects import Json, Ref, is_deleting, name_of, resource_version_of, uid_of
 from reconciler import api, content, probes
 from reconciler import revision_status as statuses
 from reconciler.checks import static_problems
@@ -19,7 +19,7 @@ from reconciler.reports import ObjectReport
 from reconciler.rollout import Rollout
 from reconciler.teardown import Teardown
 from reconciler.watches import Watches
-from reconciler.writes import patch_metadata, version_of, write_status
+from reconciler.writes import patch_metadata, write_status
 
 RECHECK_SECONDS = 10.0
 """For what no watch reports: a Secret, a missing namespace, someone else's object in the way."""
@@ -112,7 +112,7 @@ class RevisionPass:
         return await self._roll_out(phases)
 
     async def _resolve(self, secrets: content.Secrets) -> _Content:
-        versions = [version_of(s) if isinstance(s, dict) else "" for s in secrets.values()]
+        versions = [resource_version_of(s) if isinstance(s, dict) else "" for s in secrets.values()]
 
         def resolve() -> _Content:
             phases = content.resolve_phases(self._revision["spec"], secrets)

@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 
 from kubyl_kube.client import Client
 from kubyl_kube.feed import Feed, Query
-from kubyl_kube.objects import Json, Ref, Resource, owners_of
+from kubyl_kube.objects import Json, Ref, Resource, owners_of, resource_version_of
 from reconciler import api
-from reconciler.writes import version_of
 
 
 @dataclass
@@ -48,7 +47,9 @@ class Watches:
     def version(self, ref: Ref) -> str:
         """The object's resourceVersion as last heard; empty if absent or if the watch is down."""
         feed = self._watches[ref.resource].feed
-        return "" if feed.error else version_of(feed.objects.get((ref.namespace, ref.name)))
+        return (
+            "" if feed.error else resource_version_of(feed.objects.get((ref.namespace, ref.name)))
+        )
 
     def failures(self, revision_name: str) -> list[str]:
         return [

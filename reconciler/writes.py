@@ -4,22 +4,27 @@ from contextlib import suppress
 
 from kubyl_kube.client import Client
 from kubyl_kube.errors import NotFound
-from kubyl_kube.objects import Json, Resource, conditions_of, name_of, text_at, uid_of
+from kubyl_kube.objects import (
+    Json,
+    Resource,
+    conditions_of,
+    name_of,
+    resource_version_of,
+    uid_of,
+)
 from reconciler.journal import Journal
 
 
-def version_of(obj: Json | None) -> str:
-    return text_at(obj, "metadata", "resourceVersion")
-
-
 async def patch_metadata(client: Client, resource: Resource, obj: Json, **fields: object) -> Json:
-    patch = {"metadata": fields | {"resourceVersion": version_of(obj)}}
+    patch = {"metadata": fields | {"resourceVersion": resource_version_of(obj)}}
     return await client.patch(resource.ref_to(obj), patch)
 
 
 async def delete_unchanged(client: Client, resource: Resource, obj: Json) -> None:
     with suppress(NotFound):
-        await client.delete(resource.ref_to(obj), uid=uid_of(obj), resource_version=version_of(obj))
+        await client.delete(
+            resource.ref_to(obj), uid=uid_of(obj), resource_version=resource_version_of(obj)
+        )
 
 
 async def write_status(

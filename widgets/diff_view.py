@@ -11,6 +11,7 @@ from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
 
+from widgets.counts import counted
 from widgets.diff_model import FileDiff, changed_words, headings_above
 from widgets.diff_rows import Cell, Layout, Row, lay_out
 from widgets.line_view import LineView
@@ -114,7 +115,7 @@ class DiffView(LineView):
         if not self.rows:
             return ""
         total = len(self._change_rows)
-        parts = [f"{total:,} change{'s' * (total != 1)}"] if total else []
+        parts = [counted(total, "change")] if total else []
         if self.marked in self._change_rows:
             parts = [f"change {self._change_rows.index(self.marked) + 1:,} of {total:,}"]
         if total:

@@ -11,9 +11,10 @@ from kubyl_kube.objects import Json, name_of
 from kubyl_tui.dialogs.review.cards import reason_cards, verdict_card
 from kubyl_tui.host import Host
 from kubyl_tui.operators import plans
-from kubyl_tui.review.findings import Verdict, counted
+from kubyl_tui.review.findings import Verdict
 from kubyl_tui.review.plan_review import review_plan
 from kubyl_tui.review.report import Review
+from widgets.counts import counted
 from widgets.details import Card, Details
 
 

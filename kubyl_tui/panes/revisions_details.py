@@ -8,6 +8,7 @@ from kubyl_tui.revisions.revision import Revision, is_stale
 from kubyl_tui.revisions.standing import Standing, hold_ups
 from kubyl_tui.revisions.subject import Line, progress_bar
 from reconciler import api
+from widgets.counts import counted
 from widgets.details import Block, Card, Facts
 
 BAR_WIDTH = 20
@@ -34,12 +35,16 @@ def headline(line: Line, now: datetime, ready: int | None = None) -> Card:
     standing, revision = line.standing, line.shown
     lines = [standing.why]
     if revision:
-        counted = revision.ready_count if ready is None else ready
+        ready_count = revision.ready_count if ready is None else ready
         if standing.tone == "good" and ready is not None and ready < len(revision.entries):
             standing = Standing(f"reported as {standing.word}, but not every object is")
         reported = hold_ups(revision) if revision.live and standing.tone != "muted" else []
         others = [text for text in reported if text != standing.why]
-        lines = [_progress(line.family, revision, now, counted), *lines, *others[:MOST_HOLD_UPS]]
+        lines = [
+            _progress(line.family, revision, now, ready_count),
+            *lines,
+            *others[:MOST_HOLD_UPS],
+        ]
         if len(others) > MOST_HOLD_UPS:
             lines.append(f"and {len(others) - MOST_HOLD_UPS} more")
     return Card(f"{line.name}: {standing.word}", list(filter(None, lines)), standing.tone)
@@ -58,7 +63,7 @@ def _phases(revision: Revision) -> Facts:
     def described(name: str) -> str:
         count = sum(entry.phase == name for entry in revision.entries)
         status = text_at(revision.observed_phases, name, "status")
-        return f"{count} object{'s' * (count != 1)}" + (f" · {status}" if status else "")
+        return counted(count, "object") + (f" · {status}" if status else "")
 
     title = f"Phases of revision {revision.number}"
     return Facts(title, [(name, described(name)) for name in revision.phase_names])

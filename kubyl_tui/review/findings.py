@@ -95,7 +95,3 @@ def shorten(text: str, length: int = LONGEST_VALUE) -> str:
 def quoted(value: object) -> str:
     """A value from a schema or an instance, short enough for a sentence."""
     return shorten(json.dumps(value, ensure_ascii=False, sort_keys=True))
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from kubyl_kube.objects import Json, dig, name_of, text_at
 from kubyl_tui.review.bundle import Bundle, webhooks
-from kubyl_tui.review.findings import Finding, Level, Section, Unread, counted
+from kubyl_tui.review.findings import Finding, Level, Section, Unread
 from kubyl_tui.review.upgrade import ALL_NAMESPACES, Surroundings, Upgrade
+from widgets.counts import counted
 
 
 def supported_modes(csv: Json) -> set[str]:

@@ -8,10 +8,11 @@ from kubyl_kube.objects import Json, Key, key_of, qualified
 from kubyl_kube.source import Source
 from kubyl_tui.review.crd import Crd
 from kubyl_tui.review.crd_changes import CrdPair
-from kubyl_tui.review.findings import Finding, Level, Section, Unread, counted
+from kubyl_tui.review.findings import Finding, Level, Section, Unread
 from kubyl_tui.review.schema_changes import Change, Effect, schema_changes
 from kubyl_tui.review.schemas import places, pruned
 from kubyl_tui.review.validation import UnusableSchema, Validator
+from widgets.counts import counted
 
 
 class Inspection:

@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from kubyl_kube.objects import Json, key_of, qualified
-from kubyl_tui.review.findings import Finding, Level, Section, counted
+from kubyl_tui.review.findings import Finding, Level, Section
 from kubyl_tui.review.report import MEANING, OperatorReview, Review
+from widgets.counts import counted
 from widgets.plain import plain
 
 MARKS = {Level.BLOCKER: "✗", Level.WARNING: "▲", Level.UNCHECKED: "?", Level.INFO: "·"}

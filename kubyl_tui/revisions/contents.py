@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from kubyl_kube.documents import missing_identity
@@ -61,7 +62,7 @@ class Contents:
     items: tuple[Item, ...] = ()
     unreadable: tuple[Unreadable, ...] = ()
 
-    @property
+    @cached_property
     def by_identity(self) -> dict[Identity, Item]:
         return {item.identity: item for item in self.items}
 

@@ -11,7 +11,7 @@ from functools import partial
 
 from kubyl_kube.errors import KubeError
 from kubyl_kube.feed import Feed, Query
-from kubyl_kube.objects import Json, Ref, Resource, key_of, text_at
+from kubyl_kube.objects import Json, Ref, Resource, key_of, resource_version_of
 from kubyl_kube.source import Source
 from kubyl_tui.revisions.contents import Contents, Identity, Live, read_contents, read_live
 from kubyl_tui.revisions.revision import Revision
@@ -100,8 +100,6 @@ class Follower:
             return True
         feed = self._feeds[self._queries[ref]]
         heard = feed.objects.get((ref.namespace, ref.name))
-        return bool(feed.error) or (feed.loaded and _version(heard) != _version(read))
-
-
-def _version(obj: Json | None) -> str:
-    return text_at(obj, "metadata", "resourceVersion")
+        return bool(feed.error) or (
+            feed.loaded and resource_version_of(heard) != resource_version_of(read)
+        )

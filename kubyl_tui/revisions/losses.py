@@ -93,7 +93,7 @@ async def replacing_template(source: Source, family: Family, kept: Contents) -> 
             await _add(source, losses, item, found, "")
         elif (doubt := _doubt(item, found)) is not None:
             await _add(source, losses, item, found, doubt)
-    return losses
+    return _gravest_first(losses)
 
 
 async def deleting_deployment(source: Source, family: Family) -> Losses:
@@ -116,7 +116,7 @@ async def deleting_deployment(source: Source, family: Family) -> Losses:
             await _add(source, losses, item, found, named and f"unless its owner {named} stays")
         elif (doubt := _doubt(item, found)) is not None:
             await _add(source, losses, item, found, doubt)
-    return losses
+    return _gravest_first(losses)
 
 
 def pruned(family: Family, limit: int, after_rollout: bool = False) -> list[Revision]:
@@ -157,7 +157,11 @@ async def _add(source: Source, losses: Losses, item: Item, found: Live, doubt: s
     if item.identity.kind == "CustomResourceDefinition" and isinstance(found, dict):
         reach += await _instances(source, found)
     losses.objects.append(Loss(item.identity, ", ".join(filter(None, (reach, doubt)))))
+
+
+def _gravest_first(losses: Losses) -> Losses:
     losses.objects.sort(key=lambda loss: (not loss.grave, loss.identity[1:]))
+    return losses
 
 
 async def _instances(source: Source, crd: Json) -> str:

@@ -6,7 +6,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kubyl_kube.dump import Dump
 from reconciler import content
 from reconciler.hashing import go_float, phase_digest, template_bytes, template_hash
 from tests.reconciler import vectors
@@ -39,9 +38,9 @@ def test_vectors(vector):
     assert phase_digest(*vectors.first_phase(vector)) == vectors.FIRST_PHASE_DIGESTS[vector]
 
 
-async def test_numbers_from_a_secret_are_rounded_as_in_go():
+def test_numbers_from_a_secret_are_rounded_as_in_go():
     name, [manifest] = vectors.first_phase(vectors.EVERY_FIELD)
-    read = await content.read_manifest(Dump([secret(a=manifest)]), KEY)
+    read = content.manifest_in(secret(a=manifest), KEY)
     assert phase_digest(name, [read]) == vectors.EVERY_FIELD_DIGEST_FROM_A_SECRET
 
 

@@ -8,6 +8,7 @@ from kubyl_tui.host import Host
 from kubyl_tui.revisions.comparison import SETTINGS, Pair
 from kubyl_tui.revisions.losses import Losses
 from kubyl_tui.revisions.proposals import Proposal
+from widgets.counts import counted
 from widgets.details import Block, Card
 
 MOST_LINES = 8
@@ -20,7 +21,7 @@ def _loss_cards(losses: Losses) -> list[Block]:
         cards.append(Card("What else will be deleted is unknown", losses.unknown, "error"))
     names = [*map(str, losses.objects), *map(str, losses.revisions)]
     if names:
-        title = f"{len(names):,} object{'s' * (len(names) > 1)} will be deleted"
+        title = f"{counted(len(names), 'object')} will be deleted"
         cards.append(Card(title, names, "error" if losses.objects else "warning"))
     return cards or [Card("Nothing will be deleted", tone="good")]
 
