@@ -1,6 +1,7 @@
 """Saved objects, read through the same interface as a cluster."""
 
 from collections.abc import AsyncIterator, Iterable
+from datetime import datetime
 from pathlib import Path
 
 from kubyl_kube.documents import check_shapes, files_at, missing_identity, read_file, unpack_lists
@@ -19,6 +20,7 @@ from kubyl_kube.objects import (
     qualified,
     resource_version_of,
     split_api_version,
+    text_at,
     uid_of,
 )
 from kubyl_kube.selectors import matches
@@ -40,6 +42,8 @@ class Dump(Source):
             kinds.setdefault(group_kind(obj), []).append(obj)
         self._kinds = {kind: keyed(held) for kind, held in kinds.items()}
         self._version = version
+        self.skipped: list[str] = []
+        self.taken_at = _latest_time(self.objects())
 
     @classmethod
     def read(cls, path: Path) -> "Dump":
@@ -64,6 +68,9 @@ class Dump(Source):
 
     def objects(self) -> list[Json]:
         return [obj for held in self._kinds.values() for obj in held.values()]
+
+    def is_complete(self, resource: Resource, namespace: str = "") -> bool:
+        return False
 
     def _held(self, group: str, kind: str) -> dict[Key, Json]:
         try:
@@ -122,3 +129,12 @@ def _is_kubernetes(document: Json) -> bool:
 def _age_rank(obj: Json) -> int:
     version = resource_version_of(obj)
     return int(version) if version.isdecimal() else 0
+
+
+def _latest_time(objects: Iterable[Json]) -> datetime | None:
+    stamps = [text_at(obj, "metadata", "creationTimestamp") for obj in objects]
+    stamps += [text_at(obj, "status", "lastUpdated") for obj in objects]
+    try:
+        return datetime.fromisoformat(max(stamps, default=""))
+    except ValueError:
+        return None

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator
+from datetime import datetime
 
 from kubyl_kube.errors import NotFound
 from kubyl_kube.objects import Json, Ref, Resource
@@ -9,6 +10,13 @@ from kubyl_kube.objects import Json, Ref, Resource
 
 class Source(ABC):
     """Every method raises a `KubeError` when it cannot tell; none passes that off as "empty"."""
+
+    taken_at: datetime | None = None
+    """When the objects were saved. None for a live cluster, and for a dump that gives no clue."""
+
+    def is_complete(self, resource: Resource, namespace: str = "") -> bool:
+        """Whether an object missing from this list is missing from the cluster too."""
+        return True
 
     @abstractmethod
     async def resolve(self, api_version: str, kind: str) -> Resource:
