@@ -1,9 +1,10 @@
-"""Fetches the control plane's programs from conda-forge, once, into the user's cache."""
+"""Fetches the control plane's programs and helm from conda-forge, once, into the user's cache."""
 
 import asyncio
 import platform
 import shutil
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -11,6 +12,7 @@ from platformdirs import user_cache_path
 from kubyl_kube.errors import KubeError
 
 KUBERNETES = "1.34"
+HELM = 4
 PACKAGES = ("etcd", f"kubernetes-server {KUBERNETES}.*", f"kubernetes-client {KUBERNETES}.*")
 
 
@@ -24,35 +26,45 @@ def supported() -> bool:
 
 def ensure_programs() -> Path:
     """The folder that holds etcd, kube-apiserver, kube-controller-manager and kubectl."""
+    return _fetched(f"kubernetes-{KUBERNETES}", f"etcd and Kubernetes {KUBERNETES}", PACKAGES)
+
+
+def ensure_helm(major: int = HELM) -> Path:
+    """The `helm` program of that major version."""
+    return _fetched(f"helm-{major}", f"Helm {major}", [f"kubernetes-helm {major}.*"]) / "helm"
+
+
+def _fetched(name: str, title: str, packages: Sequence[str]) -> Path:
     if not supported():
         raise SandboxError("the sandbox's programs exist only for Linux on x86-64")
     import fcntl
 
-    prefix = user_cache_path("kubyl-tui", ensure_exists=True) / f"kubernetes-{KUBERNETES}"
+    cache = user_cache_path("kubyl-tui", ensure_exists=True)
+    prefix = cache / name
     complete = prefix / ".complete"
-    with prefix.with_name("fetch.lock").open("w") as lock:
+    with (cache / f"{name}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not complete.exists():
             shutil.rmtree(prefix, ignore_errors=True)
-            print(f"Fetching etcd and Kubernetes {KUBERNETES} into {prefix}", file=sys.stderr)
-            asyncio.run(_install(prefix))
+            print(f"Fetching {title} into {prefix}", file=sys.stderr)
+            asyncio.run(_install(prefix, packages))
             print(file=sys.stderr)  # The progress bar does not end its line.
             complete.touch()
     return prefix / "bin"
 
 
-async def _install(prefix: Path) -> None:
+async def _install(prefix: Path, packages: Sequence[str]) -> None:
     try:
         import rattler
     except ImportError:
         raise SandboxError(
             "the sandbox needs the extra 'sandbox': run pip install '.[sandbox]' in the clone"
         ) from None
-    downloads = prefix.with_name("downloads")
+    downloads = prefix.with_name(f"{prefix.name}.downloads")
     try:
         records = await rattler.solve(
             ["conda-forge"],
-            PACKAGES,
+            packages,
             gateway=rattler.Gateway(cache_dir=downloads / "index", show_progress=True),
             virtual_packages=rattler.VirtualPackage.detect(),
         )
