@@ -7,6 +7,7 @@ from kubyl_tui.operators.csvs import phase_of
 from kubyl_tui.operators.join import Operator
 from kubyl_tui.operators.operator_rows import SUBJECT, TONES
 from kubyl_tui.operators.status import Status
+from kubyl_tui.panes.operator_actions import operator_actions
 from kubyl_tui.panes.pane import Pane
 from kubyl_tui.panes.upgrades import upgrade_actions
 from kubyl_tui.subjects import age_text
@@ -71,5 +72,8 @@ PANE: Pane[Operator] = Pane(
         op.newest_csv,
         {} if op.csv is op.newest_csv else op.csv,
     ],
-    actions=upgrade_actions(lambda op: op.plan, package_of=lambda op: op.package),
+    actions=(
+        *upgrade_actions(lambda op: op.plan, package_of=lambda op: op.package),
+        *operator_actions(lambda op: op),
+    ),
 )
