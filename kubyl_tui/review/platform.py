@@ -12,8 +12,8 @@ from kubyl_tui.review.findings import NO_CLUSTER, Finding, Level, Section, Unrea
 from kubyl_tui.review.upgrade import Surroundings, Upgrade
 
 MAX_OPENSHIFT = "olm.maxOpenShiftVersion"
-_MAX_KUBERNETES = "operatorhub.io/ui-metadata-max-k8s-version"
-_OPENSHIFT_RANGE = "com.redhat.openshift.versions"
+MAX_KUBERNETES = "operatorhub.io/ui-metadata-max-k8s-version"
+OPENSHIFT_RANGE = "com.redhat.openshift.versions"
 _V1BETA1_REMOVED = (1, 22)
 
 Minor = tuple[int, int]
@@ -27,9 +27,8 @@ def platform_findings(
     if csv:
         minimums = text_at(old.spec, "minKubeVersion"), text_at(csv, "spec", "minKubeVersion")
         yield from _min_kubernetes(*minimums, around.kubernetes)
-    limits = values_of(upgrade.properties, "olm.maxKubeVersion")
-    for limit in filter(None, [*limits, annotations_of(csv or {}).get(_MAX_KUBERNETES)]):
-        yield _max_kubernetes(str(limit), around.kubernetes)
+    for limit in kubernetes_maximums(upgrade.properties, annotations_of(csv or {})):
+        yield _max_kubernetes(limit, around.kubernetes)
     if limits := values_of(upgrade.properties, MAX_OPENSHIFT):
         yield _max_openshift(limits, around.openshift)
     elif was := values_of(old.properties, MAX_OPENSHIFT):
@@ -37,12 +36,12 @@ def platform_findings(
             Level.INFO, "max-openshift-version", MAX_OPENSHIFT, f"The limit of {was[0]} goes."
         )
     if isinstance(upgrade.new, Bundle):
-        before, after = (text_at(side.annotations, _OPENSHIFT_RANGE) for side in (old, upgrade.new))
+        before, after = (text_at(side.annotations, OPENSHIFT_RANGE) for side in (old, upgrade.new))
         if old.annotations and before != after:
             message = (
                 f"Published for OpenShift {after or 'of any version'}; it was {before or 'any'}."
             )
-            yield _finding(Level.INFO, "openshift-range", _OPENSHIFT_RANGE, message)
+            yield _finding(Level.INFO, "openshift-range", OPENSHIFT_RANGE, message)
         for crd in upgrade.new.crds.values():
             if crd.api_version == V1BETA1:
                 yield _v1beta1(crd.name, around.kubernetes)
@@ -50,6 +49,22 @@ def platform_findings(
 
 def values_of(properties: list[Json], kind: str) -> list[str]:
     return [text_at(entry, "value") for entry in properties if entry.get("type") == kind]
+
+
+def kubernetes_maximums(properties: list[Json], annotations: Json) -> list[str]:
+    limits = [*values_of(properties, "olm.maxKubeVersion"), text_at(annotations, MAX_KUBERNETES)]
+    return list(filter(None, limits))
+
+
+def openshift_maximum(limits: list[str]) -> Minor | None:
+    """None unless there is one, of the form major.minor. OLM then holds every minor upgrade."""
+    usable = len(limits) == 1 and re.fullmatch(r"v?\d+\.\d+(\.0)?", limits[0])
+    return minor_of(limits[0]) if usable else None
+
+
+def server_semver(server: str | Unread) -> Version | None:
+    """As OLM compares it with `minKubeVersion`."""
+    return None if isinstance(server, Unread) else semver_of(server.partition("-")[0])
 
 
 def _min_kubernetes(was: str, minimum: str, server: str | Unread) -> Iterator[Finding]:
@@ -60,8 +75,7 @@ def _min_kubernetes(was: str, minimum: str, server: str | Unread) -> Iterator[Fi
         )
     if not minimum:
         return
-    needed = _semver(minimum)
-    running = None if isinstance(server, Unread) else _semver(server.partition("-")[0])
+    needed, running = semver_of(minimum), server_semver(server)
     if needed is None:
         message = f"OLM cannot read {minimum}, which needs three parts: the CSV will stay Pending."
         yield _finding(Level.BLOCKER, check, subject, message)
@@ -78,7 +92,7 @@ def _min_kubernetes(was: str, minimum: str, server: str | Unread) -> Iterator[Fi
 
 def _max_kubernetes(limit: str, server: str | Unread) -> Finding:
     check, subject = "max-kube-version", "maximum Kubernetes version"
-    running, highest = _minor(server), _minor(limit)
+    running, highest = minor_of(server), minor_of(limit)
     if running is None or highest is None:
         unread = _unread(limit if running else server)
         return unread.finding(Section.COMPATIBILITY, check, subject, f"the maximum of {limit}")
@@ -91,9 +105,8 @@ def _max_openshift(limits: list[str], cluster: str | Unread | None) -> Finding:
     if cluster is None:
         message = f"Allows OpenShift up to {limit}; this is not OpenShift."
         return _finding(Level.INFO, check, MAX_OPENSHIFT, message)
-    running, highest = _minor(cluster), _minor(limit)
-    usable = len(limits) == 1 and re.fullmatch(r"v?\d+\.\d+(\.0)?", limit)
-    if not (usable and highest) and (running or cluster == NO_CLUSTER):
+    running, highest = minor_of(cluster), minor_of(limit)
+    if not openshift_maximum(limits) and (running or cluster == NO_CLUSTER):
         message = (
             f"OLM cannot use {limits}: it takes one major.minor. It will hold every minor"
             " upgrade of an OpenShift cluster."
@@ -103,14 +116,14 @@ def _max_openshift(limits: list[str], cluster: str | Unread | None) -> Finding:
         what = f"the maximum of {limit}"
         return _unread(cluster).finding(Section.COMPATIBILITY, check, MAX_OPENSHIFT, what)
     message = f"Allows OpenShift up to {limit}; this is {cluster}."
-    if _renumbered(highest) <= _renumbered(running):
+    if renumbered(highest) <= renumbered(running):
         message += " It will hold the cluster's next minor upgrade."
         return _finding(Level.WARNING, check, MAX_OPENSHIFT, message)
     return _finding(Level.INFO, check, MAX_OPENSHIFT, message)
 
 
 def _v1beta1(name: str, server: str | Unread) -> Finding:
-    running = _minor(server)
+    running = minor_of(server)
     if running is None:
         what = f"{V1BETA1}, which Kubernetes 1.22 removed"
         return _unread(server).finding(Section.COMPATIBILITY, "removed-api", name, what)
@@ -119,19 +132,19 @@ def _v1beta1(name: str, server: str | Unread) -> Finding:
     return _finding(level, "removed-api", name, message)
 
 
-def _semver(text: str) -> Version | None:
+def semver_of(text: str) -> Version | None:
     try:
         return Version.parse(text.removeprefix("v"))
     except ValueError:
         return None
 
 
-def _minor(version: str | Unread) -> Minor | None:
+def minor_of(version: str | Unread) -> Minor | None:
     match = re.match(r"v?(\d{1,9})\.(\d{1,9})", version) if isinstance(version, str) else None
     return (int(match[1]), int(match[2])) if match else None
 
 
-def _renumbered(minor: Minor) -> Minor:
+def renumbered(minor: Minor) -> Minor:
     """OpenShift 4.23 and 5.0 are one release."""
     return (5, 0) if minor == (4, 23) else minor
 
