@@ -1,0 +1,1 @@
+"""The forms and confirmations of the Extensions tab."""

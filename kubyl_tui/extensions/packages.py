@@ -1,0 +1,86 @@
+"""A catalog's packages, reduced to what browsing, upgrade paths and eligibility need."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from kubyl_kube.objects import Json, text_at
+from kubyl_tui.extensions.eligibility import Eligibility, Support, judge
+from kubyl_tui.extensions.traits import Names, Traits
+from kubyl_tui.extensions.versions import order
+
+
+class Entry(NamedTuple):
+    """A bundle's place in one channel."""
+
+    name: str
+    replaces: str = ""
+    skips: Names = ()
+    skip_range: str = ""
+
+
+class CatalogBundle(NamedTuple):
+    name: str
+    version: str
+    image: str = ""
+    traits: Traits = Traits()
+    apis: Names = ()
+    """What it provides, each as "Kind (group/version)"."""
+    min_kubernetes: str = ""
+    max_openshift: str = ""
+    embeds_objects: bool = False
+    deprecation: str = ""
+
+    def eligibility(self, support: Support) -> Eligibility:
+        return judge(self.traits, support)
+
+
+class Channel(NamedTuple):
+    name: str
+    entries: tuple[Entry, ...]
+    deprecation: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Package:
+    name: str
+    default_channel: str
+    channels: dict[str, Channel] = field(repr=False)
+    bundles: dict[str, CatalogBundle] = field(repr=False)
+    """By name, the highest version first."""
+    about: Json = field(default_factory=dict, repr=False)
+    """The highest version's description, shaped like a PackageManifest's `currentCSVDesc`."""
+    icon: str = field(default="", repr=False)
+    """Base64."""
+    icon_type: str = ""
+    deprecation: str = ""
+
+    @property
+    def display_name(self) -> str:
+        return text_at(self.about, "displayName") or self.name
+
+    @property
+    def description(self) -> str:
+        return text_at(self.about, "description")
+
+    def versions(self, *channels: str) -> list[CatalogBundle]:
+        """The bundles of those channels, or of all if none is named; the highest first."""
+        chosen = [self.channels[name] for name in channels if name in self.channels]
+        names = {entry.name for channel in chosen for entry in channel.entries}
+        return [each for each in self.bundles.values() if not channels or each.name in names]
+
+    def best(self, *channels: str) -> CatalogBundle | None:
+        """What OLM v1 would install from those channels."""
+        return preferred(self.versions(*channels))
+
+    @cached_property
+    def head(self) -> CatalogBundle | None:
+        """The best of the default channel, which the install form starts from."""
+        return self.best(self.default_channel) or self.best()
+
+    def eligibility(self, support: Support) -> Eligibility:
+        return judge(self.head.traits if self.head else Traits(), support)
+
+
+def preferred(bundles: list[CatalogBundle]) -> CatalogBundle | None:
+    return max(bundles, key=lambda each: (not each.deprecation, order(each.version)), default=None)

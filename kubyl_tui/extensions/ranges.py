@@ -1,0 +1,108 @@
+"""The two grammars of version ranges, each with the quirks of the Go library that OLM uses."""
+
+import operator
+import re
+from collections.abc import Callable
+from functools import lru_cache
+
+from kubyl_kube.errors import BadInput
+from kubyl_tui.extensions.versions import DOTTED, FINAL, Version, identifiers, parse
+
+LONGEST_RANGE = 64
+Test = Callable[[Version], bool]
+_Bound = tuple[Callable[[Version, Version], bool], Version]
+
+_COMPARISONS = {
+    **dict.fromkeys(("", "=", "=="), operator.eq),
+    **dict.fromkeys(("!", "!="), operator.ne),
+    **{">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le},
+}
+_PART = r"([0-9]{1,20}|[xX*])"
+_NUMBERS = rf"v?{_PART}(?:\.{_PART})?(?:\.{_PART})?(?:-({DOTTED}))?(?:\+{DOTTED})?"
+_TERM = re.compile(rf"(!=|>=|=>|<=|=<|~>|[=><~^]|){_NUMBERS}")
+_SYNONYMS = {"": "=", "=>": ">=", "=<": "<=", "~>": "~"}
+
+
+@lru_cache(maxsize=2**14)
+def skip_range(text: str) -> Test:
+    """A channel entry's `skipRange`, in blang/semver's grammar. A bad range matches nothing."""
+    groups: list[list[_Bound]] = [[]]
+    # The library drops words of one character.
+    for word in (w for w in re.sub(r"(?<=[<>=]) +", "", text).split(" ") if len(w) > 1):
+        if word == "||":
+            groups.append([])
+        elif bounds := _bounds(word):
+            groups[-1] += bounds
+        else:
+            return lambda version: False
+    usable = groups if all(groups) else []
+    return lambda version: any(all(holds(version, to) for holds, to in group) for group in usable)
+
+
+def _bounds(word: str) -> list[_Bound]:
+    match = re.fullmatch(r"(==|!=|>=|<=|[=!><]|)([0-9].*)", word)
+    if not match:
+        return []
+    sign, text = match.groups()
+    if "x" not in text:
+        exact = parse(text)
+        return [(_COMPARISONS[sign], exact)] if exact else []
+    flat = text.replace(".x.x", ".x", 1).replace(".x", ".0", 1)
+    low = parse(flat + ".0" if flat.count(".") == 1 else flat)
+    if low and sign in (">=", "<"):
+        return [(_COMPARISONS[sign], low)]
+    if not (low and text.endswith(".x") and text.count(".") <= 2):
+        return []
+    whole_major = text.count(".") == 1
+    high = Version(low.major + 1, 0, 0) if whole_major else Version(low.major, low.minor + 1, 0)
+    if sign in (">", "<="):
+        return [(operator.ge if sign == ">" else operator.lt, high)]
+    inside = _COMPARISONS[sign] is operator.eq
+    return [(operator.ge, low if inside else high), (operator.lt, high if inside else low)]
+
+
+@lru_cache(maxsize=1024)
+def version_range(text: str) -> Test:
+    """An extension's `version`, in Masterminds/semver's grammar. Empty allows every version."""
+    if not text:
+        return lambda version: True
+    if len(text) > LONGEST_RANGE:
+        raise BadInput(f"a version or range has at most {LONGEST_RANGE} characters")
+    groups = []
+    for alternative in re.sub(r"(\S+)\s+-\s+(\S+)", r">=\1 <=\2", text).split("||"):
+        words = re.split(r"\s*,\s*|\s+", re.sub(r"(?<=[<>=~^])\s+", "", alternative.strip()))
+        terms = [term for word in words if (term := _TERM.fullmatch(word))]
+        if len(terms) < len(words):
+            raise BadInput(f"{text!r} is not a version or a range, such as 1.2.3 or >=1.2, <2")
+        groups.append((any(term[5] for term in terms), [_term(term) for term in terms]))
+    return lambda version: any(
+        (names_pre or version.pre == FINAL) and all(test(version) for test in tests)
+        for names_pre, tests in groups
+    )
+
+
+def _term(term: re.Match[str]) -> Test:
+    sign, parts = _SYNONYMS.get(term[1], term[1]), term.group(2, 3, 4)
+    given = next((at for at, part in enumerate(parts) if not (part or "").isdecimal()), 3)
+    major, minor, patch = (*map(int, parts[:given]), 0, 0, 0)[:3]
+    bound = Version(major, minor, patch, identifiers(term[5]) or FINAL)
+
+    def within(length: int) -> Test:
+        return lambda version: version >= bound and version[:length] == bound[:length]
+
+    if sign == "^":
+        return within(1 if major or given == 1 else 2 if minor or given == 2 else 3)
+    if sign == "~" or (sign == "=" and given < 3):
+        anything = given in (0, 3) and bound[:3] == (0, 0, 0)
+        return within(0 if anything else min(given, 2))
+    compare = _COMPARISONS[sign]
+    if given == 3 or sign in (">=", "<") or (given == 0 and sign != "<="):
+        return lambda version: compare(version, bound)
+    if sign == "!=" and given == 2:
+        return lambda version: version[:2] != bound[:2] or version.pre != bound.pre
+    return lambda version: compare(version[: given or 2], bound[: given or 2])
+
+
+def is_pin(text: str) -> bool:
+    """Whether a `version` names exactly one version, so that nothing upgrades by itself."""
+    return parse(text.strip().removeprefix("=").strip().removeprefix("v")) is not None
