@@ -4,26 +4,51 @@ import hashlib
 import json
 
 from kubyl_kube.kinds import CRDS
-from kubyl_kube.objects import Json, dig, key_of, name_of, namespace_of, qualified, text_at
+from kubyl_kube.objects import (
+    Json,
+    conditions_of,
+    dig,
+    is_true,
+    key_of,
+    name_of,
+    namespace_of,
+    qualified,
+    text_at,
+)
 from kubyl_tui.operators import csvs, plans
 from kubyl_tui.operators.kinds import CSVS, INSTALL_PLANS, OPERATOR_GROUPS, SUBSCRIPTIONS
+from kubyl_tui.operators.status import plan_name
 from kubyl_tui.operators.subscription_rows import requested_approval
-from kubyl_tui.sandbox import catalog
 from kubyl_tui.sandbox.crds import new
+from kubyl_tui.sandbox.resolving import Unsatisfiable, next_csv
 from kubyl_tui.sandbox.world import Release, World, owned_by
+
+_UNRESOLVED = "ResolutionFailed"
 
 
 def resolve(world: World, namespace: str) -> None:
-    if len(world.all(OPERATOR_GROUPS.kind, namespace)) != 1:
+    existing = {name_of(plan): plan for plan in world.all(INSTALL_PLANS.kind, namespace)}
+    running = "Installing" in map(csvs.phase_of, existing.values())
+    if running or len(world.all(OPERATOR_GROUPS.kind, namespace)) != 1:
         return
+    for subscription in world.all(SUBSCRIPTIONS.kind, namespace):
+        _follow_csv(world, subscription)
     subscriptions = world.all(SUBSCRIPTIONS.kind, namespace)
-    wishes = [(sub, name) for sub in subscriptions if (name := _next_csv(world, sub))]
-    existing = world.all(INSTALL_PLANS.kind, namespace)
-    planned = {name for plan in existing for name in plans.csv_names(plan)}
-    if all(name in planned for _, name in wishes):
+    try:
+        wishes = [(sub, next_csv(world, sub)) for sub in subscriptions]
+    except Unsatisfiable as why:
+        failed = {"type": _UNRESOLVED, "status": "True", "reason": "ConstraintsNotSatisfiable"}
+        failed["message"] = f"constraints not satisfiable: {why}"
+        for subscription in subscriptions:
+            world.set_status(subscription, conditions=[failed])
         return
-    generation = max(map(plans.generation_of, existing), default=0) + 1
-    plan = _new_plan(world, subscriptions, sorted(name for _, name in wishes), generation)
+    for subscription, name in wishes:
+        _forget_the_past(world, subscription, name)
+    wishes = [(sub, name) for sub, name in wishes if name]
+    if all(name in plans.csv_names(existing.get(plan_name(sub), {})) for sub, name in wishes):
+        return
+    generation = max(map(plans.generation_of, existing.values()), default=0) + 1
+    plan = _new_plan(world, subscriptions, wishes, generation)
     pending = {"type": "InstallPlanPending", "status": "True", "reason": csvs.phase_of(plan)}
     for subscription, name in wishes:
         world.set_status(
@@ -35,54 +60,53 @@ def resolve(world: World, namespace: str) -> None:
         )
 
 
-def _next_csv(world: World, subscription: Json) -> str:
-    package, namespace = text_at(subscription, "spec", "name"), namespace_of(subscription)
-    successors = {
-        csvs.replaces(release.csv): name
-        for name, release in world.releases.items()
-        if release.package == package
-    }
-    if not successors:
-        message = f"constraints not satisfiable: no operators found in package {package}"
-        failed = {"type": "ResolutionFailed", "status": "True", "message": message}
-        world.set_status(subscription, conditions=[failed])
-        return ""
+def _follow_csv(world: World, subscription: Json) -> None:
     installed = text_at(subscription, "status", "installedCSV")
     wanted = text_at(subscription, "status", "currentCSV")
-    if wanted != installed and world.get(CSVS, wanted, namespace):
+    exists = world.get(CSVS, wanted, namespace_of(subscription))
+    if wanted != installed and exists:
         world.set_status(subscription, installedCSV=wanted, state="AtLatestKnown", conditions=[])
-        return ""
-    if installed:
-        settled = csvs.phase_of(world.get(CSVS, installed, namespace)) == "Succeeded"
-        return successors.get(installed, "") if settled else ""
-    start = text_at(subscription, "spec", "startingCSV")
-    return start if start in world.releases else max(set(successors.values()) - set(successors))
+    elif installed and wanted == installed:
+        world.set_status(subscription, state="AtLatestKnown" if exists else "UpgradePending")
 
 
-def _new_plan(world: World, subscriptions: list[Json], names: list[str], generation: int) -> Json:
-    namespace = namespace_of(subscriptions[0])
+def _forget_the_past(world: World, subscription: Json, wish: str) -> None:
+    """Drops a failure that was mended, and an upgrade that a change of channel took away."""
+    if is_true(subscription, _UNRESOLVED):
+        others = [c for c in conditions_of(subscription) if c.get("type") != _UNRESOLVED]
+        world.set_status(subscription, conditions=others)
+    installed = text_at(subscription, "status", "installedCSV")
+    if installed and not wish and text_at(subscription, "status", "currentCSV") != installed:
+        world.set_status(subscription, currentCSV=installed, conditions=[], installPlanRef=None)
+
+
+def _new_plan(
+    world: World, subscriptions: list[Json], wishes: list[tuple[Json, str]], generation: int
+) -> Json:
+    namespace, wishes = namespace_of(subscriptions[0]), sorted(wishes, key=lambda wish: wish[1])
     manual = "Manual" in map(requested_approval, subscriptions)
     spec = {
         "approval": "Manual" if manual else "Automatic",
         "approved": not manual,
-        "clusterServiceVersionNames": names,
+        "clusterServiceVersionNames": [name for _, name in wishes],
         "generation": generation,
     }
-    steps = [step for name in names for step in _steps(world.releases[name])]
+    steps = [step for sub, name in wishes for step in _steps(world.releases[name], sub)]
     status = {"phase": "RequiresApproval" if manual else "Installing", "plan": steps}
     name = "install-" + hashlib.sha256(f"{namespace}{generation}".encode()).hexdigest()[:5]
     plan = new(INSTALL_PLANS, name, namespace, spec=spec, status=status)
     return world.put(owned_by(plan, *subscriptions))
 
 
-def _steps(release: Release) -> list[Json]:
+def _steps(release: Release, subscription: Json) -> list[Json]:
+    source, home = (text_at(subscription, "spec", field) for field in ("source", "sourceNamespace"))
     namespace, name = key_of(release.config_map)
     reference = {
         "kind": "ConfigMap",
         "name": name,
         "namespace": namespace,
-        "catalogSourceName": catalog.NAME,
-        "catalogSourceNamespace": namespace,
+        "catalogSourceName": source,
+        "catalogSourceNamespace": home,
         "replaces": csvs.replaces(release.csv),
         "properties": release.properties,
     }
@@ -95,6 +119,8 @@ def _steps(release: Release) -> list[Json]:
                 "version": resource.version,
                 "kind": resource.kind,
                 "name": name_of(obj),
+                "sourceName": source,
+                "sourceNamespace": home,
                 "manifest": json.dumps(reference),
             },
         }
@@ -126,13 +152,9 @@ def run_plan(world: World, plan: Json) -> None:
 
 
 def _create_csv(world: World, release: Release, namespace: str) -> None:
-    groups = world.all(OPERATOR_GROUPS.kind, namespace)
-    targets = [name for g in groups for name in dig(g, "spec", "targetNamespaces", default=[])]
     csv = new(CSVS, name_of(release.csv), namespace, spec=release.csv["spec"])
     csv["metadata"]["annotations"] = dig(release.csv, "metadata", "annotations", default={}) | {
         csvs.PROPERTIES: release.properties,
-        "olm.operatorNamespace": namespace,
-        "olm.targetNamespaces": ",".join(targets),
     }
     world.put(csv)
 

@@ -1,6 +1,7 @@
 """Plays OLM and the kubelet, neither of which can run in the sandbox.
 
-It knows the ordinary path, the two CRD refusals and the upgrade hold, and nothing more.
+It knows channels, OperatorGroups, the two CRD refusals and the upgrade hold. It brings in no
+dependencies and copies no CSVs.
 """
 
 import asyncio
@@ -13,7 +14,7 @@ from kubyl_kube.client import Client
 from kubyl_kube.errors import KubeError
 from kubyl_kube.feed import Query
 from kubyl_kube.kinds import CONFIG_MAPS, CRDS, DEPLOYMENTS
-from kubyl_kube.objects import Json, namespace_of
+from kubyl_kube.objects import Json, namespace_of, resource_version_of, uid_of
 from kubyl_tui.operators import csvs, kinds, queries
 from kubyl_tui.sandbox import catalog, installing, planning
 from kubyl_tui.sandbox.loader import without_server_fields
@@ -27,6 +28,7 @@ _QUERIES = (
     queries.CSVS,
     queries.OPERATOR_GROUPS,
     Query(kinds.OPERATOR_CONDITIONS),
+    Query(kinds.PACKAGE_MANIFESTS),
     Query(DEPLOYMENTS),
     Query(CONFIG_MAPS, catalog.NAMESPACE),
 )
@@ -40,6 +42,8 @@ def step(world: World) -> None:
         installing.copy_conditions(world, holder)
     for csv in world.all(kinds.CSVS.kind):
         installing.install(world, csv)
+    for group in world.all(kinds.OPERATOR_GROUPS.kind):
+        installing.describe_group(world, group)
     for plan in world.all(kinds.INSTALL_PLANS.kind):
         planning.run_plan(world, plan)
     for namespace in sorted(set(map(namespace_of, world.all(kinds.SUBSCRIPTIONS.kind)))):
@@ -67,7 +71,7 @@ async def run(client: Client) -> None:
             await changed.wait()
             await asyncio.sleep(STEP_SECONDS)
             changed.clear()
-            if all(cache[query].loaded for query in _QUERIES):
+            if all(cache[query].loaded or cache[query].absent for query in _QUERIES):
                 try:
                     await _act(client, [obj for query in _QUERIES for obj in cache.objects(query)])
                 except (KubeError, LookupError, TypeError, AttributeError, ValueError):
@@ -108,7 +112,14 @@ async def _write(client: Client, before: Json | None, after: Json | None) -> Non
     status = body.pop("status", None)
     if before is None:
         await client.create(resource, body)
-    elif any(before.get(part) != after.get(part) for part in ("spec", "metadata")):
-        await client.patch(ref, body)
+    elif parts := [part for part in ("spec", "metadata") if before.get(part) != after.get(part)]:
+        # Only what changed, and only to the same object: the user may have written meanwhile.
+        await client.patch(ref, _for_same(before, {part: body[part] for part in parts}))
     if status and resource != CRDS and status != (before or {}).get("status"):
-        await client.patch(ref, {"status": status}, status=True)
+        await client.patch(ref, _for_same(before or {}, {"status": status}), status=True)
+
+
+def _for_same(seen: Json, patch: Json) -> Json:
+    """`patch`, made to fail on a namesake that has replaced the stored object `seen`."""
+    stored = {"uid": uid_of(seen)} if resource_version_of(seen) else {}
+    return patch | {"metadata": patch.get("metadata", {}) | stored}

@@ -69,6 +69,12 @@ class World:
         current = self._objects[(obj["kind"], *key_of(obj))]
         self.put(current | {"status": (current.get("status") or {}) | fields})
 
+    def annotate(self, obj: Json, annotations: dict[str, str]) -> None:
+        current = self._objects[(obj["kind"], *key_of(obj))]
+        merged = annotations_of(current) | annotations
+        if merged != annotations_of(current):
+            self.put(current | {"metadata": current["metadata"] | {"annotations": merged}})
+
     def remove(self, obj: Json) -> None:
         if obj:
             self.changes.append((self._objects.pop((obj["kind"], *key_of(obj))), None))

@@ -4,7 +4,10 @@ import pytest
 
 from kubyl_kube.cache import Cache
 from kubyl_kube.dump import Dump
+from kubyl_tui.operators.groups import provided_by
+from kubyl_tui.operators.kinds import SUBSCRIPTIONS
 from kubyl_tui.operators.operator_rows import SUBJECT
+from kubyl_tui.sandbox.crds import new
 from kubyl_tui.sandbox.samples import sample_objects
 from kubyl_tui.sandbox.stand_in import settle
 from tests.support.screens import NOW
@@ -61,3 +64,97 @@ async def test_the_samples_before_and_after_approving_everything():
         ("pantry", "1.3.0", "", "Succeeded"),
         ("semaphore", "0.5.0", "", "Succeeded"),
     ]
+
+
+def without(objects, kind, name):
+    return [obj for obj in objects if (obj["kind"], obj["metadata"]["name"]) != (kind, name)]
+
+
+def named(objects, kind, name):
+    return next(obj for obj in objects if (obj["kind"], obj["metadata"]["name"]) == (kind, name))
+
+
+async def row_of(objects, package):
+    rows, _ = await outcome(settle(objects, NOW))
+    return next(row[1:] for row in rows if row[0] == package)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("stuck-two-groups", "stuck-two-groups-after-install", "stuck-no-group"),
+        *("stuck-install-mode", "stuck-orphan-csv", "stuck-missing-package", "stuck-csv-deleted"),
+        *("csv-without-subscription", "all-namespaces-copied-csvs", "deleted-plan-complete"),
+    ],
+)
+async def test_what_olm_left_alone_stays_so(name):
+    objects = objects_at(recording(name))
+    assert await outcome(settle(objects, NOW)) == await outcome(objects)
+
+
+async def test_a_mended_group_lets_the_csv_recover():
+    objects = objects_at(recording("stuck-install-mode"))
+    named(objects, "OperatorGroup", "wrong-mode")["spec"]["targetNamespaces"] = ["wrong-mode"]
+    assert await row_of(objects, "compass-operator") == ("1.0.0", "", "Succeeded")
+
+
+async def test_an_override_ends_a_hold():
+    objects = objects_at(recording("upgradeable-held"))
+    holder = named(objects, "OperatorCondition", "vault-operator.v1.0.0")
+    holder["spec"]["overrides"] = [{"type": "Upgradeable", "status": "True"}]
+    assert await row_of(objects, "vault-operator") == ("1.1.0", "", "Succeeded")
+
+
+WISHES = {
+    "the default channel's head": ({}, ("2.1.0", "", "Succeeded")),
+    "another channel": ({"channel": "fast"}, ("2.2.0", "", "Succeeded")),
+    "a starting version pins nothing": (
+        {"startingCSV": "orchard.v2.0.0"},
+        ("2.1.0", "", "Succeeded"),
+    ),
+    "a version of another channel": ({"startingCSV": "orchard.v2.2.0"}, ("", "", "Failed")),
+    "no such channel": ({"channel": "slow"}, ("", "", "Failed")),
+    "another namespace's catalog": (
+        {"source": "team-catalog", "sourceNamespace": "research"},
+        ("", "", "Failed"),
+    ),
+}
+
+
+@pytest.mark.parametrize(("wish", "row"), WISHES.values(), ids=WISHES)
+async def test_a_new_subscription(wish, row):
+    spec = {"name": "orchard", "source": "sample-catalog", "sourceNamespace": "olm"} | wish
+    objects = [*sample_objects(NOW), new(SUBSCRIPTIONS, "orchard", "operators", spec=spec)]
+    assert await row_of(objects, "orchard") == row
+
+
+async def test_a_change_of_channel_takes_an_upgrade_away_and_brings_it_back():
+    objects = sample_objects(NOW)
+    named(objects, "Subscription", "pantry")["spec"]["channel"] = "stable-1.2"
+    assert await row_of(objects, "pantry") == ("1.2.0", "", "Succeeded")
+    objects = settle(objects, NOW)
+    named(objects, "Subscription", "pantry")["spec"]["channel"] = "fast"
+    assert await row_of(objects, "pantry") == ("1.2.0", "1.3.0", "Upgrade available")
+
+
+async def test_resubscribing_plans_again_though_the_failed_plan_is_still_there():
+    objects = approved(objects_at(recording("invalid-instance-awaiting-approval")))
+    spec = named(objects, "Subscription", "queue-operator")["spec"]
+    gone = ("Subscription", "ClusterServiceVersion", "Queue")
+    objects = [obj for obj in objects if obj["kind"] not in gone]
+    objects = settle([*objects, new(SUBSCRIPTIONS, "queue-operator", "messaging", spec=spec)], NOW)
+    assert await row_of(approved(approved(objects)), "queue-operator") == ("2.0.0", "", "Succeeded")
+
+
+async def test_a_group_gives_up_the_apis_of_a_removed_operator():
+    def provided(objects):
+        return provided_by(named(objects, "OperatorGroup", "operators"))
+
+    objects = sample_objects(NOW)
+    assert provided(objects) == {
+        "Beam.v1.lighthouse.example.com",
+        "Calendar.v1.almanac.example.com",
+    }
+    objects = without(objects, "Subscription", "almanac")
+    objects = without(objects, "ClusterServiceVersion", "almanac.v0.9.0")
+    assert provided(settle(objects, NOW)) == {"Beam.v1.lighthouse.example.com"}
