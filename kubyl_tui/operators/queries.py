@@ -17,6 +17,9 @@ CATALOG_SOURCES = Query(kinds.CATALOG_SOURCES)
 # Whole manifests run to megabytes, and the package server refuses watches.
 PACKAGES = Query(kinds.PACKAGE_MANIFESTS, metadata_only=True, watchable=False)
 
+GLOBAL_CATALOG_NAMESPACES = ("olm", "openshift-marketplace")
+"""Upstream's and OpenShift's. It is a flag of OLM, which no API tells."""
+
 NO_OLM = """\
 OLM is not installed: this cluster does not serve operators.coreos.com.
 To install it, run `operator-sdk olm install`, or see

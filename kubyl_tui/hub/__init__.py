@@ -1,0 +1,1 @@
+"""What the catalogs offer: their packages, cached, searched and matched with what is installed."""

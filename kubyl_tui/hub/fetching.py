@@ -1,0 +1,61 @@
+"""Asks a cluster or a dump for its PackageManifests."""
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import aclosing, suppress
+from typing import Any
+
+from kubyl_kube.client import Client
+from kubyl_kube.errors import ApiError, Forbidden, NotFound, NotServed
+from kubyl_kube.long_list import items_in
+from kubyl_kube.source import Source
+from kubyl_tui.hub.package import Package, package_from
+from kubyl_tui.hub.store import Listing
+from kubyl_tui.operators.kinds import PACKAGE_MANIFESTS
+from kubyl_tui.operators.queries import GLOBAL_CATALOG_NAMESPACES
+
+Count = Callable[[int], None]
+
+
+async def fetch(source: Source, namespace: str, count: Count = lambda so_far: None) -> Listing:
+    """A namespace sees its own catalogs and the global ones. No namespace means all."""
+    if not isinstance(source, Client):
+        return await _collect(_saved(source), namespace, count, saved=True)
+    try:
+        return await _collect(_served(source, namespace), namespace, count)
+    except Forbidden:
+        # Rights are checked first, so a kind that does not exist gets a 403 as well.
+        with suppress(ApiError):
+            await source.resolve(PACKAGE_MANIFESTS.api_version, PACKAGE_MANIFESTS.kind)
+        if namespace:
+            raise
+    return await fetch(source, source.context.namespace, count)
+
+
+async def _saved(source: Source) -> AsyncIterator[Any]:
+    for item in await source.list_all(PACKAGE_MANIFESTS):
+        yield item
+
+
+async def _served(client: Client, namespace: str) -> AsyncIterator[Any]:
+    try:
+        path = PACKAGE_MANIFESTS.path(namespace)
+        async with aclosing(client.stream(path, accept="application/json")) as chunks:
+            async for item in items_in(chunks, str(PACKAGE_MANIFESTS)):
+                yield item
+    except NotFound:
+        raise NotServed(f"the cluster does not serve {PACKAGE_MANIFESTS}") from None
+
+
+async def _collect(
+    items: AsyncIterator[Any], namespace: str, count: Count, *, saved: bool = False
+) -> Listing:
+    found: dict[tuple[str, ...], Package] = {}
+    visible, nameless = (namespace, *GLOBAL_CATALOG_NAMESPACES), 0
+    async for item in items:
+        if not (package := package_from(item)):
+            nameless += 1
+        elif not (saved and namespace) or package.catalog_namespace in visible:
+            found[package.name, *package.catalog_key] = package
+            count(len(found))
+    # The server's order changes from call to call.
+    return Listing([found[key] for key in sorted(found)], None, namespace, nameless)
