@@ -7,7 +7,7 @@ from typing import NamedTuple
 from kubyl_kube.objects import Json, text_at
 from kubyl_tui.extensions.eligibility import Eligibility, Support, judge
 from kubyl_tui.extensions.traits import Names, Traits
-from kubyl_tui.extensions.versions import order
+from kubyl_tui.extensions.versions import Identifiers, Version, order
 
 
 class Entry(NamedTuple):
@@ -71,7 +71,7 @@ class Package:
 
     def best(self, *channels: str) -> CatalogBundle | None:
         """What OLM v1 would install from those channels."""
-        return preferred(self.versions(*channels))
+        return max(self.versions(*channels), key=preference, default=None)
 
     @cached_property
     def head(self) -> CatalogBundle | None:
@@ -82,5 +82,6 @@ class Package:
         return judge(self.head.traits if self.head else Traits(), support)
 
 
-def preferred(bundles: list[CatalogBundle]) -> CatalogBundle | None:
-    return max(bundles, key=lambda each: (not each.deprecation, order(each.version)), default=None)
+def preference(bundle: CatalogBundle) -> tuple[bool, tuple[Version, Identifiers]]:
+    """OLM v1 takes the bundle for which this is greatest."""
+    return not bundle.deprecation, order(bundle.version)

@@ -15,7 +15,10 @@ _Bound = tuple[Callable[[Version, Version], bool], Version]
 _COMPARISONS = {
     **dict.fromkeys(("", "=", "=="), operator.eq),
     **dict.fromkeys(("!", "!="), operator.ne),
-    **{">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le},
+    ">": operator.gt,
+    ">=": operator.ge,
+    "<": operator.lt,
+    "<=": operator.le,
 }
 _PART = r"([0-9]{1,20}|[xX*])"
 _NUMBERS = rf"v?{_PART}(?:\.{_PART})?(?:\.{_PART})?(?:-({DOTTED}))?(?:\+{DOTTED})?"

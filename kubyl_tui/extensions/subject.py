@@ -1,0 +1,143 @@
+"""The Extensions list."""
+
+import asyncio
+from dataclasses import dataclass
+
+from kubyl_kube.cache import Cache
+from kubyl_kube.objects import Json, created_at, name_of
+from kubyl_tui.extensions import kinds
+from kubyl_tui.extensions.contents import CatalogContents
+from kubyl_tui.extensions.explanations import explain
+from kubyl_tui.extensions.extension import Extension
+from kubyl_tui.extensions.outlook import Outlook, known_catalogs, outlook_of
+from kubyl_tui.extensions.versions import order
+from kubyl_tui.subjects import Column, Lookup, Subject, Tone
+
+
+@dataclass(frozen=True)
+class Line:
+    extension: Extension
+    outlook: Outlook
+
+
+class SelectedCatalogs(Lookup):
+    """Reads only the catalogs that extensions select. The list is whole without them."""
+
+    async def catch_up(self) -> None:
+        contents = CatalogContents.of(self.cache)
+        extensions = [Extension(obj) for obj in self.cache.objects(kinds.EXTENSIONS)]
+        before = contents.version
+        reading = asyncio.ensure_future(
+            contents.read(lambda catalog: any(each.selects(catalog.obj) for each in extensions))
+        )
+        try:
+            while not reading.done():
+                await asyncio.wait([reading], timeout=0.2)
+                if contents.version != before:
+                    before, self.loading = contents.version, contents.loading
+                    self.notes = contents.failures
+                    self.changed()
+        finally:
+            reading.cancel()
+        self.loading = ""
+        reading.result()
+
+    async def reload(self) -> None:
+        CatalogContents.of(self.cache).forget_failures()
+        await self.catch_up()
+
+
+def lines(cache: Cache) -> list[Line]:
+    catalogs = known_catalogs(cache)
+    extensions = map(Extension, sorted(cache.objects(kinds.EXTENSIONS), key=name_of))
+    return [
+        Line(extension, outlook_of(extension, catalogs))
+        for extension in extensions
+        if cache.namespace in ("", extension.namespace)
+    ]
+
+
+def _wanted(line: Line) -> str:
+    extension = line.extension
+    if not extension.pinned:
+        return f"auto {extension.wanted}".strip()
+    return "pinned" if extension.wanted == extension.version else f"pinned {extension.wanted}"
+
+
+def _upgrade(line: Line) -> str:
+    outlook = line.outlook
+    if not line.extension.installed:
+        return ""
+    if not outlook.path:
+        return "unknown" if outlook.unknown else "none"
+    more = f" +{len(outlook.path) - 1}" if outlook.path[1:] else ""
+    return f"→ {outlook.path[0].bundle.version}{more}"
+
+
+def _upgrade_tone(line: Line) -> Tone:
+    return "unknown" if line.extension.installed and line.outlook.unknown else ""
+
+
+def _note(line: Line) -> str:
+    message = line.extension.status.message
+    known = explain(message)
+    return known.cause if known else message or "Deprecated" * bool(line.extension.deprecations)
+
+
+def _to_json(line: Line) -> Json:
+    extension, outlook = line.extension, line.outlook
+    known = explain(extension.status.message)
+    path = [
+        {"version": hop.bundle.version, "bundle": hop.bundle.name}
+        | {"edge": hop.edge, "channel": hop.channel}
+        for hop in outlook.path
+    ]
+    return {
+        "name": extension.name,
+        "package": extension.package,
+        "namespace": extension.namespace,
+        "version": extension.version or None,
+        "wanted": extension.wanted or None,
+        "pinned": extension.pinned,
+        "channels": list(extension.channels),
+        "status": extension.status.word,
+        "message": extension.status.message or None,
+        "cause": known.cause if known else None,
+        "fix": known.fix if known else None,
+        "deprecations": extension.deprecations,
+        "catalog": outlook.catalog or None,
+        "upgradePath": None if outlook.unknown else path,
+        "upgradePathUnknown": outlook.unknown or None,
+    }
+
+
+SUBJECT: Subject[Line] = Subject(
+    queries=(kinds.EXTENSIONS,),
+    extras=(kinds.CATALOGS, *kinds.SUPPORT),
+    lookups=(SelectedCatalogs,),
+    rows=lines,
+    key=lambda line: line.extension.name,
+    columns=(
+        Column("Name", lambda line: line.extension.name),
+        Column(
+            "Version",
+            lambda line: line.extension.version,
+            order=lambda line: order(line.extension.version),
+        ),
+        Column(
+            "Status",
+            lambda line: line.extension.status.word,
+            tone=lambda line: line.extension.status.tone,
+            order=lambda line: line.extension.status.urgency,
+        ),
+        Column("Updates", _wanted),
+        Column("Upgrade", _upgrade, tone=_upgrade_tone),
+        Column("Namespace", lambda line: line.extension.namespace, optional=True),
+        Column("Channels", lambda line: ", ".join(line.extension.channels) or "all", optional=True),
+        Column("Age", lambda line: created_at(line.extension.obj), optional=True),
+        Column("Note", _note, optional=True),
+    ),
+    to_json=_to_json,
+    empty="There are no ClusterExtensions here.",
+    not_installed=kinds.NO_OLM_V1,
+)
