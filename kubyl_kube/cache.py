@@ -1,8 +1,10 @@
 """The feeds that several views share, so that each kind is watched once."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any
 
 from kubyl_kube.client import Client
 from kubyl_kube.feed import Feed, Listener, Query
@@ -16,6 +18,9 @@ class Cache:
         self.namespace = namespace
         self.feeds: dict[Query, Feed] = {}
         self.listener: Listener = lambda before, after: None
+        self.now: Callable[[], datetime] = lambda: datetime.now(UTC)
+        self.shared: dict[type, Any] = {}
+        """One value of each type, for whatever must live exactly as long as these feeds."""
         self._changes: dict[Query, int] = {}
 
     def __getitem__(self, query: Query) -> Feed:

@@ -1,101 +1,25 @@
 """Every write a user makes is a plan: previewed by a dry run, then executed as shown."""
 
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
-from kubyl_kube.client import Client, Propagation
-from kubyl_kube.errors import Changed, Conflict, KubeError, Outdated
-from kubyl_kube.objects import Json, Ref, Resource, dig, resource_version_of, uid_of
+from kubyl_kube.client import Client
+from kubyl_kube.errors import Changed, KubeError, is_outage
+from kubyl_kube.premises import Premise as Premise
+from kubyl_kube.premises import Seen as Seen
+from kubyl_kube.steps import AwaitGone as AwaitGone
+from kubyl_kube.steps import Batch as Batch
+from kubyl_kube.steps import Ensure as Ensure
+from kubyl_kube.steps import PartlyDone as PartlyDone
+from kubyl_kube.steps import Progress as Progress
+from kubyl_kube.steps import Step as Step
+from kubyl_kube.write_steps import Create as Create
+from kubyl_kube.write_steps import Delete as Delete
+from kubyl_kube.write_steps import Patch as Patch
+from kubyl_kube.write_steps import ReplaceSpec as ReplaceSpec
 
-ATTEMPTS = 5
-MOST_NAMED = 5
-
-
-@dataclass(frozen=True)
-class Seen:
-    """An object as the user was shown it. A plan stops if it is no longer so."""
-
-    ref: Ref
-    uid: str
-    generation: int | None
-    resource_version: str
-
-    @classmethod
-    def of(cls, resource: Resource, obj: Json, *, exactly: bool = False) -> "Seen":
-        """With `exactly`, or for a kind with no generation, a change of status counts too."""
-        generation = None if exactly else dig(obj, "metadata", "generation")
-        return cls(resource.ref_to(obj), uid_of(obj), generation, resource_version_of(obj))
-
-    async def check(self, client: Client) -> Json:
-        """The object as it is now."""
-        now = await client.find(self.ref)
-        if now is None:
-            raise Changed(f"{self.ref} was deleted after it was shown")
-        unchanged = (
-            resource_version_of(now) == self.resource_version
-            if self.generation is None
-            else dig(now, "metadata", "generation") == self.generation
-        )
-        if uid_of(now) != self.uid or not unchanged:
-            raise Changed(f"{self.ref} changed after it was shown")
-        return now
-
-
-@dataclass(frozen=True)
-class Premise:
-    """What a preview says that no one object vouches for, such as that none has been added."""
-
-    objections: Callable[[], Awaitable[list[str]]]
-
-    async def check(self, client: Client) -> None:
-        if found := await self.objections():
-            raise Outdated(f"the preview is out of date: {'; '.join(found[:MOST_NAMED])}")
-
-
-@dataclass(frozen=True)
-class Create:
-    resource: Resource
-    body: Json = field(repr=False)
-    needs_earlier_step: bool = False
-    """It cannot be dry-run, as with an object in a namespace that the plan makes."""
-
-    def __str__(self) -> str:
-        return f"create {self.resource.ref_to(self.body)}"
-
-
-@dataclass(frozen=True)
-class Patch:
-    """A JSON merge patch."""
-
-    target: Seen
-    patch: Json = field(repr=False)
-
-    def __str__(self) -> str:
-        return f"patch {self.target.ref}"
-
-
-@dataclass(frozen=True)
-class ReplaceSpec:
-    """Swaps the whole `spec`, so that what the new one leaves out is removed."""
-
-    target: Seen
-    spec: Json = field(repr=False)
-
-    def __str__(self) -> str:
-        return f"update {self.target.ref}"
-
-
-@dataclass(frozen=True)
-class Delete:
-    target: Seen
-    propagation: Propagation = "Background"
-
-    def __str__(self) -> str:
-        orphaning = ", leaving what it owns" if self.propagation == "Orphan" else ""
-        return f"delete {self.target.ref}{orphaning}"
-
-
-Step = Create | Patch | ReplaceSpec | Delete
+VERIFY_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -119,69 +43,70 @@ class Rehearsal:
 
 
 class Stopped(KubeError):
-    """A plan failed after some of its steps had been carried out."""
+    """A plan failed after it had changed something, or may have."""
+
+    def __init__(self, plan: Plan, index: int, cause: KubeError) -> None:
+        failed, later = plan.steps[index], plan.steps[index + 1 :]
+        self.done = [str(step) for step in plan.steps[:index]]
+        self.not_done = [str(step) for step in later]
+        self.failure = (
+            f"The step to {failed} may or may not have been done: {cause}"
+            if is_outage(cause.__cause__ if isinstance(cause, PartlyDone) else cause)
+            else f"Could not {failed}: {cause}"
+        )
+        self.rest = (
+            None if isinstance(cause, Changed) else replace(plan, steps=(failed.again(), *later))
+        )
+        """What remains, safe to run again; None when it needs a new preview."""
+        parts = {"Already done": self.done, "Not done": self.not_done}
+        told = [f"{title}: {'; '.join(steps)}" for title, steps in parts.items() if steps]
+        super().__init__(". ".join([self.failure, *told]))
 
 
 async def dry_run(plan: Plan) -> list[Rehearsal]:
     rehearsals = []
     for step in plan.steps:
-        if isinstance(step, Create) and step.needs_earlier_step:
-            rehearsals.append(Rehearsal(step, checked=False))
-            continue
         try:
-            await _run(plan.client, step, dry=True)
+            rehearsals.append(Rehearsal(step, checked=await step.rehearse(plan.client)))
         except KubeError as error:
             rehearsals.append(Rehearsal(step, error))
-        else:
-            rehearsals.append(Rehearsal(step))
     return rehearsals
 
 
-async def execute(plan: Plan) -> None:
-    # A lone step checks its own target; with more, no write may start unless all still hold.
-    targets = [step.target for step in plan.steps[1:] if not isinstance(step, Create)]
-    assumptions: list[Seen | Premise] = [*plan.relies_on, *targets]
+async def execute(plan: Plan, progress: Progress | None = None) -> None:
+    """Raises `Stopped`, or any other `KubeError` if nothing was written."""
+    client, progress = plan.client, progress or Progress()
+    # The first step checks itself; no write may start unless all the later ones still hold.
+    assumptions: list[Seen | Premise | Step] = [*plan.relies_on, *plan.steps[1:]]
     for assumption in assumptions:
-        await assumption.check(plan.client)
-    for done, step in enumerate(plan.steps):
+        await assumption.check(client)
+    for index, step in enumerate(plan.steps):
         try:
-            await _run(plan.client, step, dry=False)
+            # Not every step writes through the client: one may run a program.
+            client.transport.refuse_if_read_only()
+            await _run(client, step, progress, f"Step {index + 1} of {len(plan.steps)}: {step}")
         except KubeError as error:
-            if not done:
-                raise
-            finished = "; ".join(map(str, plan.steps[:done]))
-            raise Stopped(f"could not {step}: {error}. Already done: {finished}") from error
+            if is_outage(error) and await _took_effect(client, step):
+                continue
+            if index or is_outage(error) or isinstance(error, PartlyDone):
+                raise Stopped(plan, index, error) from error
+            raise
 
 
-async def _run(client: Client, step: Step, *, dry: bool) -> None:
-    if isinstance(step, Create):
-        await client.create(step.resource, step.body, dry_run=dry, strict=True)
-        return
-    # The write carries the version just checked. A conflict may be only a status update, so the
-    # check is made again, and it decides.
-    for attempts_left in reversed(range(ATTEMPTS)):
-        now = await step.target.check(client)
-        try:
-            await _write(client, step, now, dry)
-            return
-        except Conflict:
-            if not attempts_left:
-                raise
+async def _run(client: Client, step: Step, progress: Progress, heading: str) -> None:
+    report = progress.report
+    progress.interruptible = step.interruptible
+    progress.stop_asked.clear()
+    report(heading)
+    progress.report = lambda doing: report(f"{heading}\n{doing}")
+    try:
+        await step.run(client, progress)
+    finally:
+        progress.report = report
 
 
-async def _write(client: Client, step: Patch | ReplaceSpec | Delete, now: Json, dry: bool) -> None:
-    ref, version = step.target.ref, resource_version_of(now)
-    match step:
-        case Patch():
-            metadata = {**step.patch.get("metadata", {}), "resourceVersion": version}
-            await client.patch(ref, step.patch | {"metadata": metadata}, dry_run=dry, strict=True)
-        case ReplaceSpec():
-            await client.replace(ref, now | {"spec": step.spec}, dry_run=dry, strict=True)
-        case Delete():
-            await client.delete(
-                ref,
-                uid=uid_of(now),
-                resource_version=version,
-                propagation=step.propagation,
-                dry_run=dry,
-            )
+async def _took_effect(client: Client, step: Step) -> bool:
+    """A timeout in the server or a gateway can come after the write was stored."""
+    with suppress(KubeError, TimeoutError):
+        return await asyncio.wait_for(step.is_done(client), VERIFY_SECONDS)
+    return False

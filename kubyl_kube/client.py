@@ -21,7 +21,7 @@ from kubyl_kube.objects import (
     text_at,
 )
 from kubyl_kube.source import Source
-from kubyl_kube.transport import Transport
+from kubyl_kube.transport import SILENCE_SECONDS, Transport
 
 PAGE_SIZE = 500
 WATCH_SECONDS = 60
@@ -42,9 +42,14 @@ class Client(Source):
         self._discovering: dict[str, asyncio.Lock] = {}
 
     @classmethod
-    def connect(cls, target: Target, *, read_only: bool = False) -> "Client":
-        """Reads the kubeconfig. Nothing is sent, and no plugin runs, until the first request."""
-        return cls(Transport(target, read_only=read_only))
+    def connect(
+        cls, target: Target, *, read_only: bool = False, context: Context | None = None
+    ) -> "Client":
+        """Nothing is sent, and no plugin runs, until the first request.
+
+        `context` is the target's, if the kubeconfig has been read already.
+        """
+        return cls(Transport(target, read_only=read_only, context=context))
 
     def guarded(self, before_write: Callable[[], None]) -> "Client":
         """The same connection, calling `before_write` just before each write; it may raise."""
@@ -106,6 +111,20 @@ class Client(Source):
 
     async def get(self, ref: Ref) -> Json:
         return await self._call("GET", ref.path)
+
+    async def stream(
+        self,
+        path: str,
+        query: Mapping[str, str] | None = None,
+        accept: str = "*/*",
+        *,
+        silence: float = SILENCE_SECONDS,
+    ) -> AsyncGenerator[bytes]:
+        """The body of a GET as it arrives. The caller quotes `path` and limits what it keeps."""
+        headers = {"Accept": accept}
+        async with self.transport.open("GET", path, query, None, headers, silence=silence) as reply:
+            async for chunk in reply.content.iter_any():
+                yield chunk
 
     async def _list(
         self, resource: Resource, namespace: str, query: dict[str, str], metadata_only: bool = False

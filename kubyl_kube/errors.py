@@ -67,7 +67,7 @@ class NotInDump(KubeError):
     """A dump holds nothing of this kind, which says nothing about the cluster it came from."""
 
 
-def is_outage(error: KubeError | None) -> bool:
+def is_outage(error: BaseException | None) -> bool:
     """The server gave no answer, or none that says what became of the request."""
     return isinstance(error, Unreachable) or (isinstance(error, ApiError) and error.status >= 500)
 

@@ -33,6 +33,7 @@ class Terminal:
     spent: bool = False
     """It was taken from the screen, and the server has accepted no login since. Lending it again
     would trap the user in a prompt that returns with every retry."""
+    available: bool = True
 
 
 async def run_plugin(context: Context, terminal: Terminal) -> Json:
@@ -40,7 +41,7 @@ async def run_plugin(context: Context, terminal: Terminal) -> Json:
     plugin = context.user["exec"]
     command = [text_at(plugin, "command"), *map(str, dig(plugin, "args", default=[]))]
     mode = text_at(plugin, "interactiveMode") or "IfAvailable"
-    can_ask = mode != "Never" and os.isatty(0)
+    can_ask = terminal.available and mode != "Never" and os.isatty(0)
     if mode == "Always" and not can_ask:
         raise CredentialError(f"credential plugin {command[0]} needs a terminal")
     if mode == "Always" and terminal.spent:

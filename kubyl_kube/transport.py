@@ -26,9 +26,11 @@ RELOAD_PAUSE_SECONDS = 5
 
 
 class Transport:
-    def __init__(self, target: Target, *, read_only: bool = False) -> None:
+    def __init__(
+        self, target: Target, *, read_only: bool = False, context: Context | None = None
+    ) -> None:
         self.target = target
-        self.context: Context = load_context(target)
+        self.context = context or load_context(target)
         self.read_only = read_only
         self.terminal = Terminal()
         self._credentials: Credentials | None = None
@@ -37,6 +39,10 @@ class Transport:
         self._retired: list[Credentials] = []
         self._open: dict[Credentials, int] = {}
         self._loading = asyncio.Lock()
+
+    def refuse_if_read_only(self) -> None:
+        if self.read_only:
+            raise ReadOnly(f"context {self.context.name!r} is read-only")
 
     async def _identity(self, rejected: Credentials | None = None) -> Credentials:
         async with self._loading:
@@ -49,6 +55,7 @@ class Transport:
             try:
                 context = self._reread() if old or self._failure else self.context
                 self._credentials = await load_credentials(context, self.target, self.terminal)
+                self.context = context
             except CredentialError as error:
                 self._failure, self._failed_at = error, time.monotonic()
                 raise
@@ -91,8 +98,7 @@ class Transport:
         renewed = False
         for retries_left in reversed(range(RETRIES + 1)):
             if method != "GET":
-                if self.read_only:
-                    raise ReadOnly(f"context {self.context.name!r} is read-only")
+                self.refuse_if_read_only()
                 if before_write:
                     before_write()
             all_headers = CIMultiDict([*common.items(), *credentials.headers])

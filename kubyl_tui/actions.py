@@ -1,13 +1,15 @@
 """An action is declared once; key, footer, help, palette and read-only hiding derive from it."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from typing import Generic
+from importlib import import_module
+from typing import Any, Generic
 
+from kubyl_kube.access import Permission
 from kubyl_tui.host import Host
 from kubyl_tui.subjects import Row
 
-__all__ = ["Action", "Host"]
+__all__ = ["Action", "Host", "Permission", "lazily"]
 
 
 @dataclass(frozen=True)
@@ -22,3 +24,25 @@ class Action(Generic[Row]):
     when: Callable[[Row], object] = lambda row: True
     writes: bool = False
     in_footer: bool = True
+    needs: Callable[[Host, Row], Sequence[Permission]] = lambda host, row: ()
+    """Asked of the server first, so that nobody fills in a form only to be refused."""
+
+    def offered(self, host: Host) -> bool:
+        return not (self.writes and host.session.read_only)
+
+    def start(self, host: Host, row: Row) -> None:
+        async def permitted() -> None:
+            await host.require(*self.needs(host, row))
+            await self.run(host, row)
+
+        host.start(permitted)
+
+
+def lazily(dialog: str, function: str, **options: object) -> Callable[[Host, Any], Awaitable[Any]]:
+    """A function of a module in `dialogs`, imported on first use. A row of None is not passed."""
+
+    async def run(host: Host, row: Any) -> Any:
+        found = getattr(import_module(f"kubyl_tui.dialogs.{dialog}"), function)
+        return await found(host, *([] if row is None else [row]), **options)
+
+    return run

@@ -95,7 +95,8 @@ class KubylApp(App[str], inherit_bindings=False):
     async def action_jump(self) -> None:
         from kubyl_tui.dialogs.jump import JumpPrompt
 
-        suggestions = [*TABS, "ns all", *(f"ctx {plain(name)}" for name in self._contexts())]
+        suggestions = [*TABS, "readiness", "ns all"]
+        suggestions += [f"ctx {plain(name)}" for name in self._contexts()]
         await self.push_screen(JumpPrompt(suggestions), self._jump)
 
     async def _jump(self, command: str | None) -> None:
@@ -104,6 +105,8 @@ class KubylApp(App[str], inherit_bindings=False):
         tabs = {alias: tab for tab, about in TABS.items() for alias in (tab, *about.aliases)}
         if word in tabs:
             await self.workspace.action_tab(tabs[word])
+        elif word == "readiness":
+            self.workspace.action_run(word)
         elif word in ("q", "q!", "quit"):
             self.exit()
         elif word in ("ns", "namespace"):
@@ -112,9 +115,9 @@ class KubylApp(App[str], inherit_bindings=False):
             else:
                 self.host.tell(f"{name!r} is not a namespace's name", "error")
         elif word in ("ctx", "context"):
-            self.host.start(partial(self._switch_context, name))
+            self.host.start(partial(self.switch_context, name))
         elif word:
-            known = f"{', '.join(TABS)}, ns, ctx or q"
+            known = f"{', '.join(TABS)}, readiness, ns, ctx or q"
             self.host.tell(f"Unknown command {word!r}. Try {known}.", "error")
 
     def _contexts(self) -> list[str]:
@@ -126,7 +129,7 @@ class KubylApp(App[str], inherit_bindings=False):
             self.host.tell(str(error), "warning")
         return []
 
-    async def _switch_context(self, name: str) -> None:
+    async def switch_context(self, name: str, tab: str = "") -> None:
         """Naming the current context connects to it afresh."""
         old, contexts = self.host.session, self._contexts()
         if name not in contexts or not isinstance(old.source, Client):
@@ -135,8 +138,9 @@ class KubylApp(App[str], inherit_bindings=False):
             raise KubeError("The sandbox has no other context.")
         target = replace(old.source.transport.target, context=name)
         session = Session.connect(target, locked=old.locked)
+        session.contexts = old.contexts
         await self.host.close()
         # Whatever was opened while the Lease was being released belongs to the old cluster.
         while self.screen is not self.workspace:
             self.pop_screen()
-        self.switch_screen(self._open(session, self.workspace.tab))
+        self.switch_screen(self._open(session, tab or self.workspace.tab))

@@ -22,6 +22,7 @@ _CONNECTION_DEFAULTS: dict[str, object] = {
     "as_groups": [],
     "dump": None,
     "read_only": False,
+    "contexts": (),
 }
 
 
@@ -46,12 +47,17 @@ def _namespace(text: str) -> str:
     return "" if text == "all" else _given(text)
 
 
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(name.strip() for name in _given(text).split(",") if name.strip())
+
+
 def _connection_flags() -> _Parser:
     # With defaults suppressed, a command does not undo the flags that came before it.
     flags = _Parser(add_help=False, argument_default=argparse.SUPPRESS)
     add = flags.add_argument_group("connection").add_argument
     add("--kubeconfig", type=_path, metavar="FILE", help="in place of $KUBECONFIG")
     add("--context", type=_given, metavar="NAME", help="in place of the current context")
+    add("--contexts", type=_names, metavar="A,B", help="the fleet's contexts: names or globs")
     add("-n", "--namespace", type=_namespace, metavar="NAME", help="one namespace only")
     add(
         "-A",
@@ -116,6 +122,19 @@ def parser() -> argparse.ArgumentParser:
             "--accept", default="", metavar="LEVELS", help="warning, unchecked or warning,unchecked"
         )
 
+    doctor = command("doctor", "say why operators are stuck")
+    readiness = command("readiness", "say what stands in the way of a cluster upgrade")
+    target = readiness.add_mutually_exclusive_group(required=True)
+    target.add_argument("--kubernetes", type=_given, metavar="X.Y")
+    target.add_argument("--openshift", type=_given, metavar="X.Y")
+    target.add_argument("--olm-v1", action="store_true", help="moving operators to OLM v1")
+    for report in (doctor, readiness):
+        report.add_argument("-o", "--output", choices=["json"])
+
+    dump = command("dump", "save what review and doctor need, for --from")
+    dump.add_argument("file", type=_path, metavar="FILE")
+    dump.add_argument("--force", action="store_true", help="replace the file if it exists")
+
     controller = command("controller", "run the reconciler with no screen")
     controller.add_argument("--install-crds", action="store_true", help="create missing CRDs first")
     return root
@@ -125,6 +144,7 @@ def parse_args(argv: Sequence[str] | None = None) -> argparse.Namespace:
     root = parser()
     args = root.parse_args(argv, argparse.Namespace(**_CONNECTION_DEFAULTS))
     cluster_flags = args.kubeconfig or args.context or args.as_user or args.as_groups
+    cluster_flags = cluster_flags or args.contexts
     if args.sandbox and (args.command or args.dump or cluster_flags):
         root.error("--sandbox opens the app on its own cluster; it takes no command or source")
     if args.dump and (cluster_flags or args.reconcile):

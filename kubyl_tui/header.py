@@ -8,7 +8,7 @@ from textual.widget import Widget
 from kubyl_kube.errors import ApiError, CredentialError, is_outage
 from kubyl_tui.host import Host
 from kubyl_tui.subjects import age
-from kubyl_tui.tabs import TABS
+from kubyl_tui.tabs import KEYS, TABS
 from widgets.plain import plain
 from widgets.tones import COLOURS, GLYPHS, Tone
 
@@ -34,7 +34,7 @@ def connection(host: Host) -> tuple[str, Tone]:
             return f"offline{since}", "error"
     if any(feed.settled.is_set() for feed in feeds):
         return "live", "good"
-    return "connecting", "busy"
+    return ("connecting", "busy") if host.watched else ("not in use", "muted")
 
 
 def _toned(text: str, tone: Tone) -> Content:
@@ -96,14 +96,21 @@ class Header(Widget):
         return self._line
 
 
-def tab_line(current: str) -> Content:
+def tab_line(current: str, width: int) -> Content:
+    """As many full titles as fit, the current tab's first."""
+    titles = {name: tab.short for name, tab in TABS.items()}
+    room = width - sum(len(title) + 3 for title in titles.values())
+    roomy = room >= sum(len(tab.title) - len(tab.short) + 2 for tab in TABS.values())
+    for name in (current, *TABS):
+        if (extra := len(TABS[name].title) - len(titles[name])) <= room:
+            titles[name], room = TABS[name].title, room - extra
     labels = [
-        Content.assemble((f" {number} ", _LABEL), tab.title + " ")
-        .stylize("bold underline $text-primary" if name == current else "", 3, -1)
+        Content.assemble((f" {KEYS.get(name, '·')} ", _LABEL), title)
+        .stylize("bold underline $text-primary" if name == current else "", 3)
         .stylize(f"@click=screen.tab({name!r})")
-        for number, (name, tab) in enumerate(TABS.items(), 1)
+        for name, title in titles.items()
     ]
-    return Content(" ").join(labels)
+    return Content("  " if roomy else "").join(labels)
 
 
 def status_lines(host: Host) -> Content:

@@ -4,29 +4,39 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from datetime import datetime
 from functools import partial
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from textual.app import App
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
+from textual.worker import Worker
 
 from kubyl_kube import changes
-from kubyl_kube.cache import Cache
+from kubyl_kube.access import Permission, denied
 from kubyl_kube.client import Client
-from kubyl_kube.errors import KubeError, is_outage
+from kubyl_kube.errors import KubeError
 from kubyl_kube.exec_plugin import Terminal
 from kubyl_kube.feed import Query
 from kubyl_kube.objects import Json
 from kubyl_tui.embedded import EmbeddedReconciler
+from kubyl_tui.lookups import Lookup, close_lookups
 from kubyl_tui.operators import queries
 from kubyl_tui.operators.catalog_rows import outdates_packages
 from kubyl_tui.session import Session
-from widgets.confirm import Checked, ConfirmDialog
-from widgets.details import Block, Card
+from widgets.confirm import ConfirmDialog
+from widgets.details import Block
 from widgets.plain import plain
+
+if TYPE_CHECKING:
+    from kubyl_tui.app import KubylApp
 
 Result = TypeVar("Result")
 REFETCH_PAUSE_SECONDS = 1.0
+
+
+async def _call(work: Callable[[], Awaitable[None]]) -> None:
+    """Textual takes only a coroutine function as async work, and not a lambda that calls one."""
+    await work()
 
 
 class Host:
@@ -34,22 +44,27 @@ class Host:
         self.app = app
         self.session = session
         self.now = now
-        self.on_change: Callable[[], None] = lambda: None
-        """Called whenever something on screen may be out of date."""
-        self.reconciler = EmbeddedReconciler(app, lambda: self.on_change())
+        self.listeners: list[Callable[[], None]] = []
+        self.reconciler = EmbeddedReconciler(app, self.on_change)
         self._actions = 0
         self._awaited: list[Screen[Any]] = []
         self._reset_cache()
         if isinstance(session.source, Client):
             session.source.transport.terminal = Terminal(app.suspend, busy=True)
 
-    def _spawn(self, work: Callable[[], Any], group: str, *, exclusive: bool = False) -> None:
-        self.app.run_worker(work, group=group, description=group, exclusive=exclusive)
+    def _spawn(self, work: Callable[[], Any], group: str, exclusive: bool = False) -> Worker[None]:
+        return self.app.run_worker(work, group=group, description=group, exclusive=exclusive)
 
     def _reset_cache(self) -> None:
-        self.cache = Cache(self.session.source, self.session.namespace)
-        self.cache.listener = self._changed
-        self._watched: set[Query] = set()
+        self.cache = self.session.new_cache()
+        self.cache.listener, self.cache.now = self._changed, self.now
+        self.watched: dict[Query, Worker[None]] = {}
+        self._followed: set[Lookup] = set()
+
+    def on_change(self) -> None:
+        """Something on screen may be out of date."""
+        for listener in self.listeners:
+            listener()
 
     def _changed(self, before: Json | None, after: Json | None) -> None:
         if outdates_packages(before, after) and self.cache[queries.PACKAGES].settled.is_set():
@@ -73,21 +88,50 @@ class Host:
 
     def watch(self, wanted: Iterable[Query]) -> None:
         """Starts those feeds of `cache` that are not running yet."""
-        for query in set(wanted) - self._watched:
-            self._watched.add(query)
-            self._spawn(self.cache[query].run, "feeds")
+        for query in set(wanted) - self.watched.keys():
+            self.watched[query] = self._spawn(self.cache[query].run, "feeds")
+
+    def release(self, unwanted: Iterable[Query]) -> None:
+        for query in set(unwanted) & self.watched.keys():
+            self.watched.pop(query).cancel()
+            self.cache.feeds.pop(query, None)
+
+    def follow(self, kind: type[Lookup]) -> Lookup:
+        """The lookup, started if it is not running yet."""
+        lookup = kind.of(self.cache)
+        if lookup not in self._followed:
+            self._followed.add(lookup)
+            lookup.spawn = lambda work: self._spawn(partial(_call, work), "feeds")
+            lookup.nudge()
+            self._spawn(lookup.follow, "feeds")
+        return lookup
+
+    def reload(self, lookups: Iterable[type[Lookup]]) -> None:
+        for kind in lookups:
+            self._spawn(partial(self.follow(kind).refresh, afresh=True), "feeds")
+
+    async def switch_context(self, name: str, tab: str = "") -> None:
+        """Ends this host. Only for use in an action."""
+        await cast("KubylApp", self.app).switch_context(name, tab)
+
+    async def require(self, *permissions: Permission) -> None:
+        """Raises unless the server would allow them all."""
+        if permissions and (lacking := await denied(self.session.writer(), permissions)):
+            raise KubeError(f"You are not allowed to {'; or '.join(map(str, lacking))} (RBAC).")
 
     def set_namespace(self, namespace: str) -> None:
         self.app.workers.cancel_group(self.app, "feeds")
+        self._spawn(partial(close_lookups, self.cache), "closing")
         self.session.namespace = namespace
         self._reset_cache()
         self.on_change()
 
     async def close(self) -> None:
-        self.on_change = lambda: None
+        self.listeners.clear()
         for group in ("feeds", "packages"):
             self.app.workers.cancel_group(self.app, group)
         await self.reconciler.stop()
+        await close_lookups(self.cache)
         await self.session.source.close()
 
     def tell(self, message: str, severity: SeverityLevel = "information") -> None:
@@ -143,26 +187,9 @@ class Host:
 
         The user must type `word` if there is one, and on PROD `prod_word` otherwise.
         """
+        from kubyl_tui.proposing import propose
+
         typed = word or (prod_word if self.session.prod else "")
-        check = partial(_rehearse, plan) if plan.steps else None
-        if not await self.confirm(plan.title, summary, word=typed, danger=bool(word), check=check):
-            return False
-        try:
-            await changes.execute(plan)
-        except changes.Stopped:
-            raise
-        except KubeError as error:
-            # A timeout in the server or a gateway can come after the write was stored.
-            if is_outage(error):
-                raise KubeError(f"{plan.title} may or may not have been done: {error}") from None
-            raise KubeError(f"Nothing was written: {error}") from None
-        self.tell(done or f"Done: {plan.title}")
-        return True
-
-
-async def _rehearse(plan: changes.Plan) -> Checked:
-    results = await changes.dry_run(plan)
-    if refused := [f"{result.step}: {result.error}" for result in results if result.error]:
-        return Checked(False, [Card("The server's dry run failed", refused, "error")])
-    lines = [f"{r.step}" if r.checked else f"{r.step} (checked when run)" for r in results]
-    return Checked(True, [Card("The server's dry run passed", lines, "good")])
+        if carried_out := await propose(self, plan, summary, typed, danger=bool(word)):
+            self.tell(done or f"Done: {plan.title}")
+        return carried_out

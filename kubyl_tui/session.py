@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from kubyl_kube.cache import Cache
 from kubyl_kube.client import Client
 from kubyl_kube.dump import Dump
 from kubyl_kube.errors import ReadOnly
@@ -29,13 +30,17 @@ class Session:
     """Read-only for this run, whatever the context's mark becomes."""
     sandbox: str = ""
     """In the sandbox, what the user should know about it."""
+    contexts: tuple[str, ...] = ()
+    """The names and globs of the contexts that the user picked for the fleet."""
 
     @classmethod
     def from_args(cls, args: Namespace) -> Self:
         if args.dump:
             return cls.of_dump(args.dump, args.namespace)
         target = Target(args.kubeconfig, args.context, args.as_user, tuple(args.as_groups))
-        return cls.connect(target, args.namespace, locked=args.read_only)
+        session = cls.connect(target, args.namespace, locked=args.read_only)
+        session.contexts = args.contexts
+        return session
 
     @classmethod
     def of_dump(cls, path: Path, namespace: str = "") -> Self:
@@ -57,6 +62,11 @@ class Session:
     @property
     def read_only(self) -> bool:
         return not isinstance(self.source, Client) or self.source.transport.read_only
+
+    def new_cache(self) -> Cache:
+        cache = Cache(self.source, self.namespace)
+        cache.shared[Session] = self
+        return cache
 
     def writer(self) -> Client:
         """The client to make a plan with."""

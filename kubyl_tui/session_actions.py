@@ -1,15 +1,23 @@
 """The actions that work on every tab: reloading catalogs, the guards and the reconciler."""
 
+from typing import TYPE_CHECKING, cast
+
 from kubyl_kube.changes import Plan
 from kubyl_kube.client import Client
-from kubyl_tui.actions import Action
+from kubyl_tui.actions import Action, lazily
 from kubyl_tui.host import Host
 from kubyl_tui.settings import Mark, save_mark
 from widgets.details import Card
 
+if TYPE_CHECKING:
+    from kubyl_tui.app import KubylApp
+
 
 async def _reload_catalogs(host: Host, _: object) -> None:
-    host.reload_packages()
+    if lookups := cast("KubylApp", host.app).workspace.view.pane.subject.lookups:
+        host.reload(lookups)
+    else:
+        host.reload_packages()
 
 
 async def _may_lift(host: Host, title: str, effect: str) -> bool:
@@ -63,6 +71,14 @@ async def _toggle_reconciler(host: Host, _: object) -> None:
 
 SESSION_ACTIONS: tuple[Action[Host], ...] = (
     Action("reload", "R", "Reload", _reload_catalogs, "Fetch the catalogs' packages again"),
+    Action(
+        "readiness",
+        "U",
+        "Readiness",
+        lambda host, _: lazily("readiness", "open_readiness")(host, None),
+        "See what stands in the way of a cluster upgrade, or of OLM v1",
+        in_footer=False,
+    ),
     Action(
         "reconciler",
         "ctrl+r",

@@ -1,5 +1,6 @@
 """What a tab lists. A pane and `get` show the same subject, so they cannot disagree."""
 
+import asyncio
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -10,6 +11,7 @@ from kubyl_kube.cache import Cache
 from kubyl_kube.errors import NotInDump, NotServed
 from kubyl_kube.feed import Query
 from kubyl_kube.objects import Json, parse_time
+from kubyl_tui.lookups import Lookup as Lookup
 from kubyl_tui.tabs import TABS
 from widgets.tones import Tone as Tone
 
@@ -46,16 +48,42 @@ class Subject(Generic[Row]):
     """Said when the cluster serves none of `queries`."""
     extras: tuple[Query, ...] = ()
     """Feeds that only add detail: rows do not wait for them, and `get` succeeds without them."""
+    lookups: tuple[type[Lookup], ...] = ()
+    more_columns: Callable[[Cache], Sequence[Column[Row]]] = lambda cache: ()
+    """Columns that depend on the data. They follow `columns`."""
+    ages_in_seconds: int = 0
+    """How often to make the rows again, where they depend on `cache.now()`."""
+
+    def all_columns(self, cache: Cache) -> tuple[Column[Row], ...]:
+        return (*self.columns, *self.more_columns(cache))
 
     def installed(self, cache: Cache) -> bool:
-        return not all(isinstance(cache[query].error, NotServed) for query in self.queries)
+        served = [not isinstance(cache[query].error, NotServed) for query in self.queries]
+        return any(served) or not served
+
+    def unsaved(self, cache: Cache) -> NotInDump | None:
+        """Set when a dump lacks the kind that rows are made from."""
+        error = cache[self.queries[0]].error if self.queries else None
+        return error if isinstance(error, NotInDump) else None
+
+    def failures(self, cache: Cache) -> list[str]:
+        of_lookups = [failure for each in self.lookups for failure in each.of(cache).failures]
+        return list(dict.fromkeys([*failures(cache, self.queries), *of_lookups]))
+
+    def notes(self, cache: Cache) -> list[str]:
+        return [note for each in self.lookups for note in each.of(cache).notes]
+
+    async def load(self, cache: Cache) -> None:
+        """Reads everything once, as a command does."""
+        await cache.load(self.queries + self.extras)
+        await asyncio.gather(*(each.of(cache).refresh() for each in self.lookups))
 
     def nothing_here(self, cache: Cache) -> str:
         """Why there are no rows, when no read has failed."""
         if not self.installed(cache):
             return self.not_installed
-        error = cache[self.queries[0]].error
-        return f"Nothing to show: {error}." if isinstance(error, NotInDump) else self.empty
+        error = self.unsaved(cache)
+        return f"Nothing to show: {error}." if error else self.empty
 
 
 def subject_named(name: str) -> Subject[Any]:

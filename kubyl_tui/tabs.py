@@ -9,17 +9,29 @@ class Tab(NamedTuple):
     """A module with a `SUBJECT`."""
     pane: str
     """A module with a `PANE`."""
+    short: str
+    """Its title on a narrow screen."""
     aliases: tuple[str, ...]
 
 
-def _tab(title: str, subject: str, pane: str, *aliases: str) -> Tab:
-    return Tab(title, f"kubyl_tui.{subject}", f"kubyl_tui.panes.{pane}", aliases)
+def _tab(title: str, short: str, subject: str, pane: str, aliases: str = "") -> Tab:
+    modules = f"kubyl_tui.{subject}", f"kubyl_tui.panes.{pane}"
+    return Tab(title, *modules, short, tuple(aliases.split()))
 
 
 TABS = {
-    "operators": _tab("Operators", "operators.operator_rows", "operators", "op", "csv"),
-    "subscriptions": _tab("Subscriptions", "operators.subscription_rows", "subscriptions", "sub"),
-    "installplans": _tab("Install Plans", "operators.plan_rows", "install_plans", "ip"),
-    "catalogs": _tab("Catalogs", "operators.catalog_rows", "catalogs", "catsrc"),
-    "revisions": _tab("Revisions", "revisions.subject", "revisions", "cod", "cos"),
+    "operators": _tab("Operators", "Ops", "operators.operator_rows", "operators", "op csv"),
+    "subscriptions": _tab(
+        "Subscriptions", "Subs", "operators.subscription_rows", "subscriptions", "sub"
+    ),
+    "installplans": _tab("Install Plans", "Plans", "operators.plan_rows", "install_plans", "ip"),
+    "catalogs": _tab("Catalogs", "Catalogs", "operators.catalog_rows", "catalogs", "catsrc"),
+    "revisions": _tab("Revisions", "Revs", "revisions.subject", "revisions", "cod cos"),
+    "hub": _tab("OperatorHub", "Hub", "hub.subject", "hub", "operatorhub packages"),
+    "extensions": _tab("Extensions", "Ext", "extensions.subject", "extensions", "ext ce"),
+    "helm": _tab("Helm", "Helm", "helm.subject", "helm", "releases"),
+    "doctor": _tab("Doctor", "Doctor", "doctor.subject", "doctor", "dr"),
+    "fleet": _tab("Fleet", "Fleet", "fleet.subject", "fleet"),
 }
+KEYS = dict(zip(TABS, "1234567890", strict=False))
+"""A tab past the tenth is reached by name or with the arrows."""

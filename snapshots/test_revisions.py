@@ -1,17 +1,16 @@
 """The Revisions tab, its screens and its dialogs, on invented objects."""
 
-import asyncio
-
 import pytest
 
 from kubyl_kube.changes import Plan
 from kubyl_kube.dump import Dump
 from kubyl_kube.errors import Forbidden, NotServed
 from kubyl_tui.app import KubylApp
+from kubyl_tui.dialogs.editor import EditorScreen
+from kubyl_tui.dialogs.forms import Form
 from kubyl_tui.dialogs.revisions import writes
-from kubyl_tui.dialogs.revisions.editor import EditorScreen
-from kubyl_tui.dialogs.revisions.forms import Form, Wait
 from kubyl_tui.dialogs.revisions.preview import offer
+from kubyl_tui.dialogs.waiting import WORKING_OUT
 from kubyl_tui.revisions import losses
 from kubyl_tui.revisions.comparison import compare_revisions
 from kubyl_tui.revisions.contents import read_contents
@@ -21,6 +20,7 @@ from kubyl_tui.session import Session
 from tests.revisions import samples
 from tests.support.screens import app_on_dump, checked, loaded, select, shows
 from widgets.details import Card
+from widgets.wait import Wait
 
 WIDE, NARROW = (120, 36), (80, 24)
 
@@ -128,7 +128,7 @@ def refused_edit(family):
 
 
 def waiting(family):
-    return Wait(asyncio.Event().wait)
+    return Wait(WORKING_OUT, lambda: None)
 
 
 @pytest.mark.parametrize("make_screen", [new_form, limits_form, refused_edit, waiting])

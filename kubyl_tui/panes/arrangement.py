@@ -22,7 +22,7 @@ class Sort:
         return None if current.descending else Sort(column, descending=True)
 
 
-def _order(column: Column[Row], row: Row) -> Any:
+def order(column: Column[Row], row: Row) -> Any:
     if column.order:
         return column.order(row)
     value = column.value(row)
@@ -46,7 +46,7 @@ def arrange(
     groups = list(families.values())
     if sort:
         column = columns[sort.column]
-        groups.sort(key=lambda group: _order(column, rows[group[0]]), reverse=sort.descending)
+        groups.sort(key=lambda group: order(column, rows[group[0]]), reverse=sort.descending)
     shown: list[Row] = []
     for head, *rest in groups:
         kept = [rows[index] for index in rest if passes(" ".join(texts[index]))]

@@ -2,21 +2,27 @@
 
 from kubyl_tui.host import Host
 from kubyl_tui.subjects import Row, Subject, age, failures, narrowing
+from widgets.counts import counted
 from widgets.details import Card
+
+MOST_CAUSES = 4
 
 
 def notices(host: Host, subject: Subject[Row], total: int, shown: int) -> list[Card]:
     cache = host.cache
     feeds = [cache[query] for query in subject.queries]
+    busy = [lookup.loading for kind in subject.lookups if (lookup := kind.of(cache)).loading]
+    if not all(feed.settled.is_set() for feed in feeds):
+        busy = busy or ["Loading…"]
     cards = []
-    if failed := failures(cache, subject.queries):
+    if failed := subject.failures(cache):
         if stale := [feed.stale_since for feed in feeds if feed.stale_since]:
             title = f"Not live: these rows are {age(min(stale), host.now())} old"
         else:
             title = "This list is incomplete" if total else "This list could not be read"
-        cards.append(Card(title, failed[:1] if total else failed, "error"))
-    elif not all(feed.settled.is_set() for feed in feeds):
-        cards.append(Card("Loading…", tone="busy"))
+        cards.append(Card(title, failed[: 1 if stale and total else MOST_CAUSES], "error"))
+    elif busy:
+        cards.append(Card(busy[0], busy[1:], "busy"))
     elif not total:
         title, *lines = subject.nothing_here(cache).split("\n")
         if cache.namespace and subject.installed(cache):
@@ -26,6 +32,11 @@ def notices(host: Host, subject: Subject[Row], total: int, shown: int) -> list[C
         cards.append(Card("Some details are unknown", lacking, "warning"))
     if narrowed := narrowing(cache, subject.queries):
         cards.append(Card(narrowed, tone="warning"))
+    if notes := subject.notes(cache):
+        cards.append(Card(notes[0], notes[1:], "muted"))
+    if skipped := getattr(cache.source, "skipped", ()):
+        title = f"{counted(len(skipped), 'file')} of the dump could not be read"
+        cards.append(Card(title, skipped[:MOST_CAUSES], "warning"))
     if total and not shown:
         cards.append(Card(f"None of the {total:,} rows matches the filter.", tone="muted"))
     return cards

@@ -4,11 +4,18 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Generic
 
+from textual.widget import Widget
+
 from kubyl_kube.objects import Json
 from kubyl_tui.actions import Action
 from kubyl_tui.host import Host
 from kubyl_tui.subjects import Row, Subject
 from widgets.details import Block
+
+
+class Picture(Widget, Generic[Row]):
+    def show_row(self, row: Row) -> None:
+        """Called again every second, and when the cursor moves."""
 
 
 @dataclass(frozen=True)
@@ -24,3 +31,9 @@ class Pane(Generic[Row]):
     """Those that need no row."""
     family: Callable[[Row], Hashable] | None = None
     """For a tree: a family stays together and in order, and is sorted by its first row."""
+    search: Callable[[Sequence[Row], str], Sequence[Row]] | None = None
+    """The rows that a filter's text picks, best first, in place of matching their cells."""
+    picture: Callable[[Host], Picture[Row]] | None = None
+    """Makes a widget to stand left of the details."""
+    banner: Callable[[Host], Sequence[Block]] = lambda host: ()
+    """Shown above the table."""

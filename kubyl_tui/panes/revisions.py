@@ -1,25 +1,14 @@
 """The Revisions tab."""
 
 from collections.abc import Awaitable, Callable
-from importlib import import_module
 from typing import Any
 
-from kubyl_tui.actions import Action
+from kubyl_tui.actions import Action, lazily
 from kubyl_tui.host import Host
 from kubyl_tui.panes.pane import Pane
 from kubyl_tui.panes.revisions_details import describe
 from kubyl_tui.revisions.masking import masked
 from kubyl_tui.revisions.subject import SUBJECT, Line
-
-
-def _opens(module: str, function: str, **options: bool) -> Callable[[Host, Any], Awaitable[object]]:
-    """The dialogs bring an editor and a differ with them, so they load on first use."""
-
-    async def run(host: Host, line: Line | None) -> None:
-        dialog = getattr(import_module(f"kubyl_tui.dialogs.revisions.{module}"), function)
-        await dialog(host, *([line] if line else []), **options)
-
-    return run
 
 
 def _has_revisions(line: Line) -> bool:
@@ -60,7 +49,7 @@ PANE: Pane[Line] = Pane(
             "revisions.objects",
             "enter",
             "Objects",
-            _opens("rollout", "open_rollout"),
+            lazily("revisions.rollout", "open_rollout"),
             "Follow the rollout, phase by phase and object by object",
             _has_revisions,
         ),
@@ -68,7 +57,7 @@ PANE: Pane[Line] = Pane(
             "revisions.diff",
             "d",
             "Diff",
-            _opens("compare", "open_comparison"),
+            lazily("revisions.compare", "open_comparison"),
             "Compare with the revision before, any other, or the live objects",
             _has_revisions,
         ),
@@ -76,7 +65,7 @@ PANE: Pane[Line] = Pane(
             "revisions.yaml",
             "y",
             "YAML",
-            _opens("texts", "open_yaml"),
+            lazily("revisions.texts", "open_yaml"),
             "Show the object, with Secret values hidden",
             lambda line: line.obj,
         ),
@@ -84,7 +73,7 @@ PANE: Pane[Line] = Pane(
             "revisions.log",
             "l",
             "Log",
-            _opens("texts", "open_log"),
+            lazily("revisions.texts", "open_log"),
             "Show what the embedded reconciler did for this deployment",
             lambda line: not line.family.older_shape,
         ),
@@ -92,38 +81,45 @@ PANE: Pane[Line] = Pane(
             "roll_back",
             "b",
             "Roll back",
-            _opens("writes", "roll_back"),
+            lazily("revisions.writes", "roll_back"),
             "Roll this revision's content out again, as a new revision",
             _is_earlier,
             in_footer=True,
         ),
-        _write("edit", "e", "Edit", _opens("editor", "edit"), "Edit the template", in_footer=True),
+        _write(
+            "edit",
+            "e",
+            "Edit",
+            lazily("revisions.editor", "edit"),
+            "Edit the template",
+            in_footer=True,
+        ),
         _write(
             "edit_outside",
             "E",
             "Edit outside",
-            _opens("editor", "edit", outside=True),
+            lazily("revisions.editor", "edit", outside=True),
             "Edit the template in $KUBE_EDITOR or $EDITOR",
         ),
         _write(
             "update",
             "u",
             "Update",
-            _opens("writes", "from_files"),
+            lazily("revisions.writes", "from_files"),
             "Replace the template's objects with a file or folder of manifests",
         ),
         _write(
             "limits",
             "t",
             "Limits",
-            _opens("writes", "change_limits"),
+            lazily("revisions.writes", "change_limits"),
             "Change the deadline and the history limit",
         ),
         _write(
             "delete",
             "ctrl+d",
             "Delete",
-            _opens("writes", "delete", orphan=False),
+            lazily("revisions.writes", "delete", orphan=False),
             "Delete the deployment, its revisions and their objects",
             _is_deployment,
         ),
@@ -131,7 +127,7 @@ PANE: Pane[Line] = Pane(
             "orphan",
             "O",
             "Orphan",
-            _opens("writes", "delete", orphan=True),
+            lazily("revisions.writes", "delete", orphan=True),
             "Delete the deployment alone, leaving its revisions and objects",
             _is_deployment,
         ),
@@ -141,7 +137,7 @@ PANE: Pane[Line] = Pane(
             "new",
             "n",
             "New",
-            _opens("writes", "from_files"),
+            lazily("revisions.writes", "from_files"),
             "Make a deployment from a file or folder of manifests",
             lambda _: True,
             in_footer=True,
@@ -150,7 +146,7 @@ PANE: Pane[Line] = Pane(
             "clean",
             "C",
             "Clean up",
-            _opens("writes", "remove_unused_secrets"),
+            lazily("revisions.writes", "remove_unused_secrets"),
             "Delete the Secrets of stored manifests that nothing refers to any more",
             lambda _: True,
         ),

@@ -9,7 +9,7 @@ from textual import events
 from textual.actions import SkipAction
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Container, Vertical
+from textual.containers import Container, Horizontal, Vertical
 from textual.content import Content
 from textual.widgets import Input
 
@@ -17,7 +17,7 @@ from kubyl_kube.documents import to_yaml
 from kubyl_kube.objects import name_of
 from kubyl_tui.actions import Action
 from kubyl_tui.host import Host
-from kubyl_tui.panes.arrangement import Sort, arrange
+from kubyl_tui.panes.arrangement import Sort, arrange, order
 from kubyl_tui.panes.notices import notices
 from kubyl_tui.panes.pane import Pane
 from kubyl_tui.subjects import Row
@@ -49,13 +49,14 @@ class PaneView(Vertical, Generic[Row]):
     PaneView {
         & > Blocks { margin: 0 1 1 1; max-height: 14; }
         Table { height: auto; min-height: 30%; max-height: 60%; }
-        Details { height: 1fr; padding-left: 1; border-top: solid $foreground 20%; }
-        Details:focus { border-top: solid $primary; }
-        Details { border-title-color: $foreground 60%; border-title-align: right; }
+        #about { height: 1fr; padding-left: 1; border-top: solid $foreground 20%; }
+        #about:focus-within { border-top: solid $primary; }
+        #about { border-title-color: $foreground 60%; border-title-align: right; }
+        Details { width: 1fr; height: 100%; }
         &.-wide > Container { layout: horizontal; }
         &.-wide Table { width: 2fr; height: 100%; max-height: 100%; }
-        &.-wide Details { width: 1fr; height: 100%; border-left: solid $foreground 20%; }
-        &.-enlarged Table, &.-empty Details { display: none; }
+        &.-wide #about { width: 1fr; height: 100%; border-left: solid $foreground 20%; }
+        &.-enlarged Table, &.-empty #about { display: none; }
     }
     """
 
@@ -64,19 +65,23 @@ class PaneView(Vertical, Generic[Row]):
         self.host, self.pane = host, pane
         self.table, self.details = Table(), Details()
         self.banner, self.filter_bar = Blocks(), FilterBar()
+        self.picture = pane.picture(host) if pane.picture else None
+        self.columns = pane.subject.columns
         self.shown: list[Row] = []
         self._rows: Sequence[Row] = ()
         self._texts: list[list[str]] = []
         self._widths = [0] * len(pane.subject.columns)
         self._sort: Sort | None = None
         self._read_at: object = None
+        self._feeds_at: object = None
         self._offered: object = None
         self._described: object = None
 
     def compose(self) -> ComposeResult:
         yield self.banner
         yield self.filter_bar
-        yield Container(self.table, self.details)
+        about = [self.picture] if self.picture else []
+        yield Container(self.table, Horizontal(*about, self.details, id="about"))
 
     def on_resize(self, event: events.Resize) -> None:
         self.set_class(event.size.width >= SIDE_BY_SIDE_COLUMNS, "-wide")
@@ -91,18 +96,28 @@ class PaneView(Vertical, Generic[Row]):
     def update(self) -> None:
         """Catches up with the cache and the clock."""
         subject, cache = self.pane.subject, self.host.cache
-        queries = subject.queries + subject.extras
+        lookups, now = [self.host.follow(kind) for kind in subject.lookups], self.host.now()
+        queries = [
+            *subject.queries,
+            *subject.extras,
+            *(q for each in lookups for q in each.queries),
+        ]
         self.host.watch(queries)
-        if (state := (cache, cache.changes(queries))) != self._read_at:
-            self._read_at, now = state, self.host.now()
+        if (feeds := (cache, cache.changes(queries))) != self._feeds_at:
+            self._feeds_at = feeds
+            for lookup in lookups:
+                lookup.nudge()
+        period = subject.ages_in_seconds and now.timestamp() // subject.ages_in_seconds
+        if (state := (feeds, [lookup.version for lookup in lookups], period)) != self._read_at:
+            self._read_at, self.columns = state, subject.all_columns(cache)
             # Half a join would show wrong statuses.
             ready = all(cache[query].settled.is_set() for query in subject.queries)
             self._rows = subject.rows(cache) if ready else ()
-            self._texts = [[c.text(row, now) for c in subject.columns] for row in self._rows]
+            self._texts = [[c.text(row, now) for c in self.columns] for row in self._rows]
             self._widths = [
                 max(map(cell_len, {texts[index] for texts in self._texts}), default=0)
                 + (2 if column.tone else 0)
-                for index, column in enumerate(subject.columns)
+                for index, column in enumerate(self.columns)
             ]
             self._arrange()
         self.table.refresh()
@@ -110,38 +125,48 @@ class PaneView(Vertical, Generic[Row]):
 
     def _arrange(self) -> None:
         subject, sort, query = self.pane.subject, self._sort, self.filter_bar.value
-        self.shown = arrange(
-            self._rows, self._texts, subject.columns, query, sort, self.pane.family
-        )
+        if sort and sort.column >= len(self.columns):
+            sort = self._sort = None
+        if self.pane.search:
+            self.shown = list(self.pane.search(self._rows, query))
+            if sort:
+                self.shown.sort(
+                    key=partial(order, self.columns[sort.column]), reverse=sort.descending
+                )
+        else:
+            self.shown = arrange(
+                self._rows, self._texts, self.columns, query, sort, self.pane.family
+            )
         arrows = {sort.column: " ↓" if sort.descending else " ↑"} if sort else {}
         headings = [
             Heading(column.title.upper() + arrows.get(index, ""), width, column.optional)
-            for index, (column, width) in enumerate(zip(subject.columns, self._widths, strict=True))
+            for index, (column, width) in enumerate(zip(self.columns, self._widths, strict=True))
         ]
         keys = [subject.key(row) for row in self.shown]
         self.table.show(headings if self.shown else [], keys, self._cells)
         self.set_class(not self.shown, "-empty")
         if not self.shown and self.has_class("-enlarged"):
-            self.action_back()
+            self._back()
 
     def _cells(self, index: int) -> list[Cell]:
         row, now = self.shown[index], self.host.now()
-        return [
-            (c.text(row, now), c.tone(row) if c.tone else "") for c in self.pane.subject.columns
-        ]
+        return [(c.text(row, now), c.tone(row) if c.tone else "") for c in self.columns]
 
     def _describe(self) -> None:
         row, total = self.row, len(self._rows)
-        self.banner.show(notices(self.host, self.pane.subject, total, len(self.shown)))
+        said = notices(self.host, self.pane.subject, total, len(self.shown))
+        self.banner.show([*self.pane.banner(self.host), *said])
         self.banner.display = bool(self.banner.blocks)
         if row is not None:
             self.details.show(self.pane.details(self.host, row))
+            if self.picture:
+                self.picture.show_row(row)
             hidden = (
                 f" ({total - len(self.shown):,} filtered out)" if total > len(self.shown) else ""
             )
             place = Content(f"{self.table.cursor + 1:,} of {len(self.shown):,}{hidden}")
             if (described := (self.pane.subject.key(row), place)) != self._described:
-                self._described, self.details.border_title = described, place
+                self._described, self.query_one("#about").border_title = described, place
                 self.details.scroll_home(animate=False)
         offered = row is None, [action.id for action in self._actions() if self._applies(action)]
         if offered != self._offered:
@@ -152,7 +177,7 @@ class PaneView(Vertical, Generic[Row]):
         return [*self.pane.actions, *self.pane.tab_actions]
 
     def _applies(self, action: Action[Any]) -> bool:
-        if action.writes and self.host.session.read_only:
+        if not action.offered(self.host):
             return False
         if action in self.pane.tab_actions:
             return bool(action.when(None))
@@ -166,7 +191,7 @@ class PaneView(Vertical, Generic[Row]):
     def action_run(self, action_id: str) -> None:
         action = next(action for action in self._actions() if action.id == action_id)
         row = None if action in self.pane.tab_actions else self.row
-        self.host.start(partial(action.run, self.host, row))
+        action.start(self.host, row)
 
     def action_yaml(self) -> None:
         from kubyl_tui.dialogs.text import TextScreen
@@ -189,19 +214,25 @@ class PaneView(Vertical, Generic[Row]):
         self.take_focus()
 
     def action_back(self) -> None:
+        if self.has_class("-enlarged") or self.filter_bar.display:
+            self._back()
+        else:
+            raise SkipAction  # The screen may close.
+
+    def _back(self) -> None:
         if not self.has_class("-enlarged"):
             self.filter_bar.value, self.filter_bar.display = "", False
         self.remove_class("-enlarged")
         self.take_focus()
 
     def action_sort(self, title: str) -> None:
-        titles = [column.title for column in self.pane.subject.columns]
+        titles = [column.title for column in self.columns]
         if title in titles:
             self._sort = Sort.after_choosing(self._sort, titles.index(title))
             self._arrange()
 
     def on_table_heading_clicked(self, event: Table.HeadingClicked) -> None:
-        self.action_sort(self.pane.subject.columns[event.column].title)
+        self.action_sort(self.columns[event.column].title)
 
     def on_table_moved(self) -> None:
         self._describe()

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 import pytest
 
 from kubyl_kube.kinds import CONFIG_MAPS, SECRETS
-from kubyl_tui.dialogs.revisions.editor import EditorScreen
+from kubyl_tui.dialogs.editor import EditorScreen
 from kubyl_tui.sandbox.crds import new
 from reconciler import api
 from tests.revisions import samples

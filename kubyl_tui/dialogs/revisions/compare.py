@@ -10,7 +10,6 @@ from textual.binding import Binding, BindingType
 from textual.screen import Screen
 from textual.widgets import Footer
 
-from kubyl_tui.dialogs.revisions.forms import Choice
 from kubyl_tui.dialogs.revisions.texts import REVEAL
 from kubyl_tui.header import Header
 from kubyl_tui.host import Host
@@ -22,6 +21,7 @@ from kubyl_tui.revisions.subject import Line
 from widgets.details import Blocks, Card
 from widgets.diff_model import FileDiff
 from widgets.diff_view import DiffView
+from widgets.picker import Choice
 
 SIDE_BY_SIDE_COLUMNS = 140
 

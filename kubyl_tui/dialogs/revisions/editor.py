@@ -1,133 +1,42 @@
-"""Edits a template. Until a write succeeds or the user gives up, the text always comes back."""
+"""Edits a deployment's template."""
 
 import asyncio
-import os
-import shlex
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from functools import partial
-from itertools import dropwhile
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import ClassVar
-
-from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
-from textual.screen import Screen
-from textual.widgets import Footer, TextArea
 
 from kubyl_kube.errors import Changed, KubeError
 from kubyl_kube.objects import uid_of
+from kubyl_tui.dialogs.editor import edit_text
 from kubyl_tui.dialogs.revisions.preview import offer
-from kubyl_tui.header import Header
 from kubyl_tui.host import Host
 from kubyl_tui.revisions import proposals
 from kubyl_tui.revisions.subject import Line
 from kubyl_tui.revisions.templates import Draft
-from widgets.details import Card, Details
-from widgets.plain import plain
+from widgets.details import Card
 
-_NOTE = "#: "
-_KEPT = "Your changes are not saved yet: save them here, or discard them."
 _PLACEHOLDERS = "Secret values are placeholders. Leave one as it is to keep its value."
-
-
-class _Area(TextArea):
-    def check_consume_key(self, key: str, character: str | None = None) -> bool:
-        """Here ctrl+c copies, where it would quit the app and lose the text."""
-        return key == "ctrl+c" or super().check_consume_key(key, character)
-
-
-class EditorScreen(Screen[str | None]):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("ctrl+s", "save", "Preview and save", id="editor.save"),
-        Binding("escape", "leave", "Cancel", id="editor.cancel"),
-    ]
-    DEFAULT_CSS = """
-    EditorScreen {
-        Details { height: auto; max-height: 40%; background: $panel; }
-        TextArea { height: 1fr; scrollbar-size-vertical: 1; }
-    }
-    """
-    AUTO_FOCUS = "TextArea"
-
-    def __init__(self, card: Card, text: str, original: str) -> None:
-        super().__init__()
-        self.banner, self._original = Details([card]), original
-        self.area = _Area(text, show_line_numbers=True, tab_behavior="focus", compact=True)
-        self._warned_about = original
-
-    def compose(self) -> ComposeResult:
-        yield Header()
-        yield self.banner
-        yield self.area
-        yield Footer(compact=True, show_command_palette=False)
-
-    def action_save(self) -> None:
-        self.dismiss(self.area.text)
-
-    def action_leave(self) -> None:
-        if self.area.text in (self._original, self._warned_about):
-            self.dismiss(None)
-        else:
-            self._warned_about = self.area.text
-            self.notify("Press esc again to discard your changes.", severity="warning")
-
-
-async def _edit_outside(host: Host, card: Card, text: str) -> tuple[str, str]:
-    """The text as the editor left it, and how the editor failed, if it did."""
-    command = os.environ.get("KUBE_EDITOR") or os.environ.get("EDITOR") or "vi"
-    notes = [card.title, *card.lines, "To leave, quit without a change."]
-    with TemporaryDirectory(prefix="kubyl-tui-") as folder:
-        file = Path(folder, "template.yaml")
-        file.write_text("".join(f"{_NOTE}{plain(note)}\n" for note in notes) + text, "utf-8")
-        app = host.app
-        # The event loop runs on, for the reconciler's sake, so drawing must be held back.
-        with app.batch_update(), nullcontext() if app.is_headless else app.suspend():
-            editor = await asyncio.create_subprocess_shell(f"{command} {shlex.quote(str(file))}")
-            status = await editor.wait()
-        app.refresh(layout=True)
-        with suppress(FileNotFoundError):
-            lines = file.read_text("utf-8-sig", "replace").splitlines(keepends=True)
-            text = "".join(dropwhile(lambda line: line.startswith(_NOTE), lines))
-    return text, f"The editor {command!r} ended with status {status}." if status else ""
-
-
-async def _edited(host: Host, card: Card, text: str, original: str, outside: bool) -> str | None:
-    """None when the user gives up. Changes are discarded only in the app, which asks first."""
-    if outside:
-        edited, failure = await _edit_outside(host, card, text)
-        if edited != text and not failure:
-            return edited
-        if edited == original:
-            if failure:
-                raise KubeError(failure)
-            return None
-        card, text = Card(card.title, [*card.lines, failure or _KEPT], card.tone), edited
-    return await host.show(EditorScreen(card, text, original))
 
 
 async def edit(host: Host, line: Line, *, outside: bool = False) -> None:
     client, family = host.session.writer(), line.family
     proposals.check_ours(family)
     draft = await asyncio.to_thread(Draft.of, family.template)
-    heading = Card(f"Template of {family.name}", [_PLACEHOLDERS] if draft.hides_values else [])
-    card, text = heading, draft.text
-    while True:
-        edited = await _edited(host, card, text, draft.text, outside)
-        if edited is None:
-            host.tell(f"The template of {family.name} is unchanged.")
-            return
-        card, text = heading, edited
+
+    async def save(text: str) -> bool:
+        nonlocal family
         try:
             template = draft.template(text)
-            if await offer(host, partial(proposals.edit_template, client, family, template)):
-                return
+            return await offer(host, partial(proposals.edit_template, client, family, template))
         except KubeError as error:
-            reasons = [draft.without_values(str(error))]
+            reason = draft.without_values(str(error))
             if isinstance(error, Changed):
                 with suppress(KubeError):  # The next save meets the same failure, and shows it.
                     latest = await proposals.read_family(client, family.name)
                     if uid_of(latest.deployment or {}) == uid_of(family.deployment or {}):
                         family = latest
-                        reasons.append("Saving again replaces the newer template with your text.")
-            card = Card(f"{heading.title}: not saved", reasons, "error")
+                        reason += "\nSaving again replaces the newer template with your text."
+            raise KubeError(reason) from None
+
+    heading = Card(f"Template of {family.name}", [_PLACEHOLDERS] if draft.hides_values else [])
+    if not await edit_text(host, heading, draft.text, save, outside=outside):
+        host.tell(f"The template of {family.name} is unchanged.")

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 
-from kubyl_tui.dialogs.revisions.forms import waiting_for
+from kubyl_tui.dialogs.waiting import waiting_for
 from kubyl_tui.host import Host
 from kubyl_tui.revisions.comparison import SETTINGS, Pair
 from kubyl_tui.revisions.losses import Losses

@@ -5,9 +5,9 @@ from functools import partial
 from os.path import expanduser
 from pathlib import Path
 
-from kubyl_kube.errors import BadInput, KubeError
+from kubyl_kube.errors import BadInput
 from kubyl_kube.objects import text_at
-from kubyl_tui.dialogs.revisions.forms import Field, Form
+from kubyl_tui.dialogs.forms import Field, ask
 from kubyl_tui.dialogs.revisions.preview import offer
 from kubyl_tui.host import Host
 from kubyl_tui.revisions import proposals
@@ -37,15 +37,10 @@ async def _ask(
     values: dict[str, str],
     propose: Callable[[dict[str, str]], Awaitable[Proposal]],
 ) -> None:
-    """What was typed is still there when the form comes back with an error."""
-    error = ""
-    while typed := await host.show(Form(title, fields, values, error)):
-        values = typed
-        try:
-            await offer(host, partial(propose, values))
-            return
-        except KubeError as refusal:
-            error = str(refusal)
+    async def preview(typed: dict[str, str]) -> None:
+        await offer(host, partial(propose, typed))
+
+    await ask(host, title, fields, values, preview)
 
 
 async def from_files(host: Host, line: Line | None = None) -> None:

@@ -1,0 +1,55 @@
+"""Asks the server what the user may do."""
+
+import asyncio
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from kubyl_kube.client import Client
+from kubyl_kube.errors import ApiError
+from kubyl_kube.objects import Resource, dig
+
+_REVIEWS = Resource(
+    "authorization.k8s.io", "v1", "selfsubjectaccessreviews", "SelfSubjectAccessReview", False
+)
+
+
+@dataclass(frozen=True)
+class Permission:
+    verb: str
+    resource: Resource
+    namespace: str = ""
+    """Empty means every namespace."""
+    name: str = ""
+    subresource: str = ""
+
+    def __str__(self) -> str:
+        what = f"{self.resource}/{self.subresource}".rstrip("/")
+        where = f" in namespace {self.namespace}" if self.namespace else " in all namespaces"
+        return f"{self.verb} {what}{where if self.resource.namespaced else ''}"
+
+
+async def denied(client: Client, permissions: Iterable[Permission]) -> list[Permission]:
+    """Those that the server says no to. Where it will not say, a dry run still decides."""
+    asked = list(dict.fromkeys(permissions))
+    answers = await asyncio.gather(*(_allowed(client, permission) for permission in asked))
+    return [permission for permission, allowed in zip(asked, answers, strict=True) if not allowed]
+
+
+async def _allowed(client: Client, permission: Permission) -> bool:
+    resource = permission.resource
+    attributes = {
+        "verb": permission.verb,
+        "group": resource.group,
+        "resource": resource.plural,
+        "subresource": permission.subresource,
+        "namespace": permission.namespace if resource.namespaced else "",
+        "name": permission.name,
+    }
+    review = {"apiVersion": _REVIEWS.api_version, "kind": _REVIEWS.kind}
+    try:
+        answer = await client.create(
+            _REVIEWS, review | {"spec": {"resourceAttributes": attributes}}
+        )
+    except ApiError:
+        return True
+    return bool(dig(answer, "status", "allowed"))

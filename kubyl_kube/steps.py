@@ -1,0 +1,195 @@
+"""What a plan is made of: the base of every step, and the steps that arrange others."""
+
+import asyncio
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import ClassVar, TypeVar
+
+from kubyl_kube.client import Client
+from kubyl_kube.errors import KubeError
+from kubyl_kube.objects import Ref
+from kubyl_kube.premises import MOST_NAMED, Premise, Seen
+
+AT_ONCE = 16
+POLL_SECONDS = (0.1, 2.0)
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@dataclass
+class Progress:
+    """Between a running step and whoever watches it."""
+
+    report: Callable[[str], None] = lambda doing: None
+    stop_asked: asyncio.Event = field(default_factory=asyncio.Event)
+    interruptible: bool = False
+    """The running step heeds `stop_asked`."""
+
+
+class Step(ABC):
+    interruptible: ClassVar[bool] = False
+
+    @abstractmethod
+    def __str__(self) -> str:
+        """What it does, as a verb phrase in lower case."""
+
+    @abstractmethod
+    async def run(self, client: Client, progress: Progress) -> None: ...
+
+    @property
+    def targets(self) -> Sequence[Seen]:
+        """The existing objects that it changes."""
+        return ()
+
+    async def rehearse(self, client: Client) -> bool:
+        """A dry run, which raises if it fails. False if there can be none."""
+        return False
+
+    async def check(self, client: Client) -> None:  # noqa: B027 (most cannot tell)
+        """Raises if it can be told before the plan starts that this step must not run."""
+
+    async def is_done(self, client: Client) -> bool:
+        """Whether an earlier attempt, whose outcome may be unknown, took effect."""
+        return False
+
+    def again(self) -> "Step":
+        return _UnlessDone(self)
+
+
+@dataclass(frozen=True)
+class _UnlessDone(Step):
+    step: Step
+
+    def __str__(self) -> str:
+        return str(self.step)
+
+    @property
+    def targets(self) -> Sequence[Seen]:
+        return self.step.targets
+
+    async def rehearse(self, client: Client) -> bool:
+        return await self.step.is_done(client) or await self.step.rehearse(client)
+
+    async def run(self, client: Client, progress: Progress) -> None:
+        progress.interruptible = self.step.interruptible
+        if not await self.step.is_done(client):
+            await self.step.run(client, progress)
+
+    async def is_done(self, client: Client) -> bool:
+        return await self.step.is_done(client)
+
+    def again(self) -> Step:
+        return self
+
+
+@dataclass(frozen=True)
+class Batch(Step):
+    """Steps that do not depend on each other, run several at a time."""
+
+    description: str
+    steps: Sequence[Step] = field(repr=False)
+
+    def __str__(self) -> str:
+        return self.description
+
+    @property
+    def targets(self) -> Sequence[Seen]:
+        return [target for step in self.steps for target in step.targets]
+
+    async def rehearse(self, client: Client) -> bool:
+        return all(await several_at_once(self.steps, lambda step: step.rehearse(client)))
+
+    async def check(self, client: Client) -> None:
+        await several_at_once(self.steps, lambda step: step.check(client))
+
+    async def run(self, client: Client, progress: Progress) -> None:
+        done = 0
+
+        async def run_one(step: Step) -> None:
+            nonlocal done
+            await step.run(client, progress)
+            done += 1
+            progress.report(f"{done:,} of {len(self.steps):,} done")
+
+        await self.check(client)
+        try:
+            await several_at_once(self.steps, run_one)
+        except KubeError as error:
+            raise PartlyDone(f"{error} ({done:,} of {len(self.steps):,} were done)") from error
+
+    def again(self) -> Step:
+        return Batch(self.description, [step.again() for step in self.steps])
+
+
+class PartlyDone(KubeError):
+    """A step failed after it had changed something, or may have."""
+
+
+@dataclass(frozen=True)
+class AwaitGone(Step):
+    """Waits for finalizers. It fails when the time is up or the user stops it."""
+
+    description: str
+    refs: Sequence[Ref] = field(repr=False)
+    seconds: float = 120
+    interruptible: ClassVar[bool] = True
+
+    def __str__(self) -> str:
+        return self.description
+
+    async def run(self, client: Client, progress: Progress) -> None:
+        left, deadline, pause = list(self.refs), time.monotonic() + self.seconds, POLL_SECONDS[0]
+        while True:
+            found = await several_at_once(left, client.find)
+            left = [ref for ref, obj in zip(left, found, strict=True) if obj]
+            if not left:
+                return
+            named = ", ".join(map(str, left[:MOST_NAMED])) + ("…" if left[MOST_NAMED:] else "")
+            remaining = deadline - time.monotonic()
+            if remaining <= 0 or progress.stop_asked.is_set():
+                when = f"after {self.seconds:g} s" if remaining <= 0 else "when you stopped waiting"
+                raise KubeError(f"{len(left):,} still there {when}: {named}")
+            progress.report(f"{len(left):,} left, {remaining:.0f} s to go: {named}")
+            with suppress(TimeoutError):
+                await asyncio.wait_for(progress.stop_asked.wait(), min(pause, remaining))
+            pause = min(pause * 2, POLL_SECONDS[1])
+
+
+@dataclass(frozen=True)
+class Ensure(Step):
+    """Checks a premise at this point of the plan, after earlier steps have taken their time."""
+
+    description: str
+    premise: Premise
+
+    def __str__(self) -> str:
+        return self.description
+
+    async def run(self, client: Client, progress: Progress) -> None:
+        await self.premise.check(client)
+
+
+async def several_at_once(
+    items: Iterable[Item], work: Callable[[Item], Awaitable[Result]]
+) -> list[Result]:
+    """Results in order. After a failure nothing more starts, and what has started finishes."""
+    waiting = iter(enumerate(items))
+    results: dict[int, Result] = {}
+    failures: list[KubeError] = []
+
+    async def take_turns() -> None:
+        for index, item in waiting:
+            if failures:
+                return
+            try:
+                results[index] = await work(item)
+            except KubeError as error:
+                failures.append(error)
+
+    await asyncio.gather(*(take_turns() for _ in range(AT_ONCE)))
+    if failures:
+        raise failures[0]
+    return [results[index] for index in range(len(results))]

@@ -1,0 +1,57 @@
+"""A pane as a screen of its own, for drilling into a row."""
+
+from typing import Any, ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.content import Content
+from textual.widgets import Footer, Static
+
+from kubyl_tui.header import Header
+from kubyl_tui.host import Host
+from kubyl_tui.panes.pane import Pane
+from kubyl_tui.panes.screen import LiveScreen
+from kubyl_tui.panes.view import PaneView, view_of
+from widgets.plain import plain
+
+
+class PaneScreen(LiveScreen, inherit_bindings=False):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape,q", "dismiss", "Close", id="close"),
+        Binding("R", "reload", "Reload", show=False, id="reload"),
+    ]
+    DEFAULT_CSS = """
+    PaneScreen > #title {
+        height: 1; padding: 0 1; margin-bottom: 1; background: $panel; text-style: bold;
+        text-wrap: nowrap; text-overflow: ellipsis;
+    }
+    """
+
+    def __init__(self, host: Host, title: str, pane: Pane[Any]) -> None:
+        super().__init__(host)
+        self.heading, self._view = title, view_of(host, pane)
+
+    @property
+    def view(self) -> PaneView[Any]:
+        return self._view
+
+    def compose(self) -> ComposeResult:
+        yield Header()
+        yield Static(Content(plain(self.heading)), id="title")
+        yield self._view
+        yield Footer(compact=True, show_command_palette=False)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "reload" or bool(self._view.pane.subject.lookups)
+
+    def action_reload(self) -> None:
+        self.host.reload(self._view.pane.subject.lookups)
+
+
+async def open_pane(host: Host, title: str, pane: Pane[Any]) -> None:
+    """Feeds that only this screen needs stop when it closes."""
+    own = {*pane.subject.queries, *pane.subject.extras} - host.watched.keys()
+    try:
+        await host.show(PaneScreen(host, title, pane))
+    finally:
+        host.release(own)

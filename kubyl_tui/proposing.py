@@ -1,0 +1,78 @@
+"""The one way from a plan to a write on screen: summary, dry run, consent, progress, outcome."""
+
+import asyncio
+from collections.abc import Sequence
+from functools import partial
+
+from kubyl_kube import changes
+from kubyl_kube.errors import Changed, KubeError
+from kubyl_tui import gitops
+from kubyl_tui.host import Host
+from widgets.confirm import Checked
+from widgets.details import Block, Card
+from widgets.wait import Wait
+
+UNNOTICED_SECONDS = 0.3
+
+
+async def propose(
+    host: Host, plan: changes.Plan, summary: Sequence[Block], word: str, *, danger: bool
+) -> bool:
+    """False if the user declines. Raises if the plan fails and is not finished after all."""
+    host.session.writer()
+    if managed := gitops.warnings(target for step in plan.steps for target in step.targets):
+        summary = [Card("Managed from Git", managed, "warning"), *summary]
+    check = partial(_rehearse, plan) if plan.steps else None
+    if not await host.confirm(plan.title, summary, word=word, danger=danger, check=check):
+        return False
+    stopped: changes.Stopped | None = None
+    while True:
+        try:
+            await _execute(host, plan)
+            return True
+        except changes.Stopped as error:
+            failure = stopped = error
+        except KubeError as error:
+            if stopped:
+                raise KubeError(f"{error}. Before that: {stopped}") from None
+            kind = Changed if isinstance(error, Changed) else KubeError
+            raise kind(f"Nothing was written: {error}") from None
+        title = f"{plan.title}: stopped"
+        if not failure.rest or not await host.confirm(title, _outcome(failure), word=word):
+            raise failure
+        plan = failure.rest
+
+
+def _outcome(stopped: changes.Stopped) -> list[Block]:
+    again = "What has taken effect meanwhile is checked first, and not repeated."
+    return [
+        Card(stopped.failure, tone="error"),
+        *([Card("Already done", stopped.done, "good")] if stopped.done else []),
+        *([Card("Not done", stopped.not_done, "muted")] if stopped.not_done else []),
+        Card("Run the rest again?", [again]),
+    ]
+
+
+async def _rehearse(plan: changes.Plan) -> Checked:
+    results = await changes.dry_run(plan)
+    if refused := [f"{result.step}: {result.error}" for result in results if result.error]:
+        return Checked(False, [Card("The server's dry run failed", refused, "error")])
+    lines = [f"{r.step}" if r.checked else f"{r.step} (checked when run)" for r in results]
+    if not any(result.checked for result in results):
+        return Checked(True, [Card("Steps", lines)])
+    return Checked(True, [Card("The server's dry run passed", lines, "good")])
+
+
+async def _execute(host: Host, plan: changes.Plan) -> None:
+    progress = changes.Progress()
+    dialog = Wait(plan.title, progress.stop_asked.set)
+    progress.report = lambda doing: dialog.report(doing, "esc stops" * progress.interruptible)
+    progress.report("Checking that nothing has changed")
+    dialog.work = task = asyncio.ensure_future(changes.execute(plan, progress))
+    try:
+        await asyncio.wait([task], timeout=UNNOTICED_SECONDS)
+        if not task.done():
+            await host.show(dialog)
+        await task
+    finally:
+        task.cancel()
