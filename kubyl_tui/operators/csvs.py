@@ -70,10 +70,10 @@ def replaces(csv: Json) -> str:
 
 
 class Lineages:
-    """The CSVs of one namespace, linked by `spec.replaces`."""
+    """The CSVs of one namespace, or else its copies, linked by `spec.replaces`."""
 
-    def __init__(self, csvs: Iterable[Json]) -> None:
-        self.by_name = {name_of(csv): csv for csv in csvs if not is_copy(csv)}
+    def __init__(self, csvs: Iterable[Json], *, copies: bool = False) -> None:
+        self.by_name = {name_of(csv): csv for csv in csvs if is_copy(csv) == copies}
         self._successors = {replaces(csv): csv for csv in self.by_name.values()}
 
     def through(self, name: str) -> list[Json]:

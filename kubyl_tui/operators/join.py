@@ -39,6 +39,8 @@ class Operator:
     csv: Json = field(repr=False)
     newest_csv: Json = field(repr=False)
     plan: Json = field(repr=False)
+    copied_from: str = ""
+    """Where it really runs, if all that can be seen of it is OLM's copy of its CSV."""
 
     @property
     def key(self) -> str:
@@ -67,6 +69,10 @@ def join(inventory: Inventory) -> list[Operator]:
             inventory.groups(namespace),
         )
     ]
+    return in_order(operators)
+
+
+def in_order(operators: list[Operator]) -> list[Operator]:
     return sorted(operators, key=lambda op: (op.display_name.lower(), op.namespace, op.key))
 
 

@@ -5,7 +5,8 @@ from collections import Counter
 from kubyl_kube.cache import Cache
 from kubyl_kube.objects import Json, name_of, namespace_of
 from kubyl_tui.operators import queries
-from kubyl_tui.operators.join import Inventory, Operator, join
+from kubyl_tui.operators.copies import CopiedCsvs
+from kubyl_tui.operators.join import Inventory, Operator, in_order, join
 from kubyl_tui.operators.status import Status
 from kubyl_tui.subjects import Column, Subject, Tone
 
@@ -43,6 +44,11 @@ def operators(cache: Cache) -> list[Operator]:
     )
 
 
+def _with_copies(cache: Cache) -> list[Operator]:
+    copied = CopiedCsvs.of(cache).operators
+    return in_order([*operators(cache), *copied]) if copied else operators(cache)
+
+
 def _to_json(op: Operator) -> Json:
     return {
         "name": op.package,
@@ -55,17 +61,19 @@ def _to_json(op: Operator) -> Json:
         "subscription": name_of(op.subscription) or None,
         "csv": name_of(op.csv) or None,
         "installPlan": name_of(op.plan) or None,
+        "copiedFrom": op.copied_from or None,
     }
 
 
 SUBJECT: Subject[Operator] = Subject(
     queries=(queries.SUBSCRIPTIONS, queries.CSVS, queries.INSTALL_PLANS),
     extras=(queries.OPERATOR_GROUPS,),
-    rows=operators,
+    lookups=(CopiedCsvs,),
+    rows=_with_copies,
     key=lambda op: op.key,
     columns=(
         Column("Name", lambda op: op.package),
-        Column("Namespace", lambda op: op.namespace),
+        Column("Namespace", lambda op: op.namespace + (" (copy)" if op.copied_from else "")),
         Column("Version", lambda op: op.version),
         Column("Target", lambda op: op.target),
         Column(

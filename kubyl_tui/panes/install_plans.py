@@ -6,6 +6,7 @@ from kubyl_tui.operators import plans
 from kubyl_tui.operators.plan_rows import SUBJECT, InstallPlan
 from kubyl_tui.panes.pane import Pane
 from kubyl_tui.panes.upgrades import upgrade_actions
+from kubyl_tui.panes.why import why_action
 from widgets.details import Block, Card, Facts
 
 
@@ -37,5 +38,8 @@ PANE: Pane[InstallPlan] = Pane(
     SUBJECT,
     _details,
     documents=lambda row: [row.obj],
-    actions=upgrade_actions(lambda row: row.obj, lambda row: row.superseded_by),
+    actions=(
+        *upgrade_actions(lambda row: row.obj, lambda row: row.superseded_by),
+        why_action(lambda row: [row.obj]),
+    ),
 )

@@ -1,6 +1,6 @@
 """The Operators tab."""
 
-from kubyl_kube.objects import annotations_of, dig, mappings_at, name_of, text_at
+from kubyl_kube.objects import Json, annotations_of, dig, mappings_at, name_of, text_at
 from kubyl_tui.host import Host
 from kubyl_tui.operators import plans, queries
 from kubyl_tui.operators.csvs import phase_of
@@ -10,6 +10,7 @@ from kubyl_tui.operators.status import Status
 from kubyl_tui.panes.operator_actions import operator_actions
 from kubyl_tui.panes.pane import Pane
 from kubyl_tui.panes.upgrades import upgrade_actions
+from kubyl_tui.panes.why import why_action
 from kubyl_tui.subjects import age_text
 from widgets.details import Block, Card, Facts
 
@@ -47,6 +48,7 @@ def _details(host: Host, op: Operator) -> list[Block]:
     ]
     facts = [
         ("Version", f"{op.version} ({name_of(csv)})" if csv else ""),
+        ("Installed in", op.copied_from),
         ("Next CSV", name_of(newest) if newest is not csv else ""),
         ("Phase", f"{phase_of(newest)} for {since}" if since else phase_of(newest)),
         ("Channel", text_at(spec, "channel")),
@@ -64,16 +66,17 @@ def _details(host: Host, op: Operator) -> list[Block]:
     ]
 
 
+def objects_of(op: Operator) -> list[Json]:
+    return [op.subscription, op.newest_csv, {} if op.csv is op.newest_csv else op.csv]
+
+
 PANE: Pane[Operator] = Pane(
     SUBJECT,
     _details,
-    documents=lambda op: [
-        op.subscription,
-        op.newest_csv,
-        {} if op.csv is op.newest_csv else op.csv,
-    ],
+    documents=objects_of,
     actions=(
         *upgrade_actions(lambda op: op.plan, package_of=lambda op: op.package),
+        why_action(lambda op: [*objects_of(op), op.plan]),
         *operator_actions(lambda op: op),
     ),
 )

@@ -4,9 +4,11 @@ from kubyl_kube.objects import conditions_of, name_of, text_at
 from kubyl_tui.host import Host
 from kubyl_tui.operators.status import plan_name
 from kubyl_tui.operators.subscription_rows import SUBJECT, Subscription
-from kubyl_tui.panes.operators import status_cards
+from kubyl_tui.panes.operator_actions import operator_actions
+from kubyl_tui.panes.operators import objects_of, status_cards
 from kubyl_tui.panes.pane import Pane
 from kubyl_tui.panes.upgrades import upgrade_actions
+from kubyl_tui.panes.why import why_action
 from widgets.details import Block, Card, Facts
 
 
@@ -38,7 +40,11 @@ PANE: Pane[Subscription] = Pane(
     SUBJECT,
     _details,
     documents=lambda row: [row.obj],
-    actions=upgrade_actions(
-        lambda row: row.operator.plan, package_of=lambda row: row.operator.package
+    actions=(
+        *upgrade_actions(
+            lambda row: row.operator.plan, package_of=lambda row: row.operator.package
+        ),
+        why_action(lambda row: [*objects_of(row.operator), row.operator.plan]),
+        *operator_actions(lambda row: row.operator),
     ),
 )

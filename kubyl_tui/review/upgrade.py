@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from kubyl_kube.objects import Json, dig
+from kubyl_kube.objects import Json
+from kubyl_tui.operators.groups import targets_of
 from kubyl_tui.operators.plans import Move
 from kubyl_tui.review.bundle import Bundle
 from kubyl_tui.review.crd_changes import CrdPair
@@ -50,9 +51,4 @@ class Surroundings:
         """The namespaces that the operator will watch; None when that cannot be told."""
         if isinstance(self.groups, Unread) or len(self.groups) != 1:
             return None
-        group = self.groups[0]
-        if listed := dig(group, "spec", "targetNamespaces"):
-            return list(listed)
-        if any(dig(group, "spec", "selector", default={}).values()):
-            return list(dig(group, "status", "namespaces", default=[]))
-        return ALL_NAMESPACES
+        return list(targets_of(self.groups[0]))

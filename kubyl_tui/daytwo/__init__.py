@@ -1,0 +1,1 @@
+"""Looking after an installed operator: its Subscription, instances, events, logs and hold."""

@@ -1,0 +1,84 @@
+"""What the user should know before an instance or an override is written."""
+
+from typing import NamedTuple
+
+from kubyl_kube.objects import Json, condition, controller_of, dig, namespace_of, text_at
+from kubyl_tui.daytwo import edits
+from kubyl_tui.daytwo.apis import ignores
+from kubyl_tui.daytwo.condition_rows import Holder
+from kubyl_tui.daytwo.instance_rows import finalizers_of
+from kubyl_tui.operators import csvs, upgradeable
+from kubyl_tui.operators.join import Operator
+from widgets.counts import counted
+from widgets.tones import Tone
+
+
+class Effect(NamedTuple):
+    title: str
+    lines: tuple[str, ...]
+    tone: Tone
+
+
+def _idle(op: Operator, obj: Json) -> str:
+    """Why the operator may not act on this object."""
+    phase = csvs.phase_of(op.csv)
+    if phase not in ("Succeeded", "Replacing"):
+        return f"{op.package} is not running: its CSV is {phase or 'not started'}."
+    return ignores(op, namespace_of(obj))
+
+
+def _controlled(obj: Json, outcome: str) -> list[Effect]:
+    if not (owner := controller_of(obj)):
+        return []
+    title = f"{text_at(owner, 'kind')} {text_at(owner, 'name')} controls it"
+    return [Effect(title, (outcome,), "warning")]
+
+
+def on_writing(op: Operator, obj: Json) -> list[Effect]:
+    why = _idle(op, obj)
+    return [Effect("Nothing may act on it", (why,), "warning")] if why else []
+
+
+def on_editing(patch: Json, opened: Json, now: Json) -> list[Effect]:
+    found = _controlled(now, "Your change may be put back.")
+    if fields := edits.overwritten(patch, opened, now):
+        found.insert(0, Effect("You overwrite what changed while you edited", (*fields,), "error"))
+    if "finalizers" in patch.get("metadata", {}):
+        why = "Without its finalizer, the operator does not clean up when this is deleted."
+        found.append(Effect("The finalizers change", (why,), "warning"))
+    return found
+
+
+def on_deleting(op: Operator, obj: Json) -> list[Effect]:
+    what = "What it owns goes with it, which can include workloads, volumes and their data."
+    found = [Effect("This cannot be undone", (what,), "error")]
+    if finalizers := finalizers_of(obj):
+        lines = (f"It waits for {finalizers}.", why := _idle(op, obj))
+        title = "It may never finish deleting" if why else "It stays until it is cleaned up"
+        found.append(Effect(title, tuple(filter(None, lines)), "warning" if why else "muted"))
+    return found + _controlled(obj, "It may be made again.")
+
+
+def on_overriding(holder: Holder, patch: Json) -> list[Effect]:
+    after = holder.obj | {"spec": {"overrides": dig(patch, "spec", "overrides")}}
+    override, (held, why) = upgradeable.override_of(after), upgradeable.decide(after)
+    said = condition(holder.obj, upgradeable.UPGRADEABLE)
+    found = []
+    if holder.held_version and not held:
+        starts = f"The upgrade to {holder.held_version} starts at once"
+        found.append(Effect(starts, ("That cannot be undone.",), "error"))
+    if not override:
+        found.append(Effect("The operator decides again", (why,), "warning" if held else "good"))
+    elif held:
+        limit = "Plans are still made and can be approved, and approval updates the CRDs at once."
+        found.append(Effect("No new version starts until this is cleared", (limit,), "warning"))
+    else:
+        lines = ["This lasts until it is cleared, or this version is replaced."]
+        if said.get("status") == "False":
+            lines.insert(0, f'The operator says: "{text_at(said, "message") or "not upgradeable"}"')
+        found.append(
+            Effect("OLM will upgrade even when the operator objects", (*lines,), "warning")
+        )
+    if others := len(upgradeable.overrides_of(after)) - bool(override):
+        found.append(Effect(f"It keeps {counted(others, 'other override')}", (), "muted"))
+    return found

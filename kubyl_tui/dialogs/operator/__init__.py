@@ -1,0 +1,1 @@
+"""What the Operators tab opens for one operator."""

@@ -1,0 +1,119 @@
+"""Creating, editing and deleting an operator's instances."""
+
+from kubyl_kube.changes import Create, Delete, Patch, Plan, Seen
+from kubyl_kube.client import Client
+from kubyl_kube.documents import to_yaml
+from kubyl_kube.errors import BadInput, Changed, KubeError
+from kubyl_kube.objects import Json, Ref, Resource, name_of, namespace_of, uid_of
+from kubyl_tui.actions import Permission
+from kubyl_tui.daytwo import cautions, edits
+from kubyl_tui.daytwo.apis import Api, apis_of, home_for_instances
+from kubyl_tui.daytwo.examples import examples_of, parse_instance
+from kubyl_tui.dialogs.editor import edit_text
+from kubyl_tui.dialogs.forms import Field, ask, choose, waiting_for
+from kubyl_tui.host import Host
+from kubyl_tui.operators import groups
+from kubyl_tui.operators.join import Operator
+from kubyl_tui.revisions.masking import masked
+from widgets.details import Block, Card, Facts
+
+_HEAD = ("apiVersion", "kind", "metadata")
+
+
+def _cards(effects: list[cautions.Effect]) -> list[Block]:
+    return [Card(*effect) for effect in effects]
+
+
+async def create_instance(host: Host, op: Operator, only: Api | None = None) -> None:
+    client = host.session.writer()
+    examples = [example for example in examples_of(op.csv) if only in (None, example.api)]
+    if not examples:
+        raise KubeError(f"{op.package} provides no APIs.")
+    labels = list(map(str, examples))
+    chosen = await choose(host, f"Create for {op.package}", labels) if labels[1:] else 0
+    if chosen is None:
+        return
+    example = examples[chosen]
+    resource = await waiting_for(host, lambda: example.api.resolve(client), "Looking it up…")
+    namespace = await _permitted_namespace(host, client, op, resource)
+    if namespace is None:
+        return
+
+    async def prepare(text: str) -> tuple[Plan, list[Block]]:
+        body = parse_instance(text, apis_of(op.csv))
+        kind = await client.resolve(body["apiVersion"], body["kind"])
+        if kind.namespaced != bool(namespace_of(body)):
+            need = "needs" if kind.namespaced else "is cluster-wide, and takes no"
+            raise BadInput(f"{kind.kind} {need} metadata.namespace.")
+        step = Create(kind, body)
+        await step.rehearse(client)  # So that a refusal shows beside the text that caused it.
+        content = {key: part for key, part in body.items() if key not in _HEAD}
+        shown = Facts(str(kind.ref_to(body)), [("", to_yaml(masked(content)).strip())])
+        summary = [*_cards(cautions.on_writing(op, body)), shown]
+        return Plan(client, f"Create {kind.ref_to(body)}", (step,)), summary
+
+    async def attempt(text: str) -> bool:
+        plan, summary = await waiting_for(host, lambda: prepare(text))
+        return await host.propose(plan, summary, prod_word=op.package)
+
+    heading = Card(f"Create {example.api.kind}", [f"For {op.package} {op.version}."])
+    await edit_text(host, heading, example.text(namespace), attempt)
+
+
+async def _permitted_namespace(
+    host: Host, client: Client, op: Operator, resource: Resource
+) -> str | None:
+    """Empty for a kind that has none. None if the user gives up."""
+    preferred = host.session.namespace, client.context.namespace
+    namespace = home_for_instances(op, *preferred) if resource.namespaced else ""
+    try:
+        await host.require(Permission("create", resource, namespace))
+    except KubeError as refusal:
+        if not namespace or (groups.watched_by(op.csv) or (namespace,)) == (namespace,):
+            raise
+        refused = [Card(str(refusal), ["You may have that right in another one."], "warning")]
+        values = await ask(
+            host,
+            f"Create {resource.kind}",
+            {"namespace": Field("Namespace")},
+            {},
+            lambda typed: host.require(Permission("create", resource, typed["namespace"])),
+            notes=lambda typed: refused,
+            submit="go on",
+        )
+        return values["namespace"] if values else None
+    return namespace
+
+
+async def edit_instance(host: Host, op: Operator, api: Api, ref: Ref) -> None:
+    client = host.session.writer()
+    opened = await waiting_for(host, lambda: client.get(ref), "Reading it…")
+    before = edits.editable(opened)
+
+    async def prepare(text: str) -> tuple[Plan, list[Block]]:
+        after = parse_instance(text, [api])
+        patch = edits.edit_patch(before, after)
+        now = await client.find(ref)
+        if now is None or uid_of(now) != uid_of(opened):
+            raise Changed(f"{ref} was deleted while you were editing it.")
+        # A change of metadata leaves the generation as it is.
+        step = Patch(Seen.of(ref.resource, now, exactly="metadata" in patch), patch)
+        await step.rehearse(client)
+        summary = [
+            *_cards([*cautions.on_editing(patch, opened, now), *cautions.on_writing(op, now)]),
+            Facts("Changes", edits.describe(patch, now, after)),
+        ]
+        return Plan(client, f"Edit {ref}", (step,)), summary
+
+    async def attempt(text: str) -> bool:
+        plan, summary = await waiting_for(host, lambda: prepare(text))
+        return await host.propose(plan, summary, prod_word=ref.name)
+
+    heading = Card(f"Edit {ref}", ["Only the fields that you change are written."])
+    await edit_text(host, heading, to_yaml(before), attempt)
+
+
+async def delete_instance(host: Host, op: Operator, resource: Resource, obj: Json) -> None:
+    step = Delete(Seen.of(resource, obj))
+    plan = Plan(host.session.writer(), f"Delete {resource.ref_to(obj)}", (step,))
+    await host.propose(plan, _cards(cautions.on_deleting(op, obj)), prod_word=name_of(obj))
