@@ -4,101 +4,37 @@ import gc
 import gzip
 import io
 import json
+import os
 import re
+import stat
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
-import yaml
-from yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
-
+from kubyl_kube import json_text
 from kubyl_kube.errors import BadInput
+from kubyl_kube.limits import MAX_BYTES as MAX_BYTES
+from kubyl_kube.limits import MAX_DEPTH as MAX_DEPTH
+from kubyl_kube.limits import check_size
 from kubyl_kube.objects import Json, dig
 
-MAX_BYTES = 256 * 2**20
-MAX_DEPTH = 200
-MAX_ALIASED_NODES = 1_000_000
 SUFFIXES = (".yaml", ".yml", ".json", ".jsonl")
+GZIP_MAGIC = b"\x1f\x8b"
 
-_TAG = "tag:yaml.org,2002:"
-_TYPED = {_TAG + name for name in ("bool", "int", "float", "null")}
-_SHAPE_NAMES: dict[type, str] = {dict: "a mapping", list: "a list", bool: "true or false"}
-_EXPONENT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)[eE][-+]?[0-9]+$")
-
-
-class _Loader(yaml.CSafeLoader):
-    """Gives JSON's types only: timestamps, `=` and `12:30` stay text, and so do all keys."""
-
-    def __init__(self, stream: bytes | str) -> None:
-        super().__init__(stream)
-        self._depth = 0
-        self._spare_nodes = MAX_ALIASED_NODES
-
-    # The C parser calls these two around each node, and would overflow the stack without a limit.
-    def descend_resolver(self, current_node: Any, current_index: Any) -> None:
-        self._depth += 1
-        self._spare_nodes += 1
-        if self._depth > MAX_DEPTH:
-            raise ValueError(f"nested more than {MAX_DEPTH} levels deep")
-
-    def ascend_resolver(self) -> None:
-        self._depth -= 1
-
-    def construct_document(self, node: Node) -> Any:
-        return self._value(node)
-
-    def _value(self, node: Node) -> Any:
-        self._spare_nodes -= 1
-        if self._spare_nodes < 0:
-            raise ValueError(f"its aliases expand to more than {MAX_ALIASED_NODES:,} values")
-        if isinstance(node, MappingNode):
-            return self._mapping(node)
-        if isinstance(node, SequenceNode):
-            return [self._value(item) for item in node.value]
-        if node.tag in _TYPED and ":" not in node.value:
-            return self.yaml_constructors[node.tag](self, node)
-        return node.value
-
-    def _mapping(self, node: MappingNode) -> Json:
-        own: Json = {}
-        merged: Json = {}
-        for key, value in node.value:
-            if not isinstance(key, ScalarNode):
-                raise ValueError(f"line {key.start_mark.line + 1}: a key must be text")
-            if key.tag == _TAG + "merge":
-                for source in value.value if isinstance(value, SequenceNode) else [value]:
-                    merged = {**self._value(source), **merged}
-            elif key.value in own:
-                raise ValueError(
-                    f"line {key.start_mark.line + 1}: the key {key.value!r} is there twice"
-                    " (two documents need a '---' line between them)"
-                )
-            else:
-                own[key.value] = self._value(value)
-        return merged | own if merged else own
-
-
-class _Dumper(yaml.CSafeDumper):
-    def ignore_aliases(self, data: Any) -> bool:
-        return True
-
-
-def _represent_text(dumper: _Dumper, text: str) -> Node:
-    return dumper.represent_scalar(_TAG + "str", text, style="|" if "\n" in text else None)
-
-
-_Dumper.add_representer(str, _represent_text)
-# Go reads `1e3` as a number and a bare `y` as a boolean, so such text must be written quoted.
-_Loader.add_implicit_resolver(_TAG + "float", _EXPONENT, list("-+.0123456789"))
-_Dumper.add_implicit_resolver(_TAG + "float", _EXPONENT, list("-+.0123456789"))
-_Dumper.add_implicit_resolver(_TAG + "bool", re.compile("[yYnN]$"), list("yYnN"))
+_SHAPE_NAMES: dict[type, str] = {
+    dict: "a mapping",
+    list: "a list",
+    bool: "true or false",
+    str: "text; put it in quotes",
+}
+_JSON_START = re.compile(r"\s*[{\[]")
 
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """YAML's nodes are many, short-lived and free of cycles; scanning them stalls every thread."""
+    """Parsed values are many and free of cycles; scanning them stalls every thread."""
     was_running = gc.isenabled()
     gc.disable()
     try:
@@ -110,67 +46,126 @@ def _collector_paused() -> Iterator[None]:
 
 @_collector_paused()
 def to_yaml(value: Any, *, sort_keys: bool = True) -> str:
-    return yaml.dump(value, Dumper=_Dumper, sort_keys=sort_keys, allow_unicode=True, width=2**30)
+    from kubyl_kube import yaml_text
+
+    return yaml_text.write(value, sort_keys)
+
+
+def decode_text(data: bytes, name: str) -> str:
+    """UTF-8, or the UTF-16 that PowerShell writes, less any byte-order mark."""
+    encoding = json.detect_encoding(data)
+    try:
+        return data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
+        raise BadInput(f"{name}: line {line}: is not UTF-8 text; save it as UTF-8") from None
 
 
 @_collector_paused()
-def parse(data: bytes | str, name: str) -> list[Any]:
-    """The documents in `data`. `name` heads any error; its suffix picks JSON, or else YAML."""
+def parse(data: bytes | str, name: str, *, last_key_wins: bool = False) -> list[Any]:
+    """The documents in `data`, less the empty ones. `name` heads any error.
+
+    A repeated key is refused unless `last_key_wins`, since one of its values would be lost.
+    """
+    text = decode_text(data, name) if isinstance(data, bytes) else data
     try:
-        if name.lower().endswith(".json"):
-            return [json.loads(data)]
-        if name.lower().endswith(".jsonl"):
-            return [json.loads(line) for line in data.splitlines() if line.strip()]
-        return [document for document in yaml.load_all(data, _Loader) if document is not None]
-    except yaml.MarkedYAMLError as error:
-        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        raise BadInput(f"{name}: {line}{error.problem} {error.context or ''}".strip()) from None
-    except yaml.reader.ReaderError as error:
-        raise BadInput(f"{name}: byte {error.position} is not UTF-8 text") from None
-    except RecursionError:
-        raise BadInput(f"{name}: nested more than {MAX_DEPTH} levels deep") from None
-    except (ValueError, TypeError, KeyError) as error:
+        if not _JSON_START.match(text):
+            return _yaml(text, last_key_wins)
+        try:
+            return json_text.read(text, last_key_wins)
+        except json_text.RepeatedKey:
+            _yaml(text, False)  # It refuses the same key, and knows the line.
+            raise
+        except ValueError:
+            if name.lower().removesuffix(".gz").endswith((".json", ".jsonl")):
+                raise
+            return _yaml(text, last_key_wins)  # YAML can start with a bracket too.
+    except ValueError as error:
         raise BadInput(f"{name}: {error}") from None
 
 
+def _yaml(text: str, last_key_wins: bool) -> list[Any]:
+    from kubyl_kube import yaml_text  # JSON should not pay for importing the YAML library.
+
+    return yaml_text.read(text, last_key_wins)
+
+
 def gunzip(data: bytes, name: str, limit: int = MAX_BYTES) -> bytes:
+    """Stops as soon as `limit` is passed, so a bomb costs no more than that."""
     try:
-        unzipped = gzip.GzipFile(fileobj=io.BytesIO(data)).read(limit + 1)
+        return read_within(gzip.GzipFile(fileobj=io.BytesIO(data)), name, limit)
     except (OSError, EOFError, zlib.error) as error:
-        raise BadInput(f"{name}: bad gzip data: {error}") from None
-    return _within(limit, unzipped, name)
+        # BadGzipFile quotes the first bytes, which may be a secret's.
+        cause = "cut short" if isinstance(error, EOFError) else "not gzip, or damaged"
+        raise BadInput(f"{name}: bad gzip data: {cause}") from None
 
 
-def _within(limit: int, data: bytes, name: str) -> bytes:
-    if len(data) > limit:
-        raise BadInput(f"{name}: larger than the limit of {limit // 2**20} MiB")
-    return data
+def read_within(stream: Any, name: str, limit: int = MAX_BYTES) -> bytes:
+    held = io.BytesIO()
+    while piece := stream.read(2**20):
+        check_size(held.tell() + len(piece), limit, name)
+        held.write(piece)
+    return held.getvalue()
 
 
-def read_file(path: Path) -> list[Any]:
-    """The documents of one file, which may be gzipped."""
-    name = str(path)
+def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
     try:
         with path.open("rb") as file:
-            data = _within(MAX_BYTES, file.read(MAX_BYTES + 1), name)
+            check_size(os.fstat(file.fileno()).st_size, limit, str(path))
+            return read_within(file, str(path), limit)
     except OSError as error:
-        raise BadInput(f"{name}: {error.strerror}") from None
-    if name.endswith(".gz"):
-        return parse(gunzip(data, name), name.removesuffix(".gz"))
-    return parse(data, name)
+        raise BadInput(f"{path}: {error.strerror}") from None
 
 
-def files_at(path: Path) -> list[Path]:
+def unzipped(data: bytes, name: str, limit: int = MAX_BYTES) -> bytes:
+    """A file's content, whether or not it is gzipped: browsers unzip and keep the name."""
+    return gunzip(data, name, limit) if data.startswith(GZIP_MAGIC) else data
+
+
+def read_file(path: Path, limit: int = MAX_BYTES) -> list[Any]:
+    """The documents of one file, which may be gzipped."""
+    return parse(unzipped(read_bytes(path, limit), str(path), limit), str(path))
+
+
+def read_files(files: list[Path], limit: int, name: str) -> Iterator[tuple[Path, list[Any]]]:
+    """Each file with its documents. `limit` is for all of them together, once unzipped."""
+    total = 0
+    for file in files:
+        data = unzipped(read_bytes(file, limit), str(file), limit)
+        total += len(data)
+        check_size(total, limit, name)
+        yield file, parse(data, str(file))
+
+
+def is_document_name(name: str) -> bool:
+    return name.lower().removesuffix(".gz").endswith(SUFFIXES)
+
+
+def _refuse(error: OSError) -> NoReturn:
+    raise BadInput(f"{error.filename}: {error.strerror}")
+
+
+def files_at(
+    path: Path,
+    wanted: Callable[[str], bool] = is_document_name,
+    unreadable: Callable[[OSError], None] = _refuse,
+) -> list[Path]:
     """`path` itself, or the YAML and JSON files below that folder, less the hidden ones."""
     if not path.is_dir():
         return [path]
-    return sorted(
-        file
-        for file in path.rglob("*")
-        if file.name.lower().removesuffix(".gz").endswith(SUFFIXES)
-        and not any(part.startswith(".") for part in file.relative_to(path).parts)
-        and file.is_file()
-    )
+    found: list[Path] = []
+    for folder, inner, names in os.walk(path, onerror=unreadable):
+        inner[:] = [name for name in inner if not name.startswith(".")]
+        found += [Path(folder, name) for name in names if name[0] != "." and wanted(name)]
+    # A pipe would block the reader. A dangling link stays, so that reading it says so.
+    return sorted(file for file in found if not _is_special(file))
+
+
+def _is_special(file: Path) -> bool:
+    try:
+        return not stat.S_ISREG(file.stat().st_mode)
+    except OSError:
+        return False
 
 
 def unpack_lists(document: Any) -> Iterator[Any]:

@@ -4,8 +4,16 @@ from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator
 from datetime import datetime
 
-from kubyl_kube.errors import NotFound
+from kubyl_kube.errors import KubeError, NotFound
 from kubyl_kube.objects import Json, Ref, Resource
+
+
+class PartlyRead(KubeError):
+    """A list that may lack members, as when a file of a dump is damaged."""
+
+    def __init__(self, message: str, objects: list[Json]) -> None:
+        super().__init__(message)
+        self.objects = objects
 
 
 class Source(ABC):

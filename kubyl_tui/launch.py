@@ -13,11 +13,14 @@ from kubyl_tui.dialogs.welcome import SANDBOX
 from kubyl_tui.session import Session
 
 ENDINGS = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
+_STANDARD_INPUT = ("-", "/dev/stdin")
+_NO_TERMINAL = "the app needs a terminal; for a script, use a command such as get"
 
 
 def open_app(args: Namespace) -> int:
-    if not (sys.stdin.isatty() and sys.stdout.isatty()):
-        raise KubeError("the app needs a terminal; for a script, use a command such as get")
+    piped = str(args.dump) in _STANDARD_INPUT
+    if not ((piped or sys.stdin.isatty()) and sys.stdout.isatty()):
+        raise KubeError(_NO_TERMINAL)
     app = None if args.sandbox else _on_cluster(args)
     if app is None or app.return_value == SANDBOX:
         app = _on_sandbox(args)
@@ -31,8 +34,20 @@ def _on_cluster(args: Namespace) -> KubylApp:
         session = Session.from_args(args)
     except NoKubeconfig as error:
         return _run(KubylApp(None, no_cluster=f"{str(error)[0].upper()}{str(error)[1:]}."))
+    if not sys.stdin.isatty():
+        _take_keys_from_terminal()
     session.reconcile |= args.reconcile
     return _run(KubylApp(session, tab=args.tab))
+
+
+def _take_keys_from_terminal() -> None:
+    """Standard input held the dump. macOS cannot poll /dev/tty, so the device is opened by name."""
+    try:
+        terminal = os.open(os.ttyname(sys.stdout.fileno()), os.O_RDWR | os.O_NOCTTY)
+    except OSError:
+        raise KubeError(_NO_TERMINAL) from None
+    os.dup2(terminal, sys.stdin.fileno())
+    os.close(terminal)
 
 
 def _on_sandbox(args: Namespace) -> KubylApp:

@@ -9,14 +9,16 @@ from kubyl_kube.documents import parse, to_yaml
 from kubyl_kube.dump import Dump
 from kubyl_kube.errors import BadInput, NotInDump
 from kubyl_kube.kinds import CONFIG_MAPS, SECRETS
+from kubyl_kube.source import PartlyRead
 
 ONE = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "é", "namespace": "n"}}
 YAML, JSON = to_yaml(ONE), json.dumps(ONE)
 
 TRICKY = st.sampled_from(["y", "no", "1e3", "0o7", "12:30", "=", "<<", "2027-01-02", "~", "4.10"])
 TEXT = TRICKY | st.text(st.characters(codec="utf-8"))
+NUMBERS = st.integers(-(2**63), 2**63 - 1) | st.floats(allow_nan=False, allow_infinity=False)
 VALUES = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | TEXT,
+    st.none() | st.booleans() | NUMBERS | TEXT,
     lambda inner: st.lists(inner) | st.dictionaries(TEXT, inner),
     max_leaves=10,
 )
@@ -43,6 +45,7 @@ SAME_OBJECT = {
     "powershell.yaml": YAML.encode("utf-16"),
     "padded.yml": f"# saved\n---\n{YAML}---\n".encode(),
     "zipped.yaml.gz": gzip.compress(YAML.encode()),
+    "unzipped-by-a-browser.yaml.gz": YAML.encode(),
     "no-suffix": JSON.encode(),
     "powershell.json": JSON.encode("utf-16"),
     "array.json": f"[{JSON}]".encode("utf-8-sig"),
@@ -71,7 +74,6 @@ REFUSED = {
     "deep.yaml": ("[" * 500, "nested more than"),
     "deep.json": ("[" * 100_000, "nested more than"),
     "bomb.yaml": (BOMB, "aliases expand"),
-    "fake.yaml.gz": (YAML, "bad gzip"),
     "labels.yaml": (to_yaml(ONE | {"metadata": {"name": "a", "labels": ["x"]}}), "labels must be"),
 }
 
@@ -100,11 +102,12 @@ def test_of_two_copies_the_later_version_counts(tmp_path):
     assert [obj["metadata"]["resourceVersion"] for obj in Dump.read(tmp_path).objects()] == ["10"]
 
 
-def test_objects_of_two_clusters_are_not_mixed(tmp_path):
-    saved(tmp_path, "a.yaml", uid="1")
-    saved(tmp_path, "b.yaml", uid="2")
-    with pytest.raises(BadInput, match=r"a\.yaml.*b\.yaml"):
-        Dump.read(tmp_path)
+async def test_objects_of_two_clusters_are_not_passed_off_as_one(tmp_path):
+    saved(tmp_path, "a.yaml", uid="1", creationTimestamp="2027-01-02T00:00:00Z")
+    saved(tmp_path, "b.yaml", uid="2", creationTimestamp="2027-01-01T00:00:00Z")
+    with pytest.raises(PartlyRead, match=r"a\.yaml.*b\.yaml") as raised:
+        await Dump.read(tmp_path).list_all(CONFIG_MAPS)
+    assert [obj["metadata"]["uid"] for obj in raised.value.objects] == ["1"]
 
 
 async def test_a_kind_that_was_not_saved_is_unknown_rather_than_empty():

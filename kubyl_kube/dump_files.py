@@ -1,0 +1,256 @@
+"""A dump that others made. A file whose path names its kind is parsed when that kind is wanted."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import AsyncIterator, Iterable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from kubyl_kube import limits
+from kubyl_kube.archives import Member, Progress, Unpacking
+from kubyl_kube.documents import decode_text, is_document_name, unzipped
+from kubyl_kube.dump import Dump
+from kubyl_kube.dump_index import IndexedDump, is_index
+from kubyl_kube.dump_layout import Place, place_of, plurals_of
+from kubyl_kube.dump_objects import objects_in, times_in, without_labelled
+from kubyl_kube.errors import BadInput, KubeError, NotFound, NotInDump
+from kubyl_kube.objects import (
+    Json,
+    Ref,
+    Resource,
+    group_kind,
+    key_of,
+    keyed,
+    labels_of,
+    mappings_at,
+    parse_time,
+    qualified,
+    resource_version_of,
+    split_api_version,
+    text_at,
+    uid_of,
+)
+from kubyl_kube.selectors import needed_words
+from kubyl_kube.source import PartlyRead
+
+_TIMESTAMP = "timestamp"
+_API_SERVER = Resource("config.openshift.io", "v1", "clusteroperators", "ClusterOperator", False)
+Parsed = tuple[list[Json], list[str]]
+
+
+def read_dump(path: Path, progress: Progress, without_label: str) -> Dump:
+    trim = partial(without_labelled, label=without_label)
+    files = Unpacking(path, lambda n: n == _TIMESTAMP or is_document_name(n), trim, progress)
+    try:
+        files.open()
+        return FileDump(files, without_label).opened()
+    except BaseException:
+        files.opened.close()
+        raise
+    finally:
+        progress("", 1, 1)
+
+
+class FileDump(Dump):
+    """A list that a damaged file may belong to ends in `PartlyRead`, and never looks whole."""
+
+    def __init__(self, files: Unpacking, without_label: str) -> None:
+        super().__init__()
+        self._files, self._without_label = files, without_label
+        self._unparsed: dict[tuple[str, str], dict[Member, Place]] = defaultdict(dict)
+        self._locks: dict[tuple[str, str], asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._found: dict[tuple[str, str], dict[object, tuple[Json, str]]] = defaultdict(dict)
+        self._damage: list[tuple[Place | None, str]] = []
+        self._parsed_bytes = 0
+
+    def opened(self) -> Dump:
+        """Parses the files that could hold anything."""
+        files, loose = self._files, []
+        self._note(None, files.faults)
+        for member in files.members:
+            if member.name != files.name and member.name.endswith(f"/{_TIMESTAMP}"):
+                self._note_time(member)
+            elif member.name != files.name and (
+                place := place_of(str(Path(member.name).absolute()))
+            ):
+                self._unparsed[place.group, place.plural][member] = place
+            else:
+                loose.append(member)
+        # A must-gather also holds metrics, alert rules and the like, which are large.
+        words = ["apiVersion"] if self._unparsed else []
+        for done, member in enumerate(loose):
+            files.progress(f"Parsing {files.name}", done, len(loose))
+            objects, faults = self._parse(member, None, words) or ([], [])
+            limits.check_size(self._parsed_bytes, limits.MAX_PARSED_BYTES, files.name)
+            if objects and is_index(objects[0]):
+                index, *objects = objects
+                if len(files.members) == 1 and not (faults or self.skipped):
+                    try:
+                        files.opened.close()
+                        return IndexedDump(index, objects, member.name)
+                    except IndexedDump.Edited as error:
+                        faults = [str(error)]
+            self._take(member, None, (objects, faults))
+        self._arrange(self._found)
+        if not (self._kinds or self._unparsed):
+            raise BadInput(_summary(self.skipped) or f"{files.name}: holds no Kubernetes objects")
+        return self
+
+    def _note_time(self, member: Member) -> None:
+        """oc writes when it began and ended, as `2027-01-02 09:00:00.5 +0100 CET m=+0.1`."""
+        with suppress(BadInput):
+            lines = member.read()[:1000].decode(errors="replace").splitlines()
+            times = [parse_time(" ".join(line.split()[:3])) for line in lines]
+            self.taken_at = max(filter(None, [self.taken_at, *times]), default=None)
+
+    def _parse(self, member: Member, place: Place | None, words: Iterable[str]) -> Parsed | None:
+        """None, and no work, if the file is whole and lacks one of `words`."""
+        try:
+            budget = f"{member.name}: with the files before it"
+            limits.check_size(self._parsed_bytes, limits.MAX_PARSED_BYTES, budget)
+            data = unzipped(member.read(), member.name)
+            text = decode_text(self._files.trim(data), member.name)
+            if data and not text:
+                return [], []
+            if (not place or place.looks_whole(text)) and not all(word in text for word in words):
+                return None
+            self._parsed_bytes += len(text)
+            objects, faults = objects_in(text, member.name)
+            if place and not (objects or faults or "items:" in text):
+                faults = [f"{member.name}: holds no Kubernetes objects; is it cut short?"]
+            return objects, faults
+        except BadInput as error:
+            return [], [str(error)]
+
+    def _note(self, place: Place | None, faults: list[str]) -> None:
+        self._damage += [(place, fault) for fault in faults]
+        self.skipped += faults
+
+    def _take(self, member: Member, place: Place | None, parsed: Parsed) -> None:
+        objects = [obj for obj in parsed[0] if self._without_label not in labels_of(obj)]
+        self._note(place, parsed[1])
+        self.taken_at = max(filter(None, [self.taken_at, *times_in(objects)]), default=None)
+        for obj in objects:
+            # An aggregated API's objects have no UID, and only labels tell namesakes apart.
+            identity = key_of(obj), "" if uid_of(obj) else str(labels_of(obj))
+            group, kind = group_kind(obj)
+            found = self._found[group, kind]
+            earlier, earlier_file = found.get(identity, (obj, member.name))
+            if _recency(obj) >= _recency(earlier):
+                found[identity] = obj, member.name
+            if uid_of(earlier) != uid_of(obj):
+                mixed = (
+                    f"{kind} {qualified(*key_of(obj))} has one UID in {earlier_file} and another in"
+                    f" {member.name}; the dump mixes clusters or times, and the newer is used"
+                )
+                self._note(Place(group, kind.lower(), *key_of(obj)), [mixed])
+
+    def _arrange(self, kinds: Iterable[tuple[str, str]]) -> None:
+        for kind in kinds:
+            if found := self._found.get(kind):
+                self._kinds[kind] = keyed(obj for obj, _ in found.values())
+
+    async def _load(
+        self, resource: Resource, namespace: str = "", name: str = "", words: Iterable[str] = ()
+    ) -> bool:
+        """Parses the files that may hold such objects. True if others of the kind are left."""
+        shelves = [
+            self._unparsed[resource.group, plural] for plural in sorted(plurals_of(resource))
+        ]
+        kind = resource.group, resource.kind
+        async with self._locks[kind]:
+            due = [
+                (shelf, member, place)
+                for shelf in shelves
+                for member, place in shelf.items()
+                if place.may_hold(namespace, name)
+            ]
+            try:
+                for done, (shelf, member, place) in enumerate(due):
+                    self._files.progress(f"Parsing {place.plural}", done, len(due))
+                    if parsed := await asyncio.to_thread(self._parse, member, place, words):
+                        self._take(member, place, parsed)
+                        shelf.pop(member, None)
+            finally:
+                self._arrange([kind])
+                self._files.progress("", 1, 1)
+        return any(shelves)
+
+    def _doubt(self, resource: Resource, namespace: str, name: str = "") -> str:
+        """Why the dump may have lost such an object; empty if there is no reason to think so."""
+        plurals = plurals_of(resource)
+        return _summary(
+            [
+                fault
+                for place, fault in self._damage
+                if place is None
+                or (
+                    place.group == resource.group
+                    and place.plural in plurals
+                    and place.may_hold(namespace, name)
+                )
+            ]
+        )
+
+    def objects(self) -> list[Json]:
+        for shelf in self._unparsed.values():
+            for member, place in shelf.items():
+                self._take(member, place, self._parse(member, place, ()) or ([], []))
+            shelf.clear()
+        self._arrange(self._found)
+        return super().objects()
+
+    async def resolve(self, api_version: str, kind: str) -> Resource:
+        group, version = split_api_version(api_version)
+        for plural in plurals_of(Resource(group, version, "", kind)):
+            for place in self._unparsed[group, plural].values():
+                return Resource(group, version, plural, kind, bool(place.namespace))
+        return await super().resolve(api_version, kind)
+
+    async def get(self, ref: Ref) -> Json:
+        more = await self._load(ref.resource, ref.namespace, ref.name, [ref.name])
+        try:
+            return await super().get(ref)
+        except (NotFound, NotInDump) as error:
+            if doubt := self._doubt(ref.resource, ref.namespace, ref.name):
+                raise PartlyRead(doubt, []) from None
+            if more and isinstance(error, NotInDump):
+                raise NotFound(404, "NotFound", f"{ref} is not in the dump") from None
+            raise
+
+    async def pages(
+        self, resource: Resource, namespace: str = "", *, labels: str = "", fields: str = ""
+    ) -> AsyncIterator[list[Json]]:
+        more = await self._load(resource, namespace, words=needed_words(labels, fields))
+        doubt = self._doubt(resource, namespace)
+        held = (resource.group, resource.kind) in self._kinds
+        page = (
+            self._selected(resource, namespace, labels, fields)
+            if held or not (more or doubt)
+            else []
+        )
+        yield page
+        if doubt:
+            raise PartlyRead(doubt, page)
+
+    async def server_version(self) -> str:
+        with suppress(KubeError):
+            operator = await self.get(_API_SERVER.ref("kube-apiserver"))
+            for entry in mappings_at(operator, "status", "versions"):
+                if entry.get("name") == "kube-apiserver":
+                    return f"v{text_at(entry, 'version')}"
+        return await super().server_version()
+
+    async def close(self) -> None:
+        self._files.opened.close()
+
+
+def _summary(faults: list[str]) -> str:
+    more = f" (and {len(faults) - 1} more)" if len(faults) > 1 else ""
+    return f"{faults[0]}{more}" if faults else ""
+
+
+def _recency(obj: Json) -> tuple[str, int]:
+    version = resource_version_of(obj)[:30]
+    return text_at(obj, "metadata", "creationTimestamp"), int(version) if version.isdecimal() else 0

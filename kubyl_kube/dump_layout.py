@@ -1,0 +1,54 @@
+"""What the path of a file in a must-gather, or in `oc adm inspect`'s output, says is in it."""
+
+import re
+from typing import NamedTuple
+
+from kubyl_kube.objects import Resource
+
+_PATH = re.compile(
+    r"/(?:namespaces/(?P<namespace>[^/]+)|cluster-scoped-resources)"
+    r"/(?:(?P<group>[^/]+)/(?P<plural>[a-z0-9]+s)(?:/(?P<name>[^/]+))?"
+    r"|pods/(?P<pod>[^/]+)/(?P=pod))\.yaml$"
+)
+# A folder of manifests can have `namespaces/x/apps/…` too, so an undotted group is not enough.
+_UNDOTTED = {
+    "core": "configmaps endpoints events nodes persistentvolumeclaims persistentvolumes pods"
+    " replicationcontrollers secrets serviceaccounts services",
+    "apps": "daemonsets deployments replicasets statefulsets",
+    "batch": "cronjobs jobs",
+}
+
+
+class Place(NamedTuple):
+    group: str
+    plural: str
+    namespace: str
+    name: str
+    """Empty for a file that holds a list."""
+
+    def may_hold(self, namespace: str, name: str) -> bool:
+        """An empty argument stands for any."""
+        at_home = not namespace or self.namespace in ("", namespace)
+        return at_home and (not name or self.name in ("", name))
+
+    def looks_whole(self, text: str) -> bool:
+        """Keys are sorted, so a list's `kind` follows its items, and `spec` follows the labels."""
+        return ("\nspec:" if self.name else "\nkind: ") in text
+
+
+def place_of(path: str) -> Place | None:
+    found = _PATH.search(path)
+    if not found:
+        return None
+    group, plural, namespace = found["group"], found["plural"], found["namespace"] or ""
+    if found["pod"]:
+        return Place("", "pods", namespace, found["pod"])
+    if "." not in group and plural not in _UNDOTTED.get(group, "").split():
+        return None
+    return Place("" if group == "core" else group, plural, namespace, found["name"] or "")
+
+
+def plurals_of(resource: Resource) -> set[str]:
+    """A dump has no discovery, so a resource made from a kind alone has no true plural."""
+    kind = resource.kind.lower()
+    return {resource.plural, kind, f"{kind}s", f"{kind}es", f"{kind[:-1]}ies"}

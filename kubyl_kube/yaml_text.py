@@ -1,0 +1,160 @@
+"""YAML to JSON's types and back. Values are built from libyaml's events, with no tree between."""
+
+import base64
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import yaml
+from yaml.events import (
+    AliasEvent,
+    DocumentStartEvent,
+    MappingEndEvent,
+    MappingStartEvent,
+    ScalarEvent,
+    SequenceEndEvent,
+)
+
+from kubyl_kube.limits import MAX_ALIASED_TEXT, MAX_ALIASED_VALUES, MAX_DEPTH, TOO_DEEP, size_text
+from kubyl_kube.objects import Json
+from kubyl_kube.scalars import key_text, meaning
+
+_TAG = "tag:yaml.org,2002:"
+_TYPES: dict[str, tuple[type, ...]] = {
+    _TAG + "bool": (bool,),
+    _TAG + "int": (int,),
+    _TAG + "float": (int, float),
+    _TAG + "null": (type(None),),
+}
+
+
+def _fault(event: Any, problem: str) -> ValueError:
+    return ValueError(f"line {event.start_mark.line + 1}: {problem}")
+
+
+class _Reader:
+    def __init__(self, text: str, last_key_wins: bool) -> None:
+        self._last_key_wins = last_key_wins
+        self._next: Any = yaml.CBaseLoader(text).get_event
+        self._anchors: dict[str, Any] = {}
+        self._keys: dict[str, str] = {}
+        self._spare_values = MAX_ALIASED_VALUES
+        self._spare_text = MAX_ALIASED_TEXT
+
+    def documents(self) -> Iterator[Any]:
+        while event := self._next():
+            if type(event) is DocumentStartEvent:
+                self._anchors.clear()
+                yield self._value(self._next(), 1)
+
+    def _value(self, event: Any, depth: int) -> Any:
+        kind = type(event)
+        value: Any
+        if kind is ScalarEvent:
+            value = _scalar(event)
+        elif kind is AliasEvent:
+            if event.anchor not in self._anchors:
+                raise _fault(event, "this alias names no anchor that is complete above it")
+            return self._copy(self._anchors[event.anchor], event, depth)
+        elif depth > MAX_DEPTH:
+            raise _fault(event, TOO_DEEP)
+        elif kind is MappingStartEvent:
+            value = self._mapping(depth + 1)
+        else:
+            value = []
+            while type(item := self._next()) is not SequenceEndEvent:
+                value.append(self._value(item, depth + 1))
+        if event.anchor:
+            self._anchors[event.anchor] = value
+        return value
+
+    def _mapping(self, depth: int) -> Json:
+        mapping: Json = {}
+        inherited: set[str] = set()
+        while type(event := self._next()) is not MappingEndEvent:
+            key = self._value(event, depth)
+            if type(key) is not str:
+                if key is None or isinstance(key, dict | list):
+                    raise _fault(event, "a key must be text (is this a template?)")
+                key = key_text(key)
+            value = self._value(self._next(), depth)
+            if key == "<<" and type(event) is ScalarEvent and not event.style:
+                # Unlike the YAML standard, kubectl lets a merge replace the keys above it.
+                for source in reversed(value) if isinstance(value, list) else [value]:
+                    if not isinstance(source, dict):
+                        raise _fault(event, "'<<' takes a mapping or a list of mappings")
+                    inherited |= source.keys() - mapping.keys()
+                    mapping |= source
+                continue
+            if key in mapping and not self._last_key_wins:
+                if key not in inherited:
+                    hint = "two documents need a '---' line between them"
+                    raise _fault(event, f"the key {key[:60]!r} is there twice ({hint})")
+                inherited.remove(key)
+            mapping[self._keys.setdefault(key, key)] = value
+        return mapping
+
+    def _copy(self, value: Any, alias: Any, depth: int) -> Any:
+        self._spare_values -= 1
+        if isinstance(value, str | dict):
+            self._spare_text -= len(value) if isinstance(value, str) else sum(map(len, value))
+        if self._spare_values < 0 or self._spare_text < 0:
+            most = f"{MAX_ALIASED_VALUES:,} values or {size_text(MAX_ALIASED_TEXT)} of text"
+            raise _fault(alias, f"its aliases expand to more than {most}")
+        if not isinstance(value, dict | list):
+            return value
+        if depth > MAX_DEPTH:
+            raise _fault(alias, TOO_DEEP)
+        if isinstance(value, list):
+            return [self._copy(item, alias, depth + 1) for item in value]
+        return {key: self._copy(item, alias, depth + 1) for key, item in value.items()}
+
+
+def _scalar(event: Any) -> Any:
+    tag = event.tag
+    if tag == _TAG + "binary":
+        try:
+            return base64.b64decode(event.value).decode(errors="replace")
+        except ValueError:
+            raise _fault(event, "the !!binary value is not base64") from None
+    if tag not in _TYPES and (tag or event.style):
+        return event.value
+    value = meaning(event.value)
+    if tag and type(value) not in _TYPES[tag]:
+        raise _fault(event, f"the value is no !!{tag.removeprefix(_TAG)}")
+    if type(value) is float and not math.isfinite(value):
+        raise _fault(event, f"Kubernetes has no {event.value}; put it in quotes")
+    return value
+
+
+def read(text: str, last_key_wins: bool = False) -> list[Any]:
+    """Raises a `ValueError` that starts with the line. It quotes no value, as any may be secret."""
+    try:
+        return [each for each in _Reader(text, last_key_wins).documents() if each is not None]
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        begun = f" from line {error.context_mark.line + 1}" if error.context_mark else ""
+        context = f" {error.context}{begun}" if error.context else ""
+        if text.split("\n", line)[:line][-1].lstrip(" ").startswith("\t"):
+            raise ValueError(f"line {line}: indented with a tab, where YAML needs spaces") from None
+        raise ValueError(f"line {line}: {error.problem}{context}") from None
+    except yaml.reader.ReaderError as error:
+        line = text.encode().count(b"\n", 0, error.position) + 1
+        raise ValueError(f"line {line}: holds a control character, so it is not YAML") from None
+
+
+class _Dumper(yaml.CSafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+def _represent_text(dumper: _Dumper, text: str) -> yaml.Node:
+    style = "|" if "\n" in text else None if type(meaning(text)) is str else "'"
+    return dumper.represent_scalar(_TAG + "str", text, style=style)
+
+
+_Dumper.add_representer(str, _represent_text)
+
+
+def write(value: Any, sort_keys: bool) -> str:
+    return yaml.dump(value, Dumper=_Dumper, sort_keys=sort_keys, allow_unicode=True, width=2**30)

@@ -1,0 +1,1 @@
+"""Opening dumps, and taking them from a cluster."""
