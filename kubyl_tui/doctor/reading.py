@@ -16,8 +16,8 @@ UNPACK_LABEL = "operatorframework.io/bundle-unpack-ref"
 CATALOG_LABEL = "olm.catalogSource"
 
 ALWAYS = (
-    queries.SUBSCRIPTIONS,
     queries.CSVS,
+    queries.SUBSCRIPTIONS,
     queries.INSTALL_PLANS,
     queries.OPERATOR_GROUPS,
     queries.CATALOG_SOURCES,

@@ -1,0 +1,51 @@
+"""Chooses a repair, shows what it would do, and carries it out."""
+
+from kubyl_kube.errors import KubeError
+from kubyl_tui.dialogs.forms import choose, waiting_for
+from kubyl_tui.doctor import journal, repairing
+from kubyl_tui.doctor.findings import Finding
+from kubyl_tui.doctor.subject import Doctor
+from kubyl_tui.host import Host
+from widgets.details import Block, Card
+
+
+async def repair(host: Host, finding: Finding) -> None:
+    labels = [each.label for each in finding.repairs]
+    chosen = await choose(host, "Which repair?", labels) if len(labels) > 1 else 0
+    if chosen is None:
+        return
+    client, label = host.session.writer(), labels[chosen]
+
+    async def prepared() -> repairing.Proposal:
+        await host.require(*repairing.permissions(finding.repairs[chosen]))
+        return await repairing.prepare(client, finding, label, host.session.namespace)
+
+    try:
+        proposal = await waiting_for(host, prepared)
+    except repairing.Refused as refusal:
+        host.tell("\n".join([f"Not safe now: {label}.", *refusal.reasons]), "error")
+        return
+    backup, word = proposal.backup, proposal.repair.word
+    kept = f" What was deleted is saved in {backup}" if backup else ""
+    try:
+        await host.propose(
+            proposal.plan,
+            _summary(proposal),
+            word=word,
+            prod_word=finding.operators[0].package if finding.operators else host.session.name,
+            done=f"Done: {label}.{kept}",
+        )
+    except KubeError as error:
+        if backup in (entry.backup for entry in journal.unfinished(client)):
+            raise KubeError(f"The Doctor tab can finish this repair.{kept}\n{error}") from None
+        raise
+    finally:
+        host.reload([Doctor])
+
+
+def _summary(proposal: repairing.Proposal) -> list[Block]:
+    effects = list(proposal.repair.effects)
+    if proposal.backup and not proposal.repair.saved_as:
+        effects.append(f"What is deleted is first saved in {proposal.backup}")
+    cards = [Card("Take care", proposal.cautions, "warning"), Card("What happens", effects)]
+    return [card for card in cards if card.lines]

@@ -1,0 +1,151 @@
+"""A catalog that is down stops every namespace that can see it, even if nobody uses it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from kubyl_kube.client import Client
+from kubyl_kube.objects import (
+    Json,
+    Key,
+    annotations_of,
+    condition,
+    dig,
+    is_true,
+    key_of,
+    mappings_at,
+    qualified,
+    text_at,
+)
+from kubyl_tui.doctor import reading
+from kubyl_tui.doctor.edits import Doubt, Edit, Repair
+from kubyl_tui.doctor.findings import Finding, Level, several
+from kubyl_tui.doctor.offers import source_of
+from kubyl_tui.doctor.pods import pod_troubles
+from kubyl_tui.doctor.scene import PATIENCE_SECONDS, SETTLING_SECONDS, Answer, Scene
+from kubyl_tui.operators import queries
+from kubyl_tui.operators.catalog_health import connection_state, source_health
+from kubyl_tui.operators.join import Operator
+from kubyl_tui.operators.kinds import CATALOG_SOURCES, SUBSCRIPTIONS
+from kubyl_tui.review.findings import Unread
+from kubyl_tui.review.reading import list_in
+
+_ACCUSED = re.compile(r"(?:error using|targeted) catalogsource ([^\s/]+)/([^\s:]+)(?::| unhealthy)")
+_ACCUSED_BY_OLDER_OLM = re.compile(r"populate resolver cache from source ([^\s/]+)/([^\s:]+)")
+
+
+def accused_catalogs(message: str) -> list[Key]:
+    older = [(home, name) for name, home in _ACCUSED_BY_OLDER_OLM.findall(message)]
+    return _ACCUSED.findall(message) + older
+
+
+def is_down(catalog: Json) -> bool:
+    return source_health(catalog).tone == "error" or connection_state(catalog) == "CONNECTING"
+
+
+def _catalogs_in(scene: Scene, namespace: str) -> Answer:
+    held = scene.within(queries.CATALOG_SOURCES, namespace)
+    if held.complete or held.objects or not namespace:
+        return held
+    return scene.ask(replace(queries.CATALOG_SOURCES, namespace=namespace))
+
+
+def catalog_at(scene: Scene, key: Key) -> Answer:
+    held = _catalogs_in(scene, key[0])
+    return replace(held, objects=[each for each in held.objects if key_of(each) == key])
+
+
+def catalog_findings(scene: Scene) -> Iterator[Finding]:
+    accusations: dict[Key, str] = {}
+    audiences: dict[str, list[Operator]] = {}
+    users: dict[Key, list[Operator]] = {}
+    for site in scene.sites:
+        homes = {site.namespace}
+        for op in site.subscribed.values():
+            users.setdefault(source_of(op.subscription), []).append(op)
+            homes.add(source_of(op.subscription)[0])
+            for health in mappings_at(op.subscription, "status", "catalogHealth"):
+                homes.add(text_at(health, "catalogSourceRef", "namespace"))
+            for kind in ("CatalogSourcesUnhealthy", "ResolutionFailed"):
+                said = text_at(condition(op.subscription, kind), "message")
+                for key in accused_catalogs(said) if is_true(op.subscription, kind) else ():
+                    accusations[key] = said
+                    homes.add(key[0])
+        for home in homes:
+            audiences.setdefault(home, []).extend(site.subscribed.values())
+    known = {key_of(each): each for each in scene.listed[queries.CATALOG_SOURCES].objects}
+    known |= {key_of(c): c for home in audiences for c in _catalogs_in(scene, home).objects}
+    for key in sorted(known.keys() | accusations.keys()):
+        catalog, said = known.get(key, {}), accusations.get(key, "")
+        if catalog:
+            ailing = is_down(catalog) or said.endswith("unhealthy")
+        else:
+            ailing = not catalog_at(scene, key).complete
+        if ailing and (said or _has_had_time(scene, catalog)):
+            yield _finding(scene, key, catalog, said, audiences.get(key[0], []), users.get(key, []))
+
+
+def _has_had_time(scene: Scene, catalog: Json) -> bool:
+    """A new catalog is unreachable until its pod is up, and each poll makes it reconnect."""
+    if connection_state(catalog) == "CONNECTING":
+        since = dig(catalog, "status", "connectionState", "lastConnect")
+        return scene.older_than(since, PATIENCE_SECONDS)
+    made = dig(catalog, "metadata", "creationTimestamp")
+    return not scene.live or not made or scene.older_than(made, SETTLING_SECONDS)
+
+
+def _finding(
+    scene: Scene,
+    key: Key,
+    catalog: Json,
+    said: str,
+    audience: list[Operator],
+    users: list[Operator],
+) -> Finding:
+    name, (home, short) = qualified(*key), key
+    pods = replace(reading.CATALOG_PODS, namespace=home, labels=f"{reading.CATALOG_LABEL}={short}")
+    address = text_at(catalog, "spec", "address")
+    state = connection_state(catalog) or text_at(catalog, "status", "reason")
+    unused = "Nobody subscribes to it, but " if audience and not users else ""
+    stops = "OLM installs and upgrades nothing in the namespaces that can see it"
+    # OpenShift makes its own catalogs again at once.
+    managed = dig(annotations_of(catalog), "operatorframework.io/managed-by")
+    fix = f"Bring back the server at {address}" if address else "Make its pod start"
+    if managed:
+        fix += ", or disable the source in the OperatorHub named cluster."
+    else:
+        fix += "." if users else ", or delete the CatalogSource."
+    return Finding(
+        Level.BLOCKER if said else Level.WARNING,
+        "catalog-down",
+        (CATALOG_SOURCES.kind, *key),
+        f"The catalog {name} is unreachable. {unused}{stops}.",
+        [
+            state and f"Its state is {state} {text_at(catalog, 'status', 'message')}".strip(),
+            *([] if address else [each.text for each in pod_troubles(scene, scene.ask(pods))]),
+            said and f"OLM says: {said}",
+        ],
+        fix,
+        blocks=audience,
+        objects=[catalog],
+        repairs=[_removal(catalog)] if catalog and not users and not managed else [],
+        halts=True,
+    )
+
+
+def _removal(catalog: Json) -> Repair:
+    return Repair(
+        f"Delete the CatalogSource {qualified(*key_of(catalog))}",
+        [Edit("delete", CATALOG_SOURCES, catalog)],
+        ["Its packages are no longer offered. Installs and upgrades that were waiting go ahead."],
+        guards=[partial(_unused, key_of(catalog))],
+    )
+
+
+async def _unused(key: Key, client: Client) -> list[Doubt]:
+    found = await list_in(client, SUBSCRIPTIONS, "")
+    if isinstance(found, Unread):
+        return [Doubt(f"Whether other namespaces subscribe to it is unknown: {found.why}.")]
+    users = [qualified(*key_of(each)) for each in found if source_of(each) == key]
+    return [Doubt(f"It is the catalog of {several(users)}.", refuses=True)] if users else []

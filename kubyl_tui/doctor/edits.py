@@ -1,0 +1,49 @@
+"""A repair as plain data: what it writes, in order, and what must hold first."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from kubyl_kube.client import Client
+from kubyl_kube.objects import Json, Ref, Resource
+
+Verb = Literal["create", "patch", "touch", "delete", "migrate"]
+
+
+@dataclass(frozen=True)
+class Edit:
+    """`touch` changes an annotation, which wakes OLM. `migrate` rewrites a CRD's instances."""
+
+    verb: Verb
+    resource: Resource
+    obj: Json = field(repr=False)
+    patch: Json = field(default_factory=dict, repr=False)
+
+    @property
+    def ref(self) -> Ref:
+        return self.resource.ref_to(self.obj)
+
+
+@dataclass(frozen=True)
+class Doubt:
+    text: str
+    refuses: bool = False
+    """The repair would do harm, and is not offered. Otherwise the preview warns."""
+
+
+Guard = Callable[[Client], Awaitable[list[Doubt]]]
+
+
+@dataclass(frozen=True)
+class Repair:
+    label: str
+    edits: Sequence[Edit]
+    effects: Sequence[str] = ()
+    cautions: Sequence[str] = ()
+    guards: Sequence[Guard] = ()
+    word: str = ""
+    """Typed on any cluster, since the repair stops an operator or overrules it."""
+    reinstalls: bool = False
+    """It removes an operator and relies on OLM to bring it back."""
+    saved_as: str = ""
+    """The file of the interrupted repair that this one settles."""

@@ -1,0 +1,122 @@
+"""What the doctor says: a cause, its evidence, who suffers from it, and the way out."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from kubyl_kube.objects import Json, key_of, name_of, qualified, text_at
+from kubyl_tui.doctor.edits import Repair
+from kubyl_tui.operators.join import Operator
+from kubyl_tui.review.findings import Level as Level
+
+MOST_NAMED = 5
+MOST_LISTED = 50
+PARTIAL = "The dump may be partial, so what it lacks may exist on the cluster."
+
+Identity = tuple[str, str, str]
+"""Kind, namespace and name."""
+
+
+def identity(obj: Json) -> Identity:
+    return text_at(obj, "kind"), *key_of(obj)
+
+
+def described(obj: Json) -> str:
+    return f"{text_at(obj, 'kind')} {name_of(obj)}"
+
+
+def several(names: Sequence[str]) -> str:
+    rest = f" and {len(names) - MOST_NAMED:,} more" if len(names) > MOST_NAMED else ""
+    return ", ".join(names[:MOST_NAMED]) + rest
+
+
+@dataclass(frozen=True)
+class Finding:
+    level: Level
+    check: str
+    culprit: Identity
+    cause: str
+    evidence: Sequence[str] = ()
+    """Empty lines are left out."""
+    fix: str = ""
+    operators: Sequence[Operator] = field(default=(), repr=False)
+    """Those that are at fault, or whose own install this is about."""
+    blocks: Sequence[Operator] = field(default=(), repr=False)
+    """Those that only suffer from it."""
+    objects: Sequence[Json] = field(default=(), repr=False)
+    repairs: Sequence[Repair] = field(default=(), repr=False)
+    """The one that changes least comes first."""
+    certain: bool = True
+    """False if it rests on an object's absence from a partial dump."""
+    halts: bool = False
+    """OLM resolves a namespace as a unit, and this stops it."""
+
+    @property
+    def key(self) -> tuple[str, Identity]:
+        return self.check, self.culprit
+
+    @property
+    def subject(self) -> str:
+        kind, namespace, name = self.culprit
+        return f"{kind} {qualified(namespace, name)}".strip()
+
+    @property
+    def namespace(self) -> str:
+        kind, namespace, name = self.culprit
+        return name if kind == "Namespace" else namespace
+
+    @property
+    def message(self) -> str:
+        return self.cause if self.certain else f"Possible cause: {self.cause}"
+
+    @property
+    def proof(self) -> list[str]:
+        return [*dict.fromkeys(filter(None, self.evidence)), *([] if self.certain else [PARTIAL])]
+
+    @property
+    def blocked(self) -> str:
+        names = [_name(op, self.namespace) for op in self.blocks[:MOST_NAMED]]
+        return several(names + [""] * (len(self.blocks) - len(names)))
+
+    def documents(self) -> list[Json]:
+        found = [*self.objects, *(obj for op in self.operators for obj in _objects_of(op))]
+        return list({identity(obj): obj for obj in found if obj}.values())
+
+    def concerns(self, asked: set[Identity]) -> bool:
+        """Whether it explains one of these objects, or may hide the explanation."""
+        if self.level == Level.UNCHECKED and not self.operators and not self.objects:
+            return True
+        return self.is_about(asked) or any(
+            identity(obj) in asked for op in self.blocks for obj in _objects_of(op)
+        )
+
+    def is_about(self, asked: set[Identity]) -> bool:
+        return self.culprit in asked or not asked.isdisjoint(map(identity, self.documents()))
+
+
+def _objects_of(op: Operator) -> Iterable[Json]:
+    return filter(None, (op.subscription, op.newest_csv, op.csv, op.plan))
+
+
+def _name(op: Operator, home: str = "") -> str:
+    return op.package if op.namespace == home else qualified(op.namespace, op.package)
+
+
+def blame(op: Operator) -> Identity:
+    return identity(op.subscription or op.newest_csv)
+
+
+def to_json(finding: Finding) -> Json:
+    return {
+        "level": finding.level,
+        "check": finding.check,
+        "subject": finding.subject,
+        "namespace": finding.namespace or None,
+        "message": finding.message,
+        "evidence": finding.proof,
+        "fix": finding.fix or None,
+        "certain": finding.certain,
+        "operators": [_name(op) for op in finding.operators],
+        "blocks": [_name(op) for op in finding.blocks[:MOST_LISTED]],
+        "blocksTotal": len(finding.blocks),
+        "repairs": [repair.label for repair in finding.repairs],
+    }

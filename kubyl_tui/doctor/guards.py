@@ -1,0 +1,106 @@
+"""What is checked on the cluster before a repair stops an operator."""
+
+import asyncio
+from contextlib import suppress
+
+from kubyl_kube.client import Client
+from kubyl_kube.errors import KubeError, NotServed
+from kubyl_kube.objects import (
+    Json,
+    Resource,
+    mappings_at,
+    name_of,
+    namespace_of,
+    owners_of,
+    qualified,
+    text_at,
+)
+from kubyl_tui.doctor import offers
+from kubyl_tui.doctor.edits import Doubt
+from kubyl_tui.doctor.findings import MOST_NAMED, Level, described, several
+from kubyl_tui.operators.kinds import CSVS, PACKAGE_MANIFESTS, SUBSCRIPTIONS
+from kubyl_tui.operators.plans import csv_names
+
+_STAYS_DOWN = "so the operator would not come back"
+
+
+async def _channel(subscription: Json, client: Client) -> Json:
+    fields = f"metadata.name={text_at(subscription, 'spec', 'name')}"
+    packages = await client.list_all(PACKAGE_MANIFESTS, namespace_of(subscription), fields=fields)
+    return offers.own_channel(offers.own_package(packages, subscription), subscription)
+
+
+async def in_channel(subscription: Json, client: Client) -> list[Doubt]:
+    """Catalogs drop old versions, and a Subscription to one of those installs nothing."""
+    name, start = (
+        text_at(subscription, "spec", "name"),
+        text_at(subscription, "spec", "startingCSV"),
+    )
+    catalog = qualified(*offers.source_of(subscription))
+    try:
+        channel = await _channel(subscription, client)
+    except KubeError as error:
+        return [Doubt(f"Whether {catalog} still offers {start or name} is unknown: {error}")]
+    head, entries = text_at(channel, "currentCSV"), offers.entries_in(channel)
+    if not channel:
+        return [Doubt(f"{catalog} does not offer {name} in its channel, {_STAYS_DOWN}.", True)]
+    if not start:
+        return [Doubt(f"The newest version in its channel is {head}.")]
+    if start == head or start in entries:
+        return []
+    if entries:
+        return [Doubt(f"Its channel in {catalog} no longer has {start}, {_STAYS_DOWN}.", True)]
+    return [Doubt(f"Whether {catalog} still offers {start} is unknown: it lists only {head}.")]
+
+
+async def would_pass(plan: Json, client: Client) -> list[Doubt]:
+    """OLM names only the first thing that it refuses. The review finds them all."""
+    from kubyl_tui.review.plan_review import review_plan
+
+    findings = (await review_plan(client, plan)).findings
+    doubts = [
+        Doubt(f"The upgrade would fail again. {each.subject}: {each.message}", refuses=True)
+        for each in findings
+        if each.level == Level.BLOCKER
+    ]
+    unchecked = [Doubt(each.message) for each in findings if each.level == Level.UNCHECKED]
+    return (doubts or unchecked)[:MOST_NAMED]
+
+
+async def head_would_pass(plan: Json, subscription: Json, client: Client) -> list[Doubt]:
+    """The newest version may be the very one that failed. Only a later one may have been mended."""
+    with suppress(KubeError):
+        head = text_at(await _channel(subscription, client), "currentCSV")
+        if head not in csv_names(plan):
+            return []
+    return await would_pass(plan, client)
+
+
+async def owns_no_instances(csv: Json, client: Client) -> list[Doubt]:
+    """Some operators make an instance that they own, which would be collected with the CSV."""
+    deployments = mappings_at(csv, "spec", "install", "spec", "deployments")
+    doomed = {(CSVS.kind, name_of(csv))} | {("Deployment", text_at(d, "name")) for d in deployments}
+
+    def goes(obj: Json) -> bool:
+        return any(
+            (text_at(owner, "kind"), text_at(owner, "name")) in doomed
+            or text_at(owner, "apiVersion") + text_at(owner, "kind")
+            == SUBSCRIPTIONS.api_version + SUBSCRIPTIONS.kind
+            for owner in owners_of(obj)
+        )
+
+    async def doubts(owned: Json) -> list[Doubt]:
+        plural, _, group = text_at(owned, "name").partition(".")
+        resource = Resource(group, text_at(owned, "version"), plural, text_at(owned, "kind"))
+        try:
+            instances = await client.list_all(resource, namespace_of(csv))
+        except NotServed:
+            return []
+        except KubeError as error:
+            return [Doubt(f"Whether the CSV owns any {resource.kind} is unknown: {error}")]
+        lost = [described(each) for each in instances if goes(each)]
+        text = f"{several(lost)} would be deleted with its owner. Remove that ownerReference first."
+        return [Doubt(text, refuses=True)] if lost else []
+
+    owned = mappings_at(csv, "spec", "customresourcedefinitions", "owned")
+    return [doubt for found in await asyncio.gather(*map(doubts, owned)) for doubt in found]

@@ -1,0 +1,96 @@
+"""Namespaces and instances that stay Terminating, since the operator went before they did."""
+
+from collections.abc import Iterator
+
+from kubyl_kube.feed import Query
+from kubyl_kube.kinds import CRDS, NAMESPACES
+from kubyl_kube.objects import (
+    Json,
+    Resource,
+    conditions_of,
+    dig,
+    key_of,
+    labels_of,
+    name_of,
+    qualified,
+    text_at,
+)
+from kubyl_tui.doctor import reading
+from kubyl_tui.doctor.findings import MOST_NAMED, Finding, Level, identity
+from kubyl_tui.doctor.resubscribing import storage_version
+from kubyl_tui.doctor.scene import PATIENCE_SECONDS, SETTLING_SECONDS, Scene
+from kubyl_tui.operators import queries
+from widgets.counts import counted
+
+_FIX = (
+    "Reinstall the operator, so that it can finish its finalizers. Failing that, clean up by hand"
+    " what they guard and remove them from the instances. Do not force the namespace."
+)
+
+
+def leftover_findings(scene: Scene) -> Iterator[Finding]:
+    question = (
+        NAMESPACES.ref(scene.namespace) if scene.namespace else reading.TERMINATING_NAMESPACES
+    )
+    for namespace in scene.ask(question).objects:
+        if _lingers(scene, namespace, PATIENCE_SECONDS):
+            yield _namespace(scene, namespace)
+    # An operator in any namespace may own a CRD, so this needs to see them all.
+    if not scene.namespace and not scene.listed[queries.CSVS].refusal:
+        for listed in scene.ask(reading.CRD_NAMES).objects:
+            from_olm = any(
+                key == "olm.managed" or key.startswith("operators.coreos.com/")
+                for key in labels_of(listed)
+            )
+            if from_olm and name_of(listed) not in scene.crd_owners:
+                yield from _instances(scene, scene.ask(CRDS.ref_to(listed)).one)
+
+
+def _lingers(scene: Scene, obj: Json, seconds: int) -> bool:
+    return scene.older_than(dig(obj, "metadata", "deletionTimestamp"), seconds)
+
+
+def _namespace(scene: Scene, namespace: Json) -> Finding:
+    since = scene.lasting(dig(namespace, "metadata", "deletionTimestamp"))
+    said = {
+        text_at(each, "type"): text_at(each, "message")
+        for each in conditions_of(namespace)
+        if each.get("status") == "True"
+    }
+    if "NamespaceDeletionDiscoveryFailure" in said:
+        why = ": an aggregated API does not answer"
+        fix = "Repair or delete the APIService that is named. Do not force the namespace."
+    elif "NamespaceFinalizersRemaining" in said:
+        why, fix = ": finalizers hold what is left in it", _FIX
+    else:
+        why, fix = "", "Remove what is left in it. Do not force the namespace."
+    cause = f"The namespace {name_of(namespace)} has been Terminating{since}{why}."
+    evidence = list(said.values())
+    return Finding(
+        Level.WARNING, "terminating", identity(namespace), cause, evidence, fix, objects=[namespace]
+    )
+
+
+def _instances(scene: Scene, crd: Json) -> Iterator[Finding]:
+    plural, _, group = name_of(crd).partition(".")
+    kind, version = text_at(crd, "spec", "names", "kind"), storage_version(crd)
+    if not version:
+        return
+    instances = scene.ask(Query(Resource(group, version, plural, kind), metadata_only=True))
+    if stuck := [each for each in instances.objects if _lingers(scene, each, SETTLING_SECONDS)]:
+        yield Finding(
+            Level.WARNING,
+            "terminating",
+            identity(crd),
+            f"{counted(len(stuck), 'instance')} of {kind} cannot finish being deleted:"
+            " no operator owns that kind any more.",
+            [
+                f"{kind} {qualified(*key_of(each))} has waited"
+                f"{scene.lasting(each['metadata']['deletionTimestamp'])}"
+                f" on {text_at(each, 'metadata', 'finalizers')}"
+                for each in stuck[:MOST_NAMED]
+            ],
+            _FIX,
+            objects=stuck[:MOST_NAMED],
+            certain=scene.is_complete(queries.CSVS, ""),
+        )

@@ -1,0 +1,104 @@
+"""What is worth knowing though nothing is wrong, and waits that have no known cause."""
+
+from collections.abc import Iterator
+
+from kubyl_kube.objects import condition, dig, is_true, labels_of, name_of, text_at
+from kubyl_tui.doctor.edits import Edit, Repair
+from kubyl_tui.doctor.findings import MOST_NAMED, Finding, Level, blame, several
+from kubyl_tui.doctor.scene import PATIENCE_SECONDS, Site, csv_state, heading, is_manual
+from kubyl_tui.operators import csvs, queries
+from kubyl_tui.operators.join import Operator
+from kubyl_tui.operators.kinds import SUBSCRIPTIONS
+from kubyl_tui.operators.status import Status, describe
+
+_DEPRECATIONS = ("PackageDeprecated", "ChannelDeprecated", "BundleDeprecated")
+
+
+def unexplained(site: Site, op: Operator, *, blocked: bool) -> Iterator[Finding]:
+    """For an operator that no other check has blamed. With `blocked`, a neighbour is the reason."""
+    if op.status in (Status.APPROVAL_REQUIRED, Status.UPGRADE_AVAILABLE):
+        yield _approval(site, op)
+    elif op.status == Status.SUCCEEDED:
+        # OLM's own package server is installed without a Subscription.
+        own = name_of(op.csv) == "packageserver" or "olm.clusteroperator.name" in labels_of(op.csv)
+        if not op.subscription and not own and not site.held(queries.SUBSCRIPTIONS).refusal:
+            yield _unsubscribed(site, op)
+    elif not blocked and (op.newest_csv or not site.held(queries.CSVS).refusal):
+        yield _waiting(site, op)
+
+
+def deprecation(op: Operator) -> Iterator[Finding]:
+    kinds = [kind for kind in _DEPRECATIONS if is_true(op.subscription, kind)]
+    if kinds:
+        what = " and ".join(kind.removesuffix("Deprecated").lower() for kind in kinds)
+        yield Finding(
+            Level.INFO,
+            "deprecated",
+            blame(op),
+            f"The catalog has deprecated the {what} of {op.package}.",
+            [describe(condition(op.subscription, kind)) for kind in kinds],
+            "Plan the move that the catalog's notice suggests.",
+            operators=[op],
+        )
+
+
+def _approval(site: Site, op: Operator) -> Finding:
+    check, cause = "awaiting-approval", f"{heading(op)} waits for approval."
+    fix = f"Review the plan, then approve it: `kubyl-tui review {op.package} -n {op.namespace}`."
+    if not is_manual(op) and site.manual:
+        names = several([each.package for each in site.manual[:MOST_NAMED]])
+        check = "manual-neighbour"
+        cause = f"{heading(op)} is Automatic, but waits for approval because {names} is Manual."
+        fix += " To end this, give the Manual operator a namespace of its own."
+    return Finding(Level.INFO, check, blame(op), cause, [op.reason.capitalize()], fix, [op])
+
+
+def _unsubscribed(site: Site, op: Operator) -> Finding:
+    return Finding(
+        Level.INFO,
+        "no-subscription",
+        blame(op),
+        f"{heading(op)} runs, but has no Subscription and gets no upgrades.",
+        [csv_state(site.scene, op.csv)],
+        "Nothing, if that is meant. To get upgrades, delete the CSV and subscribe: a new"
+        " Subscription does not adopt it.",
+        [op],
+        certain=site.held(queries.SUBSCRIPTIONS).complete,
+    )
+
+
+def _waiting(site: Site, op: Operator) -> Finding:
+    scene, csv = site.scene, op.newest_csv
+    stamps = [
+        dig(csv, "metadata", "deletionTimestamp") or dig(csv, "status", "lastTransitionTime"),
+        dig(op.plan, "status", "startTime"),
+        *(dig(obj, "metadata", "creationTimestamp") for obj in (op.subscription, op.plan, csv)),
+    ]
+    since = max(map(str, filter(None, stamps)), default="")
+    doing = {Status.DELETING: "being removed"}.get(op.status) or (
+        "upgrading" if op.version and op.target else "installing"
+    )
+    evidence = [
+        csv_state(scene, csv) or f"Subscription {name_of(op.subscription)}: {op.reason}",
+        f"InstallPlan {name_of(op.plan)} is {csvs.phase_of(op.plan)}" if op.plan else "",
+    ]
+    if op.status != Status.FAILED and not scene.older_than(since, PATIENCE_SECONDS):
+        cause = f"{heading(op)} is {doing}, and nothing is wrong so far."
+        return Finding(Level.INFO, "in-progress", blame(op), cause, evidence, "Wait.", [op])
+    if op.status == Status.FAILED:
+        cause = f"{heading(op)} failed: {op.reason}."
+    else:
+        cause = f"{heading(op)} has been {doing}{scene.lasting(since)}, and OLM gives no reason."
+    pod = "olm-operator" if csv else "catalog-operator"
+    wake = Repair("Wake OLM", [Edit("touch", SUBSCRIPTIONS, op.subscription)])
+    finalizers = text_at(csv, "metadata", "finalizers") if op.status == Status.DELETING else ""
+    return Finding(
+        Level.WARNING,
+        "stalled",
+        blame(op),
+        cause,
+        [*evidence, finalizers and f"The CSV waits for the finalizers {finalizers}"],
+        f"Check that OLM's own {pod} pod runs, and read its log.",
+        [op],
+        repairs=[] if csv else [wake],
+    )

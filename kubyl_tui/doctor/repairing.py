@@ -1,0 +1,141 @@
+"""From a finding's repair to a plan, on what the cluster holds now."""
+
+import asyncio
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import groupby
+from pathlib import Path
+
+from kubyl_kube.access import Permission
+from kubyl_kube.cache import Cache
+from kubyl_kube.changes import AwaitGone, Create, Delete, Ensure, Patch, Plan, Premise, Seen, Step
+from kubyl_kube.client import Client
+from kubyl_kube.errors import Changed, KubeError
+from kubyl_kube.objects import uid_of
+from kubyl_tui.doctor import journal, reading, steps
+from kubyl_tui.doctor.edits import Doubt, Edit, Repair
+from kubyl_tui.doctor.examination import examine
+from kubyl_tui.doctor.findings import Finding, Level
+from kubyl_tui.review.crd import Crd
+
+_RESOLVED_FROM = {query.resource.kind for query in reading.ALWAYS}
+
+
+class Refused(KubeError):
+    """The repair would do harm as things stand."""
+
+    def __init__(self, reasons: list[str]) -> None:
+        super().__init__(" ".join(reasons))
+        self.reasons = reasons
+
+
+@dataclass(frozen=True)
+class Proposal:
+    plan: Plan
+    repair: Repair
+    cautions: list[str]
+    backup: Path | None
+
+
+async def prepare(client: Client, finding: Finding, label: str, namespace: str = "") -> Proposal:
+    """`namespace` is the one that `finding` was made for. Nothing is written."""
+    repair, cautions = await _current(client, finding, label, namespace)
+
+    async def objections() -> list[str]:
+        try:
+            now, warnings = await _current(client, finding, label, namespace)
+        except (Changed, Refused) as error:
+            return [str(error)]
+        altered = ["what it would write has changed"] * (_outline(now) != _outline(repair))
+        return altered + [text for text in warnings if text not in cautions]
+
+    deletes = any(edit.verb == "delete" for edit in repair.edits)
+    backup = Path(repair.saved_as) if repair.saved_as else None
+    # As a step, and not a premise of the plan, it is not asked again when the rest is resumed.
+    plan: list[Step] = [Ensure("check that the diagnosis still holds", Premise(objections))]
+    if deletes and not backup:
+        backup = journal.new_backup(client, repair)
+        plan.append(steps.Save(backup, repair))
+    plan += _steps(repair)
+    plan += [steps.Close(backup)] if backup else []
+    return Proposal(Plan(client, label, tuple(plan)), repair, cautions, backup)
+
+
+def _outline(repair: Repair) -> list[object]:
+    return [
+        (edit.verb, edit.ref, edit.obj if edit.verb == "create" else uid_of(edit.obj))
+        for edit in repair.edits
+    ]
+
+
+async def _current(
+    client: Client, finding: Finding, label: str, namespace: str
+) -> tuple[Repair, list[str]]:
+    cache = Cache(client, finding.operators[0].namespace if finding.operators else namespace)
+    await cache.load(reading.ALWAYS)
+    findings = (await examine(cache)).findings
+    now = next((each for each in findings if each.key == finding.key), None)
+    repair = next((each for each in now.repairs if each.label == label), None) if now else None
+    if not now or not repair:
+        unread = [line for each in findings if each.check == "unread" for line in each.proof]
+        raise Changed(f"this repair no longer applies{f' ({unread[0]})' if unread else ''}")
+    guarded = await asyncio.gather(*(guard(client) for guard in repair.guards))
+    doubts = [doubt for found in guarded for doubt in found]
+    if repair.reinstalls:
+        doubts = [*_obstacles([each for each in findings if each is not now]), *doubts]
+    if refusals := [doubt.text for doubt in doubts if doubt.refuses]:
+        raise Refused(list(dict.fromkeys(refusals)))
+    return repair, list(dict.fromkeys([*repair.cautions, *(doubt.text for doubt in doubts)]))
+
+
+def _obstacles(others: list[Finding]) -> Iterator[Doubt]:
+    """A removed operator comes back only if OLM can resolve its namespace."""
+    for other in others:
+        if other.halts and (other.blocks or other.operators):
+            # Two that each need reinstalling would otherwise wait for one another.
+            mutual = any(repair.reinstalls for repair in other.repairs)
+            lead = "It stays stopped until this is repaired too" if mutual else "Repair this first"
+            yield Doubt(f"{lead}: {other.message}", refuses=not mutual)
+        elif other.level == Level.UNCHECKED and other.culprit[0] in _RESOLVED_FROM:
+            yield Doubt(other.message)
+
+
+def _steps(repair: Repair) -> Iterator[Step]:
+    deleted = {edit.ref for edit in repair.edits if edit.verb == "delete"}
+    for verb, run in groupby(repair.edits, key=lambda edit: edit.verb):
+        edits = list(run)
+        for edit in edits:
+            yield from _steps_for(edit, recreates=edit.ref in deleted)
+        if verb == "delete" and edits[-1] is not repair.edits[-1]:
+            # A Subscription made while an old CSV lingers on its finalizer would not adopt it.
+            yield AwaitGone("wait until they are gone", [edit.ref for edit in edits])
+
+
+def _steps_for(edit: Edit, *, recreates: bool) -> Iterator[Step]:
+    seen = Seen.of(edit.resource, edit.obj)
+    match edit.verb:
+        case "create":
+            yield (steps.Recreate if recreates else Create)(edit.resource, edit.obj)
+        case "patch":
+            yield Patch(seen, edit.patch)
+        case "touch":
+            yield steps.Touch(edit.ref)
+        case "delete":
+            yield Delete(seen, missing_ok=True)
+        case "migrate":
+            crd = Crd.of(edit.obj)
+            served = crd.storage if crd.storage in crd.served else "".join(crd.served[-1:])
+            if not served:
+                raise Refused([f"{crd.name} serves no version, so its instances cannot be read."])
+            yield steps.Rewrite(crd.resource(served), crd.storage, seen)
+            yield Patch(seen, {"status": {"storedVersions": [crd.storage]}}, status=True)
+
+
+def permissions(repair: Repair) -> list[Permission]:
+    verbs = {"touch": "patch", "migrate": "patch"}
+    needed = []
+    for edit in repair.edits:
+        ref, verb = edit.ref, verbs.get(edit.verb, edit.verb)
+        permission = Permission(verb, ref.resource, ref.namespace, ref.name * (verb != "create"))
+        needed.append(replace(permission, subresource="status" * (edit.verb == "migrate")))
+    return needed

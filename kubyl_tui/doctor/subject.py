@@ -1,0 +1,93 @@
+"""The Doctor list."""
+
+import time
+
+from kubyl_kube.cache import Cache
+from kubyl_tui.doctor import reading
+from kubyl_tui.doctor.examination import Report, examine
+from kubyl_tui.doctor.findings import Finding, Level, to_json
+from kubyl_tui.doctor.scene import Answer, Question
+from kubyl_tui.operators import queries
+from kubyl_tui.review.findings import RANK
+from kubyl_tui.subjects import Column, Lookup, Subject, Tone
+
+FRESH_SECONDS = 10
+"""How long what is not watched, such as pods, is trusted."""
+TONES: dict[Level, Tone] = {
+    Level.BLOCKER: "error",
+    Level.WARNING: "warning",
+    Level.UNCHECKED: "unknown",
+    Level.INFO: "muted",
+}
+
+
+class Doctor(Lookup):
+    def __init__(self, cache: Cache) -> None:
+        super().__init__(cache)
+        self.report = Report([], 0, [])
+        self.loading = "Examining…"
+        self._answers: dict[Question, Answer] = {}
+        self._answered_at = time.monotonic()
+
+    @property
+    def outdated(self) -> bool:
+        live = self.cache.source.taken_at is None
+        return live and time.monotonic() - self._answered_at > FRESH_SECONDS
+
+    def forget(self) -> None:
+        self._answers, self._answered_at = {}, time.monotonic()
+
+    async def catch_up(self) -> None:
+        if not all(self.cache[query].settled.is_set() for query in reading.ALWAYS):
+            return
+        if self.outdated:
+            self.forget()
+        self.report = await examine(self.cache, self._answers, self._progress)
+        self.loading, self.notes = "", self.report.notes
+        self.changed()
+
+    def _progress(self, doing: str) -> None:
+        if self.loading:
+            self.loading = doing
+            self.changed()
+
+    async def reload(self) -> None:
+        self.forget()
+        await self.catch_up()
+
+
+def findings(cache: Cache) -> list[Finding]:
+    doctor = Doctor.of(cache)
+    if doctor.outdated:  # Only while its rows are shown does it read again.
+        doctor.nudge()
+    return doctor.report.findings
+
+
+def _name(finding: Finding) -> str:
+    kind, _, name = finding.culprit
+    return finding.operators[0].package if len(finding.operators) == 1 else name or kind
+
+
+SUBJECT: Subject[Finding] = Subject(
+    queries=reading.ALWAYS,
+    lookups=(Doctor,),
+    rows=findings,
+    key=lambda finding: finding.key,
+    columns=(
+        Column(
+            "Status",
+            lambda finding: finding.level,
+            tone=lambda finding: TONES[finding.level],
+            order=lambda finding: RANK[finding.level],
+        ),
+        Column("Name", _name),
+        Column("Namespace", lambda finding: finding.namespace),
+        Column("Check", lambda finding: finding.check + ("" if finding.certain else "?")),
+        Column("Blocks", lambda f: str(len(f.blocks) or ""), order=lambda f: len(f.blocks)),
+        Column("Cause", lambda finding: finding.message, optional=True),
+    ),
+    to_json=to_json,
+    empty="No problem found.",
+    not_installed=queries.NO_OLM,
+    ages_in_seconds=FRESH_SECONDS // 2,
+)

@@ -1,0 +1,76 @@
+"""An operator whose pod does not start. OLM calls that Installing, for ever."""
+
+from dataclasses import replace
+
+from kubyl_kube.objects import Json, condition, dig, is_true, mappings_at, name_of, text_at
+from kubyl_tui.doctor import reading
+from kubyl_tui.doctor.findings import Finding, Level, identity
+from kubyl_tui.doctor.pods import pod_troubles
+from kubyl_tui.doctor.scene import Answer, Site, csv_state, heading, is_half_upgraded
+from kubyl_tui.operators import csvs
+from kubyl_tui.operators.join import Operator
+
+_FAILURES = ("InstallCheckFailed", "ComponentUnhealthy")
+_LONGEST_PREFIX = 58
+
+
+def workload_finding(site: Site, op: Operator) -> Finding | None:
+    scene, csv = site.scene, op.newest_csv
+    phase, timed_out = csvs.phase_of(csv), csvs.timed_out(csv)
+    failed = phase == "Failed" and text_at(csv, "status", "reason") in _FAILURES
+    if not (failed or phase == "Installing" or (timed_out and phase != "Failed")):
+        return None
+    named = {text_at(d, "name") for d in mappings_at(csv, "spec", "install", "spec", "deployments")}
+    listed = scene.ask(replace(reading.OPERATOR_DEPLOYMENTS, namespace=site.namespace))
+    deployments = [each for each in listed.objects if name_of(each) in named]
+    troubles = [
+        trouble
+        for query in reading.operator_pods(csv)
+        for trouble in pod_troubles(scene, _own(scene.ask(query), named))
+    ]
+    refused = [each for each in deployments if is_true(each, "ReplicaFailure")]
+    if not (failed or timed_out or troubles or refused):
+        return None
+    if troubles:
+        why, advice = f", as {troubles[0].cause}", troubles[0].advice
+    elif refused:
+        why, advice = (
+            ", as the cluster refuses to create it",
+            "Mend the quota or policy that is named.",
+        )
+    else:
+        why, advice = "", "Read its pod's events and logs."
+    upgrading = is_half_upgraded(op)
+    available = deployments and all(is_true(each, "Available") for each in deployments)
+    runs = f" {op.version} still runs." if upgrading and available else ""
+    verdict = "is failing" if failed or timed_out else "is not coming up"
+    when = text_at(timed_out, "lastTransitionTime")
+    return Finding(
+        Level.BLOCKER if failed or timed_out else Level.WARNING,
+        "pod-not-starting",
+        identity(csv),
+        f"{heading(op)} {verdict}: its {'new ' * upgrading}pod does not start{why}.{runs}",
+        [
+            *(trouble.text for trouble in troubles),
+            *map(_deployment_state, deployments),
+            (timed_out and f"The install timed out at {when} (InstallCheckFailed); OLM began again")
+            or "",
+            csv_state(scene, csv),
+        ],
+        f"Make the pod start; the CSV then recovers by itself. {advice}",
+        objects=[trouble.pod for trouble in troubles],
+    )
+
+
+def _own(pods: Answer, deployments: set[str]) -> Answer:
+    """Scaffolded operators share one selector. A pod's name begins with its Deployment's."""
+    prefixes = tuple(f"{name}-"[:_LONGEST_PREFIX] for name in deployments)
+    return replace(pods, objects=[pod for pod in pods.objects if name_of(pod).startswith(prefixes)])
+
+
+def _deployment_state(deployment: Json) -> str:
+    ready = dig(deployment, "status", "readyReplicas", default=0)
+    total = dig(deployment, "status", "replicas", default=0)
+    refusal = text_at(condition(deployment, "ReplicaFailure"), "message")
+    state = f"Deployment {name_of(deployment)} has {ready} of {total} pods ready"
+    return f"{state}: {refusal}" if refusal else state
