@@ -8,7 +8,7 @@ from kubyl_tui.review.findings import shorten
 
 
 def chosen(patterns: Iterable[str], names: Sequence[str]) -> list[str]:
-    """In the order asked for. A pattern that finds nothing would hide a cluster, so it is refused."""
+    """In the order asked for. A pattern that finds nothing may hide a cluster, so it is refused."""
     found: list[str] = []
     for pattern in patterns:
         matching = [pattern] if pattern in names else [n for n in names if fnmatchcase(n, pattern)]

@@ -1,0 +1,86 @@
+"""Picking the fleet's contexts, and the ways from the fleet to one cluster."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, cast
+
+from kubyl_kube.client import Client
+from kubyl_kube.errors import BadInput, KubeError
+from kubyl_kube.kubeconfig import Kubeconfig
+from kubyl_tui.actions import Action
+from kubyl_tui.dialogs.forms import Field, Values, ask, choose
+from kubyl_tui.dialogs.listing import PaneScreen, open_pane
+from kubyl_tui.fleet.choice import chosen
+from kubyl_tui.fleet.grid import Cluster, Install, Item, Package
+from kubyl_tui.fleet.members import Fleet
+from kubyl_tui.fleet.subject import cell_text
+from kubyl_tui.host import Host
+from kubyl_tui.panes import fleet_inbox
+from kubyl_tui.review.findings import shorten
+from widgets.counts import counted
+from widgets.details import Block, Card, Facts
+
+if TYPE_CHECKING:
+    from kubyl_tui.app import KubylApp
+
+LONGEST_LIST = 280
+
+
+async def _switch(host: Host, cluster: Cluster, install: Install | None) -> None:
+    tab = install.tab if install else "operators"
+    if cluster.name == host.session.name:
+        await cast("KubylApp", host.app).workspace.action_tab(tab)
+    else:
+        await host.switch_context(cluster.name, tab)
+
+
+async def open_inbox(host: Host) -> None:
+    picked: list[Item] = []
+
+    async def pick(host: Host, item: Item) -> None:
+        if isinstance(host.app.screen, PaneScreen):  # A second Enter may have been queued.
+            picked.append(item)
+            host.app.screen.dismiss()
+
+    switch = Action("fleet.switch", "enter", "Switch", pick, "Switch to this cluster")
+    pane = replace(fleet_inbox.PANE, actions=(switch,))
+    await open_pane(host, "Fleet inbox: approvals and failures", pane)
+    if picked:
+        await _switch(host, picked[0].cluster, picked[0].install)
+
+
+async def choose_cluster(host: Host, package: Package) -> None:
+    clusters = package.clusters
+    width = max(len(cluster.label) for cluster in clusters)
+    labels = [f"{each.label:{width}}  {cell_text(each, package)}" for each in clusters]
+    index = await choose(host, f"{package.name}: switch to", labels) if clusters[1:] else 0
+    if index is not None:
+        await _switch(host, clusters[index], next(iter(package.on(clusters[index])), None))
+
+
+async def pick_contexts(host: Host) -> None:
+    client = host.session.source
+    if not isinstance(client, Client):
+        raise KubeError("A dump holds one cluster, so it has no other contexts.")
+    names = Kubeconfig(client.transport.target.kubeconfig).context_names
+
+    def patterns(values: Values) -> tuple[str, ...]:
+        return tuple(filter(None, map(str.strip, values["contexts"].split(","))))
+
+    def preview(values: Values) -> list[Block]:
+        try:
+            picked = chosen(patterns(values), names)
+        except BadInput:
+            picked = []
+        others = ", ".join(name for name in names if name not in picked)
+        title = f"{counted(len(picked), 'context')}; each may start a login"
+        cards = [Card(title, [shorten(", ".join(picked), LONGEST_LIST)])] if picked else []
+        return [*cards, Facts("", [("Not picked", shorten(others, LONGEST_LIST))])]
+
+    async def attempt(values: Values) -> None:
+        chosen(patterns(values), names)
+        host.session.contexts = patterns(values)
+        Fleet.of(host.cache).nudge()
+
+    fields = {"contexts": Field("Contexts", "Names or globs, such as dev,prod-*", names)}
+    values = {"contexts": ",".join(host.session.contexts)}
+    await ask(host, "Contexts of the fleet", fields, values, attempt, notes=preview, submit="open")

@@ -1,0 +1,138 @@
+"""Packages by cluster. A cluster that could not be read never counts as lacking a package."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+
+from semver import Version
+
+from kubyl_kube.objects import Json
+from kubyl_tui.operators.status import Status
+from kubyl_tui.review.platform import semver_of
+
+
+class State(StrEnum):
+    READ = "read"
+    PARTLY_READ = "partly read"
+    LOADING = "loading"
+    UNREACHABLE = "unreachable"
+    SIGNED_OUT = "signed out"
+    FORBIDDEN = "forbidden"
+    UNREADABLE = "unreadable"
+
+    @property
+    def is_fault(self) -> bool:
+        return self not in (State.READ, State.LOADING)
+
+    @property
+    def shows_installs(self) -> bool:
+        """What was read before an outage is left out, as it may no longer be true."""
+        return self in (State.READ, State.PARTLY_READ)
+
+
+@dataclass(frozen=True)
+class Install:
+    """An operator or an extension on one cluster."""
+
+    package: str
+    namespace: str
+    version: str
+    target: str
+    status: Status
+    reason: str
+    trouble: str = ""
+    """What a person has to see to, in a word or two."""
+    documents: Sequence[Json] = field(default=(), repr=False, compare=False)
+    tab: str = "operators"
+
+
+@dataclass(frozen=True)
+class Cluster:
+    name: str
+    state: State
+    why: str = ""
+    installs: Sequence[Install] = ()
+    prod: bool = False
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} (PROD)" if self.prod else self.name
+
+
+@dataclass(frozen=True)
+class Package:
+    name: str
+    clusters: Sequence[Cluster] = field(repr=False)
+    installs: Mapping[str, Sequence[Install]]
+    """By context; only those that have it."""
+
+    @cached_property
+    def versions(self) -> list[str]:
+        """Those that run, newest first."""
+        found = {each.version for installs in self.installs.values() for each in installs}
+        return sorted(found - {""}, key=_version_order, reverse=True)
+
+    @cached_property
+    def drift(self) -> bool | None:
+        """None when the clusters that could be read agree, but others might not."""
+        if len(self.versions) > 1:
+            return True
+        unknown = any(cluster.state is not State.READ for cluster in self.clusters) or any(
+            each.status is Status.UNKNOWN and not each.version
+            for installs in self.installs.values()
+            for each in installs
+        )
+        return None if unknown else False
+
+    def on(self, cluster: Cluster) -> Sequence[Install]:
+        return self.installs.get(cluster.name, ())
+
+    def is_behind(self, install: Install) -> bool:
+        return bool(install.version) and install.version != self.versions[0]
+
+
+@dataclass(frozen=True)
+class Item:
+    """An entry of the inbox: about an install or, with none, about the cluster itself."""
+
+    cluster: Cluster
+    install: Install | None = None
+
+    @property
+    def trouble(self) -> str:
+        return self.install.trouble if self.install else self.cluster.state.capitalize()
+
+    @property
+    def reason(self) -> str:
+        return self.install.reason if self.install else self.cluster.why
+
+    @property
+    def urgency(self) -> int:
+        return list(Status).index(self.install.status) if self.install else -1
+
+
+def packages(clusters: Sequence[Cluster]) -> list[Package]:
+    """Those that drift come first."""
+    found: dict[str, dict[str, list[Install]]] = {}
+    for cluster in clusters:
+        for install in cluster.installs:
+            found.setdefault(install.package, {}).setdefault(cluster.name, []).append(install)
+    rows = [Package(name, clusters, installs) for name, installs in found.items()]
+    return sorted(rows, key=lambda row: (not row.drift, row.name))
+
+
+def inbox(clusters: Sequence[Cluster]) -> list[Item]:
+    """Most urgent first. A cluster that cannot be read is in it, as it may hide anything."""
+    items = [Item(cluster) for cluster in clusters if cluster.state.is_fault]
+    items += [
+        Item(cluster, install)
+        for cluster in clusters
+        for install in cluster.installs
+        if install.trouble
+    ]
+    return sorted(items, key=lambda item: item.urgency)
+
+
+def _version_order(text: str) -> tuple[Version, str]:
+    return semver_of(text) or Version(0), text

@@ -1,0 +1,97 @@
+"""The contexts that the user picked, each with a connection of its own."""
+
+import asyncio
+from collections.abc import Iterator
+
+from kubyl_kube.cache import Cache
+from kubyl_kube.client import Client
+from kubyl_kube.errors import CredentialError
+from kubyl_kube.kubeconfig import Kubeconfig
+from kubyl_tui.fleet.choice import chosen
+from kubyl_tui.fleet.grid import Cluster, State
+from kubyl_tui.fleet.member import Member
+from kubyl_tui.lookups import Lookup
+from kubyl_tui.review.findings import shorten
+from kubyl_tui.settings import Settings
+from widgets.counts import counted
+
+_Members = dict[str, Member | Cluster]
+"""A context that the kubeconfig describes wrongly has only its result."""
+
+
+class Fleet(Lookup):
+    """Until contexts are picked it holds the session's own cluster or dump, and no other."""
+
+    def __init__(self, cache: Cache) -> None:
+        super().__init__(cache)
+        self.first_column = 0
+        self._members: _Members = {}
+        self._picked: tuple[str, ...] | None = None
+
+    def clusters(self) -> list[Cluster]:
+        return [m.cluster if isinstance(m, Member) else m for m in self._members.values()]
+
+    async def catch_up(self) -> None:
+        if self._picked != self.session.contexts:
+            await self.reload()
+
+    async def reload(self) -> None:
+        """Members that are in order stay connected, and so start no new login."""
+        before = set(self._connected())
+        sound = {m.name: m for m in before if m.connection and not m.state.is_fault}
+        self._members = self._assemble(sound)
+        self._picked, self.first_column = self.session.contexts, 0
+        self._report()
+        for member in before.difference(self._connected()):
+            await member.close()
+        added = [member for member in self._connected() if member not in before]
+        for member in added:
+            member.on_change = self._report
+            if self.spawn:
+                self.spawn(member.follow)
+        if not self.spawn:
+            await asyncio.gather(*(member.read_once() for member in added))
+
+    def _assemble(self, kept: dict[str, Member]) -> _Members:
+        session, namespace = self.session, self.cache.namespace
+        if not (session.contexts and isinstance(session.source, Client)):
+            return {
+                session.name: Member(session.name, session.source, namespace, prod=session.prod)
+            }
+        target = session.source.transport.target
+        config, settings = Kubeconfig(target.kubeconfig), Settings.load()
+
+        def connect(name: str) -> Member | Cluster:
+            try:
+                context = config.context(name)
+            except CredentialError as error:
+                return Cluster(name, State.UNREADABLE, str(error))
+            prod = settings.mark("prod", name, context.server)
+            return Member.connect(target, context, namespace, prod=prod)
+
+        names = chosen(session.contexts, config.context_names)
+        return {name: kept.get(name) or connect(name) for name in names}
+
+    def _connected(self) -> Iterator[Member]:
+        return (member for member in self._members.values() if isinstance(member, Member))
+
+    def _report(self) -> None:
+        members = self._members.values()
+        waiting = sum(member.state is State.LOADING for member in members)
+        self.loading = f"Waiting for {counted(waiting, 'cluster')}…" if waiting else ""
+        faults = [member for member in members if member.state.is_fault]
+        self.failures = [f"{each.name} is {each.state}: {each.why}" for each in faults]
+        if self.spawn and any(member.state.shows_installs for member in members):
+            # The grid needs the room, and the inbox has every cause.
+            named = ", ".join(f"{each.name} is {each.state}" for each in faults)
+            self.failures = [shorten(named, 140)] if faults else []
+        if not self.session.contexts and self.session.live and not self.session.sandbox:
+            how = "c picks others" if self.spawn else "--contexts a,b or a glob names others"
+            self.notes = [f"Only the current context is shown; {how}."]
+        else:
+            self.notes = []
+        self.changed()
+
+    async def close(self) -> None:
+        for member in self._connected():
+            await member.close()

@@ -1,0 +1,143 @@
+"""The Fleet grid: a row for each package and a column for each cluster."""
+
+import re
+from collections.abc import Sequence
+from functools import partial
+from itertools import takewhile
+
+from kubyl_kube.cache import Cache
+from kubyl_kube.objects import Json
+from kubyl_tui.fleet.grid import Cluster, Install, Package, State, packages
+from kubyl_tui.fleet.members import Fleet
+from kubyl_tui.fleet.reading import NO_OLM
+from kubyl_tui.operators.status import Status
+from kubyl_tui.subjects import Column, Subject, Tone
+
+LONGEST_TITLE = 18
+STATE_TONES: dict[State, Tone] = {State.LOADING: "busy", State.PARTLY_READ: "unknown"}
+_DRIFT: dict[bool | None, tuple[str, Tone]] = {
+    True: ("drift", "warning"),
+    None: ("unknown", "unknown"),
+    False: ("same", "good"),
+}
+_WORDS = {
+    Status.FAILED: "failed",
+    Status.APPROVAL_REQUIRED: "to approve",
+    Status.UPGRADE_AVAILABLE: "to approve",
+    Status.INSTALLING: "installing",
+    Status.DELETING: "deleting",
+    Status.UNKNOWN: "unknown",
+}
+_TONES: tuple[Tone, ...] = ("error", "warning", "unknown", "busy", "good")
+
+
+def versions_of(install: Install) -> str:
+    return " → ".join(filter(None, [install.version, install.target]))
+
+
+def _install_text(install: Install) -> str:
+    """The version that runs leads, so that a narrow column still shows it."""
+    word = _WORDS.get(install.status, "")
+    if install.trouble and install.status in (Status.INSTALLING, Status.SUCCEEDED):
+        word = install.trouble.lower()
+    return " ".join(filter(None, [install.version, word]))
+
+
+def install_tone(package: Package, install: Install) -> Tone:
+    if install.status is Status.FAILED:
+        return "error"
+    if install.trouble or package.is_behind(install):
+        return "warning"
+    tones: dict[Status, Tone] = {Status.SUCCEEDED: "good", Status.UNKNOWN: "unknown"}
+    return tones.get(install.status, "busy")
+
+
+def cell_text(cluster: Cluster, package: Package) -> str:
+    if installs := package.on(cluster):
+        return ", ".join(dict.fromkeys(map(_install_text, installs)))
+    if cluster.state is State.READ:
+        return "no OLM" if cluster.why == NO_OLM else "absent"
+    return "unknown" if cluster.state is State.PARTLY_READ else cluster.state
+
+
+def _cell_tone(cluster: Cluster, package: Package) -> Tone:
+    if installs := package.on(cluster):
+        return min((install_tone(package, each) for each in installs), key=_TONES.index)
+    return "muted" if cluster.state is State.READ else STATE_TONES.get(cluster.state, "error")
+
+
+def titles(names: Sequence[str]) -> list[str]:
+    """Long names, such as ARNs and those of `oc login`, lose the parts that all of them share."""
+    if len(names) < 2 or max(map(len, names)) <= LONGEST_TITLE:
+        return list(names)
+    parts = [re.split(r"(?=[/:@._-])", name) for name in names]
+    spare = min(map(len, parts)) - 1
+    start = min(_shared(parts), spare)
+    end = min(_shared([each[::-1] for each in parts]), spare - start)
+    short = ["".join(each[start : len(each) - end]) for each in parts]
+    return [f"…{text[1:]}" if start else text for text in short]
+
+
+def _shared(lists: list[list[str]]) -> int:
+    """How many leading items all have in common."""
+    return sum(takewhile(bool, (len(set(items)) == 1 for items in zip(*lists, strict=False))))
+
+
+def _cluster_columns(cache: Cache) -> list[Column[Package]]:
+    fleet = Fleet.of(cache)
+    clusters = fleet.clusters()
+    names = [cluster.name for cluster in clusters]
+    titled = list(zip(titles(names) if fleet.spawn else names, clusters, strict=True))
+    return [
+        Column(title, partial(cell_text, each), partial(_cell_tone, each), optional=index > 0)
+        for index, (title, each) in enumerate(titled[fleet.first_column :])
+    ]
+
+
+def _to_json(package: Package) -> Json:
+    def operator(install: Install) -> Json:
+        return {
+            "namespace": install.namespace,
+            "version": install.version or None,
+            "target": install.target or None,
+            "status": install.status,
+            "reason": install.reason,
+            "inbox": install.trouble or None,
+        }
+
+    def cell(cluster: Cluster) -> Json:
+        known = package.on(cluster) or cluster.state is State.READ
+        return {
+            "context": cluster.name,
+            "state": cluster.state,
+            "error": cluster.why if cluster.state.is_fault else None,
+            "operators": list(map(operator, package.on(cluster))) if known else None,
+        }
+
+    return {
+        "name": package.name,
+        "drift": package.drift,
+        "versions": package.versions,
+        "clusters": list(map(cell, package.clusters)),
+    }
+
+
+SUBJECT: Subject[Package] = Subject(
+    queries=(),
+    lookups=(Fleet,),
+    rows=lambda cache: packages(Fleet.of(cache).clusters()),
+    key=lambda package: package.name,
+    columns=(
+        Column("Name", lambda package: package.name),
+        Column(
+            "Status",
+            lambda package: _DRIFT[package.drift][0],
+            tone=lambda package: _DRIFT[package.drift][1],
+            order=lambda package: list(_DRIFT).index(package.drift),
+        ),
+    ),
+    more_columns=_cluster_columns,
+    to_json=_to_json,
+    empty="No operator is installed on any of these clusters.",
+    not_installed="",
+)

@@ -1,0 +1,116 @@
+"""The Fleet tab."""
+
+from collections import Counter
+from functools import partial
+
+from kubyl_tui.actions import Action, lazily
+from kubyl_tui.fleet.grid import Cluster, Package, State, inbox
+from kubyl_tui.fleet.members import Fleet
+from kubyl_tui.fleet.subject import SUBJECT, versions_of
+from kubyl_tui.host import Host
+from kubyl_tui.panes.pane import Pane
+from widgets.counts import counted
+from widgets.details import Block, Card, Facts
+
+
+def _summary(host: Host) -> list[Block]:
+    fleet = Fleet.of(host.cache)
+    if not (clusters := fleet.clusters()):
+        return []
+    troubles = Counter(item.trouble.lower() for item in inbox(clusters) if item.install)
+    said = ", ".join(f"{count:,} {trouble}" for trouble, count in troubles.items())
+    whole = all(cluster.state is State.READ for cluster in clusters)
+    size = counted(len(clusters), "cluster")
+    if fleet.first_column:
+        size += f", shown from number {fleet.first_column + 1}"
+    nothing = "empty" if whole else "nothing from those that were read"
+    return [Facts("", [(f"{size}. Inbox:", said or nothing)])]
+
+
+def _described(package: Package, cluster: Cluster) -> str:
+    lines = [
+        f"{versions_of(each) or 'no version'} in {each.namespace}: {each.trouble or each.status}"
+        + (f" ({each.reason})" if each.trouble else "")
+        for each in package.on(cluster)
+    ]
+    if cluster.state is not State.READ:
+        lines.append(": ".join(filter(None, [cluster.state, cluster.why])))
+    return "\n".join(lines) or cluster.why or "not installed"
+
+
+def _headline(package: Package) -> Card:
+    running = {
+        version: [
+            name for name, has in package.installs.items() if version in (i.version for i in has)
+        ]
+        for version in package.versions
+    }
+    if package.drift:
+        lines = [f"{version} on {', '.join(names)}" for version, names in running.items()]
+        return Card(f"{package.name} runs in {len(running)} versions", lines, "warning")
+    where = "".join(f"{v} on {counted(len(names), 'cluster')}" for v, names in running.items())
+    title = f"{package.name} runs {where or 'nowhere yet'}"
+    if package.drift is None:
+        return Card(f"{title}, as far as could be read", tone="unknown")
+    return Card(title, tone="good" if where else "muted")
+
+
+def _details(host: Host, package: Package) -> list[Block]:
+    pairs = [(cluster.label, _described(package, cluster)) for cluster in package.clusters]
+    return [_headline(package), Facts("", pairs)]
+
+
+async def _shift(step: int, host: Host, _: None) -> None:
+    fleet = Fleet.of(host.cache)
+    fleet.first_column = max(0, min(fleet.first_column + step, len(fleet.clusters()) - 1))
+    fleet.changed()
+
+
+PANE: Pane[Package] = Pane(
+    SUBJECT,
+    _details,
+    documents=lambda package: [
+        obj for has in package.installs.values() for each in has for obj in each.documents
+    ],
+    actions=(
+        Action(
+            "fleet.switch",
+            "enter",
+            "Switch",
+            lazily("fleet", "choose_cluster"),
+            "Switch to one of these clusters",
+        ),
+    ),
+    tab_actions=(
+        Action(
+            "fleet.inbox",
+            "i",
+            "Inbox",
+            lazily("fleet", "open_inbox"),
+            "Pending approvals and failures of every cluster",
+        ),
+        Action(
+            "fleet.contexts",
+            "c",
+            "Contexts",
+            lazily("fleet", "pick_contexts"),
+            "Pick the contexts of the fleet",
+        ),
+        Action(
+            "fleet.previous",
+            "left_square_bracket",
+            "Previous cluster",
+            partial(_shift, -1),
+            "Scroll the clusters' columns back",
+            in_footer=False,
+        ),
+        Action(
+            "fleet.next",
+            "right_square_bracket",
+            "More clusters",
+            partial(_shift, 1),
+            "Scroll the clusters' columns on; [ goes back",
+        ),
+    ),
+    banner=_summary,
+)

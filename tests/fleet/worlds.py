@@ -1,0 +1,74 @@
+"""Invented clusters, and kubeconfigs that name several."""
+
+import os
+import signal
+from contextlib import contextmanager
+from pathlib import Path
+
+from kubyl_kube.documents import read_file, to_yaml
+from kubyl_kube.kinds import NAMESPACES
+from kubyl_kube.objects import namespace_of
+from kubyl_tui.operators import kinds
+from kubyl_tui.sandbox.crds import new
+
+
+def operator(package, version, namespace="operators", phase="Succeeded", waiting=""):
+    """A Subscription and its CSV; with `waiting`, also a plan for that version."""
+    name, wanted = f"{package}.v{version}", f"{package}.v{waiting or version}"
+    status = {"installedCSV": name, "currentCSV": wanted}
+    outcome = {"phase": phase, "message": "the pod does not start" if phase == "Failed" else ""}
+    spec = {"name": package, "channel": "stable", "source": "samples", "sourceNamespace": "olm"}
+    objects = [
+        new(kinds.SUBSCRIPTIONS, package, namespace, spec=spec, status=status),
+        new(kinds.CSVS, name, namespace, spec={"version": version}, status=outcome),
+    ]
+    if waiting:
+        status["installPlanRef"] = {"name": f"install-{package}"}
+        plan = {"approval": "Manual", "approved": False, "clusterServiceVersionNames": [wanted]}
+        phase = {"phase": "RequiresApproval"}
+        objects.append(
+            new(kinds.INSTALL_PLANS, f"install-{package}", namespace, spec=plan, status=phase)
+        )
+    return objects
+
+
+def with_namespaces(objects):
+    names = dict.fromkeys(filter(None, map(namespace_of, objects)))
+    return [*(new(NAMESPACES, name) for name in names), *objects]
+
+
+def access(plane, **user):
+    """The cluster and user entries of a control plane; keywords replace the user's."""
+    config = read_file(plane.kubeconfig)[0]
+    return config["clusters"][0]["cluster"], user or config["users"][0]["user"]
+
+
+def write_contexts(path, contexts, current=None):
+    """`contexts` maps names to what `access` gives. The first is current by default."""
+    config = {
+        "apiVersion": "v1",
+        "kind": "Config",
+        "current-context": next(iter(contexts)) if current is None else current,
+        "clusters": [{"name": n, "cluster": dict(entry[0])} for n, entry in contexts.items()],
+        "users": [{"name": n, "user": dict(entry[1])} for n, entry in contexts.items()],
+        "contexts": [{"name": n, "context": {"cluster": n, "user": n}} for n in contexts],
+    }
+    path.write_text(to_yaml(config))
+    return path
+
+
+@contextmanager
+def hung(plane):
+    """Freezes this control plane's API server: it takes connections and answers nothing."""
+    keeper = plane._keeper.pid
+    children = Path(f"/proc/{keeper}/task/{keeper}/children").read_text().split()
+    (pid,) = (
+        int(child)
+        for child in children
+        if Path(f"/proc/{child}/comm").read_text().strip() == "kube-apiserver"
+    )
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        os.kill(pid, signal.SIGCONT)
