@@ -29,7 +29,6 @@ def abridged(manifest: Any) -> Json:
             "catalogSource": _text(status, "catalogSource") or _text(labels, "catalog"),
             "catalogSourceNamespace": namespace,
             "catalogSourceDisplayName": _text(status, "catalogSourceDisplayName"),
-            "provider": {"name": _text(dig(status, "provider"), "name")},
             "defaultChannel": default,
             "channels": [
                 _channel(channel, described=name == default)

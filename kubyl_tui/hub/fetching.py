@@ -5,8 +5,9 @@ from contextlib import aclosing, suppress
 from typing import Any
 
 from kubyl_kube.client import Client
-from kubyl_kube.errors import ApiError, Forbidden, NotFound, NotServed
+from kubyl_kube.errors import ApiError, Forbidden, KubeError, NotFound, NotServed
 from kubyl_kube.long_list import items_in
+from kubyl_kube.objects import Json
 from kubyl_kube.source import Source
 from kubyl_tui.hub.package import Package, package_from
 from kubyl_tui.hub.store import Listing
@@ -14,21 +15,22 @@ from kubyl_tui.operators.kinds import PACKAGE_MANIFESTS
 from kubyl_tui.operators.queries import GLOBAL_CATALOG_NAMESPACES
 
 Count = Callable[[int], None]
+_NAMES = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
 
 
-async def fetch(source: Source, namespace: str, count: Count = lambda so_far: None) -> Listing:
+async def fetch(source: Source, namespace: str, count: Count, names_only: bool = False) -> Listing:
     """A namespace sees its own catalogs and the global ones. No namespace means all."""
     if not isinstance(source, Client):
         return await _collect(_saved(source), namespace, count, saved=True)
     try:
-        return await _collect(_served(source, namespace), namespace, count)
+        return await _collect(_served(source, namespace, names_only), namespace, count)
     except Forbidden:
         # Rights are checked first, so a kind that does not exist gets a 403 as well.
         with suppress(ApiError):
             await source.resolve(PACKAGE_MANIFESTS.api_version, PACKAGE_MANIFESTS.kind)
         if namespace:
             raise
-    return await fetch(source, source.context.namespace, count)
+    return await fetch(source, source.context.namespace, count, names_only)
 
 
 async def _saved(source: Source) -> AsyncIterator[Any]:
@@ -36,10 +38,10 @@ async def _saved(source: Source) -> AsyncIterator[Any]:
         yield item
 
 
-async def _served(client: Client, namespace: str) -> AsyncIterator[Any]:
+async def _served(client: Client, namespace: str, names_only: bool) -> AsyncIterator[Any]:
+    path, accept = PACKAGE_MANIFESTS.path(namespace), _NAMES if names_only else "application/json"
     try:
-        path = PACKAGE_MANIFESTS.path(namespace)
-        async with aclosing(client.stream(path, accept="application/json")) as chunks:
+        async with aclosing(client.stream(path, accept=accept)) as chunks:
             async for item in items_in(chunks, str(PACKAGE_MANIFESTS)):
                 yield item
     except NotFound:
@@ -59,3 +61,13 @@ async def _collect(
             count(len(found))
     # The server's order changes from call to call.
     return Listing([found[key] for key in sorted(found)], None, namespace, nameless)
+
+
+async def whole_manifest(source: Source, package: Package, namespace: str = "") -> Json:
+    """By a list, as a GET by name answers from any one of the catalogs that have the name."""
+    where = namespace if isinstance(source, Client) else ""
+    named = await source.list_all(PACKAGE_MANIFESTS, where, fields=f"metadata.name={package.name}")
+    for manifest in named:
+        if (found := package_from(manifest)) and found.catalog_key == package.catalog_key:
+            return manifest
+    raise KubeError(f"Catalog {package.catalog_name} no longer offers {package.name}.")

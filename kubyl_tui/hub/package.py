@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from kubyl_kube.objects import Json, Key, dig, mappings_at, qualified, text_at
+from kubyl_kube.objects import Json, Key, mappings_at, qualified, text_at
 from kubyl_tui.hub.abridging import abridged
 
 CAPABILITIES = (
@@ -56,7 +56,7 @@ class Package(NamedTuple):
     words: str
     """What a search looks through, in lower case."""
     packed: bytes
-    """As objects, thousands of packages would take five times the memory."""
+    """JSON. As objects, thousands of packages would take several times the memory."""
 
     @property
     def catalog_key(self) -> Key:
@@ -72,12 +72,17 @@ class Package(NamedTuple):
         return manifest
 
     def channels(self) -> dict[str, Channel]:
-        return {each["name"]: _channel(each) for each in self.manifest()["status"]["channels"]}
+        return channels_of(self.manifest())
+
+
+def channels_of(manifest: Json) -> dict[str, Channel]:
+    """Of an abridged manifest."""
+    return {each["name"]: _channel(each) for each in manifest["status"]["channels"]}
 
 
 def _channel(channel: Json) -> Channel:
     spec = channel["currentCSVDesc"]
-    metadata = {"name": channel["currentCSV"], "annotations": spec.pop("annotations")}
+    metadata = {"name": channel["currentCSV"], "annotations": spec["annotations"]}
     entries = (Entry(e["name"], e["version"], _deprecation(e)) for e in channel["entries"])
     head = {"metadata": metadata, "spec": spec}
     return Channel(channel["name"], head, tuple(entries), _deprecation(channel))
@@ -101,28 +106,41 @@ def package_from(item: Any) -> Package | None:
         return None
     default = status["defaultChannel"]
     head: Json = next((c["currentCSVDesc"] for c in status["channels"] if c["name"] == default), {})
-    title, deprecation = text_at(head, "displayName").strip(), _deprecation(status)
+    catalog = status["catalogSourceNamespace"], status["catalogSource"]
+    # orjson's result can hold on to a buffer several times its length.
+    packed = bytes(memoryview(orjson.dumps(manifest)))
+    return summarized(name, catalog, default, head, _deprecation(status), packed)
+
+
+def summarized(
+    name: str, catalog: Key, default: str, head: Json, deprecation: str, packed: bytes = b""
+) -> Package:
+    """`head` is shaped like a `currentCSVDesc`."""
+    title = text_at(head, "displayName").strip()
     if title.upper().startswith(_DEPRECATED):
         title = title[len(_DEPRECATED) :].strip()
         deprecation = deprecation or "Its display name says so."
-    provider = text_at(head, "provider", "name") or status["provider"]["name"]
+    provider = text_at(head, "provider", "name").strip()
     summary = text_at(head, "annotations", "description").strip()
     categories = map(str.strip, text_at(head, "annotations", "categories").split(","))
-    kinds = [api["kind"] for api in apis_of(head, "owned")]
-    words = [name, title, provider, summary, *dig(head, "keywords", default=[]), *kinds]
+    keywords = head["keywords"] if isinstance(head.get("keywords"), list) else []
+    kinds = [text_at(api, "kind") for api in apis_of(head, "owned")]
     return Package(
-        name=name,
-        catalog_namespace=status["catalogSourceNamespace"],
-        catalog=status["catalogSource"],
+        name,
+        *catalog,
         title=title or name,
-        provider=provider.strip(),
+        provider=provider,
         summary=summary,
         default_channel=default,
         version=text_at(head, "version"),
         capability=text_at(head, "annotations", "capabilities").strip(),
         categories=list(dict.fromkeys(filter(None, categories))),
         deprecation=deprecation,
-        words=" ".join(words).lower(),
-        # orjson's result can hold on to a buffer several times its length.
-        packed=bytes(memoryview(orjson.dumps(manifest))),
+        words=" ".join([name, title, provider, summary, *map(str, keywords), *kinds]).lower(),
+        packed=packed,
     )
+
+
+def capability_rank(capability: str) -> int:
+    """Other text comes before the lowest level."""
+    return CAPABILITIES.index(capability) if capability in CAPABILITIES else -1

@@ -36,6 +36,8 @@ class Packages(Lookup):
         """With an `error` as well, it is out of date."""
         self.error: KubeError | None = None
         self.by_catalog: dict[Key, dict[str, Package]] = {}
+        self.names_only = False
+        """For a command that only counts them."""
         self._fetched_for: str | None = None
         self._attempts = 0
         self._retries = 0
@@ -101,7 +103,7 @@ class Packages(Lookup):
         self._count(0)
         self.changed()
         try:
-            listing = await fetch(source, self.cache.namespace, self._count)
+            listing = await fetch(source, self.cache.namespace, self._count, self.names_only)
         except KubeError as error:
             self._fetched_for, self.error = before or self._catalogs(), error
             self._show(None if self.absent else self.listing)
@@ -110,7 +112,7 @@ class Packages(Lookup):
             if isinstance(source, Client):
                 listing = replace(listing, fetched_at=self.cache.now(), catalogs=self._fetched_for)
             self._show(listing)
-            if isinstance(source, Client):
+            if isinstance(source, Client) and not self.names_only:
                 await self._save(source, listing)
         unsettled = is_outage(self.error) if self.error else self._awaits_a_catalog()
         if unsettled and self.spawn and self._retries < len(RETRY_SECONDS):

@@ -1,21 +1,23 @@
-"""The Catalogs list: sources, their health and their packages."""
+"""The Catalogs list: CatalogSources and ClusterCatalogs, their health and their packages."""
 
-from collections import defaultdict
+import asyncio
 from dataclasses import dataclass, field
 
 from kubyl_kube.cache import Cache
-from kubyl_kube.objects import Json, Key, created_at, key_of, labels_of, name_of, text_at
-from kubyl_tui.operators import queries
-from kubyl_tui.subjects import Column, Subject, Tone
-
-_HEALTH: dict[str, tuple[str, Tone]] = {
-    "READY": ("Ready", "good"),
-    "IDLE": ("Idle", "muted"),
-    "CONNECTING": ("Connecting", "busy"),
-    "TRANSIENT_FAILURE": ("Unreachable", "error"),
-    "SHUTDOWN": ("Shut down", "error"),
-    "": ("Unknown", "muted"),
-}
+from kubyl_kube.errors import Forbidden
+from kubyl_kube.objects import Json, created_at, key_of, name_of, namespace_of, text_at
+from kubyl_tui.extensions import kinds as v1
+from kubyl_tui.extensions.contents import CatalogContents
+from kubyl_tui.hub.packages import Packages
+from kubyl_tui.operators import kinds, queries
+from kubyl_tui.operators.catalog_health import (
+    Health,
+    cluster_catalog_health,
+    connection_state,
+    source_health,
+)
+from kubyl_tui.operators.catalog_use import dependents, is_cluster_catalog, names_of, users_of
+from kubyl_tui.subjects import Column, Subject, failures
 
 
 @dataclass(frozen=True)
@@ -23,24 +25,26 @@ class Catalog:
     obj: Json = field(repr=False)
     packages: list[str] | None
     why_uncounted: str
+    users: list[str]
+    """The Subscriptions that name it, or the ClusterExtensions that may draw on it."""
+    why_more_users: str
 
     @property
-    def health(self) -> tuple[str, Tone]:
-        state = connection_state(self.obj)
-        if not state and text_at(self.obj, "status", "reason"):
-            return "Failed", "error"
-        return _HEALTH.get(state, (state, "warning"))
+    def is_v1(self) -> bool:
+        return is_cluster_catalog(self.obj)
+
+    @property
+    def health(self) -> Health:
+        return (cluster_catalog_health if self.is_v1 else source_health)(self.obj)
 
     @property
     def source(self) -> str:
+        if self.is_v1:
+            return self.spec("source", "image", "ref")
         return self.spec("image") or self.spec("address") or self.spec("configMap")
 
-    def spec(self, name: str) -> str:
-        return text_at(self.obj, "spec", name)
-
-
-def connection_state(catalog: Json) -> str:
-    return text_at(catalog, "status", "connectionState", "lastObservedState")
+    def spec(self, *path: str) -> str:
+        return text_at(self.obj, "spec", *path)
 
 
 def outdates_packages(before: Json | None, after: Json | None) -> bool:
@@ -54,60 +58,82 @@ def outdates_packages(before: Json | None, after: Json | None) -> bool:
     return kind == queries.CATALOG_SOURCES.resource.kind and offer(before) != offer(after)
 
 
-def _catalog_of(package: Json) -> Key:
-    # A namespaced list rewrites `metadata.namespace`, so that cannot identify the catalog.
-    labels = labels_of(package)
-    return (
-        text_at(package, "status", "catalogSourceNamespace")
-        or text_at(labels, "catalog-namespace"),
-        text_at(package, "status", "catalogSource") or text_at(labels, "catalog"),
-    )
+def _offered(known: Packages, obj: Json) -> tuple[list[str] | None, str]:
+    if known.why_unknown:
+        return None, known.why_unknown
+    if packages := known.by_catalog.get(key_of(obj)):
+        return list(packages), ""
+    # The package server drops a failing catalog's packages without a word.
+    if connection_state(obj) != "READY":
+        return None, "the catalog is not ready"
+    if not known.covers(key_of(obj)):
+        return None, "its namespace's packages are forbidden"
+    if not known.cache.source.is_complete(kinds.PACKAGE_MANIFESTS):
+        return None, "the dump holds none of them"
+    return [], ""
 
 
 def catalogs(cache: Cache) -> list[Catalog]:
-    feed = cache[queries.PACKAGES]
-    offered = defaultdict(list)
-    for package in feed.objects.values():
-        offered[_catalog_of(package)].append(name_of(package))
+    def row(obj: Json, packages: list[str] | None, why_uncounted: str) -> Catalog:
+        users = names_of(dependents(obj, cache.objects(users_of(obj))))
+        return Catalog(
+            obj, packages, why_uncounted, users, queries.why_unsure(cache, users_of(obj))
+        )
 
-    def row(obj: Json) -> Catalog:
-        if feed.error or not feed.loaded:
-            return Catalog(obj, None, str(feed.error or "still loading"))
-        if packages := offered.get(key_of(obj)):
-            return Catalog(obj, sorted(packages), "")
-        # The package server drops a failing catalog's packages without a word.
-        if connection_state(obj) != "READY":
-            return Catalog(obj, None, "the catalog is not ready")
-        if not feed.covers(key_of(obj)[0]):
-            return Catalog(obj, None, "its namespace's packages are forbidden")
-        return Catalog(obj, [], "")
+    known = Packages.of(cache)
+    rows = [row(obj, *_offered(known, obj)) for obj in cache.objects(queries.CATALOG_SOURCES)]
+    for each in CatalogContents.of(cache).catalogs():
+        rows.append(row(each.obj, None if each.packages is None else [*each.packages], each.unread))
+    return sorted(rows, key=lambda row: key_of(row.obj)[::-1])
 
-    found = cache.objects(queries.CATALOG_SOURCES)
-    return [row(obj) for obj in sorted(found, key=lambda obj: key_of(obj)[::-1])]
+
+class _Catalogs(Subject[Catalog]):
+    """Here packages are only a detail, and OLM v1 is readable only by admins by default."""
+
+    async def load(self, cache: Cache) -> None:
+        # A count is not worth megabytes of manifests, or a ClusterCatalog's whole content.
+        (known := Packages.of(cache)).names_only = True
+        await asyncio.gather(cache.load(self.queries), known.refresh())
+
+    def _v1_is_hidden(self, cache: Cache) -> bool:
+        forbidden = isinstance(cache[v1.CATALOGS].error, Forbidden)
+        return forbidden and cache[queries.CATALOG_SOURCES].loaded
+
+    def failures(self, cache: Cache) -> list[str]:
+        return failures(cache, self.queries[:1] if self._v1_is_hidden(cache) else self.queries)
+
+    def notes(self, cache: Cache) -> list[str]:
+        notes = [failure for each in self.lookups for failure in each.of(cache).failures]
+        if self._v1_is_hidden(cache):
+            notes.append("Any ClusterCatalogs are left out: listing them is forbidden (403).")
+        return notes
 
 
 def _to_json(row: Catalog) -> Json:
     return {
         "name": name_of(row.obj),
-        "namespace": key_of(row.obj)[0],
+        "namespace": namespace_of(row.obj) or None,
+        "kind": row.obj["kind"],
         "displayName": row.spec("displayName") or None,
         "publisher": row.spec("publisher") or None,
         "source": row.source or None,
-        "status": row.health[0],
+        "status": row.health.status,
+        "message": row.health.message or None,
         "state": connection_state(row.obj) or None,
         "packages": None if row.packages is None else len(row.packages),
     }
 
 
-SUBJECT: Subject[Catalog] = Subject(
-    queries=(queries.CATALOG_SOURCES,),
-    extras=(queries.PACKAGES,),
+SUBJECT: Subject[Catalog] = _Catalogs(
+    queries=(queries.CATALOG_SOURCES, v1.CATALOGS),
+    lookups=(Packages, CatalogContents),
+    extras=(queries.SUBSCRIPTIONS, v1.EXTENSIONS),
     rows=catalogs,
     key=lambda row: key_of(row.obj),
     columns=(
         Column("Name", lambda row: name_of(row.obj)),
-        Column("Namespace", lambda row: key_of(row.obj)[0]),
-        Column("Status", lambda row: row.health[0], tone=lambda row: row.health[1]),
+        Column("Namespace", lambda row: "(ClusterCatalog)" if row.is_v1 else namespace_of(row.obj)),
+        Column("Status", lambda row: row.health.status, tone=lambda row: row.health.tone),
         Column(
             "Packages",
             lambda row: "unknown" if row.packages is None else str(len(row.packages)),
@@ -118,6 +144,6 @@ SUBJECT: Subject[Catalog] = Subject(
         Column("Source", lambda row: row.source, optional=True),
     ),
     to_json=_to_json,
-    empty="There are no CatalogSources here.",
+    empty="There are no catalogs here.",
     not_installed=queries.NO_OLM,
 )

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+from kubyl_kube.cache import Cache
+from kubyl_kube.errors import NotServed
 from kubyl_kube.feed import Query
 from kubyl_kube.objects import Json, namespace_of
 from kubyl_tui.operators import kinds
@@ -31,3 +33,16 @@ def by_namespace(objects: Iterable[Json]) -> defaultdict[str, list[Json]]:
     for obj in objects:
         grouped[namespace_of(obj)].append(obj)
     return grouped
+
+
+def why_unsure(cache: Cache, *read: Query) -> str:
+    """Why there may be objects that these feeds do not show; empty if there cannot be."""
+    for feed in (cache[query] for query in read):
+        what = feed.query.resource.plural
+        if isinstance(feed.error, NotServed):
+            continue
+        if feed.error or not feed.loaded:
+            return f"{what} could not be read: {feed.error}" if feed.error else "still loading"
+        if feed.namespace != feed.query.namespace:
+            return f"{what} outside namespace {feed.namespace} are forbidden (403)"
+    return ""

@@ -1,33 +1,106 @@
 """The Catalogs tab."""
 
-from kubyl_kube.objects import dig, name_of, text_at
-from kubyl_tui.host import Host
+from collections.abc import Callable, Sequence
+
+from kubyl_kube.objects import dig, key_of, name_of, text_at
+from kubyl_tui.actions import Action, Host, Permission, lazily
 from kubyl_tui.operators.catalog_rows import SUBJECT, Catalog
+from kubyl_tui.operators.catalog_use import resource_of
 from kubyl_tui.panes.pane import Pane
+from kubyl_tui.panes.why import why_action
 from kubyl_tui.subjects import age_text
 from widgets.details import Block, Card, Facts
 
+MOST_NAMED = 100
+
+
+def _named(names: list[str]) -> str:
+    more = len(names) - MOST_NAMED
+    return ", ".join(names[:MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def _users(host: Host, row: Catalog) -> str:
+    confined = "" if row.is_v1 else host.cache.namespace
+    doubt = row.why_more_users or (confined and f"only namespace {confined} is read")
+    if not doubt:
+        return _named(row.users) or "nothing"
+    return f"{_named(row.users)}, and maybe more: {doubt}" if row.users else f"unknown: {doubt}"
+
 
 def _details(host: Host, row: Catalog) -> list[Block]:
-    health, tone = row.health
-    lines = [text_at(row.obj, "status", "message")]
-    if tone == "error":
+    def ago(*path: str) -> str:
+        age = age_text(dig(row.obj, "status", *path), host.now())
+        return age and f"{age} ago"
+
+    status, tone, message = row.health
+    lines = message.splitlines()
+    if tone == "error" and not row.is_v1:
         lines.append("Until it is repaired or removed, no namespace that sees it can upgrade.")
-    connected = age_text(dig(row.obj, "status", "connectionState", "lastConnect"), host.now())
-    if row.packages is None:
-        packages = f"unknown: {row.why_uncounted}"
-    else:
-        packages = ", ".join(row.packages) or "none"
+    minutes = row.spec("source", "image", "pollIntervalMinutes")
+    interval = f"{minutes}m" if minutes else row.spec("updateStrategy", "registryPoll", "interval")
+    unknown = f"unknown: {row.why_uncounted}"
     facts = [
         ("Publisher", row.spec("publisher")),
         ("Source", row.source),
+        ("Resolved to", text_at(row.obj, "status", "resolvedSource", "image", "ref")),
         ("Priority", row.spec("priority")),
-        ("Polls every", text_at(row.obj, "spec", "updateStrategy", "registryPoll", "interval")),
-        ("Last connect", connected and f"{connected} ago"),
-        ("Packages", packages),
+        ("Polls every", interval),
+        ("Last connect", ago("connectionState", "lastConnect")),
+        ("Unpacked", ago("lastUnpacked")),
+        ("Selected by" if row.is_v1 else "Used by", _users(host, row)),
+        ("Packages", unknown if row.packages is None else _named(row.packages) or "none"),
     ]
     title = row.spec("displayName") or name_of(row.obj)
-    return [Card(health, list(filter(None, lines)), tone), Facts(title, facts)]
+    return [Card(status, lines, tone), Facts(title, facts)]
 
 
-PANE: Pane[Catalog] = Pane(SUBJECT, _details, documents=lambda row: [row.obj])
+def _to(verb: str) -> Callable[[Host, Catalog], Sequence[Permission]]:
+    return lambda host, row: [Permission(verb, resource_of(row.obj), *key_of(row.obj))]
+
+
+PANE: Pane[Catalog] = Pane(
+    SUBJECT,
+    _details,
+    documents=lambda row: [row.obj],
+    actions=(
+        Action(
+            "catalog.edit",
+            "e",
+            "Edit",
+            lazily("catalogs.edit", "edit"),
+            "Change this catalog's source, priority or polling",
+            writes=True,
+            needs=_to("patch"),
+        ),
+        Action(
+            "catalog.edit_yaml",
+            "E",
+            "Edit YAML",
+            lazily("catalogs.edit", "edit_yaml"),
+            "Edit this catalog's whole spec",
+            writes=True,
+            in_footer=False,
+            needs=_to("update"),
+        ),
+        Action(
+            "catalog.remove",
+            "ctrl+d",
+            "Remove",
+            lazily("catalogs.remove", "remove"),
+            "Remove this catalog, after seeing what depends on it",
+            writes=True,
+            needs=_to("delete"),
+        ),
+        why_action(lambda row: [row.obj]),
+    ),
+    tab_actions=(
+        Action(
+            "catalog.new",
+            "n",
+            "New",
+            lazily("catalogs.add", "add"),
+            "Add a CatalogSource or a ClusterCatalog",
+            writes=True,
+        ),
+    ),
+)

@@ -1,0 +1,71 @@
+"""Who depends on a catalog, read afresh from every namespace for a preview."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from kubyl_kube.changes import Premise
+from kubyl_kube.client import Client
+from kubyl_kube.errors import Forbidden, KubeError, NotServed
+from kubyl_kube.objects import Json, key_of, namespace_of, qualified, text_at
+from kubyl_tui.extensions.extension import Extension
+from kubyl_tui.operators.catalog_use import dependents, is_cluster_catalog, names_of, users_of
+from kubyl_tui.operators.subscription_rows import requested_approval
+from widgets.counts import counted
+from widgets.details import Card
+
+MOST_NAMED = 50
+
+
+@dataclass(frozen=True)
+class Users:
+    client: Client
+    catalog: Json
+    found: list[Json]
+    unread: str
+    """Why there may be more."""
+
+    @classmethod
+    async def read(cls, client: Client, catalog: Json) -> "Users":
+        resource, listed, unread = users_of(catalog).resource, [], ""
+        try:
+            listed = await client.list_all(resource)
+        except NotServed:
+            pass
+        except Forbidden as error:
+            unread = str(error)
+            if resource.namespaced:
+                with suppress(KubeError):
+                    listed = await client.list_all(resource, namespace_of(catalog))
+        return cls(client, catalog, dependents(catalog, listed), unread)
+
+    def cards(self, effects: list[str]) -> list[Card]:
+        """`effects` is what the change does to them."""
+        kind, cards = users_of(self.catalog).resource.kind, []
+        verb = "can draw on" if is_cluster_catalog(self.catalog) else "depend on"
+        if self.found:
+            lines = [self._line(obj) for obj in self.found[:MOST_NAMED]]
+            more = [f"and {len(self.found) - MOST_NAMED:,} more"] * (len(self.found) > MOST_NAMED)
+            verb = verb.replace("depend", "depends") if len(self.found) == 1 else verb
+            title = f"{counted(len(self.found), kind)} {verb} it"
+            cards.append(Card(title, [*effects, *lines, *more], "warning"))
+        if self.unread:
+            lines = [self.unread, *([] if self.found else effects)]
+            cards.append(Card(f"Not every {kind} could be checked", lines, "unknown"))
+        return cards or [Card(f"No {kind} {verb.replace('depend', 'depends')} it", tone="good")]
+
+    def _line(self, obj: Json) -> str:
+        if is_cluster_catalog(self.catalog):
+            extension = Extension(obj)
+            about = extension.package, "pinned" if extension.pinned else "not pinned"
+        else:
+            about = text_at(obj, "spec", "name"), requested_approval(obj)
+        return f"• {qualified(*key_of(obj))} ({', '.join(about)})"
+
+    @property
+    def no_others(self) -> Premise:
+        async def objections() -> list[str]:
+            now = await Users.read(self.client, self.catalog)
+            added = set(names_of(now.found)) - set(names_of(self.found))
+            return [f"{name} now depends on it too" for name in sorted(added)]
+
+        return Premise(objections)

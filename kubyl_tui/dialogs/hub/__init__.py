@@ -1,0 +1,1 @@
+"""The OperatorHub tab's dialogs."""

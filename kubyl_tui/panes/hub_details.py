@@ -1,0 +1,123 @@
+"""What the hub says about a package."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+from kubyl_kube.objects import Json, qualified, text_at
+from kubyl_tui.extensions.eligibility import Weight
+from kubyl_tui.hub.offers import Offer
+from kubyl_tui.hub.package import CAPABILITIES, Channel, apis_of, capability_rank
+from kubyl_tui.hub.prose import plain_lines
+from kubyl_tui.review.install_modes import supported_modes
+from widgets.details import Block, Card, Facts
+
+MOST_LISTED = 40
+_FEATURE = "features.operators.openshift.io/"
+
+
+@lru_cache(maxsize=16)
+def describe(offer: Offer, namespace: str) -> list[Block]:
+    """`namespace` is the one that the session is confined to, if any."""
+    package, channels = offer.package, offer.channels()
+    default = channels.get(package.default_channel) or next(iter(channels.values()), None)
+    head = default.head if default else {}
+    by = f" · {package.provider}" if package.provider else ""
+    lines = plain_lines(text_at(head, "spec", "description"))
+    return [
+        Card(f"{package.title} {package.version}{by}", _present([package.summary])),
+        *_standing(offer, namespace),
+        *_deprecations(offer, channels),
+        Facts("", [*_essentials(offer, head), *_apis(head)]),
+        Facts("Channels", [_channel(each, each is default) for each in channels.values()]),
+        *([Card("Description", lines)] if lines else []),
+        Facts("More", list(_more(head))),
+    ]
+
+
+def _standing(offer: Offer, namespace: str) -> Iterator[Card]:
+    for each in offer.installs[:MOST_LISTED]:
+        where = f"{each.version} in {each.namespace}".strip()
+        if each.olm != offer.olm:
+            clash = f"OLM {offer.olm} cannot take over its CRDs."
+            yield Card(f"{each.status}: {where}, by OLM {each.olm}", [clash], "warning")
+        elif each.catalog and not offer.is_source_of(each):
+            yield Card(f"{each.status}: {where}, from {qualified(*each.catalog)}", tone="muted")
+        else:
+            yield Card(f"{each.status}: {where}", tone=each.tone)
+    if offer.why_unsure:
+        yield Card("Where it is installed is unknown", [offer.why_unsure], "unknown")
+    elif not offer.installs:
+        scope = f" in {namespace}; other namespaces are not read" if namespace else ""
+        yield Card(f"Not installed{'' if offer.origin else scope}", tone="muted")
+    if verdict := offer.eligibility:
+        reasons = verdict.messages(*Weight)
+        yield Card(f"On OLM v1: {verdict.outcome}", reasons, verdict.tone)
+
+
+def _deprecations(offer: Offer, channels: dict[str, Channel]) -> Iterator[Card]:
+    if offer.package.deprecation:
+        yield Card("The package is deprecated", [offer.package.deprecation], "warning")
+    said = {f"Channel {name}": each.deprecation for name, each in channels.items()}
+    for channel in channels.values():
+        said |= {entry.version or entry.name: entry.deprecation for entry in channel.entries}
+    alike: dict[str, list[str]] = {}
+    for subject, message in said.items():
+        alike.setdefault(message, []).append(subject)
+    if lines := [f"{_listed(those)}: {message}" for message, those in alike.items() if message]:
+        yield Card("Deprecated", lines[:MOST_LISTED], "warning")
+
+
+def _essentials(offer: Offer, head: Json) -> Iterator[tuple[str, str]]:
+    package = offer.package
+    level = capability_rank(package.capability) + 1
+    kind = "ClusterCatalog" if offer.origin else "CatalogSource"
+    yield "Install modes", ", ".join(sorted(supported_modes(head))) or "none are given"
+    yield "Catalog", f"{package.catalog_name} ({kind})"
+    yield "Capability", package.capability + f" ({level} of {len(CAPABILITIES)})" * bool(level)
+    yield "Categories", ", ".join(package.categories)
+    minimum = text_at(head, "spec", "minKubeVersion")
+    yield "Kubernetes", minimum and f"{minimum} or newer"
+
+
+def _apis(head: Json) -> Iterator[tuple[str, str]]:
+    for label, role in (("Provides", "owned"), ("Requires", "required")):
+        by_group: dict[str, dict[str, None]] = {}
+        for api in apis_of(head.get("spec", {}), role):
+            group = api.get("group") or api["name"].partition(".")[2]
+            by_group.setdefault(f"{group}/{api['version']}", {})[api["kind"]] = None
+        lines = [f"{', '.join(kinds)} ({group})" for group, kinds in by_group.items()]
+        yield label, "\n".join(lines)
+
+
+def _channel(channel: Channel, is_default: bool) -> tuple[str, str]:
+    head = text_at(channel.head, "metadata", "name")
+    others = [entry.version or entry.name for entry in channel.entries if entry.name != head]
+    marks = _present(["default" * is_default, "deprecated" * bool(channel.deprecation)])
+    text = (channel.version or head or "empty") + (f" ({', '.join(marks)})" if marks else "")
+    return channel.name, text + (f"; also {_listed(others)}" if others else "")
+
+
+def _more(head: Json) -> Iterator[tuple[str, str]]:
+    spec, annotations = head.get("spec", {}), head.get("metadata", {}).get("annotations", {})
+    for label, name in (
+        ("Repository", "repository"),
+        ("Image", "containerImage"),
+        ("Support", "support"),
+        ("Certified", "certified"),
+        ("Suggested namespace", "operatorframework.io/suggested-namespace"),
+    ):
+        yield label, annotations.get(name, "")
+    claimed = (name for name, value in annotations.items() if value == "true")
+    yield "Features", ", ".join(n.removeprefix(_FEATURE) for n in claimed if n.startswith(_FEATURE))
+    yield "Maturity", spec.get("maturity", "")
+    yield "Keywords", _listed(spec.get("keywords", []))
+    yield "Links", "\n".join(f"{link['name']}: {link['url']}" for link in spec.get("links", []))
+
+
+def _present(texts: Sequence[str]) -> list[str]:
+    return list(filter(None, texts))
+
+
+def _listed(names: Sequence[str]) -> str:
+    more = len(names) - MOST_LISTED
+    return ", ".join(names[:MOST_LISTED]) + (f" and {more:,} more" if more > 0 else "")
