@@ -23,7 +23,7 @@ from kubyl_tui.revisions.rollout import holder_of, would_take
 from reconciler import api
 from reconciler.hashing import template_hash
 
-_GRAVE = {
+REACH = {
     ("apiextensions.k8s.io", "CustomResourceDefinition"): "with all its instances",
     ("", "Namespace"): "with everything in it",
     ("", "PersistentVolumeClaim"): "and perhaps its volume's data",
@@ -39,7 +39,7 @@ class Loss:
 
     @property
     def grave(self) -> bool:
-        return self.identity[:2] in _GRAVE
+        return self.identity[:2] in REACH
 
     def __str__(self) -> str:
         return f"{self.identity}, {self.remark}" if self.remark else str(self.identity)
@@ -153,9 +153,9 @@ def _doubt(item: Item, found: Live) -> str | None:
 
 
 async def _add(source: Source, losses: Losses, item: Item, found: Live, doubt: str) -> None:
-    reach = _GRAVE.get(item.identity[:2], "")
+    reach = REACH.get(item.identity[:2], "")
     if item.identity.kind == "CustomResourceDefinition" and isinstance(found, dict):
-        reach += await _instances(source, found)
+        reach += await instances_now(source, found)
     losses.objects.append(Loss(item.identity, ", ".join(filter(None, (reach, doubt)))))
 
 
@@ -164,7 +164,7 @@ def _gravest_first(losses: Losses) -> Losses:
     return losses
 
 
-async def _instances(source: Source, crd: Json) -> str:
+async def instances_now(source: Source, crd: Json) -> str:
     versions = dig(crd, "spec", "versions", default=[])
     version = next((v["name"] for v in versions if v.get("served")), "")
     group, names = text_at(crd, "spec", "group"), dig(crd, "spec", "names")

@@ -15,7 +15,7 @@ MOST_LINES = 8
 LONGEST_LINE = 200
 
 
-def _loss_cards(losses: Losses) -> list[Block]:
+def loss_cards(losses: Losses) -> list[Block]:
     cards: list[Block] = []
     if losses.unknown:
         cards.append(Card("What else will be deleted is unknown", losses.unknown, "error"))
@@ -26,7 +26,7 @@ def _loss_cards(losses: Losses) -> list[Block]:
     return cards or [Card("Nothing will be deleted", tone="good")]
 
 
-def _described(pair: Pair, verdict: str) -> list[str]:
+def described(pair: Pair, verdict: str) -> list[str]:
     """An object that the write adds or changes, with the changed lines if they are few."""
     lines = []
     if verdict == "changed":
@@ -45,9 +45,9 @@ def summary_of(proposal: Proposal) -> list[Block]:
         line
         for pair, verdict in judged
         if verdict not in ("unchanged", "removed") and (verdict, pair.title) != ("added", SETTINGS)
-        for line in _described(pair, verdict)
+        for line in described(pair, verdict)
     ]
-    blocks = _loss_cards(proposal.losses)
+    blocks = loss_cards(proposal.losses)
     if proposal.warnings:
         first, *rest = proposal.warnings
         blocks.append(Card(first, rest, "warning"))

@@ -1,0 +1,126 @@
+"""The per-object diff, of two revisions or of a change that is about to be made."""
+
+import asyncio
+from collections.abc import Sequence
+from functools import partial
+from typing import ClassVar
+
+from textual import work
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.screen import Screen
+from textual.widgets import Footer
+
+from kubyl_tui.dialogs.forms import choose, waiting_for
+from kubyl_tui.dialogs.revisions.compare import SIDE_BY_SIDE_COLUMNS
+from kubyl_tui.dialogs.revisions.texts import REVEAL
+from kubyl_tui.header import Header
+from kubyl_tui.helm.comparison import Comparison, compare
+from kubyl_tui.helm.payload import Payload
+from kubyl_tui.helm.storage import Release, Revision
+from kubyl_tui.helm.subject import Line
+from kubyl_tui.host import Host
+from widgets.details import Block, Card, Details
+from widgets.diff_model import FileDiff
+from widgets.diff_view import DiffView
+
+
+class DiffScreen(Screen[bool]):
+    """True if the user wants to go on."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        REVEAL,
+        Binding("escape,q", "dismiss(False)", "Close", id="close"),
+    ]
+    DEFAULT_CSS = "DiffScreen > Details { height: auto; max-height: 45%; background: $panel; }"
+    AUTO_FOCUS = "DiffView"
+
+    def __init__(
+        self,
+        title: str,
+        comparison: Comparison,
+        blocks: Sequence[Block] = (),
+        more: Sequence[FileDiff] = (),
+    ) -> None:
+        super().__init__()
+        self.heading, self.comparison, self._blocks, self._more = title, comparison, blocks, more
+        self.banner = Details([Card(title, ["Comparing…"], "busy")])
+        self.view = DiffView(side_by_side=self.app.size.width >= SIDE_BY_SIDE_COLUMNS)
+        self._revealed = self._has_secrets = False
+
+    def compose(self) -> ComposeResult:
+        yield Header()
+        yield self.banner
+        yield self.view
+        yield Footer(compact=True, show_command_palette=False)
+
+    def on_mount(self) -> None:
+        self._draw()
+
+    @work(exclusive=True)
+    async def _draw(self) -> None:
+        pairs, reveal = self.comparison.differing, self._revealed
+        diffs, self._has_secrets = await asyncio.to_thread(
+            lambda: ([p.diff(reveal=reveal) for p in pairs], any(p.has_secrets for p in pairs))
+        )
+        parts = [self.comparison.tally] if diffs else ["No differences", self.comparison.tally]
+        if self._has_secrets:
+            parts.append(f"values are {'REVEALED' if reveal else 'hidden'}")
+        self.banner.show([Card(self.heading, [" · ".join(parts)]), *self._blocks])
+        self.view.show([*diffs, *self._more], keep_place=True)
+        self.refresh_bindings()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "reveal" or self._has_secrets
+
+    def action_reveal(self) -> None:
+        self._revealed = not self._revealed
+        self._draw()
+
+    def action_go_on(self) -> None:
+        if self.is_active:  # A second key may be queued, and would close the screen beneath.
+            self.dismiss(True)
+
+
+class RevisionsDiff(DiffScreen):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("c", "go_on", "Compare", id="helm.compare_with", tooltip="Choose two revisions")
+    ]
+
+
+def revision_label(revision: Revision) -> str:
+    made = f"  {revision.created:%Y-%m-%d %H:%M} UTC" if revision.created else ""
+    return f"{revision.number}  {revision.status}{made}"
+
+
+async def _compared(host: Host, old: Revision | None, new: Revision) -> RevisionsDiff:
+    async def side(revision: Revision | None) -> tuple[Payload, str]:
+        if revision is None:
+            return Payload({}), "nothing earlier"
+        payload = await revision.read(host.session.source)
+        return payload, f"revision {revision.number} ({payload.summary.version})"
+
+    (before, was), (after, now) = await asyncio.gather(side(old), side(new))
+    comparison = await asyncio.to_thread(compare, before, after, new.address.namespace)
+    return RevisionsDiff(f"{new.address}: {was} → {now}", comparison)
+
+
+async def _choose_two(host: Host, release: Release) -> tuple[Revision, Revision] | None:
+    chosen: list[Revision] = []
+    for title in ("Compare revision", "with revision"):
+        offered = [each for each in release.revisions if each not in chosen]
+        if (
+            not offered
+            or (at := await choose(host, title, [*map(revision_label, offered)])) is None
+        ):
+            return None
+        chosen.append(offered[at])
+    old, new = sorted(chosen, key=lambda revision: revision.number)
+    return old, new
+
+
+async def open_diff(host: Host, line: Line) -> None:
+    new = line.revision
+    sides = next((each for each in line.release.revisions if each.number < new.number), None), new
+    while await host.show(await waiting_for(host, partial(_compared, host, *sides), "Reading…")):
+        sides = await _choose_two(host, line.release) or sides

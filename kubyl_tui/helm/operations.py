@@ -1,0 +1,128 @@
+"""helm's writes: their options in Helm 3 and 4, and the step that runs one."""
+
+import asyncio
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import ClassVar
+
+from kubyl_kube.changes import PartlyDone, Progress, Seen, Step
+from kubyl_kube.client import Client
+from kubyl_kube.errors import BadInput, Changed, Outdated, Unreachable
+from kubyl_tui.helm.connection import Connection
+from kubyl_tui.helm.program import File, Helm, HelmError
+from kubyl_tui.helm.storage import Revision, read_release
+
+LONGEST_NAME = 53
+_LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
+_DURATION = re.compile("(?=.*[1-9])([0-9]{1,6}[hms])+")
+
+
+class Wait(StrEnum):
+    UNDO = "wait, undo on failure"
+    WAIT = "wait"
+    NO = "do not wait"
+
+
+@dataclass(frozen=True)
+class Options:
+    wait: Wait = Wait.UNDO
+    timeout: str = "5m"
+    hooks: bool = True
+    description: str = ""
+    skip_crds: bool = False
+    keep_history: bool = False
+
+    def __post_init__(self) -> None:
+        if not _DURATION.fullmatch(self.timeout):
+            raise BadInput(
+                f"The timeout {self.timeout!r} needs a number and a unit, as in 5m or 90s."
+            )
+
+    def flags(self, helm: Helm) -> list[str]:
+        undo = "--atomic" if helm.major == 3 else "--rollback-on-failure"
+        chosen = {
+            undo: self.wait == Wait.UNDO,
+            "--wait": self.wait != Wait.NO,
+            f"--timeout={self.timeout}": True,
+            "--no-hooks": not self.hooks,
+            "--skip-crds": self.skip_crds,
+            "--keep-history": self.keep_history,
+            f"--description={self.description}": bool(self.description),
+        }
+        return [flag for flag, wanted in chosen.items() if wanted]
+
+
+def check_names(name: str, namespace: str) -> None:
+    if len(name) > LONGEST_NAME or not re.fullmatch(rf"{_LABEL}(\.{_LABEL})*", name):
+        raise BadInput(
+            f"{name!r} cannot name a release: use up to {LONGEST_NAME} lower-case letters, digits"
+            " and hyphens."
+        )
+    if len(namespace) > 63 or not re.fullmatch(_LABEL, namespace):
+        raise BadInput(f"{namespace!r} cannot name a namespace.")
+
+
+class Unfinished(PartlyDone, Changed):
+    """helm ran and did not succeed, or has not yet. Another try needs a new preview."""
+
+
+@dataclass(frozen=True)
+class RunHelm(Step):
+    """Once started, helm always finishes: it marks no rollback or uninstall that is interrupted."""
+
+    connection: Connection
+    arguments: Sequence[str | File]
+    newest: Revision | None
+    """As the preview saw it; None for a release that did not exist."""
+    rehearsed: bool = False
+    values: str = field(default="", repr=False)
+    secrets: Sequence[str] = field(default=(), repr=False)
+    members: Sequence[Seen] = field(default=(), repr=False)
+    """A few of the release's objects, whose labels tell whether Flux or Argo CD manages it."""
+    interruptible: ClassVar[bool] = True
+
+    def __str__(self) -> str:
+        words = (each.name if isinstance(each, File) else each for each in self.arguments)
+        return f"run helm {' '.join(words)}"
+
+    @property
+    def targets(self) -> Sequence[Seen]:
+        return self.members
+
+    async def check(self, client: Client) -> None:
+        now = await read_release(client, self.connection.address)
+        if (now and now.newest.stamp) != (self.newest and self.newest.stamp):
+            state = f"is at revision {now.newest.number}, {now.newest.status}" if now else "is gone"
+            raise Outdated(f"the release changed after it was shown, and now {state}")
+
+    async def rehearse(self, client: Client) -> bool:
+        await self.check(client)
+        return self.rehearsed
+
+    async def run(self, client: Client, progress: Progress) -> None:
+        await self.check(client)
+        client.transport.refuse_if_read_only()
+        helm = asyncio.create_task(
+            self.connection.run(
+                self.arguments, stdin=self.values, secrets=self.secrets, must_finish=True
+            )
+        )
+        stop = asyncio.create_task(progress.stop_asked.wait())
+        started = time.monotonic()
+        try:
+            while not (helm.done() or stop.done()):
+                seconds = time.monotonic() - started
+                progress.report(f"{seconds:.0f} s so far. helm finishes even if you leave or quit.")
+                await asyncio.wait([helm, stop], timeout=1, return_when=asyncio.FIRST_COMPLETED)
+            if not helm.done():
+                left = "helm goes on in the background, and the release's row will show the outcome"
+                raise Unfinished(left) from Unreachable()
+            helm.result()
+        except HelmError as error:
+            raise Unfinished(str(error)) from None
+        finally:
+            helm.cancel()
+            stop.cancel()

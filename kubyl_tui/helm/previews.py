@@ -1,0 +1,127 @@
+"""Install, upgrade, rollback and uninstall, each previewed from the release as it is now."""
+
+import asyncio
+from contextlib import suppress
+
+from kubyl_kube.errors import BadInput, Changed, Forbidden
+from kubyl_kube.kinds import NAMESPACES
+from kubyl_tui.helm import cautions, crds, rendering
+from kubyl_tui.helm.cautions import remark
+from kubyl_tui.helm.change import Change, Preview
+from kubyl_tui.helm.charts import Chart
+from kubyl_tui.helm.connection import Connection
+from kubyl_tui.helm.operations import Options, check_names
+from kubyl_tui.helm.payload import Payload
+from kubyl_tui.helm.program import File, HelmError, positional
+from kubyl_tui.helm.storage import DRIVERS, Release, read_release
+from kubyl_tui.helm.values import values_text
+from kubyl_tui.review.findings import Level
+
+_OFFLINE = (
+    "It uses kinds that its own crds/ will add, so it was rendered without the cluster: lookups,"
+    " API checks and clashes with existing objects are not covered."
+)
+
+
+async def check_name_is_free(connection: Connection) -> None:
+    """Helm's dry run does not look."""
+    address = connection.address
+    check_names(address.name, address.namespace)
+    for driver in DRIVERS:
+        # Most users of one driver have no right to read the other's kind.
+        with suppress(*([] if driver == address.driver else [Forbidden])):
+            if taken := await read_release(connection.client, address._replace(driver=driver)):
+                raise BadInput(f"There is a release {address} already ({taken.newest.status}).")
+
+
+async def current(connection: Connection) -> Release:
+    positional(connection.address.name, "a release's name")
+    if release := await read_release(connection.client, connection.address):
+        return release
+    raise Changed(f"Release {connection.address} is gone.")
+
+
+async def install(connection: Connection, chart: Chart, values: str, options: Options) -> Preview:
+    client, address = connection.client, connection.address
+    await check_name_is_free(connection)
+    arguments: list[str | File] = ["install", address.name, chart.argument, "--values=-"]
+    findings = list(cautions.about_chart(chart))
+    with suppress(Forbidden):  # Whoever cannot read a namespace cannot make it either.
+        if not await client.find(ref := NAMESPACES.ref(address.namespace)):
+            arguments.append("--create-namespace")
+            findings.append(remark(Level.INFO, "namespace-made", ref, "It will be made."))
+    try:
+        new, rehearsed = await rendering.dry_run(connection, arguments, values), True
+    except HelmError as error:
+        if options.skip_crds or not (rendering.lacks_kinds(error) and chart.crds().objects):
+            raise
+        new, rehearsed = await rendering.template(connection, chart, values), False
+        findings.append(remark(Level.UNCHECKED, "rendered-offline", chart, _OFFLINE))
+    shipped = await crds.shipped_by(client, chart, new if rehearsed else None)
+    # Helm 3 skips a CRD that exists. Helm 4 applies the chart's over it.
+    skipped = [
+        pair
+        for pair in shipped
+        if options.skip_crds or (connection.helm.major == 3 and pair.state != "new")
+    ]
+    findings += await crds.if_applied(client, [pair for pair in shipped if pair not in skipped])
+    findings += await crds.if_left_alone(client, skipped)
+    title = f"Install {chart} as {address}"
+    change = Change(connection, title, arguments, options, None, Payload({}), new, findings)
+    change.values, change.rehearsed, change.shipped = values, rehearsed, shipped
+    return await change.preview()
+
+
+async def upgrade(
+    connection: Connection, chart: Chart, values: str | None, options: Options
+) -> Preview:
+    """`values` replace the release's; None keeps them."""
+    client, address, release = connection.client, connection.address, await current(connection)
+    old = await release.running.read(client)
+    values = values_text(old.values) if values is None else values
+    # With no values mode, helm would keep or drop the old ones by whether the new are empty.
+    arguments: list[str | File] = ["upgrade", address.name, chart.argument]
+    arguments += ["--reset-values", "--values=-"]
+    new = await rendering.dry_run(connection, arguments, values)
+    shipped = await crds.shipped_by(client, chart, new)
+    findings = [*cautions.about_chart(chart, old), *cautions.about_values(old, new)]
+    findings += await crds.if_left_alone(client, shipped)
+    if release.running is not release.newest:
+        findings += cautions.about_failed_attempt(release, await release.newest.read(client), new)
+    title = f"Upgrade {address} from {old.summary.version} to {chart.version}"
+    change = Change(connection, title, arguments, options, release.newest, old, new, findings)
+    change.values, change.rehearsed, change.shipped = values, True, shipped
+    return await change.preview()
+
+
+async def rollback(connection: Connection, number: int, options: Options) -> Preview:
+    client, address, release = connection.client, connection.address, await current(connection)
+    target = next((each for each in release.revisions if each.number == number), None)
+    if target is None:
+        raise Changed(f"Revision {number} is no longer kept.")
+    old, new = await asyncio.gather(release.newest.read(client), target.read(client))
+    findings = list(cautions.about_unfinished(release))
+    if target.status not in ("deployed", "superseded", "uninstalled"):
+        message = f"It is {target.status}: it never ran well."
+        findings.append(remark(Level.WARNING, "bad-target", f"Revision {number}", message))
+    if release.newest.status == "uninstalled":
+        old = old.without_objects()
+    title = f"Roll {address} back to revision {number} ({new.summary.version})"
+    arguments: list[str | File] = ["rollback", address.name, str(number)]
+    change = Change(connection, title, arguments, options, release.newest, old, new, findings)
+    return await change.preview()
+
+
+async def uninstall(connection: Connection, options: Options) -> Preview:
+    client, address, release = connection.client, connection.address, await current(connection)
+    old = await release.newest.read(client)
+    findings = [
+        *cautions.about_unfinished(release),
+        *cautions.about_leftovers(release, old, options),
+    ]
+    if release.newest.status == "uninstalled":
+        old = Payload({})
+    arguments: list[str | File] = ["uninstall", address.name]
+    title, nothing = f"Uninstall {address}", Payload({})
+    change = Change(connection, title, arguments, options, release.newest, old, nothing, findings)
+    return await change.preview()

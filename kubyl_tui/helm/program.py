@@ -1,0 +1,123 @@
+"""The user's `helm`, version 3 or 4. Values and passwords reach it on standard input alone."""
+
+import asyncio
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from base64 import b64encode
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+from kubyl_kube.errors import BadInput, KubeError
+from kubyl_tui.helm import detached
+from kubyl_tui.helm.values import withheld
+
+OLDEST = (3, 13)
+READ_SECONDS = 180
+LONGEST_COMPLAINT = 2000
+MISSING = (
+    "helm is not on the PATH. Releases can be read without it; to browse charts, install, upgrade,"
+    " roll back or uninstall, install Helm 3.13 or newer."
+)
+# These could send helm to another cluster or identity, or make it print Secrets.
+_REDIRECTING = ("HELM_KUBE", "HELM_NAMESPACE", "HELM_DRIVER", "HELM_DEBUG", "KUBECONFIG")
+
+
+class HelmError(KubeError):
+    """helm is missing, or has failed."""
+
+
+@dataclass(frozen=True)
+class File:
+    """An argument that stands for a private file, which lasts as long as helm runs."""
+
+    name: str
+    content: bytes = field(repr=False)
+
+
+def positional(text: str, what: str) -> str:
+    if not text or text.startswith("-") or not text.isprintable():
+        raise BadInput(f"{text!r} cannot be {what}" if text else f"Give {what}.")
+    return text
+
+
+@dataclass(frozen=True)
+class Helm:
+    path: str
+    version: tuple[int, int] = (0, 0)
+
+    @classmethod
+    async def find(cls) -> "Helm":
+        if not (path := shutil.which("helm")):
+            raise HelmError(MISSING)
+        said = await cls(path).run(["version", "--short"])
+        found = re.search(r"v(\d+)\.(\d+)", said)
+        if not found or not OLDEST <= (version := (int(found[1]), int(found[2]))) < (5, 0):
+            raise HelmError(f"{path} is {said.strip()[:40]}; Helm 3.13 to 4 is needed.")
+        return cls(path, version)
+
+    @property
+    def major(self) -> int:
+        return self.version[0]
+
+    async def run(
+        self,
+        arguments: Sequence[str | File],
+        *,
+        stdin: str = "",
+        env: Mapping[str, str] | None = None,
+        secrets: Iterable[str] = (),
+        must_finish: bool = False,
+    ) -> str:
+        """Its output. With `must_finish` it is never stopped, whatever becomes of the caller."""
+        job = {
+            "argv": [
+                self.path,
+                *({"file": a.name} if isinstance(a, File) else a for a in arguments),
+            ],
+            "files": {
+                a.name: b64encode(a.content).decode() for a in arguments if isinstance(a, File)
+            },
+            "stdin": stdin,
+        }
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith(_REDIRECTING)}
+        # Not asyncio's own process, which is killed when its loop or its last reference goes.
+        process = subprocess.Popen(
+            [sys.executable, "-I", "-S", detached.__file__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env={**inherited, **(env or {})},
+            start_new_session=True,
+        )
+        command = f"helm {arguments[0]}"
+        waiter = ThreadPoolExecutor(1)  # It may wait for minutes, so it takes no shared thread.
+        talk = asyncio.wrap_future(waiter.submit(process.communicate, json.dumps(job).encode()))
+        try:
+            answer, _ = await asyncio.wait_for(talk, None if must_finish else READ_SECONDS)
+        except TimeoutError:
+            raise HelmError(f"{command} gave no answer in {READ_SECONDS} s") from None
+        finally:
+            waiter.shutdown(wait=False)
+            if not must_finish:
+                process.terminate()
+        if not answer:
+            raise HelmError(f"{command} was lost, so its outcome is unknown")
+        status, output, complaint = json.loads(answer)
+        if status:
+            raise HelmError(
+                _cause(withheld(complaint, secrets)) or f"{command} ended with {status}"
+            )
+        return str(output)
+
+
+def _cause(complaint: str) -> str:
+    """Warnings come first. The advice to use --debug is for helm's own command line."""
+    cause = re.split("^Error: ", complaint, maxsplit=1, flags=re.MULTILINE)[-1]
+    return cause.replace("Use --debug flag to render out invalid YAML", "").strip()[
+        :LONGEST_COMPLAINT
+    ]

@@ -1,0 +1,110 @@
+"""The user's chart repositories, and the charts in their indexes, as helm keeps them."""
+
+import re
+from typing import NamedTuple
+
+import orjson
+
+from kubyl_kube.errors import BadInput
+from kubyl_kube.objects import Json, mappings_at, text_at
+from kubyl_tui.helm.program import Helm, HelmError, positional
+
+_PASSWORD = re.compile(r"(?<=://)[^/]*@")
+
+
+class Repository(NamedTuple):
+    name: str
+    url: str
+
+
+class Offer(NamedTuple):
+    """One version of a chart in a repository."""
+
+    reference: str
+    version: str
+    app_version: str
+    description: str
+
+    @property
+    def repository(self) -> str:
+        return self.reference.partition("/")[0]
+
+    @property
+    def name(self) -> str:
+        return self.reference.partition("/")[2]
+
+
+def check_no_password(address: str) -> None:
+    if _PASSWORD.search(address):
+        raise BadInput("Take the user and password out of the address: a command line is public.")
+
+
+async def _listed(helm: Helm, *arguments: str) -> list[Json]:
+    try:
+        output = await helm.run([*arguments, "--output=json"])
+    except HelmError as error:
+        if str(error).startswith("no repositories"):
+            return []
+        raise
+    try:
+        return mappings_at(orjson.loads(output))
+    except orjson.JSONDecodeError:
+        raise HelmError(f"helm {arguments[0]} did not print JSON") from None
+
+
+async def repositories(helm: Helm) -> list[Repository]:
+    return [
+        Repository(text_at(each, "name"), _PASSWORD.sub("", text_at(each, "url")))
+        for each in await _listed(helm, "repo", "list")
+    ]
+
+
+async def _search(helm: Helm, *arguments: str) -> list[Offer]:
+    fields = ("name", "version", "app_version", "description")
+    found = await _listed(helm, "search", "repo", *arguments)
+    return [Offer(*(text_at(each, field) for field in fields)) for each in found]
+
+
+async def newest_offers(helm: Helm) -> list[Offer]:
+    """Each chart's newest stable version. It reads saved indexes, and contacts no host."""
+    return await _search(helm)
+
+
+async def versions_of(helm: Helm, name: str) -> list[Offer]:
+    """Every version of the charts of that name, newest first within each repository."""
+    found = await _search(helm, "--versions", "--devel", positional(name, "a chart's name"))
+    return [offer for offer in found if offer.name == name]
+
+
+async def add_repository(helm: Helm, name: str, url: str, user: str, password: str) -> None:
+    check_no_password(url)
+    if url.startswith("oci://"):
+        raise BadInput("A registry is not added: give its oci:// address when you install.")
+    arguments = ["repo", "add", positional(name, "a name"), positional(url, "a URL")]
+    await helm.run([*arguments, *_login(user, password)], stdin=password, secrets=[password])
+
+
+async def update_repositories(helm: Helm, *names: str) -> None:
+    output = await helm.run(["repo", "update", *(positional(name, "a name") for name in names)])
+    # Helm 3 ends well even when an update has failed.
+    if failed := re.findall(r"Unable to get an update from the .*\n.*", output):
+        raise HelmError(_PASSWORD.sub("", "\n".join(failed)))
+
+
+async def remove_repository(helm: Helm, name: str) -> None:
+    await helm.run(["repo", "remove", positional(name, "a name")])
+
+
+async def log_in(helm: Helm, host: str, user: str, password: str) -> None:
+    if not user:
+        raise BadInput("Give a user.")
+    host = positional(host.removeprefix("oci://").partition("/")[0], "a registry's host")
+    check_no_password(f"oci://{host}")
+    arguments = ["registry", "login", host, *_login(user, password)]
+    await helm.run(arguments, stdin=password, secrets=[password])
+
+
+def _login(user: str, password: str) -> list[str]:
+    if bool(user) != bool(password):
+        raise BadInput("Give both a user and a password, or neither.")
+    return [f"--username={positional(user, 'a user')}", "--password-stdin"] if user else []
