@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from kubyl_kube.documents import files_at, missing_identity, read_file, unpack_lists
+from kubyl_kube.documents import files_at, missing_identity, read_files, unpack_lists
 from kubyl_kube.errors import BadInput
 from kubyl_kube.objects import Json, annotations_of, dig, name_of, text_at
 from kubyl_tui.operators import csvs
 from kubyl_tui.operators.plans import Move
-from kubyl_tui.review.bundle import Bundle, check_size, described_crds
+from kubyl_tui.review.bundle import MAX_BUNDLE_BYTES, Bundle, described_crds
 from kubyl_tui.review.checks import judge
 from kubyl_tui.review.crd_changes import CrdPair
 from kubyl_tui.review.findings import NO_CLUSTER, Finding, Level, Section
@@ -71,18 +72,17 @@ def read_bundle(folder: Path) -> Bundle:
     return replace(bundle, crds=crds)
 
 
-def _files(folder: Path) -> list[Path]:
+def _files(folder: Path) -> Iterator[tuple[Path, list[Any]]]:
     files = files_at(folder) if folder.is_dir() else []
     if len(files) > MAX_FILES:
         raise BadInput(f"{folder}: holds more than the limit of {MAX_FILES:,} files")
-    check_size(sum(file.stat().st_size for file in files), str(folder))
-    return files
+    return read_files(files, MAX_BUNDLE_BYTES, str(folder))
 
 
 def _manifests(folder: Path) -> Iterator[tuple[str, Json]]:
     seen: dict[tuple[str, str], tuple[Path, Json]] = {}
-    for file in _files(folder):
-        for document in unpack_lists(read_file(file)):
+    for file, documents in _files(folder):
+        for document in unpack_lists(documents):
             if missing := missing_identity(document):
                 if isinstance(document, dict) and document.keys() & {"metadata", "spec", "rules"}:
                     raise BadInput(f"{file}: a document has no {missing[0]}")
@@ -97,8 +97,8 @@ def _manifests(folder: Path) -> Iterator[tuple[str, Json]]:
 
 def _metadata(folder: Path) -> Json:
     found: Json = {}
-    for file in _files(folder):
-        for document in read_file(file):
+    for file, documents in _files(folder):
+        for document in documents:
             if isinstance(annotations := dig(document, "annotations"), dict):
                 found["annotations"] = annotations
             for key in ("dependencies", "properties"):

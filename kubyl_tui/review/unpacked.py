@@ -2,14 +2,17 @@
 
 from base64 import b64decode
 from collections.abc import Iterator
+from typing import Any
 
-from kubyl_kube.documents import gunzip, missing_identity, parse
+from kubyl_kube.documents import check_shapes, gunzip, missing_identity, parse
 from kubyl_kube.errors import BadInput
 from kubyl_kube.kinds import CRDS
 from kubyl_kube.objects import Json, annotations_of, dig, name_of, text_at
 from kubyl_tui.operators import plans
 from kubyl_tui.operators.kinds import CSVS
 from kubyl_tui.review.bundle import MAX_BUNDLE_BYTES, Bundle, check_size
+
+CONTENT_ENCODING = "olm.contentEncoding"
 
 
 def step_identity(step: Json) -> tuple[str, str]:
@@ -42,21 +45,28 @@ def bundle_of(steps: list[Json], config_map: Json | None, properties: list[Json]
 def files_in(config_map: Json) -> tuple[dict[tuple[str, str], tuple[str, Json]], list[str]]:
     """Like OLM, takes the first object of each key and passes over what does not parse."""
     files, faults = {}, []
-    for key, content in _contents(config_map):
+    for key, content in contents_of(config_map):
         try:
-            # OLM tells JSON from YAML by the first character, whatever the key's suffix.
-            is_json = content.lstrip()[:1] in (b"{", "{")
-            documents = parse(content, f"{key} as .{'json' if is_json else 'yaml'}")
+            first = first_document(key, content)
         except BadInput as error:
             faults.append(str(error))
             continue
-        if documents and not missing_identity(first := documents[0]):
+        if not missing_identity(first):
             files[first["kind"], name_of(first)] = key, first
     return files, faults
 
 
-def _contents(config_map: Json) -> Iterator[tuple[str, bytes | str]]:
-    if annotations_of(config_map).get("olm.contentEncoding") != "gzip+base64":
+def first_document(key: str, content: bytes | str) -> Any:
+    if not isinstance(content, bytes | str):
+        raise BadInput(f"{key}: is not text")
+    # OLM tells JSON from YAML by the first character, whatever the key's suffix.
+    is_json = content.lstrip()[:1] in (b"{", "{")
+    return next(iter(parse(content, f"{key} as .{'json' if is_json else 'yaml'}")), None)
+
+
+def contents_of(config_map: Json) -> Iterator[tuple[str, bytes | str]]:
+    check_shapes(config_map, {"data": dict, "binaryData": dict}, f"ConfigMap {name_of(config_map)}")
+    if annotations_of(config_map).get(CONTENT_ENCODING) != "gzip+base64":
         yield from dig(config_map, "data", default={}).items()
         return
     total = 0

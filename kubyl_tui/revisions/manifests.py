@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from kubyl_kube.documents import files_at, missing_identity, read_file, unpack_lists
+from kubyl_kube.documents import files_at, missing_identity, read_files, unpack_lists
 from kubyl_kube.errors import BadInput, NotServed
 from kubyl_kube.kinds import CRDS
 from kubyl_kube.objects import Json, dig, group_kind, namespace_of, text_at
@@ -14,6 +14,7 @@ from kubyl_tui.revisions.masking import LAST_APPLIED, is_secret
 from reconciler import api
 from reconciler.ownership import with_data_encoded
 
+MAX_MANIFESTS_BYTES = 64 * 2**20
 _KEPT_METADATA = ("name", "namespace", "labels", "annotations")
 _SERVER_METADATA = [
     "uid",
@@ -41,8 +42,8 @@ def read_manifests(path: Path) -> Manifests:
     """Raises `BadInput` for anything that looks like a manifest and cannot be used."""
     result = Manifests()
     files = files_at(path)
-    for file in files:
-        for number, document in enumerate(unpack_lists(read_file(file)), 1):
+    for file, documents in read_files(files, MAX_MANIFESTS_BYTES, str(path)):
+        for number, document in enumerate(unpack_lists(documents), 1):
             place = f"{file}: document {number}"
             if _is_manifest(document, place):
                 result.found.append((file, _cleaned(document, place, result.notes)))

@@ -1,0 +1,132 @@
+"""Takes a dump by running the tabs, the doctor and each review, and keeping what they read."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+from kubyl_kube.client import Client
+from kubyl_kube.dump_index import Answer, IndexedDump, Read, indexed_list
+from kubyl_kube.errors import Forbidden, KubeError, NotServed
+from kubyl_kube.feed import Query
+from kubyl_kube.objects import Json, name_of
+from kubyl_kube.source import Source
+from kubyl_tui.doctor import reading as doctor
+from kubyl_tui.dumping.recorder import Recorder
+from kubyl_tui.dumping.redaction import redacted
+from kubyl_tui.lookups import close_lookups
+from kubyl_tui.operators import plans, queries
+from kubyl_tui.review.findings import Section
+from kubyl_tui.review.plan_review import review_plan
+from kubyl_tui.session import Session
+from kubyl_tui.subjects import subject_named
+from kubyl_tui.tabs import TABS
+
+Progress = Callable[[str, int, int], None]
+_LEFT_OUT = ("helm", "fleet")
+"""Releases are Secrets, and the fleet is other clusters."""
+_WITHHELD = "the dump leaves them out, as hiding their credentials would change the review"
+_STAGES = 5
+
+
+@dataclass(frozen=True)
+class Taken:
+    document: Json
+    namespace: str
+    gaps: list[str]
+    """What could not be saved, and why."""
+
+
+async def take_dump(client: Client, namespace: str, progress: Progress) -> Taken:
+    progress("Connecting", 0, _STAGES)
+    recorder = Recorder(client, await client.server_version())
+    recorder.taken_at = now = datetime.now(UTC).replace(microsecond=0)
+    progress("Listing operators and packages", 1, _STAGES)
+    namespace = await _reach(recorder, namespace, client.context.namespace)
+    await _list_ahead(recorder, namespace)
+    progress("Running the doctor", 2, _STAGES)
+    await _load_tabs(Session(recorder, client.context.name, namespace, locked=True))
+    waiting = []
+    with suppress(KubeError):
+        found = await recorder.listed(replace(queries.INSTALL_PLANS, namespace=namespace))
+        waiting = list(filter(plans.awaits_approval, found))
+    progress(f"Reviewing {', '.join(map(name_of, waiting))}", 3, _STAGES)
+    live = await _instance_findings(recorder, waiting)
+    progress("Hiding credentials", 4, _STAGES)
+    version, answers = await recorder.server_version(), _redacted(recorder.answers)
+    document = indexed_list(answers, version, now, namespace)
+    # A schema may judge a hidden value otherwise than the true one. Unknown is better than wrong.
+    index, *objects = document["items"]
+    if altered := live ^ await _instance_findings(IndexedDump(index, objects, ""), waiting):
+        kinds = {subject.partition(" ")[0] for _, _, subject in altered}
+        for read in answers:
+            if read.kind in kinds and not read.discovery:
+                answers[read] = KubeError(_WITHHELD)
+        document = indexed_list(answers, version, now, namespace)
+    return Taken(document, namespace, _gaps(answers))
+
+
+async def _reach(recorder: Recorder, namespace: str, fallback: str) -> str:
+    """Like `get`, falls back to the context's namespace. Raises if nothing can be had."""
+    try:
+        await recorder.listed(replace(queries.SUBSCRIPTIONS, namespace=namespace))
+    except Forbidden:
+        if namespace:
+            raise
+        recorder.answers.clear()
+        return await _reach(recorder, fallback, fallback)
+    except NotServed:
+        pass  # OLM v1, or revisions, may be there all the same.
+    return namespace
+
+
+async def _list_ahead(recorder: Recorder, namespace: str) -> None:
+    """What is worth having though nothing asks for it today. Others' pod events are not."""
+    wanted: list[Query] = [*doctor.ALWAYS, *doctor.ON_DEMAND]
+    wanted.remove(doctor.POD_WARNINGS)
+
+    async def keep(query: Query) -> None:
+        with suppress(KubeError):
+            await recorder.listed(replace(query, namespace=namespace))
+
+    await asyncio.gather(*map(keep, wanted))
+    # Readers take a dump's packages from all namespaces, as each is saved in its catalog's.
+    packages = Read(doctor.PACKAGES.resource.api_version, doctor.PACKAGES.resource.kind)
+    recorder.answers[packages] = recorder.answers[replace(packages, namespace=namespace)]
+
+
+async def _load_tabs(session: Session) -> None:
+    cache = session.new_cache()
+    try:
+        subjects = [subject_named(name) for name in TABS if name not in _LEFT_OUT]
+        await asyncio.gather(*(subject.load(cache) for subject in subjects))
+    finally:
+        await close_lookups(cache)
+
+
+async def _instance_findings(source: Source, waiting: list[Json]) -> set[tuple[str, str, str]]:
+    reviews = await asyncio.gather(*(review_plan(source, plan) for plan in waiting))
+    return {
+        (finding.level, finding.check, finding.subject)
+        for review in reviews
+        for finding in review.findings
+        if finding.section == Section.INSTANCES
+    }
+
+
+def _redacted(answers: dict[Read, Answer]) -> dict[Read, Answer]:
+    return {
+        read: answer
+        if read.discovery or isinstance(answer, KubeError)
+        else [*map(redacted, answer)]
+        for read, answer in answers.items()
+    }
+
+
+def _gaps(answers: dict[Read, Answer]) -> list[str]:
+    causes: dict[str, str] = {}
+    for read, answer in answers.items():
+        if isinstance(answer, KubeError) and not isinstance(answer, NotServed):
+            causes.setdefault(read.kind, str(answer))
+    return [f"{kind}: {cause}" for kind, cause in sorted(causes.items())]
