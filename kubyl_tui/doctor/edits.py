@@ -40,7 +40,7 @@ class Repair:
     edits: Sequence[Edit]
     effects: Sequence[str] = ()
     cautions: Sequence[str] = ()
-    guards: Sequence[Guard] = ()
+    guards: Sequence[Guard] = field(default=(), repr=False)
     word: str = ""
     """Typed on any cluster, since the repair stops an operator or overrules it."""
     reinstalls: bool = False

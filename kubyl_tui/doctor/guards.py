@@ -26,8 +26,10 @@ _STAYS_DOWN = "so the operator would not come back"
 
 async def _channel(subscription: Json, client: Client) -> Json:
     fields = f"metadata.name={text_at(subscription, 'spec', 'name')}"
-    packages = await client.list_all(PACKAGE_MANIFESTS, namespace_of(subscription), fields=fields)
-    return offers.own_channel(offers.own_package(packages, subscription), subscription)
+    for namespace in offers.places_for(subscription):
+        if packages := await client.list_all(PACKAGE_MANIFESTS, namespace, fields=fields):
+            return offers.own_channel(offers.own_package(packages, subscription), subscription)
+    return {}
 
 
 async def in_channel(subscription: Json, client: Client) -> list[Doubt]:

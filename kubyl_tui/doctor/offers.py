@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from kubyl_kube.feed import Query
-from kubyl_kube.objects import Json, Key, mappings_at, name_of, text_at
+from kubyl_kube.objects import Json, Key, mappings_at, name_of, namespace_of, text_at
 from kubyl_tui.doctor import reading
 from kubyl_tui.doctor.scene import Site
 from kubyl_tui.operators import queries
@@ -19,19 +19,28 @@ def catalog_of(package: Json) -> Key:
     return text_at(status, "catalogSourceNamespace"), text_at(status, "catalogSource")
 
 
-def _visible(site: Site, query: Query) -> Query:
-    # A cluster shows global catalogs in every namespace; a dump has them in their own.
-    return replace(query, namespace=site.namespace if site.scene.live else "")
+def places_for(subscription: Json) -> list[str]:
+    """A cluster shows global catalogs in every namespace; a dump has them only in their own."""
+    return list(
+        dict.fromkeys(filter(None, (namespace_of(subscription), source_of(subscription)[0])))
+    )
 
 
-def offered(site: Site, package: str) -> list[Json]:
-    """That package, once for each catalog that has it."""
-    query = replace(reading.PACKAGES, fields=f"metadata.name={package}")
-    return site.scene.ask(_visible(site, query)).objects
+def _first_found(site: Site, op: Operator, query: Query) -> list[Json]:
+    for namespace in places_for(op.subscription):
+        question = replace(query, namespace=namespace)
+        if (found := site.scene.ask(question).objects) or question in site.scene.unanswered:
+            return found
+    return []
 
 
-def package_names(site: Site) -> set[str]:
-    return set(map(name_of, site.scene.ask(_visible(site, queries.PACKAGES)).objects))
+def offered(site: Site, op: Operator) -> list[Json]:
+    """Its package, once for each catalog that has it."""
+    return _first_found(site, op, replace(reading.PACKAGES, fields=f"metadata.name={op.package}"))
+
+
+def package_names(site: Site, op: Operator) -> set[str]:
+    return set(map(name_of, _first_found(site, op, queries.PACKAGES)))
 
 
 def own_package(packages: list[Json], subscription: Json) -> Json:
@@ -50,7 +59,7 @@ def own_channel(package: Json, subscription: Json) -> Json:
 def channel_of(site: Site, op: Operator) -> Json:
     if not op.subscription:
         return {}
-    return own_channel(own_package(offered(site, op.package), op.subscription), op.subscription)
+    return own_channel(own_package(offered(site, op), op.subscription), op.subscription)
 
 
 def entries_in(channel: Json) -> list[str]:

@@ -23,7 +23,8 @@ ALWAYS = (
     queries.CATALOG_SOURCES,
 )
 
-OPERATOR_DEPLOYMENTS = Query(DEPLOYMENTS, labels="olm.owner")
+OPERATOR_DEPLOYMENTS = Query(DEPLOYMENTS)
+"""Only those that a troubled CSV names."""
 UNPACK_JOBS = Query(JOBS, labels=UNPACK_LABEL)
 UNPACK_PODS = Query(PODS, labels=UNPACK_LABEL)
 CATALOG_PODS = Query(PODS, labels=CATALOG_LABEL)

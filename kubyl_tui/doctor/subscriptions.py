@@ -11,6 +11,7 @@ from kubyl_tui.doctor.catalogs import catalog_at, is_down
 from kubyl_tui.doctor.edits import Edit, Repair
 from kubyl_tui.doctor.findings import Finding, Level, blame, several
 from kubyl_tui.doctor.scene import Site, wanted_csv
+from kubyl_tui.operators import queries
 from kubyl_tui.operators.join import Operator
 from kubyl_tui.operators.kinds import SUBSCRIPTIONS
 
@@ -71,13 +72,15 @@ def _catalog(site: Site, op: Operator, evidence: list[str], *, exists: bool) -> 
 def _in_catalog(site: Site, op: Operator, field: str, *, guess: bool) -> Finding | None:
     subscription = op.subscription
     catalog = qualified(*offers.source_of(subscription))
-    package = offers.own_package(offers.offered(site, op.package), subscription)
+    package = offers.own_package(offers.offered(site, op), subscription)
     channel = offers.own_channel(package, subscription)
     channel_name = text_at(channel, "name") or text_at(subscription, "spec", "channel")
     starting, entries = text_at(subscription, "spec", "startingCSV"), offers.entries_in(channel)
     if not package:
-        known = offers.package_names(site) if site.scene.live or field else set()
-        if not field and known and op.package not in known:
+        # A dump may hold only some packages, and a package server that is starting serves none.
+        whole = site.held(queries.SUBSCRIPTIONS).complete and guess
+        known = offers.package_names(site, op) if whole and not field else set()
+        if known and op.package not in known:
             field = "name"
     elif not channel:
         field = "channel"
@@ -86,7 +89,7 @@ def _in_catalog(site: Site, op: Operator, field: str, *, guess: bool) -> Finding
     elif field != "startingCSV":
         field = ""
     if field == "name":
-        names = offers.package_names(site) - {op.package} if guess else ()
+        names = offers.package_names(site, op) - {op.package} if guess else ()
         near = difflib.get_close_matches(op.package, names, cutoff=0.85)
         return _finding(
             site,
@@ -127,7 +130,7 @@ def _in_catalog(site: Site, op: Operator, field: str, *, guess: bool) -> Finding
 
 def _other_catalogs(site: Site, op: Operator) -> list[Repair]:
     repairs = []
-    for package in sorted(offers.offered(site, op.package), key=offers.catalog_of):
+    for package in sorted(offers.offered(site, op), key=offers.catalog_of):
         home, name = offers.catalog_of(package)
         elsewhere = (home, name) != offers.source_of(op.subscription)
         if elsewhere and offers.own_channel(package, op.subscription):

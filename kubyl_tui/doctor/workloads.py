@@ -2,11 +2,19 @@
 
 from dataclasses import replace
 
+from kubyl_kube.kinds import DEPLOYMENTS
 from kubyl_kube.objects import Json, condition, dig, is_true, mappings_at, name_of, text_at
 from kubyl_tui.doctor import reading
 from kubyl_tui.doctor.findings import Finding, Level, identity
 from kubyl_tui.doctor.pods import pod_troubles
-from kubyl_tui.doctor.scene import Answer, Site, csv_state, heading, is_half_upgraded
+from kubyl_tui.doctor.scene import (
+    PATIENCE_SECONDS,
+    Answer,
+    Site,
+    csv_state,
+    heading,
+    is_half_upgraded,
+)
 from kubyl_tui.operators import csvs
 from kubyl_tui.operators.join import Operator
 
@@ -21,15 +29,18 @@ def workload_finding(site: Site, op: Operator) -> Finding | None:
     if not (failed or phase == "Installing" or (timed_out and phase != "Failed")):
         return None
     named = {text_at(d, "name") for d in mappings_at(csv, "spec", "install", "spec", "deployments")}
-    listed = scene.ask(replace(reading.OPERATOR_DEPLOYMENTS, namespace=site.namespace))
-    deployments = [each for each in listed.objects if name_of(each) in named]
+    refs = [DEPLOYMENTS.ref(name, site.namespace) for name in sorted(named) if name]
+    deployments = [each for ref in refs for each in scene.ask(ref).objects]
     troubles = [
         trouble
         for query in reading.operator_pods(csv)
         for trouble in pod_troubles(scene, _own(scene.ask(query), named))
     ]
     refused = [each for each in deployments if is_true(each, "ReplicaFailure")]
-    if not (failed or timed_out or troubles or refused):
+    available = all(is_true(each, "Available") for each in deployments)
+    overdue = scene.older_than(dig(csv, "status", "lastTransitionTime"), PATIENCE_SECONDS)
+    failing = failed or timed_out or (overdue and not available)
+    if not (failing or troubles or refused):
         return None
     if troubles:
         why, advice = f", as {troubles[0].cause}", troubles[0].advice
@@ -41,12 +52,11 @@ def workload_finding(site: Site, op: Operator) -> Finding | None:
     else:
         why, advice = "", "Read its pod's events and logs."
     upgrading = is_half_upgraded(op)
-    available = deployments and all(is_true(each, "Available") for each in deployments)
-    runs = f" {op.version} still runs." if upgrading and available else ""
-    verdict = "is failing" if failed or timed_out else "is not coming up"
+    runs = f" {op.version} still runs." if upgrading and deployments and available else ""
+    verdict = "is failing" if failing else "is not coming up"
     when = text_at(timed_out, "lastTransitionTime")
     return Finding(
-        Level.BLOCKER if failed or timed_out else Level.WARNING,
+        Level.BLOCKER if failing else Level.WARNING,
         "pod-not-starting",
         identity(csv),
         f"{heading(op)} {verdict}: its {'new ' * upgrading}pod does not start{why}.{runs}",

@@ -30,20 +30,20 @@ async def repair(host: Host, finding: Finding) -> None:
     try:
         await host.propose(
             proposal.plan,
-            _summary(proposal),
+            summary(proposal),
             word=word,
             prod_word=finding.operators[0].package if finding.operators else host.session.name,
             done=f"Done: {label}.{kept}",
         )
     except KubeError as error:
-        if backup in (entry.backup for entry in journal.unfinished(client)):
+        if backup and backup in (entry.backup for entry in journal.unfinished(client)):
             raise KubeError(f"The Doctor tab can finish this repair.{kept}\n{error}") from None
         raise
     finally:
         host.reload([Doctor])
 
 
-def _summary(proposal: repairing.Proposal) -> list[Block]:
+def summary(proposal: repairing.Proposal) -> list[Block]:
     effects = list(proposal.repair.effects)
     if proposal.backup and not proposal.repair.saved_as:
         effects.append(f"What is deleted is first saved in {proposal.backup}")

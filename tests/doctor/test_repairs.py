@@ -1,0 +1,358 @@
+"""Every repair's writes, on a real API server with OLM's own CRDs and a garbage collector."""
+
+import asyncio
+import itertools
+import stat
+from dataclasses import replace
+
+import pytest
+
+from kubyl_kube import changes
+from kubyl_kube.client import Client
+from kubyl_kube.documents import read_file
+from kubyl_kube.errors import Changed
+from kubyl_kube.kinds import CRDS
+from kubyl_kube.objects import Resource, annotations_of, dig, is_deleting, name_of, uid_of
+from kubyl_tui.doctor import journal
+from kubyl_tui.doctor.repairing import Refused, prepare
+from kubyl_tui.doctor.steps import TOUCHED
+from kubyl_tui.operators import kinds
+from tests.doctor.builders import group, report_on, subscription
+from tests.doctor.staging import CONFIG, SECRET, contents, finding_in, install_olm, stage
+from tests.support.cluster import eventually, kubectl, kubyl
+from tests.support.screens import app_on_cluster, checked, screen_text, select, shows
+
+QUEUES = Resource("queue.example.com", "v1", "queues", "Queue")
+LEDGERS = Resource("ledger.example.com", "v1", "ledgers", "Ledger")
+CSV, SUB, GROUP = kinds.CSVS.kind, kinds.SUBSCRIPTIONS.kind, kinds.OPERATOR_GROUPS.kind
+
+
+class Killed(Exception):
+    """Nothing in the product catches it, so it ends a plan as the end of the process would."""
+
+
+@pytest.fixture(autouse=True)
+async def olm(plane, client, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    if not await client.find(CRDS.ref(str(kinds.INSTALL_PLANS))):
+        await install_olm(client)
+        plane.start_controllers()
+
+
+async def proposed(client, namespace, words, check=""):
+    finding = await finding_in(client, namespace, check)
+    label = next(repair.label for repair in finding.repairs if words in repair.label)
+    return await prepare(client, finding, label, namespace)
+
+
+async def ran(proposal, writes=1000):
+    """Whether it came to its end before it was killed, just ahead of one write too many."""
+    allowed = iter(range(writes))
+
+    def count():
+        if next(allowed, None) is None:
+            raise Killed
+
+    plan = proposal.plan
+    assert not [each.error for each in await changes.dry_run(plan) if each.error]
+    try:
+        await changes.execute(replace(plan, client=plan.client.guarded(count)))
+    except Killed:
+        return False
+    return True
+
+
+def names(objects, kind):
+    return sorted(name for held, name in objects if held == kind)
+
+
+def touched(obj):
+    return TOUCHED in annotations_of(obj)
+
+
+def one_group(before, after):
+    assert names(after, GROUP) == ["first"] and touched(after[GROUP, "first"])
+
+
+def new_group(before, after):
+    (name,) = names(after, GROUP)
+    assert after[GROUP, name]["spec"]["targetNamespaces"] == [name]
+
+
+def adopted(before, after):
+    wish = after[SUB, "relic-operator"]
+    assert not names(after, CSV) and touched(wish)
+    assert wish["spec"]["startingCSV"] == "relic-operator.v1.0.0"
+
+
+def unsubscribed(before, after):
+    assert names(after, SUB) == ["harbor-operator"] and touched(after[SUB, "harbor-operator"])
+    assert names(after, CSV) == names(before, CSV) != []
+
+
+def catalog_gone(before, after):
+    assert before.keys() - after.keys() == {("CatalogSource", "team-catalog")}
+
+
+def unpacked_again(before, after):
+    assert sorted(kind for kind, _ in before.keys() - after.keys()) == ["ConfigMap", "Job"]
+    assert touched(after[SUB, "kettle-operator"])
+
+
+def overridden(before, after):
+    (override,) = after["OperatorCondition", "vault-operator.v1.0.0"]["spec"]["overrides"]
+    assert (override["type"], override["status"]) == ("Upgradeable", "True")
+
+
+def resubscribed(**changed):
+    def check(before, after):
+        (name,) = names(before, SUB)
+        old, new = before[SUB, name], after[SUB, name]
+        assert uid_of(new) != uid_of(old) and not names(after, CSV)
+        assert new["spec"] == old["spec"] | changed and new["spec"]["config"] == CONFIG
+        assert new["metadata"]["labels"] == old["metadata"]["labels"]
+        assert annotations_of(new) == {"team": "blue"}
+
+    return check
+
+
+# The recording, words of the repair's label, and what must be so afterwards.
+REPAIRS = {
+    "keep one group": ("stuck-two-groups-after-install", "Keep first", one_group),
+    "create a group": ("stuck-no-group", "its own namespace", new_group),
+    "retarget the group": ("stuck-install-mode", "its own namespace", new_group),
+    "delete the orphan": ("stuck-orphan-csv", "reinstall 1.0.0", adopted),
+    "unsubscribe": ("stuck-missing-package", "Delete", unsubscribed),
+    "delete the catalog": ("stuck-catalog-unreachable", "Delete", catalog_gone),
+    "unpack again": ("stuck-unpack-failed", "Unpack", unpacked_again),
+    "override": ("upgradeable-held", "Override", overridden),
+    "resubscribe": (
+        "stuck-csv-deleted",
+        "at 1.0.0",
+        resubscribed(startingCSV="anvil-operator.v1.0.0"),
+    ),
+    "go back": (
+        "invalid-instance-failed",
+        "Go back",
+        resubscribed(startingCSV="queue-operator.v1.0.0", installPlanApproval="Manual"),
+    ),
+}
+
+
+@pytest.mark.parametrize(("name", "words", "holds"), REPAIRS.values(), ids=REPAIRS)
+async def test_a_repair_killed_before_any_of_its_writes_can_be_finished(client, name, words, holds):
+    for writes in itertools.count():
+        namespace = await stage(client, name)
+        before = await contents(client, namespace)
+        proposal = await proposed(client, namespace, words)
+        whole = await ran(proposal, writes)
+        if proposal.backup:
+            saved = read_file(proposal.backup)[0]["items"]
+            doomed = [edit.obj for edit in proposal.repair.edits if edit.verb == "delete"]
+            assert [(uid_of(o), o.get("spec")) for o in saved] == [
+                (uid_of(o), o.get("spec")) for o in doomed
+            ]
+            assert stat.S_IMODE(proposal.backup.stat().st_mode) == 0o600
+        if not whole:
+            rest = ("Finish", "repair-interrupted") if proposal.backup else (words,)
+            assert await ran(await proposed(client, namespace, *rest))
+        holds(before, await contents(client, namespace))
+        assert not list(journal.unfinished(client))
+        if whole:
+            assert writes == len(proposal.repair.edits) or name == "invalid-instance-failed"
+            return
+
+
+async def test_a_wrong_channel_is_corrected_and_a_stale_failure_is_woken(client):
+    namespace = await stage(client, "stuck-missing-package")
+    await client.delete(kinds.SUBSCRIPTIONS.ref("lighthouse-operator", namespace))
+    harbor = kinds.SUBSCRIPTIONS.ref("harbor-operator", namespace)
+    assert not await ran(await proposed(client, namespace, "Wake"), 0)
+    assert await ran(await proposed(client, namespace, "Wake"))
+    assert touched(await client.get(harbor))
+    await client.patch(harbor, {"spec": {"channel": "beta"}})
+    await client.patch(harbor, {"status": {"currentCSV": None}}, status=True)
+    assert not await ran(await proposed(client, namespace, "stable"), 0)
+    assert await ran(await proposed(client, namespace, "stable"))
+    assert dig(await client.get(harbor), "spec", "channel") == "stable"
+
+
+async def test_stored_versions_change_only_once_every_instance_is_rewritten(client):
+    namespace, crd = await stage(client, "stored-version-failed"), CRDS.ref(str(LEDGERS))
+
+    async def store_in(version):
+        versions = (await client.get(crd))["spec"]["versions"]
+        await client.patch(
+            crd, {"spec": {"versions": [v | {"storage": v["name"] == version} for v in versions]}}
+        )
+
+    async def rewritten_by_a_patch():
+        was = await client.get(probe)
+        return (await client.patch(probe, {})) != was
+
+    first, *_ = await client.list_all(LEDGERS, namespace)
+    probe, old = LEDGERS.ref_to(first), LEDGERS.ref("old", namespace)
+    await client.patch(probe, {})
+    await store_in("v1alpha1")  # The server takes a moment to follow, which the probe shows.
+    await eventually(rewritten_by_a_patch)
+    body = {key: first[key] for key in ("apiVersion", "kind", "spec")}
+    before = await client.create(
+        LEDGERS, body | {"metadata": {"name": "old", "namespace": namespace}}
+    )
+    await store_in("v1")
+    await eventually(rewritten_by_a_patch)
+
+    assert not await ran(await proposed(client, namespace, "Rewrite"), 1)
+    assert "v1alpha1" in (await client.get(crd))["status"]["storedVersions"]
+    assert await ran(await proposed(client, namespace, "Rewrite"))
+    after = await client.get(old)
+    assert after["spec"] == before["spec"]
+    assert after["metadata"]["resourceVersion"] != before["metadata"]["resourceVersion"]
+    assert (await client.get(crd))["status"]["storedVersions"] == ["v1"]
+
+    held = await contents(client, namespace)
+    assert await ran(await proposed(client, namespace, "Resubscribe at 2.0.0"))
+    resubscribed(startingCSV="ledger-operator.v2.0.0")(held, await contents(client, namespace))
+    assert uid_of(await client.get(old)) == uid_of(before)
+
+
+async def test_no_operator_is_stopped_for_an_upgrade_that_would_fail_again(client):
+    namespace = await stage(client, "invalid-instance-failed", versions=["2.0.0", "1.0.0"])
+    for words in ("at 2.0.0", "newest"):
+        with pytest.raises(Refused, match=r"would fail again.*spec\.size"):
+            await proposed(client, namespace, words)
+    for queue in await client.list_all(QUEUES):
+        await client.patch(QUEUES.ref_to(queue), {"spec": {"size": 5}})
+    orders = QUEUES.ref("orders", namespace)
+    late = await proposed(client, namespace, "at 2.0.0")
+    assert any("stays stopped until you approve" in caution for caution in late.cautions)
+    await client.patch(orders, {"spec": {"size": 8}})
+    with pytest.raises(Changed, match="would fail again"):
+        await ran(late)
+    assert len(await client.list_all(kinds.CSVS, namespace)) == 2 and not late.backup.exists()
+    await client.patch(orders, {"spec": {"size": 5}})
+    assert await ran(await proposed(client, namespace, "at 2.0.0"))
+    deployments = Resource("apps", "v1", "deployments", "Deployment")
+
+    async def collected():
+        return not await client.list_all(deployments, namespace)
+
+    await eventually(collected)
+    assert await client.find(orders) and await client.find(CRDS.ref(str(QUEUES)))
+
+
+async def test_no_operator_is_removed_that_could_not_come_back(client):
+    namespace = await stage(client, "stuck-orphan-csv", versions=["3.0.0", "2.0.0"])
+    with pytest.raises(Refused, match=r"no longer has relic-operator\.v1\.0\.0"):
+        await proposed(client, namespace, "reinstall")
+    newest = await proposed(client, namespace, "newest")
+    assert any("relic-operator.v3.0.0" in caution for caution in newest.cautions)
+
+    extra = await client.create(kinds.OPERATOR_GROUPS, group(namespace, "extra"))
+    with pytest.raises(Refused, match=r"Repair this first.*2 OperatorGroups"):
+        await proposed(client, namespace, "newest", "orphan-csv")
+    await client.delete(kinds.OPERATOR_GROUPS.ref_to(extra))
+
+    (csv,) = await client.list_all(kinds.CSVS, namespace)
+    owner = {key: csv[key] for key in ("apiVersion", "kind")}
+    owner |= {"name": name_of(csv), "uid": uid_of(csv)}
+    relics = Resource("relic.example.com", "v1", "relics", "Relic")
+    metadata = {"name": "default", "namespace": namespace, "ownerReferences": [owner]}
+    body = {"apiVersion": relics.api_version, "kind": relics.kind, "metadata": metadata}
+    await client.patch(relics.ref("default", namespace), body, "apply-patch+yaml")
+    with pytest.raises(Refused, match="Relic default would be deleted"):
+        await proposed(client, namespace, "newest")
+
+
+async def test_a_catalog_that_another_namespace_uses_is_not_deleted(client):
+    namespace = await stage(client, "stuck-catalog-unreachable")
+    far = subscription("far", namespace="default", source="team-catalog", sourceNamespace=namespace)
+    await client.create(kinds.SUBSCRIPTIONS, far)
+    with pytest.raises(Refused, match="default/far"):
+        await proposed(client, namespace, "Delete")
+
+
+async def test_finishing_respects_what_was_done_by_hand_meanwhile(plane, client):
+    namespace = await stage(client, "stuck-csv-deleted")
+    wish = kinds.SUBSCRIPTIONS.ref("anvil-operator", namespace)
+    assert not await ran(await proposed(client, namespace, "at 1.0.0"), 0)
+    await client.patch(wish, {"spec": {"installPlanApproval": "Manual"}})
+    finding = await finding_in(client, namespace, "repair-interrupted")
+    assert [repair.label for repair in finding.repairs] == ["Leave things as they are"]
+    assert await ran(await proposed(client, namespace, "Leave", "repair-interrupted"))
+
+    proposal = await proposed(client, namespace, "at 1.0.0")
+    assert not await ran(proposal, 1)
+    said = await kubyl("doctor", "--kubeconfig", plane.kubeconfig, "-n", namespace)
+    assert said.returncode == 1 and str(proposal.backup) in said.stdout
+    assert SECRET not in said.stdout + said.stderr + repr(proposal)
+    await kubectl(plane, "create", "-f", proposal.backup)
+    assert dig(await client.get(wish), "spec", "config") == CONFIG
+    finding = await finding_in(client, namespace, "repair-interrupted")
+    assert (finding.level, len(finding.repairs)) == ("warning", 1)
+
+    proposal.backup.with_suffix(".unfinished").write_text("{cut sh")
+    assert await ran(await proposed(client, namespace, "Leave", "repair-interrupted"))
+    assert proposal.backup.exists() and not list(journal.unfinished(client))
+
+
+async def test_nothing_is_deleted_when_it_cannot_be_saved(client, tmp_path):
+    namespace = await stage(client, "stuck-csv-deleted")
+    (tmp_path / "state").write_text("a file, where the folder should be")
+    with pytest.raises(changes.Stopped, match="cannot be saved"):
+        await ran(await proposed(client, namespace, "at 1.0.0"))
+    assert await client.list_all(kinds.SUBSCRIPTIONS, namespace)
+
+
+async def test_what_is_forbidden_is_unchecked(plane, client):
+    namespace = await stage(client, "stuck-no-group")
+    rights = "--verb=list", "--resource=subscriptions,clusterserviceversions"
+    await kubectl(plane, "create", "role", "some", "-n", namespace, *rights)
+    await kubectl(
+        plane, "create", "rolebinding", "some", "-n", namespace, "--role=some", "--user=kit"
+    )
+    limited = Client.connect(replace(plane.target, as_user="kit"))
+    findings = (await report_on(limited, namespace)).findings
+    await limited.close()
+    assert {each.level for each in findings if each.check != "in-progress"} == {"unchecked"}
+    assert {"OperatorGroup", "InstallPlan", "CatalogSource"} <= {each.subject for each in findings}
+    refused = await kubyl("doctor", "--kubeconfig", plane.kubeconfig, "--as", "nobody")
+    assert (refused.returncode, refused.stdout) == (2, "") and "403" in refused.stderr
+
+
+async def test_a_repair_outlives_the_app_that_began_it(plane, client):
+    namespace = await stage(client, "invalid-instance-plan-deleted", finalizers=True)
+    before = await contents(client, namespace)
+
+    async def all_deleting():
+        return all(map(is_deleting, await client.list_all(kinds.CSVS, namespace)))
+
+    async with app_on_cluster(plane, namespace=namespace).run_test(size=(100, 40)) as pilot:
+        await select(pilot, "queue-operator")
+        await pilot.press("w")
+        await shows(pilot, "Why", "stuck half-way", "Resubscribe at 2.0.0")
+        await pilot.press("r")
+        await shows(pilot, "Which repair?")
+        await pilot.press("enter")
+        await checked(pilot)
+        await shows(pilot, "The operator stops", "first saved in")
+        assert SECRET not in screen_text(pilot.app)
+        await pilot.press(*"queue-operator", "enter")
+        await eventually(all_deleting)
+    assert not await client.list_all(kinds.SUBSCRIPTIONS, namespace)
+
+    app = app_on_cluster(plane, tab="doctor", namespace=namespace)
+    async with app.run_test(size=(100, 40)) as pilot:
+        await shows(pilot, "repair-interrupted", "Still to do: create Subscription")
+        await pilot.press("r")
+        await shows(pilot, "Which repair?")
+        await pilot.press("enter")
+        await checked(pilot)
+        await pilot.press(*"queue-operator", "enter")
+        await shows(pilot, "2 left")
+        assert not await client.list_all(kinds.SUBSCRIPTIONS, namespace)
+        csvs = map(kinds.CSVS.ref_to, await client.list_all(kinds.CSVS, namespace))
+        await asyncio.gather(*(client.patch(r, {"metadata": {"finalizers": None}}) for r in csvs))
+        await eventually(lambda: not list(journal.unfinished(client)))
+        await shows(pilot, "in-progress")
+    resubscribed(startingCSV="queue-operator.v2.0.0")(before, await contents(client, namespace))
