@@ -3,7 +3,10 @@
 import os
 import signal
 from contextlib import contextmanager
+from copy import deepcopy
 from pathlib import Path
+
+from hypothesis import strategies as st
 
 from kubyl_kube.documents import read_file, to_yaml
 from kubyl_kube.kinds import NAMESPACES
@@ -72,3 +75,29 @@ def hung(plane):
         yield
     finally:
         os.kill(pid, signal.SIGCONT)
+
+
+_JUNK = st.sampled_from([None, 7, 4.1, True, "", "[b]\x1b[2J漢字", [], [None], {}, {"a": [1]}])
+
+
+def damaged(data, objects):
+    """A copy in which a few values of `spec`, `status` or an annotation are junk."""
+    objects = deepcopy(objects)
+
+    def places(holder, keys):
+        for key in keys:
+            yield holder, key
+            if isinstance(value := holder[key], dict | list):
+                yield from places(value, value if isinstance(value, dict) else range(len(value)))
+
+    found = []
+    for obj in objects:
+        annotations = obj["metadata"].get("annotations", {})
+        found += [
+            *places(obj, sorted(obj.keys() & {"spec", "status"})),
+            *places(annotations, annotations),
+        ]
+    for index in data.draw(st.lists(st.integers(0, len(found) - 1), min_size=1, max_size=4)):
+        holder, key = found[index]
+        holder[key] = deepcopy(data.draw(_JUNK))
+    return objects

@@ -1,0 +1,110 @@
+"""What readiness says of one operator or package, whatever the target."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from kubyl_kube.objects import Json, text_at
+from kubyl_tui.operators.csvs import split_name
+from kubyl_tui.operators.join import Operator
+from kubyl_tui.operators.status import Status
+from kubyl_tui.review.findings import Unread
+
+
+class Verdict(StrEnum):
+    """Gravest first. None says "compatible", which no object on a cluster can show."""
+
+    BLOCKED = "blocked"
+    UNKNOWN = "unknown"
+    NO_LIMIT = "declares no limit"
+    WITHIN_LIMIT = "within its limit"
+    NO_KNOWN_BLOCKER = "no known blocker"
+    ON_V1 = "on OLM v1"
+    NOT_INSTALLED = "not installed yet"
+    NOTE = "note"
+    """For a reason that decides nothing."""
+
+
+RANK = {verdict: rank for rank, verdict in enumerate(Verdict)}
+
+
+@dataclass(frozen=True)
+class Reason:
+    verdict: Verdict
+    check: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Way:
+    """Another version that may lead out."""
+
+    version: str
+    channel: str
+    confirmed: bool
+    """The data shows both an upgrade edge to it and a limit that takes the target in."""
+    message: str
+
+    def __str__(self) -> str:
+        place = f"{self.version} ({self.channel})" if self.channel else self.version
+        return place if self.confirmed else f"maybe {place}"
+
+
+@dataclass(frozen=True)
+class Assessment:
+    name: str
+    place: str
+    """An operator's namespace, or a package's catalog."""
+    version: str
+    verdict: Verdict
+    reasons: Sequence[Reason]
+    ways: Sequence[Way] = ()
+    """The best first."""
+    dead_end: str | Unread = ""
+    """Why a blocked one has no `ways`."""
+    documents: Sequence[Json] = field(default=(), repr=False, compare=False)
+    extension: bool = False
+
+    @property
+    def way_out(self) -> str:
+        if isinstance(self.dead_end, Unread):
+            return "unknown"
+        return str(self.ways[0]) if self.ways else "none seen" if self.dead_end else ""
+
+    @property
+    def no_way_out(self) -> str:
+        if isinstance(self.dead_end, Unread):
+            return f"Its catalog could not be read: {self.dead_end.why}."
+        return self.dead_end
+
+    def to_json(self, place: str = "namespace") -> Json:
+        return {
+            "name": self.name,
+            place: self.place,
+            "version": self.version or None,
+            **({"kind": "ClusterExtension"} if self.extension else {}),
+            "verdict": self.verdict,
+            "reasons": [vars(reason) for reason in self.reasons],
+            "waysOut": [vars(way) for way in self.ways],
+            "noWayOut": self.no_way_out or None,
+        }
+
+
+def gravest_first(rows: list[Assessment]) -> list[Assessment]:
+    return sorted(rows, key=lambda row: (RANK[row.verdict], row.name, row.place))
+
+
+def tally(rows: Sequence[Assessment]) -> str:
+    counts = Counter(row.verdict for row in rows)
+    return ", ".join(f"{verdict}: {counts[verdict]:,}" for verdict in Verdict if counts[verdict])
+
+
+def without_csv(op: Operator) -> Assessment:
+    installed = text_at(op.subscription, "status", "installedCSV")
+    if installed or op.status is Status.UNKNOWN:
+        reason = Reason(Verdict.UNKNOWN, "csv", f"What it declares is not known: {op.reason}.")
+    else:
+        reason = Reason(Verdict.NOT_INSTALLED, "csv", f"It has no CSV to judge: {op.reason}.")
+    version, shown = split_name(installed)[1], [op.subscription]
+    return Assessment(op.package, op.namespace, version, reason.verdict, [reason], documents=shown)

@@ -1,0 +1,117 @@
+"""Which installed operators and hub packages could run on OLM v1."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from kubyl_kube.cache import Cache
+from kubyl_kube.feed import Query
+from kubyl_kube.objects import Json, key_of, text_at
+from kubyl_tui.extensions import eligibility
+from kubyl_tui.extensions.contents import CatalogContents
+from kubyl_tui.extensions.eligibility import Eligibility, Weight
+from kubyl_tui.extensions.support import Support
+from kubyl_tui.extensions.versions import order
+from kubyl_tui.hub.package import Package
+from kubyl_tui.hub.packages import Packages
+from kubyl_tui.operators.groups import watched_by
+from kubyl_tui.operators.join import Operator
+from kubyl_tui.operators.kinds import OPERATOR_CONDITIONS
+from kubyl_tui.operators.operator_rows import operators
+from kubyl_tui.readiness.assessment import (
+    Assessment,
+    Reason,
+    Verdict,
+    Way,
+    gravest_first,
+    without_csv,
+)
+from kubyl_tui.readiness.installed import extensions_in, package_behind
+
+CONDITIONS = Query(OPERATOR_CONDITIONS)
+_VERDICTS = {Weight.BLOCKS: Verdict.BLOCKED, Weight.DOUBT: Verdict.UNKNOWN}
+_SHOWN_BY_HEADS = {"install-mode", "required-api", "api-service"}
+_PASSES = Reason(Verdict.NO_KNOWN_BLOCKER, "rules", "It passes every rule that can be checked.")
+_THERE = Reason(Verdict.ON_V1, "extension", "It is a ClusterExtension already.")
+
+
+def _assessment(name: str, place: str, version: str, judged: Eligibility) -> Assessment:
+    verdict = Verdict(judged.outcome)
+    reasons = [_PASSES] if verdict is Verdict.NO_KNOWN_BLOCKER else []
+    reasons += [
+        Reason(_VERDICTS.get(each.weight, Verdict.NOTE), each.rule, each.message)
+        for each in judged.reasons
+    ]
+    return Assessment(name, place, version, verdict, reasons)
+
+
+def assess_installed(cache: Cache) -> list[Assessment]:
+    support = Support.of(cache)
+    rows = [_operator(cache, op, support) if op.csv else without_csv(op) for op in operators(cache)]
+    rows += [
+        Assessment(
+            each.package,
+            each.namespace,
+            each.version,
+            Verdict.ON_V1,
+            [_THERE],
+            documents=[each.obj],
+            extension=True,
+        )
+        for each in extensions_in(cache)
+    ]
+    return gravest_first(rows)
+
+
+def _operator(cache: Cache, op: Operator, support: Support) -> Assessment:
+    feed = cache[CONDITIONS]
+    listed = feed.covers(op.namespace) and not feed.error
+    known = listed and cache.source.is_complete(OPERATOR_CONDITIONS, op.namespace)
+    condition = feed.objects.get(key_of(op.csv), {} if known else None)
+    judged = eligibility.of_csv(op.csv, support, condition, list(watched_by(op.csv) or ()))
+    row = _assessment(op.package, op.namespace, op.version, judged)
+    row = replace(row, documents=[op.subscription, op.csv, condition or {}])
+    if row.verdict is not Verdict.BLOCKED:
+        return row
+    package, unknown = package_behind(cache, op)
+    heads = package.manifest()["status"]["channels"] if package else []
+    newer = [each for each in heads if order(_version(each)) > order(op.version)]
+    ways = list(_ways(row, newer, support))
+    nothing = "No newer channel head shows that it is free of this."
+    return replace(row, ways=ways, dead_end="" if ways else unknown or nothing)
+
+
+def _version(channel: Json) -> str:
+    return text_at(channel, "currentCSVDesc", "version")
+
+
+def _ways(row: Assessment, channels: list[Json], support: Support) -> Iterator[Way]:
+    """A head that says nothing of a rule is no way round it."""
+    if {each.check for each in row.reasons if each.verdict is Verdict.BLOCKED} <= _SHOWN_BY_HEADS:
+        for channel in channels:
+            if not eligibility.of_head(channel, support).blockers:
+                message = "This head shows no blocker, but hides dependencies and webhooks."
+                yield Way(_version(channel), channel["name"], False, message)
+
+
+def assess_packages(cache: Cache) -> list[Assessment]:
+    """Each by the head of its default channel."""
+    support, listing = Support.of(cache), Packages.of(cache).listing
+    rows = [_package(package, support) for package in (listing.packages if listing else ())]
+    rows += [
+        _assessment(
+            each.name,
+            catalog.name,
+            each.head.version if each.head else "",
+            each.eligibility(support),
+        )
+        for catalog, each in CatalogContents.of(cache).packages()
+    ]
+    return gravest_first(rows)
+
+
+def _package(package: Package, support: Support) -> Assessment:
+    channels = package.manifest()["status"]["channels"]
+    default: Json = next((c for c in channels if c["name"] == package.default_channel), {})
+    judged = eligibility.of_head(default, support)
+    row = _assessment(package.name, package.catalog_name, package.version, judged)
+    return replace(row, ways=list(_ways(row, channels, support))) if judged.blockers else row

@@ -1,0 +1,77 @@
+"""Reads what readiness needs besides feeds: the cluster's release, and catalogs for a way out."""
+
+import asyncio
+
+from kubyl_kube.cache import Cache
+from kubyl_kube.errors import NotInDump
+from kubyl_tui.extensions import kinds
+from kubyl_tui.extensions.contents import CatalogContents
+from kubyl_tui.hub.packages import Packages
+from kubyl_tui.lookups import Lookup
+from kubyl_tui.operators import queries
+from kubyl_tui.readiness import cluster_upgrade, olm_v1
+from kubyl_tui.readiness.assessment import Assessment, Verdict
+from kubyl_tui.readiness.releases import Platform, Product, Release
+from kubyl_tui.review.findings import Unread
+from kubyl_tui.review.reading import _openshift as openshift_version
+from kubyl_tui.review.reading import attempt
+
+INSTALLED = (queries.CSVS, queries.SUBSCRIPTIONS, kinds.EXTENSIONS)
+_NOT_YET = Unread("it is still being read")
+
+
+class Survey(Lookup):
+    def __init__(self, cache: Cache) -> None:
+        super().__init__(cache)
+        self.target: Release | None = None
+        """None is OLM v1."""
+        self.platform = Platform(_NOT_YET, _NOT_YET)
+        self.latest: list[Assessment] = []
+
+    def rows(self) -> list[Assessment]:
+        if self.target is None:
+            self.latest = olm_v1.assess_installed(self.cache)
+        else:
+            self.latest = cluster_upgrade.assess(self.cache, self.target, self.platform)
+        return self.latest
+
+    async def read_platform(self) -> None:
+        source = self.cache.source
+        versions = attempt(source.server_version(), "get /version"), openshift_version(source)
+        self.platform = Platform(*await asyncio.gather(*versions))
+
+    async def reload(self) -> None:
+        await self.read_platform()
+        await self._look_for_ways_out(afresh=True)
+
+    async def catch_up(self) -> None:
+        if self.platform.kubernetes is _NOT_YET:
+            await self.read_platform()
+        await self._look_for_ways_out(afresh=False)
+
+    async def _look_for_ways_out(self, *, afresh: bool) -> None:
+        """Catalogs run to many megabytes, so they are read only for what is blocked."""
+        blocked = {row.extension for row in self.rows() if row.verdict is Verdict.BLOCKED}
+        catalogs = [(CatalogContents if v1 else Packages).of(self.cache) for v1 in blocked]
+        self.notes = self._notes()
+        self.loading = "Looking for ways out…" if catalogs else ""
+        self.changed()
+        if catalogs:
+            await asyncio.gather(*(each.refresh(afresh=afresh) for each in catalogs))
+            self.loading = ""
+            self.changed()
+
+    def _notes(self) -> list[str]:
+        cache, target, running = self.cache, self.target, self.platform.release
+        notes = []
+        if cache.namespace:
+            notes.append(f"Only namespace {cache.namespace} was looked at.")
+        if not cache.source.is_complete(queries.CSVS.resource, cache.namespace):
+            notes.append("This dump may be partial: an operator that it lacks is not judged.")
+        if target and isinstance(cache[kinds.EXTENSIONS].error, NotInDump):
+            notes.append("It holds no ClusterExtensions; any that the cluster has are not judged.")
+        if target and target.product is Product.OPENSHIFT and self.platform.openshift is None:
+            notes.append("This cluster is not OpenShift.")
+        elif target and running and target.kubernetes <= running.kubernetes:
+            notes.append(f"This is no upgrade: the cluster runs {running} already.")
+        return notes

@@ -1,0 +1,130 @@
+"""Drift, the inbox and the choice of contexts."""
+
+import asyncio
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kubyl_kube.dump import Dump
+from kubyl_kube.errors import BadInput
+from kubyl_tui.fleet.choice import chosen
+from kubyl_tui.fleet.grid import Cluster, Install, State, inbox, packages
+from kubyl_tui.fleet.member import Member
+from kubyl_tui.fleet.subject import SUBJECT, cell_text, titles
+from kubyl_tui.operators.status import Status
+from kubyl_tui.panes import fleet, fleet_inbox
+from tests.fleet.worlds import damaged, operator
+from tests.readiness.samples import extension
+from tests.support.shared import objects_at, recording
+
+NAMES = ["dev", "prod-eu", "prod-us", "odd[1]"]
+
+
+def cluster(name, *versions, state=State.READ):
+    installs = [Install("app", "ns", version, "", Status.SUCCEEDED, "") for version in versions]
+    return Cluster(name, state, installs=installs)
+
+
+async def read(objects):
+    member = Member("it", Dump(objects), "")
+    await member.read_once()
+    return member.cluster
+
+
+@pytest.mark.parametrize(
+    ("patterns", "expected"),
+    [
+        (["prod-us", "dev"], ["prod-us", "dev"]),
+        (["prod-us", "prod-*"], ["prod-us", "prod-eu"]),
+        (["odd[1]"], ["odd[1]"]),
+        ([], []),
+    ],
+)
+def test_contexts_come_as_asked_for(patterns, expected):
+    assert chosen(patterns, NAMES) == expected
+
+
+def test_one_bad_pattern_among_good_ones_is_refused():
+    with pytest.raises(BadInput, match=r"'stage-\*'.*prod-eu"):
+        chosen(["dev", "stage-*"], NAMES)
+
+
+def test_versions_are_ordered_as_versions():
+    (row,) = packages([cluster("a", "1.9.0"), cluster("b", "1.10.0", "odd"), cluster("c")])
+    assert row.versions == ["1.10.0", "1.9.0", "odd"]
+    assert [cell_text(each, row) for each in row.clusters] == ["1.9.0", "1.10.0, odd", "absent"]
+
+
+@given(st.lists(st.tuples(st.sampled_from(State), st.sampled_from(["", "1.0.0", "2.0.0"]))))
+def test_no_agreement_or_absence_is_claimed_for_what_was_not_read(drawn):
+    clusters = [
+        cluster(str(number), *[version][: bool(version and state.shows_installs)], state=state)
+        for number, (state, version) in enumerate(drawn)
+    ]
+    clusters.append(cluster("known", "1.0.0"))
+    (row,) = packages(clusters)
+    unread = [each for each in clusters if each.state is not State.READ]
+    differs = any(i.version == "2.0.0" for each in clusters for i in each.installs)
+    assert row.drift is (True if differs else None if unread else False)
+    assert all(cell_text(each, row) != "absent" for each in unread)
+    assert all(
+        cell["operators"] != [] or cell["state"] == "read"
+        for cell in SUBJECT.to_json(row)["clusters"]
+    )
+    assert [item.cluster for item in inbox(clusters)] == [
+        each for each in unread if each.state is not State.LOADING
+    ]
+
+
+INBOX = {
+    "lifecycle-1-install-awaiting-approval": ["Approval required"],
+    "lifecycle-4-replacing": [],
+    "lifecycle-5-just-upgraded": [],
+    "shared-plan-awaiting-approval": ["Upgrade available"] * 2,
+    "stored-version-failed": ["Failed"],
+    "upgradeable-held": ["Held"],
+    "stuck-missing-package": ["Failed", "Upgrades blocked"],
+    "stuck-no-group": ["Failed"],
+}
+
+
+@pytest.mark.parametrize("name", INBOX)
+async def test_the_inbox_of_a_recording(name):
+    found = inbox([await read(objects_at(recording(name)))])
+    assert [item.trouble for item in found] == INBOX[name]
+
+
+async def test_an_extension_and_an_operator_of_one_package_share_a_row():
+    on_v0, on_v1 = await read(operator("app", "1.0.0")), await read(extension("app", "2.0.0"))
+    (row,) = packages([on_v0, Cluster("other", on_v1.state, installs=on_v1.installs)])
+    assert (row.drift, row.versions) == (True, ["2.0.0", "1.0.0"])
+
+
+async def test_a_dump_without_operators_is_not_an_empty_cluster():
+    assert (await read([])).state is State.UNREADABLE
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        (["prod-eu", "prod-us"], ["prod-eu", "prod-us"]),
+        (
+            ["default/api-east-example-com:6443/admin", "default/api-west-example-com:6443/admin"],
+            ["…east", "…west"],
+        ),
+        (["a-very-long-cluster-name", "a-very-long-cluster-name-2"], ["…name", "…name-2"]),
+    ],
+)
+def test_long_names_keep_what_tells_them_apart(names, expected):
+    assert titles(names) == expected
+
+
+@given(st.data())
+def test_a_damaged_object_costs_no_other_row(data):
+    victims = [*operator("app", "1.0.0", waiting="2.0.0"), *extension("ext", "1.0.0")]
+    clusters = [asyncio.run(read([*operator("sound", "1.0.0"), *damaged(data, victims)]))]
+    rows = {row.name: row for row in packages(clusters)}
+    assert cell_text(clusters[0], rows["sound"]) == "1.0.0"
+    assert all(fleet.PANE.details(None, row) and SUBJECT.to_json(row) for row in rows.values())
+    assert all(fleet_inbox.PANE.details(None, item) for item in inbox(clusters))
