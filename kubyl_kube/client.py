@@ -15,17 +15,19 @@ from kubyl_kube.objects import (
     Resource,
     dig,
     group_path,
+    mappings_at,
     namespace_of,
     resource_version_of,
     split_api_version,
     text_at,
 )
 from kubyl_kube.source import Source
-from kubyl_kube.transport import SILENCE_SECONDS, Transport
+from kubyl_kube.transport import Transport
 
 PAGE_SIZE = 500
-WATCH_SECONDS = 60
+WATCH_SECONDS = 20
 """The server ends each watch after this long, so a longer silence means a dead connection."""
+GRACE_SECONDS = 5.0
 
 PatchType = Literal["merge-patch+json", "json-patch+json", "apply-patch+yaml"]
 Propagation = Literal["Background", "Foreground", "Orphan"]
@@ -77,7 +79,7 @@ class Client(Source):
         with suppress(orjson.JSONDecodeError):
             if isinstance(answer := orjson.loads(content), dict):
                 return answer
-        raise ApiError(502, "BadAnswer", f"{self.context.server} did not send a JSON object")
+        raise _bad_answer(f"{self.context.server} did not send a JSON object")
 
     async def server_version(self) -> str:
         return text_at(await self._call("GET", "/version"), "gitVersion")
@@ -95,7 +97,10 @@ class Client(Source):
         async with self._discovering.setdefault(api_version, asyncio.Lock()):
             if kind not in self._served.get(api_version, {}):
                 try:
-                    listed = (await self._call("GET", group_path(api_version)))["resources"]
+                    found = await self._call("GET", group_path(api_version))
+                    if "resources" not in found:
+                        raise _bad_answer(f"{self.context.server} did not describe {api_version}")
+                    listed = mappings_at(found, "resources")
                 except NotFound:
                     listed = []
                 names = {entry["name"] for entry in listed}
@@ -118,7 +123,7 @@ class Client(Source):
         query: Mapping[str, str] | None = None,
         accept: str = "*/*",
         *,
-        silence: float = SILENCE_SECONDS,
+        silence: float = 0,
     ) -> AsyncGenerator[bytes]:
         """The body of a GET as it arrives. The caller quotes `path` and limits what it keeps."""
         headers = {"Accept": accept}
@@ -136,8 +141,8 @@ class Client(Source):
             self._served.pop(resource.api_version, None)
             raise NotServed(f"the cluster does not serve {resource}") from None
         if "items" not in listing:  # Such as a gateway's login notice, which is no empty list.
-            raise ApiError(502, "BadAnswer", f"{self.context.server} did not list {resource}")
-        listing["items"] = [_tidy(resource, obj) for obj in listing["items"] or []]
+            raise _bad_answer(f"{self.context.server} did not list {resource}")
+        listing["items"] = [_tidy(resource, obj) for obj in mappings_at(listing, "items")]
         return listing
 
     async def pages(
@@ -159,10 +164,18 @@ class Client(Source):
         labels: str = "",
         fields: str = "",
         metadata_only: bool = False,
+        known: str = "",
     ) -> tuple[list[Json], str]:
-        """A quick list from the server's cache, which may lag, and the version to watch from."""
+        """A quick list from the server's cache, which may lag, and the version to watch from.
+
+        It is never older than the version `known`, as the cache of another replica can be.
+        """
         query = {"labelSelector": labels, "fieldSelector": fields, "resourceVersion": "0"}
         listing = await self._list(resource, namespace, query, metadata_only)
+        version = resource_version_of(listing)
+        if (len(version), version) < (len(known), known) and version:
+            del query["resourceVersion"]
+            listing = await self._list(resource, namespace, query, metadata_only)
         return listing["items"], resource_version_of(listing)
 
     async def watch(
@@ -185,7 +198,7 @@ class Client(Source):
             "fieldSelector": fields,
         }
         headers = {"Accept": _METADATA.format("")} if metadata_only else None
-        path, silence = resource.path(namespace), WATCH_SECONDS + 15
+        path, silence = resource.path(namespace), WATCH_SECONDS + GRACE_SECONDS
         async with self.transport.open("GET", path, query, None, headers, silence=silence) as reply:
             # aiohttp's own line reader refuses long lines, and one CRD can be megabytes.
             pieces: list[bytes] = []
@@ -257,6 +270,10 @@ class Client(Source):
         return await self._call("DELETE", ref.path, body=options)
 
 
+def _bad_answer(message: str) -> ApiError:
+    return ApiError(502, "BadAnswer", message)
+
+
 def _write_query(manager: str, dry_run: bool, strict: bool) -> dict[str, str]:
     return {
         "fieldManager": manager,
@@ -275,9 +292,9 @@ def _tidy(resource: Resource, obj: Json) -> Json:
 def _event(resource: Resource, line: bytes) -> tuple[str, Json]:
     try:
         event = orjson.loads(line)
-    except orjson.JSONDecodeError:
-        raise ApiError(502, "BadAnswer", f"the watch of {resource} did not send JSON") from None
-    obj = event["object"]
-    if event["type"] == "ERROR":
+        change, obj = event["type"], dict(event["object"])
+    except (ValueError, LookupError, TypeError):
+        raise _bad_answer(f"the watch of {resource} did not send an event") from None
+    if change == "ERROR":
         raise api_error(obj.get("code", 500), text_at(obj, "reason"), text_at(obj, "message"))
-    return event["type"], _tidy(resource, obj)
+    return change, _tidy(resource, obj)

@@ -4,6 +4,7 @@ The library's own merge takes the last `current-context` of a list, so `dev:prod
 """
 
 import os
+from base64 import b64decode
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +13,7 @@ from kubyl_kube.documents import check_shapes, read_file
 from kubyl_kube.errors import BadInput, CredentialError, NoKubeconfig
 from kubyl_kube.objects import Json, dig, text_at
 
+MOST_BYTES = 16 * 2**20
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 _PATH_FIELDS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
 # Read loosely, a quoted "false" would turn TLS checks off, and one group would become its letters.
@@ -62,7 +64,7 @@ class Kubeconfig:
                 self._merge(path.absolute())
 
     def _merge(self, path: Path) -> None:
-        for document in read_file(path)[:1]:
+        for document in read_file(path, limit=MOST_BYTES)[:1]:
             if not isinstance(document, dict):
                 raise BadInput(f"{path}: is not a kubeconfig")
             self.current = self.current or text_at(document, "current-context")
@@ -116,6 +118,13 @@ def load_context(target: Target) -> Context:
         "certificate-authority": str(SERVICE_ACCOUNT / "ca.crt"),
     }
     return Context("in-cluster", "default", cluster, {"tokenFile": str(SERVICE_ACCOUNT / "token")})
+
+
+def pem_at(body: Json, name: str) -> bytes:
+    """A certificate or key that is embedded, or else in the file named."""
+    if data := body.get(name + "-data"):
+        return b64decode(data)
+    return Path(body[name]).read_bytes() if name in body else b""
 
 
 def _default_paths() -> list[Path]:

@@ -1,6 +1,7 @@
 """HTTP to one API server: identity, retries, time limits, and the read-only gate."""
 
 import asyncio
+import re
 import time
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
@@ -18,11 +19,14 @@ from kubyl_kube.objects import text_at
 if TYPE_CHECKING:
     from aiohttp import ClientResponse
 
-CONNECT_SECONDS = 10
+    from kubyl_kube.connection import Connection
+
 SILENCE_SECONDS = 60
 RETRIES = 3
 MAX_RETRY_AFTER_SECONDS = 10
 RELOAD_PAUSE_SECONDS = 5
+_JSON = "application/json"
+_HEADERS = {"Accept": _JSON, "Content-Type": _JSON, "User-Agent": "kubyl-tui"}
 
 
 class Transport:
@@ -81,18 +85,15 @@ class Transport:
         body: Any = None,
         headers: Mapping[str, str] | None = None,
         *,
-        silence: float = SILENCE_SECONDS,
+        silence: float = 0,
         before_write: Callable[[], None] | None = None,
     ) -> AsyncIterator["ClientResponse"]:
         """A successful response, for as long as its body is being read."""
         credentials = await self._identity()
-        import aiohttp
-        from multidict import CIMultiDict
-
+        silence = silence or SILENCE_SECONDS
         asked = urlencode({name: value for name, value in (query or {}).items() if value})
         url = self.context.server + path + ("?" + asked if asked else "")
-        timeout = aiohttp.ClientTimeout(connect=CONNECT_SECONDS, sock_read=silence)
-        common = {"Accept": "application/json", "User-Agent": "kubyl-tui", **(headers or {})}
+        common = _HEADERS | dict(headers or {})
         if self.context.cluster.get("disable-compression"):
             common["Accept-Encoding"] = "identity"
         renewed = False
@@ -101,18 +102,19 @@ class Transport:
                 self.refuse_if_read_only()
                 if before_write:
                     before_write()
-            all_headers = CIMultiDict([*common.items(), *credentials.headers])
+            all_headers = [*common.items(), *credentials.headers]
             try:
-                async with self._using(credentials) as rest:
-                    sent = await rest.request(method, url, all_headers, body, None, timeout)
-                    async with sent.response as response:
+                async with self._using(credentials) as connection:
+                    response = await connection.request(method, url, all_headers, body, silence)
+                    async with response:
                         self.terminal.spent &= response.status == 401
                         if response.status < 300:
                             yield response
                             return
                         error = _refusal(response, await response.read())
-            except (aiohttp.ClientError, TimeoutError) as failure:
-                cause = str(failure) or "no answer in time"
+            except credentials.connection.failures as failure:
+                # A proxy's refusal quotes its URL, which may hold a password.
+                cause = re.sub(r"//[^/@\s]*@", "//", str(failure)) or "no answer in time"
                 raise Unreachable(f"{self.context.server} cannot be reached: {cause}") from None
             if error.status == 401 and not renewed and retries_left:
                 credentials, renewed = await self._identity(rejected=credentials), True
@@ -122,22 +124,22 @@ class Transport:
                 raise error
 
     @asynccontextmanager
-    async def _using(self, credentials: Credentials) -> AsyncIterator[Any]:
+    async def _using(self, credentials: Credentials) -> AsyncIterator["Connection"]:
         """Keeps a replaced identity's connections open until its last watch has ended."""
         self._open[credentials] = self._open.get(credentials, 0) + 1
         try:
-            yield credentials.rest
+            yield credentials.connection
         finally:
             self._open[credentials] -= 1
             for idle in [old for old in self._retired if not self._open.get(old)]:
                 if idle in self._retired:
                     self._retired.remove(idle)
                     self._open.pop(idle, None)
-                    await idle.rest.close()
+                    await idle.connection.close()
 
     async def close(self) -> None:
         for credentials in filter(None, [*self._retired, self._credentials]):
-            await credentials.rest.close()
+            await credentials.connection.close()
 
 
 def _refusal(response: "ClientResponse", body: bytes) -> ApiError:
@@ -146,7 +148,8 @@ def _refusal(response: "ClientResponse", body: bytes) -> ApiError:
     except orjson.JSONDecodeError:
         status = {"message": body[:200].decode(errors="replace").strip()}
     reason = text_at(status, "reason") or response.reason or ""
-    return api_error(response.status, reason, text_at(status, "message"))
+    redirect = "the server redirects elsewhere, which is not followed" * (response.status < 400)
+    return api_error(response.status, reason, redirect or text_at(status, "message"))
 
 
 def _retry_after(method: str, response: "ClientResponse") -> float | None:

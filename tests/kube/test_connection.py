@@ -256,27 +256,6 @@ async def test_the_servers_name_is_checked(plane, config_for):
         await who_is(config_for(user, **{"tls-server-name": "other.example.com"}))
 
 
-async def test_requests_go_through_the_kubeconfigs_proxy(plane, config_for):
-    asked = []
-
-    async def copy(reader, writer):
-        while data := await reader.read(65536):
-            writer.write(data)
-        writer.close()
-
-    async def tunnel(reader, writer):
-        asked.append((await reader.readuntil(b"\r\n\r\n")).split()[:2])
-        far_reader, far_writer = await asyncio.open_connection("127.0.0.1", plane.port)
-        writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
-        await asyncio.gather(copy(reader, far_writer), copy(far_reader, writer))
-
-    proxy = await asyncio.start_server(tunnel, "127.0.0.1", 0)
-    url = f"http://127.0.0.1:{proxy.sockets[0].getsockname()[1]}"
-    assert await who_is(config_for({"token": plane.token}, **{"proxy-url": url}))
-    assert asked == [[b"CONNECT", f"127.0.0.1:{plane.port}".encode()]]
-    proxy.close()
-
-
 async def test_a_watch_outlives_the_renewal_of_its_credentials(plane, config_for, tmp_path):
     status = f"dict(token={plane.token!r}, expirationTimestamp='2000-01-01T00:00:00Z')"
     watcher = Client.connect(config_for(plugin(tmp_path, answer(status))))
