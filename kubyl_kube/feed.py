@@ -16,13 +16,16 @@ from kubyl_kube.errors import (
     NotFound,
     NotInDump,
     NotServed,
+    Unreachable,
 )
 from kubyl_kube.kinds import CRDS
 from kubyl_kube.objects import Json, Key, Resource, key_of, keyed, resource_version_of
-from kubyl_kube.source import Source
+from kubyl_kube.source import PartlyRead, Source
 
 FIRST_PAUSE_SECONDS = 0.1
 LONGEST_PAUSE_SECONDS = 15.0
+UNWATCHED_SECONDS = 3.0
+"""With no watch for this long, the objects count as stale."""
 
 Listener = Callable[[Json | None, Json | None], None]
 """Called with an object before and after a change; with two Nones when the feed's state changed."""
@@ -57,6 +60,7 @@ class Feed:
         self._source = source
         self._listener = listener or (lambda before, after: None)
         self._version = ""
+        self._heard_at = datetime.now(UTC)
 
     @property
     def absent(self) -> bool:
@@ -90,10 +94,15 @@ class Feed:
                 if query.namespace or not (query.fallback_namespace and query.resource.namespaced):
                     raise
                 listed = await self._list(query.fallback_namespace)
+        except PartlyRead as error:
+            self.loaded, self.error = True, error
+            self._replace(keyed(error.objects))
+            self._announce()
         except KubeError as error:
             self._fail(error)
         else:
             self.loaded, self.error, self.stale_since = True, None, None
+            self._heard_at = datetime.now(UTC)
             self._replace(keyed(listed))
             self._announce()
 
@@ -106,6 +115,7 @@ class Feed:
                 labels=query.labels,
                 fields=query.fields,
                 metadata_only=query.metadata_only,
+                known=self._version,
             )
         else:
             listed = await source.list_all(
@@ -126,7 +136,7 @@ class Feed:
             self.loaded, self.stale_since = False, None
             self._replace({})
         elif self.loaded:
-            self.stale_since = self.stale_since or datetime.now(UTC)
+            self.stale_since = self._heard_at
         self._announce()
 
     def _announce(self) -> None:
@@ -135,20 +145,26 @@ class Feed:
 
     async def run(self) -> None:
         """Keeps `objects` current until cancelled. With nothing to watch, it lists and returns."""
-        pause = FIRST_PAUSE_SECONDS
-        while True:
-            started = time.monotonic()
-            await self.load()
-            if not (isinstance(self._source, Client) and self.query.watchable):
-                return
+        pause, started = FIRST_PAUSE_SECONDS, time.monotonic()
+        await self.load()
+        while isinstance(self._source, Client) and self.query.watchable:
             if not self.error:
                 await self._follow(self._source)
             elif self.absent and await _crd_appeared(self._source, self.query.resource):
                 started = 0
             if time.monotonic() - started > LONGEST_PAUSE_SECONDS:
                 pause = FIRST_PAUSE_SECONDS
-            await asyncio.sleep(pause)
-            pause = min(pause * 2, LONGEST_PAUSE_SECONDS)
+            unwatched = asyncio.get_running_loop().call_later(UNWATCHED_SECONDS, self._fall_behind)
+            try:
+                await asyncio.sleep(pause)
+                pause, started = min(pause * 2, LONGEST_PAUSE_SECONDS), time.monotonic()
+                await self.load()
+            finally:
+                unwatched.cancel()
+
+    def _fall_behind(self) -> None:
+        if not self.error:
+            self._fail(Unreachable(f"the watch of {self.query.resource} was lost; listing again"))
 
     async def _follow(self, client: Client) -> None:
         query = self.query
@@ -165,10 +181,11 @@ class Feed:
                 )
                 async with aclosing(events):
                     async for event, obj in events:
-                        self._version = resource_version_of(obj)
+                        self._version, self._heard_at = resource_version_of(obj), datetime.now(UTC)
                         self.put(event, obj)
                 if time.monotonic() - started < 1:
                     return  # Something cuts watches short, so back off rather than spin.
+                self._heard_at = datetime.now(UTC)
         except (Expired, NotFound):
             # The version is too old or the CRD has changed; only a fresh list can catch up.
             return
@@ -181,10 +198,15 @@ async def _crd_appeared(client: Client, resource: Resource) -> bool:
     fields = f"metadata.name={resource}"
     with suppress(KubeError):
         found, version = await client.list_cached(CRDS, fields=fields, metadata_only=True)
-        if not found:
+        while not found:
+            started = time.monotonic()
             events = client.watch(CRDS, "", version, fields=fields, metadata_only=True)
             async with aclosing(events):
-                async for event, _ in events:
+                async for event, obj in events:
+                    version = resource_version_of(obj)
                     if event == "ADDED":
                         return True
+            # A kind of an aggregated API appears with no CRD, but none of those can be watched.
+            if time.monotonic() - started < 1:
+                break
     return False

@@ -48,7 +48,7 @@ def _namespace(text: str) -> str:
 
 
 def _names(text: str) -> tuple[str, ...]:
-    return tuple(name.strip() for name in _given(text).split(",") if name.strip())
+    return tuple(_given(name.strip()) for name in text.split(","))
 
 
 def _connection_flags() -> _Parser:

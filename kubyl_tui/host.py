@@ -1,6 +1,5 @@
 """What panes, dialogs and actions may use of the running app, for one session."""
 
-import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from datetime import datetime
 from functools import partial
@@ -17,11 +16,8 @@ from kubyl_kube.client import Client
 from kubyl_kube.errors import KubeError
 from kubyl_kube.exec_plugin import Terminal
 from kubyl_kube.feed import Query
-from kubyl_kube.objects import Json
 from kubyl_tui.embedded import EmbeddedReconciler
 from kubyl_tui.lookups import Lookup, close_lookups
-from kubyl_tui.operators import queries
-from kubyl_tui.operators.catalog_rows import outdates_packages
 from kubyl_tui.session import Session
 from widgets.confirm import ConfirmDialog
 from widgets.details import Block
@@ -31,7 +27,6 @@ if TYPE_CHECKING:
     from kubyl_tui.app import KubylApp
 
 Result = TypeVar("Result")
-REFETCH_PAUSE_SECONDS = 1.0
 
 
 async def _call(work: Callable[[], Awaitable[None]]) -> None:
@@ -52,12 +47,12 @@ class Host:
         if isinstance(session.source, Client):
             session.source.transport.terminal = Terminal(app.suspend, busy=True)
 
-    def _spawn(self, work: Callable[[], Any], group: str, exclusive: bool = False) -> Worker[None]:
-        return self.app.run_worker(work, group=group, description=group, exclusive=exclusive)
+    def _spawn(self, work: Callable[[], Any], group: str) -> Worker[None]:
+        return self.app.run_worker(work, group=group, description=group)
 
     def _reset_cache(self) -> None:
         self.cache = self.session.new_cache()
-        self.cache.listener, self.cache.now = self._changed, self.now
+        self.cache.listener, self.cache.now = lambda *_: self.on_change(), self.now
         self.watched: dict[Query, Worker[None]] = {}
         self._followed: set[Lookup] = set()
 
@@ -65,26 +60,6 @@ class Host:
         """Something on screen may be out of date."""
         for listener in self.listeners:
             listener()
-
-    def _changed(self, before: Json | None, after: Json | None) -> None:
-        if outdates_packages(before, after) and self.cache[queries.PACKAGES].settled.is_set():
-            self._spawn(self._refetch_packages, "packages", exclusive=True)
-        self.on_change()
-
-    async def _refetch_packages(self) -> None:
-        await asyncio.sleep(REFETCH_PAUSE_SECONDS)  # The package server lags behind the catalog.
-        await self.cache[queries.PACKAGES].load()
-
-    def reload_packages(self) -> None:
-        async def reload() -> None:
-            feed = self.cache[queries.PACKAGES]
-            await feed.load()
-            if feed.error:
-                self.tell(f"Catalogs could not be reloaded: {feed.error}", "error")
-            else:
-                self.tell(f"Reloaded {len(feed.objects):,} packages.")
-
-        self._spawn(reload, "packages", exclusive=True)
 
     def watch(self, wanted: Iterable[Query]) -> None:
         """Starts those feeds of `cache` that are not running yet."""
@@ -128,8 +103,7 @@ class Host:
 
     async def close(self) -> None:
         self.listeners.clear()
-        for group in ("feeds", "packages"):
-            self.app.workers.cancel_group(self.app, group)
+        self.app.workers.cancel_group(self.app, "feeds")
         await self.reconciler.stop()
         await close_lookups(self.cache)
         await self.session.source.close()

@@ -77,6 +77,10 @@ class Lookup(ABC):
                 self.failures, self._raised = [*kept, *raised], raised
                 self.changed()
 
+    @property
+    def at_rest(self) -> bool:
+        return not (self._behind.is_set() or self._busy.locked())
+
     def nudge(self) -> None:
         self._behind.set()
 

@@ -1,17 +1,18 @@
 """One cluster or dump, with the guards that apply to it."""
 
+import sys
 from argparse import Namespace
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
 from kubyl_kube.cache import Cache
 from kubyl_kube.client import Client
-from kubyl_kube.dump import Dump
 from kubyl_kube.errors import ReadOnly
-from kubyl_kube.kubeconfig import Target
+from kubyl_kube.kubeconfig import Kubeconfig, Target
 from kubyl_kube.source import Source
 from kubyl_tui.settings import Settings
+from widgets.plain import plain
 
 
 @dataclass
@@ -38,13 +39,24 @@ class Session:
         if args.dump:
             return cls.of_dump(args.dump, args.namespace)
         target = Target(args.kubeconfig, args.context, args.as_user, tuple(args.as_groups))
+        if (
+            args.contexts
+            and not args.context
+            and not (config := Kubeconfig(args.kubeconfig)).current
+        ):
+            from kubyl_tui.fleet.choice import chosen
+
+            target = replace(target, context=chosen(args.contexts, config.context_names)[0])
         session = cls.connect(target, args.namespace, locked=args.read_only)
         session.contexts = args.contexts
         return session
 
     @classmethod
     def of_dump(cls, path: Path, namespace: str = "") -> Self:
-        return cls(Dump.read(path), path.absolute().name, namespace, locked=True)
+        from kubyl_tui.dumping.opening import dump_name, open_dump
+
+        dump = open_dump(path)
+        return cls(dump, dump_name(path), namespace or dump.namespace, locked=True)
 
     @classmethod
     def connect(cls, target: Target, namespace: str = "", *, locked: bool = False) -> Self:
@@ -81,3 +93,5 @@ class Session:
 
     async def __aexit__(self, *exception: object) -> None:
         await self.source.close()
+        for problem in getattr(self.source, "skipped", ()):
+            print(f"kubyl-tui: not read: {plain(problem)}", file=sys.stderr)

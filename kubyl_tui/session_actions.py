@@ -16,8 +16,11 @@ if TYPE_CHECKING:
 async def _reload_catalogs(host: Host, _: object) -> None:
     if lookups := cast("KubylApp", host.app).workspace.view.pane.subject.lookups:
         host.reload(lookups)
-    else:
-        host.reload_packages()
+        return
+    from kubyl_tui.hub.packages import Packages
+
+    host.reload([Packages])
+    host.tell("This tab is live. Reloading the catalogs' packages.")
 
 
 async def _may_lift(host: Host, title: str, effect: str) -> bool:
@@ -70,7 +73,7 @@ async def _toggle_reconciler(host: Host, _: object) -> None:
 
 
 SESSION_ACTIONS: tuple[Action[Host], ...] = (
-    Action("reload", "R", "Reload", _reload_catalogs, "Fetch the catalogs' packages again"),
+    Action("reload", "R", "Reload", _reload_catalogs, "Fetch again what cannot be watched"),
     Action(
         "readiness",
         "U",

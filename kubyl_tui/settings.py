@@ -1,7 +1,6 @@
 """The optional settings file: guards for each context, the theme and key bindings."""
 
 import re
-import tempfile
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,8 +9,11 @@ from typing import Any, Literal
 
 from platformdirs import user_config_path
 
+from kubyl_kube.documents import decode_text, read_bytes
 from kubyl_kube.errors import BadInput
+from kubyl_kube.files import write_private
 
+MOST_BYTES = 2**20
 Mark = Literal["read_only", "prod", "reconcile"]
 _TOP_LEVEL = {"theme": str, "keys": dict, "context": list}
 _PER_CONTEXT = {"name": str, "server": str, "read_only": bool, "prod": bool, "reconcile": bool}
@@ -45,6 +47,8 @@ class Settings:
             values = tomllib.loads(text)
         except tomllib.TOMLDecodeError as error:
             raise BadInput(f"{settings_path()}: {error}") from None
+        except RecursionError:
+            raise BadInput(f"{settings_path()}: is nested too deeply") from None
         _check(values, _TOP_LEVEL)
         _check(values.get("keys", {}), dict.fromkeys(values.get("keys", {}), str))
         for entry in values.get("context", []):
@@ -75,14 +79,7 @@ def save_mark(mark: Mark, value: bool, context: str, server: str) -> None:
         matching[-1][mark] = value
     else:
         entries.append({"name": context, "server": server, mark: value})
-    path = settings_path().resolve()
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as new:
-            new.write(tomlkit.dumps(document).encode())
-        Path(new.name).replace(path)
-    except OSError as error:
-        raise BadInput(f"{path}: cannot be saved: {error.strerror}") from None
+    write_private(settings_path(), tomlkit.dumps(document).encode())
 
 
 def _is_for(entry: dict[str, Any], context: str, server: str) -> bool:
@@ -90,14 +87,14 @@ def _is_for(entry: dict[str, Any], context: str, server: str) -> bool:
 
 
 def _read() -> str:
+    path = settings_path()
     try:
-        return settings_path().read_text(encoding="utf-8-sig")
+        path.stat()
     except FileNotFoundError:
         return ""
-    except OSError as error:
-        raise BadInput(f"{settings_path()}: {error.strerror}") from None
-    except UnicodeError:
-        raise BadInput(f"{settings_path()}: is not UTF-8 text") from None
+    except OSError:
+        pass  # Reading it names the cause; guards that cannot be read must not count as absent.
+    return decode_text(read_bytes(path, MOST_BYTES), str(path))
 
 
 def _check(values: dict[str, Any], types: Mapping[str, type]) -> None:

@@ -21,14 +21,14 @@ def notices(host: Host, subject: Subject[Row], total: int, shown: int) -> list[C
         else:
             title = "This list is incomplete" if total else "This list could not be read"
         cards.append(Card(title, failed[: 1 if stale and total else MOST_CAUSES], "error"))
-    elif busy:
+    if busy:
         cards.append(Card(busy[0], busy[1:], "busy"))
-    elif not total:
+    elif not total and not failed:
         title, *lines = subject.nothing_here(cache).split("\n")
         if cache.namespace and subject.installed(cache):
             lines.append(f"Only namespace {cache.namespace} is shown; :ns all shows every one.")
         cards.append(Card(title, lines, "muted"))
-    elif lacking := failures(cache, subject.extras):
+    elif not failed and (lacking := failures(cache, subject.extras)):
         cards.append(Card("Some details are unknown", lacking, "warning"))
     if narrowed := narrowing(cache, subject.queries):
         cards.append(Card(narrowed, tone="warning"))

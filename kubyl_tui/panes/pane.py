@@ -23,8 +23,8 @@ class Pane(Generic[Row]):
     subject: Subject[Row]
     details: Callable[[Host, Row], Sequence[Block]]
     """Asked again every second, so it may show times."""
-    documents: Callable[[Row], Sequence[Json]]
-    """What `y` shows."""
+    documents: Callable[[Row], Sequence[Json]] | None
+    """What `y` shows; None where rows stand for no objects."""
     actions: tuple[Action[Row], ...] = ()
     """One that takes the key `y` or `enter` replaces the usual meaning."""
     tab_actions: tuple[Action[None], ...] = ()

@@ -186,7 +186,9 @@ class PaneView(Vertical, Generic[Row]):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "run":
             return any(each.id == parameters[0] and self._applies(each) for each in self._actions())
-        return self.row is not None or action not in ("yaml", "details")
+        if action == "yaml" and not self.pane.documents:
+            return False
+        return self.row is not None or action not in ("yaml", "details", "copy")
 
     def action_run(self, action_id: str) -> None:
         action = next(action for action in self._actions() if action.id == action_id)
@@ -196,7 +198,7 @@ class PaneView(Vertical, Generic[Row]):
     def action_yaml(self) -> None:
         from kubyl_tui.dialogs.text import TextScreen
 
-        assert self.row is not None
+        assert self.row is not None and self.pane.documents
         documents = [obj for obj in self.pane.documents(self.row) if obj]
         title = " · ".join(f"{obj.get('kind')} {name_of(obj)}" for obj in documents)
         text = "---\n".join(map(to_yaml, documents))
@@ -237,8 +239,10 @@ class PaneView(Vertical, Generic[Row]):
     def on_table_moved(self) -> None:
         self._describe()
 
-    def on_input_changed(self) -> None:
+    def on_input_changed(self, event: Input.Changed) -> None:
         self._arrange()
+        if self.pane.search and event.value:
+            self.table.move_to(0)  # The best match.
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         self.filter_bar.display = bool(event.value)

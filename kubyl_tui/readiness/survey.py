@@ -13,8 +13,7 @@ from kubyl_tui.readiness import cluster_upgrade, olm_v1
 from kubyl_tui.readiness.assessment import Assessment, Verdict
 from kubyl_tui.readiness.releases import Platform, Product, Release
 from kubyl_tui.review.findings import Unread
-from kubyl_tui.review.reading import _openshift as openshift_version
-from kubyl_tui.review.reading import attempt
+from kubyl_tui.review.reading import attempt, openshift_version
 
 INSTALLED = (queries.CSVS, queries.SUBSCRIPTIONS, kinds.EXTENSIONS)
 _NOT_YET = Unread("it is still being read")

@@ -15,7 +15,7 @@ from kubyl_kube.objects import (
     qualified,
     text_at,
 )
-from kubyl_kube.source import Source
+from kubyl_kube.source import PartlyRead, Source
 from kubyl_tui.operators import csvs, plans
 from kubyl_tui.operators.kinds import CSVS, INSTALL_PLANS, SUBSCRIPTIONS
 from kubyl_tui.operators.plans import Move
@@ -37,15 +37,17 @@ Progress = Callable[[str], None]
 
 async def waiting_plan(source: Source, package: str, namespace: str = "") -> Json:
     """The latest plan that waits for approval and moves `package`."""
-    waiting = [
-        p for p in await source.list_all(INSTALL_PLANS, namespace) if plans.awaits_approval(p)
-    ]
+    try:
+        listed, damage = await source.list_all(INSTALL_PLANS, namespace), None
+    except PartlyRead as error:
+        listed, damage = error.objects, error  # The review itself then says what is unchecked.
+    waiting = list(filter(plans.awaits_approval, listed))
     moving = [p for p in waiting if package in (move.package for move in plans.moves(p))]
     if not moving:
         others = sorted({move.package for plan in waiting for move in plans.moves(plan)})
         where = f" in {namespace}" if namespace else ""
         hint = f"; plans wait for {', '.join(others)}" if others else ""
-        raise KubeError(f"no plan for {package} waits for approval{where}{hint}")
+        raise damage or KubeError(f"no plan for {package} waits for approval{where}{hint}")
     if len(homes := sorted(set(map(namespace_of, moving)))) > 1:
         raise KubeError(f"plans for {package} wait in {', '.join(homes)}; choose one with -n")
     return plans.superseded_by(moving[0], moving) or moving[0]

@@ -64,7 +64,7 @@ async def surroundings(
         _apis(source, upgrade, steps, provided),
     )
     limited = values_of(upgrade.properties, MAX_OPENSHIFT)
-    openshift = await _openshift(source) if limited else None
+    openshift = await openshift_version(source) if limited else None
     condition = await find(source, OPERATOR_CONDITIONS.ref(running, namespace)) if running else None
     services = {
         pair.name: await find(
@@ -78,7 +78,7 @@ async def surroundings(
     )
 
 
-async def _openshift(source: Source) -> str | Unread | None:
+async def openshift_version(source: Source) -> str | Unread | None:
     # Discovery is open to all, while a user without the right gets a 403 on any cluster.
     served = await _is_served(source, CLUSTER_VERSIONS.api_version, CLUSTER_VERSIONS.kind)
     found = (
@@ -93,7 +93,7 @@ async def _package(
     resource: Json = dig(next(iter(steps), {}), "resource", default={})
     catalog, home = text_at(resource, "sourceName"), text_at(resource, "sourceNamespace")
     # A cluster shows global catalogs in every namespace; a dump has them in their own.
-    saved = isinstance(source, Dump)
+    saved = isinstance(source, Dump) and not source.indexed
     try:
         offered = await source.list_all(
             PACKAGE_MANIFESTS, "" if saved else namespace, fields=f"metadata.name={name}"

@@ -7,7 +7,10 @@ from kubyl_kube.objects import Json, Resource
 from kubyl_tui.operators import kinds, plans
 from kubyl_tui.sandbox import catalog
 from kubyl_tui.sandbox.crds import new
+from kubyl_tui.sandbox.sample_activity import activity_objects
 from kubyl_tui.sandbox.sample_deployments import deployment_objects
+from kubyl_tui.sandbox.sample_extensions import extension_objects
+from kubyl_tui.sandbox.sample_releases import release_objects
 from kubyl_tui.sandbox.stand_in import settle
 from kubyl_tui.sandbox.world import World
 
@@ -26,7 +29,13 @@ _SILOS = Resource("granary.example.com", "v1", "silos", "Silo")
 _SHELVES = Resource("pantry.example.com", "v1", "shelves", "Shelf")
 
 
+def all_samples(now: datetime) -> list[Json]:
+    more = activity_objects, extension_objects, release_objects
+    return [*sample_objects(now), *(obj for make in more for obj in make(now))]
+
+
 def sample_objects(now: datetime) -> list[Json]:
+    """The OLM v0 operators and the deployments."""
     world = World([], now - timedelta(days=12))
     namespaces = dict.fromkeys(namespace for _, namespace, _, _ in _SUBSCRIPTIONS)
     for obj in [new(NAMESPACES, catalog.NAMESPACE), *catalog.catalog_objects()]:

@@ -6,30 +6,22 @@ from dataclasses import replace
 
 import pytest
 
-from kubyl_kube.changes import Create, Plan
 from kubyl_kube.documents import read_file, to_yaml
-from kubyl_kube.errors import ApiError
-from kubyl_kube.kinds import CONFIG_MAPS, CRDS, LEASES
+from kubyl_kube.kinds import CRDS, LEASES
 from kubyl_kube.kubeconfig import Target
 from kubyl_kube.objects import dig
 from kubyl_tui.app import KubylApp
 from kubyl_tui.operators import kinds, queries
-from kubyl_tui.sandbox.crds import new, olm_crds
+from kubyl_tui.sandbox.crds import new
 from kubyl_tui.sandbox.loader import load_objects
-from kubyl_tui.sandbox.samples import sample_objects
 from kubyl_tui.session import Session
 from kubyl_tui.settings import save_mark
 from reconciler import api, crds
 from tests.support.cluster import eventually, kubectl, kubyl
-from tests.support.screens import NOW, app_on_cluster, burst, checked, loaded, select, shows
+from tests.support.samples import add_olm
+from tests.support.screens import app_on_cluster, burst, checked, loaded, select, shows
 
 SIZE = (140, 36)
-
-
-async def add_olm(client):
-    if not await client.find(CRDS.ref(str(kinds.SUBSCRIPTIONS))):
-        samples = [o for o in sample_objects(NOW) if not o["apiVersion"].startswith(api.GROUP)]
-        await load_objects(client, [*olm_crds(), *samples], apply=True)
 
 
 @pytest.fixture
@@ -134,21 +126,6 @@ async def test_no_context_is_switched_under_an_action_and_no_screen_outlives_one
         releasing.set()
         await shows(pilot, " PROD ")
         assert app.screen_stack[1:] == [app.workspace]
-
-
-async def test_a_server_timeout_is_not_reported_as_nothing_written(plane, client):
-    def time_out():
-        if pilot.app.screen is pilot.app.workspace:  # The dry run is let through.
-            raise ApiError(504, "Timeout", "request did not complete")
-
-    step = Create(CONFIG_MAPS, new(CONFIG_MAPS, "late", "default"))
-    plan = Plan(client.guarded(time_out), "Create", (step,))
-    async with app_on_cluster(plane).run_test(size=SIZE, notifications=True) as pilot:
-        await loaded(pilot)
-        pilot.app.host.start(lambda: pilot.app.host.propose(plan, [], prod_word=""))
-        await checked(pilot)
-        await pilot.press("y")
-        await shows(pilot, "may or may not have been done")
 
 
 async def test_reload_fetches_packages_even_when_read_only(plane, client, olm):

@@ -60,6 +60,8 @@ async def loaded(pilot):
     feeds = [workspace.host.cache[query] for query in subject.queries + subject.extras]
     await asyncio.gather(*(feed.settled.wait() for feed in feeds))
     workspace.update()
+    await eventually(lambda: all(kind.of(workspace.host.cache).at_rest for kind in subject.lookups))
+    workspace.update()
     await pilot.pause()
     return workspace.view
 
