@@ -50,12 +50,13 @@ def effects(situation: Situation, channel: str, approval: str) -> list[Effect]:
         return []
     holders = situation.neighbours_that_are("Manual")
     unreviewed = approval == "Automatic" and not holders
-    return [
+    found = [
         _on_version(situation, channel, unreviewed),
         *_on_neighbours(situation, approval, holders),
         *_on_waiting_plan(situation, channel, unreviewed),
         *_on_channel(situation, channel),
     ]
+    return sorted(found, key=lambda effect: effect.tone != "error")
 
 
 def _on_version(situation: Situation, name: str, unreviewed: bool) -> Effect:
