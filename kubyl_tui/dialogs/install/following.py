@@ -1,0 +1,174 @@
+"""Follows an install to its end, and approves its first plan if that is the one agreed to."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical
+from textual.content import Content
+from textual.screen import ModalScreen
+from textual.widgets import Static
+
+from kubyl_kube import changes
+from kubyl_kube.cache import Cache
+from kubyl_kube.errors import Changed, KubeError
+from kubyl_kube.objects import Json, name_of, text_at
+from kubyl_tui.dialogs.approve import approve
+from kubyl_tui.dialogs.review import open_review
+from kubyl_tui.host import Host
+from kubyl_tui.lifecycle.arrival import STAGES, Outcome, arrival, departures, surprises
+from kubyl_tui.lifecycle.wish import MANUAL, Wish
+from kubyl_tui.operators import plans, queries
+from kubyl_tui.operators.join import Operator
+from kubyl_tui.operators.operator_rows import operators
+from kubyl_tui.review.plan_review import review_plan
+from kubyl_tui.subjects import age, failures
+from widgets.details import Block, Card, Details, Facts
+from widgets.plain import plain
+from widgets.tones import GLYPHS
+
+_QUERIES = (queries.SUBSCRIPTIONS, queries.INSTALL_PLANS, queries.CSVS, queries.OPERATOR_GROUPS)
+_FIRST_INSTANCE = "operatorframework.io/initialization-resource"
+
+
+class Following(ModalScreen[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape", "leave", "Close", id="form.cancel"),
+        Binding("d", "review", "Review", id="review"),
+        Binding("a", "approve", "Approve", id="approve"),
+    ]
+    DEFAULT_CSS = """
+    Following {
+        align: center middle;
+        & > Vertical {
+            width: 78; max-width: 96%; height: auto; max-height: 100%;
+            padding: 0 1; background: $surface;
+            border: round $primary; border-title-style: bold; border-title-color: $foreground;
+        }
+        Details { height: auto; max-height: 70vh; margin: 1 0; }
+    }
+    """
+
+    def __init__(self, host: Host, wish: Wish, *, approves: bool) -> None:
+        super().__init__()
+        self.host, self.wish, self.approves = host, wish, approves
+        self.cache = Cache(host.session.source, wish.namespace)
+        self.operator: Operator | None = None
+        self.state = arrival(None)
+        self.doubts: list[str] = []
+        """Why the first plan was left to the user."""
+        self._approved = ""
+        self._started = host.now()
+        self._changed = asyncio.Event()
+        self.cache.listener = lambda before, after: self._changed.set()
+
+    def compose(self) -> ComposeResult:
+        with Vertical() as frame:
+            frame.border_title = Content(plain(f"Installing {self.wish} in {self.wish.namespace}"))
+            yield Details()
+            yield Static(id="keys")
+
+    def on_mount(self) -> None:
+        for query in _QUERIES:
+            self.run_worker(self.cache[query].run())
+        self.run_worker(self._follow())
+        self.set_interval(1, self._draw)
+        self._draw()
+
+    async def _follow(self) -> None:
+        await asyncio.gather(*(self.cache[query].settled.wait() for query in _QUERIES))
+        key = f"sub:{self.wish.namespace}/{self.wish.package}"
+        while await self._changed.wait():
+            self._changed.clear()
+            found = next((op for op in operators(self.cache) if op.key == key), None)
+            self.state = arrival(found, seen_before=self.state.reached > 0)
+            self.operator = found
+            self._draw()
+            if self.approves and found and self.state.outcome == Outcome.AWAITS_APPROVAL:
+                await self._approve_if_as_shown(found.plan)
+                self._draw()
+
+    async def _approve_if_as_shown(self, plan: Json) -> None:
+        try:
+            client = self.host.session.writer()
+            self.doubts = departures(self.wish, plan)
+            if not self.doubts:
+                review = await review_plan(client, plan)
+                if review.superseded:
+                    return
+                self.doubts = surprises(review)
+            if not self.doubts:
+                await changes.execute(plans.approval(client, plan))
+        except Changed:
+            return  # The watch brings the plan as it is now.
+        except KubeError as error:
+            self.doubts = [str(error)]
+        self.approves = False
+        self._approved = "" if self.doubts else name_of(plan)
+
+    @property
+    def _waiting_plan(self) -> Json:
+        """The plan that is left for the user to review."""
+        if self.approves or not self.operator or self.state.outcome != Outcome.AWAITS_APPROVAL:
+            return {}
+        return {} if name_of(self.operator.plan) == self._approved else self.operator.plan
+
+    def _draw(self) -> None:
+        failing = self.state.outcome == Outcome.FAILING
+        now = GLYPHS["error" if failing else "warning" if self._waiting_plan else "busy"]
+        marks = [GLYPHS["good"]] * self.state.reached + [now] + [GLYPHS["muted"]] * len(STAGES)
+        stages = "\n".join(mark + stage for mark, stage in zip(marks, STAGES, strict=False))
+        blocks: list[Block] = [Facts("", [("", stages)]), self._verdict()]
+        if unread := failures(self.cache, _QUERIES):
+            blocks.append(Card("Some of it cannot be followed", unread, "unknown"))
+        self.query_one(Details).show(blocks)
+        keys = {"d": "review", "a": "approve"} if self._waiting_plan else {}
+        done = self.state.outcome == Outcome.RUNNING
+        keys["esc"] = "close" if done or keys else "stop following"
+        parts = (Content.assemble((key, "bold $text-accent"), f" {to}") for key, to in keys.items())
+        self.query_one("#keys", Static).update(Content("  ").join(parts))
+
+    def _verdict(self) -> Card:
+        wish, detail = self.wish, self.state.detail
+        sentence = detail[:1].upper() + detail[1:]
+        if self.state.outcome == Outcome.RUNNING:
+            stays = ["It stays on this version until you approve an upgrade."]
+            needs = bool(text_at(wish.channel.head, "metadata", "annotations", _FIRST_INSTANCE))
+            use = "It needs an instance to start work" if needs else "To use it, create an instance"
+            lines = stays * (wish.approval == MANUAL) + [f"{use}: c on the Operators tab."]
+            return Card(f"{wish.package} {detail} is running", lines, "good")
+        if self.state.outcome == Outcome.FAILING:
+            return Card("The install is failing", [sentence, "The Doctor tab says more."], "error")
+        if plan := self._waiting_plan:
+            title = f"Plan {name_of(plan)} " + ("was not approved" if self.doubts else "waits")
+            held = [] if wish.approval == MANUAL else ["A Manual neighbour holds it."]
+            moves = f"It moves {', '.join(map(str, plans.moves(plan)))}."
+            return Card(title, self.doubts or [*held, moves], "warning")
+        if self.state.outcome == Outcome.AWAITS_APPROVAL:
+            sentence = "Reviewing its plan before approval"
+        lines = ["If you leave now, its first plan waits for you."] * self.approves
+        return Card(f"{sentence} ({age(self._started, self.host.now())})", lines, "busy")
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action not in ("review", "approve") or bool(self._waiting_plan)
+
+    def _hand_over(self, dialog: Callable[[Host, Json, str], Awaitable[object]]) -> None:
+        self.host.start(partial(dialog, self.host, self._waiting_plan, self.wish.package))
+
+    def action_review(self) -> None:
+        self._hand_over(open_review)
+
+    def action_approve(self) -> None:
+        self._hand_over(approve)
+
+    def action_leave(self) -> None:
+        if not self.is_active:
+            return
+        if self.approves or self._waiting_plan:
+            self.host.tell(
+                f"{self.wish} needs its plan approved: a on the Operators tab.", "warning"
+            )
+        self.dismiss()

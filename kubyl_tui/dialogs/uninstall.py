@@ -1,0 +1,117 @@
+"""Uninstalling an operator: how much is to go, a summary of what goes and stays, the write."""
+
+from collections import Counter
+from functools import partial
+
+from kubyl_kube.access import Permission
+from kubyl_kube.errors import KubeError
+from kubyl_kube.kinds import CRDS
+from kubyl_kube.objects import Json, key_of, name_of, namespace_of, qualified
+from kubyl_tui.dialogs.forms import choose, waiting_for
+from kubyl_tui.host import Host
+from kubyl_tui.lifecycle.footprint import Api, Footprint, read_footprint
+from kubyl_tui.lifecycle.leftovers import warnings
+from kubyl_tui.lifecycle.removal import Reach, refusal, removal_plan
+from kubyl_tui.operators import groups
+from kubyl_tui.operators.csvs import is_copy
+from kubyl_tui.operators.join import Operator
+from kubyl_tui.operators.kinds import CSVS, SUBSCRIPTIONS
+from widgets.counts import counted
+from widgets.details import Block, Card
+
+
+async def uninstall(host: Host, operator: Operator) -> None:
+    client, namespace = host.session.writer(), operator.namespace
+    known = [operator.csv, operator.newest_csv]
+    if any(csv and is_copy(csv) for csv in known):
+        raise KubeError(f"This is a copy. Uninstall {operator.package} in its own namespace.")
+    parts = ((SUBSCRIPTIONS, operator.subscription), (CSVS, operator.newest_csv))
+    await host.require(*(Permission("delete", kind, *key_of(obj)) for kind, obj in parts if obj))
+    subscription = name_of(operator.subscription)
+    read = partial(read_footprint, client, operator.package, namespace, subscription, known)
+    footprint = await waiting_for(host, read, f"Finding what belongs to {operator.package}…")
+    if why := refusal(footprint, Reach.OPERATOR):
+        raise KubeError(why)
+    options = choices(footprint)
+    title = f"Uninstall {operator.package} from {namespace}: what should go?"
+    picked = await choose(host, title, list(options.values())) if len(options) > 1 else 0
+    if picked is None:
+        return
+    reach = list(options)[picked]
+    plan = removal_plan(client, footprint, reach)
+    if reach == Reach.CRDS:
+        await host.require(*(Permission("delete", CRDS, name=a.name) for a in footprint.removable))
+    word = operator.package if subscription else name_of(operator.newest_csv)
+    await host.propose(
+        plan,
+        summary(footprint, reach),
+        prod_word=word,
+        word=word if reach > Reach.OPERATOR else "",
+        done=f"Uninstalled {operator.package} from {namespace}.",
+    )
+
+
+def choices(footprint: Footprint) -> dict[Reach, str]:
+    found = {Reach.OPERATOR: "The operator only. Its CRDs and instances stay"}
+    unknown, going, total = (
+        footprint.instances_unread,
+        len(footprint.removable),
+        len(footprint.apis),
+    )
+    instances = counted(len(footprint.instances), "instance")
+    if unknown:
+        return found | {Reach.INSTANCES: "Its instances too (not possible: they are unknown)"}
+    if footprint.instances:
+        found[Reach.INSTANCES] = f"The operator and its {instances}"
+    if total:
+        crds = f"its {counted(total, 'CRD')}"
+        crds = crds if going == total else f"{going or 'none'} of {crds} (the preview says why)"
+        middle = f", its {instances}" if footprint.instances else ""
+        found[Reach.CRDS] = f"The operator{middle} and {crds}"
+    return found
+
+
+def summary(footprint: Footprint, reach: Reach) -> list[Block]:
+    lost, goes, stays = [], [], []
+    for api in footprint.apis:
+        if reach >= Reach.INSTANCES and api.ours:
+            lost.append(_instances(api, api.ours))
+        if reach == Reach.CRDS and not api.kept_because:
+            lost.append(f"CRD {api.name}")
+        else:
+            stays.append(_staying(api, reach))
+    if footprint.subscription:
+        goes.append(f"Subscription {name_of(footprint.subscription)}")
+    if names := ", ".join(map(name_of, footprint.csvs)):
+        goes.append(f"CSV {names}, with its Deployments, RBAC, webhooks and API services")
+    if footprint.apis and reach == Reach.OPERATOR:
+        stays.append("The instances' workloads and volumes, with nothing to look after them")
+    stays.append(f"Namespace {footprint.namespace}, its OperatorGroup, and any other operator")
+    cards = [
+        Card("Deleted for good, with any data", lost, "error"),
+        Card("Before you go on", list(warnings(footprint, reach)), "warning"),
+        Card("Goes", goes, "warning"),
+        Card("Stays", stays, "good"),
+    ]
+    return [Card(c.title, [f"• {line}" for line in c.lines], c.tone) for c in cards if c.lines]
+
+
+def _instances(api: Api, found: list[Json]) -> str:
+    kind = api.resource.kind if api.resource else api.name
+    if len(found) <= groups.MOST_NAMED:
+        return f"{kind} {', '.join(qualified(*key_of(obj)) for obj in found)}"
+    homes = Counter(map(namespace_of, found))
+    where = groups.describe(tuple(f"{home} ({n:,})" for home, n in homes.most_common()))
+    return f"{len(found):,} of kind {kind}" + ("" if "" in homes else f", in {where}")
+
+
+def _staying(api: Api, reach: Reach) -> str:
+    left = api.others if reach >= Reach.INSTANCES else [*api.ours, *api.others]
+    if unread := api.ours_unread if not left else None:
+        instances = f", and its instances, which are unknown ({unread.why})"
+    elif left:
+        instances = f", and {_instances(api, left)}"
+    else:
+        instances = "" if api.others_unread or api.ours else ", which has no instances"
+    because = f". Kept because {api.kept_because}" if reach == Reach.CRDS else ""
+    return f"CRD {api.name}{instances}{because}"
