@@ -46,6 +46,7 @@ class CatalogContents(Lookup):
 
     def __init__(self, cache: Cache) -> None:
         super().__init__(cache)
+        self.followers: list[Callable[[], None]] = []
         self._read: dict[str, dict[str, Package]] = {}
         self._failed: dict[str, tuple[float, str]] = {}
         self._reading: dict[str, int] = {}
@@ -67,7 +68,7 @@ class CatalogContents(Lookup):
             return Catalog(obj, None, obstacle)
         if (key := _key(obj)) in self._read:
             return Catalog(obj, self._read[key])
-        return Catalog(obj, None, self._failed.get(key, (0, "it is still being read"))[1])
+        return Catalog(obj, None, self._failed.get(key, (0, "it has not been read yet"))[1])
 
     async def catch_up(self) -> None:
         await self.read(lambda catalog: True)
@@ -140,6 +141,8 @@ class CatalogContents(Lookup):
             self.loading, self.failures, self.notes = loading, failures, notes
             self._reported = time.monotonic()
             self.changed()
+            for follower in self.followers:
+                follower()
 
 
 def _key(obj: Json) -> str:

@@ -102,6 +102,16 @@ def judge(traits: Traits, support: Support, watched: Names | None = None) -> Eli
     return Eligibility(tuple(sorted(reasons, key=lambda each: list(Weight).index(each.weight))))
 
 
+def watch_problem(modes: Names | None, namespace: str, watched: str) -> str:
+    """Why a bundle cannot be installed in `namespace` to watch `watched`; empty if it can."""
+    needed = ALL if not watched else OWN if watched == namespace else SINGLE
+    if modes is None or needed in modes:
+        return ""
+    allowed = {ALL: "empty", OWN: f"{namespace}, its own", SINGLE: "another than its own"}
+    choices = " or ".join(text for mode, text in allowed.items() if mode in modes)
+    return f"It does not support {needed}: the watch namespace must be {choices}."
+
+
 def _contents(traits: Traits) -> Iterator[Reason]:
     if traits.format != REGISTRY_V1:
         message = f"Is a {traits.format} bundle, and OLM v1 installs only {REGISTRY_V1}."

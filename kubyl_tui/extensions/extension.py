@@ -96,6 +96,16 @@ class Extension:
             for part in parts or [""] * is_true(self.obj, "Deprecated")
         ]
 
+    def asking_for(self, version: str, channels: tuple[str, ...]) -> "Extension":
+        """The same extension with another version and other channels."""
+        source = self.obj["spec"]["source"]
+        asked = source["catalog"] | {"version": version, "channels": list(channels)}
+        catalog = {name: value for name, value in asked.items() if value}
+        return self.with_spec(self.obj["spec"] | {"source": source | {"catalog": catalog}})
+
+    def with_spec(self, spec: object) -> "Extension":
+        return Extension(self.obj | {"spec": spec})
+
     def selects(self, catalog: Json) -> bool:
         try:
             return selects({"label": self._asked("selector")}, catalog)

@@ -24,6 +24,8 @@ class Outlook:
     """Why nothing can be said."""
     beyond: str = ""
     """A version higher than the path reaches: in another channel, or with no edge to it."""
+    lower: str = ""
+    """With no path: a lower version that an edge leads to, as when a package is renumbered."""
 
 
 def known_catalogs(cache: Cache) -> list[Catalog] | Unread:
@@ -49,7 +51,13 @@ def outlook_of(extension: Extension, catalogs: Sequence[Catalog] | Unread) -> Ou
     reached = path[-1].bundle.version if path else extension.version
     best = package.best()
     beyond = best.version if installed and best and order(best.version) > order(reached) else ""
-    return Outlook(catalog.name, package, path, beyond=beyond)
+    hops = (
+        edges_of(package, extension.channels).successors(installed)
+        if installed and not path
+        else []
+    )
+    lower = hops[0].bundle.version if hops else ""
+    return Outlook(catalog.name, package, path, beyond=beyond, lower=lower)
 
 
 @lru_cache(maxsize=1024)

@@ -1,6 +1,5 @@
 """The Extensions list."""
 
-import asyncio
 from dataclasses import dataclass
 
 from kubyl_kube.cache import Cache
@@ -23,27 +22,22 @@ class Line:
 class SelectedCatalogs(Lookup):
     """Reads only the catalogs that extensions select. The list is whole without them."""
 
+    def __init__(self, cache: Cache) -> None:
+        super().__init__(cache)
+        self._contents = CatalogContents.of(cache)
+        self._contents.followers.append(self._mirror)
+
+    def _mirror(self) -> None:
+        self.loading, self.notes = self._contents.loading, self._contents.failures
+        self.changed()
+
     async def catch_up(self) -> None:
-        contents = CatalogContents.of(self.cache)
         extensions = [Extension(obj) for obj in self.cache.objects(kinds.EXTENSIONS)]
-        before = contents.version
-        reading = asyncio.ensure_future(
-            contents.read(lambda catalog: any(each.selects(catalog.obj) for each in extensions))
-        )
-        try:
-            while not reading.done():
-                await asyncio.wait([reading], timeout=0.2)
-                if contents.version != before:
-                    before, self.loading = contents.version, contents.loading
-                    self.notes = contents.failures
-                    self.changed()
-        finally:
-            reading.cancel()
-        self.loading = ""
-        reading.result()
+        await self._contents.read(lambda found: any(e.selects(found.obj) for e in extensions))
+        self._mirror()
 
     async def reload(self) -> None:
-        CatalogContents.of(self.cache).forget_failures()
+        self._contents.forget_failures()
         await self.catch_up()
 
 

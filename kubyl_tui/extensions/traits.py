@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from kubyl_kube.objects import Json, dig, mappings_at, text_at
+from kubyl_kube.objects import Json, dig, mappings_at, split_api_version, text_at
 from kubyl_tui.operators.csvs import PROPERTIES, parse_properties
 
 REGISTRY_V1 = "registry+v1"
@@ -77,6 +77,13 @@ def api_name(api: object) -> str:
     """A property names its group; a CSV's description of a CRD has it in the CRD's name."""
     group = text_at(api, "group") or text_at(api, "name").partition(".")[2]
     return f"{text_at(api, 'kind')} ({group}/{text_at(api, 'version')})"
+
+
+def api_parts(name: str) -> tuple[str, str, str]:
+    """The group, kind and version in an `api_name`."""
+    kind, _, api_version = name.removesuffix(")").partition(" (")
+    group, version = split_api_version(api_version)
+    return group, kind, version
 
 
 def _names(names: Iterable[str]) -> Names:

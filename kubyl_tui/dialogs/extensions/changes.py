@@ -1,0 +1,129 @@
+"""Upgrading, pinning, changing channels, editing and deleting an extension."""
+
+from kubyl_kube.documents import to_yaml
+from kubyl_kube.errors import BadInput
+from kubyl_tui.dialogs.editor import edit_text
+from kubyl_tui.dialogs.extensions.cards import loss_cards, review_cards
+from kubyl_tui.dialogs.extensions.reviewing import reviewed, show_review
+from kubyl_tui.dialogs.forms import Field, Values, ask, choose, waiting_for
+from kubyl_tui.extensions import drafts, writes
+from kubyl_tui.extensions.extension import Extension
+from kubyl_tui.extensions.packages import Package
+from kubyl_tui.extensions.ranges import version_range
+from kubyl_tui.extensions.resolution import edges_of
+from kubyl_tui.extensions.subject import Line
+from kubyl_tui.host import Host
+from widgets.details import Card
+
+VERSION_HINT = "An exact version pins it. A range (~1.2), or nothing, upgrades by itself."
+
+
+async def _offer(host: Host, title: str, before: Extension, after: Extension) -> bool:
+    if after.obj["spec"] == before.obj["spec"]:
+        raise BadInput("That is what it asks for already.")
+    version_range(after.wanted)
+    review = await reviewed(host, after)
+    plan = writes.change(host.session.writer(), title, review)
+    word = before.name if review.needs_typing else ""
+    summary = review_cards(review, before)
+    return await host.propose(
+        plan, summary, prod_word=before.name, word=word, done=f"Saved: {title}"
+    )
+
+
+async def _next_version(host: Host, line: Line) -> Extension | None:
+    extension, package, path = line.extension, line.outlook.package, line.outlook.path
+    assert package and extension.installed
+    successors = edges_of(package, extension.channels).successors(extension.installed)
+    hops = [path[0], *(hop for hop in successors if hop.bundle != path[0].bundle)]
+    labels = [
+        f"{hop.bundle.version} ({hop.edge}, {hop.channel})"
+        + (" deprecated" if hop.bundle.deprecation else "")
+        for hop in hops
+    ]
+    labels[0] += f" on the shortest path to {path[-1].bundle.version}" if path[1:] else ""
+    title = f"One hop from {extension.version}"
+    chosen = await choose(host, title, labels) if hops[1:] else 0
+    if chosen is None:
+        return None
+    return extension.asking_for(hops[chosen].bundle.version, extension.channels)
+
+
+async def upgrade(host: Host, line: Line) -> None:
+    if after := await _next_version(host, line):
+        await _offer(host, f"Upgrade {after.name} to {after.wanted}", line.extension, after)
+
+
+async def review(host: Host, line: Line) -> None:
+    if after := await _next_version(host, line):
+        await show_review(host, await reviewed(host, after))
+
+
+async def pin(host: Host, line: Line) -> None:
+    """An extension that is pinned where it runs is unpinned."""
+    extension = line.extension
+    if extension.installed and extension.wanted != extension.version:
+        after = extension.asking_for(extension.version, extension.channels)
+        await _offer(host, f"Pin {extension.name} at {extension.version}", extension, after)
+    elif extension.installed:
+        await _ask(host, line, f"Unpin {extension.name}", "version", "")
+    else:
+        await _ask(host, line, f"Pin {extension.name}", "version", extension.wanted)
+
+
+async def change_channels(host: Host, line: Line) -> None:
+    title = f"Change the channels of {line.extension.name}"
+    await _ask(host, line, title, "channels", line.extension.wanted)
+
+
+def channels_field(package: Package | None, default: str = "") -> Field:
+    names = list(package.channels) if package else []
+    hint = f"Empty means all. It has: {', '.join(names)}" if names else "Empty means all."
+    return Field("Channels", hint, suggestions=names, default=default)
+
+
+async def _ask(host: Host, line: Line, title: str, first: str, version: str) -> None:
+    extension, package = line.extension, line.outlook.package
+    versions = [bundle.version for bundle in package.versions()] if package else []
+    fields = {
+        "version": Field("Version", VERSION_HINT, suggestions=versions),
+        "channels": channels_field(package),
+    }
+
+    async def attempt(values: Values) -> bool:
+        channels = drafts.channels_in(values["channels"])
+        return await _offer(
+            host, title, extension, extension.asking_for(values["version"], channels)
+        )
+
+    values = {"version": version, "channels": ", ".join(extension.channels)}
+    await ask(host, title, {first: fields[first]} | fields, values, attempt)
+
+
+async def edit(host: Host, line: Line, *, outside: bool = False) -> None:
+    extension = line.extension
+
+    async def attempt(text: str) -> bool:
+        after = drafts.checked(extension.with_spec(drafts.one_mapping(text)))
+        return await _offer(host, f"Change extension {extension.name}", extension, after)
+
+    heading = Card(f"The spec of extension {extension.name}", ["Saving shows a review first."])
+    await edit_text(host, heading, to_yaml(extension.obj["spec"]), attempt, outside=outside)
+
+
+async def delete(host: Host, line: Line) -> None:
+    extension, client = line.extension, host.session.writer()
+    losses = await waiting_for(
+        host, lambda: writes.losses_of(client, extension), "Counting its instances"
+    )
+    rest = Card(
+        "The operator and all else that it installed will be deleted",
+        [f"The namespace {extension.namespace} stays. None of this can be undone."],
+    )
+    await host.propose(
+        writes.deletion(client, extension, losses),
+        [*loss_cards(losses), rest],
+        prod_word=extension.name,
+        word=extension.name,
+        done=f"Deleting extension {extension.name}",
+    )

@@ -1,0 +1,156 @@
+"""What OLM v1 will do once an extension's spec is saved, as far as that can be told."""
+
+import asyncio
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from kubyl_kube.source import Source
+from kubyl_tui.extensions import entry_checks
+from kubyl_tui.extensions.collisions import collisions
+from kubyl_tui.extensions.contents import Catalog
+from kubyl_tui.extensions.entry_checks import kind_of, provided
+from kubyl_tui.extensions.extension import Extension
+from kubyl_tui.extensions.holdings import Holding, holdings, owned_crds
+from kubyl_tui.extensions.manifest_checks import manifest_findings, read_upgrade
+from kubyl_tui.extensions.resolution import Choice, course, offers
+from kubyl_tui.extensions.support import Support
+from kubyl_tui.review.crd import Crd
+from kubyl_tui.review.crd_changes import CrdPair
+from kubyl_tui.review.findings import (
+    VERDICT_OF,
+    Finding,
+    Level,
+    Section,
+    Unread,
+    Verdict,
+    gravest,
+    gravest_first,
+)
+from kubyl_tui.review.reading import attempt, openshift_version
+from kubyl_tui.review.upgrade import Surroundings
+
+
+@dataclass
+class ChangeReview:
+    extension: Extension
+    """With the spec that is to be saved."""
+    catalogs: list[Catalog] = field(default_factory=list)
+    """Those that offer its package."""
+    moves: list[Choice] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    crds: list[CrdPair] = field(default_factory=list)
+    """Only where the catalog embeds manifests."""
+    dropped: list[Crd] = field(default_factory=list)
+    losses: list[Holding] = field(default_factory=list)
+    """Of `dropped`: OLM v1 deletes what a new bundle no longer has."""
+    losses_unknown: bool = False
+
+    @property
+    def verdict(self) -> Verdict:
+        return VERDICT_OF[gravest(self.findings)]
+
+    @property
+    def needs_typing(self) -> bool:
+        return bool(self.losses or self.losses_unknown or self.verdict == Verdict.BLOCKED)
+
+    def note(self, level: Level, check: str, message: str) -> None:
+        self.findings.append(Finding(Section.PLAN, level, check, self.extension.name, message))
+
+
+async def review_change(
+    source: Source,
+    extension: Extension,
+    catalogs: Sequence[Catalog] | Unread,
+    support: Support,
+    progress: Callable[[str], None] = lambda doing: None,
+) -> ChangeReview:
+    """Raises only for a version that is no range. What cannot be read is `unchecked`."""
+    review = ChangeReview(extension)
+    await asyncio.to_thread(_plot, review, catalogs, support)
+    if review.moves:
+        progress("Reading its CRDs")
+        await _inspect(source, review, support, progress)
+    review.findings = gravest_first(dict.fromkeys(review.findings))
+    return review
+
+
+def _plot(review: ChangeReview, catalogs: Sequence[Catalog] | Unread, support: Support) -> None:
+    extension = review.extension
+    if not extension.pinned:
+        within = f" within {extension.wanted}" if extension.wanted else ""
+        message = f"It will take every later upgrade{within} by itself, with no approval or review."
+        review.note(Level.WARNING, "unpinned", message)
+    if extension.installed and extension.status.word in ("Upgrading", "Reconciling"):
+        message = f"It is {extension.status.word.lower()}, and may leave {extension.version} first."
+        review.note(Level.WARNING, "under-way", message)
+    offered = offers(extension, catalogs)
+    if isinstance(offered, Unread):
+        stays = extension.wanted == extension.version
+        what = "that a catalog still offers it" if stays else "what it will install or delete"
+        review.findings.append(offered.finding(Section.PLAN, "catalog", extension.name, what))
+        review.losses_unknown = bool(extension.installed) and not (stays and extension.pinned)
+        return
+    review.catalogs = [catalog for catalog, _ in offered]
+    known = {channel for _, package in offered for channel in package.channels}
+    for channel in (each for each in extension.channels if offered and each not in known):
+        review.note(Level.WARNING, "channel", f"No catalog has its channel {channel}.")
+    moves, refusal = course(extension, offered)
+    for choice in moves:
+        review.moves.append(choice)
+        if entry_checks.obstacles(extension, choice.bundle, support):
+            return  # The resolver does not fall back to an older bundle.
+    if refusal:
+        hop = f" and is {extension.version} or one hop from it"
+        edges = extension.installed and not (extension.self_certified or refusal.tied)
+        review.note(Level.BLOCKER, "resolution", f"OLM v1 will fail: {refusal}{hop * bool(edges)}.")
+
+
+async def _inspect(
+    source: Source, review: ChangeReview, support: Support, progress: Callable[[str], None]
+) -> None:
+    extension, first = review.extension, review.moves[0]
+    limited = any(choice.bundle.max_openshift for choice in review.moves)
+    live, kubernetes = await asyncio.gather(
+        owned_crds(source, extension), attempt(source.server_version(), "get /version")
+    )
+    around = Surroundings("", kubernetes, await openshift_version(source) if limited else None)
+    upgrade = await read_upgrade(source, extension, first, live, progress)
+    review.crds, findings = upgrade.crds, review.findings
+    if not isinstance(live, Unread):
+        findings += _dropped(review, live)
+        findings += await collisions(source, review.moves, live)
+        review.losses = await holdings(source, review.dropped)
+    else:
+        review.losses_unknown = bool(extension.installed)
+        what = "which CRDs it drops, and which exist already"
+        findings.append(live.finding(Section.CRDS, "crd-deleted", extension.name, what))
+    for loss in review.losses:
+        message = f"OLM v1 will delete this CRD with all its instances. {loss}."
+        findings.append(Finding(Section.CRDS, Level.WARNING, "crd-deleted", loss.crd, message))
+    for choice in review.moves:
+        findings += entry_checks.entry_findings(extension, choice, support, around)
+        if not isinstance(live, Unread) and (choice is not first or not upgrade.crds):
+            findings += entry_checks.version_findings(live, choice.bundle)
+    findings += await manifest_findings(source, extension, upgrade, progress)
+    if isinstance(upgrade.new, Unread):
+        what = "its CRDs' schemas" + " or their instances" * bool(extension.installed)
+        findings.append(upgrade.new.finding(Section.CRDS, "crd", extension.package, what))
+    if review.moves[1:]:
+        later = Unread("only the first hop's manifests are compared")
+        what = "schemas, permissions and images in the later hops"
+        findings.append(later.finding(Section.PLAN, "later-hops", extension.name, what))
+
+
+def _dropped(review: ChangeReview, live: list[Crd]) -> Iterator[Finding]:
+    installed = review.extension.installed
+    before = review.moves[0].package.bundles.get(installed.name if installed else "")
+    kept = [provided(choice.bundle) for choice in review.moves]
+    for crd in live:
+        if all(kind_of(crd) in kinds_kept for kinds_kept in kept):
+            continue
+        if before and kind_of(crd) not in provided(before):
+            review.losses_unknown = True
+            unlisted = Unread("the catalog does not list it for the installed version either")
+            yield unlisted.finding(Section.CRDS, "crd-deleted", crd.name, "whether it is kept")
+        else:
+            review.dropped.append(crd)

@@ -1,0 +1,79 @@
+"""The plans that make, change and delete an extension."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from kubyl_kube.changes import Create, Delete, Plan, Premise, ReplaceSpec, Seen, Step
+from kubyl_kube.client import Client
+from kubyl_kube.kinds import NAMESPACES
+from kubyl_kube.objects import Resource
+from kubyl_tui.extensions.extension import Extension
+from kubyl_tui.extensions.holdings import Holding, beyond, holdings, owned_crds
+from kubyl_tui.extensions.kinds import CLUSTER_CATALOGS, CLUSTER_EXTENSIONS
+from kubyl_tui.extensions.review import ChangeReview
+from kubyl_tui.extensions.store import digest_of
+from kubyl_tui.review.findings import Level, Unread, gravest_first
+from kubyl_tui.review.reading import find
+
+ACCOUNTS = Resource("", "v1", "serviceaccounts", "ServiceAccount")
+
+
+async def creation(client: Client, review: ChangeReview, needs_account: bool | None) -> Plan:
+    """Adds to the review what the extension needs besides its bundle."""
+    extension = review.extension
+    steps: list[Step] = [Create(CLUSTER_EXTENSIONS, extension.obj)]
+    if await find(client, NAMESPACES.ref(extension.namespace)) is None:
+        body = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": extension.namespace}}
+        steps.insert(0, Create(NAMESPACES, body, exists_ok=True))
+    watched = extension.watch_namespace
+    if watched not in ("", extension.namespace) and not await find(client, NAMESPACES.ref(watched)):
+        message = f"The watch namespace {watched} does not exist. OLM v1 retries until it does."
+        review.note(Level.WARNING, "watch-namespace", message)
+    if needs_account is False:
+        review.note(Level.INFO, "account", "OLM v1 installs it with cluster-admin's rights.")
+    elif extension.account:
+        ref = ACCOUNTS.ref(extension.account, extension.namespace)
+        needs = "must be able to create the whole bundle and grant its permissions"
+        if await find(client, ref) is None:
+            review.note(Level.WARNING, "account", f"{ref} does not exist. Make it: it {needs}.")
+        else:
+            review.note(Level.UNCHECKED, "account", f"{ref} {needs}, which was not checked.")
+    review.findings = gravest_first(review.findings)
+    premise = Premise(partial(_newer_catalogs, client, review))
+    return Plan(client, f"Install {extension.package}", tuple(steps), (premise,))
+
+
+def change(client: Client, title: str, review: ChangeReview) -> Plan:
+    extension = review.extension
+
+    async def objections() -> list[str]:
+        # An upgrade that the controller makes by itself leaves the generation as it was.
+        now = Extension(await client.find(CLUSTER_EXTENSIONS.ref(extension.name)) or extension.obj)
+        moved = [f"it now runs {now.version}"] if now.installed != extension.installed else []
+        more = beyond(await holdings(client, review.dropped), review.losses)
+        return [*moved, *more, *await _newer_catalogs(client, review)]
+
+    step = ReplaceSpec(Seen.of(CLUSTER_EXTENSIONS, extension.obj), extension.obj["spec"])
+    return Plan(client, title, (step,), (Premise(objections),))
+
+
+async def _newer_catalogs(client: Client, review: ChangeReview) -> list[str]:
+    return [
+        f"ClusterCatalog {catalog.name} has new content"
+        for catalog in review.catalogs
+        if isinstance(now := await find(client, CLUSTER_CATALOGS.ref(catalog.name)), dict)
+        and digest_of(now) != digest_of(catalog.obj)
+    ]
+
+
+async def losses_of(client: Client, extension: Extension) -> Sequence[Holding] | Unread:
+    crds = await owned_crds(client, extension)
+    return crds if isinstance(crds, Unread) else await holdings(client, crds)
+
+
+def deletion(client: Client, extension: Extension, shown: Sequence[Holding] | Unread) -> Plan:
+    async def objections() -> list[str]:
+        return beyond(await losses_of(client, extension), shown)
+
+    step = Delete(Seen.of(CLUSTER_EXTENSIONS, extension.obj))
+    return Plan(client, f"Delete extension {extension.name}", (step,), (Premise(objections),))

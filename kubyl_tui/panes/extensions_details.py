@@ -1,0 +1,96 @@
+"""What the Extensions tab says about one extension."""
+
+from collections.abc import Iterator
+
+from kubyl_kube.objects import conditions_of, text_at
+from kubyl_tui.extensions.eligibility import Support
+from kubyl_tui.extensions.explanations import explain
+from kubyl_tui.extensions.extension import Extension
+from kubyl_tui.extensions.subject import Line
+from kubyl_tui.host import Host
+from kubyl_tui.subjects import age_text
+from widgets.counts import counted
+from widgets.details import Block, Card, Facts
+
+
+def describe(host: Host, line: Line) -> list[Block]:
+    extension, support = line.extension, Support.of(host.cache)
+    conditions = [
+        (
+            text_at(found, "type"),
+            f"{text_at(found, 'status')}, {text_at(found, 'reason')}"
+            f" {age_text(found.get('lastTransitionTime'), host.now())}",
+        )
+        for found in conditions_of(extension.obj)
+    ]
+    deprecated = extension.deprecations
+    return [
+        *_trouble(extension),
+        *([Card("Deprecated", deprecated, "warning")] if deprecated else []),
+        *_path(line, support),
+        _facts(line, support),
+        Facts("Conditions", conditions),
+    ]
+
+
+def _trouble(extension: Extension) -> Iterator[Card]:
+    status = extension.status
+    running = f"{extension.version} is still installed. " if extension.version else ""
+    if known := explain(status.message):
+        lines = [f"{running}{known.fix}", f"OLM says: {status.message}"]
+        yield Card(f"{status.word}: {known.cause}", lines, status.tone)
+    elif status.tone != "good":
+        lines = [running] if running and status.tone == "error" else []
+        if status.word == "Reconciling":
+            lines = ["operator-controller has not yet reported on the present spec."]
+        yield Card(status.word, [*lines, *filter(None, [status.message])], status.tone)
+
+
+def _path(line: Line, support: Support) -> Iterator[Card]:
+    extension, outlook = line.extension, line.outlook
+    if not extension.installed:
+        return
+    if outlook.unknown:
+        yield Card("The upgrade path is unknown", [f"Because {outlook.unknown}."], "unknown")
+        return
+    lines, version = [], extension.version
+    for hop in outlook.path:
+        marks = " ▲ deprecated" * bool(hop.bundle.deprecation)
+        marks += " ✗ cannot run on OLM v1" * bool(hop.bundle.eligibility(support).blockers)
+        lines.append(f"{version} → {hop.bundle.version}  ({hop.edge}, {hop.channel}){marks}")
+        version = hop.bundle.version
+    if outlook.beyond:
+        lines.append(f"No edge in its channels leads to the highest version, {outlook.beyond}.")
+    if outlook.lower:
+        lines.append(
+            f"An edge leads down to {outlook.lower}. OLM v1 takes it only if pinned there."
+        )
+    if outlook.path:
+        yield Card(f"Upgrade path: {counted(len(outlook.path), 'hop')} to {version}", lines)
+    else:
+        yield Card(f"No upgrade from {version}", lines, "" if lines else "good")
+
+
+def _facts(line: Line, support: Support) -> Facts:
+    extension, package = line.extension, line.outlook.package
+    if extension.pinned:
+        wanted = f"pinned at {extension.wanted}"
+    else:
+        wanted = f"{extension.wanted or 'any'}: it upgrades by itself, with no approval"
+    account, watched = extension.account, extension.watch_namespace
+    ignored = " (ignored by this OLM v1)" if account and support.needs_account is False else ""
+    return Facts(
+        package.display_name if package else extension.name,
+        [
+            ("Package", extension.package),
+            ("Bundle", extension.installed.name if extension.installed else "none installed"),
+            ("Version", wanted),
+            ("Channels", ", ".join(extension.channels) or "all"),
+            ("Catalog", line.outlook.catalog),
+            ("Namespace", extension.namespace),
+            ("Watches", f"{watched} (Technology Preview)" if watched else "all namespaces"),
+            ("Service account", account + ignored),
+            ("Upgrade edges", "not enforced (SelfCertified)" * extension.self_certified),
+            ("CRD safety check", "" if extension.checks_crds else "off"),
+        ],
+    )

@@ -1,0 +1,105 @@
+import pytest
+
+from kubyl_kube.dump import Dump
+from kubyl_kube.errors import BadInput
+from kubyl_kube.objects import Resource
+from kubyl_tui.extensions import drafts
+from kubyl_tui.extensions.eligibility import Support
+from kubyl_tui.extensions.holdings import Holding, beyond
+from kubyl_tui.extensions.review import review_change
+from kubyl_tui.review.findings import Unread
+from kubyl_tui.sandbox.crds import OPEN, crd, new
+from tests.extensions.builders import api, bundle, catalog, extension, kite, owned_by
+
+KITES = Resource("kite.example.com", "v1", "kites", "Kite")
+WORLD = [owned_by("kite", crd(KITES, {"v1beta1": OPEN, "v1": OPEN})), new(KITES, "red", "ops")]
+BOTH = api("Kite"), api("Kite", "v1beta1")
+CHAIN = {"1.0.0": "", "1.1.0": "1.0.0", "1.2.0": "1.1.0"}
+
+
+async def review(*bundles, world=WORLD, catalogs=None, **asked):
+    plain = [bundle(version, *BOTH) for version in CHAIN]
+    catalogs = catalogs or [catalog(kite(*plain, *bundles, stable=CHAIN))]
+    asking = extension("1.0.0", **{"version": "1.1.0"} | asked)
+    source = Dump(world, version="v1.34.0")
+    return await review_change(source, asking, catalogs, Support.standard(""))
+
+
+def grave(found):
+    return {f.check for f in found.findings if f.level in ("blocker", "warning")}
+
+
+CASES = {
+    "quiet": ([], {}, "unchecked", set()),
+    "pinned where it is": ([], {"version": "1.0.0"}, "clean", set()),
+    "two hops": ([], {"version": "1.2.0"}, "blocked", {"resolution"}),
+    "unpinned": ([], {"version": ""}, "risky", {"unpinned"}),
+    "a mistyped channel": ([], {"channels": ["stable", "fats"]}, "risky", {"channel"}),
+    "served version dropped": ([bundle("1.1.0", BOTH[0])], {}, "risky", {"version-dropped"}),
+    "stored version dropped": ([bundle("1.1.0", BOTH[1])], {}, "blocked", {"stored-version"}),
+    "a dependency": (
+        [bundle("1.1.0", *BOTH, ("olm.constraint", {}))],
+        {},
+        "blocked",
+        {"ineligible"},
+    ),
+    "CRD dropped": ([bundle("1.1.0")], {}, "risky", {"crd-deleted"}),
+    "CRD dropped in a later hop": (
+        [bundle("1.2.0")],
+        {"version": ""},
+        "risky",
+        {"crd-deleted", "unpinned"},
+    ),
+}
+
+
+@pytest.mark.parametrize(("bundles", "asked", "verdict", "checks"), CASES.values(), ids=CASES)
+async def test_review(bundles, asked, verdict, checks):
+    found = await review(*bundles, **asked)
+    assert (found.verdict, grave(found)) == (verdict, checks)
+    assert found.needs_typing == (verdict == "blocked" or "crd-deleted" in checks)
+    assert [loss.instances for loss in found.losses] == [1] * ("crd-deleted" in checks)
+
+
+async def test_what_the_catalog_lacks_is_unchecked():
+    found = await review()
+    assert {f.check for f in found.findings if f.level == "unchecked"} == {
+        "crd",
+        "rbac",
+        "workload",
+    }
+
+
+@pytest.mark.parametrize(
+    "blind",
+    [{"catalogs": Unread("403")}, {"world": []}, {"catalogs": [catalog(kite(stable=CHAIN))]}],
+    ids=["no catalog", "no CRDs", "a catalog that lists no APIs"],
+)
+async def test_an_upgrade_whose_losses_are_unknown_needs_the_name(blind):
+    found = await review(**blind)
+    assert (found.verdict, found.needs_typing, found.losses) == ("unchecked", True, [])
+
+
+def test_only_more_loss_outdates_a_preview():
+    shown = [Holding("a", 2), Holding("b", Unread("403"))]
+    assert beyond([Holding("a", 1), Holding("b", 9)], shown) == []
+    for now in ([Holding("a", 3)], [Holding("c", 0)], [Holding("a", Unread("403"))], Unread("403")):
+        assert len(beyond(now, shown)) == 1
+
+
+HEAD = "apiVersion: olm.operatorframework.io/v1\nkind: ClusterExtension\nmetadata: {name: kite}\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("[1]", "one YAML mapping"),
+        ("kind: Secret", "must be a ClusterExtension"),
+        (HEAD + "spec: 7", "give a package"),
+        (HEAD + "spec: {source: {catalog: {packageName: kite, version: 1.10}}}", "in quotes"),
+        (HEAD + "spec: {namespace: A/b, source: {catalog: {packageName: kite}}}", "'A/b' must be"),
+    ],
+)
+def test_bad_text_is_refused(text, said):
+    with pytest.raises(BadInput, match=said):
+        drafts.extension_in(text)
