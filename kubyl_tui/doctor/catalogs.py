@@ -20,7 +20,7 @@ from kubyl_kube.objects import (
 )
 from kubyl_tui.doctor import reading
 from kubyl_tui.doctor.edits import Doubt, Edit, Repair
-from kubyl_tui.doctor.findings import Finding, Level, several
+from kubyl_tui.doctor.findings import Finding, Level, identity, several
 from kubyl_tui.doctor.offers import source_of
 from kubyl_tui.doctor.pods import pod_troubles
 from kubyl_tui.doctor.scene import PATIENCE_SECONDS, SETTLING_SECONDS, Answer, Scene
@@ -82,8 +82,21 @@ def catalog_findings(scene: Scene) -> Iterator[Finding]:
             ailing = is_down(catalog) or said.endswith("unhealthy")
         else:
             ailing = not catalog_at(scene, key).complete
-        if ailing and (said or _has_had_time(scene, catalog)):
+        if ailing and (said or _has_had_time(scene, catalog) or _pod_troubles(scene, key)):
             yield _finding(scene, key, catalog, said, audiences.get(key[0], []), users.get(key, []))
+        elif ailing:
+            cause = f"The catalog {qualified(*key)} is starting or reconnecting."
+            evidence = [f"Its state is {connection_state(catalog)}"]
+            culprit = identity(catalog)
+            yield Finding(
+                Level.INFO, "in-progress", culprit, cause, evidence, "Wait.", objects=[catalog]
+            )
+
+
+def _pod_troubles(scene: Scene, key: Key) -> list[str]:
+    home, name = key
+    pods = replace(reading.CATALOG_PODS, namespace=home, labels=f"{reading.CATALOG_LABEL}={name}")
+    return [each.text for each in pod_troubles(scene, scene.ask(pods))]
 
 
 def _has_had_time(scene: Scene, catalog: Json) -> bool:
@@ -103,8 +116,6 @@ def _finding(
     audience: list[Operator],
     users: list[Operator],
 ) -> Finding:
-    name, (home, short) = qualified(*key), key
-    pods = replace(reading.CATALOG_PODS, namespace=home, labels=f"{reading.CATALOG_LABEL}={short}")
     address = text_at(catalog, "spec", "address")
     state = connection_state(catalog) or text_at(catalog, "status", "reason")
     unused = "Nobody subscribes to it, but " if audience and not users else ""
@@ -120,10 +131,10 @@ def _finding(
         Level.BLOCKER if said else Level.WARNING,
         "catalog-down",
         (CATALOG_SOURCES.kind, *key),
-        f"The catalog {name} is unreachable. {unused}{stops}.",
+        f"The catalog {qualified(*key)} is unreachable. {unused}{stops}.",
         [
             state and f"Its state is {state} {text_at(catalog, 'status', 'message')}".strip(),
-            *([] if address else [each.text for each in pod_troubles(scene, scene.ask(pods))]),
+            *([] if address else _pod_troubles(scene, key)),
             said and f"OLM says: {said}",
         ],
         fix,

@@ -81,6 +81,11 @@ class Finding:
         found = [*self.objects, *(obj for op in self.operators for obj in _objects_of(op))]
         return list({identity(obj): obj for obj in found if obj}.values())
 
+    def shown(self) -> list[Json]:
+        """A missing culprit has no document, so those of its first victims stand in."""
+        victims = [obj for op in self.blocks[:MOST_NAMED] for obj in _objects_of(op)]
+        return self.documents() or victims
+
     def concerns(self, asked: set[Identity]) -> bool:
         """Whether it explains one of these objects, or may hide the explanation."""
         if self.level == Level.UNCHECKED and not self.operators and not self.objects:

@@ -130,7 +130,7 @@ def _held(site: Site, op: Operator) -> Finding | None:
         f"{heading(op)} is held by {'an override' if override else 'the running version'}:"
         f' "{words}"{still_runs(op)}',
         [
-            (said and f"OperatorCondition {name} has Upgradeable={text_at(said, 'status')}") or "",
+            f"OperatorCondition {name} has Upgradeable={said.get('status')}" if said else "",
             csv_state(site.scene, op.newest_csv),
         ],
         f"Wait for the hold to end. If it is safe to go on, set Upgradeable=True in spec.overrides"

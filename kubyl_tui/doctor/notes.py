@@ -44,7 +44,10 @@ def deprecation(op: Operator) -> Iterator[Finding]:
 
 def _approval(site: Site, op: Operator) -> Finding:
     check, cause = "awaiting-approval", f"{heading(op)} waits for approval."
-    fix = f"Review the plan, then approve it: `kubyl-tui review {op.package} -n {op.namespace}`."
+    fix = (
+        "Whether the plan will succeed is for the review to say. Open it on the Operators tab, or"
+        f" run `kubyl-tui review {op.package} -n {op.namespace}`, and then approve."
+    )
     if not is_manual(op) and site.manual:
         names = several([each.package for each in site.manual[:MOST_NAMED]])
         check = "manual-neighbour"

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from kubyl_kube.feed import Query
-from kubyl_kube.objects import Json, Key, mappings_at, name_of, namespace_of, text_at
+from kubyl_kube.objects import Json, Key, mappings_at, namespace_of, text_at
 from kubyl_tui.doctor import reading
-from kubyl_tui.doctor.scene import Site
+from kubyl_tui.doctor.scene import Answer, Site
 from kubyl_tui.operators import queries
 from kubyl_tui.operators.join import Operator
 
@@ -26,21 +26,22 @@ def places_for(subscription: Json) -> list[str]:
     )
 
 
-def _first_found(site: Site, op: Operator, query: Query) -> list[Json]:
+def _first_found(site: Site, op: Operator, query: Query) -> Answer:
     for namespace in places_for(op.subscription):
         question = replace(query, namespace=namespace)
-        if (found := site.scene.ask(question).objects) or question in site.scene.unanswered:
+        if (found := site.scene.ask(question)).objects or question in site.scene.unanswered:
             return found
-    return []
+    return Answer()
 
 
 def offered(site: Site, op: Operator) -> list[Json]:
     """Its package, once for each catalog that has it."""
-    return _first_found(site, op, replace(reading.PACKAGES, fields=f"metadata.name={op.package}"))
+    query = replace(reading.PACKAGES, fields=f"metadata.name={op.package}")
+    return _first_found(site, op, query).objects
 
 
-def package_names(site: Site, op: Operator) -> set[str]:
-    return set(map(name_of, _first_found(site, op, queries.PACKAGES)))
+def package_names(site: Site, op: Operator) -> frozenset[str]:
+    return _first_found(site, op, queries.PACKAGES).names
 
 
 def own_package(packages: list[Json], subscription: Json) -> Json:

@@ -87,8 +87,9 @@ def _resubscribe(
     # A neighbour co-owns the failed plan and so keeps it, and older OLMs would take it up again.
     edits += [Edit("delete", INSTALL_PLANS, plan)] if csvs.phase_of(plan) == "Failed" else []
     edits += [Edit("create", SUBSCRIPTIONS, body) for body in bodies]
-    changed = ["startingCSV", *approval]
-    effects = [_STOPS, f"The Subscription keeps its spec and metadata, but for {several(changed)}."]
+    starts = several([start(op) or "unset" for op in members])
+    changed = f"startingCSV is {starts}{', and approval is Manual' if hold else ''}"
+    effects = [_STOPS, f"The Subscription keeps its spec and metadata, except that {changed}."]
     if any(GENERATED_BY in annotations_of(op.subscription) for op in members):
         effects.append(f"The annotation {GENERATED_BY} goes, as it points OLM at an old plan.")
     checks: list[Guard] = [partial(guards.in_channel, body) for body in bodies]

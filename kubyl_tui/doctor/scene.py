@@ -30,6 +30,10 @@ class Answer:
     unsaved: bool = False
     """The dump holds nothing at all of this kind."""
 
+    @cached_property
+    def names(self) -> frozenset[str]:
+        return frozenset(map(name_of, self.objects))
+
     @property
     def one(self) -> Json:
         return self.objects[0] if self.objects else {}

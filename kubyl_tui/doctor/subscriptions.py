@@ -72,16 +72,16 @@ def _catalog(site: Site, op: Operator, evidence: list[str], *, exists: bool) -> 
 def _in_catalog(site: Site, op: Operator, field: str, *, guess: bool) -> Finding | None:
     subscription = op.subscription
     catalog = qualified(*offers.source_of(subscription))
-    package = offers.own_package(offers.offered(site, op), subscription)
+    known = offers.package_names(site, op)
+    listed = op.package in known
+    package = offers.own_package(offers.offered(site, op) if listed else [], subscription)
     channel = offers.own_channel(package, subscription)
     channel_name = text_at(channel, "name") or text_at(subscription, "spec", "channel")
     starting, entries = text_at(subscription, "spec", "startingCSV"), offers.entries_in(channel)
     if not package:
         # A dump may hold only some packages, and a package server that is starting serves none.
-        whole = site.held(queries.SUBSCRIPTIONS).complete and guess
-        known = offers.package_names(site, op) if whole and not field else set()
-        if known and op.package not in known:
-            field = "name"
+        if known and site.held(queries.SUBSCRIPTIONS).complete:
+            field = field or ("" if listed else "name")
     elif not channel:
         field = "channel"
     elif entries:
@@ -89,8 +89,7 @@ def _in_catalog(site: Site, op: Operator, field: str, *, guess: bool) -> Finding
     elif field != "startingCSV":
         field = ""
     if field == "name":
-        names = offers.package_names(site, op) - {op.package} if guess else ()
-        near = difflib.get_close_matches(op.package, names, cutoff=0.85)
+        near = difflib.get_close_matches(op.package, known if guess and not listed else (), 3, 0.85)
         return _finding(
             site,
             op,
@@ -98,7 +97,7 @@ def _in_catalog(site: Site, op: Operator, field: str, *, guess: bool) -> Finding
             f"The catalog {catalog} has no package {op.package}.",
             [f"Packages with a like name: {several(near)}" if near else ""],
             "Correct the Subscription's package or catalog.",
-            _other_catalogs(site, op),
+            _other_catalogs(site, op) if listed else [],
         )
     if field == "channel":
         default = text_at(package, "status", "defaultChannel")

@@ -63,8 +63,7 @@ def workload_finding(site: Site, op: Operator) -> Finding | None:
         [
             *(trouble.text for trouble in troubles),
             *map(_deployment_state, deployments),
-            (timed_out and f"The install timed out at {when} (InstallCheckFailed); OLM began again")
-            or "",
+            f"The install timed out at {when}, and OLM began again" if timed_out else "",
             csv_state(scene, csv),
         ],
         f"Make the pod start; the CSV then recovers by itself. {advice}",

@@ -1,25 +1,35 @@
 """The Doctor tab."""
 
+from collections.abc import Sequence
+
 from kubyl_tui.actions import Action, lazily
 from kubyl_tui.doctor.findings import Finding
 from kubyl_tui.doctor.subject import SUBJECT, TONES
 from kubyl_tui.host import Host
 from kubyl_tui.panes.pane import Pane
 from widgets.details import Block, Card, Facts
+from widgets.tones import Tone
+
+
+def listed(title: str, lines: Sequence[str], tone: Tone = "") -> list[Block]:
+    return [Card(title, [f"· {line}" for line in lines], tone)] if lines else []
 
 
 def _details(host: Host, finding: Finding) -> list[Block]:
     repairs = [] if host.session.read_only else [repair.label for repair in finding.repairs]
     facts = [("Culprit", finding.subject), ("Blocks", finding.blocked), ("Fix", finding.fix)]
-    for label, lines in (("Repairs", repairs), ("Evidence", finding.proof)):
-        facts.append((label, "\n".join(f"· {line}" for line in lines)))
-    return [Card(finding.message, tone=TONES[finding.level]), Facts("", facts)]
+    return [
+        Card(finding.message, tone=TONES[finding.level]),
+        Facts("", facts),
+        *listed("Repairs", repairs),
+        *listed("Evidence", finding.proof),
+    ]
 
 
 PANE: Pane[Finding] = Pane(
     SUBJECT,
     _details,
-    documents=Finding.documents,
+    documents=Finding.shown,
     actions=(
         Action(
             "repair",

@@ -6,7 +6,8 @@ from kubyl_tui.doctor import journal, repairing
 from kubyl_tui.doctor.findings import Finding
 from kubyl_tui.doctor.subject import Doctor
 from kubyl_tui.host import Host
-from widgets.details import Block, Card
+from kubyl_tui.panes.doctor import listed
+from widgets.details import Block
 
 
 async def repair(host: Host, finding: Finding) -> None:
@@ -47,5 +48,4 @@ def summary(proposal: repairing.Proposal) -> list[Block]:
     effects = list(proposal.repair.effects)
     if proposal.backup and not proposal.repair.saved_as:
         effects.append(f"What is deleted is first saved in {proposal.backup}")
-    cards = [Card("Take care", proposal.cautions, "warning"), Card("What happens", effects)]
-    return [card for card in cards if card.lines]
+    return [*listed("Take care", proposal.cautions, "warning"), *listed("What happens", effects)]

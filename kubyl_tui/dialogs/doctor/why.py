@@ -4,17 +4,29 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from kubyl_kube.cache import Cache
-from kubyl_kube.objects import Json, key_of, qualified
+from kubyl_kube.objects import Json, key_of, namespace_of, qualified
 from kubyl_tui.dialogs.listing import open_pane
 from kubyl_tui.doctor.findings import Finding, Level, identity
 from kubyl_tui.doctor.subject import SUBJECT, findings
 from kubyl_tui.host import Host
+from kubyl_tui.operators import csvs, plans
+from kubyl_tui.operators.kinds import CSVS
 from kubyl_tui.panes.doctor import PANE
+
+_EXAMINED = {query.resource.kind for query in SUBJECT.queries}
 
 
 async def explain(host: Host, objects: Sequence[Json]) -> None:
-    asked = set(map(identity, objects))
     name = qualified(*key_of(objects[0]))
+    if all(identity(obj)[0] not in _EXAMINED for obj in objects):
+        host.tell(f"The doctor examines OLM v0 only. The details of {name} give its conditions.")
+        return
+    if all(map(csvs.is_copy, objects)):
+        host.tell(f"{name} is a copy. Ask in the namespace where the operator is installed.")
+        return
+    asked = set(map(identity, objects))
+    # A finished plan is no longer part of its operators, though they may be what is wrong.
+    asked |= {(CSVS.kind, namespace_of(objects[0]), csv) for csv in plans.csv_names(objects[0])}
 
     def rows(cache: Cache) -> list[Finding]:
         """Its own troubles come before those of its neighbours."""
