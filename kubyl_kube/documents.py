@@ -29,7 +29,7 @@ _SHAPE_NAMES: dict[type, str] = {
     bool: "true or false",
     str: "text; put it in quotes",
 }
-_JSON_START = re.compile(r"\s*[{\[]")
+_JSON_START = re.compile(r"\s*+[{\[]")
 
 
 @contextmanager

@@ -132,17 +132,17 @@ class FileDump(Dump):
         self._note(place, parsed[1])
         self.taken_at = max(filter(None, [self.taken_at, *times_in(objects)]), default=None)
         for obj in objects:
-            # An aggregated API's objects have no UID, and only labels tell namesakes apart.
-            identity = key_of(obj), "" if uid_of(obj) else str(labels_of(obj))
             group, kind = group_kind(obj)
+            # This aggregated API lists one name several times, and only labels tell them apart.
+            identity = key_of(obj), str(labels_of(obj)) if kind == "PackageManifest" else ""
             found = self._found[group, kind]
             earlier, earlier_file = found.get(identity, (obj, member.name))
             if _recency(obj) >= _recency(earlier):
                 found[identity] = obj, member.name
-            if uid_of(earlier) != uid_of(obj):
+            if not _are_one_object(earlier, obj):
                 mixed = (
-                    f"{kind} {qualified(*key_of(obj))} has one UID in {earlier_file} and another in"
-                    f" {member.name}; the dump mixes clusters or times, and the newer is used"
+                    f"{kind} {qualified(*key_of(obj))} is in {earlier_file} and, differently, in"
+                    f" {member.name}; the dump mixes clusters or times, and only one is shown"
                 )
                 self._note(Place(group, kind.lower(), *key_of(obj)), [mixed])
 
@@ -249,6 +249,12 @@ class FileDump(Dump):
 def _summary(faults: list[str]) -> str:
     more = f" (and {len(faults) - 1} more)" if len(faults) > 1 else ""
     return f"{faults[0]}{more}" if faults else ""
+
+
+def _are_one_object(one: Json, other: Json) -> bool:
+    if uid_of(one) or uid_of(other):
+        return uid_of(one) == uid_of(other)
+    return one == other or resource_version_of(one) != resource_version_of(other)
 
 
 def _recency(obj: Json) -> tuple[str, int]:

@@ -133,6 +133,8 @@ def read(text: str, last_key_wins: bool = False) -> list[Any]:
         return [each for each in _Reader(text, last_key_wins).documents() if each is not None]
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
+        if "nesting depth" in str(error.problem):  # libyaml reads ahead, and has its own limit.
+            raise ValueError(f"line {line}: {TOO_DEEP}") from None
         begun = f" from line {error.context_mark.line + 1}" if error.context_mark else ""
         context = f" {error.context}{begun}" if error.context else ""
         if text.split("\n", line)[:line][-1].lstrip(" ").startswith("\t"):

@@ -17,6 +17,7 @@ from kubyl_tui.dumping.recorder import Recorder
 from kubyl_tui.dumping.redaction import redacted
 from kubyl_tui.lookups import close_lookups
 from kubyl_tui.operators import plans, queries
+from kubyl_tui.readiness import subjects as readiness
 from kubyl_tui.review.findings import Section
 from kubyl_tui.review.plan_review import review_plan
 from kubyl_tui.session import Session
@@ -82,9 +83,9 @@ async def _reach(recorder: Recorder, namespace: str, fallback: str) -> str:
 
 
 async def _list_ahead(recorder: Recorder, namespace: str) -> None:
-    """What is worth having though nothing asks for it today. Others' pod events are not."""
-    wanted: list[Query] = [*doctor.ALWAYS, *doctor.ON_DEMAND]
-    wanted.remove(doctor.POD_WARNINGS)
+    """What is worth having though nothing asks for it today. Others' workloads are not."""
+    wanted = [doctor.PACKAGES, doctor.CRD_NAMES, doctor.CONDITIONS, *doctor.ALWAYS]
+    wanted += [query for query in doctor.ON_DEMAND if query.labels]
 
     async def keep(query: Query) -> None:
         with suppress(KubeError):
@@ -100,6 +101,7 @@ async def _load_tabs(session: Session) -> None:
     cache = session.new_cache()
     try:
         subjects = [subject_named(name) for name in TABS if name not in _LEFT_OUT]
+        subjects += [readiness.CLUSTER_UPGRADE, readiness.OLM_V1, readiness.HUB_PACKAGES]
         await asyncio.gather(*(subject.load(cache) for subject in subjects))
     finally:
         await close_lookups(cache)

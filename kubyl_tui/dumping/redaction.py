@@ -1,7 +1,9 @@
 """Takes out of an object whatever is, or may well be, a credential."""
 
+import hmac
 import json
 import re
+import secrets
 from typing import Any
 
 from kubyl_kube.documents import missing_identity, parse
@@ -12,7 +14,7 @@ from kubyl_tui.review.unpacked import CONTENT_ENCODING, contents_of, first_docum
 from kubyl_tui.revisions.masking import LAST_APPLIED
 
 HIDDEN = "redacted"
-"""It passes for a name and for base64, so few schemas object to it."""
+_SALT = secrets.token_bytes()
 UNREADABLE = "left out: it could not be read: so it could not be searched for secrets"
 """Not YAML, so that a review of the dump cannot take the file for harmless."""
 
@@ -105,8 +107,16 @@ def _hidden(value: Any) -> Any:
     if isinstance(value, list):
         return list(map(_hidden, value))
     if isinstance(value, str):
-        return HIDDEN if value else ""
+        return _stand_in(value) if value else ""
     return value if value is None or isinstance(value, bool) else 0
+
+
+def _stand_in(text: str) -> str:
+    """Equal for equal values, so a diff still shows a change. The salt is never saved.
+
+    It passes for a name and for base64, so few schemas object to it.
+    """
+    return HIDDEN + hmac.digest(_SALT, text.encode(), "sha256")[:4].hex()
 
 
 def _environment(variables: Any) -> Any:
@@ -145,7 +155,7 @@ def _text(text: str, key: str) -> str:
             return text if (cleaned := _value(inner)) == inner else json.dumps(cleaned)
     holds_secret = key not in ("description", "message") and _EMBEDDED_SECRET.search(text)
     if holds_secret or _PRIVATE_KEY in text:
-        return HIDDEN
+        return _stand_in(text)
     if "=" not in text and "@" not in text:
         return text
     return _IN_TEXT.sub(lambda found: f"{found[1] or ''}{HIDDEN}", text)

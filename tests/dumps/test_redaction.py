@@ -1,0 +1,109 @@
+"""What a dump hides, and that hiding it changes no result."""
+
+import gzip
+import json
+from base64 import b64encode
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kubyl_kube.cache import Cache
+from kubyl_kube.documents import to_yaml
+from kubyl_kube.dump import Dump
+from kubyl_tui.doctor import reading
+from kubyl_tui.doctor.examination import examine
+from kubyl_tui.doctor.findings import to_json
+from kubyl_tui.dumping.redaction import UNREADABLE, redacted
+from kubyl_tui.operators import plans
+from kubyl_tui.review.output import as_json
+from kubyl_tui.review.plan_review import review_plan
+from kubyl_tui.review.unpacked import files_in
+from kubyl_tui.revisions.masking import LAST_APPLIED
+from tests.review.invented import crd, record, thing, version
+from tests.support.shared import corpus, objects_at
+
+CANARY = "hunter2"
+SECRET = thing("v1", "Secret", "a", stringData={"a": CANARY})
+PLACES = {
+    "Secret": SECRET,
+    "Secret as JSON": json.dumps([SECRET]),
+    "Secret as cut JSON": json.dumps(SECRET)[:-1],
+    "Secret as YAML": to_yaml(SECRET),
+    "step": {"kind": "BundleSecret", "manifest": json.dumps({"data": {"a": CANARY}})},
+    "cut step": {"kind": "Secret", "manifest": f'{{"data": "{CANARY}'},
+    "ConfigMap": thing("v1", "ConfigMap", "a", data={"a.ini": CANARY}),
+    "last applied": {"annotations": {LAST_APPLIED: CANARY}},
+    "env": {"env": [{"name": "A", "value": CANARY}]},
+    "env as a map": {"extraEnv": {"A": CANARY}},
+    "env as text": {"environment": [f"A={CANARY}"]},
+    "field": {"clientSecret": CANARY},
+    "fields": {"apiKeys": [CANARY]},
+    "named value": {"name": "db.password", "value": CANARY},
+    "flag": ["--db-password", CANARY],
+    "joined flag": [f"--token={CANARY}"],
+    "URL": f"https://me:{CANARY}@proxy.example.com",
+    "query": f"https://example.com/?access_token={CANARY}&a=b",
+    "key": f"-----BEGIN EC PRIVATE KEY-----\n{CANARY}",
+}
+WRAPPERS = [lambda inner: [inner], lambda inner: {"a": inner}, lambda inner: json.dumps([inner])]
+
+
+@given(st.sampled_from(list(PLACES)), st.lists(st.sampled_from(WRAPPERS), max_size=3))
+def test_a_credential_is_hidden_at_any_depth(place, wrappers):
+    value = PLACES[place]
+    for wrap in wrappers:
+        value = wrap(value)
+    obj = thing("example.com/v1", "X", "a", spec=value)
+    assert CANARY not in json.dumps(redacted(obj))
+    assert CANARY in json.dumps(obj)
+
+
+def test_what_only_looks_like_a_credential_is_kept():
+    schema = crd(version(spec=record(password={"type": "string", "pattern": "token=.*"})))
+    spec = {
+        "env": [{"name": "A", "valueFrom": {"secretKeyRef": {"name": "a", "key": "b"}}}],
+        "image": "registry.example.com:5000/a@sha256:00",
+        "properties": '[{"type": "olm.maxOpenShiftVersion", "value": 4.10}]',
+        "stage": {"env": "production"},
+    }
+    for obj in schema, thing("example.com/v1", "X", "a", spec=spec):
+        assert redacted(obj) == obj
+
+
+def test_hidden_values_still_show_whether_they_differ():
+    data = redacted(SECRET | {"data": {"a": "x", "b": "x", "c": "y"}})["data"]
+    assert data["a"] == data["b"] != data["c"]
+
+
+def test_a_bundle_file_that_cannot_be_searched_is_left_out_and_stays_unreadable():
+    files = {
+        "twice": f"a: {CANARY}\na: 2",
+        "second": f"{to_yaml(crd())}# {CANARY}\n---\na: {CANARY}",
+    }
+    zipped = {k: b64encode(b64encode(gzip.compress(v.encode()))).decode() for k, v in files.items()}
+    metadata = {"annotations": {"olm.contentEncoding": "gzip+base64"}}
+    saved = redacted(thing("v1", "ConfigMap", "a", metadata=metadata, binaryData=zipped))
+    found, faults = files_in(saved)
+    assert (saved["data"]["twice"], len(faults)) == (UNREADABLE, 1)
+    assert [obj for _, obj in found.values()] == [crd()]
+    assert CANARY not in json.dumps(saved)
+
+
+async def results(objects):
+    dump = Dump(objects, version="v1.34.0")
+    cache = Cache(dump)
+    await cache.load(reading.ALWAYS)
+    waiting = [o for o in objects if o["kind"] == "InstallPlan" and plans.awaits_approval(o)]
+    reviews = [as_json(await review_plan(dump, plan)) for plan in waiting]
+    return [*reviews, *map(to_json, (await examine(cache)).findings)]
+
+
+@pytest.mark.parametrize("pattern", ["stuck-*", "*-failed.*", "*-awaiting-approval.*"])
+async def test_what_a_real_olm_wrote_means_the_same_once_redacted(pattern):
+    compared = []
+    for file in sorted(corpus("recordings").glob(pattern)):
+        objects = objects_at(file)
+        compared += (expected := await results(objects))
+        assert await results(list(map(redacted, objects))) == expected, file.name
+    assert compared

@@ -1,0 +1,232 @@
+"""`dump` on a real API server: the file answers as the cluster did, and holds no credential."""
+
+import asyncio
+import gzip
+import json
+import stat
+from base64 import b64encode
+from datetime import UTC, datetime
+
+import pytest
+
+from kubyl_kube.client import Client
+from kubyl_kube.documents import read_file
+from kubyl_kube.dump import Dump
+from kubyl_kube.errors import NotInDump, NotServed
+from kubyl_kube.kinds import CONFIG_MAPS, SECRETS
+from kubyl_tui.cli import main
+from kubyl_tui.operators.kinds import CSVS, SUBSCRIPTIONS
+from kubyl_tui.review.reading import CLUSTER_VERSIONS
+from kubyl_tui.revisions.masking import LAST_APPLIED
+from kubyl_tui.sandbox.loader import load_objects
+from kubyl_tui.sandbox.session import fill
+from tests.review.invented import (
+    TEXT,
+    bundle,
+    crd,
+    instance,
+    only,
+    record,
+    rule,
+    thing,
+    version,
+    waiting,
+)
+from tests.support.cluster import kubyl
+
+CANARY = "hunter2canary"
+ENCODED = b64encode(CANARY.encode()).decode()
+RBAC = "rbac.authorization.k8s.io"
+
+
+def leaky_operator():
+    """A waiting upgrade with the canary in every place where a credential is found."""
+    schema = version(spec=record(password=TEXT, url=TEXT))
+    env = [{"name": "DSN", "value": CANARY}]
+    pod = {"initContainers": [{"name": "a", "env": env, "args": ["--token", CANARY]}]}
+    secret = thing("v1", "Secret", "shipped", data={"a": ENCODED}, stringData={"b": CANARY})
+    examples = {"alm-examples": json.dumps([secret])}
+    old = bundle("1.0.0", crd(schema), pod=pod, annotations=examples)
+    objects = waiting((old, bundle("2.0.0", crd(schema), secret, pod=pod)))
+    subscription = only(objects, "Subscription")
+    subscription["spec"]["config"] = {"env": env}
+    subscription["metadata"]["annotations"] = {LAST_APPLIED: json.dumps(subscription)}
+    inline = {"version": "v1", "kind": "BundleSecret", "name": "inline"}
+    inline["manifest"] = json.dumps({"metadata": {"name": "inline"}, "data": {"a": ENCODED}})
+    only(objects, "InstallPlan")["status"]["plan"].append(
+        {"resolving": "kiln.v2.0.0", "resource": inline}
+    )
+    release = thing("v1", "Secret", "sh.helm.release.v1.a.v1", "works", data={"release": ENCODED})
+    release["metadata"]["labels"] = {"owner": "helm", "name": "a"}
+    return [*objects, release, instance("a", password=CANARY, url=f"db://me:{CANARY}@db/a")]
+
+
+def picky_operator():
+    """Its instance breaks the new schema only in a value that a dump must hide."""
+    lax = crd(version(spec=record(password=TEXT)), kind="Vault")
+    strict = crd(version(spec=record(password=TEXT | {"maxLength": 20})), kind="Vault")
+    move = bundle("1.0.0", lax, package="vault"), bundle("2.0.0", strict, package="vault")
+    return [*waiting(move, namespace="picky"), instance("a", "Vault", "picky", password=CANARY * 2)]
+
+
+def stuck_operator():
+    spec = {"name": "absent", "source": "nowhere", "sourceNamespace": "stuck"}
+    subscription = thing(
+        SUBSCRIPTIONS.api_version, SUBSCRIPTIONS.kind, "absent", "stuck", spec=spec
+    )
+    copy = thing(CSVS.api_version, CSVS.kind, "copied.v1.0.0", "stuck")
+    copy["metadata"]["labels"] = {"olm.copiedFrom": "operators"}
+    unrelated = thing("v1", "ConfigMap", "unrelated", "stuck")
+    return [thing("v1", "Namespace", "stuck"), subscription, copy, unrelated]
+
+
+def one_namespace_user():
+    groups = "operators.coreos.com packages.operators.coreos.com"
+    role = {"apiGroup": RBAC, "kind": "Role", "name": "tenant"}
+    subjects = [{"apiGroup": RBAC, "kind": "User", "name": "tenant"}]
+    return [
+        thing(f"{RBAC}/v1", "Role", "tenant", "caching", rules=[rule("get list", "*", groups)]),
+        thing(f"{RBAC}/v1", "RoleBinding", "tenant", "caching", roleRef=role, subjects=subjects),
+    ]
+
+
+@pytest.fixture(scope="module")
+def cluster(plane):
+    """The flags that reach a filled cluster."""
+
+    async def load():
+        client = Client.connect(plane.target)
+        await fill(plane)
+        more = leaky_operator() + picky_operator() + stuck_operator() + one_namespace_user()
+        await load_objects(client, more, apply=True)
+        await client.close()
+
+    asyncio.run(load())
+    return ["--kubeconfig", str(plane.kubeconfig)]
+
+
+@pytest.fixture(scope="module")
+def saved(cluster, tmp_path_factory):
+    file = tmp_path_factory.mktemp("saved") / "cluster.json.gz"
+    assert main(["dump", str(file), *cluster]) == 1  # The picky operator's instances are left out.
+    return file
+
+
+@pytest.fixture
+def run(capsys):
+    def command(*args):
+        capsys.readouterr()
+        return main(list(map(str, args))), *capsys.readouterr()
+
+    return command
+
+
+REVIEWED = ["kiln", "pantry", "granary", "semaphore"]
+TABS = ["operators", "subscriptions", "installplans", "catalogs", "revisions", "hub"]
+COMMANDS = [
+    *(f"review {package}" for package in REVIEWED),
+    *(f"get {tab}" for tab in TABS),
+    "get operators -n caching",
+    "doctor",
+    "doctor -n stuck",
+    "readiness --kubernetes 1.99",
+    "readiness --openshift 4.99",
+    "readiness --olm-v1",
+]
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_dump_answers_as_the_cluster_does(cluster, saved, run, command):
+    status, live, _ = run(*command.split(), "-o", "json", *cluster)
+    assert status < 2
+    assert json.loads(live)
+    assert run(*command.split(), "-o", "json", "--from", saved)[:2] == (status, live)
+
+
+def test_a_refusal_is_saved_as_a_refusal(cluster, run, tmp_path):
+    tenant, file = [*cluster, "--as", "tenant", "-n", "caching"], tmp_path / "tenant.yaml"
+    status, _, said = run("dump", file, *tenant)
+    assert (status, "Not saved: ConfigMap: 403" in said) == (1, True)
+    for command in ["review", "pantry"], ["doctor"], ["get", "operators"]:
+        assert (
+            run(*command, "-o", "json", "--from", file)[:2]
+            == run(*command, "-o", "json", *tenant)[:2]
+        )
+    assert (
+        json.loads(run("review", "pantry", "-o", "json", "--from", file)[1])["verdict"]
+        == "unchecked"
+    )
+    assert run("get", "operators", "-n", "databases", "--from", file)[0] == 2
+
+
+def test_no_credential_is_saved(saved):
+    text = gzip.decompress(saved.read_bytes()).decode()
+    assert CANARY not in text
+    assert ENCODED not in text
+    assert "binaryData" not in text  # Nothing hides in a zipped value either.
+    assert all(name in text for name in ("shipped", "DSN", "db://redacted@db/a"))
+    assert "sh.helm.release" not in text
+    assert "unrelated" not in text
+    assert "copied.v1.0.0" not in text
+    assert stat.S_IMODE(saved.stat().st_mode) == 0o600
+
+
+def test_a_fault_in_a_hidden_value_is_left_unchecked(cluster, saved, run):
+    def levels(*source):
+        findings = json.loads(run("review", "vault", "-o", "json", *source)[1])["findings"]
+        return {each["level"] for each in findings if each["check"].startswith("instance")}
+
+    assert "blocker" in levels(*cluster)
+    assert levels("--from", saved) == {"unchecked"}
+
+
+async def test_the_index_says_what_was_listed(saved, client):
+    dump = Dump.read(saved)
+    assert await dump.server_version() == await client.server_version()
+    assert 0 <= (datetime.now(UTC) - dump.taken_at).total_seconds() < 3600
+    assert dump.is_complete(SUBSCRIPTIONS)
+    assert await dump.find(SUBSCRIPTIONS.ref("other", "works")) is None
+    assert not dump.is_complete(SECRETS)
+    assert not dump.is_complete(CONFIG_MAPS)
+    with pytest.raises(NotInDump):
+        await dump.find(CONFIG_MAPS.ref("never-read", "works"))
+    with pytest.raises(NotServed):
+        await dump.find(CLUSTER_VERSIONS.ref("version"))
+
+
+def test_an_edited_dump_is_not_taken_for_complete(saved, run, tmp_path):
+    [document] = read_file(saved)
+    document["items"] = [o for o in document["items"] if o["metadata"].get("namespace") != "stuck"]
+    (tmp_path / "edited.json").write_text(json.dumps(document))
+    assert not Dump.read(tmp_path / "edited.json").is_complete(SUBSCRIPTIONS)
+    status, out, said = run("get", "operators", "--from", tmp_path / "edited.json")
+    assert (status, "pantry" in out, "do not match its index" in said) == (2, True, True)
+
+
+def test_a_later_format_is_refused(saved, run, tmp_path):
+    [document] = read_file(saved)
+    document["items"][0]["format"] = 2
+    (tmp_path / "later.json").write_text(json.dumps(document))
+    status, _, said = run("doctor", "--from", tmp_path / "later.json")
+    assert (status, "format 2" in said) == (2, True)
+
+
+def test_a_file_is_replaced_only_when_asked(cluster, run, tmp_path):
+    file = tmp_path / "mine.json"
+    file.write_text("precious")
+    status, _, said = run("dump", file, *cluster)
+    assert (status, "--force" in said, file.read_text()) == (2, True, "precious")
+    assert run("dump", file, "--force", "-n", "caching", *cluster)[0] == 0
+    assert Dump.read(file).namespace == "caching"
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+
+
+def test_nothing_is_written_when_nothing_can_be_read(cluster, run, tmp_path):
+    status, _, said = run("dump", tmp_path / "a.json", "--as", "nobody", *cluster)
+    assert (status, "403" in said, list(tmp_path.glob("a.*"))) == (2, True, [])
+
+
+async def test_a_dump_can_be_piped(cluster):
+    written = await kubyl("dump", "-", "-n", "caching", *cluster)
+    read = await kubyl("get", "operators", "--from", "-", "-o", "json", stdin=written.stdout)
+    assert [row["name"] for row in json.loads(read.stdout)] == ["pantry"]
