@@ -78,12 +78,11 @@ def _details(host: Host, offer: Offer) -> list[Block]:
 _PANE: Pane[Offer] = Pane(
     CHARTS,
     _details,
-    documents=lambda offer: [],
+    documents=None,
     actions=(
         Action("helm.chart", "enter", "Open", _explore, "README, default values, schema and CRDs"),
         Action("helm.chart_install", "i", "Install", _install, writes=True),
         Action("helm.chart_versions", "v", "Versions", _choose_version),
-        Action("helm.chart_yaml", "y", "YAML", _explore, when=lambda offer: False),
     ),
     tab_actions=(
         Action("helm.chart_address", "o", "Address", _open_address, "An oci:// chart, or a folder"),

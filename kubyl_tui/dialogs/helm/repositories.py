@@ -79,12 +79,11 @@ def _details(host: Host, repository: Repository) -> list[Block]:
 _PANE: Pane[Repository] = Pane(
     REPOSITORIES,
     _details,
-    documents=lambda repository: [],
+    documents=None,
     actions=(
         Action("helm.repository_update", "u", "Update", _update, "Fetch its index again"),
         Action("helm.repository_update_all", "ctrl+u", "Update all", _update_all),
         Action("helm.repository_remove", "ctrl+d", "Remove", _remove),
-        Action("helm.repository_yaml", "y", "YAML", _update, when=lambda repository: False),
     ),
     tab_actions=(
         Action("helm.repository_add", "a", "Add", _add),

@@ -83,7 +83,7 @@ _SUBJECT: Subject[Member] = Subject(
 _PANE = Pane(
     _SUBJECT,
     _details,
-    documents=lambda member: [],
+    documents=None,
     actions=(
         Action("helm.object", "y", "YAML", _show_yaml, "The live object, or else its manifest"),
     ),

@@ -1,0 +1,277 @@
+"""Previews and guards, against what a real helm then does."""
+
+import asyncio
+import json
+import os
+import signal
+import sys
+from datetime import UTC, datetime
+
+import pytest
+
+from kubyl_kube import changes
+from kubyl_kube.client import Client
+from kubyl_kube.documents import read_file, to_yaml
+from kubyl_kube.errors import BadInput, Outdated, ReadOnly
+from kubyl_kube.kinds import CRDS
+from kubyl_kube.kubeconfig import Target
+from kubyl_kube.objects import Resource, dig
+from kubyl_tui.helm import previews
+from kubyl_tui.helm.charts import Chart, fetch_chart
+from kubyl_tui.helm.connection import Connection
+from kubyl_tui.helm.operations import Options, Wait
+from kubyl_tui.helm.program import Helm, HelmError
+from kubyl_tui.helm.storage import Address, read_release
+from kubyl_tui.sandbox.loader import load_objects, until_served
+from kubyl_tui.sandbox.sample_charts import CHARTS
+from kubyl_tui.sandbox.sample_releases import release_objects
+from tests.helm.charts import CONFIG, FROZEN, GATE, chart, gadget, gadget_crd
+from tests.support.cluster import eventually, kubectl, kubyl
+from tests.support.terminal import OnTerminal
+
+QUICK = Options(Wait.NO)
+JOBS = Resource("batch", "v1", "jobs", "Job")
+one_helm = pytest.mark.parametrize("major", [4])
+
+
+@pytest.fixture
+async def web(helm, client):
+    return Connection(await Helm.find(), client, Address(helm.namespace, "web"))
+
+
+def packed(*arguments, **templates):
+    return Chart.of(chart(*arguments, **templates).archive(), "the chart")
+
+
+def said(preview):
+    return {(finding.level.value, finding.check) for finding in preview.findings}
+
+
+async def carry_out(previewing):
+    preview = await previewing
+    await changes.execute(preview.plan)
+    return preview
+
+
+async def test_helm_keeps_the_sessions_cluster_and_identity(plane, helm, tmp_path, monkeypatch):
+    await helm.install("web")
+    await kubectl(
+        plane,
+        "create",
+        "rolebinding",
+        "it",
+        "--clusterrole=cluster-admin",
+        "--group=a,b",
+        "-n",
+        helm.namespace,
+    )
+    config, copy = read_file(plane.kubeconfig)[0], tmp_path / "kubeconfig"
+    config["users"][0]["user"]["as"] = "from-the-file"
+    copy.write_text(to_yaml(config))
+    targets = {
+        "from-the-file": Target(copy),
+        "from-a-flag": Target(copy, as_user="from-a-flag"),
+        "": Target(copy, as_user="member", as_groups=["a,b"]),
+    }
+    clients = {user: Client.connect(target) for user, target in targets.items()}
+    copy.write_text("The file is no longer what the session read.")
+    for name, value in {"KUBEASUSER": "admin", "KUBETOKEN": "wrong", "DRIVER": "memory"}.items():
+        monkeypatch.setenv(f"HELM_{name}", value)
+    for user, connected in clients.items():
+        connection = Connection(await Helm.find(), connected, Address(helm.namespace, "web"))
+        if user:
+            with pytest.raises(HelmError, match=f'User "{user}" cannot list'):
+                await connection.run(["list"])
+        else:
+            assert await connection.run(["list", "--short"]) == "web\n"
+
+
+@one_helm
+async def test_guards(helm, client, web):
+    one = await fetch_chart(web.helm, "samples/web", "1.0.0")
+    with pytest.raises(HelmError, match="greeting"):
+        await previews.install(web, one, "greeting: 5", QUICK)
+    leaky = packed("web", "1.0.0", leak="{{ fail .Values.auth.password }}")
+    with pytest.raises(HelmError, match=r"\(hidden\)") as refusal:
+        await previews.install(web, leaky, "auth: {password: hunter2}", QUICK)
+    assert "hunter2" not in str(refusal.value)
+
+    installing = await previews.install(web, one, "", QUICK)
+    client.transport.read_only = True
+    with pytest.raises(ReadOnly):
+        await changes.execute(installing.plan)
+    client.transport.read_only = False
+    await helm.install("web")
+    with pytest.raises(Outdated, match="revision 1"):
+        await changes.execute(installing.plan)
+    with pytest.raises(BadInput, match="already"):
+        await previews.install(web, one, "", QUICK)
+
+    removing = await previews.uninstall(web, QUICK)
+    await helm("upgrade", "web", "samples/web")
+    with pytest.raises(Outdated, match="revision 2"):
+        await changes.execute(removing.plan)
+    assert await helm.listed() == [("web", 2, "deployed", "web-1.1.0")]
+
+
+async def test_kept_values_survive_exactly(helm, web):
+    typed = "greeting: 'no'\nauth: {password: '0123'}\nnone: null\n"
+    typed += "odd: [yes, 'y', 1e3, '1e3', 12345678901, 世界]"
+    await helm.install("web", values=typed)
+    before = await helm.values("web")
+    newer = await fetch_chart(web.helm, "samples/web")
+    preview = await carry_out(previews.upgrade(web, newer, None, QUICK))
+    assert await helm.values("web") == before
+    assert not preview.need_typing
+
+
+async def test_a_refusal_is_foreseen_and_a_failure_starts_from_the_deployed_revision(helm, web):
+    await carry_out(previews.install(web, packed("web", "1.0.0", it=FROZEN % "one"), "a: 1", QUICK))
+    preview = await previews.upgrade(web, packed("web", "2.0.0", it=FROZEN % "two"), "a: 2", QUICK)
+    assert ("warning", "refused") in said(preview)
+    with pytest.raises(changes.Stopped, match="immutable") as stopped:
+        await changes.execute(preview.plan)
+    assert stopped.value.rest is None
+    preview = await carry_out(
+        previews.upgrade(web, packed("web", "0.9.0", it=FROZEN % "one"), None, QUICK)
+    )
+    assert said(preview) == {("warning", "failed-attempt"), ("warning", "chart-downgraded")}
+    assert await helm.values("web") == {"a": 1}
+
+
+async def test_templated_crds_get_the_reviews_checks(helm, client, web):
+    group = helm.namespace
+    first = gadget_crd(group, size={"type": "string"}, colour={"type": "string"})
+    await carry_out(previews.install(web, packed("web", "1.0.0", crd=first), "", QUICK))
+    await until_served(client, await client.get(CRDS.ref(f"gadgets.{group}.example")))
+    instance = gadget(group, "one", size="big", colour="red")
+    instance["metadata"]["namespace"] = helm.namespace
+    await load_objects(client, [instance], apply=True)
+
+    narrower = packed("web", "2.0.0", crd=gadget_crd(group, size={"type": "integer"}))
+    moved = packed("web", "2.0.0", crd=gadget_crd(group, "v2"))
+    narrowing, moving, dropping, removing = await asyncio.gather(
+        *(
+            previews.upgrade(web, each, None, QUICK)
+            for each in (narrower, moved, packed("web", "2.0.0", it=CONFIG % ""))
+        ),
+        previews.uninstall(web, QUICK),
+    )
+    assert {("blocker", "instance-invalid"), ("warning", "instance-field-removed")} <= said(
+        narrowing
+    )
+    assert ("blocker", "stored-version") in said(moving)
+    assert not [f for f in narrowing.findings + moving.findings if "OLM" in f.message]
+    for preview in (dropping, removing):
+        assert str(preview.losses.objects[0]).endswith("with all its instances (1 now)")
+    assert all(each.need_typing for each in (narrowing, moving, dropping, removing))
+
+
+async def test_what_happens_to_the_crds_folder_is_what_the_preview_says(helm, client, web):
+    group = helm.namespace
+
+    def shipping(version, field):
+        files = {"crds/gadget.yaml": gadget_crd(group, **{field: {"type": "string"}})}
+        return packed("web", version, files=files, it=to_yaml(gadget(group, "one")))
+
+    async def live_fields():
+        crd = await client.get(CRDS.ref(f"gadgets.{group}.example"))
+        schema = crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
+        return list(dig(schema, "properties", "spec", "properties"))
+
+    preview = await carry_out(previews.install(web, shipping("1.0.0", "first"), "", QUICK))
+    assert {("unchecked", "rendered-offline"), ("info", "crd-added")} <= said(preview)
+    assert preview.comparison.tally == "Objects: 1 added"
+    preview = await carry_out(previews.upgrade(web, shipping("2.0.0", "second"), None, QUICK))
+    assert ("warning", "crd-not-applied") in said(preview)
+    assert await live_fields() == ["first"]
+    preview = await carry_out(previews.uninstall(web, QUICK))
+    assert "The CRDs from crds/" in [finding.subject for finding in preview.findings]
+
+    preview = await carry_out(previews.install(web, shipping("2.0.0", "second"), "", QUICK))
+    skipped = ("warning", "crd-not-applied") in said(preview)
+    assert (skipped, await live_fields()) == {3: (True, ["first"]), 4: (False, ["second"])}[
+        helm.major
+    ]
+
+
+async def open_the_gate(client, namespace):
+    """Completes the hook's Job, as no controller here will."""
+    now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    conditions = [{"type": kind, "status": "True"} for kind in ("SuccessCriteriaMet", "Complete")]
+    status = {"conditions": conditions, "succeeded": 1, "startTime": now, "completionTime": now}
+    await client.patch(JOBS.ref("web-gate", namespace), {"status": status}, status=True)
+
+
+async def newest_status(web):
+    return (await read_release(web.client, web.address)).newest.status
+
+
+async def gated_history(web):
+    gated = packed("web", "1.0.0", it=CONFIG % "", gate=GATE)
+    await carry_out(previews.install(web, gated, "auth: {password: hunter2}", QUICK))
+    await carry_out(previews.upgrade(web, gated, None, Options(Wait.NO, hooks=False)))
+
+
+@pytest.mark.parametrize(("major", "ending"), [(3, "ctrl+c"), (4, "hang up")])
+async def test_quitting_leaves_no_release_pending(plane, helm, client, web, ending, tmp_path):
+    await gated_history(web)
+    (temp := tmp_path / "temp").mkdir()
+    argv = [sys.executable, "-m", "kubyl_tui", "--kubeconfig", plane.kubeconfig, "--tab", "helm"]
+    with OnTerminal([*argv, "-n", helm.namespace], {"TMPDIR": str(temp)}) as terminal:
+        steps = [
+            ("", "deployed"),
+            ("b", "To revision"),
+            ("\r", "pre-rollback: Job"),
+            ("\r", "y confirm"),
+        ]
+        for keys, expected in [*steps, ("y", "helm finishes")]:
+            terminal.type(keys)
+            terminal.expect(expected)
+        await eventually(lambda: client.find(JOBS.ref("web-gate", helm.namespace)))
+        if ending == "ctrl+c":
+            terminal.type("\x03")
+        else:
+            os.killpg(terminal.process.pid, signal.SIGHUP)
+        terminal.wait()
+    assert await newest_status(web) == "pending-rollback"
+    assert {path.stat().st_mode & 0o077 for path in temp.rglob("*")} == {0}
+    await open_the_gate(client, helm.namespace)
+    await eventually(lambda: not list(temp.iterdir()))
+    assert await helm.listed() == [("web", 3, "deployed", "web-1.0.0")]
+
+
+@one_helm
+async def test_escape_stops_only_the_waiting(helm, client, web):
+    await gated_history(web)
+    preview, progress = await previews.rollback(web, 1, QUICK), changes.Progress()
+    running = asyncio.create_task(changes.execute(preview.plan, progress))
+    await eventually(lambda: client.find(JOBS.ref("web-gate", helm.namespace)))
+    progress.stop_asked.set()
+    with pytest.raises(changes.Stopped, match="goes on in the background"):
+        await running
+    await open_the_gate(client, helm.namespace)
+
+    async def deployed():
+        return await newest_status(web) == "deployed"
+
+    await eventually(deployed)
+
+
+@one_helm
+async def test_the_samples_are_releases_to_helm_and_get_agrees(plane, helm, client):
+    await load_objects(client, release_objects(datetime.now(UTC)), apply=True)
+    helm.namespace = "shop"
+    done = await kubyl("get", "helm", "-o", "json", "-n", "shop", "--kubeconfig", plane.kubeconfig)
+    rows = json.loads(done.stdout)
+    ours = [(r["name"], r["revision"], r["status"], f"{r['chart']}-{r['version']}") for r in rows]
+    assert ours == await helm.listed()
+    assert [row["stuck"] for row in rows] == [True, False]
+
+    program = await Helm.find()
+    shop = Connection(program, client, Address("shop", "storefront"))
+    same = Chart.of(CHARTS["storefront 1.1.0"].archive(), "the chart")
+    assert (await previews.upgrade(shop, same, None, QUICK)).comparison.differing == []
+    stuck = Connection(program, client, Address("shop", "mailroom"))
+    await carry_out(previews.rollback(stuck, 1, QUICK))
+    assert await newest_status(stuck) == "deployed"
