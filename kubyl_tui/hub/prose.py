@@ -13,13 +13,26 @@ _TAG = re.compile(r"<[^<>]*>")
 
 
 @lru_cache(maxsize=64)
-def plain_lines(markdown: str) -> tuple[str, ...]:
-    """One line for each paragraph, item or table row. Links keep their address; images go."""
+def sections(markdown: str) -> list[tuple[str, list[str]]]:
+    """Headings, each with its lines. Text before any heading has an empty one."""
+    parts: list[tuple[str, list[Token]]] = [("", [])]
+    tokens = iter(_MARKDOWN.parse(markdown))
+    for token in tokens:
+        if token.type == "heading_open" and token.level == 0:
+            parts.append(("".join(_pieces(next(tokens))).strip(), []))
+        else:
+            parts[-1][1].append(token)
+    found = [(heading, _lines(body)) for heading, body in parts]
+    return [(heading, lines) for heading, lines in found if heading or lines]
+
+
+def _lines(tokens: list[Token]) -> list[str]:
+    """One for each paragraph, item or table row. Links keep their address; images go."""
     lines: list[str] = []
     numbers: list[int | None] = []
     """For each open list, its next number."""
     lead, cells = "", None
-    for token in _MARKDOWN.parse(markdown):
+    for token in tokens:
         if token.level == 0 and token.nesting >= 0 and lines and lines[-1]:
             lines.append("")
         match token.type:
@@ -49,7 +62,7 @@ def plain_lines(markdown: str) -> tuple[str, ...]:
             case "html_block":
                 if text := " ".join(html.unescape(_TAG.sub(" ", token.content)).split()):
                     lines.append(text)
-    return tuple(lines[:-1] if lines and not lines[-1] else lines)
+    return lines[:-1] if lines and not lines[-1] else lines
 
 
 def _pieces(inline: Token) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Package lists on disk, one file for each cluster, identity and namespace."""
 
 import hashlib
+import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -48,8 +49,7 @@ def save(path: Path, listing: Listing) -> None:
     lines = [orjson.dumps(about)]
     for package in listing.packages:
         lines += orjson.dumps(package[:-1]), package.packed
-    body = b"\n".join(lines)
-    write_private(path, b"\n".join([_checksum(body), body]))
+    write_private(path, b"\n".join([_checksum(lines), *lines]))
     with suppress(FileNotFoundError):  # Another process is tidying too.
         files = sorted(path.parent.glob("*.jsonl"), key=lambda file: -file.stat().st_mtime)
         for old in files[MOST_FILES:]:
@@ -59,17 +59,21 @@ def save(path: Path, listing: Listing) -> None:
 def load(path: Path) -> Listing | None:
     """None if there is no file, or a damaged one."""
     try:
-        checksum, _, body = path.read_bytes().partition(b"\n")
+        with path.open("rb") as file:
+            lines = [line.removesuffix(b"\n") for line in file]
     except OSError:
         return None
-    if checksum != _checksum(body):
+    if len(lines) < 2 or lines[0] != _checksum(lines[1:]):
         return None
-    header, *lines = body.split(b"\n")
+    _, header, *lines = lines
     moment, *about = orjson.loads(header)
     pairs = zip(lines[::2], lines[1::2], strict=True)
     packages = [Package._make([*orjson.loads(fields), packed]) for fields, packed in pairs]
     return Listing(packages, datetime.fromisoformat(moment), *about)
 
 
-def _checksum(body: bytes) -> bytes:
-    return hashlib.sha256(body).hexdigest().encode()
+def _checksum(lines: list[bytes]) -> bytes:
+    checksum = len(lines)
+    for line in lines:
+        checksum = zlib.crc32(line, checksum)
+    return b"%d" % checksum

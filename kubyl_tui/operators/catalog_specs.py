@@ -1,7 +1,7 @@
 """A catalog's spec as the text of a form, and back."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from kubyl_kube.errors import BadInput
 from kubyl_kube.objects import Json, dig, text_at
@@ -99,12 +99,7 @@ def check_place(name: str, namespace: str | None) -> None:
 
 def new_spec(values: Values, *, v1: bool) -> Json:
     _check(values, v1)
-    return _without_nulls(_spec(values, v1))
-
-
-def _without_nulls(spec: Json) -> Json:
-    kept = ((name, value) for name, value in spec.items() if value is not None)
-    return {name: _without_nulls(v) if isinstance(v, dict) else v for name, v in kept}
+    return _merged({}, _spec(values, v1))
 
 
 def spec_patch(catalog: Json, values: Values) -> Json:
@@ -115,16 +110,27 @@ def spec_patch(catalog: Json, values: Values) -> Json:
     return {name: value for name, value in after.items() if value != before[name]}
 
 
-def differences(old: object, new: object, *, merge: bool, path: str = "") -> dict[str, str]:
-    """By field, "old → new". With `merge`, what `new` leaves out stays as it is."""
-    if isinstance(new, dict) or (new is None and isinstance(old, dict)):
-        names = {*(new or ()), *(old if isinstance(old, dict) and not (merge and new) else ())}
-        return {
-            field: change
-            for name in sorted(names, key=str)
-            for field, change in differences(
-                dig(old, name), dig(new, name), merge=merge, path=f"{path}.{name}".lstrip(".")
-            ).items()
-        }
-    shown = ["none" if value is None else str(value) for value in (old, new)]
-    return {} if old == new else {path: " → ".join(shown)}
+def differences(old: Json, new: Json, *, merge: bool) -> dict[str, str]:
+    """By field, "old → new". With `merge`, `new` is a merge patch."""
+    before, after = dict(_leaves(old)), dict(_leaves(_merged(old, new) if merge else new))
+    return {
+        field: f"{before.get(field, 'none')} → {after.get(field, 'none')}"
+        for field in sorted(before.keys() | after.keys())
+        if before.get(field) != after.get(field)
+    }
+
+
+def _merged(old: object, patch: Json) -> Json:
+    merged = (old if isinstance(old, dict) else {}) | {
+        name: _merged(dig(old, name), value) if isinstance(value, dict) else value
+        for name, value in patch.items()
+    }
+    return {name: value for name, value in merged.items() if value is not None}
+
+
+def _leaves(spec: Json, path: str = "") -> Iterator[tuple[str, object]]:
+    for name, value in spec.items():
+        if value and isinstance(value, dict):
+            yield from _leaves(value, f"{path}{name}.")
+        else:
+            yield f"{path}{name}", value

@@ -7,7 +7,7 @@ from kubyl_kube.objects import Json, qualified, text_at
 from kubyl_tui.extensions.eligibility import Weight
 from kubyl_tui.hub.offers import Offer
 from kubyl_tui.hub.package import CAPABILITIES, Channel, apis_of, capability_rank
-from kubyl_tui.hub.prose import plain_lines
+from kubyl_tui.hub.prose import sections
 from kubyl_tui.review.install_modes import supported_modes
 from widgets.details import Block, Card, Facts
 
@@ -22,14 +22,14 @@ def describe(offer: Offer, namespace: str) -> list[Block]:
     default = channels.get(package.default_channel) or next(iter(channels.values()), None)
     head = default.head if default else {}
     by = f" · {package.provider}" if package.provider else ""
-    lines = plain_lines(text_at(head, "spec", "description"))
+    prose = sections(text_at(head, "spec", "description"))
     return [
         Card(f"{package.title} {package.version}{by}", _present([package.summary])),
         *_standing(offer, namespace),
         *_deprecations(offer, channels),
         Facts("", [*_essentials(offer, head), *_apis(head)]),
         Facts("Channels", [_channel(each, each is default) for each in channels.values()]),
-        *([Card("Description", lines)] if lines else []),
+        *(Card(heading or "Description", lines) for heading, lines in prose),
         Facts("More", list(_more(head))),
     ]
 

@@ -9,7 +9,7 @@ from kubyl_kube.documents import to_yaml
 from kubyl_kube.errors import KubeError
 from kubyl_kube.objects import Json, Resource, namespace_of
 from kubyl_tui.dialogs.catalogs.fields import CLUSTER_CATALOG_FIELDS, source_fields
-from kubyl_tui.dialogs.forms import Field, Values, ask, choose
+from kubyl_tui.dialogs.forms import Field, Fields, Values, ask, choose, waiting_for
 from kubyl_tui.extensions import kinds as v1
 from kubyl_tui.host import Host
 from kubyl_tui.operators import queries
@@ -50,19 +50,24 @@ async def _namespaces(host: Host) -> list[str]:
     return [each.namespace for each in asked if each not in refused]
 
 
-def reach(namespace: str) -> str:
+def _reach(namespace: str) -> str:
     if namespace in GLOBAL_CATALOG_NAMESPACES:
         return "Every namespace sees a catalog here"
     return "Only this namespace sees it, unless OLM makes it global"
 
 
-async def _add_source(host: Host) -> None:
-    namespaces = await _namespaces(host)
-
+def source_form(namespaces: list[str]) -> Fields:
     def fields(values: Values) -> dict[str, Field]:
-        where = Field("Namespace", reach(values["namespace"]), namespaces, default=namespaces[0])
+        where = Field("Namespace", _reach(values["namespace"]), namespaces, default=namespaces[0])
         return _NAME | {"namespace": where} | source_fields(values)
 
+    return fields
+
+
+async def _add_source(host: Host) -> None:
+    fields = source_form(
+        await waiting_for(host, partial(_namespaces, host), "Checking your rights…")
+    )
     await ask(host, "New CatalogSource", fields, {}, partial(_create_source, host))
 
 
@@ -77,7 +82,7 @@ async def _create_source(host: Host, values: Values) -> bool:
     ]
     metadata = {"name": name, "namespace": namespace}
     return await _propose(
-        host, CATALOG_SOURCES, metadata, spec, Card(reach(namespace), effects, "warning")
+        host, CATALOG_SOURCES, metadata, spec, Card(_reach(namespace), effects, "warning")
     )
 
 

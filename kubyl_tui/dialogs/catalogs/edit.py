@@ -22,10 +22,10 @@ _V1 = "Those that are not pinned upgrade at once if it then has something newer.
 
 
 async def _current(host: Host, row: Catalog) -> tuple[Json, Seen]:
-    """Read for each attempt, so that another's change meanwhile does not cost what was typed."""
+    """Its spec, read for each attempt so that another's change does not cost what was typed."""
     resource = resource_of(row.obj)
     now = await waiting_for(host, partial(host.session.writer().get, resource.ref_to(row.obj)))
-    return now, Seen.of(resource, now)
+    return dig(now, "spec", default={}), Seen.of(resource, now)
 
 
 async def edit(host: Host, row: Catalog) -> None:
@@ -35,8 +35,8 @@ async def edit(host: Host, row: Catalog) -> None:
 
     async def attempt(typed: Values) -> bool:
         patch = spec_patch(row.obj, typed)
-        now, seen = await _current(host, row)
-        changed = differences(dig(now, "spec"), patch, merge=True) if patch else {}
+        spec, seen = await _current(host, row)
+        changed = differences(spec, patch, merge=True)
         return await _propose(host, row, Patch(seen, {"spec": patch}), changed)
 
     await ask(host, f"Edit {resource_of(row.obj).ref_to(row.obj)}", fields, values, attempt)
@@ -47,8 +47,8 @@ async def edit_yaml(host: Host, row: Catalog) -> None:
         documents = parse(text, "the spec")
         if not (len(documents) == 1 and isinstance(documents[0], dict) and documents[0]):
             raise BadInput("The spec must be one mapping.")
-        now, seen = await _current(host, row)
-        changed = differences(dig(now, "spec"), documents[0], merge=False)
+        spec, seen = await _current(host, row)
+        changed = differences(spec, documents[0], merge=False)
         return await _propose(host, row, ReplaceSpec(seen, documents[0]), changed)
 
     heading = Card(f"The spec of {resource_of(row.obj).ref_to(row.obj)}")

@@ -18,13 +18,17 @@ _V0 = (
 _V1 = "They keep running. One whose package no other catalog has can no longer resolve or upgrade."
 
 
+def removal_cards(row: Catalog, users: Users) -> list[Card]:
+    cards = users.cards([_V1 if row.is_v1 else _V0])
+    if keeper := keeper_of(row.obj):
+        cards.append(Card("It may come back", [keeper], "warning"))
+    return [*cards, Card("No operator is removed", [f"Only the catalog of {row.source} goes."])]
+
+
 async def remove(host: Host, row: Catalog) -> None:
     client, name = host.session.writer(), name_of(row.obj)
     seen = Seen.of(resource_of(row.obj), row.obj)
     users = await waiting_for(host, partial(Users.read, client, row.obj))
-    summary = users.cards([_V1 if row.is_v1 else _V0])
-    if keeper := keeper_of(row.obj):
-        summary.append(Card("It will come back", [keeper], "warning"))
-    summary.append(Card("What goes", [f"The catalog of {row.source}. No operator is removed."]))
-    plan = Plan(client, f"Remove {seen.ref}", (Delete(seen),), (users.no_others,))
-    await host.propose(plan, summary, prod_word=name, word=name * bool(users.found or users.unread))
+    plan = Plan(client, f"Remove {seen.ref}", (Delete(seen),), (users.no_others(client),))
+    word = name if users.found or users.unread else ""
+    await host.propose(plan, removal_cards(row, users), prod_word=name, word=word)

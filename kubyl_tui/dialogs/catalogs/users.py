@@ -18,7 +18,6 @@ MOST_NAMED = 50
 
 @dataclass(frozen=True)
 class Users:
-    client: Client
     catalog: Json
     found: list[Json]
     unread: str
@@ -36,22 +35,22 @@ class Users:
             if resource.namespaced:
                 with suppress(KubeError):
                     listed = await client.list_all(resource, namespace_of(catalog))
-        return cls(client, catalog, dependents(catalog, listed), unread)
+        return cls(catalog, dependents(catalog, listed), unread)
 
     def cards(self, effects: list[str]) -> list[Card]:
         """`effects` is what the change does to them."""
         kind, cards = users_of(self.catalog).resource.kind, []
-        verb = "can draw on" if is_cluster_catalog(self.catalog) else "depend on"
+        depend = "depend on" if len(self.found) > 1 else "depends on"
+        verb = "can draw on" if is_cluster_catalog(self.catalog) else depend
         if self.found:
             lines = [self._line(obj) for obj in self.found[:MOST_NAMED]]
             more = [f"and {len(self.found) - MOST_NAMED:,} more"] * (len(self.found) > MOST_NAMED)
-            verb = verb.replace("depend", "depends") if len(self.found) == 1 else verb
             title = f"{counted(len(self.found), kind)} {verb} it"
             cards.append(Card(title, [*effects, *lines, *more], "warning"))
         if self.unread:
             lines = [self.unread, *([] if self.found else effects)]
             cards.append(Card(f"Not every {kind} could be checked", lines, "unknown"))
-        return cards or [Card(f"No {kind} {verb.replace('depend', 'depends')} it", tone="good")]
+        return cards or [Card(f"No {kind} {verb} it", tone="good")]
 
     def _line(self, obj: Json) -> str:
         if is_cluster_catalog(self.catalog):
@@ -61,10 +60,9 @@ class Users:
             about = text_at(obj, "spec", "name"), requested_approval(obj)
         return f"• {qualified(*key_of(obj))} ({', '.join(about)})"
 
-    @property
-    def no_others(self) -> Premise:
+    def no_others(self, client: Client) -> Premise:
         async def objections() -> list[str]:
-            now = await Users.read(self.client, self.catalog)
+            now = await Users.read(client, self.catalog)
             added = set(names_of(now.found)) - set(names_of(self.found))
             return [f"{name} now depends on it too" for name in sorted(added)]
 

@@ -1,0 +1,249 @@
+"""Packages, what is said of them, and what finds them."""
+
+from copy import deepcopy
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from kubyl_kube.errors import Forbidden
+from kubyl_tui.hub import store
+from kubyl_tui.hub.offers import Offer
+from kubyl_tui.hub.package import package_from
+from kubyl_tui.hub.prose import sections
+from kubyl_tui.hub.search import FACETS, choices, search, with_filter
+from kubyl_tui.hub.subject import SUBJECT
+from kubyl_tui.operators import queries
+from kubyl_tui.panes.hub_details import describe
+from kubyl_tui.sandbox.sample_extensions import extension_objects
+from kubyl_tui.sandbox.samples import sample_objects
+from tests.hub.package_server import recorded
+from tests.hub.support import manifest, names, read, rows_of, source
+from tests.support.screens import NOW
+from widgets.details import Blocks
+
+SAMPLES = [obj for obj in sample_objects(NOW) if "olm.operatorframework" not in obj["apiVersion"]]
+ORCHARD = next(o for o in SAMPLES if o["metadata"]["name"] == "orchard")
+
+
+def offer(item):
+    return Offer(package_from(item), "catalog", (), "")
+
+
+def text_of(row, width=300):
+    return "\n".join(line.plain for line in Blocks(describe(row, ""))._lines(width))
+
+
+def row_named(rows, name, catalog=""):
+    return next(r for r in rows if r.package.name == name and catalog in r.package.catalog)
+
+
+async def test_statuses_follow_the_operators():
+    rows = await rows_of(SAMPLES)
+    assert {row.package.name: row.status[0] for row in rows if row.status[0]} == {
+        "almanac": "Installed",
+        "drawbridge": "Installing",
+        "granary": "Upgrade available",
+        "lighthouse": "Installed",
+        "pantry": "Upgrade available",
+        "semaphore": "Approval required",
+        "telegraph": "Deprecated",
+        "windmill": "Installing",
+    }
+    assert "Upgrade available: 3.8.2 in databases" in text_of(row_named(rows, "granary"))
+    assert "Not installed" in text_of(row_named(rows, "orchard"))
+
+
+async def test_a_namesake_is_its_own_row_and_says_whose_install_it_is():
+    rows = await rows_of([*SAMPLES, manifest("almanac", "research/team-catalog")])
+    twins = [row for row in rows if row.package.name == "almanac"]
+    assert [row.status[0] for row in twins] == ["Installed", "From another catalog"]
+    assert len({SUBJECT.key(row) for row in rows}) == len(rows)
+    assert "from olm/sample-catalog" in text_of(twins[1])
+
+
+async def test_catalogs_of_one_name_are_told_apart():
+    rows = await rows_of([manifest("a", "olm/main"), manifest("a", "team/main")])
+    assert [row.catalog_label for row in rows] == ["olm/main", "team/main"]
+
+
+async def test_unread_subscriptions_are_not_taken_for_none():
+    cache = await read(SAMPLES)
+    cache[queries.SUBSCRIPTIONS].error = Forbidden(403, "Forbidden", "no")
+    row = row_named(SUBJECT.rows(cache), "orchard")
+    assert (row.status[0], SUBJECT.to_json(row)["installed"]) == ("Unknown", None)
+    assert "Not installed" not in text_of(row)
+    assert not search([row], "status:not")
+    (unsaved,) = await rows_of([manifest("a")])
+    assert unsaved.status[0] == "Unknown"
+
+
+async def test_a_namespace_of_a_dump_sees_its_own_and_the_global_catalogs():
+    objects = [manifest("a"), manifest("b", "one/x"), manifest("c", "two/x")]
+    assert names(await rows_of(objects, namespace="one")) == ["a", "b"]
+
+
+async def test_a_failing_catalog_is_named_since_its_packages_just_vanish():
+    cache = await read([manifest("a"), source("main"), source("down", state="TRANSIENT_FAILURE")])
+    assert SUBJECT.notes(cache) == ["Catalog olm/down: Unreachable. Its packages are missing."]
+
+
+async def test_cluster_catalogs_join_with_their_eligibility():
+    cache = await read([*SAMPLES, manifest("beacon"), *extension_objects(NOW)])
+    rows = SUBJECT.rows(cache)
+    v0, v1 = (row for row in rows if row.package.name == "beacon")
+    assert (v0.eligibility, v0.status[0]) == (None, "From another catalog")
+    assert "by OLM v1" in text_of(v0)
+    assert (v1.status[0], SUBJECT.to_json(v1)["olm"]) == ("Installed", "v1")
+    assert v1.channels()[v1.package.default_channel].version == v1.package.version
+    assert row_named(rows, "sextant").status[0] == "Upgrade failing"
+    blocked = next(row for row in rows if row.eligibility and row.eligibility.blockers)
+    assert blocked.eligibility.blockers[0] in text_of(blocked, 900)
+    assert "OLM v1" in [column.title for column in SUBJECT.all_columns(cache)]
+    assert "OLM v1" not in [column.title for column in SUBJECT.all_columns(await read(SAMPLES))]
+
+
+def test_recorded_heads_and_deprecations():
+    rows = [offer(item) for item in recorded()]
+    said = text_of(row_named(rows, "kepler-operator", "team"))
+    for expected in (
+        "Use the community catalog's kepler-operator.",
+        "Channel alpha: This channel gets no more updates.",
+        "0.18.0: 0.18.0 is no longer supported.",
+        "PowerMonitor",
+        "AllNamespaces",
+        "1.24.0 or newer",
+    ):
+        assert expected in said
+    assert "OwnNamespace" not in said
+    (channel,) = row_named(rows, "gitops-operator").channels().values()
+    assert channel.entries[0].version != channel.version
+    assert f"{channel.version} (default)" in text_of(row_named(rows, "gitops-operator"))
+
+
+def test_the_large_recording_shrinks_and_can_all_be_described():
+    rows = [offer(item) for item in recorded("packagemanifests-large")]
+    assert len(rows) == 333
+    assert sum(len(row.package.packed) for row in rows) < 3_348_890 / 2
+    assert all(describe(row, "")[0].title.startswith(row.package.title) for row in rows)
+    assert names(search(rows, "strimzi"))[0] == "strimzi-kafka-operator"
+
+
+def test_a_display_name_can_deprecate():
+    package = package_from(manifest("a", title="[DEPRECATED] Abacus"))
+    assert (package.title, bool(package.deprecation)) == ("Abacus", True)
+
+
+def paths(value, here=()):
+    inner = value.items() if isinstance(value, dict) else ()
+    for key, each in enumerate(value) if isinstance(value, list) else inner:
+        yield (*here, key)
+        yield from paths(each, (*here, key))
+
+
+HOSTILE = "[bold]\x1b[2J\u202e漢字\ud800\n[/]"
+JUNK = st.sampled_from([None, 7, 10**30, True, "", HOSTILE, [], [None, 1, {}], {}, {"name": []}])
+
+
+@settings(max_examples=150)
+@given(st.lists(st.tuples(st.sampled_from(list(paths(ORCHARD))), JUNK), min_size=1, max_size=4))
+def test_a_damaged_manifest_costs_its_own_row_at_most(damage):
+    item = deepcopy(ORCHARD)
+    for path, junk in sorted(damage, key=lambda each: -len(each[0])):
+        holder = item
+        for step in path[:-1]:
+            holder = holder[step]
+        holder[path[-1]] = deepcopy(junk)
+    if package_from(item) is None:
+        assert any(path[0] == "metadata" for path, _ in damage)
+        return
+    row = offer(item)
+    cells = "".join(column.text(row, NOW) for column in SUBJECT.columns)
+    assert not set(cells + text_of(row, 60)) & set("\x1b\u202e\ud800")
+    assert SUBJECT.to_json(row)["name"] == row.package.name
+    assert all(column.order(row) is not None for column in SUBJECT.columns if column.order)
+
+
+SHELF = [
+    offer(item)
+    for item in (
+        manifest("a-queue", keywords=["kafka"], categories="Streaming, Big Data"),
+        manifest("amq-kafka", provider="Red Fox", capabilities="Auto Pilot"),
+        manifest("kafka-ui", "team/own", provider="Red Fox Labs", categories=" big data ,"),
+        manifest("strimzi", title="Kafka", capabilities="Basic Install", categories="Database"),
+        manifest("zoo", description="Keeps animals", provider='The "Ark"'),
+    )
+]
+SEARCHES = {
+    "exact, prefix, part, other": ("KAFKA", ["strimzi", "kafka-ui", "amq-kafka", "a-queue"]),
+    "every word": ("kafka labs", ["kafka-ui"]),
+    "summary": ("animals", ["zoo"]),
+    "inverted": ("!kafka", ["zoo"]),
+    "part of a value": ("provider:fox", ["amq-kafka", "kafka-ui"]),
+    "whole value": ('provider:"red fox"', ["amq-kafka"]),
+    "quote still open": ('provider:"red fox', ["amq-kafka", "kafka-ui"]),
+    "alternatives": ("category:stream category:database", ["a-queue", "strimzi"]),
+    "both filters": ('category:"big data" catalog:team', ["kafka-ui"]),
+    "filter and word": ("capability:auto kafka", ["amq-kafka"]),
+    "no value yet": ("category: zoo", ["zoo"]),
+    "installed is not a part of its opposite": ("status:installed", []),
+}
+
+
+@pytest.mark.parametrize(("text", "expected"), SEARCHES.values(), ids=SEARCHES)
+def test_search(text, expected):
+    assert names(search(SHELF, text)) == expected
+
+
+def test_owned_kinds_are_searched():
+    assert names(search([*SHELF, offer(ORCHARD)], "picker")) == ["orchard"]
+
+
+def test_choices_merge_spellings_and_rise_in_capability():
+    assert choices(SHELF, "", "category") == [("Big Data", 2), ("Database", 1), ("Streaming", 1)]
+    assert choices(SHELF, "", "capability") == [("Basic Install", 1), ("Auto Pilot", 1)]
+
+
+WORDS = ["kafka", "a", '"', "provider:fox", 'category:"big', 'data"', "catalog:olm", "status:"]
+
+
+@given(st.lists(st.sampled_from(WORDS), max_size=4).map(" ".join), st.sampled_from(list(FACETS)))
+def test_a_choice_finds_as_many_as_it_says_and_inverting_finds_the_rest(text, facet):
+    for value, count in choices(SHELF, text, facet):
+        assert len(search(SHELF, with_filter(text, facet, value))) == count
+    if text:
+        assert sorted(names(search(SHELF, text) + search(SHELF, f"!{text}"))) == names(SHELF)
+
+
+def test_markdown_becomes_plain_text():
+    markdown = (
+        "Runs **fast** &amp; `safe`,\nsee [docs](https://d.example) or <https://e.example>."
+        " ![logo](https://l.example)\n\n## Steps\n\n3. one\n   * inner\n4. two\n\n"
+        "| a | b |\n|---|---|\n| 1 | 2 |\n\n```\nx: 1\n```\n\n<p>Raw <b>HTML</b></p>"
+    )
+    assert sections(markdown) == [
+        ("", ["Runs fast & safe, see docs (https://d.example) or https://e.example."]),
+        (
+            "Steps",
+            ["3. one", "  • inner", "4. two", "", "a | b", "1 | 2", "", "  x: 1", "", "Raw HTML"],
+        ),
+    ]
+
+
+def test_a_saved_list_comes_back_whole_or_not_at_all(private_cache):
+    listing = store.Listing([row.package for row in SHELF], datetime.now(UTC), "team", 1, "abc")
+    store.save(path := private_cache / "list.jsonl", listing)
+    assert store.load(path) == listing
+    assert path.stat().st_mode & 0o077 == 0
+    whole = path.read_bytes()
+    for damaged in (b"", whole[:-1], whole.rpartition(b"\n")[0], whole.replace(b"zoo", b"zo\xff")):
+        path.write_bytes(damaged)
+        assert store.load(path) is None
+
+
+def test_only_so_many_lists_are_kept(private_cache, monkeypatch):
+    monkeypatch.setattr(store, "MOST_FILES", 2)
+    for number in range(4):
+        store.save(private_cache / f"{number}.jsonl", store.Listing([], NOW))
+    assert len(list(private_cache.iterdir())) == 2
