@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter
+from functools import partial
 from typing import Any, NoReturn
 
 from kubyl_kube.limits import MAX_DEPTH, TOO_DEEP
@@ -10,6 +11,7 @@ from kubyl_kube.objects import Json
 from kubyl_kube.scalars import meaning
 
 _START = re.compile(r"\S")
+_CONSTANT = re.compile(r'"(?:[^"\\]|\\.)*+"|(NaN|Infinity)')
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
@@ -25,8 +27,20 @@ def _mapping(pairs: list[tuple[str, Any]]) -> Json:
     return mapping
 
 
-def _refuse(constant: str) -> NoReturn:
-    raise ValueError(f"JSON has no {constant}")
+def _refuse(text: str, constant: str) -> NoReturn:
+    position = next(found.start() for found in _CONSTANT.finditer(text) if found[1])
+    raise json.JSONDecodeError(f"it has no {constant}", text, position)
+
+
+def _cause(error: json.JSONDecodeError) -> str:
+    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :].lstrip()
+    if not rest or error.msg.startswith("Unterminated"):
+        return "the JSON is cut short"
+    if rest.startswith(("//", "/*", "#")):
+        return "JSON has no comments"
+    if before.endswith(",") and rest[0] in "]}":
+        return "JSON allows no comma before a closing bracket"
+    return f"not JSON: {error.msg.removesuffix(' at')}"
 
 
 def read(text: str, last_key_wins: bool = False) -> list[Any]:
@@ -35,7 +49,7 @@ def read(text: str, last_key_wins: bool = False) -> list[Any]:
         object_pairs_hook=None if last_key_wins else _mapping,
         parse_int=meaning,
         parse_float=meaning,
-        parse_constant=_refuse,
+        parse_constant=partial(_refuse, text),
     )
     documents, position = [], 0
     try:
@@ -43,9 +57,7 @@ def read(text: str, last_key_wins: bool = False) -> list[Any]:
             document, position = decoder.raw_decode(text, start.start())
             documents.append(document)
     except json.JSONDecodeError as error:
-        cut = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
-        problem = "the JSON is cut short" if cut else f"not JSON: {error.msg.removesuffix(' at')}"
-        raise ValueError(f"line {error.lineno}, column {error.colno}: {problem}") from None
+        raise ValueError(f"line {error.lineno}, column {error.colno}: {_cause(error)}") from None
     except RecursionError:
         raise ValueError(TOO_DEEP) from None
     _check_depth(documents)

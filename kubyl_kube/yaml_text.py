@@ -2,6 +2,7 @@
 
 import base64
 import math
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -25,6 +26,12 @@ _TYPES: dict[str, tuple[type, ...]] = {
     _TAG + "int": (int,),
     _TAG + "float": (int, float),
     _TAG + "null": (type(None),),
+}
+_SLIPS = {
+    " *\t": "indented with a tab, where YAML needs spaces",
+    "```": "a Markdown fence; leave it out",
+    "//": "a comment starts with # in YAML, and JSON has none",
+    "[^:]*:\xa0| *\xa0": "a no-break space, as from a web page; type a plain one",
 }
 
 
@@ -132,17 +139,23 @@ def read(text: str, last_key_wins: bool = False) -> list[Any]:
     try:
         return [each for each in _Reader(text, last_key_wins).documents() if each is not None]
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        if "nesting depth" in str(error.problem):  # libyaml reads ahead, and has its own limit.
-            raise ValueError(f"line {line}: {TOO_DEEP}") from None
-        begun = f" from line {error.context_mark.line + 1}" if error.context_mark else ""
-        context = f" {error.context}{begun}" if error.context else ""
-        if text.split("\n", line)[:line][-1].lstrip(" ").startswith("\t"):
-            raise ValueError(f"line {line}: indented with a tab, where YAML needs spaces") from None
-        raise ValueError(f"line {line}: {error.problem}{context}") from None
+        raise ValueError(_explained(error, text)) from None
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
         raise ValueError(f"line {line}: holds a control character, so it is not YAML") from None
+
+
+def _explained(error: yaml.MarkedYAMLError, text: str) -> str:
+    line = error.problem_mark.line + 1 if error.problem_mark else 1
+    if "nesting depth" in str(error.problem):  # libyaml reads ahead, and has its own limit.
+        return f"line {line}: {TOO_DEEP}"
+    # The parser often stumbles a line or two after the slip.
+    for number, content in list(enumerate(text.split("\n", line)[:line], 1))[-3:]:
+        for pattern, cause in _SLIPS.items():
+            if re.match(pattern, content):
+                return f"line {number}: {cause}"
+    begun = f" from line {error.context_mark.line + 1}" if error.context_mark else ""
+    return f"line {line}: {error.problem}" + (f" {error.context}{begun}" if error.context else "")
 
 
 class _Dumper(yaml.CSafeDumper):

@@ -77,6 +77,9 @@ FAULTS = {
     "Windows-1252": (b"a: 1\nb: hunter2\xe9\n", "line 2: is not UTF-8"),
     "colours": (b"a: 1\n\x1b[1mb: hunter2\n", "line 2: holds a control character"),
     "template": (b"a: 1\nb: {{ hunter2 }}\n", "line 2: .*template"),
+    "Markdown": (b"```yaml\na: hunter2\n```\n", "line 1: a Markdown fence"),
+    "no-break space": ("a:\xa0hunter2\nb: 1\n".encode(), "line 1: a no-break space"),
+    "comment in JSON": (b'// hunter2\n{\n "a": 1\n}', "line 1: a comment starts with #"),
     "wrong tag": (b"a: !!int hunter2\n", "line 1: the value is no !!int"),
 }
 
@@ -97,6 +100,20 @@ def test_settings_as_windows_saves_them(encoding):
     settings_path().parent.mkdir(parents=True)
     settings_path().write_bytes(text.encode(encoding))
     assert Settings.load().mark("read_only", "café", "")
+
+
+JSON_FAULTS = {
+    '{"a": "NaN",\n"b": NaN}': "line 2, .*no NaN",
+    '{"a": 1,\n}': "line [12], .*comma",
+    '{"a": 1,\n// b\n"c": 2}': "line 2, .*no comments",
+    '{"a":\n"b': "line 2, .*cut short",
+}
+
+
+@pytest.mark.parametrize("text", JSON_FAULTS)
+def test_a_fault_in_json(text):
+    with pytest.raises(BadInput, match=rf"a\.json: {JSON_FAULTS[text]}"):
+        parse(text, "a.json")
 
 
 def test_json_values_may_follow_each_other():
