@@ -1,5 +1,6 @@
 """Fixtures that tests and snapshots share. No test sees the real home folder or kubeconfig."""
 
+import logging
 import os
 
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import settings
 from platformdirs import user_cache_path
 
 from kubyl_kube.client import Client
+from kubyl_tui.log import LOG
 from kubyl_tui.sandbox.control_plane import ControlPlane
 from kubyl_tui.sandbox.programs import ensure_programs
 
@@ -31,6 +33,18 @@ def private_home(tmp_path_factory, pytestconfig):
 @pytest.fixture(autouse=True)
 def private_settings(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "xdg-config"))
+
+
+@pytest.fixture(autouse=True)
+def bugs():
+    """The app outlives its own errors, so a test must fail on them. Clear those that are meant."""
+    logged = []
+    handler = logging.Handler(logging.ERROR)
+    handler.emit = lambda record: logged.append(record.getMessage())
+    LOG.addHandler(handler)
+    yield logged
+    LOG.removeHandler(handler)
+    assert not logged, logged[0]
 
 
 @pytest.fixture(scope="session")

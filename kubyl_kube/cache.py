@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterable
+from copy import copy
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
@@ -47,6 +48,14 @@ class Cache:
     def changes(self, queries: Iterable[Query]) -> int:
         """A number that rises whenever one of these feeds changes."""
         return sum(self._changes.get(query, 0) for query in queries)
+
+    def frozen(self) -> "Cache":
+        """A copy that no watch changes, for reading in a thread."""
+        still = copy(self)
+        still.feeds = {query: copy(feed) for query, feed in self.feeds.items()}
+        for feed in still.feeds.values():
+            feed.objects, feed.settled = feed.objects.copy(), copy(feed.settled)
+        return still
 
     async def load(self, queries: Iterable[Query]) -> None:
         await asyncio.gather(*(self[query].load() for query in queries))

@@ -1,11 +1,12 @@
 """Every write a user makes is a plan: previewed by a dry run, then executed as shown."""
 
 import asyncio
+import logging
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from kubyl_kube.client import Client
-from kubyl_kube.errors import Changed, KubeError, is_outage
+from kubyl_kube.errors import Changed, KubeError, is_outage, kind_of
 from kubyl_kube.premises import Premise as Premise
 from kubyl_kube.premises import Seen as Seen
 from kubyl_kube.steps import AwaitGone as AwaitGone
@@ -20,6 +21,7 @@ from kubyl_kube.write_steps import Patch as Patch
 from kubyl_kube.write_steps import ReplaceSpec as ReplaceSpec
 
 VERIFY_SECONDS = 5
+_LOG = logging.getLogger("kubyl")
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,10 @@ async def _run(client: Client, step: Step, progress: Progress, heading: str) -> 
     progress.report = lambda doing: report(f"{heading}\n{doing}")
     try:
         await step.run(client, progress)
+        _LOG.info("%s: done: %s", client.context.name, step)
+    except BaseException as error:
+        _LOG.info("%s: stopped by %s: %s", client.context.name, kind_of(error), step)
+        raise
     finally:
         progress.report = report
 

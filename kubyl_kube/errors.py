@@ -72,6 +72,11 @@ def is_outage(error: BaseException | None) -> bool:
     return isinstance(error, Unreachable) or (isinstance(error, ApiError) and error.status >= 500)
 
 
+def kind_of(error: BaseException) -> str:
+    """Fit for a log: a server's message can quote a Secret."""
+    return f"{error.status} {error.reason}" if isinstance(error, ApiError) else type(error).__name__
+
+
 def api_error(status: int, reason: str, message: str) -> ApiError:
     named = {403: Forbidden, 404: NotFound, 409: Conflict, 410: Expired}
     return named.get(status, ApiError)(status, reason, message)

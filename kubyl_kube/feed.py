@@ -1,6 +1,7 @@
 """The live cache: one kind, listed once and then kept current by a watch."""
 
 import asyncio
+import logging
 import time
 from collections.abc import Callable
 from contextlib import aclosing, suppress
@@ -17,6 +18,7 @@ from kubyl_kube.errors import (
     NotInDump,
     NotServed,
     Unreachable,
+    kind_of,
 )
 from kubyl_kube.kinds import CRDS
 from kubyl_kube.objects import Json, Key, Resource, key_of, keyed, resource_version_of
@@ -26,6 +28,8 @@ FIRST_PAUSE_SECONDS = 0.1
 LONGEST_PAUSE_SECONDS = 15.0
 UNWATCHED_SECONDS = 3.0
 """With no watch for this long, the objects count as stale."""
+
+_LOG = logging.getLogger("kubyl")
 
 Listener = Callable[[Json | None, Json | None], None]
 """Called with an object before and after a change; with two Nones when the feed's state changed."""
@@ -131,6 +135,8 @@ class Feed:
                 self._listener(before.get(key), objects.get(key))
 
     def _fail(self, error: KubeError) -> None:
+        if type(error) is not type(self.error):
+            _LOG.info("cannot read %s: %s", self.query.resource, kind_of(error))
         self.error = error
         if self.absent:
             self.loaded, self.stale_since = False, None

@@ -1,7 +1,6 @@
 """The Textual app: it holds one session at a time, with help, palette and the `:` prompt."""
 
 import re
-import traceback
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -10,6 +9,7 @@ from typing import Any, ClassVar
 
 from rich.text import Text
 from textual.app import App, SystemCommand
+from textual.await_complete import AwaitComplete
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
@@ -17,9 +17,11 @@ from kubyl_kube.client import Client
 from kubyl_kube.errors import KubeError
 from kubyl_kube.kubeconfig import Kubeconfig
 from kubyl_tui.host import Host
+from kubyl_tui.log import report_bug, trace
 from kubyl_tui.session import Session
 from kubyl_tui.settings import Settings
 from kubyl_tui.tabs import TABS
+from kubyl_tui.themes import chosen_theme
 from kubyl_tui.workspace import Workspace
 from widgets.plain import plain
 
@@ -44,10 +46,8 @@ class KubylApp(App[str], inherit_bindings=False):
         super().__init__()
         self._first, self._tab, self._no_cluster, self._now = session, tab, no_cluster, now
         self._settings = Settings.load()
-        if self._settings.theme and self._settings.theme not in self.available_themes:
-            themes = ", ".join(sorted(self.available_themes))
-            raise KubeError(f"unknown theme {self._settings.theme!r}; expected one of {themes}")
-        self.theme = self._settings.theme or self.theme
+        self.register_theme(theme := chosen_theme(self._settings))
+        self.theme = theme.name
         self.animation_level = "none"
 
     def on_mount(self) -> None:
@@ -70,11 +70,20 @@ class KubylApp(App[str], inherit_bindings=False):
         if hasattr(self, "host"):
             await self.host.close()
 
+    def pop_screen(self) -> AwaitComplete:
+        # Textual removes a screen's widgets first, and a worker that then looks for one crashes.
+        self.workers.cancel_node(self.screen)
+        return super().pop_screen()
+
+    async def _close_all(self) -> None:
+        for screen in self.screen_stack:
+            self.workers.cancel_node(screen)
+        await super()._close_all()
+
     def _fatal_error(self) -> None:
         # Textual's own report prints local variables, and tokens are among them.
-        error = getattr(self._exception, "error", self._exception)
-        report = plain("".join(traceback.format_exception(error)), multiline=True)
-        self.panic(Text(report))
+        error: Any = getattr(self._exception, "error", self._exception)
+        self.panic(Text(f"{trace(error)}\n{report_bug(error)}"))
 
     def action_help(self) -> None:
         from kubyl_tui.dialogs.help import HelpScreen
@@ -92,11 +101,16 @@ class KubylApp(App[str], inherit_bindings=False):
             yield SystemCommand(binding.description, f"{binding.tooltip} ({keys})".strip(), run)
         yield SystemCommand("Theme", "Change the colours", self.action_change_theme)
 
+    def action_change_theme(self) -> None:
+        from kubyl_tui.dialogs.themes import ThemeChoice
+
+        self.push_screen(ThemeChoice(sorted(self.available_themes), self.theme))
+
     async def action_jump(self) -> None:
         from kubyl_tui.dialogs.jump import JumpPrompt
 
         suggestions = [*TABS, "readiness", "ns all"]
-        suggestions += [f"ctx {plain(name)}" for name in self._contexts()]
+        suggestions += [f"ctx {plain(name)}" for name in self.contexts()]
         await self.push_screen(JumpPrompt(suggestions), self._jump)
 
     async def _jump(self, command: str | None) -> None:
@@ -109,6 +123,10 @@ class KubylApp(App[str], inherit_bindings=False):
             self.workspace.action_run(word)
         elif word in ("q", "q!", "quit"):
             self.exit()
+        elif word in ("ns", "namespace") and not name:
+            self.workspace.action_run("namespace")
+        elif word in ("ctx", "context") and not name:
+            self.workspace.action_run("context")
         elif word in ("ns", "namespace"):
             if re.fullmatch("[a-z0-9-]{0,63}", name):
                 self.host.set_namespace("" if name == "all" else name)
@@ -120,7 +138,7 @@ class KubylApp(App[str], inherit_bindings=False):
             known = f"{', '.join(TABS)}, readiness, ns, ctx or q"
             self.host.tell(f"Unknown command {word!r}. Try {known}.", "error")
 
-    def _contexts(self) -> list[str]:
+    def contexts(self) -> list[str]:
         client = self.host.session.source
         try:
             if isinstance(client, Client):
@@ -131,7 +149,7 @@ class KubylApp(App[str], inherit_bindings=False):
 
     async def switch_context(self, name: str, tab: str = "") -> None:
         """Naming the current context connects to it afresh."""
-        old, contexts = self.host.session, self._contexts()
+        old, contexts = self.host.session, self.contexts()
         if name not in contexts or not isinstance(old.source, Client):
             raise KubeError(f":ctx takes one of: {', '.join(contexts) or 'nothing, in a dump'}")
         if old.sandbox:

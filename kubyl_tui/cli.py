@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from kubyl_kube.errors import KubeError
+from kubyl_kube.library import preload
 from kubyl_tui.tabs import TABS
 from widgets.plain import plain
 
@@ -29,6 +30,14 @@ _CONNECTION_DEFAULTS: dict[str, object] = {
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: {plain(message)} (see --help)\n")
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        print(f"kubyl-tui {version('kubyl-tui')}")
+        parser.exit()
 
 
 def _given(text: str) -> str:
@@ -90,6 +99,7 @@ def parser() -> argparse.ArgumentParser:
         parents=[connection],
         allow_abbrev=False,
     )
+    root.add_argument("--version", action=_Version, nargs=0, help="print the version")
     root.add_argument("--tab", choices=TABS, default="operators", help="the tab to open")
     root.add_argument("--reconcile", action="store_true", help="run the embedded reconciler")
     root.add_argument("--sandbox", action="store_true", help="open a local cluster with samples")
@@ -137,6 +147,9 @@ def parser() -> argparse.ArgumentParser:
 
     controller = command("controller", "run the reconciler with no screen")
     controller.add_argument("--install-crds", action="store_true", help="create missing CRDs first")
+
+    completion = commands.add_parser("completion", help="print a shell's completion script")
+    completion.add_argument("shell", choices=["bash", "zsh", "fish"])
     return root
 
 
@@ -156,11 +169,17 @@ def collect_garbage_rarely() -> None:
     """Imports and parsed JSON make many objects and few cycles; a full pass stalls the screen."""
     gc.set_threshold(100_000, 20, 20)
     atexit.register(gc.freeze)
+    sys.setswitchinterval(0.001)  # A key must not queue for long behind a thread that makes rows.
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     collect_garbage_rarely()
     args = parse_args(argv)
+    if args.command and not (args.dump or args.command == "completion"):
+        preload()
+    from kubyl_tui.log import report_bug, start_logging, trace
+
+    start_logging()
     try:
         if not args.command:
             from kubyl_tui.launch import open_app
@@ -178,10 +197,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 2
-    except Exception:
+    except Exception as error:
         # Python's own status for a crash is 1, which scripts would read as a mere finding.
-        import traceback
-
-        print(plain(traceback.format_exc(), multiline=True), file=sys.stderr, end="")
+        print(f"{trace(error)}\n{report_bug(error)}", file=sys.stderr)
         return 2
     return status

@@ -17,6 +17,7 @@ from kubyl_kube.errors import KubeError
 from kubyl_kube.exec_plugin import Terminal
 from kubyl_kube.feed import Query
 from kubyl_tui.embedded import EmbeddedReconciler
+from kubyl_tui.log import LOG, report_bug
 from kubyl_tui.lookups import Lookup, close_lookups
 from kubyl_tui.session import Session
 from widgets.confirm import ConfirmDialog
@@ -44,6 +45,7 @@ class Host:
         self._actions = 0
         self._awaited: list[Screen[Any]] = []
         self._reset_cache()
+        LOG.info("opened %s%s", session.name, ", read-only" * session.read_only)
         if isinstance(session.source, Client):
             session.source.transport.terminal = Terminal(app.suspend, busy=True)
 
@@ -128,6 +130,8 @@ class Host:
                 await work()
             except KubeError as error:
                 self.tell(str(error), "error")
+            except Exception as error:
+                self.tell(report_bug(error), "error")
             finally:
                 self._actions -= 1
 

@@ -3,11 +3,12 @@
 import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
-from typing import Self
+from typing import ClassVar, Self
 
 from kubyl_kube.cache import Cache
 from kubyl_kube.errors import KubeError
 from kubyl_kube.feed import Query
+from kubyl_tui.log import report_bug
 from kubyl_tui.session import Session
 
 Spawn = Callable[[Callable[[], Awaitable[None]]], object]
@@ -15,6 +16,9 @@ Spawn = Callable[[Callable[[], Awaitable[None]]], object]
 
 class Lookup(ABC):
     """There is one of each subclass for a cache, so tabs that list the same one share it."""
+
+    reloadable: ClassVar[bool] = True
+    """False where it only watches, so that `R` has nothing to fetch."""
 
     def __init__(self, cache: Cache) -> None:
         self.cache = cache
@@ -72,6 +76,8 @@ class Lookup(ABC):
                 await (self.reload() if afresh else self.catch_up())
             except KubeError as error:
                 raised, self.loading = [str(error)], ""
+            except Exception as error:
+                raised, self.loading = [report_bug(error)], ""
             if raised or self._raised:
                 kept = [failure for failure in self.failures if failure not in self._raised]
                 self.failures, self._raised = [*kept, *raised], raised

@@ -1,6 +1,6 @@
 """The actions that work on every tab: reloading catalogs, the guards and the reconciler."""
 
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from kubyl_kube.changes import Plan
 from kubyl_kube.client import Client
@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 
 
 async def _reload_catalogs(host: Host, _: object) -> None:
-    if lookups := cast("KubylApp", host.app).workspace.view.pane.subject.lookups:
+    subject = cast("KubylApp", host.app).workspace.view.pane.subject
+    if lookups := [kind for kind in subject.lookups if kind.reloadable]:
         host.reload(lookups)
         return
     from kubyl_tui.hub.packages import Packages
@@ -72,13 +73,30 @@ async def _toggle_reconciler(host: Host, _: object) -> None:
         host.reconciler.start(client)
 
 
-SESSION_ACTIONS: tuple[Action[Host], ...] = (
+SESSION_ACTIONS: tuple[Action[Any], ...] = (
+    Action(
+        "context",
+        "ctrl+k",
+        "Context",
+        lazily("places", "pick_context"),
+        "Switch to another context of the kubeconfig",
+        when=lambda host: host.session.live,
+        in_footer=False,
+    ),
+    Action(
+        "namespace",
+        "ctrl+n",
+        "Namespace",
+        lazily("places", "pick_namespace"),
+        "Show one namespace, or all",
+        in_footer=False,
+    ),
     Action("reload", "R", "Reload", _reload_catalogs, "Fetch again what cannot be watched"),
     Action(
         "readiness",
         "U",
         "Readiness",
-        lambda host, _: lazily("readiness", "open_readiness")(host, None),
+        lazily("readiness", "open_readiness"),
         "See what stands in the way of a cluster upgrade, or of OLM v1",
         in_footer=False,
     ),

@@ -2,7 +2,8 @@
 
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -15,7 +16,8 @@ from kubyl_kube.files import write_private
 
 MOST_BYTES = 2**20
 Mark = Literal["read_only", "prod", "reconcile"]
-_TOP_LEVEL = {"theme": str, "keys": dict, "context": list}
+_TOP_LEVEL = {"theme": str, "colours": dict, "keys": dict, "context": list}
+_COLOURS = "primary secondary accent success warning error foreground background surface panel"
 _PER_CONTEXT = {"name": str, "server": str, "read_only": bool, "prod": bool, "reconcile": bool}
 _EXPECTED = {str: "text in quotes", bool: "true or false", dict: "a table", list: "[[context]]"}
 
@@ -33,6 +35,7 @@ def looks_like_production(context: str) -> bool:
 @dataclass(frozen=True)
 class Settings:
     theme: str = ""
+    colours: dict[str, Any] = field(default_factory=dict)
     keys: dict[str, str] = field(default_factory=dict)
     context: list[dict[str, Any]] = field(default_factory=list)
 
@@ -51,6 +54,7 @@ class Settings:
             raise BadInput(f"{settings_path()}: is nested too deeply") from None
         _check(values, _TOP_LEVEL)
         _check(values.get("keys", {}), dict.fromkeys(values.get("keys", {}), str))
+        _check(values.get("colours", {}), dict.fromkeys(_COLOURS.split(), str))
         for entry in values.get("context", []):
             if not isinstance(entry, dict) or "name" not in entry:
                 raise BadInput(f"{settings_path()}: each [[context]] needs a name")
@@ -66,20 +70,33 @@ class Settings:
         return mark == "prod" and looks_like_production(context)
 
 
-def save_mark(mark: Mark, value: bool, context: str, server: str) -> None:
-    """Changes one value, keeping the rest of the file, comments included."""
+@contextmanager
+def _editing() -> Iterator[Any]:
+    """The file as a document, saved afterwards with the rest of it kept, comments included."""
     import tomlkit
 
     text = _read()
     Settings._parse(text)
-    document: Any = tomlkit.parse(text)
-    entries = document.setdefault("context", tomlkit.aot())
-    # Many kubeconfigs call their context "default", so a mark is tied to the server as well.
-    if matching := [entry for entry in entries if _is_for(entry, context, server)]:
-        matching[-1][mark] = value
-    else:
-        entries.append({"name": context, "server": server, mark: value})
+    document = tomlkit.parse(text)
+    yield document
     write_private(settings_path(), tomlkit.dumps(document).encode())
+
+
+def save_theme(name: str) -> None:
+    with _editing() as document:
+        document["theme"] = name
+
+
+def save_mark(mark: Mark, value: bool, context: str, server: str) -> None:
+    import tomlkit
+
+    with _editing() as document:
+        entries = document.setdefault("context", tomlkit.aot())
+        # Many kubeconfigs call their context "default", so a mark is tied to the server as well.
+        if matching := [entry for entry in entries if _is_for(entry, context, server)]:
+            matching[-1][mark] = value
+        else:
+            entries.append({"name": context, "server": server, mark: value})
 
 
 def _is_for(entry: dict[str, Any], context: str, server: str) -> bool:

@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container
 from textual.content import Content
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
 from kubyl_tui import header
 from kubyl_tui.host import Host
@@ -15,6 +15,7 @@ from kubyl_tui.panes.screen import LiveScreen
 from kubyl_tui.panes.view import PaneView, binding_for, view_of
 from kubyl_tui.session_actions import SESSION_ACTIONS
 from kubyl_tui.tabs import KEYS, TABS
+from widgets.key_line import KeyLine
 
 _ACTIONS = {action.id: action for action in SESSION_ACTIONS}
 
@@ -59,7 +60,7 @@ class Workspace(LiveScreen, inherit_bindings=False):
         yield tabs
         yield Container(self._new_view(self.tab), id="panes")
         yield Static(id="status")
-        yield Footer(compact=True, show_command_palette=False)
+        yield KeyLine()
 
     def _new_view(self, name: str) -> PaneView[Any]:
         self.views[name] = view_of(self.host, import_module(TABS[name].pane).PANE)
@@ -98,4 +99,4 @@ class Workspace(LiveScreen, inherit_bindings=False):
         return bool(declared.when(self.host)) and declared.offered(self.host)
 
     def action_run(self, action_id: str) -> None:
-        _ACTIONS[action_id].start(self.host, self.host)
+        _ACTIONS[action_id].start(self.host, None)

@@ -1,17 +1,17 @@
 """A one-line filter, and the rule by which it matches."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 
 from textual.widgets import Input
 
 
-def matcher(query: str) -> Callable[[str], bool]:
-    """Every word must occur, in any case. A leading `!` inverts the result."""
-    inverted = query.startswith("!")
+def matching(query: str, texts: Sequence[str]) -> list[int]:
+    """The indexes of the lower-case texts that hold every word. A leading `!` inverts that."""
+    found = list(range(len(texts)))
     words = query.removeprefix("!").lower().split()
-    if not words:
-        return lambda text: True
-    return lambda text: all(map(text.lower().__contains__, words)) != inverted
+    for word in words:
+        found = [at for at in found if word in texts[at]]
+    return sorted({*range(len(texts))} - {*found}) if words and query.startswith("!") else found
 
 
 class FilterBar(Input):

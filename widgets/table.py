@@ -9,7 +9,8 @@ from rich.segment import Segment
 from rich.style import Style
 from textual import events
 from textual.binding import Binding, BindingType
-from textual.geometry import Size
+from textual.cache import LRUCache
+from textual.geometry import Region, Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
@@ -88,6 +89,10 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
         self._headings: Sequence[Heading] = ()
         self._cells: Callable[[int], Sequence[Cell]] = lambda index: ()
         self._fitted: tuple[int, list[int]] | None = None
+        self._drawn: dict[int, object] = {}
+        """What each line on screen was drawn from."""
+        self._strips: LRUCache[object, Strip] = LRUCache(512)
+        self._styles: dict[tuple[str, Tone], Style] = {}
 
     def show(
         self,
@@ -98,7 +103,9 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
         """`cells` gives the row at an index, and is asked only for rows on screen."""
         followed = self._keys[self.cursor] if self._keys else None
         index = keys.index(followed) if followed in keys else self.cursor
-        self._headings, self._keys, self._cells, self._fitted = headings, keys, cells, None
+        if headings != self._headings:
+            self._fitted = None
+        self._headings, self._keys, self._cells = headings, keys, cells
         if self.virtual_size.height != len(keys) + 1:
             self.virtual_size = Size(0, len(keys) + 1)
             self.refresh(layout=True)
@@ -108,9 +115,21 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
         self.cursor = max(0, min(index, len(self._keys) - 1))
         if reveal:
             top = min(max(self.scroll_offset.y, self.cursor - self._page + 1), self.cursor)
-            self.scroll_to(y=top, animate=False, immediate=True, force=True)
-        self.refresh()
+            if top != self.scroll_offset.y:
+                self.scroll_to(y=top, animate=False, immediate=True, force=True)
+        self.redraw()
         self.post_message(self.Moved())
+
+    def redraw(self) -> None:
+        """Refreshes the lines that would now look different."""
+        width, height = self.size
+        if stale := [y for y in range(height) if self._line(y) != self._drawn.get(y)]:
+            self.refresh(*(Region(0, y, width, 1) for y in stale))
+
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self._strips.clear()
+        self._styles.clear()
 
     @property
     def _page(self) -> int:
@@ -137,6 +156,8 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
             return
         if spot.y:
             self.move_to(self.scroll_offset.y + spot.y - 1)
+            if event.chain == 2:
+                self.app.simulate_key("enter")
             return
         edge = 0
         for column, width in enumerate(self._widths):
@@ -145,26 +166,37 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
                 self.post_message(self.HeadingClicked(column))
                 return
 
-    def render_line(self, y: int) -> Strip:
-        index, base = self.scroll_offset.y + y - 1, self.rich_style
-        room = self.scrollable_content_region.width
-        cells: Sequence[Cell]
+    def _line(self, y: int) -> tuple[str, tuple[Cell, ...], tuple[int, ...]]:
+        """All that decides how a line looks: its role, its cells and their widths."""
+        index, widths = self.scroll_offset.y + y - 1, tuple(self._widths)
         if y == 0:
-            base += self._colour("heading") + Style(bold=True)
-            cells = [(heading.title, "") for heading in self._headings]
-        elif index < len(self._keys):
-            cells = self._cells(index)
-        else:
-            return Strip.blank(room, base)
-        current = y > 0 and index == self.cursor
-        if current:
-            base += self.get_component_rich_style("table--cursor")
-        segments = [Segment("▌" if current else " ", base + self._colour("busy"))]
-        for (text, tone), width in zip(cells, self._widths, strict=True):
-            if width:
-                shown = _clipped(GLYPHS[tone] + plain(text) if text else "", width) + " " * GAP
-                segments.append(Segment(shown, base + self._colour(tone) if tone else base))
-        return Strip(segments).adjust_cell_length(room, base)
+            return "heading", tuple((heading.title, "") for heading in self._headings), widths
+        if index >= len(self._keys):
+            return "", (), ()
+        return "cursor" if index == self.cursor else "", tuple(self._cells(index)), widths
+
+    def render_line(self, y: int) -> Strip:
+        role, cells, widths = self._drawn[y] = line = self._line(y)
+        room = self.scrollable_content_region.width
+        if (strip := self._strips.get((line, room))) is None:
+            segments = [Segment("▌" if role == "cursor" else " ", self._style(role, "busy"))]
+            for (text, tone), width in zip(cells, widths, strict=True):
+                if width:
+                    shown = _clipped(GLYPHS[tone] + plain(text) if text else "", width)
+                    segments.append(Segment(shown + " " * GAP, self._style(role, tone)))
+            strip = Strip(segments).adjust_cell_length(room, self._style(role, ""))
+            self._strips[line, room] = strip
+        return strip
+
+    def _style(self, role: str, tone: Tone) -> Style:
+        if (role, tone) not in self._styles:
+            style = self.rich_style
+            if role == "cursor":
+                style += self.get_component_rich_style("table--cursor")
+            elif role:
+                style += self._colour(role) + Style(bold=True)
+            self._styles[role, tone] = style + self._colour(tone) if tone else style
+        return self._styles[role, tone]
 
     def _colour(self, part: str) -> Style:
         return Style(color=self.get_component_rich_style(f"table--{part}").color)

@@ -27,7 +27,7 @@ async def run(args: Namespace) -> int:
     if args.output and (rows or not failed):
         print(json.dumps([subject.to_json(row) for row in rows], indent=2))
     elif rows:
-        print(_table(subject.all_columns(cache), rows))
+        print(table(subject.all_columns(cache), rows))
     if failed:
         raise KubeError(("the list is incomplete: " if rows else "") + "; ".join(failed))
     notes = [narrowing(cache, subject.queries), *failures(cache, subject.extras)]
@@ -37,7 +37,7 @@ async def run(args: Namespace) -> int:
     return 0
 
 
-def _table(columns: Sequence[Column[Row]], rows: Sequence[Row]) -> str:
+def table(columns: Sequence[Column[Row]], rows: Sequence[Row]) -> str:
     now = datetime.now(UTC)
     lines = [[plain(column.title).upper() for column in columns]]
     lines += [[plain(column.text(row, now)) or "-" for column in columns] for row in rows]

@@ -1,10 +1,9 @@
 """Edits YAML. Until a write succeeds or the user gives up, the text always comes back."""
 
-import asyncio
 import os
 import shlex
 from collections.abc import Awaitable, Callable
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from itertools import dropwhile
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,12 +12,14 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
-from textual.widgets import Footer, TextArea
+from textual.widgets import TextArea
 
 from kubyl_kube.errors import KubeError
+from kubyl_tui.dialogs.outside import run_outside
 from kubyl_tui.header import Header
 from kubyl_tui.host import Host
 from widgets.details import Card, Details
+from widgets.key_line import KeyLine
 from widgets.plain import plain
 
 _NOTE = "#: "
@@ -54,7 +55,7 @@ class EditorScreen(Screen[str | None]):
         yield Header()
         yield self.banner
         yield self.area
-        yield Footer(compact=True, show_command_palette=False)
+        yield KeyLine()
 
     def action_save(self) -> None:
         self.dismiss(self.area.text)
@@ -74,12 +75,7 @@ async def _edit_outside(host: Host, card: Card, text: str) -> tuple[str, str]:
     with TemporaryDirectory(prefix="kubyl-tui-") as folder:
         file = Path(folder, "edited.yaml")
         file.write_text("".join(f"{_NOTE}{plain(note)}\n" for note in notes) + text, "utf-8")
-        app = host.app
-        # The event loop runs on, for the reconciler's sake, so drawing must be held back.
-        with app.batch_update(), nullcontext() if app.is_headless else app.suspend():
-            editor = await asyncio.create_subprocess_shell(f"{command} {shlex.quote(str(file))}")
-            status = await editor.wait()
-        app.refresh(layout=True)
+        status = await run_outside(host.app, f"{command} {shlex.quote(str(file))}")
         with suppress(FileNotFoundError):
             lines = file.read_text("utf-8-sig", "replace").splitlines(keepends=True)
             text = "".join(dropwhile(lambda line: line.startswith(_NOTE), lines))

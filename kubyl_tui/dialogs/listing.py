@@ -5,13 +5,14 @@ from typing import Any, ClassVar
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
 from kubyl_tui.header import Header
 from kubyl_tui.host import Host
 from kubyl_tui.panes.pane import Pane
 from kubyl_tui.panes.screen import LiveScreen
 from kubyl_tui.panes.view import PaneView, view_of
+from widgets.key_line import KeyLine
 from widgets.plain import plain
 
 
@@ -39,7 +40,7 @@ class PaneScreen(LiveScreen, inherit_bindings=False):
         yield Header()
         yield Static(Content(plain(self.heading)), id="title")
         yield self._view
-        yield Footer(compact=True, show_command_palette=False)
+        yield KeyLine()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "reload" or bool(self._view.pane.subject.lookups)

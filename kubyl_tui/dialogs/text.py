@@ -1,20 +1,27 @@
 """A full screen of text."""
 
+import os
 from typing import ClassVar, Literal
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.screen import Screen
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
+from kubyl_tui.dialogs.outside import run_outside
 from kubyl_tui.header import Header
+from widgets.key_line import KeyLine
 from widgets.plain import plain
 from widgets.text_view import TextView
 
 
 class TextScreen(Screen[None]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,q", "dismiss", "Close", id="close")]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape,q", "dismiss", "Close", id="close"),
+        Binding("Y", "copy", "Copy", id="copy", tooltip="Copy the text as it is shown"),
+        Binding("vertical_line", "pager", "Pager", show=False, id="pager", tooltip="Open $PAGER"),
+    ]
     DEFAULT_CSS = """
     TextScreen > #title {
         height: 1; padding: 0 1; background: $panel; text-style: bold;
@@ -31,4 +38,12 @@ class TextScreen(Screen[None]):
         yield Header()
         yield Static(Content(plain(self.heading)), id="title")
         yield self.view
-        yield Footer(compact=True, show_command_palette=False)
+        yield KeyLine()
+
+    def action_copy(self) -> None:
+        self.app.copy_to_clipboard(self.view.text)
+        self.notify("Copied the text.")
+
+    async def action_pager(self) -> None:
+        if status := await run_outside(self.app, os.environ.get("PAGER") or "less", self.view.text):
+            self.notify(f"The pager ended with status {status}.", severity="warning")

@@ -1,10 +1,8 @@
 """The widget behind every tab: a table, a details panel and a filter."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any, ClassVar, Generic
 
-from rich.cells import cell_len
 from textual import events
 from textual.actions import SkipAction
 from textual.app import ComposeResult
@@ -17,12 +15,15 @@ from kubyl_kube.documents import to_yaml
 from kubyl_kube.objects import name_of
 from kubyl_tui.actions import Action
 from kubyl_tui.host import Host
-from kubyl_tui.panes.arrangement import Sort, arrange, order
+from kubyl_tui.log import report_bug
+from kubyl_tui.panes.follower import SheetFollower
 from kubyl_tui.panes.notices import notices
 from kubyl_tui.panes.pane import Pane
-from kubyl_tui.subjects import Row
-from widgets.details import Blocks, Details
+from kubyl_tui.panes.sheet import Sort
+from kubyl_tui.subjects import Column, Row
+from widgets.details import Blocks, Card, Details
 from widgets.filter_bar import FilterBar
+from widgets.plain import plain
 from widgets.table import Cell, Heading, Table
 
 SIDE_BY_SIDE_COLUMNS = 150
@@ -41,6 +42,7 @@ class PaneView(Vertical, Generic[Row]):
         ),
         Binding("enter", "details", "Details", show=False, id="details", tooltip="Enlarge details"),
         Binding("escape", "back", "Back", show=False, id="back", tooltip="Also clears the filter"),
+        Binding("Y", "copy", "Copy", show=False, id="copy", tooltip="Copy this row's cells"),
         Binding("N", "sort('Name')", "Sort by name", show=False, id="sort.name"),
         Binding("A", "sort('Age')", "Sort by age", show=False, id="sort.age"),
         Binding("S", "sort('Status')", "Sort by status", show=False, id="sort.status"),
@@ -66,22 +68,17 @@ class PaneView(Vertical, Generic[Row]):
         self.table, self.details = Table(), Details()
         self.banner, self.filter_bar = Blocks(), FilterBar()
         self.picture = pane.picture(host) if pane.picture else None
-        self.columns = pane.subject.columns
+        self.about = Horizontal(*filter(None, [self.picture]), self.details, id="about")
+        self.follower = SheetFollower(host, pane, self._arrange)
         self.shown: list[Row] = []
-        self._rows: Sequence[Row] = ()
-        self._texts: list[list[str]] = []
-        self._widths = [0] * len(pane.subject.columns)
-        self._sort: Sort | None = None
-        self._read_at: object = None
-        self._feeds_at: object = None
+        self._place = ""
         self._offered: object = None
         self._described: object = None
 
     def compose(self) -> ComposeResult:
         yield self.banner
         yield self.filter_bar
-        about = [self.picture] if self.picture else []
-        yield Container(self.table, Horizontal(*about, self.details, id="about"))
+        yield Container(self.table, self.about)
 
     def on_resize(self, event: events.Resize) -> None:
         self.set_class(event.size.width >= SIDE_BY_SIDE_COLUMNS, "-wide")
@@ -93,57 +90,34 @@ class PaneView(Vertical, Generic[Row]):
     def take_focus(self) -> None:
         self.screen.set_focus(self.details if self.has_class("-enlarged") else self.table)
 
+    @property
+    def columns(self) -> Sequence[Column[Row]]:
+        return self.follower.sheet.columns
+
+    def on_unmount(self) -> None:
+        self.follower.stop()
+
     def update(self) -> None:
         """Catches up with the cache and the clock."""
-        subject, cache = self.pane.subject, self.host.cache
-        lookups, now = [self.host.follow(kind) for kind in subject.lookups], self.host.now()
-        queries = [
-            *subject.queries,
-            *subject.extras,
-            *(q for each in lookups for q in each.queries),
-        ]
-        self.host.watch(queries)
-        if (feeds := (cache, cache.changes(queries))) != self._feeds_at:
-            self._feeds_at = feeds
-            for lookup in lookups:
-                lookup.nudge()
-        period = subject.ages_in_seconds and now.timestamp() // subject.ages_in_seconds
-        if (state := (feeds, [lookup.version for lookup in lookups], period)) != self._read_at:
-            self._read_at, self.columns = state, subject.all_columns(cache)
-            # Half a join would show wrong statuses.
-            ready = all(cache[query].settled.is_set() for query in subject.queries)
-            self._rows = subject.rows(cache) if ready else ()
-            self._texts = [[c.text(row, now) for c in self.columns] for row in self._rows]
-            self._widths = [
-                max(map(cell_len, {texts[index] for texts in self._texts}), default=0)
-                + (2 if column.tone else 0)
-                for index, column in enumerate(self.columns)
-            ]
-            self._arrange()
-        self.table.refresh()
+        self.follower.catch_up()
+        self.table.redraw()
         self._describe()
 
     def _arrange(self) -> None:
-        subject, sort, query = self.pane.subject, self._sort, self.filter_bar.value
-        if sort and sort.column >= len(self.columns):
-            sort = self._sort = None
+        sheet, sort, query = self.follower.sheet, self.follower.sort, self.filter_bar.value
         if self.pane.search:
-            self.shown = list(self.pane.search(self._rows, query))
-            if sort:
-                self.shown.sort(
-                    key=partial(order, self.columns[sort.column]), reverse=sort.descending
-                )
+            places = {id(row): at for at, row in enumerate(sheet.rows)}
+            indexes = [places[id(row)] for row in self.pane.search(sheet.rows, query)]
         else:
-            self.shown = arrange(
-                self._rows, self._texts, self.columns, query, sort, self.pane.family
-            )
+            indexes = sheet.filtered(query)
+        sheet.sort(indexes, sort)
+        self.shown = [sheet.rows[at] for at in indexes]
         arrows = {sort.column: " ↓" if sort.descending else " ↑"} if sort else {}
         headings = [
-            Heading(column.title.upper() + arrows.get(index, ""), width, column.optional)
-            for index, (column, width) in enumerate(zip(self.columns, self._widths, strict=True))
+            Heading(column.title.upper() + arrows.get(at, ""), sheet.widths[at], column.optional)
+            for at, column in enumerate(sheet.columns if indexes else ())
         ]
-        keys = [subject.key(row) for row in self.shown]
-        self.table.show(headings if self.shown else [], keys, self._cells)
+        self.table.show(headings, [sheet.keys[at] for at in indexes], self._cells)
         self.set_class(not self.shown, "-empty")
         if not self.shown and self.has_class("-enlarged"):
             self._back()
@@ -153,25 +127,36 @@ class PaneView(Vertical, Generic[Row]):
         return [(c.text(row, now), c.tone(row) if c.tone else "") for c in self.columns]
 
     def _describe(self) -> None:
-        row, total = self.row, len(self._rows)
+        row, follower, total = self.row, self.follower, len(self.follower.sheet.rows)
         said = notices(self.host, self.pane.subject, total, len(self.shown))
+        if follower.bug:
+            said = [Card("This list could not be made", [follower.bug], "error")]
+        elif follower.making and not total:
+            said = [Card("Loading…", tone="busy")]
         self.banner.show([*self.pane.banner(self.host), *said])
         self.banner.display = bool(self.banner.blocks)
         if row is not None:
-            self.details.show(self.pane.details(self.host, row))
-            if self.picture:
-                self.picture.show_row(row)
-            hidden = (
-                f" ({total - len(self.shown):,} filtered out)" if total > len(self.shown) else ""
-            )
-            place = Content(f"{self.table.cursor + 1:,} of {len(self.shown):,}{hidden}")
-            if (described := (self.pane.subject.key(row), place)) != self._described:
-                self._described, self.query_one("#about").border_title = described, place
-                self.details.scroll_home(animate=False)
+            self._show_details(row, total - len(self.shown))
         offered = row is None, [action.id for action in self._actions() if self._applies(action)]
         if offered != self._offered:
             self._offered = offered
             self.refresh_bindings()
+
+    def _show_details(self, row: Row, hidden: int) -> None:
+        try:
+            self.details.show(self.pane.details(self.host, row))
+        except Exception as error:
+            self.details.show([Card("This row cannot be described", [report_bug(error)], "error")])
+        if self.picture:
+            self.picture.show_row(row)
+        place = f"{self.table.cursor + 1:,} of {len(self.shown):,}"
+        place += f" ({hidden:,} filtered out)" if hidden else ""
+        if place != self._place:
+            self._place, self.about.border_title = place, Content(place)
+        if (key := self.pane.subject.key(row)) != self._described:
+            self._described = key
+            if self.details.scroll_y:
+                self.details.scroll_home(animate=False)
 
     def _actions(self) -> list[Action[Any]]:
         return [*self.pane.actions, *self.pane.tab_actions]
@@ -204,6 +189,11 @@ class PaneView(Vertical, Generic[Row]):
         text = "---\n".join(map(to_yaml, documents))
         self.host.start(lambda: self.host.show(TextScreen(title, text, "yaml")))
 
+    def action_copy(self) -> None:
+        cells = self._cells(self.table.cursor)
+        self.app.copy_to_clipboard("\t".join(plain(text) for text, _ in cells))
+        self.host.tell("Copied the row.")
+
     def action_filter(self) -> None:
         if self.screen.focused is self.filter_bar:
             raise SkipAction  # The key is then part of the filter.
@@ -230,7 +220,7 @@ class PaneView(Vertical, Generic[Row]):
     def action_sort(self, title: str) -> None:
         titles = [column.title for column in self.columns]
         if title in titles:
-            self._sort = Sort.after_choosing(self._sort, titles.index(title))
+            self.follower.sort = Sort.after_choosing(self.follower.sort, titles.index(title))
             self._arrange()
 
     def on_table_heading_clicked(self, event: Table.HeadingClicked) -> None:

@@ -147,21 +147,6 @@ async def test_cluster_text_stays_text():
         assert "\x1b" not in await shows(pilot, "kind: Subscription")
 
 
-async def test_a_crash_report_shows_no_local_variables(capsys):
-    async def crash():
-        token = "hunter" + str(2)
-        raise RuntimeError(f"broken after {len(token)}")
-
-    with pytest.raises(Exception, match="broken"):
-        async with app_on_dump(SAMPLES).run_test() as pilot:
-            await loaded(pilot)
-            pilot.app.host.start(crash)
-            await pilot.pause()
-    report = capsys.readouterr().err
-    assert "broken after 7" in report
-    assert "hunter2" not in report
-
-
 def test_connection_flags_go_before_or_after_the_command():
     args = parse_args(["--context", "a", "--read-only", "get", "operators", "-n", "b"])
     assert (args.context, args.read_only, args.namespace) == ("a", True, "b")

@@ -62,6 +62,7 @@ async def loaded(pilot):
     workspace.update()
     await eventually(lambda: all(kind.of(workspace.host.cache).at_rest for kind in subject.lookups))
     workspace.update()
+    await eventually(lambda: not workspace.view.follower.making)
     await pilot.pause()
     return workspace.view
 

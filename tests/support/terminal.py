@@ -17,7 +17,7 @@ class OnTerminal:
     def __init__(self, argv, env=None, columns=140, rows=40):
         self._master, slave = pty.openpty()
         fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", rows, columns, 0, 0))
-        self._output = b""
+        self.output = b""
         self.process = subprocess.Popen(
             list(map(str, argv)),
             env={**os.environ, "TERM": "xterm-256color", **(env or {})},
@@ -40,20 +40,20 @@ class OnTerminal:
     def _read(self):
         if select.select([self._master], [], [], 0.01)[0]:
             try:
-                self._output += os.read(self._master, 1 << 16)
+                self.output += os.read(self._master, 1 << 16)
             except OSError:
                 time.sleep(0.01)
 
     def type(self, keys):
         """Types, and forgets what was written before."""
-        self._output = b""
+        self.output = b""
         os.write(self._master, keys.encode())
 
     def expect(self, pattern, seconds=90):
         """Waits until the program has written `pattern`, ignoring escape sequences."""
         deadline = time.monotonic() + seconds
         while True:
-            text = _ESCAPES.sub(b"", self._output).decode(errors="replace")
+            text = _ESCAPES.sub(b"", self.output).decode(errors="replace")
             if found := re.search(pattern, text):
                 return found
             assert time.monotonic() < deadline, f"no {pattern!r} in {text[-2000:]}"

@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 from textual.app import App
 
 from tests.support.screens import screen_text
-from widgets.filter_bar import matcher
+from widgets.filter_bar import matching
 from widgets.plain import plain
 from widgets.table import GAP, NARROWEST, Heading, Table, fit
 
@@ -29,8 +29,8 @@ def test_plain_text_has_no_control_codes_and_is_stable(text, multiline):
 
 @given(st.text("abAB ", min_size=1).filter(str.strip), st.text("abAB "))
 def test_an_inverted_filter_keeps_exactly_the_rest(query, text):
-    assert matcher(query)(text) != matcher("!" + query)(text)
-    assert matcher(query)(text + query.swapcase())
+    assert matching(query, [text.lower()]) != matching("!" + query, [text.lower()])
+    assert matching(query.swapcase(), [(text + query).lower()])
 
 
 async def test_the_cursor_follows_its_key_and_only_visible_rows_are_drawn():

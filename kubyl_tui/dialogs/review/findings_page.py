@@ -15,7 +15,7 @@ from kubyl_tui.review.findings import RANK, Finding, Level, Section
 from kubyl_tui.review.output import nothing_found
 from kubyl_tui.review.report import Review
 from widgets.details import Card, Details
-from widgets.filter_bar import FilterBar, matcher
+from widgets.filter_bar import FilterBar, matching
 from widgets.table import Cell, Heading, Table
 
 
@@ -128,12 +128,8 @@ class FindingsPage(Vertical):
         self.take_focus()
 
     def on_input_changed(self, event: Input.Changed) -> None:
-        matches = matcher(event.value)
-        self.shown = [
-            row
-            for row in self.rows
-            if matches(f"{row[0]} {row[1].level} {row[1].subject} {row[1].message}")
-        ]
+        texts = [f"{who} {f.level} {f.subject} {f.message}".lower() for who, f in self.rows]
+        self.shown = [self.rows[at] for at in matching(event.value, texts)]
         self._fill()
 
     def on_input_submitted(self) -> None:

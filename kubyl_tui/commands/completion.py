@@ -1,0 +1,12 @@
+"""`completion`: a script that teaches a shell the commands and flags."""
+
+from argparse import Namespace
+
+import shtab
+
+from kubyl_tui.cli import parser
+
+
+async def run(args: Namespace) -> int:
+    print(shtab.complete(parser(), args.shell))
+    return 0

@@ -1,0 +1,72 @@
+"""A wheel and a git URL, each installed outside the checkout with pip and with `uv tool`."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.terminal import OnTerminal
+
+UV = Path(sys.executable).with_name("uv")
+
+
+def run(*argv, **options):
+    done = subprocess.run(list(map(str, argv)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def sources(tmp_path_factory, pytestconfig):
+    """The working tree as it is, in a repository of its own, and a wheel built from that."""
+    root, clone = pytestconfig.rootpath, tmp_path_factory.mktemp("clone")
+    for name in ("kubyl_kube", "kubyl_tui", "reconciler", "widgets"):
+        shutil.copytree(root / name, clone / name)
+    for name in ("pyproject.toml", "README.md", ".gitignore"):
+        shutil.copy(root / name, clone)
+    author = "-c", "user.name=test", "-c", "user.email=test@example.com"
+    for command in (["init"], ["add", "."], [*author, "commit", "--message", "Copy"]):
+        run("git", *command, cwd=clone)
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", "dist", ".", cwd=clone)
+    wheel = next(clone.glob("dist/*.whl"))
+    return {"wheel": wheel.as_uri(), "git": f"git+{clone.as_uri()}"}
+
+
+def with_pip(requirement, folder, pins):
+    run(sys.executable, "-m", "venv", folder)
+    run(folder / "bin/pip", "install", "--no-compile", "--constraint", pins, requirement)
+
+
+def with_uv(requirement, folder, pins):
+    env = os.environ | {"UV_TOOL_DIR": str(folder), "UV_TOOL_BIN_DIR": str(folder / "bin")}
+    options = "--python", sys.executable, "--constraints", pins
+    run(UV, "tool", "install", *options, requirement, env=env)
+
+
+@pytest.mark.parametrize("install", [with_pip, with_uv])
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_install_runs_everything(
+    sources, source, install, plane, tmp_path, monkeypatch, pytestconfig
+):
+    monkeypatch.chdir(tmp_path)
+    pins = pytestconfig.rootpath / "constraints.txt"
+    install(f"kubyl-tui[sandbox] @ {sources[source]}", tmp_path / "env", pins)
+    program = tmp_path / "env/bin/kubyl-tui"
+    cluster = "--kubeconfig", plane.kubeconfig
+
+    with OnTerminal([program, *cluster]) as app:
+        app.expect("OLM is not installed")
+    with OnTerminal([program, "controller", "--install-crds", *cluster]) as controller:
+        controller.expect("leading")
+        controller.process.send_signal(signal.SIGTERM)
+        assert controller.wait() == 0
+    with OnTerminal([program, "--sandbox", "--tab", "revisions"]) as sandbox:
+        sandbox.expect("NAME.*STATUS", seconds=300)
+        sandbox.type("n")  # A form, whose stylesheet is a data file.
+        sandbox.expect("New deployment from files")
+        sandbox.type("\x03")
+        assert sandbox.wait() == 0
