@@ -14,7 +14,8 @@ from kubyl_kube.steps import several_at_once
 from kubyl_tui.doctor import journal, reading
 from kubyl_tui.doctor.diagnosis import diagnose
 from kubyl_tui.doctor.findings import Finding
-from kubyl_tui.doctor.scene import Answer, Question, Scene
+from kubyl_tui.doctor.guards import blockers
+from kubyl_tui.doctor.scene import Answer, Blockers, Question, Scene
 from kubyl_tui.operators import queries
 from kubyl_tui.operators.operator_rows import operators
 from kubyl_tui.review.findings import Unread
@@ -82,6 +83,8 @@ def _refusal(feed: Feed) -> str:
 
 
 async def _answer(source: Source, question: Question) -> Answer:
+    if isinstance(question, Blockers):
+        return await blockers(source, question.plan)
     complete = source.is_complete(question.resource, question.namespace)
     if isinstance(question, Ref):
         try:

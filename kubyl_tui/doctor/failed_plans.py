@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from kubyl_kube.kinds import CRDS
-from kubyl_kube.objects import condition, dig, is_true, name_of, text_at
+from kubyl_kube.objects import Json, condition, dig, is_true, key_of, name_of, text_at
 from kubyl_tui.doctor import resubscribing
 from kubyl_tui.doctor.edits import Edit, Repair
-from kubyl_tui.doctor.findings import Finding, Level, blame, several
+from kubyl_tui.doctor.findings import MOST_NAMED, Finding, Level, blame, several
 from kubyl_tui.doctor.scene import (
+    Blockers,
     Site,
     csv_state,
     heading,
@@ -91,7 +92,12 @@ def _finding(site: Site, name: str, members: list[Operator]) -> Finding:
         cause.check,
         blame(op),
         f"{heading(op)} {verdict}: {cause.why}.{runs}",
-        [said, cause.evidence, *(csv_state(site.scene, csv) for csv in site.csvs_of(op))],
+        [
+            said,
+            cause.evidence,
+            *(_in_the_way(site, plan) if stuck and plans.steps_of(plan) else ()),
+            *(csv_state(site.scene, csv) for csv in site.csvs_of(op)),
+        ],
         fix,
         operators=[op],
         blocks=[each for each in stuck if each is not op],
@@ -101,9 +107,21 @@ def _finding(site: Site, name: str, members: list[Operator]) -> Finding:
     )
 
 
+def _in_the_way(site: Site, plan: Json) -> list[str]:
+    found = site.scene.ask(Blockers(*key_of(plan), plan))
+    if found.complete and not found.objects:
+        return ["The review finds nothing in the plan's way now"]
+    lines = [f"In the way now: {each['text']}" for each in found.objects[:MOST_NAMED]]
+    more = len(found.objects) - MOST_NAMED
+    return lines + [f"The review finds {more:,} more"] * (more > 0)
+
+
 def _cause(site: Site, error: str) -> _Cause:
     if stored := _STORED.search(error):
         return _stored_version(site, stored[1], stored[2])
+    if "risk of data loss" in error:
+        remedy = "Rewrite the instances, and remove it from the CRD's status.storedVersions."
+        return _Cause("stored-version", "a new CRD drops a stored version", remedy)
     if "error validating existing CRs" in error:
         invalid = _INVALID.search(error)
         who = f"{invalid[1]} {invalid[2]}" if invalid else "an existing instance"

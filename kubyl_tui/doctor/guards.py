@@ -15,9 +15,11 @@ from kubyl_kube.objects import (
     qualified,
     text_at,
 )
+from kubyl_kube.source import Source
 from kubyl_tui.doctor import offers
 from kubyl_tui.doctor.edits import Doubt
 from kubyl_tui.doctor.findings import MOST_NAMED, Level, described, several
+from kubyl_tui.doctor.scene import Answer
 from kubyl_tui.operators.kinds import CSVS, PACKAGE_MANIFESTS, SUBSCRIPTIONS
 from kubyl_tui.operators.plans import csv_names
 
@@ -55,18 +57,23 @@ async def in_channel(subscription: Json, client: Client) -> list[Doubt]:
     return [Doubt(f"Whether {catalog} still offers {start} is unknown: it lists only {head}.")]
 
 
-async def would_pass(plan: Json, client: Client) -> list[Doubt]:
+async def blockers(source: Source, plan: Json) -> Answer:
     """OLM names only the first thing that it refuses. The review finds them all."""
     from kubyl_tui.review.plan_review import review_plan
 
-    findings = (await review_plan(client, plan)).findings
-    doubts = [
-        Doubt(f"The upgrade would fail again. {each.subject}: {each.message}", refuses=True)
-        for each in findings
-        if each.level == Level.BLOCKER
-    ]
-    unchecked = [Doubt(each.message) for each in findings if each.level == Level.UNCHECKED]
-    return (doubts or unchecked)[:MOST_NAMED]
+    findings = (await review_plan(source, plan)).findings
+    return Answer(
+        [{"text": f"{f.subject}: {f.message}"} for f in findings if f.level == Level.BLOCKER],
+        complete=all(each.level != Level.UNCHECKED for each in findings),
+    )
+
+
+async def would_pass(plan: Json, client: Client) -> list[Doubt]:
+    found = await blockers(client, plan)
+    if found.objects or found.complete:
+        first = found.objects[:MOST_NAMED]
+        return [Doubt(f"It would fail again. {each['text']}", refuses=True) for each in first]
+    return [Doubt("The review could not check all of the plan, so it may fail again.")]
 
 
 async def head_would_pass(plan: Json, subscription: Json, client: Client) -> list[Doubt]:

@@ -1,7 +1,8 @@
 """Everything that the doctor reads. A dump that holds the same gives the same findings.
 
 `ALWAYS` is read on every run. The rest is read only where something looks wrong, and then for one
-namespace or name. A CRD's instances are read only if no CSV owns it any more.
+namespace or name. A CRD's instances are read only if no CSV owns it any more, or for the review of
+a plan that has failed.
 """
 
 from kubyl_kube.feed import Query

@@ -9,15 +9,27 @@ from kubyl_kube.feed import Query
 from kubyl_kube.objects import Json, Ref, dig, mappings_at, name_of, parse_time, text_at
 from kubyl_tui.operators import csvs, queries
 from kubyl_tui.operators.join import Operator
+from kubyl_tui.operators.kinds import INSTALL_PLANS
 from kubyl_tui.operators.queries import by_namespace
 from kubyl_tui.subjects import age
-
-Question = Query | Ref
 
 SETTLING_SECONDS = 120
 """OLM passes through many states that look wrong. None of them lasts this long."""
 PATIENCE_SECONDS = 600
 """Longer than OLM's own limits for unpacking a bundle and starting a pod."""
+
+
+@dataclass(frozen=True)
+class Blockers:
+    """Asks what the review has against a plan. Each answer has a `text`."""
+
+    namespace: str
+    name: str
+    plan: Json = field(compare=False, repr=False)
+    resource = INSTALL_PLANS
+
+
+Question = Query | Ref | Blockers
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from kubyl_tui.subjects import Column, Lookup, Subject, Tone
 
 FRESH_SECONDS = 10
 """How long what is not watched, such as pods, is trusted."""
+_EXAMINING = "Examining…"
 TONES: dict[Level, Tone] = {
     Level.BLOCKER: "error",
     Level.WARNING: "warning",
@@ -25,7 +26,7 @@ class Doctor(Lookup):
     def __init__(self, cache: Cache) -> None:
         super().__init__(cache)
         self.report = Report([], 0, [])
-        self.loading = "Examining…"
+        self.loading = _EXAMINING
         self._answers: dict[Question, Answer] = {}
         self._answered_at = time.monotonic()
 
@@ -39,6 +40,7 @@ class Doctor(Lookup):
 
     async def catch_up(self) -> None:
         if not all(self.cache[query].settled.is_set() for query in reading.ALWAYS):
+            self.loading = _EXAMINING
             return
         if self.outdated:
             self.forget()

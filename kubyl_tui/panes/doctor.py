@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from kubyl_tui.actions import Action, lazily
-from kubyl_tui.doctor.findings import Finding
+from kubyl_tui.doctor.findings import Finding, Level
 from kubyl_tui.doctor.subject import SUBJECT, TONES
 from kubyl_tui.host import Host
 from kubyl_tui.panes.pane import Pane
@@ -17,7 +17,8 @@ def listed(title: str, lines: Sequence[str], tone: Tone = "") -> list[Block]:
 
 def _details(host: Host, finding: Finding) -> list[Block]:
     repairs = [] if host.session.read_only else [repair.label for repair in finding.repairs]
-    facts = [("Culprit", finding.subject), ("Blocks", finding.blocked), ("Fix", finding.fix)]
+    role = "Culprit" if finding.level in (Level.BLOCKER, Level.WARNING) else "About"
+    facts = [(role, finding.subject), ("Blocks", finding.blocked), ("Fix", finding.fix)]
     return [
         Card(finding.message, tone=TONES[finding.level]),
         Facts("", facts),

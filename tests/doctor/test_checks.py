@@ -56,7 +56,9 @@ def installed(*state, **more):
 
 def with_plan(phase, message):
     wish = subscription("oven")
-    return [wish, planned(wish, "1.0.0", phase, message)]
+    resource = {"kind": kinds.CSVS.kind, "name": "oven.v1.0.0", "manifest": "{}"}
+    steps = [{"resolving": "oven.v1.0.0", "resource": resource}]
+    return [wish, planned(wish, "1.0.0", phase, message, steps)]
 
 
 def upgrading(*state, **more):

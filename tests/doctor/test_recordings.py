@@ -94,6 +94,16 @@ async def test_the_culprit_is_told_from_its_neighbours(name, at_fault, blocked):
     assert (finding["operators"], finding["blocks"]) == (at_fault, blocked)
 
 
+async def test_a_failed_plan_shows_what_is_in_its_way_now():
+    objects = objects_at(recording("invalid-instance-failed"))
+    (orders,) = [obj for obj in objects if key_of(obj) == ("messaging", "orders")]
+    objects.append(orders | {"metadata": {"namespace": "messaging", "name": "returns"}})
+    orders["spec"] = {"size": 5}
+    (finding,) = (await report_on(Dump(objects))).findings
+    (line,) = [line for line in finding.proof if line.startswith("In the way now")]
+    assert "messaging/returns" in line
+
+
 async def test_all_causes_of_a_cluster_are_reported_together():
     objects, expected = {}, {}
     for name in STUCK:

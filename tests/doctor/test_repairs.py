@@ -10,6 +10,7 @@ import pytest
 from kubyl_kube import changes
 from kubyl_kube.client import Client
 from kubyl_kube.documents import read_file
+from kubyl_kube.dump import Dump
 from kubyl_kube.errors import Changed
 from kubyl_kube.kinds import CRDS
 from kubyl_kube.objects import Resource, annotations_of, dig, is_deleting, name_of, uid_of
@@ -318,6 +319,29 @@ async def test_what_is_forbidden_is_unchecked(plane, client):
     assert {"OperatorGroup", "InstallPlan", "CatalogSource"} <= {each.subject for each in findings}
     refused = await kubyl("doctor", "--kubeconfig", plane.kubeconfig, "--as", "nobody")
     assert (refused.returncode, refused.stdout) == (2, "") and "403" in refused.stderr
+
+
+async def test_a_dump_of_the_cluster_gives_the_same_findings(plane, client, tmp_path):
+    for name in ("stuck-no-group", "stuck-missing-package", "stored-version-failed"):
+        await stage(client, name)
+    cluster, saved = ("--kubeconfig", plane.kubeconfig), tmp_path / "saved.json.gz"
+    assert (await kubyl("dump", saved, *cluster)).returncode == 0
+    reports = [await report_on(source) for source in (client, Dump.read(saved))]
+    live, dumped = ([(f.key, f.level, f.message) for f in report.findings] for report in reports)
+    assert live == dumped and len(live) >= 3 and not reports[1].notes
+
+
+async def test_a_refusal_is_shown_and_cannot_be_confirmed(plane, client):
+    namespace = await stage(client, "stuck-csv-deleted", versions=["2.0.0"])
+    async with app_on_cluster(plane, tab="doctor", namespace=namespace).run_test() as pilot:
+        await shows(pilot, "csv-deleted")
+        await pilot.press("r")
+        await shows(pilot, "Which repair?")
+        await pilot.press("enter")
+        await shows(pilot, "Not safe now", "no longer has")
+        await pilot.press("y", "enter")
+        await shows(pilot, "Not safe now")
+    assert not journal.folder_of(client).exists()
 
 
 async def test_a_repair_outlives_the_app_that_began_it(plane, client):

@@ -1,5 +1,7 @@
 """Chooses a repair, shows what it would do, and carries it out."""
 
+from functools import partial
+
 from kubyl_kube.errors import KubeError
 from kubyl_tui.dialogs.forms import choose, waiting_for
 from kubyl_tui.doctor import journal, repairing
@@ -7,6 +9,7 @@ from kubyl_tui.doctor.findings import Finding
 from kubyl_tui.doctor.subject import Doctor
 from kubyl_tui.host import Host
 from kubyl_tui.panes.doctor import listed
+from widgets.confirm import Checked
 from widgets.details import Block
 
 
@@ -24,7 +27,7 @@ async def repair(host: Host, finding: Finding) -> None:
     try:
         proposal = await waiting_for(host, prepared)
     except repairing.Refused as refusal:
-        host.tell("\n".join([f"Not safe now: {label}.", *refusal.reasons]), "error")
+        await host.confirm(label, [], check=partial(_refused, refusal.reasons))
         return
     backup, word = proposal.backup, proposal.repair.word
     kept = f" What was deleted is saved in {backup}" if backup else ""
@@ -42,6 +45,10 @@ async def repair(host: Host, finding: Finding) -> None:
         raise
     finally:
         host.reload([Doctor])
+
+
+async def _refused(reasons: list[str]) -> Checked:
+    return Checked(False, listed("Not safe now; nothing was written", reasons, "error"))
 
 
 def summary(proposal: repairing.Proposal) -> list[Block]:
