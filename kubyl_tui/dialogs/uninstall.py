@@ -83,9 +83,9 @@ def summary(footprint: Footprint, reach: Reach) -> list[Block]:
     if footprint.subscription:
         goes.append(f"Subscription {name_of(footprint.subscription)}")
     if names := ", ".join(map(name_of, footprint.csvs)):
-        goes.append(f"CSV {names}, with its Deployments, RBAC, webhooks and API services")
-    if footprint.apis and reach == Reach.OPERATOR:
-        stays.append("The instances' workloads and volumes, with nothing to look after them")
+        goes.append(f"CSV {names}, with its Deployments, RBAC and webhooks")
+    if reach == Reach.OPERATOR and (footprint.instances or footprint.instances_unread):
+        stays.append("What the instances run and store, with nothing to look after it")
     stays.append(f"Namespace {footprint.namespace}, its OperatorGroup, and any other operator")
     cards = [
         Card("Deleted for good, with any data", lost, "error"),
@@ -99,9 +99,10 @@ def summary(footprint: Footprint, reach: Reach) -> list[Block]:
 def _instances(api: Api, found: list[Json]) -> str:
     kind = api.resource.kind if api.resource else api.name
     if len(found) <= groups.MOST_NAMED:
-        return f"{kind} {', '.join(qualified(*key_of(obj)) for obj in found)}"
+        return f"{kind} {', '.join(qualified(*key_of(obj)) for obj in sorted(found, key=key_of))}"
     homes = Counter(map(namespace_of, found))
-    where = groups.describe(tuple(f"{home} ({n:,})" for home, n in homes.most_common()))
+    counts = tuple(f"{home} ({n:,})" for home, n in homes.most_common())
+    where = groups.describe(counts if counts[1:] else tuple(homes))
     return f"{len(found):,} of kind {kind}" + ("" if "" in homes else f", in {where}")
 
 

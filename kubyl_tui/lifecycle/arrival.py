@@ -12,7 +12,13 @@ from kubyl_tui.operators.status import Status, plan_name
 from kubyl_tui.review.findings import Level, Section
 from kubyl_tui.review.report import Review
 
-STAGES = ("Subscription created", "Plan made", "Plan approved", "CSV created", "Operator running")
+STAGES = (
+    "Create the Subscription",
+    "Unpack the bundle and make a plan",
+    "Approve the plan",
+    "Create the CSV and CRDs",
+    "Start the operator",
+)
 
 
 class Outcome(Enum):

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from kubyl_kube.objects import Json, is_true, name_of, namespace_of, text_at
-from kubyl_tui.lifecycle.overlap import api_kinds, present_crds, providers
-from kubyl_tui.lifecycle.site import Site
+from kubyl_tui.lifecycle.overlap import present_crds, providers
+from kubyl_tui.lifecycle.site import Site, api_kinds
 from kubyl_tui.lifecycle.verdicts import finding, warning
 from kubyl_tui.lifecycle.wish import MANUAL, Wish
 from kubyl_tui.operators import groups, status

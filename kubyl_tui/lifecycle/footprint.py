@@ -6,13 +6,12 @@ from dataclasses import dataclass, field
 
 from kubyl_kube.errors import KubeError
 from kubyl_kube.kinds import CRDS
-from kubyl_kube.objects import Json, Resource, key_of, name_of, namespace_of, text_at
+from kubyl_kube.objects import Json, Resource, key_of, mappings_at, name_of, namespace_of, text_at
 from kubyl_kube.source import Source
 from kubyl_tui.lifecycle.claims import Claims, claims_on, extension_of
 from kubyl_tui.lifecycle.sight import Sight, look
 from kubyl_tui.operators import csvs, groups
 from kubyl_tui.operators.kinds import CSVS, INSTALL_PLANS, SUBSCRIPTIONS
-from kubyl_tui.review.crd import Crd
 from kubyl_tui.review.findings import Unread
 from kubyl_tui.review.reading import attempt, find, list_in
 from widgets.counts import counted
@@ -145,13 +144,8 @@ async def _api(
     if extension := extension_of(crd):
         claims.reasons.append(f"ClusterExtension {extension} owns it too")
         claims.watched.update(groups.EVERYWHERE)
-    parsed = Crd.of(crd)
-    if not parsed.served:
+    if not (resource := _address(crd)):
         return Api(name, crd, claims=claims, ours_unread=Unread(f"{name} serves no version"))
-    # The stored version needs no conversion webhook, which the operator itself may be serving.
-    resource = parsed.resource(
-        parsed.storage if parsed.storage in parsed.served else parsed.served[-1]
-    )
     found, ours_unread, others_unread = await _instances(source, resource, targets)
     ours, others = list[Json](), list[Json]()
     if isinstance(targets, Unread) or claims.owners_unread:
@@ -163,6 +157,17 @@ async def _api(
         watched = isinstance(targets, tuple) and (not home or groups.covers(targets, home))
         (ours if watched and not claims.watches(home) else others).append(obj)
     return Api(name, crd, resource, claims, ours, others, ours_unread, others_unread)
+
+
+def _address(crd: Json) -> Resource | None:
+    """In the stored version if that is served: it needs no webhook, which may be gone by then."""
+    spec = crd["spec"]
+    served = [version for version in mappings_at(spec, "versions") if version.get("served")]
+    if not served:
+        return None
+    version = max(served, key=lambda version: bool(version.get("storage")))["name"]
+    plural, kind = (text_at(spec, "names", part) for part in ("plural", "kind"))
+    return Resource(spec["group"], version, plural, kind, spec.get("scope") != "Cluster")
 
 
 async def _instances(

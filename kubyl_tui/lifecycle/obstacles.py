@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from kubyl_kube.objects import Json, dig, is_deleting, name_of, namespace_of, text_at
-from kubyl_tui.lifecycle.overlap import api_kinds, other_providers
-from kubyl_tui.lifecycle.site import Site
+from kubyl_tui.lifecycle.overlap import other_providers
+from kubyl_tui.lifecycle.site import Site, api_kinds
 from kubyl_tui.lifecycle.verdicts import finding, refusal, unchecked
 from kubyl_tui.lifecycle.wish import Wish
 from kubyl_tui.operators import csvs, groups
@@ -84,10 +84,13 @@ def _group(wish: Wish, site: Site, found: list[Json]) -> Iterator[Finding]:
     group = found[0]
     subject, targets = f"OperatorGroup {wish.namespace}/{name_of(group)}", groups.targets_of(group)
     if targets != wish.targets:
+        needed = needed_modes(wish.namespace, list(targets))
+        fits = targets and needed <= supported_modes(wish.channel.head)
+        instead = f"{min(needed)} to match it, or " if fits else ""
         yield refusal(
             "group-mode",
             f"{subject} watches {groups.describe(targets)}, not {groups.describe(wish.targets)}."
-            " Choose another install mode or another namespace.",
+            f" Choose {instead}another namespace.",
         )
     foreign = wish.offer.package.catalog_namespace != wish.namespace
     if foreign and text_at(group, "metadata", "annotations", LOCAL_ONLY) == "true":

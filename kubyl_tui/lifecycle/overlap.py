@@ -4,34 +4,24 @@ from collections.abc import Iterator
 
 from kubyl_kube.objects import Json, name_of, namespace_of, text_at
 from kubyl_tui.lifecycle import claims
-from kubyl_tui.lifecycle.site import Site
+from kubyl_tui.lifecycle.site import Site, api_kinds
 from kubyl_tui.lifecycle.verdicts import refusal, unchecked
 from kubyl_tui.lifecycle.wish import Wish
 from kubyl_tui.operators import groups
-from kubyl_tui.operators.queries import by_namespace
 from kubyl_tui.review.findings import Finding
-
-
-def api_kinds(apis: set[str]) -> set[str]:
-    """Kind.group, whatever the version: both operators would act on the same objects."""
-    return {
-        f"{kind}.{rest.partition('.')[2]}" for kind, _, rest in (a.partition(".") for a in apis)
-    }
 
 
 def providers(wish: Wish, site: Site) -> Iterator[tuple[Json, set[str]]]:
     """The groups of other namespaces that provide some of the package's APIs, or soon will."""
     wanted = api_kinds(groups.apis_of(wish.channel.head))
-    members = by_namespace(site.csvs.objects)
     coming = {
         namespace_of(each)
         for each in site.subscriptions.objects
         if text_at(each, "spec", "name") == wish.package
     }
-    for group in site.groups.objects:
+    for group, provided in site.provided:
         home = namespace_of(group)
-        provided = groups.provided_by(group).union(*map(groups.apis_of, members[home]))
-        shared = wanted if home in coming else wanted & api_kinds(provided)
+        shared = wanted if home in coming else wanted & provided
         if shared and home != wish.namespace:
             yield group, shared
 

@@ -1,16 +1,16 @@
 """The plan that uninstalls an operator: instances, Subscription, CSVs and CRDs, in that order."""
 
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
 from enum import IntEnum
+from functools import partial
 
-from kubyl_kube.changes import AwaitGone, Batch, Plan, Premise, Progress, Seen, Step
+from kubyl_kube.changes import AwaitGone, Batch, Ensure, Plan, Premise, Step
 from kubyl_kube.client import Client
-from kubyl_kube.errors import KubeError, NotFound
+from kubyl_kube.errors import KubeError
 from kubyl_kube.kinds import CRDS
-from kubyl_kube.objects import Json, Resource, is_deleting, name_of, uid_of
+from kubyl_kube.objects import name_of, uid_of
 from kubyl_tui.lifecycle.footprint import Footprint, read_footprint
+from kubyl_tui.lifecycle.removal_steps import Guarded, Remove
+from kubyl_tui.operators.csvs import COPIED_FROM, package_of
 from kubyl_tui.operators.kinds import CSVS, SUBSCRIPTIONS
 from widgets.counts import counted
 
@@ -23,64 +23,6 @@ class Reach(IntEnum):
     OPERATOR = 0
     INSTANCES = 1
     CRDS = 2
-
-
-@dataclass(frozen=True)
-class Remove(Step):
-    """Deletes that very object, however it was edited: operators and OLM do so as things go."""
-
-    target: Seen
-
-    @classmethod
-    def of(cls, resource: Resource, obj: Json) -> "Remove":
-        return cls(Seen.of(resource, obj))
-
-    def __str__(self) -> str:
-        return f"delete {self.target.ref}"
-
-    @property
-    def targets(self) -> Sequence[Seen]:
-        return (self.target,)
-
-    async def _delete(self, client: Client, dry: bool) -> None:
-        with suppress(NotFound):
-            await client.delete(self.target.ref, uid=self.target.uid, dry_run=dry)
-
-    async def rehearse(self, client: Client) -> bool:
-        await self._delete(client, True)
-        return True
-
-    async def run(self, client: Client, progress: Progress) -> None:
-        await self._delete(client, False)
-
-    async def is_done(self, client: Client) -> bool:
-        now = await client.find(self.target.ref)
-        return now is None or uid_of(now) != self.target.uid or is_deleting(now)
-
-
-@dataclass(frozen=True)
-class Guarded(Step):
-    """A step whose premise is checked just before it runs, a second attempt included."""
-
-    step: Step
-    premise: Premise
-
-    def __str__(self) -> str:
-        return str(self.step)
-
-    @property
-    def targets(self) -> Sequence[Seen]:
-        return self.step.targets
-
-    async def rehearse(self, client: Client) -> bool:
-        return await self.step.rehearse(client)
-
-    async def run(self, client: Client, progress: Progress) -> None:
-        await self.premise.check(client)
-        await self.step.run(client, progress)
-
-    def again(self) -> Step:
-        return replace(self, step=self.step.again())
 
 
 def refusal(footprint: Footprint, reach: Reach) -> str:
@@ -115,12 +57,25 @@ def removal_plan(client: Client, shown: Footprint, reach: Reach) -> Plan:
     if shown.csvs:
         refs = [CSVS.ref_to(csv) for csv in shown.csvs]
         steps.append(AwaitGone("wait for OLM to clean up after the CSV", refs, WAIT_SECONDS))
+    if shown.subscription:
+        late = Premise(partial(_late_csvs, client, shown))
+        steps.append(Ensure("check that OLM made no new CSV meanwhile", late))
     crds = [api.crd for api in shown.removable if isinstance(api.crd, dict)]
     if reach == Reach.CRDS and crds:
         batch = Batch(f"delete {counted(len(crds), 'CRD')}", [Remove.of(CRDS, crd) for crd in crds])
         steps.append(Guarded(batch, premise))
     title = f"Uninstall {shown.package} from {shown.namespace}"
     return Plan(client, title, tuple(steps), (premise,))
+
+
+async def _late_csvs(client: Client, shown: Footprint) -> list[str]:
+    """A plan that was running as the Subscription went can still have created its CSV."""
+    before = set(map(uid_of, [*shown.csvs, *shown.other_csvs.objects]))
+    return [
+        f"OLM has just created the CSV {name_of(csv)}, so uninstall {shown.package} again"
+        for csv in await client.list_all(CSVS, shown.namespace, labels=f"!{COPIED_FROM}")
+        if uid_of(csv) not in before and package_of(csv) == shown.package
+    ]
 
 
 def outdated(shown: Footprint, now: Footprint, reach: Reach) -> list[str]:

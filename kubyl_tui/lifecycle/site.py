@@ -2,13 +2,16 @@
 
 import asyncio
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from kubyl_kube.kinds import CRDS, NAMESPACES
-from kubyl_kube.objects import Json, name_of
+from kubyl_kube.objects import Json, name_of, namespace_of
 from kubyl_kube.source import Source
 from kubyl_tui.lifecycle.offer import Offer, is_global
 from kubyl_tui.lifecycle.sight import Sight, look
+from kubyl_tui.operators.groups import apis_of, provided_by
 from kubyl_tui.operators.kinds import CSVS, OPERATOR_GROUPS, SUBSCRIPTIONS
+from kubyl_tui.operators.queries import by_namespace
 from kubyl_tui.review.findings import Unread
 from kubyl_tui.review.reading import attempt, find
 
@@ -29,6 +32,25 @@ class Site:
 
     def namespace(self, name: str) -> Json | Unread | None:
         return self.namespaces.get(name) or self.other_namespaces
+
+    @cached_property
+    def provided(self) -> list[tuple[Json, set[str]]]:
+        """Each group with its `api_kinds`. Its annotation can lag behind its CSVs."""
+        members = by_namespace(self.csvs.objects)
+        return [
+            (
+                group,
+                api_kinds(provided_by(group).union(*map(apis_of, members[namespace_of(group)]))),
+            )
+            for group in self.groups.objects
+        ]
+
+
+def api_kinds(apis: set[str]) -> set[str]:
+    """Kind.group, whatever the version: both operators would act on the same objects."""
+    return {
+        f"{kind}.{rest.partition('.')[2]}" for kind, _, rest in (a.partition(".") for a in apis)
+    }
 
 
 async def survey(source: Source, offer: Offer, namespace: str) -> Site:

@@ -165,11 +165,18 @@ def _refusal(world: World, live: Json, crd: Json) -> str:
     versions = {version["name"]: version for version in crd["spec"]["versions"]}
     for stored in dig(live, "status", "storedVersions", default=[]):
         if stored not in versions:
-            return f"risk of data loss: {name_of(crd)} would lose the stored version {stored}"
+            return (
+                f'risk of data loss updating "{name_of(crd)}": new CRD removes version {stored}'
+                " that is listed as a stored version on the existing CRD"
+            )
     for name in sorted(versions.keys() & {version["name"] for version in live["spec"]["versions"]}):
         validator = Validator(versions[name]["schema"]["openAPIV3Schema"])
         for instance in world.all(crd["spec"]["names"]["kind"]):
             for fault in validator.violations(instance):
-                which = qualified(*key_of(instance))
-                return f"error validating existing CRs: {which}: {fault.field}: {fault.problem}"
+                which = f'Kind={instance["kind"]} "{qualified(*key_of(instance))}"'
+                return (
+                    f"error validating existing CRs against new CRD's schema for"
+                    f' "{name_of(crd)}": error validating {crd["spec"]["group"]}/{name}, {which}:'
+                    f" updated validation is too restrictive: {fault.field}: {fault.problem}"
+                )
     return ""

@@ -85,8 +85,17 @@ async def _act(client: Client, objects: list[Json]) -> None:
         objects += await _sample_apis(client)
     world = World(objects, datetime.now(UTC))
     step(world)
+    # A namespace that refuses writes, as one that is being deleted does, holds up no other.
+    refusals: dict[str, KubeError] = {}
     for before, after in world.changes:
-        await _write(client, before, after)
+        namespace = namespace_of(after or before or {})
+        if refusals.keys().isdisjoint(("", namespace)):
+            try:
+                await _write(client, before, after)
+            except KubeError as error:
+                refusals[namespace] = error
+    if refusals:
+        raise next(iter(refusals.values()))
 
 
 async def _sample_apis(client: Client) -> list[Json]:

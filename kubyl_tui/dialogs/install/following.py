@@ -16,6 +16,7 @@ from kubyl_kube import changes
 from kubyl_kube.cache import Cache
 from kubyl_kube.errors import Changed, KubeError
 from kubyl_kube.objects import Json, name_of, text_at
+from kubyl_tui.actions import lazily
 from kubyl_tui.dialogs.approve import approve
 from kubyl_tui.dialogs.review import open_review
 from kubyl_tui.host import Host
@@ -39,6 +40,7 @@ class Following(ModalScreen[None]):
         Binding("escape", "leave", "Close", id="form.cancel"),
         Binding("d", "review", "Review", id="review"),
         Binding("a", "approve", "Approve", id="approve"),
+        Binding("w", "why", "Why", id="why"),
     ]
     DEFAULT_CSS = """
     Following {
@@ -116,6 +118,10 @@ class Following(ModalScreen[None]):
             return {}
         return {} if name_of(self.operator.plan) == self._approved else self.operator.plan
 
+    @property
+    def _unfinished(self) -> bool:
+        return bool(self.operator) and self.state.outcome in (Outcome.UNDER_WAY, Outcome.FAILING)
+
     def _draw(self) -> None:
         failing = self.state.outcome == Outcome.FAILING
         now = GLYPHS["error" if failing else "warning" if self._waiting_plan else "busy"]
@@ -127,7 +133,8 @@ class Following(ModalScreen[None]):
         self.query_one(Details).show(blocks)
         keys = {"d": "review", "a": "approve"} if self._waiting_plan else {}
         done = self.state.outcome == Outcome.RUNNING
-        keys["esc"] = "close" if done or keys else "stop following"
+        leave = "close" if done or keys else "stop following"
+        keys |= ({"w": "why"} if self._unfinished else {}) | {"esc": leave}
         parts = (Content.assemble((key, "bold $text-accent"), f" {to}") for key, to in keys.items())
         self.query_one("#keys", Static).update(Content("  ").join(parts))
 
@@ -141,7 +148,7 @@ class Following(ModalScreen[None]):
             lines = stays * (wish.approval == MANUAL) + [f"{use}: c on the Operators tab."]
             return Card(f"{wish.package} {detail} is running", lines, "good")
         if self.state.outcome == Outcome.FAILING:
-            return Card("The install is failing", [sentence, "The Doctor tab says more."], "error")
+            return Card("The install is failing", [sentence], "error")
         if plan := self._waiting_plan:
             title = f"Plan {name_of(plan)} " + ("was not approved" if self.doubts else "waits")
             held = [] if wish.approval == MANUAL else ["A Manual neighbour holds it."]
@@ -153,7 +160,15 @@ class Following(ModalScreen[None]):
         return Card(f"{sentence} ({age(self._started, self.host.now())})", lines, "busy")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "why":
+            return self._unfinished
         return action not in ("review", "approve") or bool(self._waiting_plan)
+
+    def action_why(self) -> None:
+        objects = [self.operator.subscription, self.operator.newest_csv] if self.operator else []
+        self.host.start(
+            partial(lazily("doctor", "explain"), self.host, list(filter(None, objects)))
+        )
 
     def _hand_over(self, dialog: Callable[[Host, Json, str], Awaitable[object]]) -> None:
         self.host.start(partial(dialog, self.host, self._waiting_plan, self.wish.package))

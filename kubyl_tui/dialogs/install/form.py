@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 from kubyl_kube.errors import BadInput
 from kubyl_tui.dialogs.forms import Field
-from kubyl_tui.dialogs.review.cards import LEVEL_TONES
 from kubyl_tui.lifecycle import wish as wishes
 from kubyl_tui.lifecycle.installation import assess
 from kubyl_tui.lifecycle.offer import Offer
@@ -102,6 +101,6 @@ class InstallForm:
         made = [step.resource.kind for step in installation.creates]
         warnings = [each.message for each in installation.findings if each.level == Level.WARNING]
         more = len(warnings) - MOST_NOTES
-        lines = warnings[:MOST_NOTES] + [f"The preview has {more} more."] * (more > 0)
-        tone = LEVEL_TONES[Level.WARNING] if warnings else ""
-        return [Card(f"Creates: {', '.join(made)}", lines, tone)]
+        lines = [f"• {warning}" for warning in warnings[:MOST_NOTES]]
+        lines += [f"The preview has {more} more."] * (more > 0)
+        return [Card(f"Creates: {', '.join(made)}", lines, "warning" if warnings else "")]

@@ -1,0 +1,145 @@
+"""The install and uninstall dialogs, on the sandbox's invented objects."""
+
+from functools import partial
+
+import pytest
+
+from kubyl_kube.objects import Resource
+from kubyl_tui.app import KubylApp
+from kubyl_tui.dialogs import uninstall
+from kubyl_tui.dialogs.forms import ask, choose
+from kubyl_tui.dialogs.install.following import Following
+from kubyl_tui.dialogs.install.form import InstallForm
+from kubyl_tui.dialogs.install.summary import summary
+from kubyl_tui.lifecycle.arrival import departures
+from kubyl_tui.lifecycle.removal import Reach
+from kubyl_tui.lifecycle.site import survey
+from kubyl_tui.sandbox.crds import new
+from kubyl_tui.sandbox.stand_in import settle
+from kubyl_tui.session import Session
+from tests.lifecycle.keys import fill
+from tests.lifecycle.worlds import (
+    Whole,
+    assessed,
+    footprint_in,
+    installed_again,
+    offer_of,
+    one,
+    operator_in,
+    sample_manifest,
+    samples,
+)
+from tests.support.screens import NOW, checked, loaded, shows
+
+WIDE, NARROW = (120, 36), (80, 24)
+OLDER = {"version": "2.0.0", "namespace": "operators"}
+SILOS = Resource("granary.example.com", "v1", "silos", "Silo")
+
+
+def app_on(objects=(), **session):
+    return KubylApp(Session(Whole(objects), "sample", locked=True, **session), now=lambda: NOW)
+
+
+async def opened(pilot, dialog):
+    await loaded(pilot)
+    pilot.app.host.start(partial(dialog, pilot.app.host))
+
+
+FORMS = {
+    "defaults": ({}, "Creates: Namespace"),
+    "older_version": (OLDER, "The preview has"),
+    "refused": ({"namespace": "caching"}, "watches caching"),
+    "several_namespaces": ({"mode": "MultiNamespace", "watch": "batch, Caching"}, "Cannot install"),
+}
+
+
+@pytest.mark.parametrize(("values", "text"), FORMS.values(), ids=FORMS)
+def test_form(snap_compare, values, text):
+    async def run(pilot):
+        offer = offer_of(sample_manifest("orchard"))
+        form = InstallForm(offer, await survey(Whole(samples()), offer, "default"))
+        await opened(
+            pilot, lambda host: ask(host, form.title, form.fields, {}, None, notes=form.notes)
+        )
+        await fill(pilot, **values, channel="stable")
+        await shows(pilot, text)
+
+    assert snap_compare(app_on(), terminal_size=NARROW, run_before=run)
+
+
+@pytest.mark.parametrize("older", [False, True], ids=["new_namespace", "older_on_prod"])
+def test_install_summary(snap_compare, older):
+    async def run(pilot):
+        found = await assessed(samples(), sample_manifest("orchard"), **(OLDER if older else {}))
+        title, blocks = f"Install {found.wish}", summary(found, approves=True)
+        await opened(pilot, lambda host: host.confirm(title, blocks, word="sample" * older))
+        await checked(pilot)
+        pilot.app.screen.query("Input").set(disabled=True)  # Its cursor blinks.
+
+    size = WIDE if older else NARROW
+    assert snap_compare(app_on(prod=older), terminal_size=size, run_before=run)
+
+
+FOLLOWED = {
+    "under_way": ("windmill", {"namespace": "batch"}, "waiting for deployment"),
+    "running": ("lighthouse", {"namespace": "operators"}, "is running"),
+    "held": ("telegraph", {"namespace": "alerting"}, "A Manual neighbour"),
+    "not_as_shown": ("telegraph", {"namespace": "caching", "approval": "Manual"}, "not approved"),
+    "failing": ("inkwell", {"namespace": "batch"}, "is failing"),
+}
+
+
+@pytest.mark.parametrize(("package", "values", "text"), FOLLOWED.values(), ids=FOLLOWED)
+def test_following(snap_compare, package, values, text):
+    app = app_on()
+
+    async def run(pilot):
+        objects = samples()
+        found = await assessed(objects, sample_manifest(package), mode="OwnNamespace", **values)
+        if "subscribed" not in [each.check for each in found.findings]:
+            objects = settle([*objects, found.creates[-1].body], NOW)
+        await loaded(pilot)
+        screen = Following(app.host, found.wish, approves=False)
+        screen.cache.source = Whole(objects)
+        if "approval" in values:
+            screen.doubts = departures(found.wish, operator_in(objects, package).plan)
+        await opened(pilot, lambda host: host.show(screen))
+        await shows(pilot, text[1:])
+
+    assert snap_compare(app, terminal_size=NARROW, run_before=run)
+
+
+def test_uninstall_choice(snap_compare):
+    async def run(pilot):
+        labels = list(uninstall.choices(await footprint_in(samples(), "granary")).values())
+        await opened(pilot, lambda host: choose(host, "Uninstall granary", labels))
+        await shows(pilot, "its 2 instances")
+
+    assert snap_compare(app_on(), terminal_size=NARROW, run_before=run)
+
+
+def shared():
+    objects = samples()
+    csv = one(objects, "ClusterServiceVersion", "granary.v3.8.2")
+    silos = [new(SILOS, f"s{n}", ("databases", "batch")[n % 2], spec={}) for n in range(12)]
+    return [*objects, installed_again(csv, "batch", "batch"), *silos]
+
+
+REMOVALS = {
+    "operator_only": (samples, Reach.OPERATOR, []),
+    "everything": (samples, Reach.CRDS, []),
+    "shared_crd": (shared, Reach.CRDS, []),
+    "forbidden": (samples, Reach.OPERATOR, [("silos", "*"), ("clusterserviceversions", "")]),
+}
+
+
+@pytest.mark.parametrize(("objects", "reach", "forbidden"), REMOVALS.values(), ids=REMOVALS)
+def test_uninstall_summary(snap_compare, objects, reach, forbidden):
+    async def run(pilot):
+        footprint = await footprint_in(objects(), "granary", "databases", forbidden)
+        blocks, word = uninstall.summary(footprint, reach), "granary" * (reach > Reach.OPERATOR)
+        await opened(pilot, lambda h: h.confirm("Uninstall", blocks, word=word, danger=bool(word)))
+        await checked(pilot)
+        pilot.app.screen.query("Input").set(disabled=True)  # Its cursor blinks.
+
+    assert snap_compare(app_on(), terminal_size=NARROW, run_before=run)
