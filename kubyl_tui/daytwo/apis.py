@@ -1,9 +1,9 @@
 """The APIs that an operator provides, and where it acts on them."""
 
-import json
 from dataclasses import dataclass, field
 
-from kubyl_kube.errors import NotServed
+from kubyl_kube.documents import parse, unpack_lists
+from kubyl_kube.errors import BadInput, NotServed
 from kubyl_kube.objects import Json, Resource, mappings_at, text_at
 from kubyl_kube.source import Source
 from kubyl_tui.operators import groups
@@ -41,10 +41,10 @@ class Api:
 def json_annotation(csv: Json, name: str) -> list[object]:
     """The members of an annotation that holds JSON. Bad JSON has none."""
     try:
-        parsed = json.loads(text_at(csv, "metadata", "annotations", name))
-    except (ValueError, RecursionError):
+        text = text_at(csv, "metadata", "annotations", name)
+        return list(unpack_lists(parse(text, f"{name}.json", last_key_wins=True)))
+    except BadInput:
         return []
-    return parsed if isinstance(parsed, list) else [parsed]
 
 
 def apis_of(csv: Json) -> list[Api]:

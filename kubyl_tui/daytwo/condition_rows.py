@@ -62,6 +62,6 @@ def conditions_subject(op: Operator) -> Subject[Holder]:
             Column("Age", lambda row: created_at(row.obj), optional=True),
         ),
         to_json=lambda row: row.obj,
-        empty=f"No OperatorCondition was found for {op.package}.\nWithout one, OLM holds nothing.",
+        empty=f"No OperatorCondition was found for {op.package}.\nWith none, OLM holds nothing.",
         not_installed=queries.NO_OLM,
     )

@@ -31,7 +31,7 @@ def edit_patch(before: Json, after: Json) -> Json:
     if kept := sorted(after["metadata"].keys() - _EDITABLE_METADATA):
         raise BadInput(f"metadata.{kept[0]} cannot be edited here.")
     # Removing a whole map would take with it the entries that the editor did not show.
-    maps = {part: {} for part in ("labels", "annotations") if part in before["metadata"]}
+    maps: Json = {part: {} for part in ("labels", "annotations") if part in before["metadata"]}
     given = {key: value for key, value in after["metadata"].items() if value is not None}
     if not (patch := merge_patch(before, after | {"metadata": maps | given})):
         raise BadInput("Nothing is changed.")

@@ -5,13 +5,13 @@ from datetime import UTC, datetime
 
 from kubyl_kube.cache import Cache
 from kubyl_kube.feed import Query
-from kubyl_kube.objects import Json, Resource, created_at, dig, key_of, name_of, parse_time, text_at
+from kubyl_kube.kinds import EVENTS
+from kubyl_kube.objects import Json, created_at, dig, key_of, name_of, parse_time, text_at
 from kubyl_tui.daytwo.workloads import deployments_of, is_made_by
 from kubyl_tui.operators import kinds, plans, queries
 from kubyl_tui.operators.join import Operator
 from kubyl_tui.subjects import Column, Subject, Tone
 
-EVENTS = Resource("", "v1", "events", "Event")
 _NEVER = datetime.min.replace(tzinfo=UTC)
 
 

@@ -9,7 +9,7 @@ from kubyl_kube.feed import Query
 from kubyl_kube.objects import (
     Json,
     Resource,
-    condition,
+    conditions_of,
     created_at,
     dig,
     is_deleting,
@@ -47,18 +47,25 @@ def finalizers_of(obj: Json) -> str:
 
 
 def instance(op: Operator, obj: Json) -> Instance:
-    """Kinds share no status, so only the common conventions get a verdict."""
     if is_deleting(obj):
         return Instance(
             obj, "Deleting", "busy", f"waiting for {finalizers_of(obj) or 'the server'}"
         )
     if why := ignores(op, namespace_of(obj)):
-        return Instance(obj, "Not watched", "muted", why)
+        # Another installation of the operator may be the one that writes its status.
+        status = _by_status(obj).status if obj.get("status") else "Not watched"
+        return Instance(obj, status, "muted", why)
+    return _by_status(obj)
+
+
+def _by_status(obj: Json) -> Instance:
+    """Kinds share no status, so only the common conventions get a verdict."""
+    conditions = {text_at(said, "type"): said for said in conditions_of(obj)}
     for kind in _FAULTS:
-        if (fault := condition(obj, kind)).get("status") in ("True", True):
+        if (fault := conditions.get(kind)) and fault.get("status") in ("True", True):
             return Instance(obj, kind, "error", _message(fault))
     for kind in _READINESS:
-        if said := condition(obj, kind):
+        if said := conditions.get(kind):
             if _is_behind(obj, said):
                 return Instance(obj, "Changed", "busy", "its status is of an earlier generation")
             if said.get("status") in ("True", True):

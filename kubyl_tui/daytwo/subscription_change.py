@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from kubyl_kube.changes import Patch, Plan, Premise, Seen
 from kubyl_kube.client import Client
 from kubyl_kube.errors import BadInput
-from kubyl_kube.objects import key_of, name_of, namespace_of, qualified, text_at
+from kubyl_kube.objects import Json, key_of, name_of, namespace_of, qualified, text_at
 from kubyl_tui.daytwo.cautions import Effect
 from kubyl_tui.daytwo.situation import Situation, read_situation
 from kubyl_tui.operators import plans
@@ -53,7 +53,7 @@ def effects(situation: Situation, channel: str, approval: str) -> list[Effect]:
     found = [
         _on_version(situation, channel, unreviewed),
         *_on_neighbours(situation, approval, holders),
-        *_on_waiting_plan(situation, channel, unreviewed),
+        *_on_plans(situation, channel, unreviewed),
         *_on_channel(situation, channel),
     ]
     return sorted(found, key=lambda effect: effect.tone != "error")
@@ -79,8 +79,8 @@ def _on_version(situation: Situation, name: str, unreviewed: bool) -> Effect:
     listed = not installed or installed in channel.versions
     running, newest = semver_of(here), semver_of(head)
     if not listed and running and newest and newest <= running:
-        lines = (f"Its head is {head}. OLM does not go back, so expect to stay on {here}.", later)
-        return Effect(f"Channel {name} has nothing newer than {here}", lines, "warning")
+        stays = f"Its head is {head}. OLM does not go back, so expect to stay on {here}."
+        return Effect(f"Channel {name} has nothing newer than {here}", (stays, later), "warning")
     path = f"{here or 'Not installed'} → {head}, the head of {name}."
     lines = (path,) if listed else (path, _no_known_edge(here))
     if not unreviewed:
@@ -114,10 +114,15 @@ def _on_neighbours(situation: Situation, approval: str, holders: list[str]) -> I
             yield Effect("Its neighbours will wait for approval too", (why,), "warning")
 
 
-def _on_waiting_plan(situation: Situation, channel: str, unreviewed: bool) -> Iterator[Effect]:
+def _on_plans(situation: Situation, channel: str, unreviewed: bool) -> Iterator[Effect]:
+    for plan in situation.all_plans:
+        if plans.is_approved(plan) and not plans.is_finished(plan):
+            yield Effect(
+                f"Plan {name_of(plan)} is approved, and goes on", (_moves(plan),), "warning"
+            )
     if not (plan := situation.waiting_plan):
         return
-    lines = [f"It moves {_named(list(map(str, plans.moves(plan))))}."]
+    lines = [_moves(plan)]
     if unreviewed:
         lines.append(
             "OLM does not change a plan that it has made. But its next plan here needs no approval,"
@@ -135,6 +140,10 @@ def _on_channel(situation: Situation, name: str) -> Iterator[Effect]:
     if not situation.package and name != situation.channel:
         why = "If the catalog has no such channel, upgrades are blocked in the whole namespace."
         yield Effect("The channel's name could not be checked", (why,), "unknown")
+
+
+def _moves(plan: Json) -> str:
+    return f"It moves {_named(list(map(str, plans.moves(plan))))}."
 
 
 def _named(names: list[str]) -> str:

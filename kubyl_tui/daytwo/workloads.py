@@ -4,10 +4,10 @@ import asyncio
 import re
 from dataclasses import dataclass
 
+from kubyl_kube.kinds import PODS
 from kubyl_kube.objects import (
     Json,
     Ref,
-    Resource,
     controller_of,
     dig,
     is_deleting,
@@ -19,7 +19,6 @@ from kubyl_kube.source import Source
 from kubyl_tui.operators.join import Operator
 from widgets.counts import counted
 
-PODS = Resource("", "v1", "pods", "Pod")
 DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
 _RANDOM = "[bcdfghjklmnpqrstvwxz2456789]"
 """What Kubernetes makes name suffixes of: no vowels, so no word of another Deployment's name."""

@@ -22,6 +22,8 @@ _STATUSES = {
 class CopiedCsvs(Lookup):
     """Whoever can list across namespaces sees the originals, so for them this lists nothing."""
 
+    reloadable = False
+
     def __init__(self, cache: Cache) -> None:
         super().__init__(cache)
         self._feed: Feed | None = None

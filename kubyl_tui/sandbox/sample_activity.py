@@ -3,10 +3,8 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from kubyl_kube.kinds import DEPLOYMENTS
+from kubyl_kube.kinds import DEPLOYMENTS, EVENTS, PODS
 from kubyl_kube.objects import Json, Resource, format_time
-from kubyl_tui.daytwo.events import EVENTS
-from kubyl_tui.daytwo.workloads import PODS
 from kubyl_tui.operators.kinds import CSVS
 from kubyl_tui.sandbox.crds import new
 from kubyl_tui.sandbox.world import World, owned_by

@@ -2,10 +2,8 @@
 
 import json
 
-from kubyl_kube.kinds import NAMESPACES
+from kubyl_kube.kinds import EVENTS, NAMESPACES, PODS
 from kubyl_kube.objects import Resource
-from kubyl_tui.daytwo.events import EVENTS
-from kubyl_tui.daytwo.workloads import PODS
 from kubyl_tui.operators import kinds
 from kubyl_tui.operators.join import Inventory, join
 from kubyl_tui.sandbox.crds import OPEN, crd, new

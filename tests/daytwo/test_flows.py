@@ -10,12 +10,13 @@ import pytest
 
 from kubyl_kube.changes import execute
 from kubyl_kube.documents import read_file, to_yaml
-from kubyl_kube.errors import Outdated
+from kubyl_kube.errors import Changed, NotServed, Outdated
 from kubyl_kube.kinds import CRDS
 from kubyl_kube.kubeconfig import Target
 from kubyl_kube.objects import Resource, dig, is_deleting
 from kubyl_tui.app import KubylApp
 from kubyl_tui.daytwo import logs
+from kubyl_tui.daytwo.apis import apis_of
 from kubyl_tui.daytwo.situation import read_situation
 from kubyl_tui.daytwo.subscription_change import change_plan
 from kubyl_tui.daytwo.workloads import containers_of
@@ -31,7 +32,7 @@ from tests.daytwo import invented as kiln
 from tests.daytwo.invented import GLAZES, OVENS
 from tests.daytwo.kubelet import kubelet
 from tests.support.cluster import eventually, kubyl
-from tests.support.screens import checked, screen_text, select, shows
+from tests.support.screens import app_on_dump, checked, screen_text, select, shows
 from tests.support.shared import corpus
 
 ROLES = Resource("rbac.authorization.k8s.io", "v1", "roles", "Role")
@@ -338,6 +339,22 @@ async def test_without_a_running_pod_logs_say_why(plane, client, ns):
         await shows(pilot, "the pod is not on a node")
 
 
+async def test_a_dump_has_no_logs():
+    async with app_on_dump(kiln.installed("ns")).run_test() as pilot:
+        await select(pilot, "kiln")
+        await pilot.press("l")
+        await told(pilot, "this is a dump")
+
+
+async def test_what_has_gone_or_was_never_served_is_named(client, ns):
+    with pytest.raises(Changed, match="has been deleted"):
+        await read_situation(client, kiln.subscription(ns))
+    ovens = apis_of(kiln.csv(ns))[1]
+    assert await replace(ovens, versions=("v2", "v1")).resolve(client) == OVENS
+    with pytest.raises(NotServed, match="does not serve Oven"):
+        await replace(ovens, versions=("v2",)).resolve(client)
+
+
 async def tour(pilot):
     """Stops on each screen that has writes, with their ids and keys."""
     yield {"subscription.edit": "e", "instance.create": "c", "uninstall": "ctrl+d"}
@@ -350,7 +367,12 @@ async def tour(pilot):
     yield {"instance.create": "c"}
     await pilot.press("enter")
     await shows(pilot, "heat: 900")
-    yield {"instance.edit": "e", "instance.delete": "ctrl+d", "instance.create": "c"}
+    yield {
+        "instance.edit": "e",
+        "instance.edit_outside": "E",
+        "instance.delete": "ctrl+d",
+        "instance.create": "c",
+    }
 
 
 async def everything(client, ns):

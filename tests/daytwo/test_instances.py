@@ -46,6 +46,12 @@ def test_unusable_examples_leave_an_empty_start_for_each_kind(text):
     assert list(map(str, examples_of(csv))) == ["Oven · no example", "Glaze · no example"]
 
 
+def test_half_a_character_in_an_example_does_not_stop_it():
+    csv = kiln.csv("ns")
+    csv["metadata"]["annotations"]["alm-examples"] = json.dumps([OVEN | {"spec": {"a": "\ud800"}}])
+    assert parse_instance(examples_of(csv)[0].text("ns"), APIS)["spec"] == {"a": "\ufffd"}
+
+
 UNREADABLE = {
     "not YAML": ("a: [", "line 2"),
     "empty": ("", "holds 0"),

@@ -121,3 +121,10 @@ def test_a_superseded_plan_is_not_said_to_wait():
     later = kiln.waiting_plan("ns") | {"spec": {"generation": 3}, "status": {"phase": "Complete"}}
     before = replace(situation(), all_plans=[kiln.waiting_plan("ns"), later])
     assert [effect.title for effect in effects(before, "fast", "Automatic")] == [AT_ONCE]
+
+
+def test_going_manual_is_not_said_to_stop_a_running_plan():
+    running = kiln.waiting_plan("ns") | {"status": {"phase": "Installing"}}
+    running["spec"]["approved"] = True
+    found = effects(replace(situation("Automatic"), all_plans=[running]), "stable", "Manual")
+    assert found[-1].title == "Plan install-next is approved, and goes on"

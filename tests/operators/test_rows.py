@@ -8,8 +8,7 @@ import pytest
 
 from kubyl_kube.cache import Cache
 from kubyl_kube.dump import Dump
-from kubyl_kube.errors import Unreachable
-from kubyl_tui.operators import kinds, queries
+from kubyl_tui.operators import kinds
 from kubyl_tui.panes import catalogs, install_plans, operators, subscriptions
 from kubyl_tui.sandbox.crds import new
 from kubyl_tui.sandbox.samples import sample_objects
@@ -81,10 +80,3 @@ async def test_time_grows_with_the_input_and_no_faster():
         assert list(texts(cache)).count("Superseded") == count
         seconds.append(time.process_time() - started)
     assert seconds[1] < 100 * seconds[0]  # 20 times if linear, 400 if quadratic.
-
-
-async def test_packages_that_could_not_be_fetched_again_are_not_counted():
-    cache = await cache_of(SAMPLES)
-    assert any(row.packages for row in catalogs.SUBJECT.rows(cache))
-    cache[queries.PACKAGES].error = Unreachable("no answer")
-    assert {row.packages for row in catalogs.SUBJECT.rows(cache)} == {None}

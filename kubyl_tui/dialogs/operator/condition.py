@@ -70,7 +70,11 @@ def _details(host: Host, row: Holder) -> list[Block]:
 async def _propose(host: Host, op: Operator, row: Holder, title: str, patch: Json) -> bool:
     step = Patch(Seen.of(OPERATOR_CONDITIONS, row.obj), patch)
     plan = Plan(host.session.writer(), f"{title} {'/'.join(key_of(row.obj))}", (step,))
-    summary = [Card(*effect) for effect in cautions.on_overriding(row, patch)]
+    summary: list[Block] = [Card(*effect) for effect in cautions.on_overriding(row, patch)]
+    if written := upgradeable.override_of(patch):
+        summary.append(
+            Facts("", [(written["type"], f"{written['status']} · {written['message']}")])
+        )
     return await host.propose(plan, summary, prod_word=op.package)
 
 

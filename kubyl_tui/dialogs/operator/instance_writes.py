@@ -85,7 +85,7 @@ async def _permitted_namespace(
     return namespace
 
 
-async def edit_instance(host: Host, op: Operator, api: Api, ref: Ref) -> None:
+async def edit_instance(host: Host, op: Operator, api: Api, ref: Ref, *, outside: bool) -> None:
     client = host.session.writer()
     opened = await waiting_for(host, lambda: client.get(ref), "Reading it…")
     before = edits.editable(opened)
@@ -96,8 +96,9 @@ async def edit_instance(host: Host, op: Operator, api: Api, ref: Ref) -> None:
         now = await client.find(ref)
         if now is None or uid_of(now) != uid_of(opened):
             raise Changed(f"{ref} was deleted while you were editing it.")
-        # A change of metadata leaves the generation as it is.
-        step = Patch(Seen.of(ref.resource, now, exactly="metadata" in patch), patch)
+        # The list is written whole, and a change to it leaves the generation as it is.
+        exactly = "finalizers" in patch.get("metadata", {})
+        step = Patch(Seen.of(ref.resource, now, exactly=exactly), patch)
         await step.rehearse(client)
         summary = [
             *_cards([*cautions.on_editing(patch, opened, now), *cautions.on_writing(op, now)]),
@@ -110,7 +111,7 @@ async def edit_instance(host: Host, op: Operator, api: Api, ref: Ref) -> None:
         return await host.propose(plan, summary, prod_word=ref.name)
 
     heading = Card(f"Edit {ref}", ["Only the fields that you change are written."])
-    await edit_text(host, heading, to_yaml(before), attempt)
+    await edit_text(host, heading, to_yaml(before), attempt, outside=outside)
 
 
 async def delete_instance(host: Host, op: Operator, resource: Resource, obj: Json) -> None:

@@ -1,5 +1,6 @@
 """The live list of one kind's instances."""
 
+from dataclasses import replace
 from functools import partial
 
 from kubyl_kube.objects import (
@@ -44,19 +45,25 @@ def instances_pane(op: Operator, api: Api, resource: Resource) -> Pane[Instance]
     def may(verb: str, host: Host, row: Instance) -> list[Permission]:
         return [Permission(verb, resource, *key_of(row.obj))]
 
+    async def edit(host: Host, row: Instance, outside: bool = False) -> None:
+        await writes.edit_instance(host, op, api, resource.ref_to(row.obj), outside=outside)
+
+    editing = Action(
+        "instance.edit", "e", "Edit", edit, "Its YAML", writes=True, needs=partial(may, "patch")
+    )
     return Pane(
         instances_subject(op, resource),
         _details,
         documents=lambda row: [masked(row.obj)],
         actions=(
-            Action(
-                "instance.edit",
-                "e",
-                "Edit",
-                lambda host, row: writes.edit_instance(host, op, api, resource.ref_to(row.obj)),
-                "Edit its YAML",
-                writes=True,
-                needs=partial(may, "patch"),
+            editing,
+            replace(
+                editing,
+                id="instance.edit_outside",
+                key="E",
+                run=partial(edit, outside=True),
+                help="In $KUBE_EDITOR or $EDITOR",
+                in_footer=False,
             ),
             Action(
                 "instance.delete",

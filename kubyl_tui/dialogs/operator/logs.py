@@ -7,6 +7,7 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.screen import Screen
 from textual.widgets import Footer, Static
+from textual.worker import Worker
 
 from kubyl_kube.client import Client
 from kubyl_kube.errors import KubeError
@@ -63,7 +64,7 @@ class LogScreen(Screen[bool]):
 
     def _start(self) -> None:
         self._log = Log()
-        self.run_worker(self._read, exclusive=True)
+        self._reading: Worker[None] = self.run_worker(self._read, exclusive=True)
 
     async def _read(self) -> None:
         container, log = self.container, self._log
@@ -92,7 +93,7 @@ class LogScreen(Screen[bool]):
     def action_follow(self) -> None:
         if self.following and self.container.scheduled:
             self.following = False
-            self.workers.cancel_node(self)
+            self._reading.cancel()
             self.banner.show([Card("Paused", tone="muted")])
         else:
             self.previous = False
