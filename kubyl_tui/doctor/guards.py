@@ -61,7 +61,10 @@ async def blockers(source: Source, plan: Json) -> Answer:
     """OLM names only the first thing that it refuses. The review finds them all."""
     from kubyl_tui.review.plan_review import review_plan
 
-    findings = (await review_plan(source, plan)).findings
+    try:
+        findings = (await review_plan(source, plan)).findings
+    except (TypeError, AttributeError, LookupError):  # An edited dump must not cost the others.
+        return Answer(refusal=f"{described(plan)} is too misshapen to review")
     return Answer(
         [{"text": f"{f.subject}: {f.message}"} for f in findings if f.level == Level.BLOCKER],
         complete=all(each.level != Level.UNCHECKED for each in findings),

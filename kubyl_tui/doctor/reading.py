@@ -1,17 +1,15 @@
-"""Everything that the doctor reads. A dump that holds the same gives the same findings.
+"""What the doctor lists. `ALWAYS` is read on every run, and the rest only as checks ask for it.
 
-`ALWAYS` is read on every run. The rest is read only where something looks wrong, and then for one
-namespace or name. A CRD's instances are read only if no CSV owns it any more, or for the review of
-a plan that has failed.
+They also get, by name, a troubled CSV's Deployments and OperatorCondition, a CRD that a failed plan
+names and an unpack Job's ConfigMap. They list the instances of a CRD that no CSV owns any more, and
+review a failed plan.
 """
 
 from kubyl_kube.feed import Query
-from kubyl_kube.kinds import CRDS, DEPLOYMENTS, NAMESPACES
+from kubyl_kube.kinds import CRDS, EVENTS, NAMESPACES, PODS
 from kubyl_kube.objects import Json, Resource, dig, mappings_at, namespace_of
 from kubyl_tui.operators import kinds, queries
 
-PODS = Resource("", "v1", "pods", "Pod")
-EVENTS = Resource("", "v1", "events", "Event")
 JOBS = Resource("batch", "v1", "jobs", "Job")
 UNPACK_LABEL = "operatorframework.io/bundle-unpack-ref"
 CATALOG_LABEL = "olm.catalogSource"
@@ -24,29 +22,14 @@ ALWAYS = (
     queries.CATALOG_SOURCES,
 )
 
-OPERATOR_DEPLOYMENTS = Query(DEPLOYMENTS)
-"""Only those that a troubled CSV names."""
 UNPACK_JOBS = Query(JOBS, labels=UNPACK_LABEL)
 UNPACK_PODS = Query(PODS, labels=UNPACK_LABEL)
 CATALOG_PODS = Query(PODS, labels=CATALOG_LABEL)
 POD_WARNINGS = Query(EVENTS, fields="type=Warning,involvedObject.kind=Pod")
-CONDITIONS = Query(kinds.OPERATOR_CONDITIONS)
 PACKAGES = Query(kinds.PACKAGE_MANIFESTS)
 TERMINATING_NAMESPACES = Query(NAMESPACES, fields="status.phase=Terminating")
 CRD_NAMES = Query(CRDS, metadata_only=True)
 """Those that a failed plan names, and those left by a removed operator, are then read whole."""
-
-ON_DEMAND = (
-    OPERATOR_DEPLOYMENTS,
-    UNPACK_JOBS,
-    UNPACK_PODS,
-    CATALOG_PODS,
-    POD_WARNINGS,
-    CONDITIONS,
-    PACKAGES,
-    TERMINATING_NAMESPACES,
-    CRD_NAMES,
-)
 
 
 def operator_pods(csv: Json) -> list[Query]:

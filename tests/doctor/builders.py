@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from kubyl_kube.cache import Cache
 from kubyl_kube.dump import Dump
-from kubyl_kube.kinds import DEPLOYMENTS
+from kubyl_kube.kinds import DEPLOYMENTS, PODS
 from kubyl_kube.objects import format_time
 from kubyl_tui.doctor import reading
 from kubyl_tui.doctor.examination import examine
@@ -126,7 +126,7 @@ def package(name, channels, source="shelf", home="olm"):
 
 def pod(owner, namespace="shop", labels=None, **status):
     metadata = {"labels": labels or {"role": "manager"}}
-    return made(reading.PODS, f"{owner}-5d9f-x2x2x", namespace, metadata=metadata, status=status)
+    return made(PODS, f"{owner}-5d9f-x2x2x", namespace, metadata=metadata, status=status)
 
 
 def waiting(reason, message="", **more):

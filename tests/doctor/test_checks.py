@@ -9,9 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kubyl_kube.kinds import CRDS, NAMESPACES
+from kubyl_kube.kinds import CRDS, EVENTS, NAMESPACES
 from kubyl_kube.objects import Resource
-from kubyl_tui.doctor import reading
 from kubyl_tui.doctor.findings import identity, to_json
 from kubyl_tui.doctor.resubscribing import renewed
 from kubyl_tui.operators import kinds
@@ -114,7 +113,7 @@ CASES = {
     "out of memory": ([*installed("Installing"), pod("oven", containerStatuses=waiting("CrashLoopBackOff", lastState=OOM))], "pod-not-starting", "runs out of memory"),
     "crashing": ([*installed("Installing"), pod("oven", containerStatuses=waiting("CrashLoopBackOff"))], "pod-not-starting", "--previous"),
     "unschedulable": ([*installed("Installing"), pod("oven", conditions=[{"type": "PodScheduled", "status": "False", "message": "0/3 nodes"}])], "pod-not-starting", "0/3 nodes"),
-    "unmounted": ([*installed("Installing"), pod("oven", phase="Pending"), made(reading.EVENTS, "e", "shop", **UNMOUNTED)], "pod-not-starting", "secret tls not found"),
+    "unmounted": ([*installed("Installing"), pod("oven", phase="Pending"), made(EVENTS, "e", "shop", **UNMOUNTED)], "pod-not-starting", "secret tls not found"),
     "over quota": ([*installed("Installing"), deployment("oven", said("ReplicaFailure", "exceeded quota"))], "pod-not-starting", "exceeded quota"),
     "failed new version": (upgrading("Failed", "InvalidStrategy", message="bad"), "csv-failed", "Go back to 1.0.0"),
     "silent OLM": ([subscription("oven")], "stalled", "catalog-operator"),
