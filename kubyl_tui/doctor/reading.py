@@ -31,6 +31,16 @@ TERMINATING_NAMESPACES = Query(NAMESPACES, fields="status.phase=Terminating")
 CRD_NAMES = Query(CRDS, metadata_only=True)
 """Those that a failed plan names, and those left by a removed operator, are then read whole."""
 
+ON_DEMAND = (
+    UNPACK_JOBS,
+    UNPACK_PODS,
+    CATALOG_PODS,
+    POD_WARNINGS,
+    PACKAGES,
+    TERMINATING_NAMESPACES,
+    CRD_NAMES,
+)
+
 
 def operator_pods(csv: Json) -> list[Query]:
     """OLM puts no label of its own on these. They are read for a CSV that has not succeeded."""
