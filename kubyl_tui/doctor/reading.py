@@ -26,6 +26,7 @@ UNPACK_JOBS = Query(JOBS, labels=UNPACK_LABEL)
 UNPACK_PODS = Query(PODS, labels=UNPACK_LABEL)
 CATALOG_PODS = Query(PODS, labels=CATALOG_LABEL)
 POD_WARNINGS = Query(EVENTS, fields="type=Warning,involvedObject.kind=Pod")
+CONDITIONS = Query(kinds.OPERATOR_CONDITIONS)
 PACKAGES = Query(kinds.PACKAGE_MANIFESTS)
 TERMINATING_NAMESPACES = Query(NAMESPACES, fields="status.phase=Terminating")
 CRD_NAMES = Query(CRDS, metadata_only=True)
@@ -36,6 +37,7 @@ ON_DEMAND = (
     UNPACK_PODS,
     CATALOG_PODS,
     POD_WARNINGS,
+    CONDITIONS,
     PACKAGES,
     TERMINATING_NAMESPACES,
     CRD_NAMES,
