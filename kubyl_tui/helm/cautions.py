@@ -19,7 +19,7 @@ def remark(level: Level, check: str, subject: object, message: str) -> Finding:
     return Finding(Section.PLAN, level, check, str(subject), message)
 
 
-def _named(paths: list[values.Path]) -> str:
+def named(paths: list[values.Path]) -> str:
     more = f" and {len(paths) - MOST_NAMED:,} more" if paths[MOST_NAMED:] else ""
     return ", ".join(".".join(path) for path in paths[:MOST_NAMED]) + more
 
@@ -50,10 +50,10 @@ def _is_older(version: str, than: str) -> bool:
 
 def about_values(old: Payload, new: Payload) -> Iterator[Finding]:
     if lost := values.dropped(old.values, new.values):
-        message = f"These are dropped, so the chart's defaults apply: {_named(lost)}."
+        message = f"These are dropped, so the chart's defaults apply: {named(lost)}."
         yield remark(Level.WARNING, DROPS_VALUES, "Your values", message)
     if unknown := values.forsaken(new.values, old.defaults, new.defaults):
-        message = f"The new chart no longer lists these, and may ignore them: {_named(unknown)}."
+        message = f"The new chart no longer lists these, and may ignore them: {named(unknown)}."
         yield remark(Level.WARNING, "values-unlisted", "Your values", message)
 
 

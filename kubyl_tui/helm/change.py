@@ -11,6 +11,7 @@ from kubyl_tui.helm.cautions import DROPS_VALUES
 from kubyl_tui.helm.comparison import Comparison, compare
 from kubyl_tui.helm.connection import Connection
 from kubyl_tui.helm.consequences import kept_by_uninstall, kept_by_upgrade, refusals, removals
+from kubyl_tui.helm.drift import drift_findings
 from kubyl_tui.helm.manifest import Manifest
 from kubyl_tui.helm.operations import Options, RunHelm
 from kubyl_tui.helm.payload import Payload
@@ -19,7 +20,7 @@ from kubyl_tui.helm.resources import address_in, read_members
 from kubyl_tui.helm.storage import Revision
 from kubyl_tui.helm.values import credentials_in
 from kubyl_tui.review.crd_changes import CrdPair
-from kubyl_tui.review.findings import Finding, Level, gravest_first
+from kubyl_tui.review.findings import Finding, Level
 from kubyl_tui.revisions.losses import Losses
 
 SAMPLED_MEMBERS = 2
@@ -66,10 +67,11 @@ class Change:
         secrets = [*credentials_in([self.old.values, self.new.values])]
         secrets += [*old.secrets(), *new.secrets()]
         is_kept = kept_by_uninstall if ending else kept_by_upgrade
-        comparison, (losses, staying), refused, about_crds, members = await asyncio.gather(
+        comparison, (losses, staying), refused, drift, about_crds, members = await asyncio.gather(
             asyncio.to_thread(compare, self.old, self.new, namespace, old, new),
             removals(client, old, new, namespace, is_kept),
             refusals(client, old, new, namespace, secrets),
+            drift_findings(client, old, new, namespace),
             self._crd_findings(new),
             self._sample(old),
         )
@@ -90,7 +92,7 @@ class Change:
             Plan(client, self.title, (step,)),
             comparison,
             losses,
-            gravest_first([*self.findings, *about_crds, *refused, *staying]),
+            [*self.findings, *about_crds, *refused, *drift, *staying],
             hooks if self.options.hooks else [],
             self.shipped,
         )

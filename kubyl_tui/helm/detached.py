@@ -18,6 +18,7 @@ from tempfile import TemporaryDirectory
 
 def main() -> None:
     os.umask(0o077)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # So that the folder is removed.
     job = json.load(sys.stdin)  # Fails, before anything runs, if the app died while sending it.
     with TemporaryDirectory(prefix="kubyl-tui-helm-") as folder:
         for name, content in job["files"].items():

@@ -59,11 +59,12 @@ class Payload:
         chart, info = dig(self.json, "chart", "metadata"), self.json.get("info")
         # A failure's description quotes whatever the server refused.
         description = withheld(text_at(info, "description"), credentials_in(self.values))
+        updated = parse_time(dig(info, "last_deployed"))  # Go writes "never" as the year 1.
         return Summary(
             text_at(chart, "name"),
             text_at(chart, "version"),
             text_at(chart, "appVersion"),
-            parse_time(dig(info, "last_deployed")),
+            updated if updated and 2000 < updated.year < 9000 else None,
             description[:LONGEST_DESCRIPTION],
             text_at(chart, "description")[:LONGEST_DESCRIPTION],
         )

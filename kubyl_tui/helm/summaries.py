@@ -13,6 +13,8 @@ from widgets.counts import counted
 
 RETRY_SECONDS = 5
 MOST_NAMED = 3
+REDRAWS = 10
+SMALLEST_BATCH = 64
 
 
 class Summaries(Lookup):
@@ -33,7 +35,11 @@ class Summaries(Lookup):
         lacking = [
             r for s, r in wanted.items() if not isinstance(self.known.get(s), Summary | BadInput)
         ]
-        await several_at_once(lacking, self._read)
+        # Making the rows costs as much as there are releases, so it is done only a few times.
+        size = max(len(lacking) // REDRAWS, SMALLEST_BATCH)
+        for start in range(0, len(lacking), size):
+            await several_at_once(lacking[start : start + size], self._read)
+            self.changed()
         errors = [each for each in self.known.values() if isinstance(each, KubeError)]
         failures = []
         if errors:
@@ -49,10 +55,9 @@ class Summaries(Lookup):
         try:
             self.known[revision.stamp] = (await revision.read(self.cache.source)).summary
         except NotFound:
-            return  # It has just been removed, and the feed will say so.
+            pass  # It has just been removed, and the feed will say so.
         except KubeError as error:
             self.known[revision.stamp] = error
-        self.changed()
 
     async def reload(self) -> None:
         self.known = {}

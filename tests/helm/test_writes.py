@@ -13,14 +13,16 @@ from kubyl_kube import changes
 from kubyl_kube.client import Client
 from kubyl_kube.documents import read_file, to_yaml
 from kubyl_kube.errors import BadInput, Outdated, ReadOnly
-from kubyl_kube.kinds import CRDS
+from kubyl_kube.kinds import CONFIG_MAPS, CRDS, SECRETS
 from kubyl_kube.kubeconfig import Target
 from kubyl_kube.objects import Resource, dig
+from kubyl_tui import gitops
 from kubyl_tui.helm import previews
 from kubyl_tui.helm.charts import Chart, fetch_chart
 from kubyl_tui.helm.connection import Connection
 from kubyl_tui.helm.operations import Options, Wait
 from kubyl_tui.helm.program import Helm, HelmError
+from kubyl_tui.helm.repositories import add_repository
 from kubyl_tui.helm.storage import Address, read_release
 from kubyl_tui.sandbox.loader import load_objects, until_served
 from kubyl_tui.sandbox.sample_charts import CHARTS
@@ -125,6 +127,49 @@ async def test_kept_values_survive_exactly(helm, web):
     assert not preview.need_typing
 
 
+@pytest.mark.parametrize("major", [3])
+async def test_what_was_changed_behind_helms_back_is_named(helm, client, web):
+    await helm.install("web")
+    ref, flux = CONFIG_MAPS.ref("web", helm.namespace), {"helm.toolkit.fluxcd.io/name": "web"}
+    await client.patch(ref, {"data": {"greeting": "by hand", "more": "stays"}})
+    await client.patch(SECRETS.ref("web", helm.namespace), {"metadata": {"labels": flux}})
+    await client.delete(CONFIG_MAPS.ref("web-old", helm.namespace))
+    same = await fetch_chart(web.helm, "samples/web", "1.0.0")
+    preview = await carry_out(previews.upgrade(web, same, None, QUICK))
+    assert not preview.comparison.differing
+    assert [(f.subject, f.message.split(" ")[-1]) for f in preview.findings] == [
+        ("ConfigMap web", "data.greeting."),
+        ("ConfigMap web-old", "made."),
+    ]
+    assert "Flux" in gitops.warnings(preview.plan.steps[0].targets)[0]
+    assert (await client.get(ref))["data"] == {"greeting": "hello", "more": "stays"}
+
+
+@one_helm
+async def test_a_plugins_login_a_repositorys_password_and_a_folder(plane, helm, tmp_path):
+    answer = {"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential"}
+    (tmp_path / "login.json").write_text(json.dumps(answer | {"status": {"token": plane.token}}))
+    plugin = {
+        "command": "cat",
+        "args": [str(tmp_path / "login.json")],
+        "apiVersion": answer["apiVersion"],
+    }
+    config = read_file(plane.kubeconfig)[0]
+    config["users"][0]["user"] = {"exec": plugin}
+    (tmp_path / "kubeconfig").write_text(to_yaml(config))
+    program, client = await Helm.find(), Client.connect(Target(tmp_path / "kubeconfig"))
+
+    await add_repository(program, "private", helm.url, "me", "pass word")
+    saved = read_file(tmp_path / "helm" / "repositories.yaml")[0]["repositories"][-1]
+    assert (saved["username"], saved["password"]) == ("me", "pass word")
+    await helm("pull", "private/web", "--untar", "--untardir", tmp_path)
+    folder = await fetch_chart(program, str(tmp_path / "web"))
+    web = Connection(program, client, Address(helm.namespace, "web"))
+    await carry_out(previews.install(web, folder, "", QUICK))
+    await client.close()
+    assert await helm.listed() == [("web", 1, "deployed", "web-1.1.0")]
+
+
 async def test_a_refusal_is_foreseen_and_a_failure_starts_from_the_deployed_revision(helm, web):
     await carry_out(previews.install(web, packed("web", "1.0.0", it=FROZEN % "one"), "a: 1", QUICK))
     preview = await previews.upgrade(web, packed("web", "2.0.0", it=FROZEN % "two"), "a: 2", QUICK)
@@ -139,6 +184,7 @@ async def test_a_refusal_is_foreseen_and_a_failure_starts_from_the_deployed_revi
     assert await helm.values("web") == {"a": 1}
 
 
+@one_helm
 async def test_templated_crds_get_the_reviews_checks(helm, client, web):
     group = helm.namespace
     first = gadget_crd(group, size={"type": "string"}, colour={"type": "string"})
@@ -271,7 +317,8 @@ async def test_the_samples_are_releases_to_helm_and_get_agrees(plane, helm, clie
     program = await Helm.find()
     shop = Connection(program, client, Address("shop", "storefront"))
     same = Chart.of(CHARTS["storefront 1.1.0"].archive(), "the chart")
-    assert (await previews.upgrade(shop, same, None, QUICK)).comparison.differing == []
+    preview = await previews.upgrade(shop, same, None, QUICK)
+    assert (preview.comparison.differing, preview.findings) == ([], [])
     stuck = Connection(program, client, Address("shop", "mailroom"))
     await carry_out(previews.rollback(stuck, 1, QUICK))
     assert await newest_status(stuck) == "deployed"

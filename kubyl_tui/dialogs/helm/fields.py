@@ -6,7 +6,7 @@ from kubyl_tui.dialogs.forms import Field, Values
 from kubyl_tui.helm.operations import Options, Wait
 from kubyl_tui.helm.repositories import Offer
 
-CHART_HINT = "repository/name, oci://…, or a path that starts with . / or ~"
+CHART_HINT = "repository/name, oci://host/name or ./path"
 TIMEOUT = Field("Timeout", "For each hook, and for the wait", default="5m")
 HOOKS = Field("Hooks", options=["run", "skip"])
 DESCRIPTION = Field("Description", "Optional; it is shown in the history")

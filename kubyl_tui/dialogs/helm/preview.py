@@ -14,7 +14,7 @@ from kubyl_tui.dialogs.revisions.preview import loss_cards
 from kubyl_tui.helm.change import Preview
 from kubyl_tui.host import Host
 from kubyl_tui.review.crd_diff import diff_of
-from kubyl_tui.review.findings import Level
+from kubyl_tui.review.findings import Level, gravest_first
 from widgets.counts import counted
 from widgets.details import Block, Card
 from widgets.diff_model import FileDiff
@@ -41,7 +41,7 @@ class PreviewScreen(DiffScreen):
 def consequences(preview: Preview) -> list[Block]:
     losses = preview.losses
     cards = loss_cards(losses) if losses.objects or losses.unknown else []
-    for level, group in groupby(preview.findings, lambda finding: finding.level):
+    for level, group in groupby(gravest_first(preview.findings), lambda finding: finding.level):
         lines = [f"{finding.subject}: {finding.message}" for finding in group]
         noun, tone = _LEVELS[level]
         more = [f"and {len(lines) - MOST_FINDINGS:,} more"] if lines[MOST_FINDINGS:] else []

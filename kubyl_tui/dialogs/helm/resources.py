@@ -44,7 +44,7 @@ class Members(Lookup):
         rows = await read_members(source, manifest.objects, namespace)
         if revision is self.revision:
             self.rows, self.failures, self.loading = rows, manifest.unreadable, ""
-            self.notes = [f"As of {self.cache.now().astimezone():%H:%M:%S}. R reads them again."]
+            self.notes = [f"As of {self.cache.now():%H:%M:%S %Z}. R reads them again."]
             self.changed()
 
 
