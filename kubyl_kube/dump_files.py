@@ -4,15 +4,15 @@ import asyncio
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 from kubyl_kube import limits
 from kubyl_kube.archives import Member, Progress, Unpacking
 from kubyl_kube.documents import decode_text, is_document_name, unzipped
 from kubyl_kube.dump import Dump
-from kubyl_kube.dump_index import IndexedDump, is_index
-from kubyl_kube.dump_layout import Place, place_of, plurals_of
+from kubyl_kube.dump_copies import Copies
+from kubyl_kube.dump_index import KIND, IndexedDump, is_index
+from kubyl_kube.dump_layout import Place, place_of, plurals_of, shortened
 from kubyl_kube.dump_objects import objects_in, times_in, without_labelled
 from kubyl_kube.errors import BadInput, KubeError, NotFound, NotInDump
 from kubyl_kube.objects import (
@@ -25,11 +25,8 @@ from kubyl_kube.objects import (
     labels_of,
     mappings_at,
     parse_time,
-    qualified,
-    resource_version_of,
     split_api_version,
     text_at,
-    uid_of,
 )
 from kubyl_kube.selectors import needed_words
 from kubyl_kube.source import PartlyRead
@@ -40,7 +37,10 @@ Parsed = tuple[list[Json], list[str]]
 
 
 def read_dump(path: Path, progress: Progress, without_label: str) -> Dump:
-    trim = partial(without_labelled, label=without_label)
+    def trim(data: bytes) -> bytes:
+        counted = KIND.encode() in data[:200]  # An index counts on every object after it.
+        return data if counted else without_labelled(data, without_label)
+
     files = Unpacking(path, lambda n: n == _TIMESTAMP or is_document_name(n), trim, progress)
     try:
         files.open()
@@ -60,7 +60,7 @@ class FileDump(Dump):
         self._files, self._without_label = files, without_label
         self._unparsed: dict[tuple[str, str], dict[Member, Place]] = defaultdict(dict)
         self._locks: dict[tuple[str, str], asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._found: dict[tuple[str, str], dict[object, tuple[Json, str]]] = defaultdict(dict)
+        self._copies = Copies()
         self._damage: list[tuple[Place | None, str]] = []
         self._parsed_bytes = 0
 
@@ -92,7 +92,7 @@ class FileDump(Dump):
                     except IndexedDump.Edited as error:
                         faults = [str(error)]
             self._take(member, None, (objects, faults))
-        self._arrange(self._found)
+        self._arrange(self._copies.kinds())
         if not (self._kinds or self._unparsed):
             raise BadInput(_summary(self.skipped) or f"{files.name}: holds no Kubernetes objects")
         return self
@@ -129,27 +129,17 @@ class FileDump(Dump):
 
     def _take(self, member: Member, place: Place | None, parsed: Parsed) -> None:
         objects = [obj for obj in parsed[0] if self._without_label not in labels_of(obj)]
-        self._note(place, parsed[1])
+        self._note(place, [shortened(fault, member.name) for fault in parsed[1]])
         self.taken_at = max(filter(None, [self.taken_at, *times_in(objects)]), default=None)
         for obj in objects:
-            group, kind = group_kind(obj)
-            # This aggregated API lists one name several times, and only labels tell them apart.
-            identity = key_of(obj), str(labels_of(obj)) if kind == "PackageManifest" else ""
-            found = self._found[group, kind]
-            earlier, earlier_file = found.get(identity, (obj, member.name))
-            if _recency(obj) >= _recency(earlier):
-                found[identity] = obj, member.name
-            if not _are_one_object(earlier, obj):
-                mixed = (
-                    f"{kind} {qualified(*key_of(obj))} is in {earlier_file} and, differently, in"
-                    f" {member.name}; the dump mixes clusters or times, and only one is shown"
-                )
-                self._note(Place(group, kind.lower(), *key_of(obj)), [mixed])
+            if clash := self._copies.add(obj, member.name):
+                group, kind = group_kind(obj)
+                self._note(Place(group, kind.lower(), *key_of(obj)), [clash])
 
     def _arrange(self, kinds: Iterable[tuple[str, str]]) -> None:
         for kind in kinds:
-            if found := self._found.get(kind):
-                self._kinds[kind] = keyed(obj for obj, _ in found.values())
+            if latest := self._copies.latest(kind):
+                self._kinds[kind] = keyed(latest)
 
     async def _load(
         self, resource: Resource, namespace: str = "", name: str = "", words: Iterable[str] = ()
@@ -198,7 +188,7 @@ class FileDump(Dump):
             for member, place in shelf.items():
                 self._take(member, place, self._parse(member, place, ()) or ([], []))
             shelf.clear()
-        self._arrange(self._found)
+        self._arrange(self._copies.kinds())
         return super().objects()
 
     async def resolve(self, api_version: str, kind: str) -> Resource:
@@ -249,14 +239,3 @@ class FileDump(Dump):
 def _summary(faults: list[str]) -> str:
     more = f" (and {len(faults) - 1} more)" if len(faults) > 1 else ""
     return f"{faults[0]}{more}" if faults else ""
-
-
-def _are_one_object(one: Json, other: Json) -> bool:
-    if uid_of(one) or uid_of(other):
-        return uid_of(one) == uid_of(other)
-    return one == other or resource_version_of(one) != resource_version_of(other)
-
-
-def _recency(obj: Json) -> tuple[str, int]:
-    version = resource_version_of(obj)[:30]
-    return text_at(obj, "metadata", "creationTimestamp"), int(version) if version.isdecimal() else 0

@@ -31,7 +31,8 @@ from kubyl_kube.objects import (
 from kubyl_kube.selectors import matches, terms
 
 FORMAT = 1
-_IDENTITY = {"apiVersion": "kubyl-tui/v1", "kind": "DumpIndex"}
+KIND = "DumpIndex"
+_IDENTITY = {"apiVersion": "kubyl-tui/v1", "kind": KIND}
 Answer = list[Json] | KubeError
 
 
@@ -71,7 +72,7 @@ _KEYS = {
 
 
 def is_index(obj: Json) -> bool:
-    return obj["kind"] == _IDENTITY["kind"] and obj["apiVersion"].startswith("kubyl-tui/")
+    return text_at(obj, "kind") == KIND and text_at(obj, "apiVersion").startswith("kubyl-tui/")
 
 
 def indexed_list(

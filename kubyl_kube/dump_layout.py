@@ -48,6 +48,12 @@ def place_of(path: str) -> Place | None:
     return Place("" if group == "core" else group, plural, namespace, found["name"] or "")
 
 
+def shortened(message: str, path: str) -> str:
+    """Leaves out the folders above the layout, whose names alone can fill three lines."""
+    found = _PATH.search(path)
+    return message.replace(path, f"…{found[0]}", 1) if found else message
+
+
 def plurals_of(resource: Resource) -> set[str]:
     """A dump has no discovery, so a resource made from a kind alone has no true plural."""
     kind = resource.kind.lower()

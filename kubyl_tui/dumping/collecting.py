@@ -16,7 +16,7 @@ from kubyl_tui.doctor import reading as doctor
 from kubyl_tui.dumping.recorder import Recorder
 from kubyl_tui.dumping.redaction import redacted
 from kubyl_tui.lookups import close_lookups
-from kubyl_tui.operators import plans, queries
+from kubyl_tui.operators import csvs, plans, queries
 from kubyl_tui.readiness import subjects as readiness
 from kubyl_tui.review.findings import Section
 from kubyl_tui.review.plan_review import review_plan
@@ -48,18 +48,19 @@ async def take_dump(client: Client, namespace: str, progress: Progress) -> Taken
     await _list_ahead(recorder, namespace)
     progress("Running the doctor", 2, _STAGES)
     await _load_tabs(Session(recorder, client.context.name, namespace, locked=True))
-    waiting = []
+    reviewed = []
     with suppress(KubeError):
         found = await recorder.listed(replace(queries.INSTALL_PLANS, namespace=namespace))
-        waiting = list(filter(plans.awaits_approval, found))
-    progress(f"Reviewing {', '.join(map(name_of, waiting))}", 3, _STAGES)
-    live = await _instance_findings(recorder, waiting)
+        # The doctor reviews a failed plan to find what failed it.
+        reviewed = [p for p in found if plans.awaits_approval(p) or csvs.phase_of(p) == "Failed"]
+    progress(f"Reviewing {', '.join(map(name_of, reviewed))}", 3, _STAGES)
+    live = await _instance_findings(recorder, reviewed)
     progress("Hiding credentials", 4, _STAGES)
     version, answers = await recorder.server_version(), _redacted(recorder.answers)
     document = indexed_list(answers, version, now, namespace)
     # A schema may judge a hidden value otherwise than the true one. Unknown is better than wrong.
     index, *objects = document["items"]
-    if altered := live ^ await _instance_findings(IndexedDump(index, objects, ""), waiting):
+    if altered := live ^ await _instance_findings(IndexedDump(index, objects, ""), reviewed):
         kinds = {subject.partition(" ")[0] for _, _, subject in altered}
         for read in answers:
             if read.kind in kinds and not read.discovery:
@@ -107,8 +108,8 @@ async def _load_tabs(session: Session) -> None:
         await close_lookups(cache)
 
 
-async def _instance_findings(source: Source, waiting: list[Json]) -> set[tuple[str, str, str]]:
-    reviews = await asyncio.gather(*(review_plan(source, plan) for plan in waiting))
+async def _instance_findings(source: Source, reviewed: list[Json]) -> set[tuple[str, str, str]]:
+    reviews = await asyncio.gather(*(review_plan(source, plan) for plan in reviewed))
     return {
         (finding.level, finding.check, finding.subject)
         for review in reviews

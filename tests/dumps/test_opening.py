@@ -134,13 +134,14 @@ def test_a_damaged_file_never_gives_a_clean_review(tmp_path, run, what, damage):
     path = packed(gather() | {DAMAGED[what]: DAMAGE[damage]}, "tar", tmp_path)
     status, out, said = run("review", "kiln", "--from", path, "-o", "json")
     assert (status, json.loads(out)["verdict"]) == (1, "unchecked")
-    assert DAMAGED[what] in out
-    assert DAMAGED[what] in said
+    assert DAMAGED[what].removeprefix(ROOT) in out
+    assert DAMAGED[what].removeprefix(ROOT) in said
 
 
 @pytest.mark.parametrize("name", [f"{OLM}/subscriptions/other.yaml", "more.yaml"])
 def test_a_damaged_file_is_named_and_the_rest_is_shown(tmp_path, run, name):
     path = packed(gather() | {name: b"apiVersion: v1\nitems: [\n"}, "folder", tmp_path)
+    name = name.removeprefix(ROOT)
     status, out, said = run("get", "operators", "--from", path, "-o", "json")
     assert (status, names(out), f"{name}: line 3" in said) == (2, ["kiln"], True)
     for command in ["doctor"], ["readiness", "--kubernetes", "1.35"]:

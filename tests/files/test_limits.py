@@ -26,6 +26,8 @@ MEMORY, CPU_SECONDS = 640 * 2**20, 15
 MIB = b" " * 2**20
 GZIP_BOMB = gzip.compress(MIB) * 700
 """It fits in a ConfigMap or a Secret. Holding it unzipped would pass the memory cap."""
+MANY = [gzip.compress(b"{}"), *[gzip.compress(MIB) * 64] * 11]
+"""Each is within a bundle's limit."""
 
 
 def capped(*argv, stdin=subprocess.DEVNULL):
@@ -114,8 +116,8 @@ def test_a_file_with_no_end(flag):
 
 
 def test_a_bundle_folder_past_its_limit(tmp_path):
-    for number in range(100):
-        (tmp_path / f"{number}.yaml.gz").write_bytes(gzip.compress(MIB) * 40)
+    for number, file in enumerate(MANY):
+        (tmp_path / f"{number:02}.yaml.gz").write_bytes(file)
     status, said = kubyl("review", "--bundles", tmp_path, tmp_path)
     assert (status, "limit of 64 MiB" in said) == (2, True), said
     script = (
@@ -125,9 +127,7 @@ def test_a_bundle_folder_past_its_limit(tmp_path):
     assert "limit of 64 MiB" in capped("-c", script, tmp_path)[1]
 
 
-@pytest.mark.parametrize(
-    "files", [[GZIP_BOMB], [gzip.compress(MIB) * 40] * 20], ids=["one", "many"]
-)
+@pytest.mark.parametrize("files", [[GZIP_BOMB], MANY], ids=["one", "many"])
 def test_a_bundle_config_map_past_its_limit(tmp_path, files):
     objects = waiting((bundle("1.0.0"), bundle("2.0.0")))
     only(objects, "ConfigMap")["binaryData"] = {
