@@ -1,9 +1,11 @@
 """Examines and writes single objects on behalf of one revision."""
 
+import asyncio
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from kubyl_kube.client import Client
-from kubyl_kube.errors import Conflict, NotFound
+from kubyl_kube.errors import ApiError, Conflict, NotFound
 from kubyl_kube.objects import Json, Ref, controller_of, name_of, resource_version_of, uid_of
 from reconciler import api, ownership, probes
 from reconciler.content import Declared
@@ -44,9 +46,20 @@ class Applier:
         self._revision = revision
         self._manager = api.field_manager(revision)
         self._siblings: dict[str, bool] = {}
+        self._reading_sibling = asyncio.Lock()
 
     async def examine(self, declared: Declared, ref: Ref) -> Examined:
-        live = await self._client.find(ref)
+        return await self._judge(declared, ref, await self._client.find(ref))
+
+    async def if_creatable(self, declared: Declared, ref: Ref) -> Examined | None:
+        """For an object that is probably absent, one dry run both confirms that and rehearses."""
+        found = await self._judge(declared, ref, None)
+        with suppress(ApiError):
+            if not resource_version_of(await self._apply(ref, found.body, dry_run=True)):
+                return found
+        return None
+
+    async def _judge(self, declared: Declared, ref: Ref, live: Json | None) -> Examined:
         by_sibling = await self._controlled_by_sibling(live)
         claim = ownership.claim_on(live, self._revision, declared.protection, by_sibling)
         body = ownership.desired(
@@ -66,10 +79,11 @@ class Applier:
         group = api.group_of(self._revision)
         if not api.refers_to(owner, api.OBJECT_SETS) or owner["name"].rpartition("-")[0] != group:
             return False
-        if owner["uid"] not in self._siblings:
-            # Read after the object: a cache might not know yet of the revision that took it.
-            other = await self._client.find(api.OBJECT_SETS.ref(owner["name"])) or {}
-            self._siblings[owner["uid"]] = uid_of(other) == owner["uid"] and api.is_live(other)
+        async with self._reading_sibling:
+            if owner["uid"] not in self._siblings:
+                # Read after the object: a cache might not know yet of the revision that took it.
+                other = await self._client.find(api.OBJECT_SETS.ref(owner["name"])) or {}
+                self._siblings[owner["uid"]] = uid_of(other) == owner["uid"] and api.is_live(other)
         return self._siblings[owner["uid"]]
 
     async def rehearse(self, found: Examined) -> Examined:

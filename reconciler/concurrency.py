@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from kubyl_kube.errors import ApiError, KubeError
 
-OBJECTS_AT_ONCE = 8
+OBJECTS_AT_ONCE = 16
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

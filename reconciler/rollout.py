@@ -69,6 +69,9 @@ class Rollout:
             if known and known.synced and known.version == self._watches.version(ref):
                 self.reused_reports = True
                 return _Prepared(known)
+            unheard_of = its_turn and not self._watches.version(ref)
+            if unheard_of and (new := await self._applier.if_creatable(declared, ref)):
+                return _Prepared(report, new)
             found = await self._applier.examine(declared, ref)
             report = self._applier.report(found)
             if not report.needs_nothing and (its_turn or found.claim is Claim.OURS):

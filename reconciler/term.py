@@ -17,6 +17,7 @@ from reconciler.watches import Watches
 from reconciler.workqueue import WorkQueue
 
 LONGEST_BACKOFF_SECONDS = 30.0
+SUCCESSOR_SECONDS = 2.0
 GRACE_SECONDS = 0.3
 """For writes already sent, so that they are over before the Lease is given up."""
 
@@ -36,6 +37,7 @@ class Term:
         self._deployments = Feed(client, Query(api.DEPLOYMENTS), self._deployment_changed)
         self._groups: dict[str, dict[str, Json]] = {}
         self._memos: dict[str, Memo] = {}
+        self._passes: dict[str, asyncio.Future[None]] = {}
         self._deployment_passes = DeploymentPasses(client, clock, journal)
         self._watches = Watches(client, self._tasks, self._wake_revision)
         self._around = Surroundings(client, clock, journal, self._watches, self._members)
@@ -135,14 +137,26 @@ class Term:
             await passes.run(ref.name)
         self._warn(ref, decision.warning)
 
+    async def _let_successor_work(self, revision: Json) -> None:
+        """Each object that a successor takes wakes this revision, only to be found superseded."""
+        number, members = api.revision_number(revision), self._members(api.group_of(revision))
+        newer = [name_of(other) for other in members if api.revision_number(other) > number]
+        if passes := [self._passes[name] for name in newer if name in self._passes]:
+            await asyncio.wait(passes, timeout=SUCCESSOR_SECONDS)
+
     async def _reconcile_revision(self, ref: Ref) -> float | None:
         revision = self._revisions.objects.get(("", ref.name))
         if revision and _needs_passes(revision):
+            await self._let_successor_work(revision)
             # A cached copy that still says Active would bring deleted objects back.
             revision = await self._client.find(ref)
         if revision and _needs_passes(revision):
             memo = self._memos.setdefault(ref.name, Memo())
-            return await RevisionPass(self._around, revision, memo).run()
+            self._passes[ref.name] = asyncio.get_running_loop().create_future()
+            try:
+                return await RevisionPass(self._around, revision, memo).run()
+            finally:
+                self._passes.pop(ref.name).set_result(None)
         self._memos.pop(ref.name, None)
         self._watches.release(ref.name)
         return None
