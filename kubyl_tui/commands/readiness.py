@@ -43,6 +43,7 @@ async def run(args: Namespace) -> int:
             failed += HUB_PACKAGES.failures(cache)
             packages, more = _packages(cache)
             notes += more
+    notes += [f"Could not be read: {each}" for each in getattr(cache.source, "skipped", ())]
     if not (rows or packages) and (subject.unsaved(cache) or not subject.installed(cache)):
         raise KubeError(subject.nothing_here(cache))
     verdict, notes = overall(cache, rows), list(filter(None, notes))
@@ -91,4 +92,4 @@ def _paragraphs(
             yield "\n  ".join(map(plain, [f"{row.name} in {row.place}: {row.verdict}", *lines]))
     caveat = "\nDeclaring no limit does not show that an operator will work."
     silent = any(row.verdict is Verdict.NO_LIMIT for row in rows)
-    yield f"{verdict} ({tally(rows) or 'no operators'}){caveat if silent else ''}"
+    yield f"{verdict} ({tally(rows) or 'no operator was seen'}){caveat if silent else ''}"

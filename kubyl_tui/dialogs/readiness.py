@@ -30,7 +30,7 @@ async def open_readiness(host: Host) -> None:
 
     async def show(values: Values) -> None:
         name = values["target"]
-        survey.target = None if name in _OLM_V1 else Release.parse(Product(name), values["version"])
+        survey.aim_at(None if name in _OLM_V1 else Release.parse(Product(name), values["version"]))
         origin = f", from {running}" if running and survey.target else ""
         title = f"Readiness for {survey.target or name}{origin}"
         await open_pane(host, title, _OLM_V1.get(name, panes.CLUSTER_UPGRADE))

@@ -5,11 +5,9 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 
-from semver import Version
-
 from kubyl_kube.objects import Json
+from kubyl_tui.extensions.versions import order
 from kubyl_tui.operators.status import Status
-from kubyl_tui.review.platform import semver_of
 
 
 class State(StrEnum):
@@ -71,7 +69,7 @@ class Package:
     def versions(self) -> list[str]:
         """Those that run, newest first."""
         found = {each.version for installs in self.installs.values() for each in installs}
-        return sorted(found - {""}, key=_version_order, reverse=True)
+        return sorted(found - {""}, key=lambda text: (order(text), text), reverse=True)
 
     @cached_property
     def drift(self) -> bool | None:
@@ -84,6 +82,10 @@ class Package:
             for each in installs
         )
         return None if unknown else False
+
+    @cached_property
+    def failed(self) -> bool:
+        return any(each.status is Status.FAILED for has in self.installs.values() for each in has)
 
     def on(self, cluster: Cluster) -> Sequence[Install]:
         return self.installs.get(cluster.name, ())
@@ -113,13 +115,13 @@ class Item:
 
 
 def packages(clusters: Sequence[Cluster]) -> list[Package]:
-    """Those that drift come first."""
+    """Those that have failed or drift come first."""
     found: dict[str, dict[str, list[Install]]] = {}
     for cluster in clusters:
         for install in cluster.installs:
             found.setdefault(install.package, {}).setdefault(cluster.name, []).append(install)
     rows = [Package(name, clusters, installs) for name, installs in found.items()]
-    return sorted(rows, key=lambda row: (not row.drift, row.name))
+    return sorted(rows, key=lambda row: (not row.failed, not row.drift, row.name))
 
 
 def inbox(clusters: Sequence[Cluster]) -> list[Item]:
@@ -132,7 +134,3 @@ def inbox(clusters: Sequence[Cluster]) -> list[Item]:
         if install.trouble
     ]
     return sorted(items, key=lambda item: item.urgency)
-
-
-def _version_order(text: str) -> tuple[Version, str]:
-    return semver_of(text) or Version(0), text

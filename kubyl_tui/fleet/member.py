@@ -76,21 +76,21 @@ class Member:
 
     async def read_once(self) -> None:
         """Long lists get more time only from a server that shows it is alive."""
-        (seconds, silence), loop = self._silence(), asyncio.get_running_loop()
-
-        async def extend() -> None:
-            nonlocal silence
-            with suppress(KubeError):
-                await self.cache.source.server_version()
-                if not limit.expired():
-                    limit.reschedule(loop.time() + LIST_SECONDS)
-                    silence = Unreachable(f"its lists did not come in {LIST_SECONDS:g} s")
-
+        seconds, silence = self._silence()
+        lists = asyncio.create_task(self.cache.load(QUERIES))
         try:
-            async with asyncio.timeout(seconds) as limit:
-                await asyncio.gather(self.cache.load(QUERIES), extend())
+            async with asyncio.timeout(seconds):
+                await asyncio.wait([lists], timeout=seconds / 10)
+                if not lists.done():
+                    with suppress(KubeError):
+                        await self.cache.source.server_version()
+            silence = Unreachable(f"its lists did not come in {LIST_SECONDS:g} s")
+            await asyncio.wait_for(lists, LIST_SECONDS)
         except TimeoutError:
             self._note(silence)
+        finally:
+            lists.cancel()
+            await self._disconnect()
 
     async def follow(self) -> None:
         """Keeps `cluster` current until it is closed or its login fails."""

@@ -1,6 +1,7 @@
 """The contexts that the user picked, each with a connection of its own."""
 
 import asyncio
+import resource
 from collections.abc import Iterator
 
 from kubyl_kube.cache import Cache
@@ -15,8 +16,22 @@ from kubyl_tui.review.findings import shorten
 from kubyl_tui.settings import Settings
 from widgets.counts import counted
 
+STAGGER_SECONDS = 0.003
+"""Hundreds of handshakes at once would keep the loop so busy that sound clusters timed out."""
+FILES_FOR_EACH = 16
+
 _Members = dict[str, Member | Cluster]
 """A context that the kubeconfig describes wrongly has only its result."""
+
+
+def _allow_open_files(clusters: int) -> None:
+    """Each watch holds a socket, and a shell's usual limit can be as low as 256."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = FILES_FOR_EACH * clusters + 256
+    if 0 <= soft < wanted:
+        resource.setrlimit(
+            resource.RLIMIT_NOFILE, (wanted if hard < 0 else min(wanted, hard), hard)
+        )
 
 
 class Fleet(Lookup):
@@ -24,6 +39,7 @@ class Fleet(Lookup):
 
     def __init__(self, cache: Cache) -> None:
         super().__init__(cache)
+        self.loading = "Loading…"
         self.first_column = 0
         self._members: _Members = {}
         self._picked: tuple[str, ...] | None = None
@@ -44,13 +60,15 @@ class Fleet(Lookup):
         self._report()
         for member in before.difference(self._connected()):
             await member.close()
-        added = [member for member in self._connected() if member not in before]
-        for member in added:
-            member.on_change = self._report
-            if self.spawn:
-                self.spawn(member.follow)
-        if not self.spawn:
-            await asyncio.gather(*(member.read_once() for member in added))
+        _allow_open_files(len(self._members))
+        async with asyncio.TaskGroup() as readers:
+            for member in [each for each in self._connected() if each not in before]:
+                member.on_change = self._report
+                if self.spawn:
+                    self.spawn(member.follow)
+                else:
+                    readers.create_task(member.read_once())
+                await asyncio.sleep(STAGGER_SECONDS)
 
     def _assemble(self, kept: dict[str, Member]) -> _Members:
         session, namespace = self.session, self.cache.namespace

@@ -32,18 +32,31 @@ _TONES: tuple[Tone, ...] = ("error", "warning", "unknown", "busy", "good")
 
 
 def versions_of(install: Install) -> str:
-    return " → ".join(filter(None, [install.version, install.target]))
+    return f"{install.version} → {install.target}".strip() if install.target else install.version
+
+
+def word_for(install: Install) -> str:
+    if install.trouble and install.status in (Status.INSTALLING, Status.SUCCEEDED):
+        return install.trouble.lower()
+    return _WORDS.get(install.status, "")
 
 
 def _install_text(install: Install) -> str:
     """The version that runs leads, so that a narrow column still shows it."""
-    word = _WORDS.get(install.status, "")
-    if install.trouble and install.status in (Status.INSTALLING, Status.SUCCEEDED):
-        word = install.trouble.lower()
-    return " ".join(filter(None, [install.version, word]))
+    return " ".join(filter(None, [install.version, word_for(install)]))
 
 
-def install_tone(package: Package, install: Install) -> Tone:
+def _status_text(package: Package) -> str:
+    """It tells of a failure too, since that cluster's column may be out of sight."""
+    drift = _DRIFT[package.drift][0]
+    return ("failed, drift" if package.drift else "failed") if package.failed else drift
+
+
+def _status_tone(package: Package) -> Tone:
+    return "error" if package.failed else _DRIFT[package.drift][1]
+
+
+def _install_tone(package: Package, install: Install) -> Tone:
     if install.status is Status.FAILED:
         return "error"
     if install.trouble or package.is_behind(install):
@@ -62,7 +75,7 @@ def cell_text(cluster: Cluster, package: Package) -> str:
 
 def _cell_tone(cluster: Cluster, package: Package) -> Tone:
     if installs := package.on(cluster):
-        return min((install_tone(package, each) for each in installs), key=_TONES.index)
+        return min((_install_tone(package, each) for each in installs), key=_TONES.index)
     return "muted" if cluster.state is State.READ else STATE_TONES.get(cluster.state, "error")
 
 
@@ -131,9 +144,9 @@ SUBJECT: Subject[Package] = Subject(
         Column("Name", lambda package: package.name),
         Column(
             "Status",
-            lambda package: _DRIFT[package.drift][0],
-            tone=lambda package: _DRIFT[package.drift][1],
-            order=lambda package: list(_DRIFT).index(package.drift),
+            _status_text,
+            _status_tone,
+            order=lambda package: _TONES.index(_status_tone(package)),
         ),
     ),
     more_columns=_cluster_columns,

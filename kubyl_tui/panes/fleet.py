@@ -6,7 +6,7 @@ from functools import partial
 from kubyl_tui.actions import Action, lazily
 from kubyl_tui.fleet.grid import Cluster, Package, State, inbox
 from kubyl_tui.fleet.members import Fleet
-from kubyl_tui.fleet.subject import SUBJECT, versions_of
+from kubyl_tui.fleet.subject import SUBJECT, versions_of, word_for
 from kubyl_tui.host import Host
 from kubyl_tui.panes.pane import Pane
 from widgets.counts import counted
@@ -17,7 +17,7 @@ def _summary(host: Host) -> list[Block]:
     fleet = Fleet.of(host.cache)
     if not (clusters := fleet.clusters()):
         return []
-    troubles = Counter(item.trouble.lower() for item in inbox(clusters) if item.install)
+    troubles = Counter(word_for(item.install) for item in inbox(clusters) if item.install)
     said = ", ".join(f"{count:,} {trouble}" for trouble, count in troubles.items())
     whole = all(cluster.state is State.READ for cluster in clusters)
     size = counted(len(clusters), "cluster")
@@ -52,7 +52,7 @@ def _headline(package: Package) -> Card:
     title = f"{package.name} runs {where or 'nowhere yet'}"
     if package.drift is None:
         return Card(f"{title}, as far as could be read", tone="unknown")
-    return Card(title, tone="good" if where else "muted")
+    return Card(title, tone="good" if where and not package.failed else "muted")
 
 
 def _details(host: Host, package: Package) -> list[Block]:

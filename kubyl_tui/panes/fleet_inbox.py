@@ -42,11 +42,13 @@ PANE: Pane[Item] = Pane(
         key=_key,
         columns=(
             Column("Cluster", lambda item: item.cluster.label),
-            Column("Name", lambda item: item.install and item.install.package),
+            Column("Name", lambda item: item.install.package if item.install else ""),
             Column("Status", lambda item: item.trouble, _tone, order=lambda item: item.urgency),
-            Column("Version", lambda item: item.install and versions_of(item.install)),
+            Column("Version", lambda item: versions_of(item.install) if item.install else ""),
             Column(
-                "Namespace", lambda item: item.install and item.install.namespace, optional=True
+                "Namespace",
+                lambda item: item.install.namespace if item.install else "",
+                optional=True,
             ),
             Column("Reason", lambda item: item.reason, optional=True),
         ),

@@ -5,7 +5,7 @@ from kubyl_tui.panes.pane import Pane
 from kubyl_tui.readiness import subjects
 from kubyl_tui.readiness.assessment import Assessment, Verdict, tally
 from kubyl_tui.readiness.subjects import TONES, overall
-from kubyl_tui.readiness.survey import INSTALLED, Survey
+from kubyl_tui.readiness.survey import Survey
 from widgets.details import Block, Card
 
 
@@ -25,7 +25,7 @@ def details(host: Host, row: Assessment) -> list[Block]:
 
 def _verdict(host: Host) -> list[Block]:
     rows = Survey.of(host.cache).latest
-    if not (rows and all(host.cache[query].settled.is_set() for query in INSTALLED)):
+    if not rows:
         return []
     verdict = overall(host.cache, rows)
     silent = any(row.verdict is Verdict.NO_LIMIT for row in rows)
@@ -35,4 +35,4 @@ def _verdict(host: Host) -> list[Block]:
 
 CLUSTER_UPGRADE = Pane(subjects.CLUSTER_UPGRADE, details, lambda r: r.documents, banner=_verdict)
 OLM_V1 = Pane(subjects.OLM_V1, details, lambda row: row.documents, banner=_verdict)
-HUB_PACKAGES = Pane(subjects.HUB_PACKAGES, details, lambda row: [row.to_json("catalog")])
+HUB_PACKAGES = Pane(subjects.HUB_PACKAGES, details, None)

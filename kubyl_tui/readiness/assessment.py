@@ -103,7 +103,8 @@ def tally(rows: Sequence[Assessment]) -> str:
 def without_csv(op: Operator) -> Assessment:
     installed = text_at(op.subscription, "status", "installedCSV")
     if installed or op.status is Status.UNKNOWN:
-        reason = Reason(Verdict.UNKNOWN, "csv", f"What it declares is not known: {op.reason}.")
+        why = op.reason if op.status is Status.UNKNOWN else f"its CSV {installed} was not found"
+        reason = Reason(Verdict.UNKNOWN, "csv", f"What it declares is not known: {why}.")
     else:
         reason = Reason(Verdict.NOT_INSTALLED, "csv", f"It has no CSV to judge: {op.reason}.")
     version, shown = split_name(installed)[1], [op.subscription]

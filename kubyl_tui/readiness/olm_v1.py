@@ -9,6 +9,7 @@ from kubyl_kube.objects import Json, key_of, text_at
 from kubyl_tui.extensions import eligibility
 from kubyl_tui.extensions.contents import CatalogContents
 from kubyl_tui.extensions.eligibility import Eligibility, Weight
+from kubyl_tui.extensions.extension import Extension
 from kubyl_tui.extensions.support import Support
 from kubyl_tui.extensions.versions import order
 from kubyl_tui.hub.package import Package
@@ -31,7 +32,6 @@ CONDITIONS = Query(OPERATOR_CONDITIONS)
 _VERDICTS = {Weight.BLOCKS: Verdict.BLOCKED, Weight.DOUBT: Verdict.UNKNOWN}
 _SHOWN_BY_HEADS = {"install-mode", "required-api", "api-service"}
 _PASSES = Reason(Verdict.NO_KNOWN_BLOCKER, "rules", "It passes every rule that can be checked.")
-_THERE = Reason(Verdict.ON_V1, "extension", "It is a ClusterExtension already.")
 
 
 def _assessment(name: str, place: str, version: str, judged: Eligibility) -> Assessment:
@@ -47,19 +47,14 @@ def _assessment(name: str, place: str, version: str, judged: Eligibility) -> Ass
 def assess_installed(cache: Cache) -> list[Assessment]:
     support = Support.of(cache)
     rows = [_operator(cache, op, support) if op.csv else without_csv(op) for op in operators(cache)]
-    rows += [
-        Assessment(
-            each.package,
-            each.namespace,
-            each.version,
-            Verdict.ON_V1,
-            [_THERE],
-            documents=[each.obj],
-            extension=True,
-        )
-        for each in extensions_in(cache)
-    ]
-    return gravest_first(rows)
+    return gravest_first([*rows, *map(_extension, extensions_in(cache))])
+
+
+def _extension(extension: Extension) -> Assessment:
+    verdict = Verdict.ON_V1 if extension.installed else Verdict.NOT_INSTALLED
+    reasons = [Reason(verdict, "extension", f"Is a ClusterExtension: {extension.status.word}.")]
+    row = Assessment(extension.package, extension.namespace, extension.version, verdict, reasons)
+    return replace(row, documents=[extension.obj], extension=True)
 
 
 def _operator(cache: Cache, op: Operator, support: Support) -> Assessment:

@@ -9,9 +9,8 @@ from kubyl_tui.extensions.contents import CatalogContents
 from kubyl_tui.hub.packages import Packages
 from kubyl_tui.operators import queries
 from kubyl_tui.readiness.assessment import RANK, Assessment, Verdict
-from kubyl_tui.readiness.cluster_upgrade import EXTENSION_DEPLOYMENTS
-from kubyl_tui.readiness.olm_v1 import CONDITIONS, assess_packages
-from kubyl_tui.readiness.survey import INSTALLED, Survey
+from kubyl_tui.readiness.olm_v1 import assess_packages
+from kubyl_tui.readiness.survey import FOR_OLM_V1, FOR_UPGRADE, INSTALLED, Survey
 from kubyl_tui.subjects import Column, Subject, Tone, narrowing
 
 TONES: dict[Verdict, Tone] = {
@@ -43,7 +42,7 @@ def _columns(place: str) -> tuple[Column[Assessment], ...]:
 
 CLUSTER_UPGRADE: Subject[Assessment] = Subject(
     queries=INSTALLED,
-    extras=(queries.INSTALL_PLANS, kinds.CATALOGS, EXTENSION_DEPLOYMENTS),
+    extras=FOR_UPGRADE,
     lookups=(Survey,),
     rows=lambda cache: Survey.of(cache).rows(),
     key=lambda row: (row.name, row.place, row.extension),
@@ -52,7 +51,7 @@ CLUSTER_UPGRADE: Subject[Assessment] = Subject(
     empty="No operator is installed here.",
     not_installed=queries.NO_OLM,
 )
-OLM_V1 = replace(CLUSTER_UPGRADE, extras=(CONDITIONS, *kinds.SUPPORT))
+OLM_V1 = replace(CLUSTER_UPGRADE, extras=FOR_OLM_V1)
 HUB_PACKAGES = replace(
     CLUSTER_UPGRADE,
     queries=(queries.CATALOG_SOURCES, kinds.CATALOGS),

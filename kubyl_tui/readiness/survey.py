@@ -16,6 +16,8 @@ from kubyl_tui.review.findings import Unread
 from kubyl_tui.review.reading import attempt, openshift_version
 
 INSTALLED = (queries.CSVS, queries.SUBSCRIPTIONS, kinds.EXTENSIONS)
+FOR_UPGRADE = (queries.INSTALL_PLANS, kinds.CATALOGS, cluster_upgrade.EXTENSION_DEPLOYMENTS)
+FOR_OLM_V1 = (olm_v1.CONDITIONS, *kinds.SUPPORT)
 _NOT_YET = Unread("it is still being read")
 
 
@@ -27,8 +29,19 @@ class Survey(Lookup):
         self.platform = Platform(_NOT_YET, _NOT_YET)
         self.latest: list[Assessment] = []
 
+    @property
+    def _settled(self) -> bool:
+        """Verdicts on half the feeds would change under the reader's eyes."""
+        needed = INSTALLED + (FOR_UPGRADE if self.target else FOR_OLM_V1)
+        return all(self.cache[query].settled.is_set() for query in needed)
+
+    def aim_at(self, target: Release | None) -> None:
+        self.target, self.latest, self.notes, self.loading = target, [], [], "Loading…"
+
     def rows(self) -> list[Assessment]:
-        if self.target is None:
+        if not self._settled:
+            self.latest = []
+        elif self.target is None:
             self.latest = olm_v1.assess_installed(self.cache)
         else:
             self.latest = cluster_upgrade.assess(self.cache, self.target, self.platform)
@@ -53,7 +66,7 @@ class Survey(Lookup):
         blocked = {row.extension for row in self.rows() if row.verdict is Verdict.BLOCKED}
         catalogs = [(CatalogContents if v1 else Packages).of(self.cache) for v1 in blocked]
         self.notes = self._notes()
-        self.loading = "Looking for ways out…" if catalogs else ""
+        self.loading = "Looking for ways out…" if catalogs else "" if self._settled else "Loading…"
         self.changed()
         if catalogs:
             await asyncio.gather(*(each.refresh(afresh=afresh) for each in catalogs))
@@ -68,7 +81,7 @@ class Survey(Lookup):
         if not cache.source.is_complete(queries.CSVS.resource, cache.namespace):
             notes.append("This dump may be partial: an operator that it lacks is not judged.")
         if target and isinstance(cache[kinds.EXTENSIONS].error, NotInDump):
-            notes.append("It holds no ClusterExtensions; any that the cluster has are not judged.")
+            notes.append("The dump holds no ClusterExtensions; the cluster may have some.")
         if target and target.product is Product.OPENSHIFT and self.platform.openshift is None:
             notes.append("This cluster is not OpenShift.")
         elif target and running and target.kubernetes <= running.kubernetes:

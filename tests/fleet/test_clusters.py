@@ -73,6 +73,12 @@ def states(pilot):
     return {each.name: each.state for each in Fleet.of(pilot.app.host.cache).clusters()}
 
 
+def pulses(of):
+    """The tasks that still ask that member's server, and so would log in again."""
+    frames = (task.get_stack()[0] for task in asyncio.all_tasks())
+    return [frame for frame in frames if frame.f_locals.get("self") is of]
+
+
 async def get_fleet(config, contexts, *more):
     done = await kubyl("get", "fleet", "--kubeconfig", config, "--contexts", contexts, *more)
     return done, done.stdout and "json" in more and {r["name"]: r for r in json.loads(done.stdout)}
@@ -89,9 +95,9 @@ async def test_the_command_shows_drift_and_what_waits(config):
     done, rows = await get_fleet(config, "*st,north", "-o", "json")
     assert done.returncode == 0, done.stderr
     assert [(row["name"], row["drift"], row["versions"]) for row in rows.values()] == [
+        ("windmill", False, ["1.0.0"]),
         ("almanac", True, ["0.9.0", "0.8.0"]),
         ("pantry", True, ["1.3.0", "1.2.0"]),
-        ("windmill", False, ["1.0.0"]),
     ]
     east, west, _ = rows["windmill"]["clusters"]
     assert east == {"context": "east", "state": "read", "error": None, "operators": []}
@@ -114,6 +120,14 @@ async def test_a_forbidden_cluster_is_not_an_empty_one(config):
     done, _ = await get_fleet(config, "east", "--as", "nobody", "-o", "json")
     assert (done.returncode, done.stdout) == (2, "")
     assert "east is forbidden" in done.stderr
+
+
+async def test_no_current_context_is_needed_and_a_broken_one_costs_only_itself(planes, tmp_path):
+    contexts = {"east": access(planes["east"]), "serverless": ({}, {})}
+    done, _ = await get_fleet(write_contexts(tmp_path / "config", contexts, current=""), "*")
+    assert done.returncode == 2
+    assert "serverless is unreadable" in done.stderr
+    assert done.stdout.splitlines()[1].split() == ["almanac", "unknown", "0.9.0", "unreadable"]
 
 
 async def test_a_pattern_that_matches_nothing_is_refused(config):
@@ -170,6 +184,8 @@ async def test_only_picked_contexts_log_in_and_a_failed_login_waits_for_reload(p
         members = Fleet.of(pilot.app.host.cache)._members
         with pytest.raises(ReadOnly):
             await members["east"].cache.source.delete(CONFIG_MAPS.ref("any", "default"))
+        await eventually(lambda: not pulses(members["refusing"]))
+        assert pulses(members["east"])
         assert (tmp_path / "refusing.runs").read_text() == "ran\n"
         await pilot.press("R")
         await eventually(lambda: (tmp_path / "refusing.runs").read_text() == "ran\nran\n")
@@ -214,7 +230,7 @@ async def open_dialog(pilot, name):
 
 async def test_enter_switches_and_a_write_then_goes_to_that_cluster_alone(planes, config):
     async with fleet_app(config, "*") as pilot:
-        await shows(pilot, "1 failed", "1 upgrade available")
+        await shows(pilot, "1 failed", "1 to approve")
         await pilot.press("i")
         await shows(pilot, "Fleet inbox", "the pod does not start")
         await burst(pilot, "\r\r")
