@@ -22,8 +22,8 @@ def kubernetes() -> SimpleNamespace:
 
 
 def preload() -> None:
-    """Starts loading on another core."""
-    threading.Thread(target=kubernetes, daemon=True).start()
+    """Starts loading on another core. Not as a daemon: exiting from inside OpenSSL crashes."""
+    threading.Thread(target=kubernetes).start()
 
 
 @cache

@@ -56,7 +56,7 @@ class Settings:
         _check(values.get("keys", {}), dict.fromkeys(values.get("keys", {}), str))
         _check(values.get("colours", {}), dict.fromkeys(_COLOURS.split(), str))
         for entry in values.get("context", []):
-            if not isinstance(entry, dict) or "name" not in entry:
+            if not isinstance(entry, dict) or not entry.get("name"):
                 raise BadInput(f"{settings_path()}: each [[context]] needs a name")
             _check(entry, _PER_CONTEXT)
         return cls(**values)

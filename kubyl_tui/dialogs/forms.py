@@ -52,8 +52,9 @@ class Form(ModalScreen[Values | None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "submit", "Go on", id="form.submit"),
         Binding("escape", "dismiss(None)", "Cancel", id="form.cancel"),
-        Binding("down", "app.focus_next", "Next field", id="form.next"),
-        Binding("up", "app.focus_previous", "Previous field", id="form.previous"),
+        # Priority moves the focus before the next key is read.
+        Binding("tab,down", "step(1)", "Next field", id="form.next", priority=True),
+        Binding("shift+tab,up", "step(-1)", "Previous field", id="form.previous", priority=True),
     ]
 
     def __init__(
@@ -140,6 +141,9 @@ class Form(ModalScreen[Values | None]):
                 self._given.add(name)
         self._settle()
         self._show()
+
+    def action_step(self, step: int) -> None:
+        (self.focus_next if step > 0 else self.focus_previous)("Input, Picker")
 
     def on_input_changed(self) -> None:
         self._read()

@@ -24,6 +24,8 @@ class SheetFollower(Generic[Row]):
         self.bug = ""
         """Why there is no sheet, if making it failed."""
         self.making: asyncio.Task[None] | None = None
+        self.loading = True
+        """The last sheet was made before all its lookups had finished."""
         self._feeds_at: object = None
         self._read_at: object = None
         self._cache = host.cache
@@ -81,3 +83,4 @@ class SheetFollower(Generic[Row]):
         else:
             self.sheet, self.bug = made, ""
         self._on_sheet()
+        self.loading = any(kind.of(self._cache).loading for kind in self._pane.subject.lookups)

@@ -51,7 +51,7 @@ class LiveScreen(Screen[None], inherit_bindings=False):
 
     def update(self) -> None:
         self._update_due, started = False, time.perf_counter()
-        if not (self.is_current and self.view.is_mounted):
+        if not (self.app.is_running and self.is_current and self.view.is_running):
             return
         self.view.update()
         self.query_one(Header).update()

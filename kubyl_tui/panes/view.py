@@ -117,7 +117,10 @@ class PaneView(Vertical, Generic[Row]):
             Heading(column.title.upper() + arrows.get(at, ""), sheet.widths[at], column.optional)
             for at, column in enumerate(sheet.columns if indexes else ())
         ]
+        settling = not self.table.cursor and self.follower.loading
         self.table.show(headings, [sheet.keys[at] for at in indexes], self._cells)
+        if settling:
+            self.table.move_to(0)  # Rows that load later must not carry the cursor off the top.
         self.set_class(not self.shown, "-empty")
         if not self.shown and self.has_class("-enlarged"):
             self._back()
