@@ -10,7 +10,8 @@ from kubyl_tui.fleet.member import Member
 from kubyl_tui.fleet.members import Fleet
 from kubyl_tui.session import Session
 from tests.fleet.worlds import operator, write_contexts
-from tests.support.screens import NOW, shows
+from tests.support.cluster import eventually
+from tests.support.screens import NOW, loaded, shows
 
 COMMON = [*operator("lighthouse", "2.4.1"), *operator("almanac", "0.9.0")]
 CONTENT = {
@@ -50,6 +51,8 @@ def test_screen(snap_compare, monkeypatch, tmp_path, name):
 
     async def run(pilot):
         await shows(pilot, "Inbox:", "lighthouse" if content else "unreachable")
+        await eventually(lambda: not Fleet.of(pilot.app.host.cache).loading)
+        await loaded(pilot)
         for key in keys:
             await pilot.press(key)
             await pilot.pause()

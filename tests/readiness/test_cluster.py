@@ -86,6 +86,14 @@ async def test_olm_v1_covers_operators_and_packages(plane):
     ]
 
 
+async def test_a_dump_of_the_cluster_gives_the_same_report(plane, tmp_path):
+    saved = await kubyl("dump", tmp_path / "dump.json", "--kubeconfig", plane.kubeconfig)
+    assert saved.returncode == 0, saved.stderr
+    _, live = await readiness(plane, "--openshift", "4.21")
+    argv = "--from", tmp_path / "dump.json", "--openshift", "4.21", "-o", "json"
+    assert json.loads((await kubyl("readiness", *argv)).stdout) == live
+
+
 async def test_a_dump_says_what_it_lacks_and_never_compatible(tmp_path):
     dump = tmp_path / "dump.yaml"
     dump.write_text("---\n".join(map(to_yaml, installed("almanac", "0.9.0"))))
