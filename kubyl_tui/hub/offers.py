@@ -50,7 +50,9 @@ class Offer:
             return ("Unknown", "unknown") if self.why_unsure else ("", "")
         if own := [each for each in self.installs if self.is_source_of(each)]:
             worst = min(own, key=lambda each: _URGENCY.index(each.tone))
-            return worst.status, worst.tone
+            # The Version column is the catalog's, and must not pass for the one that runs.
+            differs = worst.tone == "good" and worst.version != self.package.version
+            return f"{worst.status} {worst.version * differs}".strip(), worst.tone
         return "From another catalog", "muted"
 
     @property

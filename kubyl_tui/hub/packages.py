@@ -7,8 +7,8 @@ from functools import partial
 
 from kubyl_kube.cache import Cache
 from kubyl_kube.client import Client
-from kubyl_kube.errors import KubeError, NotInDump, NotServed, is_outage
-from kubyl_kube.objects import Key, key_of, text_at, uid_of
+from kubyl_kube.errors import ApiError, KubeError, NotInDump, NotServed, is_outage
+from kubyl_kube.objects import Json, Key, key_of, text_at, uid_of
 from kubyl_tui.hub import store
 from kubyl_tui.hub.fetching import fetch
 from kubyl_tui.hub.package import Package
@@ -22,6 +22,10 @@ FRESH_FOR = timedelta(minutes=10)
 LAG_SECONDS = 1.0
 """The package server learns of a catalog's change after we do."""
 RETRY_SECONDS = (3.0, 15.0, 60.0)
+
+
+def _is_ready(catalog: Json) -> bool:
+    return connection_state(catalog) == "READY"
 
 
 class Packages(Lookup):
@@ -75,10 +79,11 @@ class Packages(Lookup):
         feed = self.cache[queries.CATALOG_SOURCES]
         if not (feed.loaded or feed.absent):
             return ""
+        # A failing catalog flaps between other states for ever, and each fetch is megabytes.
         polled = "status", "latestImageRegistryPoll"
         return store.digest(
             [
-                (key, uid_of(obj), obj.get("spec"), connection_state(obj), text_at(obj, *polled))
+                (key, uid_of(obj), obj.get("spec"), _is_ready(obj), text_at(obj, *polled))
                 for key, obj in sorted(feed.objects.items())
             ]
         )
@@ -126,7 +131,9 @@ class Packages(Lookup):
         for package in listing.packages if listing else ():
             self.by_catalog.setdefault(package.catalog_key, {})[package.name] = package
         failed = self.error and not self.absent
-        self.failures = [f"Packages could not be fetched: {self.error}"] if failed else []
+        dead = isinstance(self.error, ApiError) and self.error.status == 503
+        cause = f"{self.error}. OLM's package server seems to be down." if dead else self.error
+        self.failures = [f"Packages could not be fetched: {cause}"] if failed else []
         self.notes = []
         if listing and listing.namespace != self.cache.namespace:
             self.notes.append(
@@ -147,7 +154,7 @@ class Packages(Lookup):
     def _awaits_a_catalog(self) -> bool:
         """A catalog that is ready and shows no packages has most likely only just come up."""
         return isinstance(self.cache.source, Client) and any(
-            connection_state(obj) == "READY" and self.covers(key_of(obj))
+            _is_ready(obj) and self.covers(key_of(obj))
             for obj in self.cache.objects(queries.CATALOG_SOURCES)
             if key_of(obj) not in self.by_catalog
         )

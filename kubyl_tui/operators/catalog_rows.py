@@ -47,17 +47,6 @@ class Catalog:
         return text_at(self.obj, "spec", *path)
 
 
-def outdates_packages(before: Json | None, after: Json | None) -> bool:
-    """Whether this change is one of a CatalogSource that may now offer other packages."""
-
-    def offer(obj: Json | None) -> object:
-        polled = text_at(obj, "status", "latestImageRegistryPoll")
-        return obj and (obj.get("spec"), connection_state(obj), polled)
-
-    kind = (before or after or {}).get("kind")
-    return kind == queries.CATALOG_SOURCES.resource.kind and offer(before) != offer(after)
-
-
 def _offered(known: Packages, obj: Json) -> tuple[list[str] | None, str]:
     if known.why_unknown:
         return None, known.why_unknown

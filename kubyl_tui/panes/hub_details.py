@@ -12,6 +12,7 @@ from kubyl_tui.review.install_modes import supported_modes
 from widgets.details import Block, Card, Facts
 
 MOST_LISTED = 40
+MOST_LINES = 300
 _FEATURE = "features.operators.openshift.io/"
 
 
@@ -22,14 +23,13 @@ def describe(offer: Offer, namespace: str) -> list[Block]:
     default = channels.get(package.default_channel) or next(iter(channels.values()), None)
     head = default.head if default else {}
     by = f" · {package.provider}" if package.provider else ""
-    prose = sections(text_at(head, "spec", "description"))
     return [
         Card(f"{package.title} {package.version}{by}", _present([package.summary])),
         *_standing(offer, namespace),
         *_deprecations(offer, channels),
         Facts("", [*_essentials(offer, head), *_apis(head)]),
-        Facts("Channels", [_channel(each, each is default) for each in channels.values()]),
-        *(Card(heading or "Description", lines) for heading, lines in prose),
+        Facts("Channels", list(_channels(channels, default))),
+        *_prose(text_at(head, "spec", "description")),
         Facts("More", list(_more(head))),
     ]
 
@@ -64,7 +64,7 @@ def _deprecations(offer: Offer, channels: dict[str, Channel]) -> Iterator[Card]:
     for subject, message in said.items():
         alike.setdefault(message, []).append(subject)
     if lines := [f"{_listed(those)}: {message}" for message, those in alike.items() if message]:
-        yield Card("Deprecated", lines[:MOST_LISTED], "warning")
+        yield Card("Some channels or versions are deprecated", lines[:MOST_LISTED], "warning")
 
 
 def _essentials(offer: Offer, head: Json) -> Iterator[tuple[str, str]]:
@@ -89,12 +89,28 @@ def _apis(head: Json) -> Iterator[tuple[str, str]]:
         yield label, "\n".join(lines)
 
 
+def _channels(channels: dict[str, Channel], default: Channel | None) -> Iterator[tuple[str, str]]:
+    first = sorted(channels.values(), key=lambda each: each is not default)[:MOST_LISTED]
+    yield from (_channel(each, each is default) for each in first)
+    if more := len(channels) - len(first):
+        yield "…", f"and {more:,} more; y shows them"
+
+
 def _channel(channel: Channel, is_default: bool) -> tuple[str, str]:
     head = text_at(channel.head, "metadata", "name")
     others = [entry.version or entry.name for entry in channel.entries if entry.name != head]
     marks = _present(["default" * is_default, "deprecated" * bool(channel.deprecation)])
     text = (channel.version or head or "empty") + (f" ({', '.join(marks)})" if marks else "")
     return channel.name, text + (f"; also {_listed(others)}" if others else "")
+
+
+def _prose(markdown: str) -> Iterator[Card]:
+    room = MOST_LINES
+    for heading, lines in sections(markdown):
+        yield Card(heading or "Description", lines[:room])
+        if (room := room - len(lines) - 2) <= 0:
+            yield Card("The description may go on; y shows all of it.", tone="muted")
+            return
 
 
 def _more(head: Json) -> Iterator[tuple[str, str]]:

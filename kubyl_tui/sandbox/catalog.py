@@ -86,6 +86,7 @@ def _bundle(package: str, about: Json, version: str, release: Json, old: str) ->
         "capabilities": about.get("capabilities", "Basic Install"),
         "alm-examples": json.dumps(examples, indent=2),
     } | _present(**{"operatorframework.io/suggested-namespace": about.get("namespace")})
+    csv["metadata"]["annotations"] |= release.get("annotations", {})
     return [csv, *(crd(api, schemas) for api in apis)]
 
 
@@ -149,4 +150,8 @@ def _package_manifest(package: str, about: Json, csvs: dict[str, Json], catalog:
     }
     manifest = new(kinds.PACKAGE_MANIFESTS, package, namespace, status=status)
     manifest["metadata"]["labels"] = {"catalog": catalog, "catalog-namespace": namespace}
+    # So that its packages go with a catalog, as they do from the real package server.
+    owner = {"apiVersion": kinds.CATALOG_SOURCES.api_version, "kind": "CatalogSource"}
+    owner |= {"name": catalog, "uid": f"CatalogSource/{namespace}/{catalog}"}
+    manifest["metadata"]["ownerReferences"] = [owner]
     return manifest

@@ -68,8 +68,10 @@ granary:
             storage: {type: string, description: The size of each volume.}
             legacyAuth: {type: boolean, description: Accept password logins.}
     3.8.2:
+      annotations: {operatorhub.io/ui-metadata-max-k8s-version: "1.34"}
       api: {v1beta1: *silo, v1: *silo}
     4.0.0:
+      annotations: {operatorhub.io/ui-metadata-max-k8s-version: "1.37", olm.skipRange: <4.0.0}
       cluster_rules:
         - {apiGroups: [""], resources: [secrets], verbs: [get, list]}
         - {apiGroups: [""], resources: [pods/exec], verbs: [create]}
@@ -136,7 +138,7 @@ orchard:
   min_kubernetes: 1.28.0
   kinds: {Grove: {replicas: 3}, Tree: {partitions: 12}, Picker: {topics: [orders]}}
   channels: {stable: 2.1.0, fast: 2.2.0}
-  deprecated: {2.0.0: 2.0.0 can lose messages when a broker restarts.}
+  deprecated: {2.0.0: It can lose messages when a broker restarts.}
   releases:
     2.0.0:
       api:

@@ -92,6 +92,11 @@ async def test_a_catalogs_change_fetches_the_one_shared_list_again(plane, client
         down = {"status": {"connectionState": {"lastObservedState": "TRANSIENT_FAILURE"}}}
         await client.patch(ref := CATALOG_SOURCES.ref("okderators", "olm"), down, status=True)
         await shows(pilot, "of 39", "olm/okderators: Unreachable. Its packages are missing.")
+        flap = {"status": source("okderators", state="CONNECTING")["status"]}
+        await client.patch(ref, flap, status=True)
+        await shows(pilot, "olm/okderators: Connecting")
+        await loaded(pilot)
+        assert len(server.lists) == 2
         server.items = [*recorded(), manifest("zither", "olm/okderators")]
         await client.patch(ref, {"status": source("okderators")["status"]}, status=True)
         await shows(pilot, "of 56")

@@ -89,6 +89,6 @@ def test_a_terminal_gets_the_picture_and_is_asked_nothing(tmp_path, kind, drawn)
         argv = [sys.executable, "-m", "kubyl_tui", "--kubeconfig", config, "--tab", "hub"]
         with OnTerminal(argv, {"KUBYL_ICONS": kind}) as terminal:
             terminal.expect(drawn)
-            assert not any(ask in terminal._output for ask in (b"\x1b[c", b"\x1b[16t", b"a=q"))
+            assert not any(ask in terminal.output for ask in (b"\x1b[c", b"\x1b[16t", b"a=q"))
             terminal.type("j")
             terminal.expect("zither 1.0.0")

@@ -94,7 +94,7 @@ async def test_search_narrow_sort_and_yaml_by_keys(server, config):
         await pilot.press("escape", "escape", "s", *"j" * 5, "enter")
         await shows(pilot, "of 55")
         levels = list(dict.fromkeys(row.package.capability for row in view.shown))
-        assert levels[-3:] == ["Full Lifecycle", "Deep Insights", "Auto Pilot"]
+        assert levels[-3:] == ["Seamless Upgrades", "Full Lifecycle", "Deep Insights"]
     assert len(server.lists) == 1
     assert not any("/icon" in path or "watch" in path for path in server.requests)
 

@@ -95,7 +95,7 @@ async def test_cluster_catalogs_join_with_their_eligibility():
     v0, v1 = (row for row in rows if row.package.name == "beacon")
     assert (v0.eligibility, v0.status[0]) == (None, "From another catalog")
     assert "by OLM v1" in text_of(v0)
-    assert (v1.status[0], SUBJECT.to_json(v1)["olm"]) == ("Installed", "v1")
+    assert (v1.status[0], SUBJECT.to_json(v1)["olm"]) == ("Installed 1.0.0", "v1")
     assert v1.channels()[v1.package.default_channel].version == v1.package.version
     assert row_named(rows, "sextant").status[0] == "Upgrade failing"
     blocked = next(row for row in rows if row.eligibility and row.eligibility.blockers)
