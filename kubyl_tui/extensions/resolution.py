@@ -47,7 +47,7 @@ def offers(
     selected = [each for each in catalogs if each.enabled and extension.selects(each.obj)]
     for each in selected:
         if each.packages is None:
-            return Unread(f"ClusterCatalog {each.name} is unread: {each.unread}")
+            return Unread(f"the content of ClusterCatalog {each.name} is unknown: {each.unread}")
     return [(c, found) for c in selected if (found := (c.packages or {}).get(extension.package))]
 
 

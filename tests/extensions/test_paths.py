@@ -37,7 +37,7 @@ def test_path(records, asked, expected):
 def test_an_unread_catalog_makes_the_path_unknown_only_if_selected():
     unread = Catalog(catalog([], "other").obj, None, "403")
     catalogs = [catalog(kite(stable=CHAIN)), unread]
-    assert outlook_of(extension("1.0.0"), catalogs).unknown == "ClusterCatalog other is unread: 403"
+    assert outlook_of(extension("1.0.0"), catalogs).unknown.endswith("other is unknown: 403")
     selector = {"matchLabels": {kinds.CATALOG_NAME_LABEL: "main"}}
     assert len(outlook_of(extension("1.0.0", selector=selector), catalogs).path) == 2
 

@@ -25,5 +25,7 @@ async def open_revisions(host: Host, line: Line) -> None:
         " its history in Helm releases, as the standard release does."
     )
     narrowed = replace(PANE.subject, rows=rows, empty=none, not_installed=none)
-    pane = replace(PANE, subject=narrowed, tab_actions=())
+    # The extension would undo a write to its deployment.
+    reads = tuple(action for action in PANE.actions if not action.writes)
+    pane = replace(PANE, subject=narrowed, actions=reads, tab_actions=())
     await open_pane(host, f"Revisions of extension {name}", pane)
