@@ -182,6 +182,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     start_logging()
     try:
         if not args.command:
+            # At Textual's 60, a key that changes two widgets can wait a whole frame for the second.
+            os.environ.setdefault("TEXTUAL_FPS", "500")
             from kubyl_tui.launch import open_app
 
             return open_app(args)

@@ -34,7 +34,7 @@ def connection(host: Host) -> tuple[str, Tone]:
             return f"offline{since}", "error"
     if any(feed.settled.is_set() for feed in feeds):
         return "live", "good"
-    return ("connecting", "busy") if host.watched else ("not in use", "muted")
+    return ("connecting", "busy") if feeds else ("not in use", "muted")
 
 
 def _toned(text: str, tone: Tone) -> Content:
@@ -99,7 +99,7 @@ class Header(Widget):
 def tab_line(current: str, width: int) -> Content:
     """As many full titles as fit, the current tab's first."""
     titles = {name: tab.short for name, tab in TABS.items()}
-    room = width - sum(len(title) + 3 for title in titles.values())
+    room = width - 1 - sum(len(title) + 3 for title in titles.values())
     roomy = room >= sum(len(tab.title) - len(tab.short) + 2 for tab in TABS.values())
     for name in (current, *TABS):
         if (extra := len(TABS[name].title) - len(titles[name])) <= room:

@@ -25,7 +25,7 @@ TABS = {
         "Subscriptions", "Subs", "operators.subscription_rows", "subscriptions", "sub"
     ),
     "installplans": _tab("Install Plans", "Plans", "operators.plan_rows", "install_plans", "ip"),
-    "catalogs": _tab("Catalogs", "Catalogs", "operators.catalog_rows", "catalogs", "catsrc"),
+    "catalogs": _tab("Catalogs", "Cats", "operators.catalog_rows", "catalogs", "catsrc"),
     "revisions": _tab("Revisions", "Revs", "revisions.subject", "revisions", "cod cos"),
     "hub": _tab("OperatorHub", "Hub", "hub.subject", "hub", "operatorhub packages"),
     "extensions": _tab("Extensions", "Ext", "extensions.subject", "extensions", "ext ce"),

@@ -1,15 +1,18 @@
 """A panel of cards and labelled facts. Nothing in them is read as markup."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from functools import lru_cache
+from typing import Any, ClassVar
 
 from textual.binding import Binding, BindingType
-from textual.containers import VerticalScroll
 from textual.content import Content
+from textual.strip import Strip
+from textual.visual import Visual
 from textual.widget import Widget
 
 from widgets.plain import plain
+from widgets.sparing_view import SparingView
 from widgets.tones import COLOURS, GLYPHS, Tone
 
 LONGEST_TEXT = 4000
@@ -23,6 +26,9 @@ class Card:
     lines: Sequence[str] = ()
     tone: Tone = ""
 
+    def __hash__(self) -> int:
+        return hash((self.title, *self.lines))
+
 
 @dataclass(frozen=True)
 class Facts:
@@ -31,12 +37,17 @@ class Facts:
     title: str
     pairs: Sequence[tuple[str, str]]
 
+    def __hash__(self) -> int:
+        return hash((self.title, *self.pairs))
+
 
 Block = Card | Facts
 
 
 def _wrapped(text: str, width: int, style: str = "") -> list[Content]:
     text = text if len(text) <= LONGEST_TEXT else text[:LONGEST_TEXT] + "…"
+    if text.isascii() and text.isprintable() and len(text) <= width:
+        return [Content.styled(text, style)]  # Most lines fit, and wrapping is slow.
     lines = Content.styled(plain(text, multiline=True), style).split(allow_blank=True)
     return [part for line in lines for part in line.wrap(max(width, 8))]
 
@@ -62,6 +73,16 @@ def _fact_lines(facts: Facts, width: int) -> list[Content]:
     return lines
 
 
+@lru_cache(maxsize=256)
+def _block_lines(block: Block, width: int) -> list[Content]:
+    return _card_lines(block, width) if isinstance(block, Card) else _fact_lines(block, width)
+
+
+def _lines(blocks: Sequence[Block], width: int) -> list[Content]:
+    drawn = [_block_lines(block, width) for block in blocks]
+    return [line for lines in drawn if lines for line in (Content(), *lines)][1:]
+
+
 class Blocks(Widget):
     DEFAULT_CSS = "Blocks { height: auto; text-wrap: nowrap; }"
 
@@ -70,37 +91,55 @@ class Blocks(Widget):
         self.blocks = blocks
 
     def show(self, blocks: Sequence[Block]) -> None:
-        if blocks != self.blocks:
+        if list(blocks) != list(self.blocks):
             self.blocks = blocks
             self.clear_cached_dimensions()
             self.refresh(layout=True)
 
-    def _lines(self, width: int) -> list[Content]:
-        lines: list[Content] = []
-        for block in self.blocks:
-            drawn = (
-                _card_lines(block, width) if isinstance(block, Card) else _fact_lines(block, width)
-            )
-            lines += [Content(), *drawn] if drawn else []
-        return lines[1:]
-
     def get_content_height(self, container: object, viewport: object, width: int) -> int:
-        return len(self._lines(width))
+        return len(_lines(self.blocks, width))
 
     def render(self) -> Content:
-        return Content("\n").join(self._lines(self.size.width))
+        return Content("\n").join(_lines(self.blocks, self.size.width))
 
 
-class Details(VerticalScroll):
+class Details(SparingView, can_focus=True):
+    """Blocks that scroll."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("j", "scroll_down", "Scroll down", show=False, id="details.down"),
         Binding("k", "scroll_up", "Scroll up", show=False, id="details.up"),
     ]
-    DEFAULT_CSS = "Details { scrollbar-size-vertical: 1; scrollbar-gutter: stable; }"
+    DEFAULT_CSS = """
+    Details {
+        height: 1fr; overflow-x: hidden; text-wrap: nowrap;
+        scrollbar-size-vertical: 1; scrollbar-gutter: stable;
+    }
+    """
 
     def __init__(self, blocks: Sequence[Block] = (), *, id: str | None = None) -> None:
-        self.content = Blocks(blocks)
-        super().__init__(self.content, id=id)
+        super().__init__(id=id)
+        self.blocks = blocks
+        self._lines: list[Content] = []
 
     def show(self, blocks: Sequence[Block]) -> None:
-        self.content.show(blocks)
+        if blocks != self.blocks:
+            self.blocks = blocks
+            self.on_resize()
+
+    def on_resize(self) -> None:
+        if width := self.scrollable_content_region.width:
+            self._lines = _lines(self.blocks, width)
+            self.set_line_count(len(self._lines))
+            self.redraw()
+
+    def get_content_height(self, container: object, viewport: object, width: int) -> int:
+        return len(_lines(self.blocks, width))
+
+    def line_key(self, y: int) -> Hashable:
+        at = self.scroll_offset.y + y
+        return (self._lines[at].plain, *self._lines[at].spans) if at < len(self._lines) else ()
+
+    def draw_line(self, y: int, key: Any, width: int) -> Strip:
+        line = self._lines[self.scroll_offset.y + y] if key else Content()
+        return Visual.to_strips(self, line, width, 1, self.visual_style, pad=True)[0]

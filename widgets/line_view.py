@@ -2,23 +2,24 @@
 
 import re
 from bisect import bisect_left
-from typing import ClassVar
+from collections.abc import Hashable
+from typing import Any, ClassVar, Self
 
 from rich.style import Style
 from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
-from textual.geometry import Size
-from textual.scroll_view import ScrollView
+from textual.geometry import Region, Size
 from textual.strip import Strip
 
 from widgets.plain import plain
+from widgets.sparing_view import SparingView
 
 LEAD_ROWS = 4
 """Rows left above a place that was jumped to."""
 
 
-class LineView(ScrollView, can_focus=True):
+class LineView(SparingView, can_focus=True):
     """The last line of the widget is its status line, and the prompt while a search is typed."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -114,12 +115,21 @@ class LineView(ScrollView, can_focus=True):
             ):
                 text.stylize(style, max(0, match.start() - start), match.end() - start)
 
-    def render_line(self, y: int) -> Strip:
-        base, row = self.rich_style, self.top_row + y
-        if y == self.size.height - 1:
-            base, text = self.style_of("line-view--status"), Text(f" {self.status}")
+    def refresh(self, *regions: Region, **options: bool) -> Self:
+        """With no region, rows are drawn anew. Scrolling names one, and so reuses them."""
+        if not regions:
+            self.forget_lines()
+        return super().refresh(*regions, **options)
+
+    def line_key(self, y: int) -> Hashable:
+        return self.status if y == self.size.height - 1 else self.top_row + y
+
+    def draw_line(self, y: int, key: Any, width: int) -> Strip:
+        base = self.rich_style
+        if isinstance(key, str):
+            base, text = self.style_of("line-view--status"), Text(f" {key}")
         else:
-            text = self.draw_row(row) if row < self.row_count else Text()
+            text = self.draw_row(key) if key < self.row_count else Text()
         text.truncate(self.columns, overflow="crop", pad=True)
         text.stylize_before(text.style)
         return Strip(text.render(self.app.console), self.columns).apply_style(base)

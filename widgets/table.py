@@ -2,20 +2,18 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from rich.cells import cell_len, set_cell_size
 from rich.segment import Segment
 from rich.style import Style
 from textual import events
 from textual.binding import Binding, BindingType
-from textual.cache import LRUCache
-from textual.geometry import Region, Size
 from textual.message import Message
-from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from widgets.plain import plain
+from widgets.sparing_view import SparingView
 from widgets.tones import COLOURS, GLYPHS, Tone
 
 GAP = 2
@@ -50,7 +48,7 @@ def fit(headings: Sequence[Heading], room: int) -> list[int]:
     return [min(width, cap) for width in widths]
 
 
-class Table(ScrollView, can_focus=True, inherit_bindings=False):
+class Table(SparingView, can_focus=True, inherit_bindings=False):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("down,j", "move(1)", "Down", show=False, id="table.down"),
         Binding("up,k", "move(-1)", "Up", show=False, id="table.up"),
@@ -89,9 +87,6 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
         self._headings: Sequence[Heading] = ()
         self._cells: Callable[[int], Sequence[Cell]] = lambda index: ()
         self._fitted: tuple[int, list[int]] | None = None
-        self._drawn: dict[int, object] = {}
-        """What each line on screen was drawn from."""
-        self._strips: LRUCache[object, Strip] = LRUCache(512)
         self._styles: dict[tuple[str, Tone], Style] = {}
 
     def show(
@@ -106,9 +101,7 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
         if headings != self._headings:
             self._fitted = None
         self._headings, self._keys, self._cells = headings, keys, cells
-        if self.virtual_size.height != len(keys) + 1:
-            self.virtual_size = Size(0, len(keys) + 1)
-            self.refresh(layout=True)
+        self.set_line_count(len(keys) + 1)
         self.move_to(index, reveal=index != self.cursor)
 
     def move_to(self, index: int, *, reveal: bool = True) -> None:
@@ -120,15 +113,8 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
         self.redraw()
         self.post_message(self.Moved())
 
-    def redraw(self) -> None:
-        """Refreshes the lines that would now look different."""
-        width, height = self.size
-        if stale := [y for y in range(height) if self._line(y) != self._drawn.get(y)]:
-            self.refresh(*(Region(0, y, width, 1) for y in stale))
-
     def notify_style_update(self) -> None:
         super().notify_style_update()
-        self._strips.clear()
         self._styles.clear()
 
     @property
@@ -166,8 +152,7 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
                 self.post_message(self.HeadingClicked(column))
                 return
 
-    def _line(self, y: int) -> tuple[str, tuple[Cell, ...], tuple[int, ...]]:
-        """All that decides how a line looks: its role, its cells and their widths."""
+    def line_key(self, y: int) -> Hashable:
         index, widths = self.scroll_offset.y + y - 1, tuple(self._widths)
         if y == 0:
             return "heading", tuple((heading.title, "") for heading in self._headings), widths
@@ -175,18 +160,14 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
             return "", (), ()
         return "cursor" if index == self.cursor else "", tuple(self._cells(index)), widths
 
-    def render_line(self, y: int) -> Strip:
-        role, cells, widths = self._drawn[y] = line = self._line(y)
-        room = self.scrollable_content_region.width
-        if (strip := self._strips.get((line, room))) is None:
-            segments = [Segment("▌" if role == "cursor" else " ", self._style(role, "busy"))]
-            for (text, tone), width in zip(cells, widths, strict=True):
-                if width:
-                    shown = _clipped(GLYPHS[tone] + plain(text) if text else "", width)
-                    segments.append(Segment(shown + " " * GAP, self._style(role, tone)))
-            strip = Strip(segments).adjust_cell_length(room, self._style(role, ""))
-            self._strips[line, room] = strip
-        return strip
+    def draw_line(self, y: int, key: Any, width: int) -> Strip:
+        role, cells, widths = key
+        segments = [Segment("▌" if role == "cursor" else " ", self._style(role, "busy"))]
+        for (text, tone), room in zip(cells, widths, strict=True):
+            if room:
+                shown = _clipped(GLYPHS[tone] + plain(text) if text else "", room)
+                segments.append(Segment(shown + " " * GAP, self._style(role, tone)))
+        return Strip(segments).adjust_cell_length(width, self._style(role, ""))
 
     def _style(self, role: str, tone: Tone) -> Style:
         if (role, tone) not in self._styles:

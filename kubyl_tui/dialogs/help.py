@@ -17,7 +17,8 @@ def offered(screen: Screen[Any]) -> list[tuple[str, Binding, Any]]:
             keys = found.setdefault(binding.id, ([], binding, node))[0]
             keys.append(screen.app.get_key_display(binding))
     listed = [(" ".join(keys), binding, node) for keys, binding, node in found.values()]
-    return sorted(listed, key=lambda entry: not entry[1].show)
+    # What can be done here comes before the keys that only move about.
+    return sorted(listed, key=lambda entry: not (entry[1].show or entry[1].tooltip))
 
 
 class HelpScreen(ModalScreen[None]):

@@ -32,7 +32,11 @@ class LiveScreen(Screen[None], inherit_bindings=False):
         self.host.listeners.append(self._schedule_update)
         self.set_interval(1, self.update)
         self.view.take_focus()
-        self.update()
+        self.view.describe()
+        self.draw()
+        # Connecting loads libraries, which would hold up the first frame.
+        self._update_due = True
+        self.call_after_refresh(self.update)
 
     def on_unmount(self) -> None:
         if self._schedule_update in self.host.listeners:

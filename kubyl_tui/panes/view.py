@@ -27,38 +27,38 @@ from widgets.plain import plain
 from widgets.table import Cell, Heading, Table
 
 SIDE_BY_SIDE_COLUMNS = 150
+COMMON_BINDINGS = [
+    Binding("y", "yaml", "YAML", id="yaml", tooltip="Show the objects behind this row"),
+    Binding(
+        "slash",
+        "filter",
+        "Filter",
+        id="filter",
+        tooltip="Filter rows; ! inverts",
+        priority=True,  # Or the letters that arrive with it would be lost.
+    ),
+    Binding("enter", "details", "Details", show=False, id="details", tooltip="Enlarge details"),
+    Binding("escape", "back", "Back", show=False, id="back", tooltip="Also clears the filter"),
+    Binding("Y", "copy", "Copy", show=False, id="copy", tooltip="Copy this row's cells"),
+    Binding("N", "sort('Name')", "Sort by name", show=False, id="sort.name"),
+    Binding("A", "sort('Age')", "Sort by age", show=False, id="sort.age"),
+    Binding("S", "sort('Status')", "Sort by status", show=False, id="sort.status"),
+]
 
 
 class PaneView(Vertical, Generic[Row]):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("y", "yaml", "YAML", id="yaml", tooltip="Show the objects behind this row"),
-        Binding(
-            "slash",
-            "filter",
-            "Filter",
-            id="filter",
-            tooltip="Filter rows; ! inverts",
-            priority=True,  # Or the letters that arrive with it would be lost.
-        ),
-        Binding("enter", "details", "Details", show=False, id="details", tooltip="Enlarge details"),
-        Binding("escape", "back", "Back", show=False, id="back", tooltip="Also clears the filter"),
-        Binding("Y", "copy", "Copy", show=False, id="copy", tooltip="Copy this row's cells"),
-        Binding("N", "sort('Name')", "Sort by name", show=False, id="sort.name"),
-        Binding("A", "sort('Age')", "Sort by age", show=False, id="sort.age"),
-        Binding("S", "sort('Status')", "Sort by status", show=False, id="sort.status"),
-    ]
     DEFAULT_CSS = """
     PaneView {
         & > Blocks { margin: 0 1 1 1; max-height: 14; }
         Table { height: auto; min-height: 30%; max-height: 60%; }
         #about { height: 1fr; padding-left: 1; border-top: solid $foreground 20%; }
-        #about:focus-within { border-top: solid $primary; }
+        &.-enlarged #about { border-top: solid $primary; }
         #about { border-title-color: $foreground 60%; border-title-align: right; }
         Details { width: 1fr; height: 100%; }
         &.-wide > Container { layout: horizontal; }
         &.-wide Table { width: 2fr; height: 100%; max-height: 100%; }
         &.-wide #about { width: 1fr; height: 100%; border-left: solid $foreground 20%; }
-        &.-enlarged Table, &.-empty #about { display: none; }
+        &.-enlarged Table { display: none; }
     }
     """
 
@@ -71,6 +71,8 @@ class PaneView(Vertical, Generic[Row]):
         self.about = Horizontal(*filter(None, [self.picture]), self.details, id="about")
         self.follower = SheetFollower(host, pane, self._arrange)
         self.shown: list[Row] = []
+        self.about.display = False
+        self.set_class(host.app.size.width >= SIDE_BY_SIDE_COLUMNS, "-wide", update=False)
         self._place = ""
         self._offered: object = None
         self._described: object = None
@@ -101,7 +103,7 @@ class PaneView(Vertical, Generic[Row]):
         """Catches up with the cache and the clock."""
         self.follower.catch_up()
         self.table.redraw()
-        self._describe()
+        self.describe()
 
     def _arrange(self) -> None:
         sheet, sort, query = self.follower.sheet, self.follower.sort, self.filter_bar.value
@@ -121,7 +123,7 @@ class PaneView(Vertical, Generic[Row]):
         self.table.show(headings, [sheet.keys[at] for at in indexes], self._cells)
         if settling:
             self.table.move_to(0)  # Rows that load later must not carry the cursor off the top.
-        self.set_class(not self.shown, "-empty")
+        self.about.display = bool(self.shown)
         if not self.shown and self.has_class("-enlarged"):
             self._back()
 
@@ -129,7 +131,7 @@ class PaneView(Vertical, Generic[Row]):
         row, now = self.shown[index], self.host.now()
         return [(c.text(row, now), c.tone(row) if c.tone else "") for c in self.columns]
 
-    def _describe(self) -> None:
+    def describe(self) -> None:
         row, follower, total = self.row, self.follower, len(self.follower.sheet.rows)
         said = notices(self.host, self.pane.subject, total, len(self.shown))
         if follower.bug:
@@ -230,7 +232,7 @@ class PaneView(Vertical, Generic[Row]):
         self.action_sort(self.columns[event.column].title)
 
     def on_table_moved(self) -> None:
-        self._describe()
+        self.describe()
 
     def on_input_changed(self, event: Input.Changed) -> None:
         self._arrange()
@@ -256,8 +258,10 @@ def binding_for(action: Action[Any]) -> Binding:
 def view_of(host: Host, pane: Pane[Row]) -> PaneView[Row]:
     """Textual reads bindings from the class, so each pane gets a class of its own."""
     actions: list[Action[Any]] = [*pane.actions, *pane.tab_actions]
+    taken = {action.key for action in actions}
+    common = [binding for binding in COMMON_BINDINGS if binding.key not in taken]
 
     class View(PaneView[Any]):
-        BINDINGS: ClassVar[list[BindingType]] = [binding_for(action) for action in actions]
+        BINDINGS: ClassVar[list[BindingType]] = [*map(binding_for, actions), *common]
 
     return View(host, pane)

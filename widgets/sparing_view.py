@@ -1,0 +1,52 @@
+"""A scrolling widget that draws each line once, and repaints only the lines that changed."""
+
+from collections.abc import Hashable
+from typing import Any
+
+from textual.cache import LRUCache
+from textual.geometry import Region, Size
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+
+class SparingView(ScrollView):
+    def __init__(self, *, id: str | None = None, classes: str | None = None) -> None:
+        self._on_screen: dict[int, Hashable] = {}
+        self._strips: LRUCache[Hashable, Strip] = LRUCache(512)
+        super().__init__(id=id, classes=classes)
+
+    def line_key(self, y: int) -> Hashable:
+        """All that decides how the line at that height looks, short of styles and width."""
+        raise NotImplementedError
+
+    def draw_line(self, y: int, key: Any, width: int) -> Strip:
+        raise NotImplementedError
+
+    def render_line(self, y: int) -> Strip:
+        key = self._on_screen[y] = self.line_key(y)
+        width = self.scrollable_content_region.width
+        if (strip := self._strips.get((key, width))) is None:
+            strip = self._strips[key, width] = self.draw_line(y, key, width)
+        return strip
+
+    def redraw(self) -> None:
+        width, height = self.size
+        if stale := [y for y in range(height) if self.line_key(y) != self._on_screen.get(y)]:
+            self.refresh(*(Region(0, y, width, 1) for y in stale))
+
+    def set_line_count(self, count: int) -> None:
+        """Lays the screen out again only where that can change this widget's height."""
+        if count == (before := self.virtual_size.height):
+            return
+        self.set_reactive(ScrollView.virtual_size, Size(0, count))
+        self._scroll_update(self.virtual_size)
+        if self.styles.is_auto_height and min(count, before) <= self.app.size.height:
+            self.clear_cached_dimensions()
+            self.refresh(layout=True)
+
+    def forget_lines(self) -> None:
+        self._strips.clear()
+
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self.forget_lines()
