@@ -26,15 +26,15 @@ def supported() -> bool:
 
 def ensure_programs() -> Path:
     """The folder that holds etcd, kube-apiserver, kube-controller-manager and kubectl."""
-    return _fetched(f"kubernetes-{KUBERNETES}", f"etcd and Kubernetes {KUBERNETES}", PACKAGES)
+    return fetched(f"kubernetes-{KUBERNETES}", f"etcd and Kubernetes {KUBERNETES}", PACKAGES)
 
 
 def ensure_helm(major: int = HELM) -> Path:
     """The `helm` program of that major version."""
-    return _fetched(f"helm-{major}", f"Helm {major}", [f"kubernetes-helm {major}.*"]) / "helm"
+    return fetched(f"helm-{major}", f"Helm {major}", [f"kubernetes-helm {major}.*"]) / "helm"
 
 
-def _fetched(name: str, title: str, packages: Sequence[str]) -> Path:
+def fetched(name: str, title: str, packages: Sequence[str]) -> Path:
     if not supported():
         raise SandboxError("the sandbox's programs exist only for Linux on x86-64")
     import fcntl

@@ -59,6 +59,12 @@ class OnTerminal:
             assert time.monotonic() < deadline, f"no {pattern!r} in {text[-2000:]}"
             self._read()
 
+    def rest(self, seconds):
+        """Keeps reading, as a terminal would."""
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline:
+            self._read()
+
     def wait(self, seconds=30):
         deadline = time.monotonic() + seconds
         while self.process.poll() is None:
