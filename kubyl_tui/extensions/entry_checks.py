@@ -16,7 +16,7 @@ from kubyl_tui.review.findings import Finding, Level, Section, Unread
 from kubyl_tui.review.upgrade import Surroundings, Upgrade
 
 INELIGIBLE = "ineligible"
-_LEVELS = {Weight.BLOCKS: Level.BLOCKER, Weight.DOUBT: Level.UNCHECKED}
+_LEVELS = {Weight.DOUBT: Level.UNCHECKED, Weight.ADVICE: Level.INFO}
 
 
 def move_to(extension: Extension, bundle: CatalogBundle) -> Move:
@@ -43,8 +43,8 @@ def entry_findings(
     for message in obstacles(extension, bundle, support):
         yield finding(Level.BLOCKER, INELIGIBLE, message)
     for reason in bundle.eligibility(support).reasons:
-        if reason.weight != Weight.BLOCKS:
-            yield finding(_LEVELS.get(reason.weight, Level.INFO), reason.rule, reason.message)
+        if reason.weight in _LEVELS:
+            yield finding(_LEVELS[reason.weight], reason.rule, reason.message)
     if extension.installed and order(bundle.version) < order(extension.version):
         yield finding(Level.WARNING, "downgrade", f"This is a downgrade from {extension.version}.")
     notices = {f"package {package.name}": package.deprecation, bundle.name: bundle.deprecation}

@@ -17,7 +17,7 @@ from kubyl_tui.extensions.resolution import Choice
 from kubyl_tui.review.bundle import Bundle, check_size
 from kubyl_tui.review.crd import Crd
 from kubyl_tui.review.crd_changes import CrdPair, crd_findings
-from kubyl_tui.review.findings import Finding, Level, Unread
+from kubyl_tui.review.findings import Finding, Level, Section, Unread
 from kubyl_tui.review.instances import instance_findings
 from kubyl_tui.review.rbac import rbac_findings
 from kubyl_tui.review.upgrade import Surroundings, Upgrade
@@ -82,6 +82,10 @@ def _bundle(record: Json) -> Bundle | Unread:
 async def manifest_findings(
     source: Source, extension: Extension, upgrade: Upgrade, progress: Callable[[str], None]
 ) -> list[Finding]:
+    if isinstance(upgrade.new, Unread):
+        instances = " existing instances," * bool(extension.installed)
+        what = f"its CRD schemas,{instances} permissions, images and webhooks"
+        return [upgrade.new.finding(Section.PLAN, "manifests", extension.package, what)]
     watched = [extension.watch_namespace]
     around = Surroundings(extension.namespace, groups=[{"spec": {"targetNamespaces": watched}}])
 

@@ -4,16 +4,17 @@ import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from kubyl_kube.objects import dig
 from kubyl_kube.source import Source
 from kubyl_tui.extensions import entry_checks
 from kubyl_tui.extensions.collisions import collisions
 from kubyl_tui.extensions.contents import Catalog
+from kubyl_tui.extensions.eligibility import Support, watch_problem
 from kubyl_tui.extensions.entry_checks import kind_of, provided
 from kubyl_tui.extensions.extension import Extension
 from kubyl_tui.extensions.holdings import Holding, holdings, owned_crds
 from kubyl_tui.extensions.manifest_checks import manifest_findings, read_upgrade
-from kubyl_tui.extensions.resolution import Choice, course, offers
-from kubyl_tui.extensions.support import Support
+from kubyl_tui.extensions.resolution import Choice, course, offers, resolve
 from kubyl_tui.review.crd import Crd
 from kubyl_tui.review.crd_changes import CrdPair
 from kubyl_tui.review.findings import (
@@ -63,10 +64,13 @@ async def review_change(
     catalogs: Sequence[Catalog] | Unread,
     support: Support,
     progress: Callable[[str], None] = lambda doing: None,
+    before: Extension | None = None,
 ) -> ChangeReview:
     """Raises only for a version that is no range. What cannot be read is `unchecked`."""
     review = ChangeReview(extension)
     await asyncio.to_thread(_plot, review, catalogs, support)
+    if before:
+        _other_settings(review, before)
     if review.moves:
         progress("Reading its CRDs")
         await _inspect(source, review, support, progress)
@@ -99,10 +103,30 @@ def _plot(review: ChangeReview, catalogs: Sequence[Catalog] | Unread, support: S
         review.moves.append(choice)
         if entry_checks.obstacles(extension, choice.bundle, support):
             return  # The resolver does not fall back to an older bundle.
+    if not (moves or refusal) and isinstance(
+        same := resolve(extension, offered, extension.installed), Choice
+    ):
+        modes = same.bundle.traits.modes
+        if problem := watch_problem(modes, extension.namespace, extension.watch_namespace):
+            review.note(Level.BLOCKER, "watch-namespace", problem)
     if refusal:
         hop = f" and is {extension.version} or one hop from it"
         edges = extension.installed and not (extension.self_certified or refusal.tied)
         review.note(Level.BLOCKER, "resolution", f"OLM v1 will fail: {refusal}{hop * bool(edges)}.")
+
+
+def _other_settings(review: ChangeReview, before: Extension) -> None:
+    after = review.extension
+    if after.self_certified and not before.self_certified:
+        message = "With SelfCertified, it takes any version that fits, edge or not, even a lower."
+        review.note(Level.WARNING, "self-certified", message)
+    if before.checks_crds and not after.checks_crds:
+        message = "With the CRD safety check off, a change that loses data is applied too."
+        review.note(Level.WARNING, "crd-safety", message)
+    for name in ("config", "serviceAccount"):
+        if dig(before.obj, "spec", name) != dig(after.obj, "spec", name):
+            message = f"Could not check how the operator takes the change to spec.{name}."
+            review.note(Level.UNCHECKED, "settings", message)
 
 
 async def _inspect(
@@ -132,9 +156,6 @@ async def _inspect(
         if not isinstance(live, Unread) and (choice is not first or not upgrade.crds):
             findings += entry_checks.version_findings(live, choice.bundle)
     findings += await manifest_findings(source, extension, upgrade, progress)
-    if isinstance(upgrade.new, Unread):
-        what = "its CRDs' schemas" + " or their instances" * bool(extension.installed)
-        findings.append(upgrade.new.finding(Section.CRDS, "crd", extension.package, what))
     if review.moves[1:]:
         later = Unread("only the first hop's manifests are compared")
         what = "schemas, permissions and images in the later hops"

@@ -24,6 +24,7 @@ class SelectedCatalogs(Lookup):
 
     def __init__(self, cache: Cache) -> None:
         super().__init__(cache)
+        self.queries = kinds.SUPPORT  # Only the details need them, so `get` does not ask.
         self._contents = CatalogContents.of(cache)
         self._contents.followers.append(self._mirror)
 
@@ -107,7 +108,7 @@ def _to_json(line: Line) -> Json:
 
 SUBJECT: Subject[Line] = Subject(
     queries=(kinds.EXTENSIONS,),
-    extras=(kinds.CATALOGS, *kinds.SUPPORT),
+    extras=(kinds.CATALOGS,),
     lookups=(SelectedCatalogs,),
     rows=lines,
     key=lambda line: line.extension.name,

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from kubyl_kube.cache import Cache
-from kubyl_kube.client import Client
 from kubyl_kube.errors import NotServed
+from kubyl_kube.kinds import CRDS
 from kubyl_kube.objects import Json, dig, mappings_at
 from kubyl_tui.extensions import kinds
 
@@ -27,13 +27,13 @@ class Support:
         """From the feeds in `kinds.SUPPORT`, loaded or not."""
         issuer: str | None = next((name for q, name in _ISSUERS.items() if cache[q].objects), None)
         # A dump may just have left a CRD out.
-        live = isinstance(cache.source, Client)
-        if not issuer and live and all(cache[query].loaded for query in _ISSUERS):
+        whole = cache.source.is_complete(CRDS)
+        if not issuer and whole and all(cache[query].loaded for query in _ISSUERS):
             issuer = ""
         if crds := cache.objects(kinds.EXTENSION_CRD):
             return cls.from_crd(crds[0], issuer)
         unserved = isinstance(cache[kinds.EXTENSIONS].error, NotServed)
-        if unserved or (live and cache[kinds.EXTENSION_CRD].loaded):
+        if unserved or (whole and cache[kinds.EXTENSION_CRD].loaded):
             return cls.standard(issuer)
         return cls(issuer=issuer)
 

@@ -15,14 +15,14 @@ from kubyl_tui.extensions.subject import Line
 from kubyl_tui.host import Host
 from widgets.details import Card
 
-VERSION_HINT = "An exact version pins it. A range (~1.2), or nothing, upgrades by itself."
+VERSION_HINT = "Exact pins it. Empty or a range (~1.2) upgrades itself."
 
 
 async def _offer(host: Host, title: str, before: Extension, after: Extension) -> bool:
     if after.obj["spec"] == before.obj["spec"]:
         raise BadInput("That is what it asks for already.")
-    version_range(after.wanted)
-    review = await reviewed(host, after)
+    version_range(after.wanted)  # A bad one is refused even when no catalog can be read.
+    review = await reviewed(host, after, before)
     plan = writes.change(host.session.writer(), title, review)
     word = before.name if review.needs_typing else ""
     summary = review_cards(review, before)

@@ -87,13 +87,13 @@ class _Draft:
             ),
             "account": Field(
                 "Account",
-                "A service account there that may create the whole bundle.",
+                "A service account there that may create the bundle.",
                 hidden=self.support.needs_account is False,
                 default=f"{values['name']}-installer" if self.support.needs_account else "",
             ),
             "watch": Field(
-                "Watch (TP)",
-                "Technology Preview: one namespace to watch. Empty means all.",
+                "Watch",
+                "Technology Preview: one namespace. Empty watches all.",
                 hidden=self.support.watch_namespace is False
                 or (modes is not None and not {OWN, SINGLE} & set(modes)),
                 default=values["namespace"] if needs_own else "",
@@ -119,7 +119,7 @@ class _Draft:
         if isinstance(choice, str) or (
             isinstance(choice, Choice) and obstacles(extension, choice.bundle, self.support)
         ):
-            raise BadInput("Refused, for the reason below.")
+            raise BadInput(f"Refused: {extension.package} {extension.wanted}")
         if self.support.needs_account and not extension.account:
             raise BadInput("This cluster's OLM v1 needs a service account.")
         return extension

@@ -39,12 +39,16 @@ async def read_catalogs(host: Host, wanted: Callable[[Catalog], bool]) -> None:
     await CatalogContents.of(host.cache).read(wanted)
 
 
-async def reviewed(host: Host, extension: Extension) -> ChangeReview:
+async def reviewed(
+    host: Host, extension: Extension, before: Extension | None = None
+) -> ChangeReview:
     async def work(progress: Callable[[str], None]) -> ChangeReview:
         progress("Reading the catalogs")
         await read_catalogs(host, lambda catalog: extension.selects(catalog.obj))
         catalogs, support = known_catalogs(host.cache), Support.of(host.cache)
-        return await review_change(host.session.source, extension, catalogs, support, progress)
+        return await review_change(
+            host.session.source, extension, catalogs, support, progress, before
+        )
 
     return await with_progress(host, work, f"Reviewing {extension.name}")
 

@@ -63,11 +63,8 @@ async def test_review(bundles, asked, verdict, checks):
 
 async def test_what_the_catalog_lacks_is_unchecked():
     found = await review()
-    assert {f.check for f in found.findings if f.level == "unchecked"} == {
-        "crd",
-        "rbac",
-        "workload",
-    }
+    (only,) = found.findings
+    assert (only.level, only.check) == ("unchecked", "manifests")
 
 
 @pytest.mark.parametrize(
@@ -78,6 +75,25 @@ async def test_what_the_catalog_lacks_is_unchecked():
 async def test_an_upgrade_whose_losses_are_unknown_needs_the_name(blind):
     found = await review(**blind)
     assert (found.verdict, found.needs_typing, found.losses) == ("unchecked", True, [])
+
+
+@pytest.mark.parametrize(
+    ("spec", "verdict", "checks"),
+    [
+        ({"config": {"inline": {"watchNamespace": "ops"}}}, "blocked", {"watch-namespace"}),
+        ({"config": {"inline": {"deploymentConfig": {}}}}, "unchecked", set()),
+        (
+            {"install": {"preflight": {"crdUpgradeSafety": {"enforcement": "None"}}}},
+            "risky",
+            {"crd-safety"},
+        ),
+    ],
+)
+async def test_an_edit_that_moves_nothing_is_not_thereby_clean(spec, verdict, checks):
+    before, catalogs = extension("1.0.0", version="1.0.0"), [catalog(kite(stable=CHAIN))]
+    after = before.with_spec(before.obj["spec"] | spec)
+    found = await review_change(Dump(WORLD), after, catalogs, Support(), before=before)
+    assert (found.verdict, grave(found), found.moves) == (verdict, checks, [])
 
 
 def test_only_more_loss_outdates_a_preview():
