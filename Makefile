@@ -21,7 +21,7 @@ format: .venv/installed
 
 bench: .venv/installed
 	$(BIN)/python -m compileall -q kubyl_kube kubyl_tui reconciler widgets
-	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks $(ONLY)
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

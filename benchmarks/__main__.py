@@ -1,6 +1,7 @@
+"""Runs the benchmarks named on the command line, or all, each in a process of its own."""
+
 import subprocess
 import sys
 
-for name in ("tabs", "review", "reconciler"):
-    print(f"\n## {name}", flush=True)
+for name in sys.argv[1:] or ("peers", "rollout", "keys", "review", "fleet", "wide", "churn"):
     subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)

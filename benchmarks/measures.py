@@ -9,15 +9,15 @@ from statistics import median, quantiles
 RUNS = int(os.environ.get("BENCH_RUNS", "7"))
 
 
-def in_turn(**measures):
+def in_turn(runs=RUNS, /, **measures):
     """Runs each once unrecorded, then all in turn. Each gives a number or a tuple of them."""
-    rounds = [[measure() for measure in measures.values()] for _ in range(RUNS + 1)][1:]
-    return {
-        name: tuple(map(median, zip(*runs, strict=True)))
-        if isinstance(runs[0], tuple)
-        else median(runs)
-        for name, runs in zip(measures, zip(*rounds, strict=True), strict=True)
-    }
+    rounds = [[measure() for measure in measures.values()] for _ in range(min(runs, RUNS) + 1)][1:]
+    return dict(zip(measures, map(_middle, zip(*rounds, strict=True)), strict=True))
+
+
+def _middle(results):
+    several = isinstance(results[0], tuple)
+    return tuple(map(median, zip(*results, strict=True))) if several else median(results)
 
 
 def command(env, *argv, expect="", allowed=(0,)):

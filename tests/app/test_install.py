@@ -33,12 +33,13 @@ def sources(tmp_path_factory, pytestconfig):
         run("git", *command, cwd=clone)
     run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", "dist", ".", cwd=clone)
     wheel = next(clone.glob("dist/*.whl"))
-    return {"wheel": wheel.as_uri(), "git": f"git+{clone.as_uri()}"}
+    return {"wheel": wheel.as_uri(), "git": f"git+file://localhost{clone}"}
 
 
 def with_pip(requirement, folder, pins):
-    run(sys.executable, "-m", "venv", folder)
-    run(folder / "bin/pip", "install", "--no-compile", "--constraint", pins, requirement)
+    run(sys.executable, "-m", "venv", "--without-pip", folder)
+    pip = sys.executable, "-m", "pip", "--python", folder / "bin/python"
+    run(*pip, "install", "--no-compile", "--constraint", pins, requirement)
 
 
 def with_uv(requirement, folder, pins):
