@@ -141,6 +141,8 @@ class Host:
     async def show(self, screen: Screen[Result]) -> Result:
         """Opens a screen and waits until it is dismissed. Only for use in a worker."""
         self._awaited.append(screen)
+        if isinstance(screen, ConfirmDialog):
+            self.app.clear_notifications()  # A toast would cover the question on a small screen.
         try:
             return await self.app.push_screen_wait(screen)
         finally:

@@ -4,7 +4,7 @@ from argparse import Namespace
 
 import shtab
 
-from kubyl_tui.cli import parser
+from kubyl_tui.arguments import parser
 
 
 async def run(args: Namespace) -> int:

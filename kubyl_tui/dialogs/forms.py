@@ -70,7 +70,8 @@ class Form(ModalScreen[Values | None]):
         self.heading, self.error, self._notes, self._submit = title, error, notes, submit
         self._fields_for = fields if callable(fields) else lambda values: fields
         self.values: Values = defaultdict(str, values)
-        self._given = set(values)
+        self.given = set(values)
+        """The fields that no longer follow their defaults."""
         self.fields: Mapping[str, Field] = {}
         self._settle()
 
@@ -79,7 +80,7 @@ class Form(ModalScreen[Values | None]):
         for _ in range(len(self._fields_for(self.values)) + 1):
             self.fields, before = self._fields_for(self.values), dict(self.values)
             for name, field in self.fields.items():
-                value = self.values[name] if name in self._given else field.default
+                value = self.values[name] if name in self.given else field.default
                 if field.options and value not in field.options:
                     value = field.default if field.default in field.options else field.options[0]
                 self.values[name] = value
@@ -125,7 +126,7 @@ class Form(ModalScreen[Values | None]):
                 widget.offer(field.options or [value], value)
             elif isinstance(widget, Input):
                 widget.suggester = SuggestFromList(map(plain, field.suggestions))
-                if name not in self._given:
+                if name not in self.given:
                     widget.value = plain(value)
         blocks = [Card(self.error, tone="error")] if self.error else []
         self.query_one(Blocks).show(shown := [*blocks, *self._notes(self.values)])
@@ -138,7 +139,7 @@ class Form(ModalScreen[Values | None]):
             typed = isinstance(widget, Input) and not widget.password
             if (value := widget.value.strip() if typed else widget.value) != self.values[name]:
                 self.values[name] = value
-                self._given.add(name)
+                self.given.add(name)
         self._settle()
         self._show()
 
@@ -173,8 +174,8 @@ async def ask(
 ) -> Values | None:
     """The values that succeeded. The form comes back as typed if `attempt` raises or is False."""
     error = ""
-    while typed := await host.show(Form(title, fields, values, error, notes, submit)):
-        values, error = typed, ""
+    while typed := await host.show(form := Form(title, fields, values, error, notes, submit)):
+        values, error = {name: typed[name] for name in form.given}, ""
         try:
             if await attempt(typed) is not False:
                 return typed

@@ -7,7 +7,7 @@ from copy import deepcopy
 import pytest
 
 from kubyl_kube.objects import name_of
-from kubyl_tui.cli import parse_args
+from kubyl_tui.arguments import parse_args
 from kubyl_tui.sandbox.samples import sample_objects
 from kubyl_tui.settings import settings_path
 from tests.support.cluster import eventually
