@@ -1,5 +1,7 @@
 """Driving the install and uninstall dialogs by keys."""
 
+import re
+
 from kubyl_tui.dialogs.forms import Form
 from tests.support.cluster import eventually
 from tests.support.screens import checked, screen_text, select, shows
@@ -41,7 +43,7 @@ async def agree(pilot, word=""):
     assert (dialog.word, dialog.passed) == (word, True), said
     await pilot.press(*([*word, "enter"] if word else "y"))
     await eventually(lambda: pilot.app.screen is not dialog)
-    return said
+    return " ".join(re.sub("[│┃▎]", " ", said).split())
 
 
 async def told(pilot, text):

@@ -224,7 +224,7 @@ async def test_a_namespace_admin_installs_there_and_is_told_who_must_approve(pla
         await shows(pilot, "not allowed to create operatorgroups")
         await fill(pilot, namespace="team-b")
         await pilot.press("enter")
-        assert "You may not approve plans here" in await agree(pilot)
+        assert "approve plans here (RBAC)" in await agree(pilot)
         await shows(pilot, "✓ Create the Subscription")
     assert list(map(namespace_of, await client.list_all(SUBSCRIPTIONS))) == ["team-b"]
 
