@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from kubyl_tui.extensions.extension import Installed
 from kubyl_tui.extensions.packages import CatalogBundle, Package, preference
-from kubyl_tui.extensions.ranges import skip_range
-from kubyl_tui.extensions.versions import order, parse
+from kubyl_tui.extensions.ranges import skip_range, skip_span
+from kubyl_tui.extensions.versions import Version, order, parse
 
 
 class Hop(NamedTuple):
@@ -27,6 +27,9 @@ class Edges:
     def __init__(self, package: Package, channels: tuple[str, ...]) -> None:
         self._named: dict[str, list[Hop]] = defaultdict(list)
         self._ranged: dict[str, list[Hop]] = defaultdict(list)
+        self._numbered: dict[Version | None, list[CatalogBundle]] = defaultdict(list)
+        for member in package.versions(*channels):
+            self._numbered[parse(member.version)].append(member)
         for channel in package.channels.values():
             for entry in channel.entries if not channels or channel.name in channels else ():
                 if not (bundle := package.bundles.get(entry.name)):
@@ -37,18 +40,25 @@ class Edges:
                     self._named[skipped].append(Hop(bundle, "skips", channel.name))
                 if entry.skip_range:
                     self._ranged[entry.skip_range].append(Hop(bundle, "skipRange", channel.name))
+        self._spans = [(*skip_span(text), text) for text in self._ranged]
+
+    def at(self, version: str) -> list[CatalogBundle]:
+        """The bundles of exactly that version."""
+        alike = self._numbered.get(parse(version), ())
+        return [bundle for bundle in alike if order(bundle.version) == order(version)]
 
     def successors(self, installed: Installed) -> list[Hop]:
         """One hop for each bundle, the one that OLM v1 prefers first."""
-        return self._leaving(installed, {installed.name}, dict(self._ranged))
+        return self._leaving(installed, {installed.name}, set())
 
     def path_from(self, installed: Installed) -> list[Hop]:
         """The fewest hops to the best version that can be reached; empty if none is newer."""
         came_by: dict[str, tuple[Hop, str] | None] = {installed.name: None}
-        waiting, unused = [installed], dict(self._ranged)
+        waiting = [installed]
+        spent: set[str] = set()
         reached: list[CatalogBundle] = []
         for start in waiting:
-            for hop in self._leaving(start, came_by, unused):
+            for hop in self._leaving(start, came_by, spent):
                 came_by[hop.bundle.name] = hop, start.name
                 waiting.append(hop.installed)
                 reached.append(hop.bundle)
@@ -60,13 +70,15 @@ class Edges:
             name = step[1]
         return path[::-1]
 
-    def _leaving(
-        self, start: Installed, known: Container[str], ranged: dict[str, list[Hop]]
-    ) -> list[Hop]:
-        """A range that matches is taken out of `ranged`: all that it leads to is then known."""
+    def _leaving(self, start: Installed, known: Container[str], spent: set[str]) -> list[Hop]:
+        """A range that matches joins `spent`: all that it leads to is then known."""
         version = parse(start.version)
-        matched = [text for text in ranged if version and skip_range(text)(version)]
-        by_range = [hop for text in matched for hop in ranged.pop(text)]
+        near = [text for low, high, text in self._spans if version and low <= version <= high]
+        matched = [
+            text for text in near if text not in spent and version and skip_range(text)(version)
+        ]
+        spent.update(matched)
+        by_range = [hop for text in matched for hop in self._ranged[text]]
         hops: dict[str, Hop] = {}
         for hop in [*self._named.get(start.name, ()), *by_range]:
             if hop.bundle.name not in known:

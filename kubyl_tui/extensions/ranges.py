@@ -20,6 +20,8 @@ _COMPARISONS = {
     "<": operator.lt,
     "<=": operator.le,
 }
+_LOWER, _UPPER = (operator.eq, operator.ge, operator.gt), (operator.eq, operator.le, operator.lt)
+_LEAST, _GREATEST = Version(-1, 0, 0), Version(10**21, 0, 0)
 _PART = r"([0-9]{1,20}|[xX*])"
 _NUMBERS = rf"v?{_PART}(?:\.{_PART})?(?:\.{_PART})?(?:-({DOTTED}))?(?:\+{DOTTED})?"
 _TERM = re.compile(rf"(!=|>=|=>|<=|=<|~>|[=><~^]|){_NUMBERS}")
@@ -29,6 +31,19 @@ _SYNONYMS = {"": "=", "=>": ">=", "=<": "<=", "~>": "~"}
 @lru_cache(maxsize=2**14)
 def skip_range(text: str) -> Test:
     """A channel entry's `skipRange`, in blang/semver's grammar. A bad range matches nothing."""
+    groups = _groups(text)
+    return lambda version: any(all(holds(version, to) for holds, to in group) for group in groups)
+
+
+def skip_span(text: str) -> tuple[Version, Version]:
+    """No version outside these two is in the range: a quick test to make before the full one."""
+    groups = _groups(text)
+    lows = [max((to for holds, to in g if holds in _LOWER), default=_LEAST) for g in groups]
+    highs = [min((to for holds, to in g if holds in _UPPER), default=_GREATEST) for g in groups]
+    return min(lows, default=_GREATEST), max(highs, default=_LEAST)
+
+
+def _groups(text: str) -> list[list[_Bound]]:
     groups: list[list[_Bound]] = [[]]
     # The library drops words of one character.
     for word in (w for w in re.sub(r"(?<=[<>=]) +", "", text).split(" ") if len(w) > 1):
@@ -37,9 +52,8 @@ def skip_range(text: str) -> Test:
         elif bounds := _bounds(word):
             groups[-1] += bounds
         else:
-            return lambda version: False
-    usable = groups if all(groups) else []
-    return lambda version: any(all(holds(version, to) for holds, to in group) for group in usable)
+            return []
+    return groups if all(groups) else []
 
 
 def _bounds(word: str) -> list[_Bound]:

@@ -73,11 +73,11 @@ def _candidates(
     extension: Extension, package: Package, installed: Installed | None
 ) -> list[CatalogBundle]:
     allowed = version_range(extension.wanted)
-    bundles = package.versions(*extension.channels)
     if installed and not extension.self_certified:
-        hops = edges_of(package, extension.channels).successors(installed)
-        same = [bundle for bundle in bundles if order(bundle.version) == order(installed.version)]
-        bundles = [*same, *(hop.bundle for hop in hops)]
+        edges = edges_of(package, extension.channels)
+        bundles = [*edges.at(installed.version), *(h.bundle for h in edges.successors(installed))]
+    else:
+        bundles = package.versions(*extension.channels)
     return [each for each in bundles if (version := parse(each.version)) and allowed(version)]
 
 

@@ -51,7 +51,11 @@ def _path(line: Line, support: Support) -> Iterator[Card]:
     if not extension.installed:
         return
     if outlook.unknown:
-        yield Card("The upgrade path is unknown", [f"Because {outlook.unknown}."], "unknown")
+        yield Card(
+            "The upgrade path is unknown",
+            [f"{outlook.unknown[0].upper()}{outlook.unknown[1:]}."],
+            "unknown",
+        )
         return
     lines, version = [], extension.version
     for hop in outlook.path:

@@ -10,11 +10,14 @@ from kubyl_kube.documents import read_file
 from kubyl_kube.errors import ApiError, BadInput, KubeError
 from kubyl_kube.kinds import CRDS, NAMESPACES, SERVICES
 from kubyl_kube.objects import Resource
+from kubyl_tui.dialogs.extensions.cards import loss_cards
 from kubyl_tui.extensions import catalogd, indexing, kinds, store
 from kubyl_tui.extensions.contents import CatalogContents
 from kubyl_tui.extensions.eligibility import Support
 from kubyl_tui.extensions.extension import Extension
+from kubyl_tui.extensions.holdings import holdings, owned_crds
 from kubyl_tui.extensions.review import review_change
+from kubyl_tui.extensions.writes import losses_of
 from kubyl_tui.sandbox.crds import OPEN, crd, new
 from kubyl_tui.sandbox.loader import load_objects
 from kubyl_tui.session import Session
@@ -197,6 +200,27 @@ async def test_embedded_manifests_get_the_full_review(client, serve):
     second = Extension(extension(version="1.0.0").obj | {"metadata": {"name": "second"}})
     assert (await levels(second))["collision"] == "blocker"
     await client.delete(CRDS.ref(str(KITES)))
+
+
+async def test_what_a_user_may_not_count_is_unknown(plane, client, serve):
+    gliders = replace(KITES, plural="gliders", kind="Glider")
+    held = new(gliders, "white", "ops")
+    held["metadata"]["finalizers"] = ["kite.example.com/land"]
+    await load_objects(client, [owned_by("glider", crd(gliders, {"v1": OPEN})), held], apply=True)
+    glider = extension("1.0.0", package="glider")
+    stranger = Client.connect(replace(plane.target, as_user="visitor"))
+    seen = [
+        await losses_of(client, glider),
+        await losses_of(stranger, glider),
+        await holdings(stranger, await owned_crds(client, glider)),
+    ]
+    await stranger.close()
+    assert [card.title for losses in seen for card in loss_cards(losses)] == [
+        "1 CRD and 1 instance will be deleted, in every namespace",
+        "Finalizers hold 1 instance",
+        "What will be lost could not be counted",
+        "1 CRD and an unknown number of instances will be deleted, in every namespace",
+    ]
 
 
 async def test_real_embedded_manifests_are_read(serve):

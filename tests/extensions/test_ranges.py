@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kubyl_kube.errors import BadInput
-from kubyl_tui.extensions.ranges import is_pin, skip_range, version_range
+from kubyl_tui.extensions.ranges import is_pin, skip_range, skip_span, version_range
 from kubyl_tui.extensions.versions import order, parse
 
 # A range, the versions in it, and some that are not.
@@ -43,6 +43,9 @@ VERSION_RANGES = [
 def test_range(grammar, text, inside, outside):
     matched = [v for v in f"{inside} {outside}".split() if grammar(text)(parse(v))]
     assert matched == inside.split()
+    if grammar is skip_range:
+        low, high = skip_span(text)
+        assert all(low <= parse(version) <= high for version in matched)
 
 
 @pytest.mark.parametrize("text", ["latest", ">=", "1.2.3.4", "1 ||", "1,,2", "1." * 40])
