@@ -10,6 +10,7 @@ from kubyl_tui.doctor import reading
 from kubyl_tui.doctor.examination import Report, examine
 from kubyl_tui.doctor.findings import Finding, Level, to_json
 from kubyl_tui.doctor.subject import SUBJECT, TONES
+from kubyl_tui.extensions.kinds import EXTENSIONS
 from kubyl_tui.operators import queries
 from kubyl_tui.session import Session
 from kubyl_tui.subjects import failures
@@ -24,9 +25,10 @@ async def run(args: Namespace) -> int:
         await cache.load(reading.ALWAYS)
         if not SUBJECT.installed(cache):
             raise KubeError(queries.NO_OLM)
-        essential = (queries.SUBSCRIPTIONS, queries.CSVS)
-        if all(failures(cache, [query]) for query in essential):
-            raise KubeError("; ".join(failures(cache, essential)))
+        essential = (queries.SUBSCRIPTIONS, queries.CSVS, EXTENSIONS)
+        failed = failures(cache, essential)
+        if failed and not any(cache[query].loaded for query in essential):
+            raise KubeError("; ".join(failed))
         report = await examine(cache)
     if args.output:
         findings = list(map(to_json, report.findings))
@@ -63,6 +65,8 @@ def _summary(report: Report, namespace: str) -> Iterator[str]:
     where = f" in {namespace}" if namespace else ""
     verdict = ", ".join(grave) or "no problem found"
     yield f"{counted(report.operators, 'operator')}{where}: {verdict}."
+    if namespace:
+        yield "Operators that are installed in other namespaces were not examined."
     yield from report.notes
     if any(finding.repairs for finding in report.findings):
         yield "Repairs are previewed and run in the app, on the cluster: kubyl-tui --tab doctor"

@@ -9,23 +9,24 @@ from kubyl_kube.client import Client
 from kubyl_kube.objects import (
     Json,
     Key,
-    annotations_of,
     condition,
     dig,
     is_true,
     key_of,
     mappings_at,
+    name_of,
+    namespace_of,
     qualified,
     text_at,
 )
 from kubyl_tui.doctor import reading
 from kubyl_tui.doctor.edits import Doubt, Edit, Repair
 from kubyl_tui.doctor.findings import Finding, Level, identity, several
-from kubyl_tui.doctor.offers import source_of
 from kubyl_tui.doctor.pods import pod_troubles
 from kubyl_tui.doctor.scene import PATIENCE_SECONDS, SETTLING_SECONDS, Answer, Scene
 from kubyl_tui.operators import queries
 from kubyl_tui.operators.catalog_health import connection_state, source_health
+from kubyl_tui.operators.catalog_use import catalog_of, keeper_of
 from kubyl_tui.operators.join import Operator
 from kubyl_tui.operators.kinds import CATALOG_SOURCES, SUBSCRIPTIONS
 from kubyl_tui.review.findings import Unread
@@ -53,7 +54,7 @@ def _catalogs_in(scene: Scene, namespace: str) -> Answer:
 
 def catalog_at(scene: Scene, key: Key) -> Answer:
     held = _catalogs_in(scene, key[0])
-    return replace(held, objects=[each for each in held.objects if key_of(each) == key])
+    return replace(held, objects=held.by(name_of).get(key[1], []))
 
 
 def catalog_findings(scene: Scene) -> Iterator[Finding]:
@@ -63,8 +64,8 @@ def catalog_findings(scene: Scene) -> Iterator[Finding]:
     for site in scene.sites:
         homes = {site.namespace}
         for op in site.subscribed.values():
-            users.setdefault(source_of(op.subscription), []).append(op)
-            homes.add(source_of(op.subscription)[0])
+            users.setdefault(catalog_of(op.subscription), []).append(op)
+            homes.add(catalog_of(op.subscription)[0])
             for health in mappings_at(op.subscription, "status", "catalogHealth"):
                 homes.add(text_at(health, "catalogSourceRef", "namespace"))
             for kind in ("CatalogSourcesUnhealthy", "ResolutionFailed"):
@@ -96,7 +97,7 @@ def catalog_findings(scene: Scene) -> Iterator[Finding]:
 def _pod_troubles(scene: Scene, key: Key) -> list[str]:
     home, name = key
     pods = replace(reading.CATALOG_PODS, namespace=home, labels=f"{reading.CATALOG_LABEL}={name}")
-    return [each.text for each in pod_troubles(scene, scene.ask(pods))]
+    return [each.text for each in pod_troubles(scene, scene.ask(pods).objects)]
 
 
 def _has_had_time(scene: Scene, catalog: Json) -> bool:
@@ -105,7 +106,9 @@ def _has_had_time(scene: Scene, catalog: Json) -> bool:
         since = dig(catalog, "status", "connectionState", "lastConnect")
         return scene.older_than(since, PATIENCE_SECONDS)
     made = dig(catalog, "metadata", "creationTimestamp")
-    return not scene.live or not made or scene.older_than(made, SETTLING_SECONDS)
+    # Another tool's dump does not say when it was taken.
+    timed = scene.live or scene.is_complete(queries.CATALOG_SOURCES, namespace_of(catalog))
+    return not timed or not made or scene.older_than(made, SETTLING_SECONDS)
 
 
 def _finding(
@@ -120,13 +123,10 @@ def _finding(
     state = connection_state(catalog) or text_at(catalog, "status", "reason")
     unused = "Nobody subscribes to it, but " if audience and not users else ""
     stops = "OLM installs and upgrades nothing in the namespaces that can see it"
-    # OpenShift makes its own catalogs again at once.
-    managed = dig(annotations_of(catalog), "operatorframework.io/managed-by")
+    keeper = keeper_of(catalog)
+    removable = bool(catalog) and not users and not keeper
     fix = f"Bring back the server at {address}" if address else "Make its pod start"
-    if managed:
-        fix += ", or disable the source in the OperatorHub named cluster."
-    else:
-        fix += "." if users else ", or delete the CatalogSource."
+    fix += f"{'' if users or keeper else ', or delete the CatalogSource'}. {keeper}".rstrip()
     return Finding(
         Level.BLOCKER if said else Level.WARNING,
         "catalog-down",
@@ -140,7 +140,7 @@ def _finding(
         fix,
         blocks=audience,
         objects=[catalog],
-        repairs=[_removal(catalog)] if catalog and not users and not managed else [],
+        repairs=[_removal(catalog)] if removable else [],
         halts=True,
     )
 
@@ -158,5 +158,5 @@ async def _unused(key: Key, client: Client) -> list[Doubt]:
     found = await list_in(client, SUBSCRIPTIONS, "")
     if isinstance(found, Unread):
         return [Doubt(f"Whether other namespaces subscribe to it is unknown: {found.why}.")]
-    users = [qualified(*key_of(each)) for each in found if source_of(each) == key]
+    users = [qualified(*key_of(each)) for each in found if catalog_of(each) == key]
     return [Doubt(f"It is the catalog of {several(users)}.", refuses=True)] if users else []

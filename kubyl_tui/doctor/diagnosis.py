@@ -1,24 +1,23 @@
 """Runs every check, and tells the culprits from the neighbours that they block."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-from kubyl_kube.feed import Query
 from kubyl_tui.doctor.catalogs import catalog_findings
 from kubyl_tui.doctor.failed_plans import plan_findings
-from kubyl_tui.doctor.findings import Finding, Level
+from kubyl_tui.doctor.findings import Finding
+from kubyl_tui.doctor.gaps import gap_findings
 from kubyl_tui.doctor.groups import group_findings
 from kubyl_tui.doctor.installs import install_findings
 from kubyl_tui.doctor.interrupted import interrupted_findings
 from kubyl_tui.doctor.journal import Entry
 from kubyl_tui.doctor.leftovers import leftover_findings
 from kubyl_tui.doctor.notes import deprecation, unexplained
+from kubyl_tui.doctor.olm_v1 import v1_findings
 from kubyl_tui.doctor.resolution import resolution_findings
 from kubyl_tui.doctor.scene import Scene, Site
 from kubyl_tui.doctor.unpacking import unpack_findings
-from kubyl_tui.operators import queries
 from kubyl_tui.review.findings import RANK
-from widgets.counts import counted
 
 _OF_GROUPS = ("no-group", "too-many-groups")
 """These fail every CSV of the namespace, with or without a Subscription."""
@@ -33,7 +32,8 @@ def diagnose(scene: Scene, interrupted: Sequence[Entry] = ()) -> list[Finding]:
         findings += _site_findings(site, cut_off=site.namespace in cut_off)
     findings += leftover_findings(scene)
     findings += interrupted_findings(scene, interrupted)
-    findings += _gaps(scene)
+    findings += v1_findings(scene)
+    findings += gap_findings(scene)
     return _ordered(findings)
 
 
@@ -45,58 +45,23 @@ def _ordered(findings: list[Finding]) -> list[Finding]:
 def _site_findings(site: Site, *, cut_off: bool) -> list[Finding]:
     findings = list(plan_findings(site))
     # A failed plan leaves its CSVs in states that are only its symptoms.
-    planned = {op.key for each in findings for op in (*each.operators, *each.blocks)}
+    planned = {id(op) for each in findings for op in (*each.operators, *each.blocks)}
     findings += [*group_findings(site), *resolution_findings(site), *unpack_findings(site)]
     for op in site.operators:
-        if op.key not in planned:
+        if id(op) not in planned:
             findings += install_findings(site, op)
-    blamed = planned | {op.key for each in findings for op in each.operators}
+    blamed = planned | {id(op) for each in findings for op in each.operators}
     # What remains of an upgrade whose new CSV was deleted has been told with its Subscription.
-    told = {op.package for op in site.subscribed.values() if op.key in blamed}
-    halting = {op.key for each in findings if each.halts for op in each.operators}
-    bystanders = [op for op in site.subscribed.values() if op.key not in halting]
+    told = {op.package for op in site.subscribed.values() if id(op) in blamed}
+    halting = {id(op) for each in findings if each.halts for op in each.operators}
+    bystanders = [op for op in site.subscribed.values() if id(op) not in halting]
     blocked = cut_off or any(each.halts or each.check == "stale-resolution" for each in findings)
     findings = [
         replace(each, blocks=bystanders) if each.halts and each.check not in _OF_GROUPS else each
         for each in findings
     ]
     for op in site.operators:
-        if op.key not in blamed and op.package not in told:
+        if id(op) not in blamed and op.package not in told:
             findings += unexplained(site, op, blocked=blocked)
         findings += deprecation(op)
     return findings
-
-
-def _gaps(scene: Scene) -> Iterator[Finding]:
-    refusals = {query: answer.refusal for query, answer in scene.listed.items()}
-    asked = {question: answer.refusal for question, answer in scene.answers.items()}
-    kinds: dict[str, list[str]] = {}
-    for question, refusal in (*refusals.items(), *asked.items()):
-        if refusal:
-            kinds.setdefault(question.resource.kind, []).append(refusal)
-    for kind, reasons in kinds.items():
-        yield Finding(
-            Level.UNCHECKED,
-            "unread",
-            (kind, "", ""),
-            f"Could not read {kind} objects, so a cause may be missing here.",
-            sorted(set(reasons))[:5],
-            "Get the right to read them, or use -n for a namespace that you can read.",
-        )
-    if not scene.live:
-        yield from _dump_gaps(scene)
-
-
-def _dump_gaps(scene: Scene) -> Iterator[Finding]:
-    def lacks(query: Query) -> bool:
-        return not scene.listed[query].objects and not scene.is_complete(query, scene.namespace)
-
-    if scene.skipped:
-        cause = f"{counted(len(scene.skipped), 'file')} of the dump could not be read."
-        fix = "Ask for those files again."
-        yield Finding(Level.UNCHECKED, "unread", ("Dump", "", ""), cause, scene.skipped[:20], fix)
-    where = f" in {scene.namespace}" if scene.namespace else ""
-    if lacks(queries.SUBSCRIPTIONS) and lacks(queries.CSVS):
-        cause = f"The dump holds no Subscription and no CSV{where}, so no operator was checked."
-        fix = "Ask for a dump that has them, such as one from `kubyl-tui dump`."
-        yield Finding(Level.UNCHECKED, "not-in-dump", ("Subscription", "", ""), cause, fix=fix)

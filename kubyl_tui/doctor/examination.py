@@ -9,7 +9,7 @@ from kubyl_kube.client import Client
 from kubyl_kube.errors import KubeError, NotInDump, NotServed
 from kubyl_kube.feed import Feed, Query
 from kubyl_kube.objects import Ref
-from kubyl_kube.source import Source
+from kubyl_kube.source import PartlyRead, Source
 from kubyl_kube.steps import several_at_once
 from kubyl_tui.doctor import journal, reading
 from kubyl_tui.doctor.diagnosis import diagnose
@@ -42,7 +42,9 @@ async def examine(
     while True:
         findings = await asyncio.to_thread(diagnose, scene, entries)
         if not (questions := list(scene.unanswered)):
-            return Report(findings, len(scene.operators), _notes(source, scene))
+            return Report(
+                findings, len(scene.operators) + len(scene.extensions), _notes(source, scene)
+            )
         progress(f"Reading {', '.join(sorted({each.resource.plural for each in questions}))}…")
         found = await several_at_once(questions, lambda question: _answer(source, question))
         answers.update(zip(questions, found, strict=True))
@@ -59,6 +61,7 @@ def _scene(cache: Cache, answers: dict[Question, Answer]) -> Scene:
     listed = {
         query: Answer(
             cache.objects(query),
+            complete=isinstance(feed.error, NotServed),
             refusal=_refusal(feed) or narrowing(cache, [query]),
             unsaved=isinstance(feed.error, NotInDump),
         )
@@ -77,6 +80,8 @@ def _is_whole(feed: Feed) -> bool:
 
 
 def _refusal(feed: Feed) -> str:
+    if isinstance(feed.error, PartlyRead):
+        return ""  # The damaged file is named once, and not for each kind that it may hold.
     where = f" in {feed.query.namespace}" if feed.query.namespace else ""
     permission = f"list {feed.query.resource}{where}"
     return Unread.of(feed.error, permission).why if feed.error and not feed.absent else ""

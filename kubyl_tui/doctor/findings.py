@@ -4,7 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from kubyl_kube.objects import Json, key_of, name_of, qualified, text_at
+from kubyl_tui.doctor import reading
 from kubyl_tui.doctor.edits import Repair
+from kubyl_tui.extensions.extension import Extension
 from kubyl_tui.operators.join import Operator
 from kubyl_tui.review.findings import Level as Level
 
@@ -14,6 +16,8 @@ PARTIAL = "The dump may be partial, so what it lacks may exist on the cluster."
 
 Identity = tuple[str, str, str]
 """Kind, namespace and name."""
+Party = Operator | Extension
+_V1_KINDS = {query.resource.kind for query in reading.OLM_V1}
 
 
 def identity(obj: Json) -> Identity:
@@ -38,9 +42,9 @@ class Finding:
     evidence: Sequence[str] = ()
     """Empty lines are left out."""
     fix: str = ""
-    operators: Sequence[Operator] = field(default=(), repr=False)
+    operators: Sequence[Party] = field(default=(), repr=False)
     """Those that are at fault, or whose own install this is about."""
-    blocks: Sequence[Operator] = field(default=(), repr=False)
+    blocks: Sequence[Party] = field(default=(), repr=False)
     """Those that only suffer from it."""
     objects: Sequence[Json] = field(default=(), repr=False)
     repairs: Sequence[Repair] = field(default=(), repr=False)
@@ -62,7 +66,8 @@ class Finding:
     @property
     def namespace(self) -> str:
         kind, namespace, name = self.culprit
-        return name if kind == "Namespace" else namespace
+        home = self.operators[0].namespace if self.operators else ""
+        return name if kind == "Namespace" else namespace or home
 
     @property
     def message(self) -> str:
@@ -86,23 +91,36 @@ class Finding:
         victims = [obj for op in self.blocks[:MOST_NAMED] for obj in _objects_of(op)]
         return self.documents() or victims
 
-    def concerns(self, asked: set[Identity]) -> bool:
-        """Whether it explains one of these objects, or may hide the explanation."""
-        if self.level == Level.UNCHECKED and not self.operators and not self.objects:
-            return True
-        return self.is_about(asked) or any(
-            identity(obj) in asked for op in self.blocks for obj in _objects_of(op)
-        )
-
     def is_about(self, asked: set[Identity]) -> bool:
         return self.culprit in asked or not asked.isdisjoint(map(identity, self.documents()))
 
 
-def _objects_of(op: Operator) -> Iterable[Json]:
+def explaining(findings: Iterable[Finding], asked: set[Identity]) -> list[Finding]:
+    """Those that explain one of these objects, or may hide the explanation."""
+    of_v1 = any(kind in _V1_KINDS for kind, _, _ in asked)
+    # All the culprits of a namespace share one list of neighbours, which is searched once.
+    searched: dict[int, bool] = {}
+
+    def concerns(finding: Finding) -> bool:
+        kind, blocks = finding.culprit[0], finding.blocks
+        if finding.level == Level.UNCHECKED and not finding.operators:
+            return kind == "Dump" or (kind in _V1_KINDS) == of_v1
+        if id(blocks) not in searched:
+            searched[id(blocks)] = any(
+                identity(o) in asked for op in blocks for o in _objects_of(op)
+            )
+        return searched[id(blocks)] or finding.is_about(asked)
+
+    return list(filter(concerns, findings))
+
+
+def _objects_of(op: Party) -> Iterable[Json]:
+    if isinstance(op, Extension):
+        return [op.obj]
     return filter(None, (op.subscription, op.newest_csv, op.csv, op.plan))
 
 
-def _name(op: Operator, home: str = "") -> str:
+def _name(op: Party, home: str = "") -> str:
     return op.package if op.namespace == home else qualified(op.namespace, op.package)
 
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from kubyl_kube.objects import Json, annotations_of, dig, is_true, name_of, text_at
+from kubyl_kube.objects import Json, dig, is_true, name_of, text_at
 from kubyl_tui.doctor import offers
 from kubyl_tui.doctor.edits import Edit, Repair
 from kubyl_tui.doctor.findings import Finding, Level, identity, several
 from kubyl_tui.doctor.scene import Site, csv_state, heading
 from kubyl_tui.operators import csvs, queries
+from kubyl_tui.operators.groups import describe, provided_by, targets_of
 from kubyl_tui.operators.join import Operator
 from kubyl_tui.operators.kinds import OPERATOR_GROUPS
 from kubyl_tui.review.install_modes import supported_modes
@@ -53,19 +54,14 @@ def _is_silent(op: Operator) -> bool:
 
 
 def _targets(group: Json) -> str:
-    listed = dig(group, "spec", "targetNamespaces")
-    if listed and isinstance(listed, list):
-        return several(list(map(str, listed)))
-    selector = dig(group, "spec", "selector", "matchLabels") or dig(
-        group, "spec", "selector", "matchExpressions"
-    )
-    return f"namespaces that match {selector}" if selector else "all namespaces"
+    chosen = dig(group, "spec", "selector") and not dig(group, "spec", "targetNamespaces")
+    return describe(targets_of(group)) + (" (by a selector)" if chosen else "")
 
 
 def _too_many(site: Site, groups: list[Json], said: list[str]) -> Finding:
     def precedence(group: Json) -> tuple[bool, str, str]:
-        in_use = bool(dig(annotations_of(group), "olm.providedAPIs"))
-        return not in_use, text_at(group, "metadata", "creationTimestamp"), name_of(group)
+        made = text_at(group, "metadata", "creationTimestamp")
+        return not provided_by(group), made, name_of(group)
 
     groups = sorted(groups, key=precedence)
     count = len(groups) if len(groups) > 1 else "several"
@@ -86,7 +82,7 @@ def _too_many(site: Site, groups: list[Json], said: list[str]) -> Finding:
 def _keep(kept: Json, groups: list[Json]) -> Repair:
     others = [group for group in groups if group is not kept]
     cautions = []
-    if any(_targets(group) != _targets(kept) for group in others):
+    if any(targets_of(group) != targets_of(kept) for group in others):
         cautions.append("The groups differ in their targets, so what operators watch may change.")
     accounts = {text_at(group, "spec", "serviceAccountName") for group in groups}
     if len(accounts) > 1:

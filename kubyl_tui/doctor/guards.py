@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from functools import partial
 
 from kubyl_kube.client import Client
 from kubyl_kube.errors import KubeError, NotServed
@@ -17,13 +18,20 @@ from kubyl_kube.objects import (
 )
 from kubyl_kube.source import Source
 from kubyl_tui.doctor import offers
-from kubyl_tui.doctor.edits import Doubt
+from kubyl_tui.doctor.edits import Doubt, Guard
 from kubyl_tui.doctor.findings import MOST_NAMED, Level, described, several
 from kubyl_tui.doctor.scene import Answer
+from kubyl_tui.operators.catalog_use import catalog_of
 from kubyl_tui.operators.kinds import CSVS, PACKAGE_MANIFESTS, SUBSCRIPTIONS
 from kubyl_tui.operators.plans import csv_names
 
 _STAYS_DOWN = "so the operator would not come back"
+
+
+def before_stopping(doomed: list[Json], subscriptions: list[Json]) -> list[Guard]:
+    """For deleting these CSVs, which these Subscriptions are to bring back."""
+    offered = [partial(_in_channel, each) for each in subscriptions]
+    return [*offered, partial(_own_no_instances, doomed)]
 
 
 async def _channel(subscription: Json, client: Client) -> Json:
@@ -34,13 +42,13 @@ async def _channel(subscription: Json, client: Client) -> Json:
     return {}
 
 
-async def in_channel(subscription: Json, client: Client) -> list[Doubt]:
+async def _in_channel(subscription: Json, client: Client) -> list[Doubt]:
     """Catalogs drop old versions, and a Subscription to one of those installs nothing."""
     name, start = (
         text_at(subscription, "spec", "name"),
         text_at(subscription, "spec", "startingCSV"),
     )
-    catalog = qualified(*offers.source_of(subscription))
+    catalog = qualified(*catalog_of(subscription))
     try:
         channel = await _channel(subscription, client)
     except KubeError as error:
@@ -88,10 +96,13 @@ async def head_would_pass(plan: Json, subscription: Json, client: Client) -> lis
     return await would_pass(plan, client)
 
 
-async def owns_no_instances(csv: Json, client: Client) -> list[Doubt]:
+async def _own_no_instances(csvs: list[Json], client: Client) -> list[Doubt]:
     """Some operators make an instance that they own, which would be collected with the CSV."""
-    deployments = mappings_at(csv, "spec", "install", "spec", "deployments")
-    doomed = {(CSVS.kind, name_of(csv))} | {("Deployment", text_at(d, "name")) for d in deployments}
+    doomed = {(CSVS.kind, name_of(csv)) for csv in csvs} | {
+        ("Deployment", text_at(each, "name"))
+        for csv in csvs
+        for each in mappings_at(csv, "spec", "install", "spec", "deployments")
+    }
 
     def goes(obj: Json) -> bool:
         return any(
@@ -105,7 +116,7 @@ async def owns_no_instances(csv: Json, client: Client) -> list[Doubt]:
         plural, _, group = text_at(owned, "name").partition(".")
         resource = Resource(group, text_at(owned, "version"), plural, text_at(owned, "kind"))
         try:
-            instances = await client.list_all(resource, namespace_of(csv))
+            instances = await client.list_all(resource, namespace_of(csvs[0]))
         except NotServed:
             return []
         except KubeError as error:
@@ -114,5 +125,6 @@ async def owns_no_instances(csv: Json, client: Client) -> list[Doubt]:
         text = f"{several(lost)} would be deleted with its owner. Remove that ownerReference first."
         return [Doubt(text, refuses=True)] if lost else []
 
-    owned = mappings_at(csv, "spec", "customresourcedefinitions", "owned")
+    # Half-way through an upgrade, the version that either CSV names may be the one that is served.
+    owned = [o for c in csvs for o in mappings_at(c, "spec", "customresourcedefinitions", "owned")]
     return [doubt for found in await asyncio.gather(*map(doubts, owned)) for doubt in found]

@@ -16,11 +16,11 @@ from kubyl_tui.doctor.scene import (
     csv_state,
     heading,
     is_half_upgraded,
-    owned_crds,
     still_runs,
     wanted_csv,
 )
 from kubyl_tui.doctor.workloads import workload_finding
+from kubyl_tui.lifecycle.claims import owned_crds
 from kubyl_tui.operators import csvs, plans, queries, upgradeable
 from kubyl_tui.operators.join import Operator
 from kubyl_tui.operators.kinds import OPERATOR_CONDITIONS
@@ -207,7 +207,7 @@ def _requirements(site: Site, op: Operator) -> Finding | None:
 
 def _conflict(site: Site, op: Operator) -> Finding:
     owners = site.scene.crd_owners
-    shared = [name for name in owned_crds(op.newest_csv) if len(owners.get(name, ())) > 1]
+    shared = [name for name in owned_crds([op.newest_csv]) if len(owners.get(name, ())) > 1]
     rivals = {
         f"{other.namespace}/{other.package}": other.newest_csv
         for name in shared

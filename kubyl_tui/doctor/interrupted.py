@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from kubyl_kube.objects import dig, text_at, uid_of
+from kubyl_tui.doctor import guards
 from kubyl_tui.doctor.edits import Edit, Repair
 from kubyl_tui.doctor.findings import Finding, Level
 from kubyl_tui.doctor.journal import Entry
@@ -23,12 +24,15 @@ def _finding(scene: Scene, entry: Entry, namespace: str) -> Finding:
     saved = str(entry.backup)
     objections = list(_objections(scene, entry))
     left = [edit for edit in (_remainder(scene, entry, each) for each in entry.edits) if edit]
-    stops = any(edit.resource == CSVS for edit in left)
+    stops = [edit.obj for edit in left if edit.resource == CSVS]
+    # It may be days later, and what was checked then may no longer hold.
+    wishes = [each.obj for each in left if each.verb == "create"]
     finish = Repair(
         "Finish the repair",
         left,
         [f"What it deletes was saved in {saved}"],
         ["Deleting a CSV stops its operator until OLM has installed it again."] if stops else [],
+        guards.before_stopping(stops, wishes) if stops else (),
         word=next(edit.ref.name for edit in entry.edits) if stops else "",
         saved_as=saved,
     )

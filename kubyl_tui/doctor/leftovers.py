@@ -15,6 +15,7 @@ from kubyl_kube.objects import (
     qualified,
     text_at,
 )
+from kubyl_tui.daytwo.instance_rows import finalizers_of
 from kubyl_tui.doctor import reading
 from kubyl_tui.doctor.findings import MOST_NAMED, Finding, Level, identity
 from kubyl_tui.doctor.resubscribing import storage_version
@@ -87,7 +88,7 @@ def _instances(scene: Scene, crd: Json) -> Iterator[Finding]:
             [
                 f"{kind} {qualified(*key_of(each))} has waited"
                 f"{scene.lasting(each['metadata']['deletionTimestamp'])}"
-                f" on {text_at(each, 'metadata', 'finalizers')}"
+                f" on {finalizers_of(each)}"
                 for each in stuck[:MOST_NAMED]
             ],
             _FIX,

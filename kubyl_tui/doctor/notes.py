@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from kubyl_kube.objects import condition, dig, is_true, labels_of, name_of, text_at
+from kubyl_kube.objects import condition, dig, is_true, labels_of, name_of
+from kubyl_tui.daytwo.instance_rows import finalizers_of
 from kubyl_tui.doctor.edits import Edit, Repair
 from kubyl_tui.doctor.findings import MOST_NAMED, Finding, Level, blame, several
-from kubyl_tui.doctor.scene import PATIENCE_SECONDS, Site, csv_state, heading, is_manual
+from kubyl_tui.doctor.scene import PATIENCE_SECONDS, Site, csv_state, heading, is_manual, is_settled
 from kubyl_tui.operators import csvs, queries
 from kubyl_tui.operators.join import Operator
 from kubyl_tui.operators.kinds import SUBSCRIPTIONS
@@ -18,11 +19,13 @@ def unexplained(site: Site, op: Operator, *, blocked: bool) -> Iterator[Finding]
     """For an operator that no other check has blamed. With `blocked`, a neighbour is the reason."""
     if op.status in (Status.APPROVAL_REQUIRED, Status.UPGRADE_AVAILABLE):
         yield _approval(site, op)
-    elif op.status == Status.SUCCEEDED:
+    elif is_settled(op) and op.status in (Status.SUCCEEDED, Status.UNKNOWN):
         # OLM's own package server is installed without a Subscription.
         own = name_of(op.csv) == "packageserver" or "olm.clusteroperator.name" in labels_of(op.csv)
         if not op.subscription and not own and not site.held(queries.SUBSCRIPTIONS).refusal:
             yield _unsubscribed(site, op)
+    elif op.status == Status.SUCCEEDED and not site.held(queries.INSTALL_PLANS).complete:
+        return  # The plan for its next version may be there, unseen.
     elif not blocked and (op.newest_csv or not site.held(queries.CSVS).refusal):
         yield _waiting(site, op)
 
@@ -75,6 +78,8 @@ def _waiting(site: Site, op: Operator) -> Finding:
     stamps = [
         dig(csv, "metadata", "deletionTimestamp") or dig(csv, "status", "lastTransitionTime"),
         dig(op.plan, "status", "startTime"),
+        # Before its plan is made, nothing else dates an upgrade.
+        op.status == Status.SUCCEEDED and dig(op.subscription, "status", "lastUpdated"),
         *(dig(obj, "metadata", "creationTimestamp") for obj in (op.subscription, op.plan, csv)),
     ]
     since = max(map(str, filter(None, stamps)), default="")
@@ -92,9 +97,10 @@ def _waiting(site: Site, op: Operator) -> Finding:
         cause = f"{heading(op)} failed: {op.reason}."
     else:
         cause = f"{heading(op)} has been {doing}{scene.lasting(since)}, and OLM gives no reason."
-    pod = "olm-operator" if csv else "catalog-operator"
+    resolving = not csv or op.status == Status.SUCCEEDED
+    pod = "catalog-operator" if resolving else "olm-operator"
     wake = Repair("Wake OLM", [Edit("touch", SUBSCRIPTIONS, op.subscription)])
-    finalizers = text_at(csv, "metadata", "finalizers") if op.status == Status.DELETING else ""
+    finalizers = finalizers_of(csv) if op.status == Status.DELETING else ""
     return Finding(
         Level.WARNING,
         "stalled",
@@ -103,5 +109,5 @@ def _waiting(site: Site, op: Operator) -> Finding:
         [*evidence, finalizers and f"The CSV waits for the finalizers {finalizers}"],
         f"Check that OLM's own {pod} pod runs, and read its log.",
         [op],
-        repairs=[] if csv else [wake],
+        repairs=[wake] if resolving else [],
     )

@@ -1,20 +1,18 @@
 """What the catalogs offer a Subscription, as the package server tells it."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from kubyl_kube.feed import Query
-from kubyl_kube.objects import Json, Key, mappings_at, namespace_of, text_at
+from kubyl_kube.objects import Json, Key, mappings_at, name_of, namespace_of, text_at
 from kubyl_tui.doctor import reading
 from kubyl_tui.doctor.scene import Answer, Site
 from kubyl_tui.operators import queries
+from kubyl_tui.operators.catalog_use import catalog_of
 from kubyl_tui.operators.join import Operator
 
 
-def source_of(subscription: Json) -> Key:
-    return text_at(subscription, "spec", "sourceNamespace"), text_at(subscription, "spec", "source")
-
-
-def catalog_of(package: Json) -> Key:
+def offering_catalog(package: Json) -> Key:
     status = package.get("status")
     return text_at(status, "catalogSourceNamespace"), text_at(status, "catalogSource")
 
@@ -22,7 +20,7 @@ def catalog_of(package: Json) -> Key:
 def places_for(subscription: Json) -> list[str]:
     """A cluster shows global catalogs in every namespace; a dump has them only in their own."""
     return list(
-        dict.fromkeys(filter(None, (namespace_of(subscription), source_of(subscription)[0])))
+        dict.fromkeys(filter(None, (namespace_of(subscription), catalog_of(subscription)[0])))
     )
 
 
@@ -40,12 +38,14 @@ def offered(site: Site, op: Operator) -> list[Json]:
     return _first_found(site, op, query).objects
 
 
-def package_names(site: Site, op: Operator) -> frozenset[str]:
-    return _first_found(site, op, queries.PACKAGES).names
+def package_names(site: Site, op: Operator) -> Collection[str]:
+    return _first_found(site, op, queries.PACKAGES).by(name_of)
 
 
 def own_package(packages: list[Json], subscription: Json) -> Json:
-    return next((each for each in packages if catalog_of(each) == source_of(subscription)), {})
+    return next(
+        (each for each in packages if offering_catalog(each) == catalog_of(subscription)), {}
+    )
 
 
 def channels_in(package: Json) -> dict[str, Json]:

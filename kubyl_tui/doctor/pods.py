@@ -1,6 +1,6 @@
 """Why a pod does not start, from its own status and its events."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from kubyl_kube.objects import (
@@ -15,7 +15,7 @@ from kubyl_kube.objects import (
     text_at,
 )
 from kubyl_tui.doctor import reading
-from kubyl_tui.doctor.scene import SETTLING_SECONDS, Answer, Scene
+from kubyl_tui.doctor.scene import SETTLING_SECONDS, Scene
 
 _MOST_PODS = 3
 _PULL = ("its image cannot be pulled", "Check the image's name, its mirror and the pull secret.")
@@ -38,8 +38,8 @@ class Trouble:
     pod: Json
 
 
-def pod_troubles(scene: Scene, pods: Answer) -> list[Trouble]:
-    ailing = [pod for pod in pods.objects if not (is_true(pod, "Ready") or is_deleting(pod))]
+def pod_troubles(scene: Scene, pods: Sequence[Json]) -> list[Trouble]:
+    ailing = [pod for pod in pods if not (is_true(pod, "Ready") or is_deleting(pod))]
     return [trouble for pod in ailing[:_MOST_PODS] for trouble in _troubles(scene, pod)]
 
 
@@ -60,13 +60,16 @@ def _troubles(scene: Scene, pod: Json) -> Iterator[Trouble]:
         text = f"Pod {name} is not scheduled: {text_at(scheduled, 'message')}"
         yield Trouble("no node can run it", advice, text, pod)
     elif text_at(pod, "status", "phase") in ("Pending", "Running"):
-        events = scene.ask(replace(reading.POD_WARNINGS, namespace=namespace)).objects
-        own = [event for event in events if text_at(event, "involvedObject", "name") == name]
-        if own:
+        events = scene.ask(replace(reading.POD_WARNINGS, namespace=namespace))
+        if own := events.by(_involved).get(name):
             last = max(own, key=lambda event: text_at(event, "lastTimestamp"))
             text = f"Pod {name}: {text_at(last, 'reason')}: {text_at(last, 'message')}"
             advice = f"Read `kubectl describe pod -n {namespace} {name}`."
             yield Trouble("it does not become ready", advice, text, pod)
+
+
+def _involved(event: Json) -> str:
+    return text_at(event, "involvedObject", "name")
 
 
 def _container_trouble(pod: Json, container: Json) -> Trouble | None:

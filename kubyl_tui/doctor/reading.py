@@ -1,26 +1,29 @@
 """What the doctor lists. `ALWAYS` is read on every run, and the rest only as checks ask for it.
 
 They also get, by name, a troubled CSV's Deployments and OperatorCondition, a CRD that a failed plan
-names and an unpack Job's ConfigMap. They list the instances of a CRD that no CSV owns any more, and
-review a failed plan.
+names and an unpack Job's ConfigMap. They list a troubled CSV's pods and the instances of a CRD that
+no CSV owns any more, and review a failed plan.
 """
 
 from kubyl_kube.feed import Query
 from kubyl_kube.kinds import CRDS, EVENTS, NAMESPACES, PODS
-from kubyl_kube.objects import Json, Resource, dig, mappings_at, namespace_of
+from kubyl_kube.objects import Resource
+from kubyl_tui.extensions import kinds as v1
 from kubyl_tui.operators import kinds, queries
 
 JOBS = Resource("batch", "v1", "jobs", "Job")
 UNPACK_LABEL = "operatorframework.io/bundle-unpack-ref"
 CATALOG_LABEL = "olm.catalogSource"
 
-ALWAYS = (
+OLM_V0 = (
     queries.CSVS,
     queries.SUBSCRIPTIONS,
     queries.INSTALL_PLANS,
     queries.OPERATOR_GROUPS,
     queries.CATALOG_SOURCES,
 )
+OLM_V1 = (v1.EXTENSIONS, v1.CATALOGS)
+ALWAYS = (*OLM_V0, *OLM_V1)
 
 UNPACK_JOBS = Query(JOBS, labels=UNPACK_LABEL)
 UNPACK_PODS = Query(PODS, labels=UNPACK_LABEL)
@@ -42,16 +45,3 @@ ON_DEMAND = (
     TERMINATING_NAMESPACES,
     CRD_NAMES,
 )
-
-
-def operator_pods(csv: Json) -> list[Query]:
-    """OLM puts no label of its own on these. They are read for a CSV that has not succeeded."""
-    selectors = [
-        dig(deployment, "spec", "selector", "matchLabels")
-        for deployment in mappings_at(csv, "spec", "install", "spec", "deployments")
-    ]
-    return [
-        Query(PODS, namespace_of(csv), ",".join(f"{key}={value}" for key, value in labels.items()))
-        for labels in selectors
-        if labels and isinstance(labels, dict)
-    ]

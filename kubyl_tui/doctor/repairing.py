@@ -16,9 +16,10 @@ from kubyl_tui.doctor import journal, reading, steps
 from kubyl_tui.doctor.edits import Doubt, Edit, Repair
 from kubyl_tui.doctor.examination import examine
 from kubyl_tui.doctor.findings import Finding, Level
+from kubyl_tui.operators.kinds import CSVS
 from kubyl_tui.review.crd import Crd
 
-_RESOLVED_FROM = {query.resource.kind for query in reading.ALWAYS}
+_RESOLVED_FROM = {query.resource.kind for query in reading.OLM_V0}
 
 
 class Refused(KubeError):
@@ -97,7 +98,8 @@ def _obstacles(others: list[Finding]) -> Iterator[Doubt]:
             lead = "It stays stopped until this is repaired too" if mutual else "Repair this first"
             yield Doubt(f"{lead}: {other.message}", refuses=not mutual)
         elif other.level == Level.UNCHECKED and other.culprit[0] in _RESOLVED_FROM:
-            yield Doubt(other.message)
+            # A CSV that cannot be seen is not deleted, and no new Subscription would adopt it.
+            yield Doubt(other.message, refuses=other.culprit[0] == CSVS.kind)
 
 
 def _steps(repair: Repair) -> Iterator[Step]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from kubyl_kube.objects import condition, dig, is_true, name_of, text_at
+from kubyl_kube.objects import condition, is_true, name_of
 from kubyl_tui.doctor import resubscribing
 from kubyl_tui.doctor.catalogs import accused_catalogs, catalog_at, is_down
 from kubyl_tui.doctor.edits import Edit, Repair
@@ -11,6 +11,7 @@ from kubyl_tui.doctor.findings import Finding, Level, blame, identity, several
 from kubyl_tui.doctor.scene import Site, csv_state, heading, wanted_csv
 from kubyl_tui.doctor.subscriptions import NOT_FOUND, giving_up, unsubscribe, wrong_names
 from kubyl_tui.operators import queries
+from kubyl_tui.operators.catalog_use import catalog_of
 from kubyl_tui.operators.join import Operator
 from kubyl_tui.operators.kinds import SUBSCRIPTIONS
 from kubyl_tui.operators.status import describe
@@ -51,12 +52,8 @@ def resolution_findings(site: Site) -> Iterator[Finding]:
 
 
 def _from_dead_catalog(site: Site, message: str) -> bool:
-    for _, _, name in NOT_FOUND.findall(message):
-        spec = dig(site.subscribed[name].subscription, "spec") if name in site.subscribed else {}
-        key = text_at(spec, "sourceNamespace"), text_at(spec, "source")
-        if spec and is_down(catalog_at(site.scene, key).one):
-            return True
-    return False
+    named = filter(None, (site.subscribed.get(name) for _, _, name in NOT_FOUND.findall(message)))
+    return any(is_down(catalog_at(site.scene, catalog_of(op.subscription)).one) for op in named)
 
 
 def _stale(site: Site, message: str, why: str) -> Finding:

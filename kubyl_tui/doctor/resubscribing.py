@@ -5,7 +5,7 @@ from functools import partial
 
 from kubyl_kube.objects import Json, annotations_of, dig, mappings_at, name_of, text_at
 from kubyl_tui.doctor import guards
-from kubyl_tui.doctor.edits import Edit, Guard, Repair
+from kubyl_tui.doctor.edits import Edit, Repair
 from kubyl_tui.doctor.findings import several
 from kubyl_tui.doctor.scene import Site, is_manual, wanted_csv
 from kubyl_tui.operators import csvs
@@ -14,7 +14,10 @@ from kubyl_tui.operators.kinds import CSVS, INSTALL_PLANS, SUBSCRIPTIONS
 
 GENERATED_BY = "olm.generated-by"
 _KEPT = ("name", "namespace", "labels", "annotations", "ownerReferences", "finalizers")
-_STOPS = "The operator stops until OLM has installed it again. CRDs and instances stay."
+_STOPS = (
+    "The operator stops until OLM has installed it again. CRDs and instances stay. What its CSV"
+    " owns, such as the bundle's ConfigMaps, is made anew."
+)
 _HEAD = "the channel's newest version"
 
 
@@ -92,8 +95,7 @@ def _resubscribe(
     effects = [_STOPS, f"The Subscription keeps its spec and metadata, except that {changed}."]
     if any(GENERATED_BY in annotations_of(op.subscription) for op in members):
         effects.append(f"The annotation {GENERATED_BY} goes, as it points OLM at an old plan.")
-    checks: list[Guard] = [partial(guards.in_channel, body) for body in bodies]
-    checks += [partial(guards.owns_no_instances, csv) for csv in doomed]
+    checks = guards.before_stopping(doomed, bodies)
     cautions = list(_cautions(site, doomed, start(members[0]), manual=hold))
     if again and plan:
         checks.append(partial(guards.would_pass, plan))
@@ -118,8 +120,7 @@ def adoptions(site: Site, op: Operator) -> list[Repair]:
         edits = [] if pinned else [Edit("patch", SUBSCRIPTIONS, op.subscription, {"spec": spec})]
         edits += [Edit("delete", CSVS, csv) for csv in doomed]
         edits.append(Edit("touch", SUBSCRIPTIONS, op.subscription))
-        checks: list[Guard] = [partial(guards.in_channel, renewed(op.subscription, spec))]
-        checks += [partial(guards.owns_no_instances, csv) for csv in doomed]
+        checks = guards.before_stopping(doomed, [renewed(op.subscription, spec)])
         cautions = list(_cautions(site, doomed, start, manual=False))
         return Repair(label, edits, [_STOPS], cautions, checks, op.package, reinstalls=True)
 

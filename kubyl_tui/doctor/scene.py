@@ -6,11 +6,21 @@ from datetime import datetime
 from functools import cached_property
 
 from kubyl_kube.feed import Query
-from kubyl_kube.objects import Json, Ref, dig, mappings_at, name_of, parse_time, text_at
+from kubyl_kube.objects import (
+    Json,
+    Ref,
+    dig,
+    name_of,
+    namespace_of,
+    parse_time,
+    text_at,
+)
+from kubyl_tui.extensions.extension import Extension
+from kubyl_tui.extensions.kinds import EXTENSIONS
+from kubyl_tui.lifecycle.claims import owned_crds
 from kubyl_tui.operators import csvs, queries
 from kubyl_tui.operators.join import Operator
 from kubyl_tui.operators.kinds import INSTALL_PLANS
-from kubyl_tui.operators.queries import by_namespace
 from kubyl_tui.subjects import age
 
 SETTLING_SECONDS = 120
@@ -41,10 +51,17 @@ class Answer:
     """Why it could not be read. A dump that lacks it is no refusal."""
     unsaved: bool = False
     """The dump holds nothing at all of this kind."""
+    _indexes: dict[object, dict[str, list[Json]]] = field(
+        default_factory=dict, init=False, repr=False
+    )
 
-    @cached_property
-    def names(self) -> frozenset[str]:
-        return frozenset(map(name_of, self.objects))
+    def by(self, key: Callable[[Json], str]) -> Mapping[str, list[Json]]:
+        """Many operators can share one answer, so it is indexed once for each `key`."""
+        if key not in self._indexes:
+            index = self._indexes[key] = {}
+            for obj in self.objects:
+                index.setdefault(key(obj), []).append(obj)
+        return self._indexes[key]
 
     @property
     def one(self) -> Json:
@@ -67,6 +84,9 @@ class Scene:
     """A dump's files that could not be parsed."""
     answers: dict[Question, Answer] = field(default_factory=dict)
     unanswered: set[Question] = field(default_factory=set)
+    guesses: dict[str, list[str]] = field(default_factory=dict)
+    """Packages that are spelt like a missing one."""
+    _held: dict[tuple[Query, str], Answer] = field(default_factory=dict)
 
     def ask(self, question: Question) -> Answer:
         if question not in self.answers:
@@ -74,14 +94,18 @@ class Scene:
         return self.answers.get(question, Answer())
 
     def within(self, query: Query, namespace: str) -> Answer:
-        found = self._by_namespace[query].get(namespace, [])
-        return replace(
-            self.listed[query], objects=found, complete=self.is_complete(query, namespace)
-        )
+        if (query, namespace) not in self._held:
+            found = self.listed[query].by(namespace_of).get(namespace, [])
+            complete = self.is_complete(query, namespace)
+            self._held[query, namespace] = replace(
+                self.listed[query], objects=found, complete=complete
+            )
+        return self._held[query, namespace]
 
     @cached_property
-    def _by_namespace(self) -> dict[Query, dict[str, list[Json]]]:
-        return {query: by_namespace(answer.objects) for query, answer in self.listed.items()}
+    def extensions(self) -> list[Extension]:
+        found = map(Extension, self.listed[EXTENSIONS].objects)
+        return [each for each in found if self.namespace in ("", each.namespace)]
 
     @cached_property
     def sites(self) -> list["Site"]:
@@ -94,7 +118,7 @@ class Scene:
     def crd_owners(self) -> dict[str, list[Operator]]:
         owners: dict[str, list[Operator]] = {}
         for op in self.operators:
-            for name in {*owned_crds(op.csv), *owned_crds(op.newest_csv)}:
+            for name in owned_crds([op.csv, op.newest_csv]):
                 owners.setdefault(name, []).append(op)
         return owners
 
@@ -150,11 +174,6 @@ class Site:
 
 def wanted_csv(op: Operator) -> str:
     return text_at(op.subscription, "status", "currentCSV")
-
-
-def owned_crds(csv: Json) -> list[str]:
-    owned = mappings_at(csv, "spec", "customresourcedefinitions", "owned")
-    return list(dict.fromkeys(text_at(each, "name") for each in owned))
 
 
 def is_manual(op: Operator) -> bool:

@@ -13,6 +13,8 @@ from kubyl_tui.subjects import Column, Lookup, Subject, Tone
 
 FRESH_SECONDS = 10
 """How long what is not watched, such as pods, is trusted."""
+STALE_SECONDS = 30
+"""A report this old, as when the tab was left, is shown only as one that is being renewed."""
 _EXAMINING = "Examining…"
 TONES: dict[Level, Tone] = {
     Level.BLOCKER: "error",
@@ -30,21 +32,19 @@ class Doctor(Lookup):
         self._answers: dict[Question, Answer] = {}
         self._answered_at = time.monotonic()
 
-    @property
-    def outdated(self) -> bool:
+    def older_than(self, seconds: int) -> bool:
         live = self.cache.source.taken_at is None
-        return live and time.monotonic() - self._answered_at > FRESH_SECONDS
-
-    def forget(self) -> None:
-        self._answers, self._answered_at = {}, time.monotonic()
+        return live and time.monotonic() - self._answered_at > seconds
 
     async def catch_up(self) -> None:
         if not all(self.cache[query].settled.is_set() for query in reading.ALWAYS):
             self.loading = _EXAMINING
             return
-        if self.outdated:
-            self.forget()
-        self.report = await examine(self.cache, self._answers, self._progress)
+        afresh = not self._answers or self.older_than(FRESH_SECONDS)
+        answers = {} if afresh else self._answers
+        self.report = await examine(self.cache, answers, self._progress)
+        if afresh:  # Counted from the end, or a slow cluster would be read without a pause.
+            self._answers, self._answered_at = answers, time.monotonic()
         self.loading, self.notes = "", self.report.notes
         self.changed()
 
@@ -54,13 +54,15 @@ class Doctor(Lookup):
             self.changed()
 
     async def reload(self) -> None:
-        self.forget()
+        self._answers = {}
         await self.catch_up()
 
 
 def findings(cache: Cache) -> list[Finding]:
     doctor = Doctor.of(cache)
-    if doctor.outdated:  # Only while its rows are shown does it read again.
+    if doctor.older_than(STALE_SECONDS):
+        doctor.loading = doctor.loading or _EXAMINING
+    if doctor.older_than(FRESH_SECONDS):  # Only while its rows are shown does it read again.
         doctor.nudge()
     return doctor.report.findings
 

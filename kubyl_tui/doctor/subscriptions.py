@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from kubyl_kube.objects import Json, condition, dig, is_true, name_of, qualified, text_at
@@ -10,8 +10,9 @@ from kubyl_tui.doctor import offers
 from kubyl_tui.doctor.catalogs import catalog_at, is_down
 from kubyl_tui.doctor.edits import Edit, Repair
 from kubyl_tui.doctor.findings import Finding, Level, blame, several
-from kubyl_tui.doctor.scene import Site, wanted_csv
+from kubyl_tui.doctor.scene import Scene, Site, is_manual, wanted_csv
 from kubyl_tui.operators import queries
+from kubyl_tui.operators.catalog_use import catalog_of
 from kubyl_tui.operators.join import Operator
 from kubyl_tui.operators.kinds import SUBSCRIPTIONS
 
@@ -36,27 +37,25 @@ def wrong_names(site: Site, messages: list[str]) -> Iterator[Finding]:
         for message in messages
         for what, value, name in NOT_FOUND.findall(message)
     }
-    found = 0
     for name, op in site.subscribed.items():
         field, value, said = accused.get(name, ("", "", ""))
         if value != text_at(op.subscription, "spec", field):
             field = said = ""  # It has been corrected since.
-        catalog = catalog_at(site.scene, offers.source_of(op.subscription))
+        catalog = catalog_at(site.scene, catalog_of(op.subscription))
         if catalog.one and is_down(catalog.one):
             continue
         unhealthy = text_at(condition(op.subscription, "CatalogSourcesUnhealthy"), "message")
         gone = is_true(op.subscription, "CatalogSourcesUnhealthy") and unhealthy.endswith("missing")
+        suspect = field or (messages and not wanted_csv(op))
         if field == "source" or (not catalog.one and (catalog.complete or gone)):
             evidence = [f"OLM says: {text}" for text in (said, gone and unhealthy) if text]
             yield _catalog(site, op, evidence, exists=bool(catalog.one))
-        elif field or (messages and not wanted_csv(op)):
-            found += 1
-            if finding := _in_catalog(site, op, field, guess=found <= _MOST_GUESSES):
-                yield replace(finding, evidence=[*finding.evidence, said and f"OLM says: {said}"])
+        elif suspect and (finding := _in_catalog(site, op, field)):
+            yield replace(finding, evidence=[*finding.evidence, said and f"OLM says: {said}"])
 
 
 def _catalog(site: Site, op: Operator, evidence: list[str], *, exists: bool) -> Finding:
-    home, name = offers.source_of(op.subscription)
+    home, name = catalog_of(op.subscription)
     if not exists:
         why = "does not exist"
     elif home != site.namespace:
@@ -69,9 +68,9 @@ def _catalog(site: Site, op: Operator, evidence: list[str], *, exists: bool) -> 
     return _finding(site, op, "catalog-missing", cause, evidence, fix, _other_catalogs(site, op))
 
 
-def _in_catalog(site: Site, op: Operator, field: str, *, guess: bool) -> Finding | None:
+def _in_catalog(site: Site, op: Operator, field: str) -> Finding | None:
     subscription = op.subscription
-    catalog = qualified(*offers.source_of(subscription))
+    catalog = qualified(*catalog_of(subscription))
     known = offers.package_names(site, op)
     listed = op.package in known
     package = offers.own_package(offers.offered(site, op) if listed else [], subscription)
@@ -89,7 +88,7 @@ def _in_catalog(site: Site, op: Operator, field: str, *, guess: bool) -> Finding
     elif field != "startingCSV":
         field = ""
     if field == "name":
-        near = difflib.get_close_matches(op.package, known if guess and not listed else (), 3, 0.85)
+        near = [] if listed else _spelt_like(site.scene, op.package, known)
         return _finding(
             site,
             op,
@@ -127,11 +126,18 @@ def _in_catalog(site: Site, op: Operator, field: str, *, guess: bool) -> Finding
     return None
 
 
+def _spelt_like(scene: Scene, package: str, known: Collection[str]) -> list[str]:
+    """Each guess reads every package's name, so only the first few typos get one."""
+    if known and package not in scene.guesses and len(scene.guesses) < _MOST_GUESSES:
+        scene.guesses[package] = difflib.get_close_matches(package, known, 3, 0.85)
+    return scene.guesses.get(package, [])
+
+
 def _other_catalogs(site: Site, op: Operator) -> list[Repair]:
     repairs = []
-    for package in sorted(offers.offered(site, op), key=offers.catalog_of):
-        home, name = offers.catalog_of(package)
-        elsewhere = (home, name) != offers.source_of(op.subscription)
+    for package in sorted(offers.offered(site, op), key=offers.offering_catalog):
+        home, name = offers.offering_catalog(package)
+        elsewhere = (home, name) != catalog_of(op.subscription)
         if elsewhere and offers.own_channel(package, op.subscription):
             spec = {"source": name, "sourceNamespace": home}
             repairs.append(_amend(op, f"Use the catalog {home}/{name}", spec, package))
@@ -142,7 +148,7 @@ def _amend(op: Operator, label: str, spec: Json, package: Json) -> Repair:
     amended = {"spec": {"channel": dig(op.subscription, "spec", "channel")} | spec}
     head = text_at(offers.own_channel(package, amended), "currentCSV")
     goal = f"the channel's newest version{f', {head}' if head else ''}"
-    manual = text_at(op.subscription, "spec", "installPlanApproval") == "Manual"
+    manual = is_manual(op)
     return Repair(
         label,
         [Edit("patch", SUBSCRIPTIONS, op.subscription, {"spec": spec})],
@@ -162,8 +168,9 @@ def unsubscribe(site: Site, op: Operator, effect: str) -> Repair:
 
 
 def giving_up(site: Site, op: Operator) -> Repair:
-    runs = f"{op.package} {op.version} keeps running, with no upgrades."
-    return unsubscribe(site, op, runs if op.csv else f"{op.package} will not be installed.")
+    installed = name_of(op.csv) or text_at(op.subscription, "status", "installedCSV")
+    runs = f"{installed} keeps running, with no upgrades."
+    return unsubscribe(site, op, runs if installed else f"{op.package} will not be installed.")
 
 
 def _finding(

@@ -17,9 +17,9 @@ from kubyl_kube.objects import (
 from kubyl_tui.doctor import reading
 from kubyl_tui.doctor.edits import Edit, Repair
 from kubyl_tui.doctor.findings import Finding, Level, blame, several
-from kubyl_tui.doctor.offers import source_of
 from kubyl_tui.doctor.pods import pod_troubles
 from kubyl_tui.doctor.scene import Site, is_settled
+from kubyl_tui.operators.catalog_use import catalog_of
 from kubyl_tui.operators.join import Operator
 from kubyl_tui.operators.kinds import SUBSCRIPTIONS
 from kubyl_tui.operators.status import describe
@@ -35,7 +35,7 @@ def unpack_findings(site: Site) -> Iterator[Finding]:
     # `BundleUnpacking` stays long after the work is done. Only a pull's complaint means anything.
     if not failed and not any(word in text_at(pending, "message") for word in ("pull", "Pull")):
         return
-    homes = sorted({source_of(op.subscription)[0] for op in subscribed} - {""})
+    homes = sorted({catalog_of(op.subscription)[0] for op in subscribed} - {""})
     answers = [site.scene.ask(replace(reading.UNPACK_JOBS, namespace=home)) for home in homes]
     jobs = [job for answer in answers for job in answer.objects if not is_true(job, "Complete")]
     planned = any(op.plan for op in subscribed)
@@ -97,8 +97,8 @@ def _job_evidence(site: Site, job: Json) -> Iterator[str]:
     state = f"failed ({reason})" if is_true(job, "Failed") else "has not finished"
     yield f"The Job {home}/{name_of(job)[:12]}… for {_image_of(job)} {state}"
     pods = site.scene.ask(replace(reading.UNPACK_PODS, namespace=home))
-    own = [pod for pod in pods.objects if _bundle_of(pod) == _bundle_of(job)]
-    yield from (each.text for each in pod_troubles(site.scene, replace(pods, objects=own)))
+    own = pods.by(_bundle_of).get(_bundle_of(job), [])
+    yield from (each.text for each in pod_troubles(site.scene, own))
 
 
 def _retry(site: Site, jobs: list[Json], op: Operator) -> Repair:

@@ -2,14 +2,22 @@
 
 from dataclasses import replace
 
-from kubyl_kube.kinds import DEPLOYMENTS
-from kubyl_kube.objects import Json, condition, dig, is_true, mappings_at, name_of, text_at
-from kubyl_tui.doctor import reading
+from kubyl_kube.feed import Query
+from kubyl_kube.kinds import DEPLOYMENTS, PODS
+from kubyl_kube.objects import (
+    Json,
+    condition,
+    controller_of,
+    dig,
+    is_true,
+    name_of,
+    text_at,
+)
+from kubyl_tui.daytwo.workloads import deployments_of
 from kubyl_tui.doctor.findings import Finding, Level, identity
 from kubyl_tui.doctor.pods import pod_troubles
 from kubyl_tui.doctor.scene import (
     PATIENCE_SECONDS,
-    Answer,
     Site,
     csv_state,
     heading,
@@ -19,7 +27,6 @@ from kubyl_tui.operators import csvs
 from kubyl_tui.operators.join import Operator
 
 _FAILURES = ("InstallCheckFailed", "ComponentUnhealthy")
-_LONGEST_PREFIX = 58
 
 
 def workload_finding(site: Site, op: Operator) -> Finding | None:
@@ -28,14 +35,14 @@ def workload_finding(site: Site, op: Operator) -> Finding | None:
     failed = phase == "Failed" and text_at(csv, "status", "reason") in _FAILURES
     if not (failed or phase == "Installing" or (timed_out and phase != "Failed")):
         return None
-    named = {text_at(d, "name") for d in mappings_at(csv, "spec", "install", "spec", "deployments")}
-    refs = [DEPLOYMENTS.ref(name, site.namespace) for name in sorted(named) if name]
+    selectors = deployments_of(replace(op, csv=csv))
+    refs = [DEPLOYMENTS.ref(name, site.namespace) for name in sorted(selectors) if name]
     deployments = [each for ref in refs for each in scene.ask(ref).objects]
-    troubles = [
-        trouble
-        for query in reading.operator_pods(csv)
-        for trouble in pod_troubles(scene, _own(scene.ask(query), named))
-    ]
+    troubles = []
+    for name, labels in selectors.items():
+        # Scaffolded operators share one selector.
+        pods = scene.ask(Query(PODS, site.namespace, labels)).by(_deployment_of)
+        troubles += pod_troubles(scene, pods.get(name, []))
     refused = [each for each in deployments if is_true(each, "ReplicaFailure")]
     available = all(is_true(each, "Available") for each in deployments)
     overdue = scene.older_than(dig(csv, "status", "lastTransitionTime"), PATIENCE_SECONDS)
@@ -71,10 +78,10 @@ def workload_finding(site: Site, op: Operator) -> Finding | None:
     )
 
 
-def _own(pods: Answer, deployments: set[str]) -> Answer:
-    """Scaffolded operators share one selector. A pod's name begins with its Deployment's."""
-    prefixes = tuple(f"{name}-"[:_LONGEST_PREFIX] for name in deployments)
-    return replace(pods, objects=[pod for pod in pods.objects if name_of(pod).startswith(prefixes)])
+def _deployment_of(pod: Json) -> str:
+    """A ReplicaSet adds one suffix to its Deployment's name, and a pod another."""
+    replica_set = text_at(controller_of(pod), "name") or name_of(pod).rpartition("-")[0]
+    return replica_set.rpartition("-")[0]
 
 
 def _deployment_state(deployment: Json) -> str:

@@ -9,6 +9,7 @@ from kubyl_kube.objects import format_time
 from kubyl_tui.doctor import reading
 from kubyl_tui.doctor.examination import examine
 from kubyl_tui.doctor.findings import Level
+from kubyl_tui.extensions.kinds import CLUSTER_CATALOGS, CLUSTER_EXTENSIONS
 from kubyl_tui.operators import kinds
 from kubyl_tui.sandbox.crds import new
 from tests.support.screens import NOW
@@ -136,3 +137,13 @@ def waiting(reason, message="", **more):
 
 def deployment(name, *conditions):
     return made(DEPLOYMENTS, name, "shop", status={"conditions": list(conditions)})
+
+
+def extension(name, *conditions, minutes=60):
+    spec = {"namespace": "shop", "source": {"catalog": {"packageName": name}}}
+    timed = [each | {"lastTransitionTime": ago(minutes)} for each in conditions]
+    return made(CLUSTER_EXTENSIONS, name, "", minutes, spec=spec, status={"conditions": timed})
+
+
+def cluster_catalog(*conditions):
+    return made(CLUSTER_CATALOGS, "rack", status={"conditions": list(conditions)})

@@ -56,7 +56,7 @@ async def finding_in(client, namespace, check=""):
 
 async def contents(client, namespace):
     """What repairs write, by kind and name."""
-    olm = [query.resource for query in reading.ALWAYS] + [kinds.OPERATOR_CONDITIONS]
+    olm = [query.resource for query in reading.OLM_V0] + [kinds.OPERATOR_CONDITIONS]
     found = [obj for resource in olm for obj in await client.list_all(resource, namespace)]
     found += [
         obj for each in (reading.JOBS, CONFIG_MAPS) for obj in await client.list_all(each, "olm")

@@ -11,15 +11,17 @@ from hypothesis import strategies as st
 
 from kubyl_kube.kinds import CRDS, EVENTS, NAMESPACES
 from kubyl_kube.objects import Resource
-from kubyl_tui.doctor.findings import identity, to_json
+from kubyl_tui.doctor.findings import explaining, identity, to_json
 from kubyl_tui.doctor.resubscribing import renewed
 from kubyl_tui.operators import kinds
 from kubyl_tui.sandbox.crds import OPEN, crd
 from tests.doctor.builders import (
     ago,
     catalog,
+    cluster_catalog,
     csv,
     deployment,
+    extension,
     findings_in,
     grave,
     group,
@@ -65,6 +67,19 @@ def upgrading(*state, **more):
     return [subscription("oven", "2.0.0"), old, csv("oven", "2.0.0", *state, spec=spec, **more)]
 
 
+def offered_more(minutes):
+    wish = subscription("oven", "1.0.0")
+    wish["status"] |= {"currentCSV": "oven.v2.0.0", "lastUpdated": ago(minutes)}
+    return [wish, csv("oven", "1.0.0")]
+
+
+def rolling_upgrade(minutes):
+    obj = extension("kiln", said("Installed"), ROLLING)
+    revisions = [{}, {"conditions": [ROLLING | {"lastTransitionTime": ago(minutes)}]}]
+    obj["status"] |= {"install": {"bundle": {"version": "1.0.0"}}, "activeRevisions": revisions}
+    return obj
+
+
 def abandoned(minutes):
     metadata = {"deletionTimestamp": ago(minutes), "finalizers": ["example.com/sweep"]}
     definition = crd(GHOSTS, {"v1": OPEN})
@@ -84,6 +99,10 @@ OOM = {"terminated": {"reason": "OOMKilled", "exitCode": 137}}
 NEEDS = "bundle oven.v1.0.0 requires an operator providing an API with group: a.io, version: v1, kind: Flue"
 DOWN = said("ResolutionFailed", "error using catalogsource olm/gone: connection refused")
 RETRYING = "retrying execution due to error: "
+NO_EDGE = said("Progressing", "error upgrading from currently installed version", "Retrying")
+UNPULLED = said("Progressing", "pull denied", "Retrying")
+UNSERVED = said("Progressing", 'catalog "rack" is not being served', "Retrying")
+ROLLING = said("Progressing", "probe failed", "RollingOut")
 UNMOUNTED = {"type": "Warning", "reason": "FailedMount", "message": "secret tls not found"}
 UNMOUNTED["involvedObject"] = {"kind": "Pod", "name": "oven-5d9f-x2x2x"}
 
@@ -118,6 +137,13 @@ CASES = {
     "failed new version": (upgrading("Failed", "InvalidStrategy", message="bad"), "csv-failed", "Go back to 1.0.0"),
     "silent OLM": ([subscription("oven")], "stalled", "catalog-operator"),
     "CSV never looked at": (installed(""), "stalled", "olm-operator"),
+    "upgrade never planned": (offered_more(30), "stalled", "catalog-operator"),
+    "failing extension upgrade": ([extension("kiln", said("Installed"), NO_EDGE)], "extension-failed", "hop by hop"),
+    "extension that never rolls out": ([extension("kiln", ROLLING)], "stalled", "probe failed"),
+    "extension upgrade that never rolls out": ([rolling_upgrade(30)], "stalled", "Upgrading for 30m"),
+    "extension never looked at": ([extension("kiln")], "stalled", "operator-controller"),
+    "cluster catalog down": ([cluster_catalog(UNPULLED), extension("kiln", UNSERVED)], "catalog-down", '"blocks": ["shop/kiln"]'),
+    "cluster catalog out of date": ([cluster_catalog(UNPULLED, said("Serving"))], "catalog-down", "pull denied"),
     "instances left behind": (abandoned(30), "terminating", "example.com/sweep"),
     "namespace left behind": (terminating(30), "terminating", "Do not force"),
 }  # fmt: skip
@@ -127,6 +153,10 @@ HARMLESS = {
     "CRDs on their way": installed("Pending", "RequirementsNotMet", minutes=1, requirementStatus=NO_CRD),
     "pod on its way": [*installed("Installing", minutes=1), pod("oven", containerStatuses=waiting("ContainerCreating"))],
     "a neighbour's pod": [*installed("Installing", minutes=1), pod("grill", containerStatuses=waiting("ErrImagePull"))],
+    "a namesake's pod": [*installed("Installing", minutes=1), pod("oven-timer", containerStatuses=waiting("ErrImagePull"))],
+    "upgrade being planned": offered_more(1),
+    "old extension upgrading": [rolling_upgrade(1)],
+    "extension rolling out": [extension("kiln", ROLLING, minutes=1), cluster_catalog(said("Serving"))],
     "catalog reconnecting": [*running("oven"), catalog("spare", state="CONNECTING")],
     "old unpacking": running("oven", said("BundleUnpacking", "Bundle image pull failed"), said("InstallPlanFailed")),
     "deprecated": running("oven", said("ChannelDeprecated", "Use fast")),
@@ -165,7 +195,8 @@ async def test_faults_that_olm_has_not_named_yet_are_found_too():
     }
     assert {each.blocked for each in findings if each.operators} == {"mixer"}
     asked = {identity(objects[4])}
-    assert all(each.concerns(asked) and not each.is_about(asked) for each in findings)
+    assert explaining(findings, asked) == findings
+    assert not any(each.is_about(asked) for each in findings)
 
 
 async def test_a_shared_plan_blames_the_operator_whose_step_failed():

@@ -63,6 +63,14 @@ async def ran(proposal, writes=1000):
     return True
 
 
+async def user_with(plane, namespace, *rights):
+    await kubectl(plane, "create", "role", "some", "-n", namespace, *rights)
+    await kubectl(
+        plane, "create", "rolebinding", "some", "-n", namespace, "--role=some", "--user=kit"
+    )
+    return Client.connect(replace(plane.target, as_user="kit"))
+
+
 def names(objects, kind):
     return sorted(name for held, name in objects if held == kind)
 
@@ -297,6 +305,23 @@ async def test_finishing_respects_what_was_done_by_hand_meanwhile(plane, client)
     assert proposal.backup.exists() and not list(journal.unfinished(client))
 
 
+async def test_finishing_stops_no_operator_that_could_not_come_back(client):
+    namespace = await stage(client, "invalid-instance-plan-deleted")
+    assert not await ran(await proposed(client, namespace, "at 2.0.0"), 1)
+    await client.delete(kinds.PACKAGE_MANIFESTS.ref("queue-operator", namespace))
+    with pytest.raises(Refused, match="would not come back"):
+        await proposed(client, namespace, "Finish", "repair-interrupted")
+
+
+async def test_no_resubscribe_leaves_csvs_behind_that_it_could_not_see(plane, client):
+    namespace = await stage(client, "invalid-instance-failed")
+    rights = "--verb=*", "--resource=subscriptions,installplans,operatorgroups"
+    limited = await user_with(plane, namespace, *rights)
+    with pytest.raises(Refused, match="Could not read ClusterServiceVersion"):
+        await proposed(limited, namespace, "newest", "invalid-instance")
+    await limited.close()
+
+
 async def test_nothing_is_deleted_when_it_cannot_be_saved(client, tmp_path):
     namespace = await stage(client, "stuck-csv-deleted")
     (tmp_path / "state").write_text("a file, where the folder should be")
@@ -308,11 +333,7 @@ async def test_nothing_is_deleted_when_it_cannot_be_saved(client, tmp_path):
 async def test_what_is_forbidden_is_unchecked(plane, client):
     namespace = await stage(client, "stuck-no-group")
     rights = "--verb=list", "--resource=subscriptions,clusterserviceversions"
-    await kubectl(plane, "create", "role", "some", "-n", namespace, *rights)
-    await kubectl(
-        plane, "create", "rolebinding", "some", "-n", namespace, "--role=some", "--user=kit"
-    )
-    limited = Client.connect(replace(plane.target, as_user="kit"))
+    limited = await user_with(plane, namespace, *rights)
     findings = (await report_on(limited, namespace)).findings
     await limited.close()
     assert {each.level for each in findings if each.check != "in-progress"} == {"unchecked"}

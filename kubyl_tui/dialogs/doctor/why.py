@@ -6,21 +6,16 @@ from dataclasses import replace
 from kubyl_kube.cache import Cache
 from kubyl_kube.objects import Json, key_of, namespace_of, qualified
 from kubyl_tui.dialogs.listing import open_pane
-from kubyl_tui.doctor.findings import Finding, Level, identity
+from kubyl_tui.doctor.findings import Finding, Level, explaining, identity
 from kubyl_tui.doctor.subject import SUBJECT, findings
 from kubyl_tui.host import Host
 from kubyl_tui.operators import csvs, plans
 from kubyl_tui.operators.kinds import CSVS
 from kubyl_tui.panes.doctor import PANE
 
-_EXAMINED = {query.resource.kind for query in SUBJECT.queries}
-
 
 async def explain(host: Host, objects: Sequence[Json]) -> None:
     name = qualified(*key_of(objects[0]))
-    if all(identity(obj)[0] not in _EXAMINED for obj in objects):
-        host.tell(f"The doctor examines OLM v0 only. The details of {name} give its conditions.")
-        return
     if all(map(csvs.is_copy, objects)):
         host.tell(f"{name} is a copy. Ask in the namespace where the operator is installed.")
         return
@@ -30,7 +25,7 @@ async def explain(host: Host, objects: Sequence[Json]) -> None:
 
     def rows(cache: Cache) -> list[Finding]:
         """Its own troubles come before those of its neighbours."""
-        found = [finding for finding in findings(cache) if finding.concerns(asked)]
+        found = explaining(findings(cache), asked)
         return sorted(found, key=lambda each: (each.level == Level.INFO, not each.is_about(asked)))
 
     subject = replace(SUBJECT, rows=rows, empty=f"No problem found with {name}.")
