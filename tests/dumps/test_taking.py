@@ -65,7 +65,11 @@ def picky_operator():
     """Its instance breaks the new schema only in a value that a dump must hide."""
     lax = crd(version(spec=record(password=TEXT)), kind="Vault")
     strict = crd(version(spec=record(password=TEXT | {"maxLength": 20})), kind="Vault")
-    move = bundle("1.0.0", lax, package="vault"), bundle("2.0.0", strict, package="vault")
+    hooks = [{"type": "ValidatingAdmissionWebhook", "generateName": "a", "deploymentName": "vault"}]
+    move = (
+        bundle("1.0.0", lax, package="vault", webhookdefinitions=hooks),
+        bundle("2.0.0", strict, package="vault"),
+    )
     return [*waiting(move, namespace="picky"), instance("a", "Vault", "picky", password=CANARY * 2)]
 
 
