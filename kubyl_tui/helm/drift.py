@@ -41,11 +41,14 @@ def _overwritten(old: Json, new: Json, live: Json) -> list[Path]:
 async def drift_findings(
     source: Source, old: Manifest, new: Manifest, namespace: str
 ) -> list[Finding]:
-    staying = {identity: obj for identity, obj in new.objects.items() if identity in old.objects}
     findings = []
-    for member in await read_members(source, staying, namespace):
+    for member in await read_members(source, new.objects, namespace):
         identity, live = member.identity, member.live
-        if isinstance(live, KubeError):
+        if identity not in old.objects:
+            if isinstance(live, dict):
+                message = "It exists already: Helm will take it over, or stop at it."
+                findings.append(remark(Level.WARNING, "exists", identity, message))
+        elif isinstance(live, KubeError):
             message = f"The live object could not be read: {live}"
             findings.append(remark(Level.UNCHECKED, "drift", identity, message))
         elif live is None:

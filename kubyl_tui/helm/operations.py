@@ -16,6 +16,7 @@ from kubyl_tui.helm.program import File, Helm, HelmError
 from kubyl_tui.helm.storage import Revision, read_release
 
 LONGEST_NAME = 53
+_GOES_ON = "helm finishes even if you stop waiting, or quit."
 _LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 _DURATION = re.compile("(?=.*[1-9])([0-9]{1,6}[hms])+")
 
@@ -115,7 +116,7 @@ class RunHelm(Step):
         try:
             while not (helm.done() or stop.done()):
                 seconds = time.monotonic() - started
-                progress.report(f"{seconds:.0f} s so far. helm finishes even if you leave or quit.")
+                progress.report(f"{seconds:.0f} s so far. {_GOES_ON}")
                 await asyncio.wait([helm, stop], timeout=1, return_when=asyncio.FIRST_COMPLETED)
             if not helm.done():
                 left = "helm goes on in the background, and the release's row will show the outcome"

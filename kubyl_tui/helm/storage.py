@@ -59,11 +59,15 @@ class Revision:
 
     @property
     def created(self) -> datetime | None:
-        return created_at(self.obj)
+        """A restore from backup renews the object's own time, but not the label."""
+        return self._time_in("createdAt") or created_at(self.obj)
 
     @property
     def modified(self) -> datetime | None:
-        seconds = text_at(self.obj, "metadata", "labels", "modifiedAt")
+        return self._time_in("modifiedAt")
+
+    def _time_in(self, label: str) -> datetime | None:
+        seconds = text_at(self.obj, "metadata", "labels", label)
         fits = seconds.isdecimal() and len(seconds) <= 10
         return datetime.fromtimestamp(int(seconds), UTC) if fits else None
 

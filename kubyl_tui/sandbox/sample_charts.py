@@ -37,6 +37,7 @@ spec:
   ports:
   - port: 8080
 """
+# With a deadline, helm would wait for a Progressing condition, which no controller sets here.
 _DEPLOYMENT = """\
 apiVersion: apps/v1
 kind: Deployment
@@ -44,6 +45,7 @@ metadata:
   name: {{ .Release.Name }}
 spec:
   replicas: {{ .Values.replicas | toJson }}
+  progressDeadlineSeconds: 2147483647
   selector:
     matchLabels:
       app: {{ .Release.Name }}

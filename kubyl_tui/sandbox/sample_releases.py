@@ -85,6 +85,7 @@ def stored(release: Json, driver: str = "secret") -> Json:
     if driver == "secret":
         data, obj["type"] = b64encode(data), "helm.sh/release.v1"
     labels = {"owner": "helm", "name": name, "version": str(number), "status": info["status"]}
+    labels["createdAt"] = f"{datetime.fromisoformat(info['last_deployed']).timestamp():.0f}"
     obj["metadata"] |= {"labels": labels, "creationTimestamp": info["last_deployed"]}
     return obj | {"data": {"release": data.decode()}}
 

@@ -27,7 +27,7 @@ from kubyl_tui.helm.storage import Address, read_release
 from kubyl_tui.sandbox.loader import load_objects, until_served
 from kubyl_tui.sandbox.sample_charts import CHARTS
 from kubyl_tui.sandbox.sample_releases import release_objects
-from tests.helm.charts import CONFIG, FROZEN, GATE, chart, gadget, gadget_crd
+from tests.helm.charts import CONFIG, FROZEN, GATE, KEPT, chart, gadget, gadget_crd
 from tests.support.cluster import eventually, kubectl, kubyl
 from tests.support.terminal import OnTerminal
 
@@ -144,6 +144,10 @@ async def test_what_was_changed_behind_helms_back_is_named(helm, client, web):
     assert "Flux" in gitops.warnings(preview.plan.steps[0].targets)[0]
     assert (await client.get(ref))["data"] == {"greeting": "hello", "more": "stays"}
 
+    await carry_out(previews.upgrade(web, packed("web", "2.0.0", it=CONFIG % ""), None, QUICK))
+    back = await previews.rollback(web, 1, QUICK)
+    assert [(f.check, f.subject) for f in back.findings] == [("exists", "ConfigMap web-kept")]
+
 
 @one_helm
 async def test_a_plugins_login_a_repositorys_password_and_a_folder(plane, helm, tmp_path):
@@ -182,6 +186,18 @@ async def test_a_refusal_is_foreseen_and_a_failure_starts_from_the_deployed_revi
     )
     assert said(preview) == {("warning", "failed-attempt"), ("warning", "chart-downgraded")}
     assert await helm.values("web") == {"a": 1}
+
+
+@one_helm
+async def test_an_upgrade_that_never_gets_ready_is_undone(helm, web):
+    await helm.install("web", values="greeting: mine")
+    claim = "apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {name: unbound}\n"
+    claim += "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1}}}"
+    waiting = packed("web", "2.0.0", it=claim, kept=KEPT)
+    with pytest.raises(changes.Stopped, match="has been rolled back"):
+        await carry_out(previews.upgrade(web, waiting, "", Options(timeout="3s")))
+    assert await helm.listed() == [("web", 3, "deployed", "web-1.0.0")]
+    assert await helm.values("web") == {"greeting": "mine"}
 
 
 @one_helm
