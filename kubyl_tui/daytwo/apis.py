@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 from kubyl_kube.documents import parse, unpack_lists
 from kubyl_kube.errors import BadInput, NotServed
-from kubyl_kube.objects import Json, Resource, mappings_at, text_at
+from kubyl_kube.objects import Json, Resource, text_at
 from kubyl_kube.source import Source
-from kubyl_tui.operators import groups
+from kubyl_tui.operators import csvs, groups
 from kubyl_tui.operators.join import Operator
 from kubyl_tui.review.crd import maturity
 
@@ -50,10 +50,8 @@ def json_annotation(csv: Json, name: str) -> list[object]:
 def apis_of(csv: Json) -> list[Api]:
     """A CSV lists a kind once for each version; here each kind is there once."""
     listed: dict[tuple[str, str], list[Json]] = {}
-    for part in ("customresourcedefinitions", "apiservicedefinitions"):
-        for owned in mappings_at(csv, "spec", part, "owned"):
-            group = text_at(owned, "group") or text_at(owned, "name").partition(".")[2]
-            listed.setdefault((group, text_at(owned, "kind")), []).append(owned)
+    for owned in csvs.api_entries(csv.get("spec")):
+        listed.setdefault((csvs.api_group(owned), text_at(owned, "kind")), []).append(owned)
     internal = set(map(str, json_annotation(csv, INTERNAL)))
     apis = []
     for (group, kind), entries in listed.items():

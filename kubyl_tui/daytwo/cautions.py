@@ -39,10 +39,15 @@ def on_writing(op: Operator, obj: Json) -> list[Effect]:
     return [Effect("Nothing may act on it", (why,), "warning")] if why else []
 
 
+def on_overwriting(patch: Json, opened: Json, now: Json) -> list[Effect]:
+    fields = tuple(edits.overwritten(patch, opened, now))
+    return (
+        [Effect("You overwrite what changed while you edited", fields, "error")] if fields else []
+    )
+
+
 def on_editing(patch: Json, opened: Json, now: Json) -> list[Effect]:
-    found = _controlled(now, "Your change may be put back.")
-    if fields := edits.overwritten(patch, opened, now):
-        found.insert(0, Effect("You overwrite what changed while you edited", (*fields,), "error"))
+    found = [*on_overwriting(patch, opened, now), *_controlled(now, "Your change may be put back.")]
     if "finalizers" in patch.get("metadata", {}):
         why = "Without its finalizer, the operator does not clean up when this is deleted."
         found.append(Effect("The finalizers change", (why,), "warning"))

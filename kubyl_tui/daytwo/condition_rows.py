@@ -7,6 +7,7 @@ from kubyl_kube.feed import Query
 from kubyl_kube.objects import Json, conditions_of, created_at, key_of, name_of, text_at
 from kubyl_tui.operators import csvs, kinds, queries, upgradeable
 from kubyl_tui.operators.join import Operator
+from kubyl_tui.operators.operator_rows import as_it_is_now
 from kubyl_tui.subjects import Column, Subject, Tone
 
 
@@ -43,7 +44,8 @@ def conditions_subject(op: Operator) -> Subject[Holder]:
 
     def rows(cache: Cache) -> list[Holder]:
         lineages = csvs.Lineages(queries.by_namespace(cache.objects(queries.CSVS))[op.namespace])
-        lineage = lineages.through(name_of(op.newest_csv)) or lineages.through(name_of(op.csv))
+        now = as_it_is_now(cache, op)
+        lineage = lineages.through(name_of(now.newest_csv)) or lineages.through(name_of(now.csv))
         return [
             Holder(holder, successor)
             for csv, successor in zip(lineage, [*lineage[1:], {}], strict=False)
@@ -52,6 +54,7 @@ def conditions_subject(op: Operator) -> Subject[Holder]:
 
     return Subject(
         queries=(query, queries.CSVS),
+        extras=(queries.SUBSCRIPTIONS,),
         rows=rows,
         key=lambda row: key_of(row.obj),
         columns=(

@@ -1,7 +1,8 @@
-"""An edited instance as a merge patch, so that only what the user changed is written."""
+"""An edited object as a merge patch, so that only what the user changed is written."""
 
 import json
 from collections.abc import Iterator
+from os.path import commonprefix
 from typing import Any
 
 from kubyl_kube.errors import BadInput
@@ -10,6 +11,7 @@ from kubyl_tui.revisions.masking import LAST_APPLIED, masked
 
 Path = tuple[str, ...]
 LONGEST_VALUE = 200
+CONTEXT = 40
 _IDENTITY = (("apiVersion",), ("kind",), ("metadata", "name"), ("metadata", "namespace"))
 _EDITABLE_METADATA = ("name", "namespace", "labels", "annotations", "finalizers")
 
@@ -61,18 +63,57 @@ def paths_in(patch: Json, above: Path = ()) -> Iterator[Path]:
             yield (*above, key)
 
 
-def describe(patch: Json, before: Json, after: Json) -> list[tuple[str, str]]:
-    """Each changed field, with its old and new value."""
-    sides = masked(before), masked(after)
+def merged(target: object, patch: Json) -> Json:
+    """What the server makes of a merge patch."""
+    kept = target if isinstance(target, dict) else {}
+    written = {
+        key: merged(kept.get(key), value) if isinstance(value, dict) else value
+        for key, value in patch.items()
+    }
+    return {key: value for key, value in (kept | written).items() if patch.get(key, 0) is not None}
+
+
+def describe(patch: Json, before: Json) -> list[tuple[str, str]]:
+    """Each field that `patch` changes, with its old and new value."""
+    after = merged(before, patch)
+    shown = masked(before), masked(after)
     return [
-        (".".join(path), " → ".join(_value(dig(side, *path)) for side in sides))
-        for path in paths_in(patch)
+        (
+            "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)[1:],
+            _change(*(_at(side, path) for side in shown)),
+        )
+        for path in _differing(before, after)
     ]
 
 
-def _value(value: Any) -> str:
-    text = "(not set)" if value is None else _json(value)
-    return text if len(text) <= LONGEST_VALUE else text[:LONGEST_VALUE] + "…"
+def _differing(old: Any, new: Any, *path: str | int) -> Iterator[tuple[str | int, ...]]:
+    if _json(old) == _json(new):
+        return
+    if (old or new) and all(side is None or isinstance(side, dict) for side in (old, new)):
+        for key in (old or {}) | (new or {}):
+            yield from _differing(dig(old, key), dig(new, key), *path, key)
+    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        for index, pair in enumerate(zip(old, new, strict=True)):
+            yield from _differing(*pair, *path, index)
+    else:
+        yield path
+
+
+def _at(value: Any, path: tuple[str | int, ...]) -> Any:
+    """A mask can stand where the path goes on."""
+    for step in path:
+        if isinstance(value, dict | list):
+            value = value.get(step) if isinstance(value, dict) else value[int(step)]
+    return value
+
+
+def _change(*values: Any) -> str:
+    """Long values are shown from where they begin to differ."""
+    texts = ["(not set)" if value is None else _json(value) for value in values]
+    alike = len(commonprefix(texts)) - CONTEXT  # noqa: RUF071 (these are not paths)
+    if alike > 0 and max(map(len, texts)) > LONGEST_VALUE:
+        texts = ["…" + text[alike:] for text in texts]
+    return " → ".join(text[:LONGEST_VALUE] + "…" * (len(text) > LONGEST_VALUE) for text in texts)
 
 
 def overwritten(patch: Json, opened: Json, now: Json) -> list[str]:

@@ -10,6 +10,7 @@ from kubyl_kube.objects import Json, created_at, dig, key_of, name_of, parse_tim
 from kubyl_tui.daytwo.workloads import deployments_of, is_made_by
 from kubyl_tui.operators import kinds, plans, queries
 from kubyl_tui.operators.join import Operator
+from kubyl_tui.operators.operator_rows import as_it_is_now
 from kubyl_tui.subjects import Column, Subject, Tone
 
 _NEVER = datetime.min.replace(tzinfo=UTC)
@@ -77,11 +78,12 @@ def events_subject(op: Operator) -> Subject[Event]:
     query = Query(EVENTS, op.namespace)
 
     def rows(cache: Cache) -> list[Event]:
-        return events_about(op, cache.objects(query), cache.objects(queries.INSTALL_PLANS))
+        now = as_it_is_now(cache, op)
+        return events_about(now, cache.objects(query), cache.objects(queries.INSTALL_PLANS))
 
     return Subject(
         queries=(query,),
-        extras=(queries.INSTALL_PLANS,),
+        extras=(queries.SUBSCRIPTIONS, queries.CSVS, queries.INSTALL_PLANS),
         rows=rows,
         key=lambda event: key_of(event.obj),
         columns=(

@@ -22,7 +22,7 @@ _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[mK]")
 
 class Log:
     def __init__(self) -> None:
-        self._lines: deque[bytes] = deque(maxlen=MOST_LINES)
+        self._lines: deque[str] = deque(maxlen=MOST_LINES)
         self._unfinished = b""
         self.total = 0
         """Lines that have arrived, the dropped ones included."""
@@ -35,7 +35,7 @@ class Log:
 
     def take(self, chunk: bytes) -> None:
         *whole, rest = (self._unfinished + chunk).split(b"\n")
-        self._lines.extend(line[: LONGEST_LINE + 1] for line in whole[-MOST_LINES:])
+        self._lines.extend(map(_text, whole[-MOST_LINES:]))
         self._unfinished = rest[: LONGEST_LINE + 1]
         self.total += len(whole)
         self.version += 1
@@ -46,7 +46,7 @@ class Log:
 
     def lines(self) -> list[str]:
         """Safe to draw."""
-        return [*map(_text, self._lines), *([_text(self._unfinished)] if self._unfinished else [])]
+        return [*self._lines, *([_text(self._unfinished)] if self._unfinished else [])]
 
 
 def _text(line: bytes) -> str:

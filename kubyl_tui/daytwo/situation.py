@@ -7,8 +7,8 @@ from kubyl_kube.client import Client
 from kubyl_kube.errors import Changed, KubeError
 from kubyl_kube.objects import Json, key_of, mappings_at, name_of, namespace_of, qualified, text_at
 from kubyl_tui.operators import csvs, plans
+from kubyl_tui.operators.join import requested_approval
 from kubyl_tui.operators.kinds import INSTALL_PLANS, PACKAGE_MANIFESTS, SUBSCRIPTIONS
-from kubyl_tui.operators.subscription_rows import requested_approval
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,8 @@ async def _package(client: Client, subscription: Json) -> tuple[Json, str]:
                 fields=f"metadata.name={name}",
             )
         except KubeError as error:
-            return {}, str(error)
+            why = str(error)
+            continue
         if offered:
             return offered[0], ""
     return {}, why

@@ -11,6 +11,7 @@ from kubyl_tui.daytwo.situation import Situation, read_situation
 from kubyl_tui.operators import plans
 from kubyl_tui.operators.kinds import SUBSCRIPTIONS
 from kubyl_tui.review.platform import semver_of
+from widgets.several import several
 from widgets.tones import Tone
 
 APPROVALS = ("Automatic", "Manual")
@@ -101,10 +102,11 @@ def _no_known_edge(version: str) -> str:
 
 def _on_neighbours(situation: Situation, approval: str, holders: list[str]) -> Iterator[Effect]:
     namespace = namespace_of(situation.subscription)
-    automatic = _named(situation.neighbours_that_are("Automatic"))
+    automatic = several(situation.neighbours_that_are("Automatic"), MOST_NAMED)
     if holders and approval == "Automatic":
         why = f"Every plan in {namespace} waits for approval while one of these is Manual:"
-        yield Effect("Automatic has no effect for now", (f"{why} {_named(holders)}.",), "muted")
+        why += f" {several(holders, MOST_NAMED)}."
+        yield Effect("Automatic has no effect for now", (why,), "muted")
     elif automatic and not holders and approval != situation.approval:
         if approval == "Automatic":
             why = f"Only this Subscription held them in {namespace}: {automatic}."
@@ -143,9 +145,4 @@ def _on_channel(situation: Situation, name: str) -> Iterator[Effect]:
 
 
 def _moves(plan: Json) -> str:
-    return f"It moves {_named(list(map(str, plans.moves(plan))))}."
-
-
-def _named(names: list[str]) -> str:
-    more = len(names) - MOST_NAMED
-    return ", ".join(names[:MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
+    return f"It moves {several(list(map(str, plans.moves(plan))), MOST_NAMED)}."

@@ -86,7 +86,6 @@ def offers(cache: Cache) -> list[Offer]:
     ]
     support, unsure = Support.of(cache), queries.why_unsure(cache, v1.EXTENSIONS)
     for catalog, each in CatalogContents.of(cache).packages():
-        package, label = summary_of(each, catalog.name), f"{catalog.name} (v1)"
-        found = installs.get(each.name, ())
-        rows.append(Offer(package, label, found, unsure, each, each.eligibility(support)))
+        package, found = summary_of(each, catalog.name), installs.get(each.name, ())
+        rows.append(Offer(package, catalog.name, found, unsure, each, each.eligibility(support)))
     return sorted(rows, key=lambda offer: offer.package.name)

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from kubyl_kube.objects import Json, Key, mappings_at, qualified, text_at
+from kubyl_kube.objects import Json, Key, qualified, text_at
 from kubyl_tui.hub.abridging import abridged
+from kubyl_tui.operators.csvs import api_entries
 
 CAPABILITIES = (
     "Basic Install",
@@ -92,12 +93,6 @@ def _deprecation(holder: Json) -> str:
     return text_at(holder, "deprecation", "message")
 
 
-def apis_of(spec: Json, role: str) -> list[Json]:
-    """The CRDs and API services that a CSV's spec has as `owned` or `required`."""
-    sorts = ("customresourcedefinitions", "apiservicedefinitions")
-    return [api for sort in sorts for api in mappings_at(spec, sort, role)]
-
-
 def package_from(item: Any) -> Package | None:
     """None for an item with no name."""
     manifest = abridged(item)
@@ -124,7 +119,7 @@ def summarized(
     summary = text_at(head, "annotations", "description").strip()
     categories = map(str.strip, text_at(head, "annotations", "categories").split(","))
     keywords = head["keywords"] if isinstance(head.get("keywords"), list) else []
-    kinds = [text_at(api, "kind") for api in apis_of(head, "owned")]
+    kinds = [text_at(api, "kind") for api in api_entries(head)]
     return Package(
         name,
         *catalog,

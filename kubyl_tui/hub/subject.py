@@ -3,7 +3,7 @@
 import asyncio
 
 from kubyl_kube.cache import Cache
-from kubyl_kube.errors import NotInDump, NotServed
+from kubyl_kube.errors import Forbidden, NotInDump, NotServed
 from kubyl_kube.objects import Json, key_of, qualified
 from kubyl_tui.extensions import kinds as v1
 from kubyl_tui.extensions.contents import CatalogContents
@@ -16,10 +16,18 @@ from kubyl_tui.operators import queries
 from kubyl_tui.operators.catalog_health import source_health
 from kubyl_tui.subjects import Column, Lookup, Subject, age, failures
 
+
+def _blockers(row: Offer) -> str:
+    """Only a ClusterCatalog's rows have this cell, which so tells them from a CatalogSource's."""
+    if not (verdict := row.eligibility):
+        return ""
+    if verdict.blockers:
+        return f"{len(verdict.blockers)} found"
+    return "None known" if verdict.tone == "good" else "Unknown"
+
+
 _ELIGIBILITY: Column[Offer] = Column(
-    "OLM v1",
-    lambda row: row.eligibility.outcome.capitalize() if row.eligibility else "",
-    tone=lambda row: row.eligibility.tone if row.eligibility else "",
+    "v1 blockers", _blockers, tone=lambda row: row.eligibility.tone if row.eligibility else ""
 )
 _DESCRIPTIVE: tuple[Column[Offer], ...] = (
     Column("Provider", lambda row: row.package.provider, optional=True),
@@ -67,13 +75,16 @@ class _Hub(Subject[Offer]):
         if isinstance(error, NotServed) and cache[queries.CATALOG_SOURCES].loaded:
             found.append(f"OLM's package server is missing: {error}")
         # Only admins may read OLM v1 by default, which must not fail everyone else's v0 list.
-        return found + (failures(cache, [v1.CATALOGS]) if error else [])
+        hidden = not error and isinstance(cache[v1.CATALOGS].error, Forbidden)
+        return found + ([] if hidden else failures(cache, [v1.CATALOGS]))
 
     def notes(self, cache: Cache) -> list[str]:
         known, notes = Packages.of(cache), super().notes(cache)
         if known.listing and known.listing.fetched_at and known.spawn:
             ago = age(known.listing.fetched_at, cache.now())
             notes.insert(0, f"Fetched {ago} ago; R fetches again.")
+        if known.listing and cache.namespace:
+            notes.append(f"Status leaves out Subscriptions outside namespace {cache.namespace}.")
         for obj in cache.objects(queries.CATALOG_SOURCES) if known.listing else ():
             # The package server drops a failing catalog's packages without a word.
             status, tone, _ = source_health(obj)

@@ -27,8 +27,10 @@ def connection_state(catalog: Json) -> str:
 
 def source_health(catalog: Json) -> Health:
     state, message = connection_state(catalog), text_at(catalog, "status", "message")
-    if not state and text_at(catalog, "status", "reason"):
-        return Health("Failed", "error", message)
+    # OLM clears the reason at each sync, and a sync that fails leaves the last state as it was.
+    if (reason := text_at(catalog, "status", "reason")) and state in ("", "READY"):
+        said = message or reason
+        return Health("Degraded", "warning", said) if state else Health("Failed", "error", said)
     return Health(*_STATES.get(state, (state, "warning")), message)
 
 

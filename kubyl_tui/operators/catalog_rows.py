@@ -1,6 +1,7 @@
 """The Catalogs list: CatalogSources and ClusterCatalogs, their health and their packages."""
 
 import asyncio
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 from kubyl_kube.cache import Cache
@@ -16,7 +17,13 @@ from kubyl_tui.operators.catalog_health import (
     connection_state,
     source_health,
 )
-from kubyl_tui.operators.catalog_use import dependents, is_cluster_catalog, names_of, users_of
+from kubyl_tui.operators.catalog_use import (
+    catalog_of,
+    dependents,
+    is_cluster_catalog,
+    names_of,
+    users_of,
+)
 from kubyl_tui.subjects import Column, Subject, failures
 
 
@@ -63,8 +70,14 @@ def _offered(known: Packages, obj: Json) -> tuple[list[str] | None, str]:
 
 
 def catalogs(cache: Cache) -> list[Catalog]:
+    subscribed = defaultdict(list)
+    for subscription in cache.objects(queries.SUBSCRIPTIONS):
+        subscribed[catalog_of(subscription)].append(subscription)
+
     def row(obj: Json, packages: list[str] | None, why_uncounted: str) -> Catalog:
-        users = names_of(dependents(obj, cache.objects(users_of(obj))))
+        is_v1 = is_cluster_catalog(obj)
+        candidates = cache.objects(v1.EXTENSIONS) if is_v1 else subscribed[key_of(obj)]
+        users = names_of(dependents(obj, candidates))
         return Catalog(
             obj, packages, why_uncounted, users, queries.why_unsure(cache, users_of(obj))
         )

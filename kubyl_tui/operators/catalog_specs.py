@@ -1,10 +1,11 @@
 """A catalog's spec as the text of a form, and back."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from kubyl_kube.errors import BadInput
 from kubyl_kube.objects import Json, dig, text_at
+from kubyl_tui.daytwo.edits import merge_patch, merged
 from kubyl_tui.operators.catalog_use import is_cluster_catalog
 from reconciler.names import DNS_1035_LABEL, DNS_LABEL, DNS_SUBDOMAIN, fits
 
@@ -99,38 +100,11 @@ def check_place(name: str, namespace: str | None) -> None:
 
 def new_spec(values: Values, *, v1: bool) -> Json:
     _check(values, v1)
-    return _merged({}, _spec(values, v1))
+    return merged({}, _spec(values, v1))
 
 
 def spec_patch(catalog: Json, values: Values) -> Json:
     """A merge patch of only what the user changed, so that fields the form lacks are kept."""
     v1 = is_cluster_catalog(catalog)
     _check(values, v1)
-    before, after = _spec(values_of(catalog), v1), _spec(values, v1)
-    return {name: value for name, value in after.items() if value != before[name]}
-
-
-def differences(old: Json, new: Json, *, merge: bool) -> dict[str, str]:
-    """By field, "old → new". With `merge`, `new` is a merge patch."""
-    before, after = dict(_leaves(old)), dict(_leaves(_merged(old, new) if merge else new))
-    return {
-        field: f"{before.get(field, 'none')} → {after.get(field, 'none')}"
-        for field in sorted(before.keys() | after.keys())
-        if before.get(field) != after.get(field)
-    }
-
-
-def _merged(old: object, patch: Json) -> Json:
-    merged = (old if isinstance(old, dict) else {}) | {
-        name: _merged(dig(old, name), value) if isinstance(value, dict) else value
-        for name, value in patch.items()
-    }
-    return {name: value for name, value in merged.items() if value is not None}
-
-
-def _leaves(spec: Json, path: str = "") -> Iterator[tuple[str, object]]:
-    for name, value in spec.items():
-        if value and isinstance(value, dict):
-            yield from _leaves(value, f"{path}{name}.")
-        else:
-            yield f"{path}{name}", value
+    return merge_patch(_spec(values_of(catalog), v1), _spec(values, v1))

@@ -30,7 +30,8 @@ def dependents(catalog: Json, candidates: Iterable[Json]) -> list[Json]:
     """Of Subscriptions, those that name it. Of extensions, those whose selector admits it."""
     if is_cluster_catalog(catalog):
         return sorted((obj for obj in candidates if Extension(obj).selects(catalog)), key=key_of)
-    return sorted((obj for obj in candidates if catalog_of(obj) == key_of(catalog)), key=key_of)
+    key = key_of(catalog)
+    return sorted((obj for obj in candidates if catalog_of(obj) == key), key=key_of)
 
 
 def names_of(objects: Iterable[Json]) -> list[str]:

@@ -10,6 +10,7 @@ from kubyl_kube.objects import (
     conditions_of,
     dig,
     labels_of,
+    mappings_at,
     name_of,
     namespace_of,
     text_at,
@@ -67,6 +68,16 @@ def version_of(csv: Json) -> str:
 
 def replaces(csv: Json) -> str:
     return text_at(csv, "spec", "replaces")
+
+
+def api_entries(spec: object, role: str = "owned") -> list[Json]:
+    """The CRDs and API services that a CSV's spec lists as `owned` or `required`."""
+    sorts = ("customresourcedefinitions", "apiservicedefinitions")
+    return [entry for sort in sorts for entry in mappings_at(spec, sort, role)]
+
+
+def api_group(entry: Json) -> str:
+    return text_at(entry, "group") or text_at(entry, "name").partition(".")[2]
 
 
 class Lineages:

@@ -2,7 +2,9 @@
 
 from collections.abc import Collection
 
-from kubyl_kube.objects import Json, dig, mappings_at, text_at
+from kubyl_kube.objects import Json, dig, text_at
+from kubyl_tui.operators.csvs import api_entries, api_group
+from widgets.several import several
 
 EVERYWHERE = ("",)
 PROVIDED_APIS = "olm.providedAPIs"
@@ -41,19 +43,15 @@ def covers(targets: Collection[str], namespace: str) -> bool:
 def describe(targets: Targets) -> str:
     if targets == EVERYWHERE:
         return "all namespaces"
-    more = len(targets) - MOST_NAMED
-    return (", ".join(targets[:MOST_NAMED]) or "no namespace") + (
-        f" and {more:,} more" if more > 0 else ""
-    )
+    return several(targets, MOST_NAMED) or "no namespace"
 
 
 def apis_of(csv: Json, relation: str = "owned") -> set[str]:
     """The APIs that a CSV lists as `owned` or `required`, each as Kind.version.group."""
-    crds = mappings_at(csv, "spec", "customresourcedefinitions", relation)
-    services = mappings_at(csv, "spec", "apiservicedefinitions", relation)
-    grouped = [(api, text_at(api, "name").partition(".")[2]) for api in crds]
-    grouped += [(api, text_at(api, "group")) for api in services]
-    return {f"{text_at(api, 'kind')}.{text_at(api, 'version')}.{group}" for api, group in grouped}
+    return {
+        f"{text_at(api, 'kind')}.{text_at(api, 'version')}.{api_group(api)}"
+        for api in api_entries(csv.get("spec"), relation)
+    }
 
 
 def provided_by(group: Json) -> set[str]:

@@ -1,8 +1,10 @@
 """Joins Subscriptions, CSVs and InstallPlans into operators."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
+from operator import attrgetter
 
 from kubyl_kube.objects import Json, created_at, key_of, name_of, namespace_of, text_at
 from kubyl_tui.operators import csvs, plans
@@ -18,10 +20,10 @@ class Inventory:
     subscriptions: list[Json]
     csvs: list[Json]
     plans: list[Json]
-    groups: Callable[[str], int | None] = lambda namespace: None
-    """How many OperatorGroups a namespace has; None if they could not be read."""
-    unread: Callable[[str], str] = lambda namespace: ""
-    """Why a namespace's Subscriptions or CSVs are missing. No status can be trusted then."""
+    groups: int | None = None
+    """How many OperatorGroups their namespace has; None if that is not known."""
+    unread: str = ""
+    """Why Subscriptions or CSVs are missing. No status can be trusted then."""
 
 
 @dataclass(frozen=True)
@@ -42,11 +44,27 @@ class Operator:
     copied_from: str = ""
     """Where it really runs, if all that can be seen of it is OLM's copy of its CSV."""
 
-    @property
+    # An unchanged operator is kept from one join to the next, and these with it.
+    @cached_property
+    def name(self) -> str:
+        return name_of(self.subscription or self.newest_csv)
+
+    @cached_property
     def key(self) -> str:
-        if self.subscription:
-            return f"sub:{self.namespace}/{name_of(self.subscription)}"
-        return f"csv:{self.namespace}/{name_of(self.newest_csv)}"
+        return f"{'sub' if self.subscription else 'csv'}:{self.namespace}/{self.name}"
+
+    @cached_property
+    def order(self) -> str:
+        return f"{self.display_name.lower()}\0{self.namespace}\0{self.key}"
+
+    @cached_property
+    def approval(self) -> str:
+        return requested_approval(self.subscription)
+
+
+def requested_approval(subscription: Json) -> str:
+    manual = text_at(subscription, "spec", "installPlanApproval") == "Manual"
+    return "Manual" if manual else "Automatic"
 
 
 def join(inventory: Inventory) -> list[Operator]:
@@ -60,20 +78,20 @@ def join(inventory: Inventory) -> list[Operator]:
         for move in plans.moves(plan)
     }
     operators = [
-        _operator(evidence, inventory.unread(namespace), planned)
+        _operator(evidence, inventory.unread, planned)
         for namespace in subscriptions.keys() | found.keys()
         for evidence in _gather(
             subscriptions[namespace],
             csvs.Lineages(found[namespace]),
             all_plans[namespace],
-            inventory.groups(namespace),
+            inventory.groups,
         )
     ]
     return in_order(operators)
 
 
-def in_order(operators: list[Operator]) -> list[Operator]:
-    return sorted(operators, key=lambda op: (op.display_name.lower(), op.namespace, op.key))
+def in_order(operators: Iterable[Operator]) -> list[Operator]:
+    return sorted(operators, key=attrgetter("order"))
 
 
 def _gather(

@@ -1,9 +1,10 @@
 """The Operators list."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 from kubyl_kube.cache import Cache
-from kubyl_kube.objects import Json, name_of, namespace_of
+from kubyl_kube.feed import Feed
+from kubyl_kube.objects import Json, name_of
 from kubyl_tui.operators import queries
 from kubyl_tui.operators.copies import CopiedCsvs
 from kubyl_tui.operators.join import Inventory, Operator, in_order, join
@@ -22,26 +23,52 @@ TONES: dict[Status, Tone] = {
 URGENCY = {status: rank for rank, status in enumerate(Status)}
 
 
+class _Joined(dict[str, tuple[Inventory, list[Operator]]]):
+    """Each namespace's last join, with what it was made from."""
+
+
 def operators(cache: Cache) -> list[Operator]:
-    groups = cache[queries.OPERATOR_GROUPS]
-    counts = Counter(map(namespace_of, groups.objects.values()))
-
-    def unread(namespace: str) -> str:
-        for feed in (cache[queries.SUBSCRIPTIONS], cache[queries.CSVS]):
-            if not (feed.covers(namespace) or feed.absent):
-                why = "forbidden here (403)" if feed.loaded else feed.error or "still loading"
-                return f"{feed.query.resource.plural} could not be read: {why}"
-        return ""
-
-    return join(
-        Inventory(
-            cache.objects(queries.SUBSCRIPTIONS),
-            cache.objects(queries.CSVS),
-            cache.objects(queries.INSTALL_PLANS),
-            lambda namespace: counts[namespace] if groups.covers(namespace) else None,
-            unread,
-        )
+    """Only the namespaces that have changed are joined again."""
+    needed, groups = (
+        (cache[queries.SUBSCRIPTIONS], cache[queries.CSVS]),
+        cache[queries.OPERATOR_GROUPS],
     )
+    subscriptions, csvs, plans = map(_by_namespace, (*needed, cache[queries.INSTALL_PLANS]))
+    counts = Counter(namespace for namespace, _ in groups.objects)
+    before, joined = cache.shared.get(_Joined, {}), _Joined()
+    for namespace in subscriptions.keys() | csvs.keys():
+        inventory = Inventory(
+            subscriptions[namespace],
+            csvs[namespace],
+            plans[namespace],
+            counts[namespace] if groups.covers(namespace) else None,
+            _unread(needed, namespace),
+        )
+        # A feed replaces an object that changes, so the rest compare by identity alone.
+        known, rows = before.get(namespace, (None, []))
+        joined[namespace] = inventory, rows if known == inventory else join(inventory)
+    cache.shared[_Joined] = joined
+    return in_order(op for _, rows in joined.values() for op in rows)
+
+
+def _by_namespace(feed: Feed) -> defaultdict[str, list[Json]]:
+    grouped = defaultdict(list)
+    for (namespace, _), obj in feed.objects.items():
+        grouped[namespace].append(obj)
+    return grouped
+
+
+def _unread(feeds: tuple[Feed, ...], namespace: str) -> str:
+    for feed in feeds:
+        if not (feed.covers(namespace) or feed.absent):
+            why = "forbidden here (403)" if feed.loaded else feed.error or "still loading"
+            return f"{feed.query.resource.plural} could not be read: {why}"
+    return ""
+
+
+def as_it_is_now(cache: Cache, op: Operator) -> Operator:
+    """A screen about an operator can stay open through an upgrade. One that has gone is kept."""
+    return next((each for each in operators(cache) if each.key == op.key), op)
 
 
 def _with_copies(cache: Cache) -> list[Operator]:

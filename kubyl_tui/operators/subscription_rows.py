@@ -1,34 +1,39 @@
 """The Subscriptions list, with the approval mode that is really in effect."""
 
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Sequence
+from operator import attrgetter
+from typing import NamedTuple
 
 from kubyl_kube.cache import Cache
-from kubyl_kube.objects import Json, created_at, key_of, name_of, namespace_of, text_at
-from kubyl_tui.operators import queries
+from kubyl_kube.objects import Json, text_at
 from kubyl_tui.operators.join import Operator
+from kubyl_tui.operators.join import requested_approval as requested_approval
 from kubyl_tui.operators.operator_rows import SUBJECT as OPERATORS
 from kubyl_tui.operators.operator_rows import TONES, URGENCY, operators
 from kubyl_tui.subjects import Column, Subject
+from widgets.several import several
 
 MOST_NAMED = 3
 
 
-@dataclass(frozen=True)
-class Subscription:
-    obj: Json = field(repr=False)
+class Subscription(NamedTuple):
     operator: Operator
-    forced_by: tuple[str, ...]
+    forced_by: Sequence[str]
     """The Manual neighbours that override this one's Automatic."""
 
     @property
+    def obj(self) -> Json:
+        return self.operator.subscription
+
+    @property
     def approval(self) -> str:
-        return "Manual" if self.forced_by else requested_approval(self.obj)
+        return "Manual" if self.forced_by else self.operator.approval
 
     @property
     def approval_text(self) -> str:
-        names, more = ", ".join(self.forced_by[:MOST_NAMED]), len(self.forced_by) - MOST_NAMED
-        forced = f", forced by {names}" if names else ""
-        return self.approval + forced + (f" and {more:,} more" if more > 0 else "")
+        names = several(self.forced_by, MOST_NAMED)
+        return self.approval + (f", forced by {names}" if names else "")
 
     @property
     def catalog(self) -> str:
@@ -38,35 +43,29 @@ class Subscription:
         return text_at(self.obj, "spec", name)
 
 
-def requested_approval(subscription: Json) -> str:
-    manual = text_at(subscription, "spec", "installPlanApproval") == "Manual"
-    return "Manual" if manual else "Automatic"
-
-
 def subscriptions(cache: Cache) -> list[Subscription]:
+    subscribed = [op for op in operators(cache) if op.subscription]
+    subscribed.sort(key=attrgetter("name", "namespace"))
     # A namespace resolves as a unit, so one Manual Subscription makes all its plans manual.
-    manual = queries.by_namespace(
-        obj for obj in cache.objects(queries.SUBSCRIPTIONS) if requested_approval(obj) == "Manual"
-    )
-    forcing = {namespace: tuple(sorted(map(name_of, found))) for namespace, found in manual.items()}
-    rows = [
-        Subscription(obj, op, () if requested_approval(obj) == "Manual" else forced)
-        for op in operators(cache)
-        for obj, forced in [(op.subscription, forcing.get(op.namespace, ()))]
-        if obj
+    manual = defaultdict(list)
+    for op in subscribed:
+        if op.approval == "Manual":
+            manual[op.namespace].append(op.name)
+    return [
+        Subscription(op, () if op.approval == "Manual" else manual.get(op.namespace, ()))
+        for op in subscribed
     ]
-    return sorted(rows, key=lambda row: (name_of(row.obj), namespace_of(row.obj)))
 
 
 def _to_json(row: Subscription) -> Json:
     return {
-        "name": name_of(row.obj),
-        "namespace": namespace_of(row.obj),
+        "name": row.operator.name,
+        "namespace": row.operator.namespace,
         "package": row.operator.package,
         "channel": row.spec("channel") or None,
         "catalog": row.catalog,
         "approval": row.approval,
-        "requestedApproval": requested_approval(row.obj),
+        "requestedApproval": row.operator.approval,
         "forcedBy": row.forced_by,
         "state": text_at(row.obj, "status", "state") or None,
         "status": row.operator.status,
@@ -78,10 +77,10 @@ SUBJECT: Subject[Subscription] = Subject(
     queries=OPERATORS.queries,
     extras=OPERATORS.extras,
     rows=subscriptions,
-    key=lambda row: key_of(row.obj),
+    key=lambda row: (row.operator.namespace, row.operator.name),
     columns=(
-        Column("Name", lambda row: name_of(row.obj)),
-        Column("Namespace", lambda row: namespace_of(row.obj)),
+        Column("Name", lambda row: row.operator.name),
+        Column("Namespace", lambda row: row.operator.namespace),
         Column(
             "Status",
             lambda row: row.operator.status,
@@ -91,9 +90,9 @@ SUBJECT: Subject[Subscription] = Subject(
         Column("Approval", lambda row: row.approval_text),
         Column("Channel", lambda row: row.spec("channel"), optional=True),
         Column("Catalog", lambda row: row.catalog, optional=True),
-        Column("Age", lambda row: created_at(row.obj), optional=True),
+        Column("Age", lambda row: row.operator.created, optional=True),
     ),
     to_json=_to_json,
     empty="There are no Subscriptions here.",
-    not_installed=queries.NO_OLM,
+    not_installed=OPERATORS.not_installed,
 )

@@ -10,21 +10,18 @@ from kubyl_tui.panes.pane import Pane
 from kubyl_tui.panes.why import why_action
 from kubyl_tui.subjects import age_text
 from widgets.details import Block, Card, Facts
+from widgets.several import several
 
 MOST_NAMED = 100
-
-
-def _named(names: list[str]) -> str:
-    more = len(names) - MOST_NAMED
-    return ", ".join(names[:MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def _users(host: Host, row: Catalog) -> str:
     confined = "" if row.is_v1 else host.cache.namespace
     doubt = row.why_more_users or (confined and f"only namespace {confined} is read")
+    users = several(row.users, MOST_NAMED)
     if not doubt:
-        return _named(row.users) or "nothing"
-    return f"{_named(row.users)}, and maybe more: {doubt}" if row.users else f"unknown: {doubt}"
+        return users or "nothing"
+    return f"{users}, and maybe more: {doubt}" if users else f"unknown: {doubt}"
 
 
 def _details(host: Host, row: Catalog) -> list[Block]:
@@ -48,7 +45,10 @@ def _details(host: Host, row: Catalog) -> list[Block]:
         ("Last connect", ago("connectionState", "lastConnect")),
         ("Unpacked", ago("lastUnpacked")),
         ("Selected by" if row.is_v1 else "Used by", _users(host, row)),
-        ("Packages", unknown if row.packages is None else _named(row.packages) or "none"),
+        (
+            "Packages",
+            unknown if row.packages is None else several(row.packages, MOST_NAMED) or "none",
+        ),
     ]
     title = row.spec("displayName") or name_of(row.obj)
     return [Card(status, lines, tone), Facts(title, facts)]
@@ -80,7 +80,7 @@ PANE: Pane[Catalog] = Pane(
             "Edit this catalog's whole spec",
             writes=True,
             in_footer=False,
-            needs=_to("update"),
+            needs=_to("patch"),
         ),
         Action(
             "catalog.remove",

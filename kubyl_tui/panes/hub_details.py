@@ -6,10 +6,12 @@ from functools import lru_cache
 from kubyl_kube.objects import Json, qualified, text_at
 from kubyl_tui.extensions.eligibility import Weight
 from kubyl_tui.hub.offers import Offer
-from kubyl_tui.hub.package import CAPABILITIES, Channel, apis_of, capability_rank
+from kubyl_tui.hub.package import CAPABILITIES, Channel, capability_rank
 from kubyl_tui.hub.prose import sections
+from kubyl_tui.operators.csvs import api_entries, api_group
 from kubyl_tui.review.install_modes import supported_modes
 from widgets.details import Block, Card, Facts
+from widgets.several import several
 
 MOST_LISTED = 40
 MOST_LINES = 300
@@ -82,9 +84,8 @@ def _essentials(offer: Offer, head: Json) -> Iterator[tuple[str, str]]:
 def _apis(head: Json) -> Iterator[tuple[str, str]]:
     for label, role in (("Provides", "owned"), ("Requires", "required")):
         by_group: dict[str, dict[str, None]] = {}
-        for api in apis_of(head.get("spec", {}), role):
-            group = api.get("group") or api["name"].partition(".")[2]
-            by_group.setdefault(f"{group}/{api['version']}", {})[api["kind"]] = None
+        for api in api_entries(head.get("spec"), role):
+            by_group.setdefault(f"{api_group(api)}/{api['version']}", {})[api["kind"]] = None
         lines = [f"{', '.join(kinds)} ({group})" for group, kinds in by_group.items()]
         yield label, "\n".join(lines)
 
@@ -135,5 +136,4 @@ def _present(texts: Sequence[str]) -> list[str]:
 
 
 def _listed(names: Sequence[str]) -> str:
-    more = len(names) - MOST_LISTED
-    return ", ".join(names[:MOST_LISTED]) + (f" and {more:,} more" if more > 0 else "")
+    return several(names, MOST_LISTED)

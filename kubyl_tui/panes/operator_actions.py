@@ -4,9 +4,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from kubyl_kube.objects import dig, name_of
+from kubyl_kube.objects import name_of
 from kubyl_tui.actions import Action, Permission, lazily
 from kubyl_tui.host import Host
+from kubyl_tui.operators.csvs import api_entries
 from kubyl_tui.operators.join import Operator
 from kubyl_tui.operators.kinds import CSVS, SUBSCRIPTIONS
 from kubyl_tui.subjects import Row
@@ -17,8 +18,7 @@ def _runs_here(op: Operator) -> bool:
 
 
 def _provides_apis(op: Operator) -> bool:
-    parts = ("customresourcedefinitions", "apiservicedefinitions")
-    return any(dig(op.csv, "spec", part, "owned") for part in parts)
+    return bool(api_entries(op.csv.get("spec")))
 
 
 def _to_uninstall(host: Host, op: Operator) -> list[Permission]:

@@ -3,7 +3,7 @@
 from kubyl_kube.objects import Json, annotations_of, dig, mappings_at, name_of, text_at
 from kubyl_tui.host import Host
 from kubyl_tui.operators import plans, queries
-from kubyl_tui.operators.csvs import phase_of
+from kubyl_tui.operators.csvs import api_entries, phase_of
 from kubyl_tui.operators.join import Operator
 from kubyl_tui.operators.operator_rows import SUBJECT, TONES
 from kubyl_tui.operators.status import Status
@@ -38,7 +38,7 @@ def _details(host: Host, op: Operator) -> list[Block]:
     csv, newest, spec = op.csv, op.newest_csv, dig(op.subscription, "spec", default={})
     watches = dig(annotations_of(csv), "olm.targetNamespaces")
     catalog = text_at(spec, "sourceNamespace"), text_at(spec, "source")
-    owned = mappings_at(csv, "spec", "customresourcedefinitions", "owned")
+    owned = api_entries(csv.get("spec"))
     since = age_text(dig(newest, "status", "lastTransitionTime"), host.now())
     generated_by = annotations_of(op.subscription).get("olm.generated-by")
     unmet = [

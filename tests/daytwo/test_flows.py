@@ -273,6 +273,25 @@ async def test_an_override_is_set_and_cleared_under_olms_own_schema(plane, clien
         await field_is(client, ref, "spec", spec | {"overrides": [kiln.OTHER_OVERRIDE]})
 
 
+async def test_an_override_stops_if_an_upgrade_comes_to_wait_for_it_unseen(plane, client, ns):
+    await put(client, *kiln.installed(ns), kiln.holder(ns))
+    async with on_kiln(plane, ns) as pilot:
+        await pilot.press("u")
+        await shows(pilot, "Holds upgrades")
+        await pilot.press("e")
+        await at(pilot, Form)
+        await pilot.press("x", "enter")
+        await checked(pilot)
+        await put(client, kiln.csv(ns, "1.1.0", "Pending", replaces="kiln.v1.0.0"))
+        await eventually(lambda: SUBJECT.rows(pilot.app.host.cache)[0].target)
+        await pilot.press("y")
+        await shows(pilot, "1.1.0 now waits", "starts at once")
+    assert (
+        "overrides"
+        not in (await client.get(kinds.OPERATOR_CONDITIONS.ref("kiln.v1.0.0", ns)))["spec"]
+    )
+
+
 async def test_logs_are_picked_followed_paused_and_bounded(plane, client, ns):
     neighbour = kiln.pod(ns, "loom-6d9f7c58b4-x7k2p")
     await put(client, *kiln.installed(ns), kiln.pod(ns), neighbour)

@@ -97,8 +97,19 @@ def test_a_secret_inside_an_instance_is_not_in_the_summary():
         OVEN | {"spec": {"extra": {"kind": "Secret", "stringData": {"pin": pin}}}}
         for pin in ("1234", "9876")
     )
-    described = edits.describe(edits.edit_patch(before, after), before, after)
+    described = edits.describe(edits.edit_patch(before, after), before)
     assert described == [("spec.extra.stringData.pin", '"(hidden)" → "(hidden)"')]
+
+
+def test_a_change_far_into_a_long_value_is_in_the_summary():
+    hosts = [{"name": f"host-{number}", "port": 80} for number in range(50)]
+    before = {"hosts": hosts, "more": hosts, "script": "x" * 900 + "keep"}
+    after = {"hosts": [*hosts[:-1], hosts[-1] | {"port": 22}], "more": [*hosts, "extra"]}
+    after["script"] = "x" * 900 + "drop"
+    described = dict(edits.describe(edits.merge_patch(before, after), before))
+    assert described["hosts[49].port"] == "80 → 22"
+    assert described["more"].endswith('"extra"]')
+    assert described["script"] == f'…{"x" * 40}keep" → …{"x" * 40}drop"'
 
 
 keys = st.sampled_from("abc")
@@ -109,18 +120,10 @@ values = st.recursive(
 )
 
 
-def merged(target, patch):
-    """RFC 7386."""
-    if not isinstance(patch, dict):
-        return patch
-    base = target if isinstance(target, dict) else {}
-    changed = {key: merged(base.get(key), value) for key, value in patch.items()}
-    return {key: value for key, value in (base | changed).items() if value is not None}
-
-
 @given(st.dictionaries(keys, values), st.dictionaries(keys, values))
 def test_the_patch_turns_before_into_after(before, after):
-    result = merged(before, edits.merge_patch(before, after))
+    result = edits.merged(before, patch := edits.merge_patch(before, after))
+    assert bool(edits.describe(patch, before)) == bool(patch)
     assert json.dumps(result, sort_keys=True) == json.dumps(after, sort_keys=True)
     assert edits.merge_patch(before, before) == {}
 

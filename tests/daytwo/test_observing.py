@@ -12,7 +12,7 @@ from kubyl_kube.objects import name_of, namespace_of
 from kubyl_tui.daytwo import cautions, logs
 from kubyl_tui.daytwo.apis import apis_of
 from kubyl_tui.daytwo.condition_rows import Holder, conditions_subject
-from kubyl_tui.daytwo.events import events_about
+from kubyl_tui.daytwo.events import events_about, events_subject
 from kubyl_tui.daytwo.examples import examples_of
 from kubyl_tui.daytwo.situation import Situation
 from kubyl_tui.daytwo.subscription_change import effects
@@ -27,7 +27,7 @@ from kubyl_tui.session import Session
 from tests.daytwo import invented as kiln
 from tests.support.screens import NOW
 from tests.support.shared import objects_at, recording
-from widgets.details import Blocks
+from widgets.details import Card
 
 OP = kiln.operator(kiln.installed("ns"))
 
@@ -110,6 +110,16 @@ async def test_recorded_holds(name, expected):
     assert (first.held, first.held_version) == expected
 
 
+async def test_conditions_and_events_follow_an_operator_that_upgrades_while_they_are_open():
+    upgraded, held = kiln.subscription("ns"), kiln.holder("ns")
+    upgraded["status"] = dict.fromkeys(upgraded["status"], "kiln.v2.0.0")
+    held["metadata"]["name"] = "kiln.v2.0.0"
+    event = kiln.event("ns", "ClusterServiceVersion", "kiln.v2.0.0", "InstallCheckFailed")
+    objects = [upgraded, kiln.csv("ns", "2.0.0"), held, event]
+    assert [row.held for row in await rows_of(conditions_subject(OP), objects)] == [True]
+    assert [row.obj for row in await rows_of(events_subject(OP), objects)] == [event]
+
+
 def test_clearing_a_hold_says_that_the_waiting_upgrade_starts():
     holding = kiln.holder("ns", [kiln.HOLD]) | {"status": {}}
     row = Holder(holding, kiln.csv("ns", "1.1.0", "Pending"))
@@ -165,7 +175,9 @@ async def test_any_field_may_hold_anything(odd):
             for pane in [*lists, apis_pane(op)]:
                 for row in pane.subject.rows(cache):
                     assert all(isinstance(c.text(row, NOW), str) for c in pane.subject.columns)
-                    assert "\x1b" not in str(Blocks(pane.details(host, row))._lines(60))
+                    for block in pane.details(host, row):
+                        texts = block.lines if isinstance(block, Card) else sum(block.pairs, ())
+                        assert all(isinstance(text, str) for text in (block.title, *texts))
             assert all(example.text("ns") for example in examples_of(op.csv))
             assert all(map(str, containers_of(pod)))
             assert effects(Situation(op.subscription, [], [], package), "other", "Automatic")

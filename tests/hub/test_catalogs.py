@@ -1,18 +1,15 @@
 """Catalogs' rows, and what their forms make of text."""
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from kubyl_kube.errors import BadInput, Forbidden, NotServed, Unreachable
 from kubyl_tui.extensions import kinds as v1
 from kubyl_tui.hub.packages import Packages
 from kubyl_tui.operators import queries
-from kubyl_tui.operators.catalog_health import cluster_catalog_health
+from kubyl_tui.operators.catalog_health import cluster_catalog_health, source_health
 from kubyl_tui.operators.catalog_rows import SUBJECT
 from kubyl_tui.operators.catalog_specs import (
     check_place,
-    differences,
     new_spec,
     spec_patch,
     values_of,
@@ -51,6 +48,12 @@ HEALTH = {
 @pytest.mark.parametrize("status", HEALTH)
 def test_cluster_catalog_status(status):
     assert cluster_catalog_health(HEALTH[status]).status == status
+
+
+def test_a_source_that_olm_rejects_is_not_ready_on_the_strength_of_its_last_state():
+    obj = source("main")
+    obj["status"] |= {"reason": "SpecInvalidError", "message": "unknown sourcetype: grcp"}
+    assert source_health(obj) == ("Degraded", "warning", "unknown sourcetype: grcp")
 
 
 async def test_v0_and_v1_are_detected_separately():
@@ -93,6 +96,11 @@ def test_a_new_type_of_source_drops_the_old_one():
     assert patch == {"image": None, "address": "c.team.svc:50051", "updateStrategy": None}
 
 
+def test_a_form_writes_no_field_beside_the_one_changed():
+    patch = spec_patch(old := cluster_catalog(), values_of(old) | {"poll": "5"})
+    assert patch == {"source": {"image": {"pollIntervalMinutes": 5}}}
+
+
 REFUSED = {
     "Give an image": (False, {"source": "two words"}),
     "no scheme": (False, {"source": "https://example.com/c:1"}),
@@ -116,15 +124,6 @@ def test_refusals(message):
 def test_bad_names(place):
     with pytest.raises(BadInput, match="name"):
         check_place(*place)
-
-
-LEAVES, FIELDS = st.sampled_from([1, "x", ["y"]]), st.sampled_from("ab")
-SPECS = st.dictionaries(FIELDS, LEAVES | st.dictionaries(FIELDS, LEAVES))
-
-
-@given(SPECS, SPECS)
-def test_every_replacement_shows_as_a_difference(old, new):
-    assert bool(differences(old, new, merge=False)) == (old != new)
 
 
 async def test_damaged_catalogs_keep_their_rows():

@@ -128,7 +128,8 @@ async def test_a_user_of_one_namespace(plane, client, server):
         await shows(pilot, "1 of 53", "namespace default sees", "Where it is installed is unknown")
         await pilot.press("4")
         await select(pilot, "own")
-        for key, verb in (("n", "create"), ("e", "patch"), ("E", "update"), ("ctrl+d", "delete")):
+        for key, verb in (("n", "create"), ("e", "patch"), ("E", "patch"), ("ctrl+d", "delete")):
+            app.clear_notifications()
             await pilot.press(key)
             refusal = f"not allowed to {verb} catalogsources"
             await eventually(lambda r=refusal: any(r in n.message for n in app._notifications))
@@ -173,15 +174,18 @@ async def test_add_edit_and_remove_a_source(plane, client, server):
         await client.patch(ref, {"spec": (theirs := {"publisher": "Another admin"})})
         await type_in(pilot, source="registry.example.com/x:2", poll="")
         await pilot.press("enter")
-        await confirm(pilot, "x:1 → registry.example.com/x:2", "45m → none", "kiln, Automatic")
+        await confirm(pilot, 'x:1" → ', '"45m" → (not set)', "kiln, Automatic", "cannot be reached")
         made["image"] = "registry.example.com/x:2"
         assert await spec_of(client, ref) == made | theirs
 
         await shows(pilot, "x:2")
         await pilot.press("E")
         await shows(pilot, "The spec of")
-        await pilot.press(*"priority: 5", "enter", "ctrl+s")
-        await confirm(pilot, "none → 5")
+        theirs |= {"displayName": "Set while the editor was open"}
+        await client.patch(ref, {"spec": theirs | {"priority": 1}})
+        pilot.app.screen.area.insert("priority: 5\n")
+        await pilot.press("ctrl+s")
+        await confirm(pilot, "1 → 5", "You overwrite what changed")
         assert await spec_of(client, ref) == made | theirs | {"priority": 5}
 
         await eventually(lambda: pilot.app.workspace.view.row.spec("priority"))
@@ -234,7 +238,7 @@ async def test_cluster_catalogs_beside_sources(plane, client, server):
         await shows(pilot, "Edit ClusterCatalog extra")
         await type_in(pilot, poll="", priority="7")
         await pilot.press("tab", "right", "enter")
-        await confirm(pilot, "Available → Unavailable", "10 → none", "kiln, not pinned")
+        await confirm(pilot, '"Available" → "Unavailable"', "10 → (not set)", "kiln, not pinned")
         assert await spec_of(client, ref) == {
             "source": {"type": "Image", "image": {"ref": image["ref"]}},
             "priority": 7,
@@ -245,6 +249,6 @@ async def test_cluster_catalogs_beside_sources(plane, client, server):
         await confirm(pilot, "1 ClusterExtension can draw on it", word="extra")
         assert not await client.find(ref)
         await pilot.press("6", *"/beacon", "enter")
-        await shows(pilot, "sample-extensions (v1)", "On OLM v1: no known blocker")
+        await shows(pilot, "None known", "On OLM v1: no known blocker")
         await pilot.press("i")
         await eventually(lambda: "beacon" in getattr(pilot.app.screen, "values", {}).values())

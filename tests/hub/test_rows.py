@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kubyl_kube.errors import Forbidden
+from kubyl_kube.errors import Forbidden, Unreachable
+from kubyl_tui.extensions.kinds import CATALOGS
 from kubyl_tui.hub import store
 from kubyl_tui.hub.offers import Offer
 from kubyl_tui.hub.package import package_from
@@ -21,7 +22,7 @@ from kubyl_tui.sandbox.samples import sample_objects
 from tests.hub.package_server import recorded
 from tests.hub.support import manifest, names, read, rows_of, source
 from tests.support.screens import NOW
-from widgets.details import Blocks
+from widgets.details import Card
 
 SAMPLES = [obj for obj in sample_objects(NOW) if "olm.operatorframework" not in obj["apiVersion"]]
 ORCHARD = next(o for o in SAMPLES if o["metadata"]["name"] == "orchard")
@@ -31,8 +32,14 @@ def offer(item):
     return Offer(package_from(item), "catalog", (), "")
 
 
-def text_of(row, width=300):
-    return "\n".join(line.plain for line in Blocks(describe(row, ""))._lines(width))
+def text_of(row):
+    lines = []
+    for block in describe(row, ""):
+        lines += (
+            block.title,
+            *(block.lines if isinstance(block, Card) else map(" ".join, block.pairs)),
+        )
+    return "\n".join(lines)
 
 
 def row_named(rows, name, catalog=""):
@@ -81,7 +88,17 @@ async def test_unread_subscriptions_are_not_taken_for_none():
 
 async def test_a_namespace_of_a_dump_sees_its_own_and_the_global_catalogs():
     objects = [manifest("a"), manifest("b", "one/x"), manifest("c", "two/x")]
-    assert names(await rows_of(objects, namespace="one")) == ["a", "b"]
+    cache = await read(objects, namespace="one")
+    assert names(SUBJECT.rows(cache)) == ["a", "b"]
+    assert SUBJECT.notes(cache) == ["Status leaves out Subscriptions outside namespace one."]
+
+
+async def test_only_a_403_on_cluster_catalogs_passes_for_a_whole_list():
+    cache = await read([manifest("a")])
+    cache[CATALOGS].error = Forbidden(403, "Forbidden", "admins only")
+    assert not SUBJECT.failures(cache)
+    cache[CATALOGS].error = Unreachable("no answer")
+    assert SUBJECT.failures(cache) == ["no answer"]
 
 
 async def test_a_failing_catalog_is_named_since_its_packages_just_vanish():
@@ -99,9 +116,9 @@ async def test_cluster_catalogs_join_with_their_eligibility():
     assert v1.channels()[v1.package.default_channel].version == v1.package.version
     assert row_named(rows, "sextant").status[0] == "Upgrade failing"
     blocked = next(row for row in rows if row.eligibility and row.eligibility.blockers)
-    assert blocked.eligibility.blockers[0] in text_of(blocked, 900)
-    assert "OLM v1" in [column.title for column in SUBJECT.all_columns(cache)]
-    assert "OLM v1" not in [column.title for column in SUBJECT.all_columns(await read(SAMPLES))]
+    assert blocked.eligibility.blockers[0] in text_of(blocked)
+    assert "v1 blockers" in [column.title for column in SUBJECT.all_columns(cache)]
+    assert len(SUBJECT.all_columns(await read(SAMPLES))) == len(SUBJECT.all_columns(cache)) - 1
 
 
 def test_recorded_heads_and_deprecations():
@@ -160,7 +177,7 @@ def test_a_damaged_manifest_costs_its_own_row_at_most(damage):
         return
     row = offer(item)
     cells = "".join(column.text(row, NOW) for column in SUBJECT.columns)
-    assert not set(cells + text_of(row, 60)) & set("\x1b\u202e\ud800")
+    assert not set(cells + text_of(row)) & set("\x1b\u202e\ud800")
     assert SUBJECT.to_json(row)["name"] == row.package.name
     assert all(column.order(row) is not None for column in SUBJECT.columns if column.order)
 

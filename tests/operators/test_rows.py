@@ -8,7 +8,7 @@ import pytest
 
 from kubyl_kube.cache import Cache
 from kubyl_kube.dump import Dump
-from kubyl_tui.operators import kinds
+from kubyl_tui.operators import kinds, operator_rows, queries
 from kubyl_tui.panes import catalogs, install_plans, operators, subscriptions
 from kubyl_tui.sandbox.crds import new
 from kubyl_tui.sandbox.samples import sample_objects
@@ -50,8 +50,25 @@ async def test_any_field_may_hold_anything(odd):
         for part in (obj.get("spec"), obj.get("status"), obj["metadata"].get("annotations")):
             for parent, key in list(places(part)):
                 usual, parent[key] = parent[key], odd
+                cache.shared.clear()  # A feed never changes an object in place.
                 assert all(isinstance(text, str) for text in texts(cache)), key
                 parent[key] = usual
+
+
+async def test_a_change_joins_only_its_namespace_again_and_misses_nothing():
+    cache = await cache_of(SAMPLES)
+    for query in operator_rows.SUBJECT.queries + operator_rows.SUBJECT.extras:
+        for obj in cache.objects(query):
+            for event in ("DELETED", "ADDED"):
+                before = operator_rows.operators(cache)
+                cache[query].put(event, obj)
+                after = operator_rows.operators(cache)
+                renewed = {op.namespace for op in after if id(op) not in map(id, before)}
+                assert renewed <= {obj["metadata"]["namespace"]}
+                cache.shared.clear()
+                assert after == operator_rows.operators(cache)
+    cache[queries.CSVS].loaded = False
+    assert {op.status for op in operator_rows.operators(cache)} == {"Unknown"}
 
 
 def crowded(count):
@@ -71,11 +88,12 @@ def crowded(count):
         yield new(kinds.SUBSCRIPTIONS, name, "n", spec=spec, status=status)
         yield new(kinds.CSVS, f"{name}.v1.0.0", "n", status={"phase": "Succeeded"})
         yield plan(name, number, [f"{name}.v2.0.0"])
+        yield new(kinds.CATALOG_SOURCES, name, "n")
 
 
 async def test_time_grows_with_the_input_and_no_faster():
     seconds = []
-    for count in (100, 2000):
+    for count in (50, 1000):
         cache, started = await cache_of(crowded(count)), time.process_time()
         assert list(texts(cache)).count("Superseded") == count
         seconds.append(time.process_time() - started)

@@ -8,7 +8,12 @@ from kubyl_kube.changes import Create, Plan
 from kubyl_kube.documents import to_yaml
 from kubyl_kube.errors import KubeError
 from kubyl_kube.objects import Json, Resource, namespace_of
-from kubyl_tui.dialogs.catalogs.fields import CLUSTER_CATALOG_FIELDS, source_fields
+from kubyl_tui.dialogs.catalogs.fields import (
+    CLUSTER_CATALOG_FIELDS,
+    reach,
+    reach_card,
+    source_fields,
+)
 from kubyl_tui.dialogs.forms import Field, Fields, Values, ask, choose, waiting_for
 from kubyl_tui.extensions import kinds as v1
 from kubyl_tui.host import Host
@@ -18,6 +23,7 @@ from kubyl_tui.operators.kinds import CATALOG_SOURCES
 from kubyl_tui.operators.queries import GLOBAL_CATALOG_NAMESPACES
 from widgets.details import Card
 
+MOST_NAMESPACES_ASKED = 20
 _NAME = {"name": Field("Name")}
 
 
@@ -41,7 +47,8 @@ async def _namespaces(host: Host) -> list[str]:
     used = sorted(set(map(namespace_of, host.cache.objects(queries.CATALOG_SOURCES))))
     globals_ = [name for name in GLOBAL_CATALOG_NAMESPACES if name in used]
     likely = filter(None, [host.cache.namespace, *globals_, client.context.namespace, *used])
-    asked = [Permission("create", CATALOG_SOURCES, name) for name in dict.fromkeys(likely)]
+    names = list(dict.fromkeys(likely))[:MOST_NAMESPACES_ASKED]
+    asked = [Permission("create", CATALOG_SOURCES, name) for name in names]
     refused = await denied(client, asked)
     if refused == asked:
         raise KubeError(
@@ -50,15 +57,9 @@ async def _namespaces(host: Host) -> list[str]:
     return [each.namespace for each in asked if each not in refused]
 
 
-def _reach(namespace: str) -> str:
-    if namespace in GLOBAL_CATALOG_NAMESPACES:
-        return "Every namespace sees a catalog here"
-    return "Only this namespace sees it, unless OLM makes it global"
-
-
 def source_form(namespaces: list[str]) -> Fields:
     def fields(values: Values) -> dict[str, Field]:
-        where = Field("Namespace", _reach(values["namespace"]), namespaces, default=namespaces[0])
+        where = Field("Namespace", reach(values["namespace"]), namespaces, default=namespaces[0])
         return _NAME | {"namespace": where} | source_fields(values)
 
     return fields
@@ -76,14 +77,8 @@ async def _create_source(host: Host, values: Values) -> bool:
     check_place(name, namespace)
     spec = new_spec(values, v1=False)
     await host.require(Permission("create", CATALOG_SOURCES, namespace))
-    effects = [
-        "If it cannot be reached, nothing installs or upgrades where it is seen.",
-        "Automatic Subscriptions there can take upgrades and dependencies from it.",
-    ]
     metadata = {"name": name, "namespace": namespace}
-    return await _propose(
-        host, CATALOG_SOURCES, metadata, spec, Card(_reach(namespace), effects, "warning")
-    )
+    return await _propose(host, CATALOG_SOURCES, metadata, spec, reach_card(namespace))
 
 
 async def _add_cluster_catalog(host: Host) -> None:

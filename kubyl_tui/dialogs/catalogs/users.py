@@ -9,7 +9,7 @@ from kubyl_kube.errors import Forbidden, KubeError, NotServed
 from kubyl_kube.objects import Json, key_of, namespace_of, qualified, text_at
 from kubyl_tui.extensions.extension import Extension
 from kubyl_tui.operators.catalog_use import dependents, is_cluster_catalog, names_of, users_of
-from kubyl_tui.operators.subscription_rows import requested_approval
+from kubyl_tui.operators.join import requested_approval
 from widgets.counts import counted
 from widgets.details import Card
 

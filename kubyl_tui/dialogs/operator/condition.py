@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from functools import partial
 
-from kubyl_kube.changes import Patch, Plan, Seen
+from kubyl_kube.changes import Patch, Plan, Premise, Seen
 from kubyl_kube.errors import BadInput
 from kubyl_kube.objects import Json, conditions_of, dig, key_of, mappings_at, name_of, text_at
 from kubyl_tui.actions import Action, Permission
@@ -67,9 +67,20 @@ def _details(host: Host, row: Holder) -> list[Block]:
     ]
 
 
+def _latest(host: Host, op: Operator, row: Holder) -> Holder:
+    rows = conditions_subject(op).rows(host.cache)
+    return next((each for each in rows if key_of(each.obj) == key_of(row.obj)), row)
+
+
 async def _propose(host: Host, op: Operator, row: Holder, title: str, patch: Json) -> bool:
+    async def objections() -> list[str]:
+        # A new CSV, or a hold that OLM copies to the status, leaves the generation as it is.
+        waiting = _latest(host, op, row).held_version
+        return [f"{waiting} now waits for this hold"] * (waiting not in ("", row.held_version))
+
     step = Patch(Seen.of(OPERATOR_CONDITIONS, row.obj), patch)
-    plan = Plan(host.session.writer(), f"{title} {'/'.join(key_of(row.obj))}", (step,))
+    title = f"{title} {'/'.join(key_of(row.obj))}"
+    plan = Plan(host.session.writer(), title, (step,), (Premise(objections),))
     summary: list[Block] = [Card(*effect) for effect in cautions.on_overriding(row, patch)]
     if written := upgradeable.override_of(patch):
         summary.append(
@@ -79,11 +90,8 @@ async def _propose(host: Host, op: Operator, row: Holder, title: str, patch: Jso
 
 
 async def _set_override(op: Operator, host: Host, row: Holder) -> None:
-    subject = conditions_subject(op)
-
-    def latest() -> Holder:
-        """The operator may write while the form is open, and that must not make it useless."""
-        return next((r for r in subject.rows(host.cache) if key_of(r.obj) == key_of(row.obj)), row)
+    # The operator may write while the form is open, and that must not make the form useless.
+    latest = partial(_latest, host, op, row)
 
     def patch(holder: Holder, values: Values) -> Json:
         status = _STATUSES[values["status"]]

@@ -14,6 +14,7 @@ from kubyl_tui.dialogs.forms import Field, ask, choose, waiting_for
 from kubyl_tui.host import Host
 from kubyl_tui.operators import groups
 from kubyl_tui.operators.join import Operator
+from kubyl_tui.operators.operator_rows import as_it_is_now
 from kubyl_tui.revisions.masking import masked
 from widgets.details import Block, Card, Facts
 
@@ -47,9 +48,9 @@ async def create_instance(host: Host, op: Operator, only: Api | None = None) -> 
             raise BadInput(f"{kind.kind} {need} metadata.namespace.")
         step = Create(kind, body)
         await step.rehearse(client)  # So that a refusal shows beside the text that caused it.
-        content = {key: part for key, part in body.items() if key not in _HEAD}
-        shown = Facts(str(kind.ref_to(body)), [("", to_yaml(masked(content)).strip())])
-        summary = [*_cards(cautions.on_writing(op, body)), shown]
+        content = {key: part for key, part in masked(body).items() if key not in _HEAD}
+        shown = Facts(str(kind.ref_to(body)), [("", to_yaml(content).strip())])
+        summary = [*_cards(cautions.on_writing(as_it_is_now(host.cache, op), body)), shown]
         return Plan(client, f"Create {kind.ref_to(body)}", (step,)), summary
 
     async def attempt(text: str) -> bool:
@@ -91,8 +92,7 @@ async def edit_instance(host: Host, op: Operator, api: Api, ref: Ref, *, outside
     before = edits.editable(opened)
 
     async def prepare(text: str) -> tuple[Plan, list[Block]]:
-        after = parse_instance(text, [api])
-        patch = edits.edit_patch(before, after)
+        patch = edits.edit_patch(before, parse_instance(text, [api]))
         now = await client.find(ref)
         if now is None or uid_of(now) != uid_of(opened):
             raise Changed(f"{ref} was deleted while you were editing it.")
@@ -101,8 +101,9 @@ async def edit_instance(host: Host, op: Operator, api: Api, ref: Ref, *, outside
         step = Patch(Seen.of(ref.resource, now, exactly=exactly), patch)
         await step.rehearse(client)
         summary = [
-            *_cards([*cautions.on_editing(patch, opened, now), *cautions.on_writing(op, now)]),
-            Facts("Changes", edits.describe(patch, now, after)),
+            *_cards(cautions.on_editing(patch, opened, now)),
+            *_cards(cautions.on_writing(as_it_is_now(host.cache, op), now)),
+            Facts("Changes", edits.describe(patch, now)),
         ]
         return Plan(client, f"Edit {ref}", (step,)), summary
 
@@ -117,4 +118,5 @@ async def edit_instance(host: Host, op: Operator, api: Api, ref: Ref, *, outside
 async def delete_instance(host: Host, op: Operator, resource: Resource, obj: Json) -> None:
     step = Delete(Seen.of(resource, obj))
     plan = Plan(host.session.writer(), f"Delete {resource.ref_to(obj)}", (step,))
-    await host.propose(plan, _cards(cautions.on_deleting(op, obj)), prod_word=name_of(obj))
+    effects = cautions.on_deleting(as_it_is_now(host.cache, op), obj)
+    await host.propose(plan, _cards(effects), prod_word=name_of(obj))

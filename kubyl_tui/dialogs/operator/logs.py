@@ -6,7 +6,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.screen import Screen
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 from textual.worker import Worker
 
 from kubyl_kube.client import Client
@@ -18,6 +18,7 @@ from kubyl_tui.header import Header
 from kubyl_tui.host import Host
 from kubyl_tui.operators.join import Operator
 from widgets.details import Blocks, Card
+from widgets.key_line import KeyLine
 from widgets.log_view import LogView
 from widgets.plain import plain
 
@@ -56,7 +57,7 @@ class LogScreen(Screen[bool]):
         yield Static(Content(plain(str(self.container))), id="title")
         yield self.banner
         yield self.view
-        yield Footer(compact=True, show_command_palette=False)
+        yield KeyLine()
 
     def on_mount(self) -> None:
         self.set_interval(DRAW_SECONDS, self._draw)
