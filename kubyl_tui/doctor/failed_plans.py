@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from kubyl_kube.kinds import CRDS
-from kubyl_kube.objects import Json, condition, dig, is_true, key_of, name_of, text_at
+from kubyl_kube.objects import condition, dig, is_true, key_of, name_of, text_at
 from kubyl_tui.doctor import resubscribing
 from kubyl_tui.doctor.edits import Edit, Repair
 from kubyl_tui.doctor.findings import MOST_NAMED, Finding, Level, blame, several
 from kubyl_tui.doctor.scene import (
+    Answer,
     Blockers,
     Site,
     csv_state,
@@ -75,8 +76,11 @@ def _finding(site: Site, name: str, members: list[Operator]) -> Finding:
     op = next((m for m in members if wanted_csv(m) == stuck_at.get("resolving")), members[0])
     error, final = _error(op), not plan or phase_of(plan) == "Failed"
     cause, stuck = _cause(site, error), [each for each in members if not is_settled(each)]
+    reviewed = stuck and plans.steps_of(plan)
+    review = site.scene.ask(Blockers(*key_of(plan), plan)) if reviewed else Answer()
     if final:
-        verdict, fix = "failed", f"{cause.remedy} Then {RESUBSCRIBE}"
+        then = "Once nothing is in the way (see the evidence)," if review.objects else "Then"
+        verdict, fix = "failed", f"{cause.remedy} {then} {RESUBSCRIBE}"
     elif cause.check == "plan-forbidden":
         verdict, fix = "is stuck", f"{cause.remedy} The plan then resumes by itself."
     else:
@@ -95,7 +99,7 @@ def _finding(site: Site, name: str, members: list[Operator]) -> Finding:
         [
             said,
             cause.evidence,
-            *(_in_the_way(site, plan) if stuck and plans.steps_of(plan) else ()),
+            *_in_the_way(review),
             *(csv_state(site.scene, csv) for csv in site.csvs_of(op)),
         ],
         fix,
@@ -107,8 +111,7 @@ def _finding(site: Site, name: str, members: list[Operator]) -> Finding:
     )
 
 
-def _in_the_way(site: Site, plan: Json) -> list[str]:
-    found = site.scene.ask(Blockers(*key_of(plan), plan))
+def _in_the_way(found: Answer) -> list[str]:
     if found.complete and not found.objects:
         return ["The review finds nothing in the plan's way now"]
     lines = [f"In the way now: {each['text']}" for each in found.objects[:MOST_NAMED]]
@@ -165,7 +168,7 @@ def _stored_version(site: Site, name: str, version: str) -> _Cause:
         f"The CRD stores in {storage}; its storedVersions are {several(list(map(str, stored)))}"
     )
     if version not in stored:
-        return _Cause("stored-version", why, f"{version} has been removed since.", evidence)
+        return _Cause("stored-version", why, f"{version} is no longer stored.", evidence)
     if storage == version:
         remedy = (
             f"{version} is still the storage version, so first go back and upgrade to a release"

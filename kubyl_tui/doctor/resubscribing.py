@@ -15,8 +15,8 @@ from kubyl_tui.operators.kinds import CSVS, INSTALL_PLANS, SUBSCRIPTIONS
 GENERATED_BY = "olm.generated-by"
 _KEPT = ("name", "namespace", "labels", "annotations", "ownerReferences", "finalizers")
 _STOPS = (
-    "The operator stops until OLM has installed it again. CRDs and instances stay. What its CSV"
-    " owns, such as the bundle's ConfigMaps, is made anew."
+    "The operator stops until OLM has installed it again. CRDs and instances stay; what its CSV"
+    " owns is made anew."
 )
 _HEAD = "the channel's newest version"
 

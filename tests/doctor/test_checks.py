@@ -290,3 +290,14 @@ def test_a_renewed_subscription_loses_nothing_of_the_user(spec, marks):
         "labels": marks,
         "annotations": marks,
     }
+
+
+async def test_only_the_first_typos_cost_a_search_of_every_package():
+    objects = [catalog(), OFFER]
+    for number in range(12):
+        name, home = f"oven{chr(97 + number)}", f"shop{number}"
+        failure = not_found(f"in package {name}", name)
+        objects += [group(home), subscription(name, "", failure, namespace=home)]
+    findings = await findings_in(objects)
+    assert [each.check for each in findings] == ["package-missing"] * 12
+    assert sum("like name: oven" in each.proof[0] for each in findings) == 10

@@ -101,7 +101,7 @@ async def test_a_failed_plan_shows_what_is_in_its_way_now():
     orders["spec"] = {"size": 5}
     (finding,) = (await report_on(Dump(objects))).findings
     (line,) = [line for line in finding.proof if line.startswith("In the way now")]
-    assert "messaging/returns" in line
+    assert "messaging/returns" in line and "nothing is in the way" in finding.fix
 
 
 async def test_all_causes_of_a_cluster_are_reported_together():
