@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from kubyl_kube.cache import Cache
 from kubyl_kube.errors import KubeError
 from kubyl_kube.objects import Json
-from kubyl_tui.commands.get import table as table
+from kubyl_tui.commands.get import table
 from kubyl_tui.hub.packages import Packages
 from kubyl_tui.readiness.assessment import Assessment, Verdict, tally
 from kubyl_tui.readiness.releases import Product, Release

@@ -1,8 +1,8 @@
 """What readiness says of one operator or package, whatever the target."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from kubyl_kube.objects import Json, text_at
@@ -65,6 +65,8 @@ class Assessment:
     """Why a blocked one has no `ways`."""
     documents: Sequence[Json] = field(default=(), repr=False, compare=False)
     extension: bool = False
+    key: str = ""
+    """Tells apart two of one package in one place."""
 
     @property
     def way_out(self) -> str:
@@ -91,6 +93,10 @@ class Assessment:
         }
 
 
+def by_gravity(reasons: Iterable[Reason]) -> list[Reason]:
+    return sorted(dict.fromkeys(reasons), key=lambda reason: RANK[reason.verdict])
+
+
 def gravest_first(rows: list[Assessment]) -> list[Assessment]:
     return sorted(rows, key=lambda row: (RANK[row.verdict], row.name, row.place))
 
@@ -107,5 +113,5 @@ def without_csv(op: Operator) -> Assessment:
         reason = Reason(Verdict.UNKNOWN, "csv", f"What it declares is not known: {why}.")
     else:
         reason = Reason(Verdict.NOT_INSTALLED, "csv", f"It has no CSV to judge: {op.reason}.")
-    version, shown = split_name(installed)[1], [op.subscription]
-    return Assessment(op.package, op.namespace, version, reason.verdict, [reason], documents=shown)
+    row = Assessment(op.package, op.namespace, split_name(installed)[1], reason.verdict, [reason])
+    return replace(row, documents=[op.subscription], key=op.key)

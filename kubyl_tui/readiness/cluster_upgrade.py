@@ -15,10 +15,10 @@ from kubyl_tui.operators.csvs import Lineages
 from kubyl_tui.operators.join import Operator
 from kubyl_tui.operators.operator_rows import operators
 from kubyl_tui.readiness.assessment import (
-    RANK,
     Assessment,
     Reason,
     Verdict,
+    by_gravity,
     gravest_first,
     without_csv,
 )
@@ -61,8 +61,7 @@ def assess(cache: Cache, target: Release, platform: Platform) -> list[Assessment
 def _judged(name: str, place: str, version: str, reasons: list[Reason]) -> Assessment:
     verdict = verdict_of(reasons)
     reasons = [*reasons, _SILENT] if verdict is Verdict.NO_LIMIT else reasons
-    reasons = sorted(dict.fromkeys(reasons), key=lambda each: RANK[each.verdict])
-    return Assessment(name, place, version, verdict, reasons)
+    return Assessment(name, place, version, verdict, by_gravity(reasons))
 
 
 def _operator(
@@ -79,7 +78,7 @@ def _operator(
         if reason.verdict in (Verdict.BLOCKED, Verdict.UNKNOWN)
     ]
     row = _judged(op.package, op.namespace, op.version, reasons)
-    row = replace(row, documents=[op.subscription, *lineage])
+    row = replace(row, documents=[op.subscription, *lineage], key=op.key)
     if row.verdict is not Verdict.BLOCKED:
         return row
     package, unknown = package_behind(cache, op)
@@ -102,7 +101,7 @@ def _extension(
         message = f"A ClusterExtension shows its limits only in its Deployments: {why}."
         reasons = [Reason(Verdict.UNKNOWN, "extension", message)]
     row = _judged(extension.package, extension.namespace, extension.version, reasons)
-    row = replace(row, documents=[extension.obj], extension=True)
+    row = replace(row, documents=[extension.obj], extension=True, key=extension.name)
     if row.verdict is not Verdict.BLOCKED:
         return row
     offered = offers(extension, known_catalogs(cache))

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from kubyl_kube.objects import Json, annotations_of, mappings_at, text_at
+from kubyl_kube.objects import Json, annotations_of, dig, mappings_at, text_at
 from kubyl_tui.operators.csvs import PROPERTIES, parse_properties
-from kubyl_tui.readiness.assessment import RANK, Reason, Verdict
+from kubyl_tui.readiness.assessment import RANK, Reason, Verdict, by_gravity
 from kubyl_tui.readiness.releases import Platform, Product, Release, dotted
 from kubyl_tui.readiness.removed_apis import removed_in
 from kubyl_tui.review.findings import Unread, quoted
@@ -42,6 +42,15 @@ class Declared:
         text = text_at(self.annotations, annotation)
         return parse_properties(text) if text else []
 
+    def is_garbled(self, annotation: str) -> bool:
+        """`properties` passes over what it cannot read, and that may be a limit."""
+        try:
+            parsed = json.loads(text_at(self.annotations, annotation) or "[]")
+        except (ValueError, RecursionError):
+            return True
+        entries = dig(parsed, "properties", default=[]) if isinstance(parsed, dict) else parsed
+        return not (isinstance(entries, list) and all(isinstance(e, dict) for e in entries))
+
 
 def verdict_of(reasons: Iterable[Reason]) -> Verdict:
     found = {reason.verdict for reason in reasons} - {Verdict.NOTE}
@@ -50,12 +59,15 @@ def verdict_of(reasons: Iterable[Reason]) -> Verdict:
 
 def reasons_for(declared: Declared, target: Release, platform: Platform) -> list[Reason]:
     found = [*_kubernetes(declared, target)]
-    for reason in _openshift(declared, target):
+    if declared.is_garbled(AUTHORED):
+        message = f"Its annotation {AUTHORED} cannot be read, and may hold a limit."
+        found.append(Reason(Verdict.UNKNOWN, "properties", message))
+    for reason in (*_openshift(declared, target), *_published(declared, target)):
         if target.product is Product.OPENSHIFT or isinstance(platform.openshift, str):
             found.insert(0, reason)
-        elif reason.verdict is Verdict.BLOCKED:
+        elif reason.verdict is not Verdict.WITHIN_LIMIT:
             found.append(_elsewhere(reason, platform.openshift))
-    return sorted(found, key=lambda reason: RANK[reason.verdict])
+    return by_gravity(found)
 
 
 def _elsewhere(reason: Reason, openshift: Unread | None) -> Reason:
@@ -72,8 +84,8 @@ def _openshift(declared: Declared, target: Release) -> Iterator[Reason]:
     enforced = values_of(declared.properties(declared.enforced_in), MAX_OPENSHIFT)
     limits = enforced or values_of(declared.properties(AUTHORED), MAX_OPENSHIFT)
     highest = openshift_maximum(limits)
-    if not _is_json(text_at(declared.annotations, declared.enforced_in) or "{}"):
-        message = f"Its annotation {declared.enforced_in} is not JSON, so OLM holds every upgrade."
+    if declared.is_garbled(annotation := declared.enforced_in):
+        message = f"Its annotation {annotation} cannot be read, so OLM holds every upgrade."
         yield Reason(Verdict.BLOCKED, check, message)
     elif limits and not highest:
         effect = "OLM holds every minor upgrade." if enforced else "It cannot be compared."
@@ -84,23 +96,20 @@ def _openshift(declared: Declared, target: Release) -> Iterator[Reason]:
         yield Reason(Verdict.BLOCKED, check, f"Allows OpenShift up to {limits[0]}. {effect}")
     elif highest:
         yield Reason(Verdict.WITHIN_LIMIT, check, f"Allows OpenShift up to {limits[0]}.")
-    published = text_at(declared.annotations, OPENSHIFT_RANGE).strip()
-    # A bare version means "and later", so only a range or an exact version has an end.
+
+
+def _published(declared: Declared, target: Release) -> Iterator[Reason]:
+    check, published = "openshift-range", text_at(declared.annotations, OPENSHIFT_RANGE).strip()
+    message = f"Is published for OpenShift {published}."
     bounded = re.fullmatch(r"(?:v?\d+\.\d+ *- *|=)(v?\d+\.\d+)", published)
     if bounded and (last := minor_of(bounded[1])):
-        message = f"Is published for OpenShift {published}."
         if renumbered(last) < target.openshift:
-            yield Reason(Verdict.BLOCKED, "openshift-range", f"{message} {_UNENFORCED}")
+            yield Reason(Verdict.BLOCKED, check, f"{message} {_UNENFORCED}")
         else:
-            yield Reason(Verdict.WITHIN_LIMIT, "openshift-range", message)
-
-
-def _is_json(text: str) -> bool:
-    try:
-        json.loads(text)
-    except (ValueError, RecursionError):
-        return False
-    return True
+            yield Reason(Verdict.WITHIN_LIMIT, check, message)
+    # A bare version, or a list of them, means "and later".
+    elif published and not re.fullmatch(r"v?\d+\.\d+(, *v?\d+\.\d+)*", published):
+        yield Reason(Verdict.UNKNOWN, check, f"Its range, {quoted(published)}, cannot be read.")
 
 
 def _kubernetes(declared: Declared, target: Release) -> Iterator[Reason]:

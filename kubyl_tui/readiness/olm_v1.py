@@ -18,11 +18,13 @@ from kubyl_tui.operators.groups import watched_by
 from kubyl_tui.operators.join import Operator
 from kubyl_tui.operators.kinds import OPERATOR_CONDITIONS
 from kubyl_tui.operators.operator_rows import operators
+from kubyl_tui.operators.queries import why_unsure
 from kubyl_tui.readiness.assessment import (
     Assessment,
     Reason,
     Verdict,
     Way,
+    by_gravity,
     gravest_first,
     without_csv,
 )
@@ -41,7 +43,7 @@ def _assessment(name: str, place: str, version: str, judged: Eligibility) -> Ass
         Reason(_VERDICTS.get(each.weight, Verdict.NOTE), each.rule, each.message)
         for each in judged.reasons
     ]
-    return Assessment(name, place, version, verdict, reasons)
+    return Assessment(name, place, version, verdict, by_gravity(reasons))
 
 
 def assess_installed(cache: Cache) -> list[Assessment]:
@@ -54,17 +56,19 @@ def _extension(extension: Extension) -> Assessment:
     verdict = Verdict.ON_V1 if extension.installed else Verdict.NOT_INSTALLED
     reasons = [Reason(verdict, "extension", f"Is a ClusterExtension: {extension.status.word}.")]
     row = Assessment(extension.package, extension.namespace, extension.version, verdict, reasons)
-    return replace(row, documents=[extension.obj], extension=True)
+    return replace(row, documents=[extension.obj], extension=True, key=extension.name)
 
 
 def _operator(cache: Cache, op: Operator, support: Support) -> Assessment:
     feed = cache[CONDITIONS]
-    listed = feed.covers(op.namespace) and not feed.error
-    known = listed and cache.source.is_complete(OPERATOR_CONDITIONS, op.namespace)
-    condition = feed.objects.get(key_of(op.csv), {} if known else None)
+    condition = feed.objects.get(key_of(op.csv), {})
     judged = eligibility.of_csv(op.csv, support, condition, list(watched_by(op.csv) or ()))
+    if not condition and (why := _why_unseen(cache, op.namespace)):
+        message = f"Whether it relies on OperatorConditions, which OLM v1 lacks, is unknown: {why}."
+        doubt = eligibility.Reason(Weight.DOUBT, "operator-condition", message)
+        judged = Eligibility((*judged.reasons, doubt))
     row = _assessment(op.package, op.namespace, op.version, judged)
-    row = replace(row, documents=[op.subscription, op.csv, condition or {}])
+    row = replace(row, documents=[op.subscription, op.csv, condition], key=op.key)
     if row.verdict is not Verdict.BLOCKED:
         return row
     package, unknown = package_behind(cache, op)
@@ -73,6 +77,14 @@ def _operator(cache: Cache, op: Operator, support: Support) -> Assessment:
     ways = list(_ways(row, newer, support))
     nothing = "No newer channel head shows that it is free of this."
     return replace(row, ways=ways, dead_end="" if ways else unknown or nothing)
+
+
+def _why_unseen(cache: Cache, namespace: str) -> str:
+    """Why an OperatorCondition that was not found may exist all the same."""
+    feed = cache[CONDITIONS]
+    if not cache.source.is_complete(OPERATOR_CONDITIONS, namespace):
+        return str(feed.error or "the dump may be partial")
+    return "" if feed.covers(namespace) and not feed.error else why_unsure(cache, CONDITIONS)
 
 
 def _version(channel: Json) -> str:

@@ -27,7 +27,9 @@ class Release:
     def parse(cls, product: Product, text: str) -> "Release":
         minor = minor_of(text) if re.fullmatch(r"v?[0-9]{1,3}(\.[0-9]{1,3}){1,2}", text) else None
         if product is Product.KUBERNETES:
-            valid, example = minor and minor[0] == 1, "a Kubernetes version such as 1.35"
+            # YAML turns an unquoted 1.40 into 1.4, a target that every limit would take in.
+            valid = minor and (1, 16) <= minor < (2, 0)
+            example = "a Kubernetes version such as 1.35"
         else:
             valid, example = minor and minor >= (4, 3), "an OpenShift version such as 4.21"
         if not (minor and valid):

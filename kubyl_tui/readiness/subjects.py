@@ -10,8 +10,8 @@ from kubyl_tui.hub.packages import Packages
 from kubyl_tui.operators import queries
 from kubyl_tui.readiness.assessment import RANK, Assessment, Verdict
 from kubyl_tui.readiness.olm_v1 import assess_packages
-from kubyl_tui.readiness.survey import FOR_OLM_V1, FOR_UPGRADE, INSTALLED, Survey
-from kubyl_tui.subjects import Column, Subject, Tone, narrowing
+from kubyl_tui.readiness.survey import FOR_OLM_V1, FOR_UPGRADE, INSTALLED, Survey, out_of_sight
+from kubyl_tui.subjects import Column, Subject, Tone
 
 TONES: dict[Verdict, Tone] = {
     Verdict.BLOCKED: "error",
@@ -45,7 +45,7 @@ CLUSTER_UPGRADE: Subject[Assessment] = Subject(
     extras=FOR_UPGRADE,
     lookups=(Survey,),
     rows=lambda cache: Survey.of(cache).rows(),
-    key=lambda row: (row.name, row.place, row.extension),
+    key=lambda row: (row.name, row.place, row.key),
     columns=_columns("Namespace"),
     to_json=Assessment.to_json,
     empty="No operator is installed here.",
@@ -69,9 +69,5 @@ def overall(cache: Cache, rows: Sequence[Assessment]) -> Verdict:
     found = {row.verdict for row in rows}
     if Verdict.BLOCKED in found:
         return Verdict.BLOCKED
-    unread = any(not (cache[query].loaded or cache[query].absent) for query in INSTALLED)
-    partial = CLUSTER_UPGRADE.failures(cache) or narrowing(cache, INSTALLED)
-    unsaved = CLUSTER_UPGRADE.unsaved(cache) and not rows
-    if Verdict.UNKNOWN in found or unread or partial or unsaved:
-        return Verdict.UNKNOWN
-    return Verdict.NO_KNOWN_BLOCKER
+    unsure = Verdict.UNKNOWN in found or queries.why_unsure(cache, *INSTALLED) or out_of_sight(cache)
+    return Verdict.UNKNOWN if unsure or Survey.of(cache).failures else Verdict.NO_KNOWN_BLOCKER

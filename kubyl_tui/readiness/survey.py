@@ -3,7 +3,6 @@
 import asyncio
 
 from kubyl_kube.cache import Cache
-from kubyl_kube.errors import NotInDump
 from kubyl_tui.extensions import kinds
 from kubyl_tui.extensions.contents import CatalogContents
 from kubyl_tui.hub.packages import Packages
@@ -19,6 +18,17 @@ INSTALLED = (queries.CSVS, queries.SUBSCRIPTIONS, kinds.EXTENSIONS)
 FOR_UPGRADE = (queries.INSTALL_PLANS, kinds.CATALOGS, cluster_upgrade.EXTENSION_DEPLOYMENTS)
 FOR_OLM_V1 = (olm_v1.CONDITIONS, *kinds.SUPPORT)
 _NOT_YET = Unread("it is still being read")
+
+
+def out_of_sight(cache: Cache) -> list[str]:
+    """Why there may be operators that no read would have shown."""
+    gaps = []
+    if cache.namespace:
+        gaps.append(f"Only namespace {cache.namespace} was looked at; another may hold a blocker.")
+    kinds_read = (query.resource for query in INSTALLED)
+    if not all(cache.source.is_complete(kind, cache.namespace) for kind in kinds_read):
+        gaps.append("This dump may be partial: a CSV or ClusterExtension that it lacks may block.")
+    return gaps
 
 
 class Survey(Lookup):
@@ -74,14 +84,8 @@ class Survey(Lookup):
             self.changed()
 
     def _notes(self) -> list[str]:
-        cache, target, running = self.cache, self.target, self.platform.release
-        notes = []
-        if cache.namespace:
-            notes.append(f"Only namespace {cache.namespace} was looked at.")
-        if not cache.source.is_complete(queries.CSVS.resource, cache.namespace):
-            notes.append("This dump may be partial: an operator that it lacks is not judged.")
-        if target and isinstance(cache[kinds.EXTENSIONS].error, NotInDump):
-            notes.append("The dump holds no ClusterExtensions; the cluster may have some.")
+        target, running = self.target, self.platform.release
+        notes = out_of_sight(self.cache)
         if target and target.product is Product.OPENSHIFT and self.platform.openshift is None:
             notes.append("This cluster is not OpenShift.")
         elif target and running and target.kubernetes <= running.kubernetes:

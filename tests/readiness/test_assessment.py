@@ -15,7 +15,7 @@ from kubyl_tui.operators import kinds
 from kubyl_tui.panes.readiness import details
 from kubyl_tui.readiness.assessment import Reason, Verdict
 from kubyl_tui.readiness.releases import Platform
-from kubyl_tui.readiness.subjects import HUB_PACKAGES
+from kubyl_tui.readiness.subjects import HUB_PACKAGES, OLM_V1
 from kubyl_tui.readiness.ways_out import Block, extension_ways
 from kubyl_tui.sandbox.crds import new
 from kubyl_tui.session import Session
@@ -103,6 +103,13 @@ async def test_both_csvs_of_an_upgrade_in_flight_count(old, new_, way_out):
     after = installed("app", "2.0.0", resolved(new_), {"replaces": "app.v1.0.0"}, phase="Pending")
     (row,) = (await assessed([before, *after], "4.21")).values()
     assert (row.version, row.verdict, row.way_out) == ("1.0.0", Verdict.BLOCKED, way_out)
+
+
+async def test_two_operators_of_one_package_and_namespace_are_two_rows():
+    objects = [*installed("app", "1.0.0"), installed("app", "2.0.0")[1]]
+    cache = Session(Dump(objects), "it").new_cache()
+    await OLM_V1.load(cache)
+    assert len(set(map(OLM_V1.key, OLM_V1.rows(cache)))) == 2
 
 
 async def test_extensions_are_judged_by_their_deployments_or_called_unknown():

@@ -27,7 +27,8 @@ def content(plane):
     definitions = [crd(each, {"v1": OPEN}) for each in (CLUSTER_VERSIONS, CLUSTER_EXTENSIONS)]
     for definition in definitions:
         definition["spec"]["scope"] = "Cluster"
-    rule = {"apiGroups": [kinds.GROUP], "resources": ["*"], "verbs": ["list"]}
+    allowed = [each.plural for each in (kinds.CSVS, kinds.SUBSCRIPTIONS)]
+    rule = {"apiGroups": [kinds.GROUP], "resources": allowed, "verbs": ["list"]}
     role = {"apiGroup": ROLES.group, "kind": ROLES.kind, "name": "v0-reader"}
     rights = [
         new(ROLES, "v0-reader", rules=[rule]),
@@ -73,6 +74,24 @@ async def test_extensions_that_cannot_be_read_are_no_all_clear(plane):
     assert "clusterextensions" in done.stderr
 
 
+async def test_one_namespace_does_not_clear_the_cluster(plane, tmp_path):
+    """Nor does a dump of it, which is read without `-n`."""
+    dump = tmp_path / "dump.json"
+    await kubyl("dump", dump, "--kubeconfig", plane.kubeconfig, "-n", "default")
+    done = await kubyl("readiness", "--from", dump, "--openshift", "4.21", "-o", "json")
+    assert (done.returncode, json.loads(done.stdout)["verdict"]) == (1, "unknown")
+    done, report = await readiness(plane, "--openshift", "4.21", "-n", "mistyped")
+    assert (done.returncode, report["verdict"]) == (1, "unknown")
+    assert "Only namespace mistyped" in report["notes"][0]
+
+
+async def test_conditions_that_cannot_be_read_clear_nobody_for_olm_v1(plane):
+    done, report = await readiness(plane, "--olm-v1", "--as", "reader")
+    (almanac,) = (row for row in report["operators"] if row["name"] == "almanac")
+    assert almanac["verdict"] == "unknown"
+    assert "403" in almanac["reasons"][0]["message"], done.stdout
+
+
 async def test_olm_v1_covers_operators_and_packages(plane):
     done, report = await readiness(plane, "--olm-v1")
     verdicts = {row["name"]: row["verdict"] for row in report["operators"]}
@@ -98,9 +117,9 @@ async def test_a_dump_says_what_it_lacks_and_never_compatible(tmp_path):
     dump = tmp_path / "dump.yaml"
     dump.write_text("---\n".join(map(to_yaml, installed("almanac", "0.9.0"))))
     done = await kubyl("readiness", "--from", dump, "--kubernetes", "1.35")
-    assert done.returncode == 0
-    assert "declares no limit" in done.stdout and "compatible" not in done.stdout
-    assert "may be partial" in done.stderr and "ClusterExtensions" in done.stderr
+    assert done.returncode == 1
+    assert "Kubernetes 1.35: unknown (declares no limit: 1)" in done.stdout
+    assert "may be partial" in done.stderr and "ClusterExtension" in done.stderr
     dump.write_text(to_yaml(new(kinds.CATALOG_SOURCES, "samples", "olm")))
     done = await kubyl("readiness", "--from", dump, "--kubernetes", "1.35")
     assert (done.returncode, done.stdout) == (2, "")

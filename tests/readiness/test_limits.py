@@ -9,7 +9,7 @@ from kubyl_tui.readiness.assessment import Verdict
 from kubyl_tui.readiness.limits import Declared, reasons_for, verdict_of
 from kubyl_tui.readiness.releases import Platform, Product, Release, dotted
 from kubyl_tui.review.findings import Unread
-from tests.readiness.samples import MAX_KUBERNETES, RESOLVED, authored, release, resolved
+from tests.readiness.samples import AUTHORED, MAX_KUBERNETES, RESOLVED, authored, release, resolved
 
 OPENSHIFT, PLAIN = Platform("v1.33.4", "4.20.6"), Platform("v1.33.4", None)
 UNTOLD = Platform(Unread("no version"), Unread("no ClusterVersion"))
@@ -31,7 +31,15 @@ CASES = {
     "two limits": (resolved("4.30", "4.31"), "4.21", OPENSHIFT, BLOCKED, "every minor"),
     "a patch": (resolved("4.30.1"), "4.21", OPENSHIFT, BLOCKED, "every minor"),
     "an empty limit": (resolved(""), "4.21", OPENSHIFT, BLOCKED, "every minor"),
-    "broken properties": ({RESOLVED: "{"}, "4.21", OPENSHIFT, BLOCKED, "not JSON"),
+    "broken properties": ({RESOLVED: "{"}, "4.21", OPENSHIFT, BLOCKED, "cannot be read"),
+    "mistyped properties": ({RESOLVED: '{"properties": 7}'}, "4.21", OPENSHIFT, BLOCKED, "every"),
+    "a mistyped entry": ({RESOLVED: '{"properties": [7]}'}, "4.21", OPENSHIFT, BLOCKED, "every"),
+    "no properties": ({RESOLVED: "{}"}, "4.21", OPENSHIFT, SILENT, ""),
+    "broken authored ones": ({AUTHORED: "[{'type'"}, "4.21", OPENSHIFT, UNKNOWN, AUTHORED),
+    "they may hide any limit": ({AUTHORED: "[{'type'"}, "1.34", PLAIN, UNKNOWN, AUTHORED),
+    "a mistyped maximum": ({MAX_KUBERNETES: ["1.33"]}, "1.34", PLAIN, UNKNOWN, "1.33"),
+    "a range that is none": ({RANGE: "v4.12..v4.20"}, "4.21", OPENSHIFT, UNKNOWN, "v4.12..v4.20"),
+    "an old list has no end": ({RANGE: "v4.5,v4.6"}, "4.21", OPENSHIFT, SILENT, ""),
     "only authored": (authored("4.20"), "4.21", OPENSHIFT, BLOCKED, "Nothing stops"),
     "authored nonsense": (authored("soon"), "4.21", OPENSHIFT, UNKNOWN, "soon"),
     "range ends": ({RANGE: "v4.12-v4.20"}, "4.21", OPENSHIFT, BLOCKED, "published"),
@@ -91,6 +99,7 @@ def test_a_limit_blocks_exactly_the_later_releases_in_either_numbering(limit, ta
         (Product.KUBERNETES, "4.21"),
         (Product.OPENSHIFT, "1.35"),
         (Product.OPENSHIFT, "4"),
+        (Product.KUBERNETES, "1.3"),
         (Product.KUBERNETES, "1.35x"),
         (Product.KUBERNETES, "1." + "9" * 5000),
     ],
