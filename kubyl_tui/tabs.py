@@ -8,7 +8,7 @@ class Tab(NamedTuple):
     subject: str
     """A module with a `SUBJECT`."""
     pane: str
-    """A module with a `PANE`."""
+    """A module with a `PANE`. Keep them apart where `get` should not have to load Textual."""
     short: str
     """Its title on a narrow screen."""
     aliases: tuple[str, ...]
