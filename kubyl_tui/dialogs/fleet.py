@@ -21,16 +21,25 @@ from widgets.details import Block, Card, Facts
 
 if TYPE_CHECKING:
     from kubyl_tui.app import KubylApp
+    from kubyl_tui.workspace import Workspace
 
 LONGEST_LIST = 280
 
 
 async def _switch(host: Host, cluster: Cluster, install: Install | None) -> None:
-    tab = install.tab if install else "operators"
+    app, tab = cast("KubylApp", host.app), install.tab if install else "operators"
     if cluster.name == host.session.name:
-        await cast("KubylApp", host.app).workspace.action_tab(tab)
+        await app.workspace.action_tab(tab)
     else:
         await host.switch_context(cluster.name, tab)
+    if install:
+        app.workspace.call_later(_show_only, app.workspace, tab, install.package)
+
+
+def _show_only(workspace: "Workspace", tab: str, package: str) -> None:
+    """Otherwise the next key would act on whichever operator is first in that cluster."""
+    bar = workspace.views[tab].filter_bar
+    bar.value, bar.display = package, True
 
 
 async def open_inbox(host: Host) -> None:
@@ -41,7 +50,7 @@ async def open_inbox(host: Host) -> None:
             picked.append(item)
             host.app.screen.dismiss()
 
-    switch = Action("fleet.switch", "enter", "Switch", pick, "Switch to this cluster")
+    switch = Action("fleet.switch", "enter", "Switch", pick, "To this row's cluster")
     pane = replace(fleet_inbox.PANE, actions=(switch,))
     await open_pane(host, "Fleet inbox: approvals and failures", pane)
     if picked:
@@ -49,7 +58,7 @@ async def open_inbox(host: Host) -> None:
 
 
 async def choose_cluster(host: Host, package: Package) -> None:
-    clusters = package.clusters
+    clusters = sorted(package.clusters, key=lambda cluster: not package.on(cluster))
     width = max(len(cluster.label) for cluster in clusters)
     labels = [f"{each.label:{width}}  {cell_text(each, package)}" for each in clusters]
     index = await choose(host, f"{package.name}: switch to", labels) if clusters[1:] else 0

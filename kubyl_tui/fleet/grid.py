@@ -1,5 +1,6 @@
 """Packages by cluster. A cluster that could not be read never counts as lacking a package."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -7,7 +8,17 @@ from functools import cached_property
 
 from kubyl_kube.objects import Json
 from kubyl_tui.extensions.versions import order
+from kubyl_tui.operators.operator_rows import URGENCY
 from kubyl_tui.operators.status import Status
+
+_WORDS = {
+    Status.FAILED: "failed",
+    Status.APPROVAL_REQUIRED: "to approve",
+    Status.UPGRADE_AVAILABLE: "to approve",
+    Status.INSTALLING: "installing",
+    Status.DELETING: "deleting",
+    Status.UNKNOWN: "unknown",
+}
 
 
 class State(StrEnum):
@@ -44,9 +55,22 @@ class Install:
     documents: Sequence[Json] = field(default=(), repr=False, compare=False)
     tab: str = "operators"
 
+    @property
+    def versions(self) -> str:
+        return f"{self.version} → {self.target}".strip() if self.target else self.version
+
+    @property
+    def word(self) -> str:
+        """Empty when all is well."""
+        if self.trouble and self.status in (Status.INSTALLING, Status.SUCCEEDED):
+            return self.trouble.lower()
+        return _WORDS.get(self.status, "")
+
 
 @dataclass(frozen=True)
 class Cluster:
+    """It lasts until that cluster changes, so what is derived here is not made for each redraw."""
+
     name: str
     state: State
     why: str = ""
@@ -57,18 +81,39 @@ class Cluster:
     def label(self) -> str:
         return f"{self.name} (PROD)" if self.prod else self.name
 
+    @cached_property
+    def by_package(self) -> Mapping[str, Sequence[Install]]:
+        found: dict[str, list[Install]] = {}
+        for install in self.installs:
+            found.setdefault(install.package, []).append(install)
+        return found
+
+    @cached_property
+    def cells(self) -> Mapping[str, str]:
+        """By package. The version that runs leads, so that a narrow column still shows it."""
+        return {
+            name: ", ".join(dict.fromkeys(f"{each.version} {each.word}".strip() for each in has))
+            for name, has in self.by_package.items()
+        }
+
+    @cached_property
+    def troubles(self) -> Counter[str]:
+        return Counter(install.word for install in self.installs if install.trouble)
+
 
 @dataclass(frozen=True)
 class Package:
     name: str
     clusters: Sequence[Cluster] = field(repr=False)
-    installs: Mapping[str, Sequence[Install]]
-    """By context; only those that have it."""
+
+    @cached_property
+    def installs(self) -> list[Install]:
+        return [install for cluster in self.clusters for install in self.on(cluster)]
 
     @cached_property
     def versions(self) -> list[str]:
         """Those that run, newest first."""
-        found = {each.version for installs in self.installs.values() for each in installs}
+        found = {install.version for install in self.installs}
         return sorted(found - {""}, key=lambda text: (order(text), text), reverse=True)
 
     @cached_property
@@ -77,21 +122,19 @@ class Package:
         if len(self.versions) > 1:
             return True
         unknown = any(cluster.state is not State.READ for cluster in self.clusters) or any(
-            each.status is Status.UNKNOWN and not each.version
-            for installs in self.installs.values()
-            for each in installs
+            each.status is Status.UNKNOWN and not each.version for each in self.installs
         )
         return None if unknown else False
 
     @cached_property
     def failed(self) -> bool:
-        return any(each.status is Status.FAILED for has in self.installs.values() for each in has)
+        return any(each.status is Status.FAILED for each in self.installs)
 
     def on(self, cluster: Cluster) -> Sequence[Install]:
-        return self.installs.get(cluster.name, ())
+        return cluster.by_package.get(self.name, ())
 
     def is_behind(self, install: Install) -> bool:
-        return bool(install.version) and install.version != self.versions[0]
+        return install.version in self.versions[1:]
 
 
 @dataclass(frozen=True)
@@ -111,16 +154,13 @@ class Item:
 
     @property
     def urgency(self) -> int:
-        return list(Status).index(self.install.status) if self.install else -1
+        return URGENCY[self.install.status] if self.install else -1
 
 
 def packages(clusters: Sequence[Cluster]) -> list[Package]:
     """Those that have failed or drift come first."""
-    found: dict[str, dict[str, list[Install]]] = {}
-    for cluster in clusters:
-        for install in cluster.installs:
-            found.setdefault(install.package, {}).setdefault(cluster.name, []).append(install)
-    rows = [Package(name, clusters, installs) for name, installs in found.items()]
+    names = {name for cluster in clusters for name in cluster.by_package}
+    rows = [Package(name, clusters) for name in names]
     return sorted(rows, key=lambda row: (not row.failed, not row.drift, row.name))
 
 

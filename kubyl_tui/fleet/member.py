@@ -31,7 +31,8 @@ class Member:
         self.on_change: Callable[[], None] = lambda: None
         self.state, self.why = State.LOADING, ""
         self._outage: KubeError | None = None
-        self._cluster: Cluster | None = None
+        self._changes = 0
+        self._joined = 0, Cluster(name, self.state, prod=prod)
         self._ended = asyncio.Event()
         self.connection: Client | None = None
         """None when it reads through the session's own source."""
@@ -49,17 +50,24 @@ class Member:
 
     @property
     def cluster(self) -> Cluster:
-        if self._cluster is None:
-            installs = installs_in(self.cache) if self.state.shows_installs else ()
-            self._cluster = Cluster(self.name, self.state, self.why, installs, self.prod)
-        return self._cluster
+        """Large grids are made in a thread, so a change can come while this joins."""
+        changes, state, why = self._changes, self.state, self.why
+        if self._joined[0] != changes:
+            installs = installs_in(self.cache) if state.shows_installs else ()
+            self._joined = changes, Cluster(self.name, state, why, installs, self.prod)
+        return self._joined[1]
+
+    def stands_for(self, context: Context, *, prod: bool) -> bool:
+        """Whether connecting to that context again would change nothing."""
+        same = self.connection and (self.connection.context, self.prod) == (context, prod)
+        return bool(same) and not self.state.is_fault
 
     def _changed(self, before: Json | None = None, after: Json | None = None) -> None:
         if before is None and after is None:
             self.state, self.why = standing(self.cache, self._outage)
         if self.state is State.SIGNED_OUT:
             self._ended.set()  # Each retry would start another login, and may open a browser.
-        self._cluster = None
+        self._changes += 1
         if self.state is not State.LOADING or before is after:
             self.on_change()
 

@@ -54,8 +54,7 @@ class Fleet(Lookup):
     async def reload(self) -> None:
         """Members that are in order stay connected, and so start no new login."""
         before = set(self._connected())
-        sound = {m.name: m for m in before if m.connection and not m.state.is_fault}
-        self._members = self._assemble(sound)
+        self._members = self._assemble({member.name: member for member in before})
         self._picked, self.first_column = self.session.contexts, 0
         self._report()
         for member in before.difference(self._connected()):
@@ -70,7 +69,7 @@ class Fleet(Lookup):
                     readers.create_task(member.read_once())
                 await asyncio.sleep(STAGGER_SECONDS)
 
-    def _assemble(self, kept: dict[str, Member]) -> _Members:
+    def _assemble(self, old: dict[str, Member]) -> _Members:
         session, namespace = self.session, self.cache.namespace
         if not (session.contexts and isinstance(session.source, Client)):
             return {
@@ -85,10 +84,12 @@ class Fleet(Lookup):
             except CredentialError as error:
                 return Cluster(name, State.UNREADABLE, str(error))
             prod = settings.mark("prod", name, context.server)
+            if name in old and old[name].stands_for(context, prod=prod):
+                return old[name]
             return Member.connect(target, context, namespace, prod=prod)
 
         names = chosen(session.contexts, config.context_names)
-        return {name: kept.get(name) or connect(name) for name in names}
+        return {name: connect(name) for name in names}
 
     def _connected(self) -> Iterator[Member]:
         return (member for member in self._members.values() if isinstance(member, Member))
@@ -103,11 +104,12 @@ class Fleet(Lookup):
             # The grid needs the room, and the inbox has every cause.
             named = ", ".join(f"{each.name} is {each.state}" for each in faults)
             self.failures = [shorten(named, 140)] if faults else []
+        self.notes = []
+        if namespace := self.cache.namespace:
+            self.notes.append(f"Only namespace {namespace} is looked at, on every cluster.")
         if not self.session.contexts and self.session.live and not self.session.sandbox:
             how = "c picks others" if self.spawn else "--contexts a,b or a glob names others"
-            self.notes = [f"Only the current context is shown; {how}."]
-        else:
-            self.notes = []
+            self.notes.append(f"Only the current context is shown; {how}.")
         self.changed()
 
     async def close(self) -> None:

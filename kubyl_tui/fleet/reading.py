@@ -10,6 +10,7 @@ from kubyl_kube.errors import (
     is_outage,
 )
 from kubyl_tui.extensions.extension import Extension
+from kubyl_tui.extensions.in_view import extensions_in
 from kubyl_tui.extensions.kinds import EXTENSIONS
 from kubyl_tui.fleet.grid import Install, State
 from kubyl_tui.operators import queries
@@ -18,7 +19,8 @@ from kubyl_tui.operators.operator_rows import operators
 from kubyl_tui.operators.status import Status
 from kubyl_tui.subjects import failures, narrowing
 
-_INSTALLED = (queries.SUBSCRIPTIONS, queries.CSVS, EXTENSIONS)
+_OF_V0 = (queries.SUBSCRIPTIONS, queries.CSVS)
+_INSTALLED = (*_OF_V0, EXTENSIONS)
 _NEEDED = (*_INSTALLED, queries.INSTALL_PLANS)
 QUERIES = (*_NEEDED, queries.OPERATOR_GROUPS)
 NO_OLM = "OLM is not installed"
@@ -42,25 +44,26 @@ def standing(cache: Cache, outage: KubeError | None = None) -> tuple[State, str]
     if not all(cache[query].settled.is_set() for query in QUERIES):
         return State.LOADING, ""
     failed = failures(cache, _NEEDED)
-    if any(cache[query].loaded for query in _INSTALLED):
-        gap = failed[0] if failed else narrowing(cache, _NEEDED)
+    lacking = [str(cache[q].error) for q in _OF_V0 if isinstance(cache[q].error, NotInDump)]
+    if any(cache[query].loaded and not cache[query].stale_since for query in _INSTALLED):
+        gap = next(iter(failed + lacking), narrowing(cache, _NEEDED))
         return State.PARTLY_READ if gap else State.READ, gap
     if failed:
         forbidden = any(isinstance(feed.error, Forbidden) for feed in feeds)
         return State.FORBIDDEN if forbidden else State.UNREADABLE, failed[0]
-    if isinstance(unsaved := feeds[0].error, NotInDump):
-        return State.UNREADABLE, str(unsaved)
-    return State.READ, NO_OLM
+    return (State.UNREADABLE, lacking[0]) if lacking else (State.READ, NO_OLM)
 
 
 def installs_in(cache: Cache) -> list[Install]:
-    extensions = map(Extension, cache.objects(EXTENSIONS))
-    return [*map(_of_operator, operators(cache)), *map(_of_extension, extensions)]
+    # Where a list failed every status is unknown, and the cluster's own entry says why.
+    urgent = _NEED_A_PERSON + (() if queries.why_unsure(cache, *_OF_V0) else (Status.UNKNOWN,))
+    found = [_of_operator(op, urgent) for op in operators(cache)]
+    return [*found, *map(_of_extension, extensions_in(cache))]
 
 
-def _of_operator(op: Operator) -> Install:
+def _of_operator(op: Operator, urgent: tuple[Status, ...]) -> Install:
     hindrances = (word for start, word in _HINDRANCES.items() if op.reason.startswith(start))
-    trouble = op.status if op.status in _NEED_A_PERSON else next(hindrances, "")
+    trouble = op.status if op.status in urgent else next(hindrances, "")
     shown = op.subscription, op.csv
     return Install(
         op.package, op.namespace, op.version, op.target, op.status, op.reason, trouble, shown

@@ -20,30 +20,7 @@ _DRIFT: dict[bool | None, tuple[str, Tone]] = {
     None: ("unknown", "unknown"),
     False: ("same", "good"),
 }
-_WORDS = {
-    Status.FAILED: "failed",
-    Status.APPROVAL_REQUIRED: "to approve",
-    Status.UPGRADE_AVAILABLE: "to approve",
-    Status.INSTALLING: "installing",
-    Status.DELETING: "deleting",
-    Status.UNKNOWN: "unknown",
-}
 _TONES: tuple[Tone, ...] = ("error", "warning", "unknown", "busy", "good")
-
-
-def versions_of(install: Install) -> str:
-    return f"{install.version} → {install.target}".strip() if install.target else install.version
-
-
-def word_for(install: Install) -> str:
-    if install.trouble and install.status in (Status.INSTALLING, Status.SUCCEEDED):
-        return install.trouble.lower()
-    return _WORDS.get(install.status, "")
-
-
-def _install_text(install: Install) -> str:
-    """The version that runs leads, so that a narrow column still shows it."""
-    return " ".join(filter(None, [install.version, word_for(install)]))
 
 
 def _status_text(package: Package) -> str:
@@ -66,8 +43,8 @@ def _install_tone(package: Package, install: Install) -> Tone:
 
 
 def cell_text(cluster: Cluster, package: Package) -> str:
-    if installs := package.on(cluster):
-        return ", ".join(dict.fromkeys(map(_install_text, installs)))
+    if package.name in cluster.cells:
+        return cluster.cells[package.name]
     if cluster.state is State.READ:
         return "no OLM" if cluster.why == NO_OLM else "absent"
     return "unknown" if cluster.state is State.PARTLY_READ else cluster.state

@@ -4,9 +4,9 @@ from collections import Counter
 from functools import partial
 
 from kubyl_tui.actions import Action, lazily
-from kubyl_tui.fleet.grid import Cluster, Package, State, inbox
+from kubyl_tui.fleet.grid import Cluster, Package, State
 from kubyl_tui.fleet.members import Fleet
-from kubyl_tui.fleet.subject import SUBJECT, versions_of, word_for
+from kubyl_tui.fleet.subject import SUBJECT
 from kubyl_tui.host import Host
 from kubyl_tui.panes.pane import Pane
 from widgets.counts import counted
@@ -17,8 +17,8 @@ def _summary(host: Host) -> list[Block]:
     fleet = Fleet.of(host.cache)
     if not (clusters := fleet.clusters()):
         return []
-    troubles = Counter(word_for(item.install) for item in inbox(clusters) if item.install)
-    said = ", ".join(f"{count:,} {trouble}" for trouble, count in troubles.items())
+    troubles = sum((cluster.troubles for cluster in clusters), Counter[str]())
+    said = ", ".join(f"{count:,} {trouble}" for trouble, count in sorted(troubles.items()))
     whole = all(cluster.state is State.READ for cluster in clusters)
     size = counted(len(clusters), "cluster")
     if fleet.first_column:
@@ -29,7 +29,7 @@ def _summary(host: Host) -> list[Block]:
 
 def _described(package: Package, cluster: Cluster) -> str:
     lines = [
-        f"{versions_of(each) or 'no version'} in {each.namespace}: {each.trouble or each.status}"
+        f"{each.versions or 'no version'} in {each.namespace}: {each.trouble or each.status}"
         + (f" ({each.reason})" if each.trouble else "")
         for each in package.on(cluster)
     ]
@@ -40,9 +40,7 @@ def _described(package: Package, cluster: Cluster) -> str:
 
 def _headline(package: Package) -> Card:
     running = {
-        version: [
-            name for name, has in package.installs.items() if version in (i.version for i in has)
-        ]
+        version: [c.name for c in package.clusters if version in (i.version for i in package.on(c))]
         for version in package.versions
     }
     if package.drift:
@@ -69,16 +67,14 @@ async def _shift(step: int, host: Host, _: None) -> None:
 PANE: Pane[Package] = Pane(
     SUBJECT,
     _details,
-    documents=lambda package: [
-        obj for has in package.installs.values() for each in has for obj in each.documents
-    ],
+    documents=lambda package: [obj for each in package.installs for obj in each.documents],
     actions=(
         Action(
             "fleet.switch",
             "enter",
             "Switch",
             lazily("fleet", "choose_cluster"),
-            "Switch to one of these clusters",
+            "To one of these clusters",
         ),
     ),
     tab_actions=(

@@ -2,20 +2,21 @@
 
 from kubyl_tui.fleet.grid import Item, State, inbox
 from kubyl_tui.fleet.members import Fleet
-from kubyl_tui.fleet.subject import STATE_TONES, versions_of
+from kubyl_tui.fleet.subject import STATE_TONES
 from kubyl_tui.host import Host
 from kubyl_tui.operators.status import Status
 from kubyl_tui.panes.pane import Pane
 from kubyl_tui.subjects import Column, Subject, Tone
 from widgets.details import Block, Card, Facts
 
-_LOGIN = "The fleet gives no login the terminal. Enter switches to this context, which does."
+_LOGIN = "If its login has to prompt, Enter switches to this context and lets it."
+_TONES: dict[Status, Tone] = {Status.FAILED: "error", Status.UNKNOWN: "unknown"}
 
 
 def _tone(item: Item) -> Tone:
     if item.install is None:
         return STATE_TONES.get(item.cluster.state, "error")
-    return "error" if item.install.status is Status.FAILED else "warning"
+    return _TONES.get(item.install.status, "warning")
 
 
 def _key(item: Item) -> object:
@@ -27,7 +28,7 @@ def _details(host: Host, item: Item) -> list[Block]:
     lines, facts = [item.reason], [("Cluster", item.cluster.label)]
     if install := item.install:
         facts += [("Package", install.package), ("Namespace", install.namespace)]
-        facts.append(("Version", versions_of(install)))
+        facts.append(("Version", install.versions))
     else:
         lines.append("Its approvals and failures may be missing here. R tries it again.")
         lines += [_LOGIN] if item.cluster.state is State.SIGNED_OUT else []
@@ -44,7 +45,7 @@ PANE: Pane[Item] = Pane(
             Column("Cluster", lambda item: item.cluster.label),
             Column("Name", lambda item: item.install.package if item.install else ""),
             Column("Status", lambda item: item.trouble, _tone, order=lambda item: item.urgency),
-            Column("Version", lambda item: versions_of(item.install) if item.install else ""),
+            Column("Version", lambda item: item.install.versions if item.install else ""),
             Column(
                 "Namespace",
                 lambda item: item.install.namespace if item.install else "",

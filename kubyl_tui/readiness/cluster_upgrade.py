@@ -8,6 +8,7 @@ from kubyl_kube.kinds import DEPLOYMENTS
 from kubyl_kube.objects import Json, dig, name_of, text_at
 from kubyl_tui.extensions import kinds
 from kubyl_tui.extensions.extension import Extension
+from kubyl_tui.extensions.in_view import extensions_in
 from kubyl_tui.extensions.outlook import known_catalogs
 from kubyl_tui.extensions.resolution import offers
 from kubyl_tui.operators import queries
@@ -22,7 +23,7 @@ from kubyl_tui.readiness.assessment import (
     gravest_first,
     without_csv,
 )
-from kubyl_tui.readiness.installed import extensions_in, package_behind
+from kubyl_tui.readiness.installed import package_behind
 from kubyl_tui.readiness.limits import AUTHORED, Declared, reasons_for, verdict_of
 from kubyl_tui.readiness.releases import Platform, Release
 from kubyl_tui.readiness.ways_out import Block, extension_ways, operator_ways

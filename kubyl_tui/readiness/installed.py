@@ -1,18 +1,11 @@
-"""What is installed, and the catalog package behind it."""
+"""The catalog package behind an installed operator."""
 
 from kubyl_kube.cache import Cache
 from kubyl_kube.objects import text_at
-from kubyl_tui.extensions.extension import Extension
-from kubyl_tui.extensions.kinds import EXTENSIONS
 from kubyl_tui.hub.package import Package
 from kubyl_tui.hub.packages import Packages
 from kubyl_tui.operators.join import Operator
 from kubyl_tui.review.findings import Unread
-
-
-def extensions_in(cache: Cache) -> list[Extension]:
-    found = map(Extension, cache.objects(EXTENSIONS))
-    return [each for each in found if cache.namespace in ("", each.namespace)]
 
 
 def package_behind(cache: Cache, op: Operator) -> tuple[Package | None, str | Unread]:

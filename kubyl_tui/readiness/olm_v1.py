@@ -10,6 +10,7 @@ from kubyl_tui.extensions import eligibility
 from kubyl_tui.extensions.contents import CatalogContents
 from kubyl_tui.extensions.eligibility import Eligibility, Weight
 from kubyl_tui.extensions.extension import Extension
+from kubyl_tui.extensions.in_view import extensions_in
 from kubyl_tui.extensions.support import Support
 from kubyl_tui.extensions.versions import order
 from kubyl_tui.hub.package import Package
@@ -28,7 +29,7 @@ from kubyl_tui.readiness.assessment import (
     gravest_first,
     without_csv,
 )
-from kubyl_tui.readiness.installed import extensions_in, package_behind
+from kubyl_tui.readiness.installed import package_behind
 
 CONDITIONS = Query(OPERATOR_CONDITIONS)
 _VERDICTS = {Weight.BLOCKS: Verdict.BLOCKED, Weight.DOUBT: Verdict.UNKNOWN}

@@ -69,5 +69,7 @@ def overall(cache: Cache, rows: Sequence[Assessment]) -> Verdict:
     found = {row.verdict for row in rows}
     if Verdict.BLOCKED in found:
         return Verdict.BLOCKED
-    unsure = Verdict.UNKNOWN in found or queries.why_unsure(cache, *INSTALLED) or out_of_sight(cache)
+    unsure = (
+        Verdict.UNKNOWN in found or queries.why_unsure(cache, *INSTALLED) or out_of_sight(cache)
+    )
     return Verdict.UNKNOWN if unsure or Survey.of(cache).failures else Verdict.NO_KNOWN_BLOCKER

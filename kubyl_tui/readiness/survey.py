@@ -15,8 +15,9 @@ from kubyl_tui.review.findings import Unread
 from kubyl_tui.review.reading import attempt, openshift_version
 
 INSTALLED = (queries.CSVS, queries.SUBSCRIPTIONS, kinds.EXTENSIONS)
-FOR_UPGRADE = (queries.INSTALL_PLANS, kinds.CATALOGS, cluster_upgrade.EXTENSION_DEPLOYMENTS)
-FOR_OLM_V1 = (olm_v1.CONDITIONS, *kinds.SUPPORT)
+_JOINED = (queries.INSTALL_PLANS, queries.OPERATOR_GROUPS)
+FOR_UPGRADE = (*_JOINED, kinds.CATALOGS, cluster_upgrade.EXTENSION_DEPLOYMENTS)
+FOR_OLM_V1 = (*_JOINED, olm_v1.CONDITIONS, *kinds.SUPPORT)
 _NOT_YET = Unread("it is still being read")
 
 

@@ -10,10 +10,12 @@ import pytest
 
 from kubyl_kube.changes import Create, Plan
 from kubyl_kube.client import Client
-from kubyl_kube.errors import ReadOnly
+from kubyl_kube.errors import KubeError, ReadOnly
 from kubyl_kube.kinds import CONFIG_MAPS
 from kubyl_kube.kubeconfig import Target
 from kubyl_tui.app import KubylApp
+from kubyl_tui.arguments import parse_args
+from kubyl_tui.commands import get
 from kubyl_tui.fleet import member
 from kubyl_tui.fleet.grid import State
 from kubyl_tui.fleet.members import Fleet
@@ -22,6 +24,7 @@ from kubyl_tui.sandbox.control_plane import ControlPlane
 from kubyl_tui.sandbox.crds import new, olm_crds
 from kubyl_tui.sandbox.loader import load_objects
 from kubyl_tui.session import Session
+from kubyl_tui.settings import save_mark
 from tests.fleet.worlds import access, hung, operator, with_namespaces, write_contexts
 from tests.support.cluster import eventually, kubyl
 from tests.support.screens import burst, checked, screen_text, select, shows
@@ -63,8 +66,8 @@ def config(planes, tmp_path):
     return write_contexts(tmp_path / "config", {n: access(plane) for n, plane in planes.items()})
 
 
-def fleet_app(config, *contexts, tab="fleet"):
-    session = Session.connect(Target(config))
+def fleet_app(config, *contexts, tab="fleet", locked=False):
+    session = Session.connect(Target(config), locked=locked)
     session.contexts = contexts
     return KubylApp(session, tab=tab).run_test(size=SIZE, notifications=True)
 
@@ -106,11 +109,14 @@ async def test_the_command_shows_drift_and_what_waits(config):
     assert (waiting["target"], waiting["inbox"]) == ("1.3.0", "Upgrade available")
 
 
-async def test_the_command_gives_up_on_a_hung_cluster_and_claims_nothing_of_it(planes, config):
-    with hung(planes["north"]):
-        done, rows = await get_fleet(config, "*", "-o", "json")
-    assert done.returncode == 2
-    assert "north is unreachable" in done.stderr
+async def test_the_command_gives_up_on_a_hung_cluster_and_claims_nothing_of_it(
+    planes, config, monkeypatch, capsys
+):
+    monkeypatch.setattr(member, "ANSWER_SECONDS", 3)
+    args = parse_args(["get", "fleet", f"--kubeconfig={config}", "--contexts=*", "-o", "json"])
+    with hung(planes["north"]), pytest.raises(KubeError, match="incomplete: north is unreachable"):
+        await get.run(args)
+    rows = {row["name"]: row for row in json.loads(capsys.readouterr().out)}
     assert (rows["pantry"]["drift"], rows["almanac"]["drift"]) == (True, None)
     north = rows["almanac"]["clusters"][1]
     assert (north["state"], north["operators"]) == ("unreachable", None)
@@ -237,6 +243,9 @@ async def test_enter_switches_and_a_write_then_goes_to_that_cluster_alone(planes
         await eventually(lambda: pilot.app.host.session.name == "west")
         await shows(pilot, "windmill", "NAMESPACE")
         assert pilot.app.workspace.tab == "operators"
+        await eventually(
+            lambda: [op.package for op in pilot.app.workspace.view.shown] == ["windmill"]
+        )
         assert (await open_dialog(pilot, "after-switch")).where == "west"
         await pilot.press("y")
         await shows(pilot, "Done: Create after-switch")
@@ -248,6 +257,28 @@ async def test_enter_switches_and_a_write_then_goes_to_that_cluster_alone(planes
         await pilot.press("j", "enter")
         await eventually(lambda: pilot.app.host.session.name == "north")
     assert await holders(planes, "after-switch") == ["west"]
+
+
+@pytest.mark.parametrize("locked", [False, True])
+async def test_enter_brings_that_contexts_guards_along(planes, config, locked):
+    for mark in ("prod",) if locked else ("prod", "read_only"):
+        save_mark(mark, True, "west", access(planes["west"])[0]["server"])
+    async with fleet_app(config, "east", "west", locked=locked) as pilot:
+        await shows(pilot, "1 failed")
+        await pilot.press("i")
+        await shows(pilot, "west (PROD)")
+        await pilot.press("enter")
+        await shows(pilot, " PROD  READ-ONLY  west")
+        with pytest.raises(ReadOnly):
+            await pilot.app.host.session.source.delete(CONFIG_MAPS.ref("any", "default"))
+
+
+async def test_reload_follows_a_context_to_its_new_server(planes, config):
+    async with fleet_app(config, "east", "north") as pilot:
+        await shows(pilot, "0.8.0")
+        write_contexts(config, {"east": access(planes["east"]), "north": access(planes["west"])})
+        await pilot.press("R")
+        await shows(pilot, "windmill")
 
 
 async def test_no_switch_can_take_a_dialogs_write_to_another_cluster(planes, config):

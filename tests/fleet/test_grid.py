@@ -7,13 +7,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kubyl_kube.dump import Dump
-from kubyl_kube.errors import BadInput
+from kubyl_kube.errors import BadInput, Forbidden
+from kubyl_tui.fleet import member
 from kubyl_tui.fleet.choice import chosen
 from kubyl_tui.fleet.grid import Cluster, Install, State, inbox, packages
 from kubyl_tui.fleet.member import Member
+from kubyl_tui.fleet.reading import installs_in
 from kubyl_tui.fleet.subject import SUBJECT, cell_text, titles
+from kubyl_tui.operators import queries
 from kubyl_tui.operators.status import Status
 from kubyl_tui.panes import fleet, fleet_inbox
+from kubyl_tui.session import Session
 from tests.fleet.worlds import damaged, operator
 from tests.readiness.samples import extension
 from tests.support.shared import objects_at, recording
@@ -27,9 +31,9 @@ def cluster(name, *versions, state=State.READ):
 
 
 async def read(objects):
-    member = Member("it", Dump(objects), "")
-    await member.read_once()
-    return member.cluster
+    it = Member("it", Dump(objects), "")
+    await it.read_once()
+    return it.cluster
 
 
 @pytest.mark.parametrize(
@@ -92,7 +96,7 @@ INBOX = {
 @pytest.mark.parametrize("name", INBOX)
 async def test_the_inbox_of_a_recording(name):
     found = inbox([await read(objects_at(recording(name)))])
-    assert [item.trouble for item in found] == INBOX[name]
+    assert [item.trouble for item in found if item.install] == INBOX[name]
 
 
 async def test_an_extension_and_an_operator_of_one_package_share_a_row():
@@ -103,6 +107,50 @@ async def test_an_extension_and_an_operator_of_one_package_share_a_row():
 
 async def test_a_dump_without_operators_is_not_an_empty_cluster():
     assert (await read([])).state is State.UNREADABLE
+
+
+async def test_a_dump_without_subscriptions_may_hide_approvals():
+    assert (await read(operator("app", "1.0.0")[1:])).state is State.PARTLY_READ
+
+
+async def test_a_namespace_filter_is_named_and_covers_extensions_too():
+    objects = [*operator("app", "1.0.0", "mine"), *extension("elsewhere", "1.0.0")]
+    cache = Session(Dump(objects), "it", "mine").new_cache()
+    await SUBJECT.load(cache)
+    assert [row.name for row in SUBJECT.rows(cache)] == ["app"]
+    assert "Only namespace mine" in SUBJECT.notes(cache)[0]
+
+
+async def test_a_change_that_comes_while_a_thread_joins_is_not_lost(monkeypatch):
+    it = Member("it", Dump(operator("app", "1.0.0")), "")
+    await it.read_once()
+
+    def overtaken(cache):
+        joined = installs_in(cache)
+        cache[queries.CSVS].put("MODIFIED", operator("app", "1.0.0", phase="Failed")[1])
+        return joined
+
+    with monkeypatch.context() as patched:
+        patched.setattr(member, "installs_in", overtaken)
+        assert it.cluster.installs[0].status is Status.SUCCEEDED
+    assert it.cluster.installs[0].status is Status.FAILED
+
+
+async def test_rights_that_are_taken_away_leave_no_old_versions():
+    it = Member("it", source := Dump(operator("app", "1.0.0")), "")
+    await it.read_once()
+
+    async def refuse(*args, **options):
+        raise Forbidden(403, "Forbidden", "no longer")
+
+    source.list_all = refuse
+    await it.read_once()
+    assert (it.cluster.state, it.cluster.installs) == (State.FORBIDDEN, ())
+
+
+async def test_the_inbox_has_an_operator_whose_csv_is_gone():
+    objects = [*operator("sound", "1.0.0"), operator("app", "1.0.0")[0]]
+    assert [item.trouble for item in inbox([await read(objects)])] == ["Unknown"]
 
 
 @pytest.mark.parametrize(
