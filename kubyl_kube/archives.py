@@ -13,7 +13,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import Any, NoReturn
+from typing import IO, Any, NoReturn
 
 from kubyl_kube import limits
 from kubyl_kube.documents import GZIP_MAGIC, files_at, read_bytes, read_within
@@ -27,6 +27,12 @@ Progress = Callable[[str, int, int], None]
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile)
 _CHUNK = 2**16
 _LONGEST_HEADER = 2**20
+_HEAD = 2**12
+_ARCHIVES = (".tar", ".tgz", ".txz", ".zip", ".xz", ".bz2", ".zst")
+
+
+def is_archive_name(name: str) -> bool:
+    return name.lower().removesuffix(".gz").endswith(_ARCHIVES)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +40,8 @@ class Member:
     name: str
     read: Callable[[], bytes]
     """Raises `BadInput`."""
+    head: Callable[[], bytes] = bytes
+    """Its first few lines; empty if they cannot be had."""
 
 
 @dataclass
@@ -49,6 +57,8 @@ class Unpacking:
     members: list[Member] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
     """Why there may be more files than these."""
+    inner_archive: str = ""
+    """One of the archives inside, which are not opened."""
     opened: ExitStack = field(default_factory=ExitStack)
 
     @property
@@ -60,8 +70,11 @@ class Unpacking:
             if self.path == STDIN:
                 self._stream(sys.stdin.buffer, 0)
             elif self.path.is_dir():
-                files = files_at(self.path, self.wanted, self._unlisted)
-                self.members = [Member(str(file), partial(read_bytes, file)) for file in files]
+                files = files_at(self.path, self._wants, self._unlisted)
+                self.members = [
+                    Member(str(file), partial(read_bytes, file), partial(_head, open, file, "rb"))
+                    for file in files
+                ]
             else:
                 file = self.opened.enter_context(self.path.open("rb"))
                 self._stream(file, os.fstat(file.fileno()).st_size)
@@ -85,9 +98,14 @@ class Unpacking:
         data = read_within(stream, self.name)
         return self.members.append(Member(self.name, lambda: data))
 
+    def _wants(self, name: str) -> bool:
+        if is_archive_name(name):
+            self.inner_archive = name
+        return self.wanted(name)
+
     def _takes(self, name: str) -> bool:
         parts = [part for part in PurePosixPath(name).parts if part != ".."]
-        return bool(parts) and self.wanted(parts[-1]) and all(part[0] != "." for part in parts)
+        return bool(parts) and all(part[0] != "." for part in parts) and self._wants(parts[-1])
 
     def _check_count(self, count: int) -> None:
         if count > (most := limits.MAX_ARCHIVE_ENTRIES):
@@ -100,7 +118,10 @@ class Unpacking:
             # Windows PowerShell's Compress-Archive writes backslashes.
             if self._takes(inner := entry.filename.replace("\\", "/")) and inner[-1] != "/":
                 name = f"{self.name}/{inner}"
-                self.members.append(Member(name, partial(_from_zip, archive, entry, name)))
+                read = partial(_from_zip, archive, entry, name)
+                self.members.append(
+                    Member(name, read, partial(_head, _in_zip, archive, entry, name))
+                )
 
     def _tar(self, stream: Any) -> None:
         held = 0
@@ -120,8 +141,7 @@ class Unpacking:
                 if data or not entry.size:
                     held += len(data)
                     check_size(held, limits.MAX_HELD_BYTES, f"{self.name}: its YAML and JSON")
-                    packed = zlib.compress(data, 1)
-                    self.members.append(Member(name, partial(zlib.decompress, packed)))
+                    self.members.append(_held(name, zlib.compress(data, 1)))
         except _DAMAGE as error:
             self.faults.append(f"{self.name}: {_cause(error)}")
 
@@ -145,12 +165,32 @@ def _tar_entries(stream: Any) -> Iterator[tuple[tarfile.TarInfo, Any]]:
     stream.read(_LONGEST_HEADER)  # The checksum comes after the padding.
 
 
-def _from_zip(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, name: str) -> bytes:
+def _held(name: str, packed: bytes) -> Member:
+    return Member(
+        name,
+        lambda: zlib.decompress(packed),
+        lambda: zlib.decompressobj().decompress(packed, _HEAD),
+    )
+
+
+def _head(opener: Callable[..., IO[bytes]], *args: Any) -> bytes:
+    try:
+        with _reported(""), opener(*args) as file:
+            return file.read(_HEAD)
+    except BadInput:
+        return b""  # Reading it whole will say why.
+
+
+def _in_zip(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, name: str) -> IO[bytes]:
     check_size(entry.file_size, limits.MAX_BYTES, name)
     # zipfile puts no bound on what one read of the other methods unpacks.
     if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) or entry.flag_bits & 1:
         raise BadInput(f"{name}: is encrypted, or not packed with deflate; unpack it first")
-    with _reported(name), archive.open(entry) as file:
+    return archive.open(entry)
+
+
+def _from_zip(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, name: str) -> bytes:
+    with _reported(name), _in_zip(archive, entry, name) as file:
         return read_within(file, name)
 
 

@@ -28,8 +28,6 @@ class Dump(Source):
             kinds.setdefault(group_kind(obj), []).append(obj)
         self._kinds = {kind: keyed(held) for kind, held in kinds.items()}
         self._version = version
-        self.skipped: list[str] = []
-        """The files that could not be used, with causes. It grows as more kinds are asked for."""
         self.taken_at = max(times_in(obj for held in kinds.values() for obj in held), default=None)
 
     @staticmethod

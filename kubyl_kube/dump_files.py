@@ -1,6 +1,7 @@
 """A dump that others made. A file whose path names its kind is parsed when that kind is wanted."""
 
 import asyncio
+import os
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable
 from contextlib import suppress
@@ -57,6 +58,7 @@ class FileDump(Dump):
 
     def __init__(self, files: Unpacking, without_label: str) -> None:
         super().__init__()
+        self.skipped: list[str] = []
         self._files, self._without_label = files, without_label
         self._unparsed: dict[tuple[str, str], dict[Member, Place]] = defaultdict(dict)
         self._locks: dict[tuple[str, str], asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -68,17 +70,17 @@ class FileDump(Dump):
         """Parses the files that could hold anything."""
         files, loose = self._files, []
         self._note(None, files.faults)
-        for member in files.members:
+        for done, member in enumerate(files.members):
+            files.progress(f"Sorting {files.name}", done, len(files.members))
             if member.name != files.name and member.name.endswith(f"/{_TIMESTAMP}"):
                 self._note_time(member)
-            elif member.name != files.name and (
-                place := place_of(str(Path(member.name).absolute()))
-            ):
+            elif member.name != files.name and (place := _place_of(member)):
                 self._unparsed[place.group, place.plural][member] = place
             else:
                 loose.append(member)
+        self.gathered = bool(self._unparsed)
         # A must-gather also holds metrics, alert rules and the like, which are large.
-        words = ["apiVersion"] if self._unparsed else []
+        words = ["apiVersion"] if self.gathered else []
         for done, member in enumerate(loose):
             files.progress(f"Parsing {files.name}", done, len(loose))
             objects, faults = self._parse(member, None, words) or ([], [])
@@ -94,7 +96,10 @@ class FileDump(Dump):
             self._take(member, None, (objects, faults))
         self._arrange(self._copies.kinds())
         if not (self._kinds or self._unparsed):
-            raise BadInput(_summary(self.skipped) or f"{files.name}: holds no Kubernetes objects")
+            nothing = f"{files.name}: holds no Kubernetes objects"
+            if files.inner_archive:
+                nothing += f"; open the archive in it by itself: {files.inner_archive}"
+            raise BadInput(_summary(self.skipped) or nothing)
         return self
 
     def _note_time(self, member: Member) -> None:
@@ -119,6 +124,8 @@ class FileDump(Dump):
             objects, faults = objects_in(text, member.name)
             if place and not (objects or faults or "items:" in text):
                 faults = [f"{member.name}: holds no Kubernetes objects; is it cut short?"]
+            elif place and not (faults or text.endswith("\n")) and "creationTimestamp: " in text:
+                faults = [f"{member.name}: ends within a line; is it cut short?"]
             return objects, faults
         except BadInput as error:
             return [], [str(error)]
@@ -234,6 +241,11 @@ class FileDump(Dump):
 
     async def close(self) -> None:
         self._files.opened.close()
+
+
+def _place_of(member: Member) -> Place | None:
+    place = place_of(os.path.abspath(member.name))
+    return place if place and place.fits(member.head()) else None
 
 
 def _summary(faults: list[str]) -> str:

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from kubyl_kube.objects import Resource
+from kubyl_kube.objects import Resource, split_api_version
 
 _PATH = re.compile(
     r"/(?:namespaces/(?P<namespace>[^/]+)|cluster-scoped-resources)"
@@ -17,6 +17,11 @@ _UNDOTTED = {
     "apps": "daemonsets deployments replicasets statefulsets",
     "batch": "cronjobs jobs",
 }
+_API_VERSION = re.compile(r"^(?:- )?apiVersion: (\S+)", re.M)
+_KIND = re.compile(r"^kind: (\S+)", re.M)
+_ITEM_KIND = re.compile(r"^[- ] kind: (\S+)", re.M)
+_METADATA = re.compile(r"^metadata:\r?\n((?: .*\n)*)", re.M)
+_ADDRESS = re.compile(r"^  (name|namespace): ['\"]?([^\s'\"]+)", re.M)
 
 
 class Place(NamedTuple):
@@ -33,7 +38,22 @@ class Place(NamedTuple):
 
     def looks_whole(self, text: str) -> bool:
         """Keys are sorted, so a list's `kind` follows its items, and `spec` follows the labels."""
-        return ("\nspec:" if self.name else "\nkind: ") in text
+        return text.endswith("\n") and ("\nspec:" if self.name else "\nkind: ") in text
+
+    def fits(self, head: bytes) -> bool:
+        """False if a file's first lines belie its path, as in a tree that oc did not lay out."""
+        text = head[: head.rfind(b"\n") + 1].decode(errors="replace")
+        if "apiVersion" not in text:
+            return True  # It is damaged, and its path is the only clue to what was lost.
+        groups = {split_api_version(found)[0] for found in _API_VERSION.findall(text)}
+        kinds = (_ITEM_KIND if "\nitems:" in text else _KIND).findall(text)
+        address = _ADDRESS.findall("".join(_METADATA.findall(text)))
+        return (
+            groups == {self.group}
+            and "\n---" not in text
+            and all(self.plural in plurals_of(Resource("", "", "", kind)) for kind in kinds)
+            and all(getattr(self, field) in ("", value) for field, value in address)
+        )
 
 
 def place_of(path: str) -> Place | None:

@@ -93,5 +93,5 @@ class Session:
 
     async def __aexit__(self, *exception: object) -> None:
         await self.source.close()
-        for problem in getattr(self.source, "skipped", ()):
+        for problem in self.source.skipped:
             print(f"kubyl-tui: not read: {plain(problem)}", file=sys.stderr)

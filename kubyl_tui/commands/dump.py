@@ -8,6 +8,7 @@ from pathlib import Path
 
 import orjson
 
+from kubyl_kube.archives import is_archive_name
 from kubyl_kube.client import Client
 from kubyl_kube.documents import to_yaml
 from kubyl_kube.errors import BadInput, KubeError
@@ -21,7 +22,6 @@ from widgets.counts import counted
 from widgets.plain import plain
 
 STDOUT = Path("-")
-_ARCHIVES = (".tar", ".tgz", ".zip", ".xz", ".bz2", ".zst")
 
 
 async def run(args: Namespace) -> int:
@@ -55,7 +55,7 @@ async def run(args: Namespace) -> int:
 def _check_place(file: Path, force: bool) -> None:
     if file == STDOUT:
         return
-    if file.name.lower().removesuffix(".gz").endswith(_ARCHIVES):
+    if is_archive_name(file.name):
         raise BadInput(f"{file}: a dump is one document, not an archive; name it NAME.json.gz")
     if not os.access(file.parent, os.W_OK | os.X_OK):
         raise BadInput(f"{file.parent}: is no folder that you may write to")

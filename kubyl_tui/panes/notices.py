@@ -34,7 +34,7 @@ def notices(host: Host, subject: Subject[Row], total: int, shown: int) -> list[C
         cards.append(Card(narrowed, tone="warning"))
     if notes := subject.notes(cache):
         cards.append(Card(notes[0], notes[1:], "muted"))
-    unread = getattr(cache.source, "skipped", ())
+    unread = cache.source.skipped
     if skipped := [file for file in unread if not any(file in failure for failure in failed)]:
         title = f"{counted(len(skipped), 'file')} of the dump could not be read"
         cards.append(Card(title, skipped[:MOST_CAUSES], "warning"))

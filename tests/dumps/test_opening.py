@@ -247,3 +247,47 @@ def test_the_app_takes_keys_while_its_dump_is_piped_in(tmp_path):
         app.expect("install-2")
         app.type("\x03")
         assert app.wait() == 0
+
+
+@pytest.mark.parametrize("form", ["folder", "tar", "zip"])
+@pytest.mark.parametrize(
+    ("name", "how"),
+    [
+        ("namespaces/works/subscriptions.operators.coreos.com/redis.yaml", "alone"),
+        ("namespaces/works/operators.coreos.com/subs.yaml", "alone"),
+        ("namespaces/works/operators.coreos.com/subs.yaml", "typed list"),
+        ("namespaces/works/operators.coreos.com/subscriptions/renamed.yaml", "alone"),
+        ("namespaces/moved/operators.coreos.com/subscriptions/redis.yaml", "alone"),
+        ("namespaces/works/operators.coreos.com/operatorgroups.yaml", "list"),
+        ("namespaces/works/operators.coreos.com/operatorgroups/works.yaml", "documents"),
+    ],
+)
+async def test_a_path_that_only_looks_like_ocs_hides_nothing(tmp_path, form, name, how):
+    redis = thing(SUBSCRIPTIONS.api_version, SUBSCRIPTIONS.kind, "redis", "works")
+    group = thing("operators.coreos.com/v1", "OperatorGroup", "works", "works")
+    typed = {"apiVersion": redis["apiVersion"], "kind": "SubscriptionList", "items": [redis]}
+    text = {
+        "alone": to_yaml(redis),
+        "typed list": to_yaml(typed),
+        "list": to_yaml({"apiVersion": "v1", "kind": "List", "items": [group, redis]}),
+        "documents": f"{to_yaml(group)}---\n{to_yaml(redis)}",
+    }[how]
+    dump = Dump.read(packed({name: text.encode()}, form, tmp_path))
+    assert await dump.get(SUBSCRIPTIONS.ref("redis", "works")) == redis
+
+
+async def test_a_gathered_file_that_is_cut_within_a_line_is_damaged(tmp_path):
+    made = {"creationTimestamp": "2027-01-02T00:00:00Z", "uid": "1"}
+    csv = thing(CSVS.api_version, CSVS.kind, "a", "works", metadata=made, spec={"version": "1.0.0"})
+    whole = to_yaml(csv | {"status": {"message": "it is not well", "phase": "Failed"}}).encode()
+    for cut in range(1, len(whole)):
+        if not whole[:cut].endswith(b"\n"):
+            with pytest.raises(PartlyRead, match=r"a\.yaml"):
+                dump = Dump.read(packed({path_of(csv): whole[:cut]}, "zip", tmp_path))
+                await dump.list_all(CSVS)
+
+
+@pytest.mark.parametrize("form", ["folder", "tar", "zip"])
+def test_an_archive_within_is_named_when_there_is_nothing_else(tmp_path, form):
+    with pytest.raises(BadInput, match=r"open the archive in it.*inner\.tar\.gz"):
+        Dump.read(packed({"case/inner.tar.gz": b"", "case/notes.txt": b""}, form, tmp_path))
