@@ -1,7 +1,6 @@
 """A dump that others made. A file whose path names its kind is parsed when that kind is wanted."""
 
 import asyncio
-import os
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable
 from contextlib import suppress
@@ -78,9 +77,8 @@ class FileDump(Dump):
                 self._unparsed[place.group, place.plural][member] = place
             else:
                 loose.append(member)
-        self.gathered = bool(self._unparsed)
         # A must-gather also holds metrics, alert rules and the like, which are large.
-        words = ["apiVersion"] if self.gathered else []
+        words = ["apiVersion"] if self._unparsed else []
         for done, member in enumerate(loose):
             files.progress(f"Parsing {files.name}", done, len(loose))
             objects, faults = self._parse(member, None, words) or ([], [])
@@ -244,7 +242,7 @@ class FileDump(Dump):
 
 
 def _place_of(member: Member) -> Place | None:
-    place = place_of(os.path.abspath(member.name))
+    place = place_of(str(Path(member.name).absolute()))
     return place if place and place.fits(member.head()) else None
 
 

@@ -23,8 +23,6 @@ class Source(ABC):
     """When the objects were saved. None for a live cluster, and for a dump that gives no clue."""
     skipped: Sequence[str] = ()
     """A dump's files that could not be used, with causes. It grows as more kinds are asked for."""
-    gathered = False
-    """It is a must-gather or the like, which holds only some of the namespaces."""
 
     def is_complete(self, resource: Resource, namespace: str = "") -> bool:
         """Whether an object missing from this list is missing from the cluster too."""
