@@ -25,7 +25,9 @@ class Permission:
     def __str__(self) -> str:
         what = f"{self.resource}/{self.subresource}".rstrip("/")
         where = f" in namespace {self.namespace}" if self.namespace else " in all namespaces"
-        return f"{self.verb} {what}{where if self.resource.namespaced else ''}"
+        if not self.resource.namespaced:
+            where = f" {self.name}".rstrip()
+        return f"{self.verb} {what}{where}"
 
 
 async def denied(client: Client, permissions: Iterable[Permission]) -> list[Permission]:

@@ -15,6 +15,7 @@ from kubyl_kube.steps import Ensure as Ensure
 from kubyl_kube.steps import PartlyDone as PartlyDone
 from kubyl_kube.steps import Progress as Progress
 from kubyl_kube.steps import Step as Step
+from kubyl_kube.steps import several_at_once
 from kubyl_kube.write_steps import Create as Create
 from kubyl_kube.write_steps import Delete as Delete
 from kubyl_kube.write_steps import Patch as Patch
@@ -33,6 +34,12 @@ class Plan:
     steps: tuple[Step, ...]
     relies_on: tuple[Seen | Premise, ...] = ()
     """What it does not write, but whose change would make its summary untrue."""
+    done: tuple[str, ...] = ()
+    """What earlier attempts have done, where this is the rest of a plan that stopped."""
+
+    @property
+    def targets(self) -> list[Seen]:
+        return [target for step in self.steps for target in step.targets]
 
 
 @dataclass(frozen=True)
@@ -49,16 +56,15 @@ class Stopped(KubeError):
 
     def __init__(self, plan: Plan, index: int, cause: KubeError) -> None:
         failed, later = plan.steps[index], plan.steps[index + 1 :]
-        self.done = [str(step) for step in plan.steps[:index]]
+        self.done = [*plan.done, *map(str, plan.steps[:index])]
         self.not_done = [str(step) for step in later]
         self.failure = (
             f"The step to {failed} may or may not have been done: {cause}"
             if is_outage(cause.__cause__ if isinstance(cause, PartlyDone) else cause)
             else f"Could not {failed}: {cause}"
         )
-        self.rest = (
-            None if isinstance(cause, Changed) else replace(plan, steps=(failed.again(), *later))
-        )
+        rest = replace(plan, steps=(failed.again(), *later), done=tuple(self.done))
+        self.rest = None if isinstance(cause, Changed) else rest
         """What remains, safe to run again; None when it needs a new preview."""
         parts = {"Already done": self.done, "Not done": self.not_done}
         told = [f"{title}: {'; '.join(steps)}" for title, steps in parts.items() if steps]
@@ -66,13 +72,13 @@ class Stopped(KubeError):
 
 
 async def dry_run(plan: Plan) -> list[Rehearsal]:
-    rehearsals = []
-    for step in plan.steps:
+    async def rehearse(step: Step) -> Rehearsal:
         try:
-            rehearsals.append(Rehearsal(step, checked=await step.rehearse(plan.client)))
+            return Rehearsal(step, checked=await step.rehearse(plan.client))
         except KubeError as error:
-            rehearsals.append(Rehearsal(step, error))
-    return rehearsals
+            return Rehearsal(step, error)
+
+    return await several_at_once(plan.steps, rehearse)
 
 
 async def execute(plan: Plan, progress: Progress | None = None) -> None:
@@ -83,6 +89,7 @@ async def execute(plan: Plan, progress: Progress | None = None) -> None:
     for assumption in assumptions:
         await assumption.check(client)
     for index, step in enumerate(plan.steps):
+        progress.step = index
         try:
             # Not every step writes through the client: one may run a program.
             client.transport.refuse_if_read_only()
@@ -90,7 +97,7 @@ async def execute(plan: Plan, progress: Progress | None = None) -> None:
         except KubeError as error:
             if is_outage(error) and await _took_effect(client, step):
                 continue
-            if index or is_outage(error) or isinstance(error, PartlyDone):
+            if index or plan.done or is_outage(error) or isinstance(error, PartlyDone):
                 raise Stopped(plan, index, error) from error
             raise
 

@@ -27,6 +27,8 @@ class Progress:
     stop_asked: asyncio.Event = field(default_factory=asyncio.Event)
     interruptible: bool = False
     """The running step heeds `stop_asked`."""
+    step: int | None = None
+    """Its index in the plan; None until one has started."""
 
 
 class Step(ABC):
@@ -178,7 +180,7 @@ async def several_at_once(
     """Results in order. After a failure nothing more starts, and what has started finishes."""
     waiting = iter(enumerate(items))
     results: dict[int, Result] = {}
-    failures: list[KubeError] = []
+    failures: list[Exception] = []
 
     async def take_turns() -> None:
         for index, item in waiting:
@@ -186,7 +188,7 @@ async def several_at_once(
                 return
             try:
                 results[index] = await work(item)
-            except KubeError as error:
+            except Exception as error:
                 failures.append(error)
 
     await asyncio.gather(*(take_turns() for _ in range(AT_ONCE)))

@@ -4,12 +4,16 @@ import asyncio
 from collections.abc import Sequence
 from functools import partial
 
+from rich.text import Text
+
 from kubyl_kube import changes
-from kubyl_kube.errors import Changed, KubeError
+from kubyl_kube.errors import Changed, KubeError, Unreachable
 from kubyl_tui import gitops
 from kubyl_tui.host import Host
+from kubyl_tui.log import report_bug
 from widgets.confirm import Checked
 from widgets.details import Block, Card
+from widgets.plain import plain
 from widgets.wait import Wait
 
 UNNOTICED_SECONDS = 0.3
@@ -20,7 +24,7 @@ async def propose(
 ) -> bool:
     """False if the user declines. Raises if the plan fails and is not finished after all."""
     host.session.writer()
-    if managed := gitops.warnings(target for step in plan.steps for target in step.targets):
+    if managed := gitops.warnings(plan.targets):
         summary = [Card("Managed from Git", managed, "warning"), *summary]
     check = partial(_rehearse, plan) if plan.steps else None
     if not await host.confirm(plan.title, summary, word=word, danger=danger, check=check):
@@ -74,5 +78,24 @@ async def _execute(host: Host, plan: changes.Plan) -> None:
         if not task.done():
             await host.show(dialog)
         await task
+    except asyncio.CancelledError:
+        # Only the end of the app cancels an action, and then no screen is left to say it on.
+        if not task.done() or task.cancelled() or task.exception():
+            account = _at_quitting(plan, progress)
+            host.app.exit(return_code=2, message=Text(plain(account)))
+        raise
+    except KubeError:
+        raise
+    except Exception as bug:
+        if progress.step is None:
+            raise
+        raise changes.Stopped(plan, progress.step, Unreachable(report_bug(bug))) from None
     finally:
         task.cancel()
+
+
+def _at_quitting(plan: changes.Plan, progress: changes.Progress) -> str:
+    if progress.step is None and not plan.done:
+        return f"{plan.title}: nothing was written."
+    stopped = changes.Stopped(plan, progress.step or 0, Unreachable("kubyl-tui was closed"))
+    return f"{plan.title}: stopped. {stopped}."

@@ -36,6 +36,8 @@ class ConfirmDialog(ModalScreen[bool]):
         Binding("escape,n", "dismiss(False)", "Cancel", id="confirm.cancel"),
         Binding("down", "scroll(1)", "Scroll down", show=False, id="confirm.down"),
         Binding("up", "scroll(-1)", "Scroll up", show=False, id="confirm.up"),
+        Binding("pagedown", "page(1)", "Page down", show=False, id="confirm.page_down"),
+        Binding("pageup", "page(-1)", "Page up", show=False, id="confirm.page_up"),
     ]
     DEFAULT_CSS = """
     ConfirmDialog {
@@ -136,6 +138,9 @@ class ConfirmDialog(ModalScreen[bool]):
 
     def action_scroll(self, lines: int) -> None:
         self.query_one(Details).scroll_relative(y=lines, animate=False)
+
+    def action_page(self, pages: int) -> None:
+        self.action_scroll(pages * self.query_one(Details).size.height)
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         event.stop()

@@ -16,7 +16,7 @@ from widgets.plain import plain
 
 class Choice(ModalScreen[int | None]):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape", "dismiss(None)", "Cancel", id="form.cancel"),
+        Binding("escape,q", "dismiss(None)", "Cancel", id="form.cancel"),
         Binding("j", "move(1)", "Down", id="choice.down"),
         Binding("k", "move(-1)", "Up", id="choice.up"),
     ]

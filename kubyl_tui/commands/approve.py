@@ -8,6 +8,7 @@ from argparse import Namespace
 from kubyl_kube import changes
 from kubyl_kube.errors import KubeError, Outdated
 from kubyl_kube.objects import key_of, qualified
+from kubyl_tui import gitops
 from kubyl_tui.operators import plans
 from kubyl_tui.review.findings import Level
 from kubyl_tui.review.output import summary_lines
@@ -36,6 +37,8 @@ async def run(args: Namespace) -> int:
         if objection := _objection(review, accepted):
             return _refuse(objection)
         approval = plans.approval(client, plan)
+        if managed := gitops.warnings(approval.targets):
+            print("", *map(plain, managed), sep="\n", flush=True)
         for rehearsal in await changes.dry_run(approval):
             if rehearsal.error:
                 raise rehearsal.error

@@ -19,6 +19,7 @@ from kubyl_tui.dialogs.waiting import waiting_for as waiting_for
 from kubyl_tui.dialogs.waiting import with_progress as with_progress
 from kubyl_tui.host import Host
 from widgets.details import Block, Blocks, Card
+from widgets.key_hints import key_hints
 from widgets.picker import Choice, Picker
 from widgets.plain import plain
 
@@ -103,11 +104,7 @@ class Form(ModalScreen[Values | None]):
             keys = {"enter": self._submit, "tab": "next field"}
             if any(field.options for field in self.fields.values()):
                 keys["← → space"] = "choose"
-            parts = [
-                Content.assemble((key, "bold $text-accent"), f" {does}")
-                for key, does in (keys | {"esc": "cancel"}).items()
-            ]
-            yield Static(Content("  ").join(parts), id="keys")
+            yield Static(key_hints(keys | {"esc": "cancel"}), id="keys")
 
     def on_mount(self) -> None:
         self._show()

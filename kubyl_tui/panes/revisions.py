@@ -3,12 +3,14 @@
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from kubyl_tui.actions import Action, lazily
+from kubyl_kube.kinds import SECRETS
+from kubyl_tui.actions import Action, Permission, lazily
 from kubyl_tui.host import Host
 from kubyl_tui.panes.pane import Pane
 from kubyl_tui.panes.revisions_details import describe
 from kubyl_tui.revisions.masking import masked
 from kubyl_tui.revisions.subject import SUBJECT, Line
+from reconciler import api
 
 
 def _has_revisions(line: Line) -> bool:
@@ -27,6 +29,13 @@ def _is_earlier(line: Line) -> bool:
     return _has_deployment(line) and line.revision not in (None, line.family.head)
 
 
+def _on_deployment(verb: str) -> Callable[[Line], Permission]:
+    return lambda line: Permission(verb, api.DEPLOYMENTS, name=line.family.name)
+
+
+_UPDATE, _DELETE = _on_deployment("update"), _on_deployment("delete")
+
+
 def _write(
     name: str,
     key: str,
@@ -35,8 +44,12 @@ def _write(
     help: str,
     when: Callable[[Any], object] = _has_deployment,
     in_footer: bool = False,
+    needs: Callable[[Any], Permission] = _UPDATE,
 ) -> Action[Any]:
-    return Action(f"revisions.{name}", key, label, run, help, when, True, in_footer)
+    def needed(host: Host, row: Any) -> list[Permission]:
+        return [needs(row)]
+
+    return Action(f"revisions.{name}", key, label, run, help, when, True, in_footer, needed)
 
 
 PANE: Pane[Line] = Pane(
@@ -122,6 +135,7 @@ PANE: Pane[Line] = Pane(
             lazily("revisions.writes", "delete", orphan=False),
             "Delete the deployment, its revisions and their objects",
             _is_deployment,
+            needs=_DELETE,
         ),
         _write(
             "orphan",
@@ -130,6 +144,7 @@ PANE: Pane[Line] = Pane(
             lazily("revisions.writes", "delete", orphan=True),
             "Delete the deployment alone, leaving its revisions and objects",
             _is_deployment,
+            needs=_DELETE,
         ),
     ),
     tab_actions=(
@@ -141,6 +156,7 @@ PANE: Pane[Line] = Pane(
             "Make a deployment from a file or folder of manifests",
             lambda _: True,
             in_footer=True,
+            needs=lambda _: Permission("create", api.DEPLOYMENTS),
         ),
         _write(
             "clean",
@@ -149,6 +165,7 @@ PANE: Pane[Line] = Pane(
             lazily("revisions.writes", "remove_unused_secrets"),
             "Delete the Secrets of stored manifests that nothing refers to any more",
             lambda _: True,
+            needs=lambda _: Permission("delete", SECRETS, api.SYSTEM_NAMESPACE),
         ),
     ),
 )

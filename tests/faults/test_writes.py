@@ -2,17 +2,20 @@
 
 from contextlib import nullcontext
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
 from kubyl_kube import changes
-from kubyl_kube.access import Permission
+from kubyl_kube.access import Permission, denied
 from kubyl_kube.changes import AwaitGone, Batch, Create, Delete, Patch, Plan, ReplaceSpec, Seen
 from kubyl_kube.client import Client
 from kubyl_kube.errors import Changed, ReadOnly
 from kubyl_kube.kinds import CONFIG_MAPS, LEASES
 from kubyl_tui.actions import Action
 from kubyl_tui.app import KubylApp
+from kubyl_tui.panes import revisions
+from kubyl_tui.revisions.rights import to_reconcile
 from kubyl_tui.sandbox.crds import new
 from kubyl_tui.session import Session
 from tests.support.cluster import eventually
@@ -136,6 +139,65 @@ async def test_a_plan_that_stops_midway_says_where_and_runs_again(client, behind
         await pilot.press("y")
         await eventually(lambda: last.is_done(client))
         await shows(pilot, "Done: Tidy")
+
+
+def tidying(client, held, seconds=120):
+    last = Create(CONFIG_MAPS, new(CONFIG_MAPS, f"after-{held.ref.name}", "default"))
+    return Plan(client, "Tidy", (Delete(held), AwaitGone("wait for it", [held.ref], seconds), last))
+
+
+async def test_a_plan_that_stops_twice_still_says_what_was_done_and_can_run_again(client):
+    plan = tidying(client, await lease(client, "twice", finalizers=["example.com/hold"]), 0)
+    for _ in range(2):
+        with pytest.raises(changes.Stopped) as stopped:
+            await changes.execute(plan)
+        assert stopped.value.done == ["delete Lease default/twice"]
+        plan = stopped.value.rest
+    assert len(plan.steps) == 2
+
+
+async def test_quitting_midway_says_what_was_done(client, behind, capfd):
+    plan = tidying(behind, await lease(client, "quit", finalizers=["example.com/hold"]))
+    app = KubylApp(Session(behind, "dev"))
+    async with app.run_test() as pilot:
+        await loaded(pilot)
+        app.host.start(lambda: app.host.propose(plan, [], prod_word=""))
+        await checked(pilot)
+        await pilot.press("y")
+        await shows(pilot, "Step 2 of 3")
+        await pilot.press("ctrl+c")
+    said = " ".join(capfd.readouterr().err.split())
+    assert "Already done: delete Lease default/quit. Not done: create ConfigMap" in said
+    assert app.return_code == 2 and not await plan.steps[-1].is_done(client)
+
+
+async def test_an_error_of_our_own_stops_a_batch_and_says_what_was_done(client, behind, bugs):
+    class Faulty(changes.Step):
+        def __str__(self):
+            return "trip"
+
+        async def run(self, client, progress):
+            raise KeyError
+
+    first, *rest = (Create(LEASES, new(LEASES, f"bug-{n}", "default")) for n in range(3))
+    plan = Plan(behind, "Tidy", (first, Batch("trip", [Faulty(), *rest])))
+    app = KubylApp(Session(behind, "dev"))
+    async with app.run_test(size=(120, 40)) as pilot:
+        await loaded(pilot)
+        app.host.start(lambda: app.host.propose(plan, [], prod_word=""))
+        await checked(pilot)
+        await pilot.press("y")
+        await shows(pilot, "error of its own", "Already done", str(first))
+    assert bugs.pop() and not any([await step.is_done(client) for step in rest])
+
+
+async def test_rbac_is_asked_for_each_write_of_the_revisions_tab_and_the_reconciler(plane):
+    host = SimpleNamespace(session=Session.connect(replace(plane.target, as_user="nobody")))
+    line = SimpleNamespace(family=SimpleNamespace(name="shop"))
+    actions = (*revisions.PANE.actions, *revisions.PANE.tab_actions)
+    async with host.session:
+        for needs in (to_reconcile(()), *(a.needs(host, line) for a in actions if a.writes)):
+            assert await denied(host.session.source, needs) == needs != []
 
 
 async def test_rbac_is_asked_before_an_action_opens_anything(plane):
