@@ -11,7 +11,7 @@ from kubyl_tui.dialogs.forms import ask, choose
 from kubyl_tui.dialogs.install.following import Following
 from kubyl_tui.dialogs.install.form import InstallForm
 from kubyl_tui.dialogs.install.summary import summary
-from kubyl_tui.lifecycle.arrival import departures
+from kubyl_tui.lifecycle.first_plan import departures
 from kubyl_tui.lifecycle.removal import Reach
 from kubyl_tui.lifecycle.site import survey
 from kubyl_tui.sandbox.crds import new

@@ -11,11 +11,11 @@ from kubyl_tui.dialogs.forms import choose, waiting_for
 from kubyl_tui.host import Host
 from kubyl_tui.lifecycle.footprint import Api, Footprint, read_footprint
 from kubyl_tui.lifecycle.leftovers import warnings
+from kubyl_tui.lifecycle.remains import Remains, clearing_plan, read_remains
 from kubyl_tui.lifecycle.removal import Reach, refusal, removal_plan
 from kubyl_tui.operators import groups
 from kubyl_tui.operators.csvs import is_copy
 from kubyl_tui.operators.join import Operator
-from kubyl_tui.operators.kinds import CSVS, SUBSCRIPTIONS
 from widgets.counts import counted
 from widgets.details import Block, Card
 
@@ -25,8 +25,6 @@ async def uninstall(host: Host, operator: Operator) -> None:
     known = [operator.csv, operator.newest_csv]
     if any(csv and is_copy(csv) for csv in known):
         raise KubeError(f"This is a copy. Uninstall {operator.package} in its own namespace.")
-    parts = ((SUBSCRIPTIONS, operator.subscription), (CSVS, operator.newest_csv))
-    await host.require(*(Permission("delete", kind, *key_of(obj)) for kind, obj in parts if obj))
     subscription = name_of(operator.subscription)
     read = partial(read_footprint, client, operator.package, namespace, subscription, known)
     footprint = await waiting_for(host, read, f"Finding what belongs to {operator.package}…")
@@ -49,6 +47,34 @@ async def uninstall(host: Host, operator: Operator) -> None:
         word=word if reach > Reach.OPERATOR else "",
         done=f"Uninstalled {operator.package} from {namespace}.",
     )
+
+
+async def remove_remains(host: Host) -> None:
+    client = host.session.writer()
+    await host.require(Permission("delete", CRDS))
+    found = await waiting_for(host, partial(read_remains, client), "Finding leftover CRDs…")
+    if not found:
+        host.tell("No uninstalled operator has left a CRD.")
+        return
+    labels = [
+        f"{each.package}: {counted(len(each.removable), 'CRD')} to delete, {len(each.kept)} in use"
+        for each in found
+    ]
+    if (picked := await choose(host, "CRDs that uninstalled operators left", labels)) is None:
+        return
+    remains = found[picked]
+    if not remains.removable:
+        raise KubeError(f"Nothing can go. {'. '.join(_kept(remains))}.")
+    cards = [
+        Card("Deleted for good", [f"CRD {name_of(crd)}" for crd in remains.removable], "error"),
+        Card("Stays", _kept(remains), "good"),
+    ]
+    plan, word = clearing_plan(client, remains), remains.package
+    await host.propose(plan, _bulleted(cards), prod_word=word, word=word)
+
+
+def _kept(remains: Remains) -> list[str]:
+    return [f"CRD {name} is kept because {why}" for name, why in remains.kept.items()]
 
 
 def choices(footprint: Footprint) -> dict[Reach, str]:
@@ -93,6 +119,10 @@ def summary(footprint: Footprint, reach: Reach) -> list[Block]:
         Card("Goes", goes, "warning"),
         Card("Stays", stays, "good"),
     ]
+    return _bulleted(cards)
+
+
+def _bulleted(cards: list[Card]) -> list[Block]:
     return [Card(c.title, [f"• {line}" for line in c.lines], c.tone) for c in cards if c.lines]
 
 

@@ -1,21 +1,18 @@
-"""How far an install has come, and whether its first plan is the one that was agreed to."""
+"""How far an install has come."""
 
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from kubyl_kube.objects import Json, name_of, text_at
-from kubyl_tui.lifecycle.wish import Wish
+from kubyl_kube.objects import name_of
 from kubyl_tui.operators import csvs, plans
 from kubyl_tui.operators.join import Operator
-from kubyl_tui.operators.kinds import SUBSCRIPTIONS
 from kubyl_tui.operators.status import Status, plan_name
-from kubyl_tui.review.findings import Level, Section
-from kubyl_tui.review.report import Review
 
+APPROVING = "Approve the plan"
 STAGES = (
     "Create the Subscription",
     "Unpack the bundle and make a plan",
-    "Approve the plan",
+    APPROVING,
     "Create the CSV and CRDs",
     "Start the operator",
 )
@@ -53,36 +50,3 @@ def arrival(operator: Operator | None, *, seen_before: bool = False) -> Arrival:
     if not csv and plans.awaits_approval(plan) and plans.steps_of(plan) and current:
         return Arrival(reached, Outcome.AWAITS_APPROVAL, operator.reason)
     return Arrival(reached, Outcome.UNDER_WAY, operator.reason)
-
-
-def departures(wish: Wish, plan: Json) -> list[str]:
-    """How `plan` differs from installing that version, from that catalog, and nothing else."""
-    moves, steps, package = plans.moves(plan), plans.steps_of(plan), wish.offer.package
-    ours = [move for move in moves if (move.csv, move.package) == (wish.entry.name, wish.package)]
-    found = [] if ours and steps else [f"It does not install {wish}."]
-    if others := [str(move) for move in moves if move not in ours]:
-        found.append(f"It {'also ' if ours else ''}moves {', '.join(others)}.")
-    moved = {move.csv for move in moves}
-    for step in steps:
-        kind, name, catalog, home = (
-            text_at(step, "resource", field)
-            for field in ("kind", "name", "sourceName", "sourceNamespace")
-        )
-        resolving = text_at(step, "resolving")
-        if resolving not in moved or (kind == SUBSCRIPTIONS.kind and not others):
-            found.append(f"It also writes {kind} {name}.")
-        elif resolving == wish.entry.name and (home, catalog) != package.catalog_key:
-            found.append(f"It takes {wish} from the catalog {home}/{catalog}.")
-    return list(dict.fromkeys(found))
-
-
-def surprises(review: Review) -> list[str]:
-    """What the review found that the install's summary could not have shown.
-
-    Every grant is new in a first install, so RBAC is no surprise.
-    """
-    return [
-        f"{reason.first.subject}: {reason.message}"
-        for reason in review.reasons
-        if reason.first.level == Level.BLOCKER or reason.first.section != Section.RBAC
-    ]

@@ -144,7 +144,7 @@ async def _api(
     if extension := extension_of(crd):
         claims.reasons.append(f"ClusterExtension {extension} owns it too")
         claims.watched.update(groups.EVERYWHERE)
-    if not (resource := _address(crd)):
+    if not (resource := address_of(crd)):
         return Api(name, crd, claims=claims, ours_unread=Unread(f"{name} serves no version"))
     found, ours_unread, others_unread = await _instances(source, resource, targets)
     ours, others = list[Json](), list[Json]()
@@ -159,7 +159,7 @@ async def _api(
     return Api(name, crd, resource, claims, ours, others, ours_unread, others_unread)
 
 
-def _address(crd: Json) -> Resource | None:
+def address_of(crd: Json) -> Resource | None:
     """In the stored version if that is served: it needs no webhook, which may be gone by then."""
     spec = crd["spec"]
     served = [version for version in mappings_at(spec, "versions") if version.get("served")]

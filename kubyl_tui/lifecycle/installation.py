@@ -33,8 +33,7 @@ class Installation:
 
 
 def assess(wish: Wish, site: Site) -> Installation:
-    namespace, package = wish.namespace, wish.offer.package
-    creates = []
+    namespace, creates = wish.namespace, []
     # An unreadable namespace is taken to exist: the dry run then tells.
     fresh = site.namespace(namespace) is None
     if fresh:
@@ -47,15 +46,7 @@ def assess(wish: Wish, site: Site) -> Installation:
         watched: Json = {} if everywhere else {"targetNamespaces": list(wish.targets)}
         body = _body(OPERATOR_GROUPS, group, namespace) | {"spec": watched}
         creates.append(Create(OPERATOR_GROUPS, body, needs_earlier_step=fresh, exists_ok=True))
-    spec = {
-        "name": package.name,
-        "channel": wish.channel.name,
-        "source": package.catalog,
-        "sourceNamespace": package.catalog_namespace,
-        "startingCSV": wish.entry.name,
-        "installPlanApproval": wish.approval,
-    }
-    body = _body(SUBSCRIPTIONS, package.name, namespace) | {"spec": spec}
+    body = _body(SUBSCRIPTIONS, wish.package, namespace) | {"spec": wish.subscription_spec}
     creates.append(Create(SUBSCRIPTIONS, body, needs_earlier_step=fresh))
     findings = gravest_first([*obstacles(wish, site), *cautions(wish, site)])
     return Installation(wish, findings, group, creates)

@@ -43,6 +43,17 @@ class Wish:
     def is_head(self) -> bool:
         return self.entry.name == name_of(self.channel.head)
 
+    @property
+    def subscription_spec(self) -> dict[str, str]:
+        return {
+            "name": self.package,
+            "channel": self.channel.name,
+            "source": self.offer.package.catalog,
+            "sourceNamespace": self.offer.package.catalog_namespace,
+            "startingCSV": self.entry.name,
+            "installPlanApproval": self.approval,
+        }
+
     def __str__(self) -> str:
         return f"{self.package} {self.entry.version}"
 

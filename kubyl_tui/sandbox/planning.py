@@ -10,6 +10,7 @@ from kubyl_kube.objects import (
     dig,
     is_true,
     key_of,
+    labels_of,
     name_of,
     namespace_of,
     qualified,
@@ -146,7 +147,10 @@ def run_plan(world: World, plan: Json) -> None:
             stored = list(
                 dict.fromkeys(dig(live, "status", "storedVersions", default=[]) + storage)
             )
-            world.put(new(CRDS, name_of(crd), spec=crd["spec"], status={"storedVersions": stored}))
+            made = new(CRDS, name_of(crd), spec=crd["spec"], status={"storedVersions": stored})
+            member = f"operators.coreos.com/{release.package}.{namespace_of(plan)}"
+            made["metadata"]["labels"] = labels_of(live or {}) | {member: ""}
+            world.put(made)
     steps = [step | {"status": "Created"} for step in plans.steps_of(plan)]
     world.set_status(plan, phase="Complete", plan=steps)
 

@@ -2,7 +2,8 @@
 
 import pytest
 
-from kubyl_tui.lifecycle.arrival import Outcome, arrival, departures, surprises
+from kubyl_tui.lifecycle.arrival import Outcome, arrival
+from kubyl_tui.lifecycle.first_plan import departures, surprises
 from kubyl_tui.review.plan_review import review_plan
 from tests.lifecycle.worlds import (
     Whole,
@@ -83,6 +84,13 @@ async def test_a_step_that_belongs_to_nothing_listed_is_a_departure(resolving, k
     step["resolving"], step["resource"]["kind"] = resolving or step["resolving"], kind
     wish = await wish_for("keycloak-operator", "26.5.7", "community-catalog")
     assert f"also writes {kind}" in departures(wish, plan)[0]
+
+
+async def test_a_plan_that_replaces_an_installed_csv_is_no_first_install():
+    objects = recorded("lifecycle-3-upgrade-awaiting-approval")
+    plan = next(p for p in of_kind(objects, "InstallPlan") if not p["spec"]["approved"])
+    said = surprises(await review_plan(Whole(objects), plan))
+    assert "replaces the CSV keycloak-operator.v26.5.7" in said[0]
 
 
 async def test_the_review_stops_what_the_catalog_could_not_tell():

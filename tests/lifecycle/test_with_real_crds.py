@@ -10,14 +10,17 @@ from kubyl_kube import changes
 from kubyl_kube.client import Client
 from kubyl_kube.errors import Outdated, ReadOnly
 from kubyl_kube.kinds import CRDS, NAMESPACES
-from kubyl_kube.objects import Resource, is_deleting, name_of, namespace_of
+from kubyl_kube.objects import Resource, is_deleting, name_of, namespace_of, uid_of
 from kubyl_tui.app import KubylApp
-from kubyl_tui.dialogs.install import install
+from kubyl_tui.cli import main
+from kubyl_tui.dialogs.install import following, install
 from kubyl_tui.dialogs.uninstall import uninstall
 from kubyl_tui.lifecycle import removal
+from kubyl_tui.lifecycle.first_plan import approve_if_as_shown
 from kubyl_tui.lifecycle.footprint import read_footprint
 from kubyl_tui.lifecycle.installation import assess, install_plan
 from kubyl_tui.lifecycle.offer import read_offer
+from kubyl_tui.lifecycle.remains import clearing_plan, read_remains
 from kubyl_tui.lifecycle.removal import Reach, removal_plan
 from kubyl_tui.lifecycle.site import survey
 from kubyl_tui.lifecycle.wish import wish_from
@@ -46,6 +49,8 @@ BEACON = "all-namespaces-copied-csvs"
 BEACON_CSV = CSVS.ref("beacon-operator.v1.0.0", "operators")
 FIRST, INSTALLED = "lifecycle-1-install-awaiting-approval", "lifecycle-2-installed"
 RBAC = "rbac.authorization.k8s.io"
+KEYCLOAK = SUBSCRIPTIONS.ref("keycloak-operator", "keycloak")
+KEYCLOAK_GROUP = OPERATOR_GROUPS.ref("keycloak", "keycloak")
 UNPIN = {"metadata": {"finalizers": None}}
 
 
@@ -157,6 +162,95 @@ async def test_a_plan_for_another_version_is_not_approved(plane, client):
         await pilot.press("escape")
         await told(pilot, "needs its plan approved")
     assert await approvals(client) == [False]
+
+
+async def following_keycloak(pilot):
+    await open_install(pilot, "keycloak", version="26.5.7", namespace="keycloak")
+    await pilot.press("enter")
+    await agree(pilot)
+    await shows(pilot, "◐ Unpack")
+
+
+async def _widen(client):
+    await client.patch(KEYCLOAK_GROUP, {"spec": {"targetNamespaces": ["team-a"]}})
+
+
+async def _unpin(client):
+    await client.patch(KEYCLOAK, {"spec": {"installPlanApproval": "Automatic"}})
+
+
+async def _replace(client):
+    spec = (await client.get(KEYCLOAK))["spec"]
+    await client.delete(KEYCLOAK)
+    await client.create(SUBSCRIPTIONS, new(SUBSCRIPTIONS, KEYCLOAK.name, "keycloak", spec=spec))
+
+
+@pytest.mark.parametrize(
+    ("meddle", "said"),
+    [(_widen, "one OperatorGroup, for keycloak"), (_unpin, "Manual"), (_replace, "replaced")],
+)
+async def test_a_first_plan_is_not_approved_once_others_have_changed_the_install(
+    client, meddle, said
+):
+    offer = await read_offer(client, "olm", "community-catalog", "keycloak-operator")
+    site = await survey(client, offer, "keycloak")
+    wish = wish_from(offer, {"version": "26.5.7", "namespace": "keycloak"}, site)
+    await changes.execute(install_plan(client, assess(wish, site)))
+    uid = uid_of(await client.get(KEYCLOAK))
+    await play(client, FIRST, "ConfigMap", "InstallPlan")
+    await meddle(client)
+    (plan,) = await client.list_all(INSTALL_PLANS)
+    assert said in " ".join(await approve_if_as_shown(client, wish, uid, plan))
+    assert await approvals(client) == [False]
+
+
+@pytest.mark.parametrize("key", ["escape", "question_mark"])
+async def test_nothing_is_approved_while_the_dialog_is_out_of_sight(
+    plane, client, monkeypatch, key
+):
+    reviewing, away, over = asyncio.Event(), asyncio.Event(), asyncio.Event()
+
+    async def slowly(*args):
+        reviewing.set()
+        try:
+            await away.wait()
+            return await approve_if_as_shown(*args)
+        finally:
+            over.set()
+
+    monkeypatch.setattr(following, "approve_if_as_shown", slowly)
+    async with app_on_cluster(plane, tab="hub").run_test(size=SIZE) as pilot:
+        await following_keycloak(pilot)
+        await play(client, FIRST, "ConfigMap", "InstallPlan")
+        await eventually(reviewing.is_set, 30)
+        await pilot.press(key)
+        away.set()
+        await eventually(over.is_set, 30)
+        assert await approvals(client) == [False]
+        if key == "escape":
+            await told(pilot, "needs its plan approved")
+        else:
+            await pilot.press("escape")
+            await shows(pilot, "✓ Approve the plan")
+
+
+async def test_a_plan_that_another_has_approved_ends_the_consent(plane, client):
+    async with app_on_cluster(plane, tab="hub").run_test(size=SIZE) as pilot:
+        await following_keycloak(pilot)
+        await play(client, INSTALLED, "ClusterServiceVersion")
+        await shows(pilot, "26.5.7 is running")
+        assert not pilot.app.screen.approves
+
+
+async def test_the_approve_command_says_who_manages_the_plan(plane, client, capsys):
+    await play(client, FIRST, "Namespace", "Subscription", "ConfigMap", "InstallPlan")
+    (plan,) = await client.list_all(INSTALL_PLANS)
+    labels = {"argocd.argoproj.io/instance": "login"}
+    await client.patch(INSTALL_PLANS.ref_to(plan), {"metadata": {"labels": labels}})
+    argv = ["approve", "keycloak-operator", "--version", "26.5.7", "--accept", "warning,unchecked"]
+    await load_objects(client, [group("keycloak", "keycloak")], apply=True)
+    assert not await asyncio.to_thread(main, [*argv, "--yes", f"--kubeconfig={plane.kubeconfig}"])
+    assert "is managed by Argo CD (Application login)" in capsys.readouterr().out
 
 
 async def planned_install(client, namespace):
@@ -350,6 +444,17 @@ async def test_a_csv_that_lands_as_the_subscription_goes_is_reported(client):
     with pytest.raises(changes.Stopped, match=r"just created the CSV beacon-operator\.v1\.1\.0"):
         await changes.execute(replace(plan, steps=(*plan.steps[:3], arrive, *plan.steps[3:])))
     assert not is_deleting(await client.get(CRDS.ref(str(BEACONS))))
+
+
+async def test_an_instance_made_after_the_summary_saves_a_leftover_crd(client):
+    await load_beacon(client)
+    plan = await planned_removal(client)
+    await changes.execute(replace(plan, steps=plan.steps[:-1]))
+    (remains,) = await read_remains(client, "beacon-operator")
+    plan = clearing_plan(client, remains)
+    await client.create(BEACONS, new(BEACONS, "late", "team-a", spec={}))
+    with pytest.raises(Outdated, match="is in use now"):
+        await changes.execute(plan)
 
 
 async def test_edits_by_the_operator_and_olm_do_not_stop_it(client):

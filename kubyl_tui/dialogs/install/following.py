@@ -12,22 +12,22 @@ from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widgets import Static
 
-from kubyl_kube import changes
 from kubyl_kube.cache import Cache
 from kubyl_kube.errors import Changed, KubeError
-from kubyl_kube.objects import Json, name_of, text_at
+from kubyl_kube.objects import Json, name_of, text_at, uid_of
 from kubyl_tui.actions import lazily
 from kubyl_tui.dialogs.approve import approve
 from kubyl_tui.dialogs.review import open_review
 from kubyl_tui.host import Host
-from kubyl_tui.lifecycle.arrival import STAGES, Outcome, arrival, departures, surprises
+from kubyl_tui.lifecycle.arrival import APPROVING, STAGES, Outcome, arrival
+from kubyl_tui.lifecycle.first_plan import approve_if_as_shown
 from kubyl_tui.lifecycle.wish import MANUAL, Wish
 from kubyl_tui.operators import plans, queries
 from kubyl_tui.operators.join import Operator
 from kubyl_tui.operators.operator_rows import operators
-from kubyl_tui.review.plan_review import review_plan
 from kubyl_tui.subjects import age, failures
 from widgets.details import Block, Card, Details, Facts
+from widgets.key_hints import key_hints
 from widgets.plain import plain
 from widgets.tones import GLYPHS
 
@@ -63,6 +63,9 @@ class Following(ModalScreen[None]):
         self.doubts: list[str] = []
         """Why the first plan was left to the user."""
         self._approved = ""
+        self._subscription = ""
+        """Its uid when it was first seen."""
+        self._sending = False
         self._started = host.now()
         self._changed = asyncio.Event()
         self.cache.listener = lambda before, after: self._changed.set()
@@ -88,28 +91,34 @@ class Following(ModalScreen[None]):
             found = next((op for op in operators(self.cache) if op.key == key), None)
             self.state = arrival(found, seen_before=self.state.reached > 0)
             self.operator = found
+            self._subscription = self._subscription or uid_of(found.subscription if found else {})
+            # Once a plan has been approved, by whomever, no other is the first.
+            self.approves &= self.state.reached <= STAGES.index(APPROVING)
             self._draw()
             if self.approves and found and self.state.outcome == Outcome.AWAITS_APPROVAL:
-                await self._approve_if_as_shown(found.plan)
+                await self._approve(found.plan)
                 self._draw()
 
-    async def _approve_if_as_shown(self, plan: Json) -> None:
+    async def _approve(self, plan: Json) -> None:
         try:
-            client = self.host.session.writer()
-            self.doubts = departures(self.wish, plan)
-            if not self.doubts:
-                review = await review_plan(client, plan)
-                if review.superseded:
-                    return
-                self.doubts = surprises(review)
-            if not self.doubts:
-                await changes.execute(plans.approval(client, plan))
+            client = self.host.session.writer().guarded(self._before_approval)
+            self.doubts = await approve_if_as_shown(client, self.wish, self._subscription, plan)
         except Changed:
             return  # The watch brings the plan as it is now.
         except KubeError as error:
             self.doubts = [str(error)]
+        finally:
+            self._sending = False
         self.approves = False
         self._approved = "" if self.doubts else name_of(plan)
+
+    def _before_approval(self) -> None:
+        if not self.is_active:
+            raise Changed("the dialog is not in sight")
+        self._sending = True
+
+    def on_screen_resume(self) -> None:
+        self._changed.set()
 
     @property
     def _waiting_plan(self) -> Json:
@@ -135,8 +144,7 @@ class Following(ModalScreen[None]):
         done = self.state.outcome == Outcome.RUNNING
         leave = "close" if done or keys else "stop following"
         keys |= ({"w": "why"} if self._unfinished else {}) | {"esc": leave}
-        parts = (Content.assemble((key, "bold $text-accent"), f" {to}") for key, to in keys.items())
-        self.query_one("#keys", Static).update(Content("  ").join(parts))
+        self.query_one("#keys", Static).update(key_hints(keys))
 
     def _verdict(self) -> Card:
         wish, detail = self.wish, self.state.detail
@@ -183,7 +191,7 @@ class Following(ModalScreen[None]):
         if not self.is_active:
             return
         if self.approves or self._waiting_plan:
-            self.host.tell(
-                f"{self.wish} needs its plan approved: a on the Operators tab.", "warning"
-            )
+            needs = "may still need" if self._sending else "needs"
+            message = f"{self.wish} {needs} its plan approved: a on the Operators tab."
+            self.host.tell(message, "warning")
         self.dismiss()

@@ -39,7 +39,8 @@ def _approval(installation: Installation, approves: bool) -> str:
     if wish.approval != MANUAL:
         return "Automatic: it follows the channel, with no review."
     first = (
-        "The first plan is approved for you if it installs just this and its review finds nothing."
+        "The first plan is approved for you, with the rights that it asks for, if it installs just"
+        " this and its review finds nothing else."
         if approves
         else "You may not approve plans here (RBAC), so the install waits for someone who may."
     )

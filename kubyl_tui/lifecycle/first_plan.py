@@ -1,0 +1,82 @@
+"""Approves an install's first plan, but only if it is the one that the summary announced."""
+
+import asyncio
+
+from kubyl_kube import changes
+from kubyl_kube.client import Client
+from kubyl_kube.errors import Changed
+from kubyl_kube.objects import Json, dig, is_deleting, text_at, uid_of
+from kubyl_tui.lifecycle.wish import Wish
+from kubyl_tui.operators import groups, plans
+from kubyl_tui.operators.kinds import OPERATOR_GROUPS, SUBSCRIPTIONS
+from kubyl_tui.review.findings import Level, Section
+from kubyl_tui.review.plan_review import review_plan
+from kubyl_tui.review.report import Review
+
+
+async def approve_if_as_shown(
+    client: Client, wish: Wish, subscription_uid: str, plan: Json
+) -> list[str]:
+    """Why it was not approved; empty if it was. Raises `Changed` if a newer plan is to come."""
+    if doubts := departures(wish, plan):
+        return doubts
+    review = await review_plan(client, plan)
+    if review.superseded:
+        raise Changed(review.superseded.message)
+    if doubts := surprises(review) or await _alterations(client, wish, subscription_uid):
+        return doubts
+    await changes.execute(plans.approval(client, plan))
+    return []
+
+
+async def _alterations(client: Client, wish: Wish, subscription_uid: str) -> list[str]:
+    """What others have made of the install's objects. The group decides how far its rights go."""
+    subscription, found = await asyncio.gather(
+        client.find(SUBSCRIPTIONS.ref(wish.package, wish.namespace)),
+        client.list_all(OPERATOR_GROUPS, wish.namespace),
+    )
+    if not subscription or is_deleting(subscription) or uid_of(subscription) != subscription_uid:
+        return ["Its Subscription was deleted or replaced."]
+    doubts = [
+        f"The Subscription's {field} is no longer {value}."
+        for field, value in wish.subscription_spec.items()
+        if dig(subscription, "spec", field) != value
+    ]
+    if list(map(groups.targets_of, found)) != [wish.targets]:
+        watched = groups.describe(wish.targets)
+        doubts.append(f"{wish.namespace} no longer has one OperatorGroup, for {watched}.")
+    return doubts
+
+
+def departures(wish: Wish, plan: Json) -> list[str]:
+    """How `plan` differs from installing that version, from that catalog, and nothing else."""
+    moves, steps, package = plans.moves(plan), plans.steps_of(plan), wish.offer.package
+    ours = [move for move in moves if (move.csv, move.package) == (wish.entry.name, wish.package)]
+    found = [] if ours and steps else [f"It does not install {wish}."]
+    if others := [str(move) for move in moves if move not in ours]:
+        found.append(f"It {'also ' if ours else ''}moves {', '.join(others)}.")
+    moved = {move.csv for move in moves}
+    for step in steps:
+        kind, name, catalog, home = (
+            text_at(step, "resource", field)
+            for field in ("kind", "name", "sourceName", "sourceNamespace")
+        )
+        resolving = text_at(step, "resolving")
+        if resolving not in moved or (kind == SUBSCRIPTIONS.kind and not others):
+            found.append(f"It also writes {kind} {name}.")
+        elif resolving == wish.entry.name and (home, catalog) != package.catalog_key:
+            found.append(f"It takes {wish} from the catalog {home}/{catalog}.")
+    return list(dict.fromkeys(found))
+
+
+def surprises(review: Review) -> list[str]:
+    """What the review found that the install's summary could not have shown.
+
+    Every grant is new in a first install, so a warning of one is no surprise.
+    """
+    replaced = (op.move.from_csv for op in review.operators if op.move.from_csv)
+    return [f"It replaces the CSV {name}, which is installed." for name in replaced] + [
+        f"{reason.first.subject}: {reason.message}"
+        for reason in review.reasons
+        if (reason.first.level, reason.first.section) != (Level.WARNING, Section.RBAC)
+    ]
