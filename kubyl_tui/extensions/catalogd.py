@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import AsyncGenerator, Callable, Mapping
 from contextlib import aclosing
+from http import HTTPStatus
 
 import orjson
 
@@ -62,7 +63,7 @@ async def read_bundles(
     query = {"schema": "olm.bundle", "package": package}
     try:
         return await among(_lines(client, f"{proxy_path(catalog)}/api/v1/metas", query, report))
-    except ApiError:  # That endpoint is off by default.
+    except (NotFound, Forbidden):  # That endpoint is off by default.
         return await among(_whole(client, catalog, report))
 
 
@@ -96,6 +97,10 @@ async def _whole(client: Client, catalog: Json, report: Report) -> AsyncGenerato
         except Forbidden:
             needed = f"get services/proxy in namespace {path.split('/')[4]}"
             raise KubeError(f"403 Forbidden; it needs permission to {needed}") from None
+        except ApiError as error:
+            if error.status != HTTPStatus.SERVICE_UNAVAILABLE:
+                raise
+            raise KubeError(f"the API server cannot reach catalogd ({error.message})") from None
 
 
 async def _lines(

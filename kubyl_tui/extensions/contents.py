@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from kubyl_kube.cache import Cache
@@ -118,9 +119,10 @@ class CatalogContents(Lookup):
 
         packages = await catalogd.read_packages(source, obj, report)
         # catalogd may have moved to a newer image meanwhile, and sent that one's content.
-        now = await source.find(kinds.CLUSTER_CATALOGS.ref_to(obj))
-        if digest and store.digest_of(now or {}) == digest:
-            await asyncio.to_thread(store.remember, digest, packages)
+        with suppress(KubeError):
+            now = await source.get(kinds.CLUSTER_CATALOGS.ref_to(obj))
+            if packages and digest and store.digest_of(now) == digest:
+                await asyncio.to_thread(store.remember, digest, packages)
         return packages
 
     def _publish(self) -> None:

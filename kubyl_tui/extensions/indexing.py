@@ -25,6 +25,7 @@ class Indexer:
 
     def __init__(self) -> None:
         self._lines = 0
+        self._any_entry = False
         self._declared: dict[str, Json] = {}
         self._channels: dict[str, dict[str, tuple[Entry, ...]]] = defaultdict(dict)
         self._bundles: dict[str, dict[str, CatalogBundle]] = defaultdict(dict)
@@ -45,7 +46,9 @@ class Indexer:
 
     def _take(self, record: Any) -> None:
         name, package = text_at(record, "name"), text_at(record, "package")
-        match text_at(record, "schema"):
+        schema = text_at(record, "schema")
+        self._any_entry |= bool(schema)
+        match schema:
             case "olm.package" if name:
                 self._declared[name] = record
             case "olm.channel" if package and name:
@@ -58,11 +61,13 @@ class Indexer:
                     self._highest[package] = bundle.version, spec
             case "olm.deprecations":
                 for entry in mappings_at(record, "entries"):
-                    schema, target = (text_at(entry, "reference", k) for k in ("schema", "name"))
-                    key = package, schema, "" if schema == "olm.package" else target
+                    of, target = (text_at(entry, "reference", k) for k in ("schema", "name"))
+                    key = package, of, "" if of == "olm.package" else target
                     self._deprecations[key] = text_at(entry, "message").strip() or "Deprecated."
 
     def packages(self) -> dict[str, Package]:
+        if self._lines and not self._any_entry:
+            raise BadInput("the answer is not a catalog: no line has a schema")
         return {name: self._package(name) for name in sorted({*self._declared, *self._bundles})}
 
     def _package(self, name: str) -> Package:

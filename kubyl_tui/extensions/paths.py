@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from kubyl_tui.extensions.extension import Installed
 from kubyl_tui.extensions.packages import CatalogBundle, Package, preference
-from kubyl_tui.extensions.ranges import skip_range, skip_span
+from kubyl_tui.extensions.range_index import RangeIndex, Taken
 from kubyl_tui.extensions.versions import Version, order, parse
 
 
@@ -40,7 +40,7 @@ class Edges:
                     self._named[skipped].append(Hop(bundle, "skips", channel.name))
                 if entry.skip_range:
                     self._ranged[entry.skip_range].append(Hop(bundle, "skipRange", channel.name))
-        self._spans = [(*skip_span(text), text) for text in self._ranged]
+        self._ranges = RangeIndex(self._ranged)
 
     def at(self, version: str) -> list[CatalogBundle]:
         """The bundles of exactly that version."""
@@ -49,16 +49,16 @@ class Edges:
 
     def successors(self, installed: Installed) -> list[Hop]:
         """One hop for each bundle, the one that OLM v1 prefers first."""
-        return self._leaving(installed, {installed.name}, set())
+        return self._leaving(installed, {installed.name}, {})
 
     def path_from(self, installed: Installed) -> list[Hop]:
         """The fewest hops to the best version that can be reached; empty if none is newer."""
         came_by: dict[str, tuple[Hop, str] | None] = {installed.name: None}
         waiting = [installed]
-        spent: set[str] = set()
+        taken: Taken = {}
         reached: list[CatalogBundle] = []
         for start in waiting:
-            for hop in self._leaving(start, came_by, spent):
+            for hop in self._leaving(start, came_by, taken):
                 came_by[hop.bundle.name] = hop, start.name
                 waiting.append(hop.installed)
                 reached.append(hop.bundle)
@@ -70,14 +70,10 @@ class Edges:
             name = step[1]
         return path[::-1]
 
-    def _leaving(self, start: Installed, known: Container[str], spent: set[str]) -> list[Hop]:
-        """A range that matches joins `spent`: all that it leads to is then known."""
+    def _leaving(self, start: Installed, known: Container[str], taken: Taken) -> list[Hop]:
+        """A range need match only once: all that it leads to is then known."""
         version = parse(start.version)
-        near = [text for low, high, text in self._spans if version and low <= version <= high]
-        matched = [
-            text for text in near if text not in spent and version and skip_range(text)(version)
-        ]
-        spent.update(matched)
+        matched = self._ranges.take(version, taken) if version else []
         by_range = [hop for text in matched for hop in self._ranged[text]]
         hops: dict[str, Hop] = {}
         for hop in [*self._named.get(start.name, ()), *by_range]:

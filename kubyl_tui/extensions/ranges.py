@@ -21,7 +21,7 @@ _COMPARISONS = {
     "<=": operator.le,
 }
 _LOWER, _UPPER = (operator.eq, operator.ge, operator.gt), (operator.eq, operator.le, operator.lt)
-_LEAST, _GREATEST = Version(-1, 0, 0), Version(10**21, 0, 0)
+LEAST, _GREATEST = Version(-1, 0, 0), Version(10**21, 0, 0)
 _PART = r"([0-9]{1,20}|[xX*])"
 _NUMBERS = rf"v?{_PART}(?:\.{_PART})?(?:\.{_PART})?(?:-({DOTTED}))?(?:\+{DOTTED})?"
 _TERM = re.compile(rf"(!=|>=|=>|<=|=<|~>|[=><~^]|){_NUMBERS}")
@@ -38,9 +38,9 @@ def skip_range(text: str) -> Test:
 def skip_span(text: str) -> tuple[Version, Version]:
     """No version outside these two is in the range: a quick test to make before the full one."""
     groups = _groups(text)
-    lows = [max((to for holds, to in g if holds in _LOWER), default=_LEAST) for g in groups]
+    lows = [max((to for holds, to in g if holds in _LOWER), default=LEAST) for g in groups]
     highs = [min((to for holds, to in g if holds in _UPPER), default=_GREATEST) for g in groups]
-    return min(lows, default=_GREATEST), max(highs, default=_LEAST)
+    return min(lows, default=_GREATEST), max(highs, default=LEAST)
 
 
 def _groups(text: str) -> list[list[_Bound]]:

@@ -1,6 +1,6 @@
 """Which bundle operator-controller will choose for an extension."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -38,17 +38,21 @@ class Refusal:
         return "no selected catalog has a bundle that fits its version and channels"
 
 
+def selected(extension: Extension, catalogs: Iterable[Catalog]) -> list[Catalog]:
+    return [each for each in catalogs if each.enabled and extension.selects(each.obj)]
+
+
 def offers(
     extension: Extension, catalogs: Sequence[Catalog] | Unread
 ) -> list[tuple[Catalog, Package]] | Unread:
     """The extension's package in each catalog that it selects. One unread catalog may hide it."""
     if isinstance(catalogs, Unread):
         return catalogs
-    selected = [each for each in catalogs if each.enabled and extension.selects(each.obj)]
-    for each in selected:
+    asked = selected(extension, catalogs)
+    for each in asked:
         if each.packages is None:
             return Unread(f"the content of ClusterCatalog {each.name} is unknown: {each.unread}")
-    return [(c, found) for c in selected if (found := (c.packages or {}).get(extension.package))]
+    return [(c, found) for c in asked if (found := (c.packages or {}).get(extension.package))]
 
 
 def resolve(

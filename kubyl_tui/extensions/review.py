@@ -14,7 +14,7 @@ from kubyl_tui.extensions.entry_checks import kind_of, provided
 from kubyl_tui.extensions.extension import Extension
 from kubyl_tui.extensions.holdings import Holding, holdings, owned_crds
 from kubyl_tui.extensions.manifest_checks import manifest_findings, read_upgrade
-from kubyl_tui.extensions.resolution import Choice, course, offers, resolve
+from kubyl_tui.extensions.resolution import Choice, course, offers, resolve, selected
 from kubyl_tui.review.crd import Crd
 from kubyl_tui.review.crd_changes import CrdPair
 from kubyl_tui.review.findings import (
@@ -35,8 +35,8 @@ from kubyl_tui.review.upgrade import Surroundings
 class ChangeReview:
     extension: Extension
     """With the spec that is to be saved."""
-    catalogs: list[Catalog] = field(default_factory=list)
-    """Those that offer its package."""
+    catalogs: list[Catalog] | None = None
+    """Those that it selects. None unless all of them could be read."""
     moves: list[Choice] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     crds: list[CrdPair] = field(default_factory=list)
@@ -94,7 +94,8 @@ def _plot(review: ChangeReview, catalogs: Sequence[Catalog] | Unread, support: S
         review.findings.append(offered.finding(Section.PLAN, "catalog", extension.name, what))
         review.losses_unknown = bool(extension.installed) and not (stays and extension.pinned)
         return
-    review.catalogs = [catalog for catalog, _ in offered]
+    assert not isinstance(catalogs, Unread)
+    review.catalogs = selected(extension, catalogs)
     known = {channel for _, package in offered for channel in package.channels}
     for channel in (each for each in extension.channels if offered and each not in known):
         review.note(Level.WARNING, "channel", f"No catalog has its channel {channel}.")
@@ -123,9 +124,10 @@ def _other_settings(review: ChangeReview, before: Extension) -> None:
     if before.checks_crds and not after.checks_crds:
         message = "With the CRD safety check off, a change that loses data is applied too."
         review.note(Level.WARNING, "crd-safety", message)
-    for name in ("config", "serviceAccount"):
-        if dig(before.obj, "spec", name) != dig(after.obj, "spec", name):
-            message = f"Could not check how the operator takes the change to spec.{name}."
+    # Another catalog can hold another bundle under the same version.
+    for path in ("spec.config", "spec.serviceAccount", "spec.source.catalog.selector"):
+        if dig(before.obj, *path.split(".")) != dig(after.obj, *path.split(".")):
+            message = f"Could not check how the operator takes the change to {path}."
             review.note(Level.UNCHECKED, "settings", message)
 
 

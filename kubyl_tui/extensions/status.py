@@ -2,7 +2,16 @@
 
 from dataclasses import dataclass
 
-from kubyl_kube.objects import Json, condition, conditions_of, dig, is_deleting, is_true, text_at
+from kubyl_kube.objects import (
+    Json,
+    condition,
+    conditions_of,
+    dig,
+    is_deleting,
+    is_true,
+    mappings_at,
+    text_at,
+)
 from widgets.tones import Tone
 
 _URGENCY: tuple[Tone, ...] = ("error", "warning", "unknown", "busy", "muted", "good")
@@ -32,6 +41,8 @@ def status_of(extension: Json) -> Status:
         return Status("Blocked", "error", message or reason)
     if reason == "Retrying":
         return Status("Upgrade failing" if running else "Retrying", "error", message)
+    if running and (unwell := _unavailability(extension)):
+        return unwell
     if reason == "RollingOut":
         return Status("Upgrading" if running else "Installing", "busy", message)
     if running and progressing and reason != "Succeeded":
@@ -43,6 +54,18 @@ def status_of(extension: Json) -> Status:
     if installed.get("status") == "False":
         return Status("Failed", "error", text_at(installed, "message"))
     return Status("Unknown", "unknown", text_at(installed, "message") or message)
+
+
+def _unavailability(extension: Json) -> Status | None:
+    """A revision whose probes begin to fail says `RollingOut` again, with no upgrade under way."""
+    available = condition(extension, "Available")
+    upgrading = len(mappings_at(extension, "status", "activeRevisions")) > 1
+    if not available or is_true(extension, "Available") or upgrading:
+        return None
+    message = text_at(available, "message") or text_at(available, "reason")
+    if available.get("status") == "False":
+        return Status("Unavailable", "warning", message)
+    return Status("Unknown", "unknown", message)
 
 
 def _is_behind(found: Json, extension: Json) -> bool:

@@ -7,9 +7,11 @@ from kubyl_kube.changes import Create, Delete, Plan, Premise, ReplaceSpec, Seen,
 from kubyl_kube.client import Client
 from kubyl_kube.kinds import NAMESPACES
 from kubyl_kube.objects import Resource
+from kubyl_tui.extensions.contents import Catalog
 from kubyl_tui.extensions.extension import Extension
 from kubyl_tui.extensions.holdings import Holding, beyond, holdings, owned_crds
 from kubyl_tui.extensions.kinds import CLUSTER_CATALOGS, CLUSTER_EXTENSIONS
+from kubyl_tui.extensions.resolution import selected
 from kubyl_tui.extensions.review import ChangeReview
 from kubyl_tui.extensions.store import digest_of
 from kubyl_tui.review.findings import Level, Unread, gravest_first
@@ -22,13 +24,17 @@ async def creation(client: Client, review: ChangeReview, needs_account: bool | N
     """Adds to the review what the extension needs besides its bundle."""
     extension = review.extension
     steps: list[Step] = [Create(CLUSTER_EXTENSIONS, extension.obj)]
-    if await find(client, NAMESPACES.ref(extension.namespace)) is None:
-        body = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": extension.namespace}}
-        steps.insert(0, Create(NAMESPACES, body, exists_ok=True))
-    watched = extension.watch_namespace
-    if watched not in ("", extension.namespace) and not await find(client, NAMESPACES.ref(watched)):
-        message = f"The watch namespace {watched} does not exist. OLM v1 retries until it does."
-        review.note(Level.WARNING, "watch-namespace", message)
+    for name in filter(None, dict.fromkeys((extension.namespace, extension.watch_namespace))):
+        found = await find(client, NAMESPACES.ref(name))
+        if isinstance(found, Unread):
+            message = f"Could not check that the namespace {name} exists: {found.why}."
+            review.note(Level.UNCHECKED, "namespace", message)
+        elif not found and name == extension.namespace:
+            body = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}
+            steps.insert(0, Create(NAMESPACES, body, exists_ok=True))
+        elif not found:
+            message = f"The watch namespace {name} does not exist. OLM v1 retries until it does."
+            review.note(Level.WARNING, "watch-namespace", message)
     if needs_account is False:
         review.note(Level.INFO, "account", "OLM v1 installs it with cluster-admin's rights.")
     elif extension.account:
@@ -39,7 +45,7 @@ async def creation(client: Client, review: ChangeReview, needs_account: bool | N
         else:
             review.note(Level.UNCHECKED, "account", f"{ref} {needs}, which was not checked.")
     review.findings = gravest_first(review.findings)
-    premise = Premise(partial(_newer_catalogs, client, review))
+    premise = Premise(partial(_changed_catalogs, client, review))
     return Plan(client, f"Install {extension.package}", tuple(steps), (premise,))
 
 
@@ -51,19 +57,22 @@ def change(client: Client, title: str, review: ChangeReview) -> Plan:
         now = Extension(await client.find(CLUSTER_EXTENSIONS.ref(extension.name)) or extension.obj)
         moved = [f"it now runs {now.version}"] if now.installed != extension.installed else []
         more = beyond(await holdings(client, review.dropped), review.losses)
-        return [*moved, *more, *await _newer_catalogs(client, review)]
+        return [*moved, *more, *await _changed_catalogs(client, review)]
 
     step = ReplaceSpec(Seen.of(CLUSTER_EXTENSIONS, extension.obj), extension.obj["spec"])
     return Plan(client, title, (step,), (Premise(objections),))
 
 
-async def _newer_catalogs(client: Client, review: ChangeReview) -> list[str]:
-    return [
-        f"ClusterCatalog {catalog.name} has new content"
-        for catalog in review.catalogs
-        if isinstance(now := await find(client, CLUSTER_CATALOGS.ref(catalog.name)), dict)
-        and digest_of(now) != digest_of(catalog.obj)
-    ]
+async def _changed_catalogs(client: Client, review: ChangeReview) -> list[str]:
+    """A new catalog, or a new priority, can make OLM v1 choose another bundle."""
+    if review.catalogs is None:
+        return []
+    listed = (Catalog(obj, None) for obj in await client.list_all(CLUSTER_CATALOGS))
+    shown, now = (
+        {(each.name, each.priority, digest_of(each.obj)) for each in catalogs}
+        for catalogs in (review.catalogs, selected(review.extension, listed))
+    )
+    return sorted({f"ClusterCatalog {name} has changed" for name, _, _ in shown ^ now})
 
 
 async def losses_of(client: Client, extension: Extension) -> Sequence[Holding] | Unread:

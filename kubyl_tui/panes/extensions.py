@@ -62,6 +62,13 @@ PANE: Pane[Line] = Pane(
         _write("change_channels", "c", "Channels", "Change its channels and version"),
         _write("edit", "e", "Edit", "Edit its spec", in_footer=False),
         _write(
+            "edit_outside",
+            "E",
+            "Edit outside",
+            "Edit its spec in $KUBE_EDITOR or $EDITOR",
+            in_footer=False,
+        ),
+        _write(
             "delete",
             "ctrl+d",
             "Delete",

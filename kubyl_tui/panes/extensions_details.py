@@ -66,9 +66,7 @@ def _path(line: Line, support: Support) -> Iterator[Card]:
     if outlook.beyond:
         lines.append(f"No edge in its channels leads to the highest version, {outlook.beyond}.")
     if outlook.lower:
-        lines.append(
-            f"An edge leads down to {outlook.lower}. OLM v1 takes it only if pinned there."
-        )
+        lines.append(f"An edge leads down to {outlook.lower}. To take it, pin that version.")
     if outlook.path:
         yield Card(f"Upgrade path: {counted(len(outlook.path), 'hop')} to {version}", lines)
     else:

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager, suppress
 
 from aiohttp import web
 
-from tests.support.fault_proxy import fault_proxy
+from tests.support.fault_proxy import fault_proxy, status
 
 PROXY = "/api/v1/namespaces/olmv1-system/services/https:catalogd-service:443/proxy/catalogs/"
 
@@ -21,8 +21,12 @@ class Gateway:
         self.misses = 0
         """How many requests meet a replica that is not the leader."""
         self.cut_short = False
+        self.refused = None
+        """A path of the API server that gets a 403."""
 
     async def answer(self, request):
+        if request.path == self.refused:
+            return status(403, "Forbidden")
         if not request.path.startswith(PROXY):
             return None
         name, endpoint = request.path.removeprefix(PROXY).split("/api/v1/")

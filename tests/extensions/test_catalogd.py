@@ -7,17 +7,16 @@ import pytest
 
 from kubyl_kube.client import Client
 from kubyl_kube.documents import read_file
-from kubyl_kube.errors import ApiError, BadInput, KubeError
+from kubyl_kube.errors import ApiError, BadInput, KubeError, Outdated
 from kubyl_kube.kinds import CRDS, NAMESPACES, SERVICES
 from kubyl_kube.objects import Resource
 from kubyl_tui.dialogs.extensions.cards import loss_cards
-from kubyl_tui.extensions import catalogd, indexing, kinds, store
+from kubyl_tui.extensions import catalogd, indexing, kinds, store, writes
 from kubyl_tui.extensions.contents import CatalogContents
 from kubyl_tui.extensions.eligibility import Support
 from kubyl_tui.extensions.extension import Extension
 from kubyl_tui.extensions.holdings import holdings, owned_crds
 from kubyl_tui.extensions.review import review_change
-from kubyl_tui.extensions.writes import losses_of
 from kubyl_tui.sandbox.crds import OPEN, crd, new
 from kubyl_tui.sandbox.loader import load_objects
 from kubyl_tui.session import Session
@@ -92,7 +91,7 @@ async def test_the_real_proxy_authorizes_and_finds_the_service_port(plane, clien
     with pytest.raises(ApiError, match="loopback"):
         await client.create(endpoints, new(endpoints, "catalogd-service", HOME, subsets=subsets))
     await client.create(endpoints, new(endpoints, "catalogd-service", HOME))
-    with pytest.raises(KubeError, match="no endpoints available for service"):
+    with pytest.raises(KubeError, match=r"cannot reach catalogd .*no endpoints available"):
         await catalogd.read_packages(client, obj, print)
     obj["status"]["urls"]["base"] = f"https://catalogd-service.{HOME}.svc:444/catalogs/main"
     with pytest.raises(KubeError, match="no service port 444"):
@@ -119,12 +118,13 @@ async def test_a_replica_that_is_not_the_leader_is_asked_again(serve, gateway):
     ("limit", "body", "said"),
     [
         (None, as_lines(KITE) + b"<html>", "line 6 is not JSON"),
+        (None, b'{"error": "sign in first"}', "is not a catalog"),
         (None, b"[" * 5000, "line 1 is not JSON"),
         ((catalogd, "MAX_LINE_BYTES"), b" " * 2**22, "an entry is larger than the limit"),
         ((catalogd, "MAX_CATALOG_BYTES"), b"\n" * 2**22, "it is larger than the limit"),
         ((indexing, "MAX_RECORDS"), b"{}\n" * 5000, "more than the limit"),
     ],
-    ids=["not JSON", "deep", "long line", "large", "many"],
+    ids=["not JSON", "a notice", "deep", "long line", "large", "many"],
 )
 async def test_bad_content_is_a_failure_until_reloaded(
     serve, gateway, monkeypatch, limit, body, said
@@ -144,6 +144,17 @@ async def test_a_stream_that_breaks_off_is_not_kept(serve, gateway, tmp_path):
     contents = await serve(real_records("okderators"))
     assert contents.failures
     assert (contents.catalogs()[0].packages, list(tmp_path.rglob("*.jsonl"))) == (None, [])
+
+
+async def test_an_empty_answer_is_not_kept(serve):
+    await serve(KITE, b"")
+    assert list((await serve(KITE)).catalogs()[0].packages) == ["kite"]
+
+
+async def test_content_is_shown_even_if_its_digest_cannot_be_confirmed(serve, gateway, tmp_path):
+    gateway.refused = kinds.CLUSTER_CATALOGS.ref("main").path
+    contents = await serve(KITE)
+    assert (contents.failures, list(tmp_path.rglob("*.jsonl"))) == ([], [])
 
 
 async def test_get_lists_extensions_with_or_without_their_catalog(client, serve, gateway):
@@ -202,6 +213,48 @@ async def test_embedded_manifests_get_the_full_review(client, serve):
     await client.delete(CRDS.ref(str(KITES)))
 
 
+async def first_install(contents):
+    asking = extension(version="1.0.0")
+    source, catalogs = contents.cache.source, contents.catalogs()
+    return await review_change(source, asking, catalogs, Support.standard(""))
+
+
+async def test_a_crd_that_serves_only_other_versions_still_collides(client, serve):
+    reels = replace(KITES, version="v1alpha1", plural="reels", kind="Reel")
+    await load_objects(client, [crd(reels, {"v1alpha1": OPEN})], apply=True)
+    contents = await serve(kite(bundle("1.0.0", api("Reel"), api("Tail")), stable={"1.0.0": ""}))
+    found = await first_install(contents)
+    assert [(f.level, f.subject) for f in found.findings if f.check == "collision"] == [
+        ("blocker", str(reels))
+    ]
+
+
+async def test_any_change_to_the_selected_catalogs_outdates_a_preview(client, serve, gateway):
+    contents = await serve(KITE)
+    plan = await writes.creation(contents.cache.source, await first_install(contents), False)
+    (premise,) = plan.relies_on
+    await premise.check(client)
+    gateway.refused = kinds.CLUSTER_CATALOGS.path()
+    with pytest.raises(KubeError, match="403"):
+        await premise.check(client)
+    gateway.refused = None
+    await load_objects(client, [catalog_object("team", priority=9)], apply=True)
+    with pytest.raises(Outdated, match="ClusterCatalog team"):
+        await premise.check(client)
+    await client.delete(kinds.CLUSTER_CATALOGS.ref("team"))
+    await client.patch(kinds.CLUSTER_CATALOGS.ref("main"), {"spec": {"priority": 1}})
+    with pytest.raises(Outdated, match="ClusterCatalog main"):
+        await premise.check(client)
+    await client.delete(kinds.CLUSTER_CATALOGS.ref("main"))
+
+
+async def test_a_namespace_that_cannot_be_read_is_not_taken_to_exist(serve, gateway):
+    contents = await serve(KITE)
+    review, gateway.refused = await first_install(contents), NAMESPACES.ref("ops").path
+    await writes.creation(contents.cache.source, review, False)
+    assert [f.level for f in review.findings if f.check == "namespace"] == ["unchecked"]
+
+
 async def test_what_a_user_may_not_count_is_unknown(plane, client, serve):
     gliders = replace(KITES, plural="gliders", kind="Glider")
     held = new(gliders, "white", "ops")
@@ -210,8 +263,8 @@ async def test_what_a_user_may_not_count_is_unknown(plane, client, serve):
     glider = extension("1.0.0", package="glider")
     stranger = Client.connect(replace(plane.target, as_user="visitor"))
     seen = [
-        await losses_of(client, glider),
-        await losses_of(stranger, glider),
+        await writes.losses_of(client, glider),
+        await writes.losses_of(stranger, glider),
         await holdings(stranger, await owned_crds(client, glider)),
     ]
     await stranger.close()

@@ -3,6 +3,7 @@ import pytest
 from kubyl_kube.dump import Dump
 from kubyl_kube.errors import BadInput
 from kubyl_kube.objects import Resource
+from kubyl_tui.dialogs.extensions.cards import review_cards
 from kubyl_tui.extensions import drafts
 from kubyl_tui.extensions.eligibility import Support
 from kubyl_tui.extensions.holdings import Holding, beyond
@@ -94,6 +95,18 @@ async def test_an_edit_that_moves_nothing_is_not_thereby_clean(spec, verdict, ch
     after = before.with_spec(before.obj["spec"] | spec)
     found = await review_change(Dump(WORLD), after, catalogs, Support(), before=before)
     assert (found.verdict, grave(found), found.moves) == (verdict, checks, [])
+
+
+async def test_every_edited_field_is_in_the_summary():
+    before = extension("1.0.0", version="1.0.0")
+    moved = extension("1.0.0", version="1.0.0", selector={"matchExpressions": []})
+    after = moved.with_spec(moved.obj["spec"] | {"progressDeadlineMinutes": 10})
+    catalogs = [catalog(kite(stable=CHAIN))]
+    found = await review_change(Dump(WORLD), after, catalogs, Support(), before=before)
+    summary = str(review_cards(found, before)[1])
+    assert "source.catalog.selector" in summary
+    assert "progressDeadlineMinutes" in summary
+    assert found.verdict == "unchecked"
 
 
 def test_only_more_loss_outdates_a_preview():

@@ -3,13 +3,14 @@ import random
 import pytest
 import semver
 
-from kubyl_tui.extensions import kinds, store
+from kubyl_tui.extensions import kinds, paths, store
 from kubyl_tui.extensions.contents import Catalog
 from kubyl_tui.extensions.eligibility import Support
 from kubyl_tui.extensions.extension import Installed
 from kubyl_tui.extensions.outlook import outlook_of
 from kubyl_tui.extensions.paths import Edges
 from kubyl_tui.extensions.resolution import course, offers
+from kubyl_tui.extensions.versions import Version, parse
 from tests.extensions.builders import catalog, extension, indexed, kite, real_records
 
 CHAIN = {"1.0.0": "", "1.1.0": "1.0.0", "1.2.0": "1.1.0"}
@@ -32,6 +33,26 @@ PATHS = {
 def test_path(records, asked, expected):
     path = outlook_of(extension("1.0.0", **asked), [catalog(records)]).path
     assert ", ".join(f"{hop.bundle.version} {hop.edge}" for hop in path) == expected
+
+
+@pytest.mark.parametrize("reach", [1, 10**6], ids=["narrow ranges", "broad ranges"])
+def test_ten_times_the_versions_are_not_a_hundred_times_the_work(monkeypatch, reach):
+    compared = []
+
+    class Counted(Version):
+        def __ge__(self, other):
+            compared[-1] += 1
+            return super().__ge__(other)
+
+    monkeypatch.setattr(paths, "parse", lambda text: Counted(*parse(text)))
+    for size in (50, 500):
+        ranges = {
+            f"1.{n}.0": {"skipRange": f">=1.{max(0, n - reach)}.0 <1.{n}.0"} for n in range(size)
+        }
+        compared.append(0)
+        path = Edges(indexed(kite(stable=ranges))["kite"], ()).path_from(Installed("", "1.0.0"))
+        assert path[-1].bundle.version == f"1.{size - 1}.0"
+    assert compared[1] < 20 * compared[0]
 
 
 def test_an_unread_catalog_makes_the_path_unknown_only_if_selected():

@@ -27,6 +27,7 @@ STATUSES = {
     "Upgrading": [RUNS, ("Progressing", "True", "RollingOut")],
     "Installing": [ABSENT, ("Progressing", "True", "RollingOut")],
     "Failed": [("Installed", "False", "Failed")],
+    "Unavailable": [*RESTING, ("Available", "False", "ProbeFailure")],
     "Unknown": [RUNS, ("Progressing", "True", "SomethingNew")],
 }
 
@@ -34,6 +35,17 @@ STATUSES = {
 @pytest.mark.parametrize("word", STATUSES)
 def test_status(word):
     assert extension(said=STATUSES[word]).status.word == word
+
+
+@pytest.mark.parametrize(
+    ("available", "revisions", "word"),
+    [("False", 1, "Unavailable"), ("False", 2, "Upgrading"), ("Unknown", 0, "Unknown")],
+)
+def test_an_operator_that_has_broken_down_is_not_upgrading(available, revisions, word):
+    progressing = "Progressing", "True", "RollingOut" if revisions else "Succeeded"
+    found = extension("1.0.0", [RUNS, progressing, ("Available", available, "ProbeFailure")])
+    found.obj["status"]["activeRevisions"] = [{"name": f"kite-{n}"} for n in range(revisions)]
+    assert found.status.word == word
 
 
 @pytest.mark.parametrize(

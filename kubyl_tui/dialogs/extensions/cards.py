@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from kubyl_tui.daytwo.edits import describe, merge_patch
 from kubyl_tui.dialogs.review.cards import LEVEL_TONES, VERDICT_TONES
 from kubyl_tui.extensions.extension import Extension
 from kubyl_tui.extensions.holdings import Holding
@@ -24,7 +25,8 @@ def verdict_card(review: ChangeReview) -> Card:
         moves = " → ".join(filter(None, [extension.version, *versions]))
         said = f"{extension.package} {moves}, from {review.moves[-1].catalog.name}"
     else:
-        said = f"It stays at {extension.version}." if review.catalogs and extension.version else ""
+        known = review.catalogs is not None and extension.version
+        said = f"It stays at {extension.version}." if known else ""
     title = f"{verdict.upper()}: {_MEANING[verdict]}"
     return Card(title, [said] if said else [], VERDICT_TONES[verdict])
 
@@ -56,20 +58,13 @@ def review_cards(review: ChangeReview, before: Extension | None = None) -> list[
 
 
 def _differences(before: Extension, after: Extension) -> Facts:
-    def told(extension: Extension) -> dict[str, str]:
-        return {
-            "Version": extension.wanted or "any",
-            "Channels": ", ".join(extension.channels) or "all",
-            "Follows edges": "no (SelfCertified)" if extension.self_certified else "yes",
-            "CRD safety check": "on" if extension.checks_crds else "off",
-            "Watches": extension.watch_namespace or "all namespaces",
-            "Service account": extension.account or "none",
-        }
-
-    old, new = told(before), told(after)
-    return Facts(
-        "", [(name, f"{old[name]} → {new[name]}") for name in old if old[name] != new[name]]
-    )
+    asked = {
+        "Version": [each.wanted or "any" for each in (before, after)],
+        "Channels": [", ".join(each.channels) or "all" for each in (before, after)],
+    }
+    old, new = (each.asking_for("", ()).obj["spec"] for each in (before, after))
+    rest = describe(merge_patch(old, new), old)
+    return Facts("", [*((name, f"{a} → {b}") for name, (a, b) in asked.items() if a != b), *rest])
 
 
 def loss_cards(losses: Sequence[Holding] | Unread) -> list[Block]:

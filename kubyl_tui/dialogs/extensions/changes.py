@@ -1,5 +1,7 @@
 """Upgrading, pinning, changing channels, editing and deleting an extension."""
 
+from functools import partial
+
 from kubyl_kube.documents import to_yaml
 from kubyl_kube.errors import BadInput
 from kubyl_tui.dialogs.editor import edit_text
@@ -109,6 +111,9 @@ async def edit(host: Host, line: Line, *, outside: bool = False) -> None:
 
     heading = Card(f"The spec of extension {extension.name}", ["Saving shows a review first."])
     await edit_text(host, heading, to_yaml(extension.obj["spec"]), attempt, outside=outside)
+
+
+edit_outside = partial(edit, outside=True)
 
 
 async def delete(host: Host, line: Line) -> None:

@@ -6,7 +6,6 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
-from textual.widgets import Footer
 
 from kubyl_tui.actions import Action
 from kubyl_tui.dialogs.extensions.cards import verdict_card
@@ -28,6 +27,7 @@ from kubyl_tui.review.findings import RANK, Finding
 from kubyl_tui.review.report import OperatorReview, Review
 from kubyl_tui.subjects import Column, Subject
 from widgets.details import Card
+from widgets.key_line import KeyLine
 
 
 async def read_catalogs(host: Host, wanted: Callable[[Catalog], bool]) -> None:
@@ -64,7 +64,7 @@ class DiffScreen(Screen[None]):
     def compose(self) -> ComposeResult:
         yield Header()
         yield self.page
-        yield Footer(compact=True, show_command_palette=False)
+        yield KeyLine()
 
 
 async def show_review(host: Host, review: ChangeReview) -> None:
