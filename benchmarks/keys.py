@@ -92,7 +92,7 @@ def table_keys(app):
     timed(app, [("g", " 1 of"), ("/", "filter"), ("op-0", r"op-0\b")])
     # Typing 1, 2, 3 leaves 1,000, 100 and 10 rows; then it is all rubbed out again.
     narrowing = [("1", "of 1,000 "), ("2", "of 100 "), ("3", "of 10 ")]
-    widening = [("\x7f", "of 100 "), ("\x7f", "of 1,000 "), ("\x7f", f"of {ROWS:,} ")]
+    widening = [("\x7f", "of 100 "), ("\x7f", "of 1,000 "), ("\x7f", f"of {ROWS:,}")]
     filters = timed(app, (narrowing + widening) * (PRESSES // 6))
     app.type("\x1b")
     app.rest(0.5)

@@ -43,6 +43,7 @@ class Workspace(LiveScreen, inherit_bindings=False):
     DEFAULT_CSS = """
     Workspace {
         #tabs { height: 2; border-bottom: solid $foreground 20%; text-wrap: nowrap; }
+        #panes { visibility: hidden; }
         #status { height: auto; max-height: 3; background: $surface; }
     }
     """

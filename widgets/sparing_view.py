@@ -11,6 +11,8 @@ from textual.strip import Strip
 
 class SparingView(ScrollView):
     def __init__(self, *, id: str | None = None, classes: str | None = None) -> None:
+        self.line_width = 0
+        """As last drawn; asking Textual for each line would cost more than drawing it."""
         self._on_screen: dict[int, Hashable] = {}
         self._strips: LRUCache[Hashable, Strip] = LRUCache(512)
         super().__init__(id=id, classes=classes)
@@ -24,10 +26,14 @@ class SparingView(ScrollView):
 
     def render_line(self, y: int) -> Strip:
         key = self._on_screen[y] = self.line_key(y)
-        width = self.scrollable_content_region.width
+        width = self.line_width
         if (strip := self._strips.get((key, width))) is None:
             strip = self._strips[key, width] = self.draw_line(y, key, width)
         return strip
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self.line_width = self.scrollable_content_region.width
+        return super().render_lines(crop)
 
     def redraw(self) -> None:
         width, height = self.size

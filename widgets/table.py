@@ -19,6 +19,12 @@ from widgets.tones import COLOURS, GLYPHS, Tone
 GAP = 2
 NARROWEST = 8
 COMFORTABLE = 28
+_ROLES = {
+    "": "",
+    "heading": "bold",
+    "cursor": "bold on $primary 35%",
+    "idle cursor": "bold on $foreground 10%",
+}
 Cell = tuple[str, Tone]
 
 
@@ -57,21 +63,7 @@ class Table(SparingView, can_focus=True, inherit_bindings=False):
         Binding("home,g", "edge(0)", "First row", show=False, id="table.first"),
         Binding("end,G", "edge(1)", "Last row", show=False, id="table.last"),
     ]
-    COMPONENT_CLASSES: ClassVar[set[str]] = {
-        "table--heading",
-        "table--cursor",
-        *(f"table--{tone}" for tone in COLOURS if tone),
-    }
-    DEFAULT_CSS = f"""
-    Table {{
-        overflow-x: hidden;
-        scrollbar-size-vertical: 1;
-        & > .table--heading {{ color: $foreground 70%; text-style: bold; }}
-        & > .table--cursor {{ background: $foreground 10%; text-style: bold; }}
-        &:focus > .table--cursor {{ background: $primary 35%; }}
-        {" ".join(f"& > .table--{t} {{ color: {c}; }}" for t, c in COLOURS.items() if t)}
-    }}
-    """
+    DEFAULT_CSS = "Table { overflow-x: hidden; scrollbar-size-vertical: 1; }"
 
     class Moved(Message):
         """The cursor is on another row."""
@@ -80,13 +72,15 @@ class Table(SparingView, can_focus=True, inherit_bindings=False):
     class HeadingClicked(Message):
         column: int
 
-    def __init__(self, *, id: str | None = None) -> None:
+    def __init__(self, *, id: str | None = None, on_move: Callable[[], None] | None = None) -> None:
+        """`on_move` takes the place of `Moved`, so that its effect is in the same frame."""
         super().__init__(id=id)
+        self._on_move = on_move or (lambda: self.post_message(self.Moved()))
         self.cursor = 0
         self._keys: Sequence[Hashable] = ()
         self._headings: Sequence[Heading] = ()
         self._cells: Callable[[int], Sequence[Cell]] = lambda index: ()
-        self._fitted: tuple[int, list[int]] | None = None
+        self._fitted: tuple[int, tuple[int, ...]] | None = None
         self._styles: dict[tuple[str, Tone], Style] = {}
 
     def show(
@@ -111,7 +105,7 @@ class Table(SparingView, can_focus=True, inherit_bindings=False):
             if top != self.scroll_offset.y:
                 self.scroll_to(y=top, animate=False, immediate=True, force=True)
         self.redraw()
-        self.post_message(self.Moved())
+        self._on_move()
 
     def notify_style_update(self) -> None:
         super().notify_style_update()
@@ -122,10 +116,10 @@ class Table(SparingView, can_focus=True, inherit_bindings=False):
         return max(1, self.size.height - 1)
 
     @property
-    def _widths(self) -> list[int]:
-        room = self.scrollable_content_region.width
+    def _widths(self) -> tuple[int, ...]:
+        room = self.line_width
         if self._fitted is None or self._fitted[0] != room:
-            self._fitted = room, fit(self._headings, room)
+            self._fitted = room, tuple(fit(self._headings, room))
         return self._fitted[1]
 
     def action_move(self, rows: int) -> None:
@@ -153,16 +147,17 @@ class Table(SparingView, can_focus=True, inherit_bindings=False):
                 return
 
     def line_key(self, y: int) -> Hashable:
-        index, widths = self.scroll_offset.y + y - 1, tuple(self._widths)
+        index, widths = self.scroll_offset.y + y - 1, self._widths
         if y == 0:
             return "heading", tuple((heading.title, "") for heading in self._headings), widths
         if index >= len(self._keys):
             return "", (), ()
-        return "cursor" if index == self.cursor else "", tuple(self._cells(index)), widths
+        cursor = "cursor" if self.has_focus else "idle cursor"
+        return cursor if index == self.cursor else "", tuple(self._cells(index)), widths
 
     def draw_line(self, y: int, key: Any, width: int) -> Strip:
         role, cells, widths = key
-        segments = [Segment("▌" if role == "cursor" else " ", self._style(role, "busy"))]
+        segments = [Segment("▌" if "cursor" in role else " ", self._style(role, "busy"))]
         for (text, tone), room in zip(cells, widths, strict=True):
             if room:
                 shown = _clipped(GLYPHS[tone] + plain(text) if text else "", room)
@@ -170,17 +165,12 @@ class Table(SparingView, can_focus=True, inherit_bindings=False):
         return Strip(segments).adjust_cell_length(width, self._style(role, ""))
 
     def _style(self, role: str, tone: Tone) -> Style:
+        """Not from component classes, which are all worked out again whenever the focus moves."""
         if (role, tone) not in self._styles:
-            style = self.rich_style
-            if role == "cursor":
-                style += self.get_component_rich_style("table--cursor")
-            elif role:
-                style += self._colour(role) + Style(bold=True)
-            self._styles[role, tone] = style + self._colour(tone) if tone else style
+            colour = COLOURS[tone] if tone or role != "heading" else "$foreground 70%"
+            own = self.app.stylesheet.parse_style(f"{colour} {_ROLES[role]}")
+            self._styles[role, tone] = (self.visual_style + own).rich_style
         return self._styles[role, tone]
-
-    def _colour(self, part: str) -> Style:
-        return Style(color=self.get_component_rich_style(f"table--{part}").color)
 
 
 def _clipped(text: str, width: int) -> str:

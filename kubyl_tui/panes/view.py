@@ -8,7 +8,6 @@ from textual.actions import SkipAction
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container, Horizontal, Vertical
-from textual.content import Content
 from textual.widgets import Input
 
 from kubyl_kube.documents import to_yaml
@@ -21,6 +20,7 @@ from kubyl_tui.panes.notices import notices
 from kubyl_tui.panes.pane import Pane
 from kubyl_tui.panes.sheet import Sort
 from kubyl_tui.subjects import Column, Row
+from widgets.caption import Caption
 from widgets.details import Blocks, Card, Details
 from widgets.filter_bar import FilterBar
 from widgets.plain import plain
@@ -47,13 +47,14 @@ COMMON_BINDINGS = [
 
 
 class PaneView(Vertical, Generic[Row]):
+    # Textual draws every visible widget under a change, covered or not, so containers are hidden.
     DEFAULT_CSS = """
     PaneView {
+        visibility: hidden;
+        & > Blocks, FilterBar, Table, #about { visibility: visible; }
         & > Blocks { margin: 0 1 1 1; max-height: 14; }
         Table { height: auto; min-height: 30%; max-height: 60%; }
-        #about { height: 1fr; padding-left: 1; border-top: solid $foreground 20%; }
-        &.-enlarged #about { border-top: solid $primary; }
-        #about { border-title-color: $foreground 60%; border-title-align: right; }
+        #about { height: 1fr; padding-left: 1; }
         Details { width: 1fr; height: 100%; }
         &.-wide > Container { layout: horizontal; }
         &.-wide Table { width: 2fr; height: 100%; max-height: 100%; }
@@ -65,15 +66,17 @@ class PaneView(Vertical, Generic[Row]):
     def __init__(self, host: Host, pane: Pane[Row]) -> None:
         super().__init__()
         self.host, self.pane = host, pane
-        self.table, self.details = Table(), Details()
+        self.table, self.details = Table(on_move=self.describe), Details()
+        self.caption = Caption()
         self.banner, self.filter_bar = Blocks(), FilterBar()
         self.picture = pane.picture(host) if pane.picture else None
-        self.about = Horizontal(*filter(None, [self.picture]), self.details, id="about")
+        self.about = Horizontal(
+            self.caption, *filter(None, [self.picture]), self.details, id="about"
+        )
         self.follower = SheetFollower(host, pane, self._arrange)
         self.shown: list[Row] = []
         self.about.display = False
         self.set_class(host.app.size.width >= SIDE_BY_SIDE_COLUMNS, "-wide", update=False)
-        self._place = ""
         self._offered: object = None
         self._described: object = None
 
@@ -121,7 +124,7 @@ class PaneView(Vertical, Generic[Row]):
         ]
         settling = not self.table.cursor and self.follower.loading
         self.table.show(headings, [sheet.keys[at] for at in indexes], self._cells)
-        if settling:
+        if settling and self.table.cursor:
             self.table.move_to(0)  # Rows that load later must not carry the cursor off the top.
         self.about.display = bool(self.shown)
         if not self.shown and self.has_class("-enlarged"):
@@ -156,8 +159,7 @@ class PaneView(Vertical, Generic[Row]):
             self.picture.show_row(row)
         place = f"{self.table.cursor + 1:,} of {len(self.shown):,}"
         place += f" ({hidden:,} filtered out)" if hidden else ""
-        if place != self._place:
-            self._place, self.about.border_title = place, Content(place)
+        self.caption.show(place)
         if (key := self.pane.subject.key(row)) != self._described:
             self._described = key
             if self.details.scroll_y:
@@ -230,9 +232,6 @@ class PaneView(Vertical, Generic[Row]):
 
     def on_table_heading_clicked(self, event: Table.HeadingClicked) -> None:
         self.action_sort(self.columns[event.column].title)
-
-    def on_table_moved(self) -> None:
-        self.describe()
 
     def on_input_changed(self, event: Input.Changed) -> None:
         self._arrange()
