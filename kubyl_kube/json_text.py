@@ -60,7 +60,7 @@ def read(text: str, last_key_wins: bool = False) -> list[Any]:
         raise ValueError(f"line {error.lineno}, column {error.colno}: {_cause(error)}") from None
     except RecursionError:
         raise ValueError(TOO_DEEP) from None
-    _check_depth(documents)
+    check_depth(documents)
     if _SURROGATE.search(text):
         # Half of a pair cannot be written out again. Go reads it as U+FFFD.
         encoded = json.dumps(documents, ensure_ascii=False).encode("utf-16", "surrogatepass")
@@ -68,7 +68,7 @@ def read(text: str, last_key_wins: bool = False) -> list[Any]:
     return [document for document in documents if document is not None]
 
 
-def _check_depth(documents: list[Any]) -> None:
+def check_depth(documents: list[Any]) -> None:
     level: list[Any] = [documents]
     for _ in range(MAX_DEPTH + 1):
         level = [

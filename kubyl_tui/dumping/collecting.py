@@ -8,13 +8,15 @@ from datetime import UTC, datetime
 
 from kubyl_kube.client import Client
 from kubyl_kube.dump_index import Answer, IndexedDump, Read, indexed_list
-from kubyl_kube.errors import Forbidden, KubeError, NotServed
+from kubyl_kube.errors import ApiError, Forbidden, KubeError, NotServed, api_error
 from kubyl_kube.feed import Query
+from kubyl_kube.json_text import check_depth
+from kubyl_kube.limits import TOO_DEEP
 from kubyl_kube.objects import Json, name_of
 from kubyl_kube.source import Source
 from kubyl_tui.doctor import reading as doctor
 from kubyl_tui.dumping.recorder import Recorder
-from kubyl_tui.dumping.redaction import redacted
+from kubyl_tui.dumping.redaction import redacted, redacted_text
 from kubyl_tui.lookups import close_lookups
 from kubyl_tui.operators import csvs, plans, queries
 from kubyl_tui.readiness import subjects as readiness
@@ -56,14 +58,15 @@ async def take_dump(client: Client, namespace: str, progress: Progress) -> Taken
     progress(f"Reviewing {', '.join(map(name_of, reviewed))}", 3, _STAGES)
     live = await _instance_findings(recorder, reviewed)
     progress("Hiding credentials", 4, _STAGES)
-    version, answers = await recorder.server_version(), _redacted(recorder.answers)
+    version = await recorder.server_version()
+    answers = {read: _redacted(read, answer) for read, answer in recorder.answers.items()}
     document = indexed_list(answers, version, now, namespace)
     # A schema may judge a hidden value otherwise than the true one. Unknown is better than wrong.
     index, *objects = document["items"]
     if altered := live ^ await _instance_findings(IndexedDump(index, objects, ""), reviewed):
         kinds = {subject.partition(" ")[0] for _, _, subject in altered}
-        for read in answers:
-            if read.kind in kinds and not read.discovery:
+        for read, answer in answers.items():
+            if read.kind in kinds and isinstance(answer, list) and not read.discovery:
                 answers[read] = KubeError(_WITHHELD)
         document = indexed_list(answers, version, now, namespace)
     return Taken(document, namespace, _gaps(answers))
@@ -118,13 +121,18 @@ async def _instance_findings(source: Source, reviewed: list[Json]) -> set[tuple[
     }
 
 
-def _redacted(answers: dict[Read, Answer]) -> dict[Read, Answer]:
-    return {
-        read: answer
-        if read.discovery or isinstance(answer, KubeError)
-        else [*map(redacted, answer)]
-        for read, answer in answers.items()
-    }
+def _redacted(read: Read, answer: Answer) -> Answer:
+    if isinstance(answer, ApiError):
+        return api_error(answer.status, answer.reason, redacted_text(answer.message, "message"))
+    if isinstance(answer, KubeError):
+        return type(answer)(redacted_text(str(answer), "message"))
+    if read.discovery:
+        return answer
+    try:
+        check_depth([{"items": answer}])  # One such object would keep the file from opening.
+        return [*map(redacted, answer)]
+    except (ValueError, RecursionError):
+        return KubeError(TOO_DEEP)
 
 
 def _gaps(answers: dict[Read, Answer]) -> list[str]:

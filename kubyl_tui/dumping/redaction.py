@@ -4,30 +4,25 @@ import hmac
 import json
 import re
 import secrets
+from base64 import b64decode
 from typing import Any
 
-from kubyl_kube.documents import missing_identity, parse
+from kubyl_kube.documents import GZIP_MAGIC, missing_identity, parse
 from kubyl_kube.errors import BadInput
 from kubyl_kube.kinds import CONFIG_MAPS, CRDS
 from kubyl_kube.objects import Json, annotations_of, group_kind, text_at
+from kubyl_tui.dumping import credentials
+from kubyl_tui.dumping.credentials import HIDDEN, names_credential
 from kubyl_tui.review.unpacked import CONTENT_ENCODING, contents_of, first_document
 from kubyl_tui.revisions.masking import LAST_APPLIED
 
-HIDDEN = "redacted"
 _SALT = secrets.token_bytes()
 UNREADABLE = "left out: it could not be read: so it could not be searched for secrets"
 """Not YAML, so that a review of the dump cannot take the file for harmless."""
 
-_CREDENTIAL = (
-    r"(?:pass(?:word|wd|phrase)|token|secret|credentials?"
-    r"|(?:api|access|secret|private|license|encryption)[-_]?key)"
-)
-_CREDENTIAL_KEY = re.compile(rf"{_CREDENTIAL}s?$", re.I)
-_CREDENTIAL_FLAG = re.compile(rf"--?[\w.-]{{0,60}}{_CREDENTIAL}", re.I)
-_ENVIRONMENT_KEY = re.compile(r"(^env|Env)(s|ironment|Vars|Variables|ironmentVariables)?$")
-_IN_TEXT = re.compile(rf"(?<=://)[^\s/:@]*:[^\s/]+(?=@)|({_CREDENTIAL}=)[^\s&]+", re.I)
 _PRIVATE_KEY = "PRIVATE KEY-----"
-_EMBEDDED_SECRET = re.compile(r"""kind\\*["']?: *\\*["']?Secret\b""")
+_BASE64 = re.compile(r"[A-Za-z0-9+/]{24,}+=*")
+_HOLDERS = ("Secret", "BundleSecret", "ConfigMap")
 _SELECTORS = ("labels", "matchLabels")
 
 
@@ -59,44 +54,45 @@ def _bundle_file(key: str, content: bytes | str) -> str:
     return HIDDEN if missing_identity(manifest) else json.dumps(_mapping(manifest))
 
 
-def _value(value: Any, key: str = "") -> Any:
+def _value(value: Any, key: str = "", held: bool = False) -> Any:
+    """`held` says that it is somewhere below a name such as `credentials`."""
     if isinstance(value, dict):
-        return _mapping(value)
+        return _mapping(value, held or credentials.names_holder(key))
     if isinstance(value, list):
         return [
-            _hidden(item) if _is_credential_flag(before) and _is_value(item) else _value(item, key)
+            _hidden(item) if _is_flag_value(before, item) else _value(item, key, held)
             for before, item in zip([None, *value], value, strict=False)
         ]
     if not isinstance(value, str):
-        return value
-    return _hidden(value) if _CREDENTIAL_KEY.search(key) else _text(value, key)
+        return (
+            _hidden(value) if names_credential(key) and credentials.names_password(key) else value
+        )
+    if names_credential(key) or (held and not credentials.names_reference(key)):
+        return _hidden(value)
+    return redacted_text(value, key)
 
 
-def _is_credential_flag(item: Any) -> bool:
-    return isinstance(item, str) and bool(_CREDENTIAL_FLAG.fullmatch(item))
+def _is_flag_value(before: Any, item: Any) -> bool:
+    return credentials.is_credential_flag(before) and isinstance(item, str) and item[:1] != "-"
 
 
-def _is_value(item: Any) -> bool:
-    return isinstance(item, str) and not item.startswith("-")
-
-
-def _mapping(obj: Json) -> Json:
+def _mapping(obj: Json, held: bool = False) -> Json:
     kind, result = obj.get("kind"), {}
     for key, value in obj.items():
         if key == LAST_APPLIED:
             continue
         if key in _SELECTORS or (kind == CRDS.kind and key in ("spec", "status")):
             result[key] = value
-        elif key in ("data", "stringData", "binaryData") and kind in ("Secret", "ConfigMap"):
+        elif key == "stringData" or (key in ("data", "binaryData") and kind in _HOLDERS) or (key == "items" and kind == "SecretList"):
             result[key] = _hidden(value)
-        elif key == "manifest" and kind in ("Secret", "BundleSecret"):
+        elif key == "manifest" and kind in _HOLDERS:
             result[key] = _secret_step(value)
-        elif _ENVIRONMENT_KEY.search(key):
+        elif credentials.names_environment(key):
             result[key] = _environment(value)
-        elif key == "value" and _CREDENTIAL_KEY.search(text_at(obj, "name")):
+        elif key == "value" and names_credential(text_at(obj, "name")):
             result[key] = _hidden(value)
         else:
-            result[key] = _value(value, key)
+            result[key] = _value(value, key, held)
     return result
 
 
@@ -141,10 +137,11 @@ def _secret_step(manifest: Any) -> Any:
     if not isinstance(obj, dict):
         return HIDDEN
     hidden = {key: _hidden(obj[key]) for key in ("data", "stringData") if key in obj}
-    return json.dumps(_mapping(obj) | hidden) if hidden else _text(manifest, "")
+    return json.dumps(_mapping(obj) | hidden) if hidden else redacted_text(manifest, "")
 
 
-def _text(text: str, key: str) -> str:
+def redacted_text(text: str, key: str) -> str:
+    """`key` is the name that it is under."""
     if text.lstrip()[:1] in ("{", "["):
         try:
             [inner] = parse(text, "text.json")
@@ -153,9 +150,25 @@ def _text(text: str, key: str) -> str:
         else:
             # Text that needs no change is kept to the letter, as 4.10 in it is not 4.1.
             return text if (cleaned := _value(inner)) == inner else json.dumps(cleaned)
-    holds_secret = key not in ("description", "message") and _EMBEDDED_SECRET.search(text)
-    if holds_secret or _PRIVATE_KEY in text:
+    if _PRIVATE_KEY in text or _encodes_secret(text):
         return _stand_in(text)
-    if "=" not in text and "@" not in text:
-        return text
-    return _IN_TEXT.sub(lambda found: f"{found[1] or ''}{HIDDEN}", text)
+    if key != "description":  # Its examples are public.
+        text = credentials.without_quoted_data(text)
+        # The doctor needs a message's words, and only a quoted file has several lines.
+        if (key != "message" or "\n" in text) and credentials.is_secret_file(text):
+            return _stand_in(text)
+    return credentials.scrubbed(text)
+
+
+def _encodes_secret(text: str) -> bool:
+    """Some controllers keep a zipped copy of the whole object in an annotation."""
+    if not _BASE64.fullmatch(text):
+        return False
+    try:
+        data = b64decode(text + "==")
+        if data.startswith((GZIP_MAGIC + b"\x08", b"PK\x03\x04")):
+            return True
+        inner = data.decode()
+    except ValueError:
+        return False
+    return redacted_text(inner, "") != inner

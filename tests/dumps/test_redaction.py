@@ -2,11 +2,9 @@
 
 import gzip
 import json
-from base64 import b64encode
+from itertools import product
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from kubyl_kube.cache import Cache
 from kubyl_kube.documents import to_yaml
@@ -19,44 +17,22 @@ from kubyl_tui.operators import plans
 from kubyl_tui.review.output import as_json
 from kubyl_tui.review.plan_review import review_plan
 from kubyl_tui.review.unpacked import files_in
-from kubyl_tui.revisions.masking import LAST_APPLIED
+from tests.dumps.planted import CANARY, PLACES, SECRET, encoded, traces_in
 from tests.review.invented import crd, record, thing, version
 from tests.support.shared import corpus, objects_at
 
-CANARY = "hunter2"
-SECRET = thing("v1", "Secret", "a", stringData={"a": CANARY})
-PLACES = {
-    "Secret": SECRET,
-    "Secret as JSON": json.dumps([SECRET]),
-    "Secret as cut JSON": json.dumps(SECRET)[:-1],
-    "Secret as YAML": to_yaml(SECRET),
-    "step": {"kind": "BundleSecret", "manifest": json.dumps({"data": {"a": CANARY}})},
-    "cut step": {"kind": "Secret", "manifest": f'{{"data": "{CANARY}'},
-    "ConfigMap": thing("v1", "ConfigMap", "a", data={"a.ini": CANARY}),
-    "last applied": {"annotations": {LAST_APPLIED: CANARY}},
-    "env": {"env": [{"name": "A", "value": CANARY}]},
-    "env as a map": {"extraEnv": {"A": CANARY}},
-    "env as text": {"environment": [f"A={CANARY}"]},
-    "field": {"clientSecret": CANARY},
-    "fields": {"apiKeys": [CANARY]},
-    "named value": {"name": "db.password", "value": CANARY},
-    "flag": ["--db-password", CANARY],
-    "joined flag": [f"--token={CANARY}"],
-    "URL": f"https://me:{CANARY}@proxy.example.com",
-    "query": f"https://example.com/?access_token={CANARY}&a=b",
-    "key": f"-----BEGIN EC PRIVATE KEY-----\n{CANARY}",
-}
 WRAPPERS = [lambda inner: [inner], lambda inner: {"a": inner}, lambda inner: json.dumps([inner])]
 
 
-@given(st.sampled_from(list(PLACES)), st.lists(st.sampled_from(WRAPPERS), max_size=3))
-def test_a_credential_is_hidden_at_any_depth(place, wrappers):
-    value = PLACES[place]
-    for wrap in wrappers:
-        value = wrap(value)
-    obj = thing("example.com/v1", "X", "a", spec=value)
-    assert CANARY not in json.dumps(redacted(obj))
-    assert CANARY in json.dumps(obj)
+@pytest.mark.parametrize("place", PLACES)
+def test_a_credential_is_hidden_at_any_depth(place):
+    for wrappers in [(), *product(WRAPPERS, repeat=2)]:
+        value = PLACES[place]
+        for wrap in wrappers:
+            value = wrap(value)
+        obj = thing("example.com/v1", "X", "a", spec=value)
+        assert traces_in(json.dumps(obj))
+        assert not traces_in(json.dumps(redacted(obj)))
 
 
 def test_what_only_looks_like_a_credential_is_kept():
@@ -66,6 +42,16 @@ def test_what_only_looks_like_a_credential_is_kept():
         "image": "registry.example.com:5000/a@sha256:00",
         "properties": '[{"type": "olm.maxOpenShiftVersion", "value": 4.10}]',
         "stage": {"env": "production"},
+        "volumes": [{"secret": {"secretName": "a", "items": [{"key": "b", "path": "c"}]}}],
+        "imagePullSecrets": [{"name": "a"}],
+        "password": {"valueFrom": {"secretKeyRef": {"name": "a", "key": "b"}}},
+        "bypass": "all",
+        "tags": ["env:dev"],
+        "maxTokens": 5,
+        "pull": "docker://registry.example.com:5000/a@sha256:00",
+        "message": 'failed to fetch oauth token: 401; secret "a" not found; metadata:{a}',
+        "description": "Set this:\n\n    password: yours\n",
+        "caBundle": encoded("-----BEGIN CERTIFICATE-----\nMIIB"),
     }
     for obj in schema, thing("example.com/v1", "X", "a", spec=spec):
         assert redacted(obj) == obj
@@ -81,7 +67,7 @@ def test_a_bundle_file_that_cannot_be_searched_is_left_out_and_stays_unreadable(
         "twice": f"a: {CANARY}\na: 2",
         "second": f"{to_yaml(crd())}# {CANARY}\n---\na: {CANARY}",
     }
-    zipped = {k: b64encode(b64encode(gzip.compress(v.encode()))).decode() for k, v in files.items()}
+    zipped = {k: encoded(encoded(gzip.compress(v.encode()))) for k, v in files.items()}
     metadata = {"annotations": {"olm.contentEncoding": "gzip+base64"}}
     saved = redacted(thing("v1", "ConfigMap", "a", metadata=metadata, binaryData=zipped))
     found, faults = files_in(saved)

@@ -4,7 +4,6 @@ import asyncio
 import gzip
 import json
 import stat
-from base64 import b64encode
 from datetime import UTC, datetime
 
 import pytest
@@ -12,14 +11,17 @@ import pytest
 from kubyl_kube.client import Client
 from kubyl_kube.documents import read_file
 from kubyl_kube.dump import Dump
-from kubyl_kube.errors import NotInDump, NotServed
+from kubyl_kube.errors import ApiError, NotInDump, NotServed
 from kubyl_kube.kinds import CONFIG_MAPS, SECRETS
 from kubyl_tui.cli import main
+from kubyl_tui.dumping.collecting import take_dump
 from kubyl_tui.operators.kinds import CSVS, SUBSCRIPTIONS
 from kubyl_tui.review.reading import CLUSTER_VERSIONS
 from kubyl_tui.revisions.masking import LAST_APPLIED
 from kubyl_tui.sandbox.loader import load_objects
 from kubyl_tui.sandbox.session import fill
+from reconciler.api import OBJECT_SETS
+from tests.dumps.planted import CANARY, PLACES, SECRET, encoded, traces_in
 from tests.review.invented import (
     TEXT,
     bundle,
@@ -32,16 +34,17 @@ from tests.review.invented import (
     version,
     waiting,
 )
-from tests.support.cluster import kubyl
+from tests.revisions.samples import content
+from tests.support.cluster import kubectl, kubyl
 
-CANARY = "hunter2canary"
-ENCODED = b64encode(CANARY.encode()).decode()
+ENCODED = encoded(CANARY)
+ANYTHING = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
 RBAC = "rbac.authorization.k8s.io"
 
 
 def leaky_operator():
     """A waiting upgrade with the canary in every place where a credential is found."""
-    schema = version(spec=record(password=TEXT, url=TEXT))
+    schema = version(spec=record(password=TEXT, url=TEXT, free=ANYTHING))
     env = [{"name": "DSN", "value": CANARY}]
     pod = {"initContainers": [{"name": "a", "env": env, "args": ["--token", CANARY]}]}
     secret = thing("v1", "Secret", "shipped", data={"a": ENCODED}, stringData={"b": CANARY})
@@ -58,7 +61,15 @@ def leaky_operator():
     )
     release = thing("v1", "Secret", "sh.helm.release.v1.a.v1", "works", data={"release": ENCODED})
     release["metadata"]["labels"] = {"owner": "helm", "name": "a"}
-    return [*objects, release, instance("a", password=CANARY, url=f"db://me:{CANARY}@db/a")]
+    subscription["metadata"]["annotations"] |= PLACES["zipped copy"]
+    free = {str(number): place for number, place in enumerate(PLACES.values())}
+    kiln = instance("a", password=CANARY, url=f"db://me:{CANARY}@db/a", free=free)
+    return [*objects, release, kiln, leaky_revision()]
+
+
+def leaky_revision():
+    spec = content(a=[SECRET]) | {"group": "leaky", "revision": 1, "lifecycleState": "Active"}
+    return thing(OBJECT_SETS.api_version, OBJECT_SETS.kind, "leaky-1", spec=spec)
 
 
 def picky_operator():
@@ -165,14 +176,39 @@ def test_a_refusal_is_saved_as_a_refusal(cluster, run, tmp_path):
 
 def test_no_credential_is_saved(saved):
     text = gzip.decompress(saved.read_bytes()).decode()
-    assert CANARY not in text
+    assert not traces_in(text)
     assert ENCODED not in text
     assert "binaryData" not in text  # Nothing hides in a zipped value either.
-    assert all(name in text for name in ("shipped", "DSN", "db://redacted@db/a"))
+    assert all(
+        name in text
+        for name in ("shipped", "DSN", "leaky-1", "Invalid value", "db://redacted@db/a")
+    )
     assert "sh.helm.release" not in text
     assert "unrelated" not in text
     assert "copied.v1.0.0" not in text
     assert stat.S_IMODE(saved.stat().st_mode) == 0o600
+
+
+async def test_a_refusal_is_searched_for_credentials_too(client, cluster, monkeypatch):
+    async def refused(ref):
+        raise ApiError(500, "InternalError", PLACES["refused patch"]["message"])
+
+    monkeypatch.setattr(client, "find", refused)
+    taken = await take_dump(client, "works", lambda *progress: None)
+    assert "Invalid value" in json.dumps(taken.document)
+    assert not traces_in(json.dumps([taken.document, taken.gaps]))
+
+
+async def test_an_object_too_deep_to_read_back_costs_only_its_kind(plane, cluster, tmp_path):
+    deep = instance("deep", free=json.loads('{"a":' * 400 + "1" + "}" * 400))
+    (tmp_path / "deep.json").write_text(json.dumps(deep))
+    await kubectl(plane, "create", "-f", tmp_path / "deep.json")
+    try:
+        written = await kubyl("dump", tmp_path / "dump.json", "-n", "works", *cluster)
+    finally:
+        await kubectl(plane, "delete", "-f", tmp_path / "deep.json")
+    assert "Not saved: Kiln: nested more than 200" in written.stderr
+    assert await Dump.read(tmp_path / "dump.json").list_all(SUBSCRIPTIONS, "works")
 
 
 def test_a_fault_in_a_hidden_value_is_left_unchecked(cluster, saved, run):
