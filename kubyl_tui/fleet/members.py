@@ -12,6 +12,7 @@ from kubyl_tui.fleet.choice import chosen
 from kubyl_tui.fleet.grid import Cluster, State
 from kubyl_tui.fleet.member import Member
 from kubyl_tui.lookups import Lookup
+from kubyl_tui.operators.kinds import SUBSCRIPTIONS
 from kubyl_tui.review.findings import shorten
 from kubyl_tui.settings import Settings
 from widgets.counts import counted
@@ -107,6 +108,8 @@ class Fleet(Lookup):
         self.notes = []
         if namespace := self.cache.namespace:
             self.notes.append(f"Only namespace {namespace} is looked at, on every cluster.")
+        if not self.cache.source.is_complete(SUBSCRIPTIONS, namespace):
+            self.notes.append("This dump may be partial, and so may the grid and the inbox.")
         if not self.session.contexts and self.session.live and not self.session.sandbox:
             how = "c picks others" if self.spawn else "--contexts a,b or a glob names others"
             self.notes.append(f"Only the current context is shown; {how}.")

@@ -36,10 +36,11 @@ def _status_tone(package: Package) -> Tone:
 def _install_tone(package: Package, install: Install) -> Tone:
     if install.status is Status.FAILED:
         return "error"
+    if install.status is Status.UNKNOWN:
+        return "unknown"
     if install.trouble or package.is_behind(install):
         return "warning"
-    tones: dict[Status, Tone] = {Status.SUCCEEDED: "good", Status.UNKNOWN: "unknown"}
-    return tones.get(install.status, "busy")
+    return "good" if install.status is Status.SUCCEEDED else "busy"
 
 
 def cell_text(cluster: Cluster, package: Package) -> str:

@@ -14,13 +14,14 @@ def details(host: Host, row: Assessment) -> list[Block]:
     others = [each.message for each in row.reasons if each.verdict is not row.verdict]
     kind = " (ClusterExtension)" if row.extension else ""
     title = " ".join(filter(None, [row.name, row.version]))
-    blocks = [Card(f"{title}{kind}: {row.verdict}", decisive, TONES[row.verdict])]
+    blocks: list[Block] = [Card(f"{title}{kind}: {row.verdict}", decisive, TONES[row.verdict])]
     blocks += [
         Card(f"Way out: {way}", [way.message], "good" if way.confirmed else "unknown")
         for way in row.ways
     ]
     blocks += [Card(f"Way out: {row.way_out}", [row.no_way_out], "warning")] if row.dead_end else []
-    return [*blocks, Card("Also", others, "muted")] if others else [*blocks]
+    blocks += [Card("Also", others, "muted")] if others else []
+    return blocks
 
 
 def _verdict(host: Host) -> list[Block]:

@@ -22,7 +22,7 @@ from kubyl_tui.review.platform import (
 )
 
 AUTHORED = "olm.properties"
-_UNENFORCED = "Nothing stops the upgrade for it."
+_UNENFORCED = "OLM will not hold the upgrade for that."
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ def out_of_sight(cache: Cache) -> list[str]:
         gaps.append(f"Only namespace {cache.namespace} was looked at; another may hold a blocker.")
     kinds_read = (query.resource for query in INSTALLED)
     if not all(cache.source.is_complete(kind, cache.namespace) for kind in kinds_read):
-        gaps.append("This dump may be partial: a CSV or ClusterExtension that it lacks may block.")
+        gaps.append("This dump may be partial: an operator that it lacks may block.")
     return gaps
 
 
@@ -40,22 +40,22 @@ class Survey(Lookup):
         self.platform = Platform(_NOT_YET, _NOT_YET)
         self.latest: list[Assessment] = []
 
-    @property
-    def _settled(self) -> bool:
+    def _is_settled(self, cache: Cache) -> bool:
         """Verdicts on half the feeds would change under the reader's eyes."""
         needed = INSTALLED + (FOR_UPGRADE if self.target else FOR_OLM_V1)
-        return all(self.cache[query].settled.is_set() for query in needed)
+        return all(cache[query].settled.is_set() for query in needed)
 
     def aim_at(self, target: Release | None) -> None:
         self.target, self.latest, self.notes, self.loading = target, [], [], "Loading…"
 
-    def rows(self) -> list[Assessment]:
-        if not self._settled:
+    def rows(self, cache: Cache) -> list[Assessment]:
+        """In a thread, `cache` is a frozen copy."""
+        if not self._is_settled(cache):
             self.latest = []
         elif self.target is None:
-            self.latest = olm_v1.assess_installed(self.cache)
+            self.latest = olm_v1.assess_installed(cache)
         else:
-            self.latest = cluster_upgrade.assess(self.cache, self.target, self.platform)
+            self.latest = cluster_upgrade.assess(cache, self.target, self.platform)
         return self.latest
 
     async def read_platform(self) -> None:
@@ -74,10 +74,12 @@ class Survey(Lookup):
 
     async def _look_for_ways_out(self, *, afresh: bool) -> None:
         """Catalogs run to many megabytes, so they are read only for what is blocked."""
-        blocked = {row.extension for row in self.rows() if row.verdict is Verdict.BLOCKED}
+        settled = self._is_settled(self.cache)
+        rows = await asyncio.to_thread(self.rows, self.cache.frozen()) if settled else []
+        blocked = {row.extension for row in rows if row.verdict is Verdict.BLOCKED}
         catalogs = [(CatalogContents if v1 else Packages).of(self.cache) for v1 in blocked]
         self.notes = self._notes()
-        self.loading = "Looking for ways out…" if catalogs else "" if self._settled else "Loading…"
+        self.loading = "Looking for ways out…" if catalogs else "" if settled else "Loading…"
         self.changed()
         if catalogs:
             await asyncio.gather(*(each.refresh(afresh=afresh) for each in catalogs))

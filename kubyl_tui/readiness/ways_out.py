@@ -1,7 +1,7 @@
 """Versions that may lift a block, each claimed only as far as the data shows it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import orjson
@@ -62,25 +62,30 @@ def operator_ways(op: Operator, package: Package | None, block: Block) -> list[W
     default = package.default_channel if package else ""
     own = text_at(op.subscription, "spec", "channel") or default
     channels = [*package.channels().values()] if package else []
-    candidates = [*_under_way(op, own)] + [
+    begun = [*_under_way(op, own, channels)]
+    candidates = begun + [
         Candidate(each.version, each.name, Declared.of_csv(each.head), *_route(op, each, own))
         for each in sorted(channels, key=lambda each: (each.name != own, order(each.version)))
         if order(each.version) > order(op.version)
+        and (each.version, each.name) not in ((way.version, way.channel) for way in begun)
     ]
     ways = [block.way(candidate) for candidate in candidates]
-    # A plan and a channel's head each show limits of one version that the other does not.
+    # A plan shows limits that the same version hides as the head of another channel.
     blocked = {each.version for each, way in zip(candidates, ways, strict=True) if way is None}
     left = [way for way in ways if way and way.version not in blocked]
     return sorted(left, key=lambda way: not way.confirmed)
 
 
-def _under_way(op: Operator, channel: str) -> Iterator[Candidate]:
+def _under_way(op: Operator, channel: str, channels: list[Channel]) -> Iterator[Candidate]:
     if op.newest_csv is not op.csv:
         route = f"The upgrade to it has begun ({op.reason}); the block goes with the old CSV."
         yield Candidate(version_of(op.newest_csv), channel, Declared.of_csv(op.newest_csv), route)
     elif plans.awaits_approval(op.plan):
         wanted = text_at(op.subscription, "status", "currentCSV")
-        declared = Declared({PROPERTIES: _planned_properties(op.plan, wanted)})
+        # A plan has only the properties; a channel's head of that version has the rest.
+        declared = Declared.of_csv(next((c.head for c in channels if c.version == op.target), {}))
+        if planned := _planned_properties(op.plan, wanted):
+            declared = replace(declared, annotations=declared.annotations | {PROPERTIES: planned})
         yield Candidate(op.target, channel, declared, f"Plan {name_of(op.plan)} awaits approval.")
 
 

@@ -112,7 +112,13 @@ async def test_the_command_shows_drift_and_what_waits(config):
 async def test_the_command_gives_up_on_a_hung_cluster_and_claims_nothing_of_it(
     planes, config, monkeypatch, capsys
 ):
-    monkeypatch.setattr(member, "ANSWER_SECONDS", 3)
+    silence = member.Member._silence
+
+    def impatient_with_north(it):
+        """A short limit for all would fail the sound clusters on a busy machine."""
+        return 0.5 if it.name == "north" else 600, silence(it)[1]
+
+    monkeypatch.setattr(member.Member, "_silence", impatient_with_north)
     args = parse_args(["get", "fleet", f"--kubeconfig={config}", "--contexts=*", "-o", "json"])
     with hung(planes["north"]), pytest.raises(KubeError, match="incomplete: north is unreachable"):
         await get.run(args)

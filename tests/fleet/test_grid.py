@@ -118,7 +118,8 @@ async def test_a_namespace_filter_is_named_and_covers_extensions_too():
     cache = Session(Dump(objects), "it", "mine").new_cache()
     await SUBJECT.load(cache)
     assert [row.name for row in SUBJECT.rows(cache)] == ["app"]
-    assert "Only namespace mine" in SUBJECT.notes(cache)[0]
+    narrowed, partial = SUBJECT.notes(cache)
+    assert "Only namespace mine" in narrowed and "may be partial" in partial
 
 
 async def test_a_change_that_comes_while_a_thread_joins_is_not_lost(monkeypatch):

@@ -77,6 +77,12 @@ WAYS = {
         "1.1.0 (stable)",
         "install-app awaits approval",
     ),
+    "a plan is the edge, and the head the limit": (
+        head(FITS),
+        {"waiting": "2.0.0", "planned": resolved()},
+        "2.0.0 (stable)",
+        "install-app awaits approval",
+    ),
     "a plan shows what the head hides": (
         head(SKIPS),
         {"waiting": "2.0.0", "planned": resolved("4.20")},
@@ -93,6 +99,7 @@ async def test_way_out(name):
     row = (await assessed(objects, "4.21"))["app"]
     assert (row.verdict, row.way_out) == (Verdict.BLOCKED, expected)
     assert said in (row.ways[0].message if row.ways else row.no_way_out)
+    assert len(row.ways) == len({(way.version, way.channel) for way in row.ways})
 
 
 @pytest.mark.parametrize(

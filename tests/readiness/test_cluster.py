@@ -119,7 +119,7 @@ async def test_a_dump_says_what_it_lacks_and_never_compatible(tmp_path):
     done = await kubyl("readiness", "--from", dump, "--kubernetes", "1.35")
     assert done.returncode == 1
     assert "Kubernetes 1.35: unknown (declares no limit: 1)" in done.stdout
-    assert "may be partial" in done.stderr and "ClusterExtension" in done.stderr
+    assert "may be partial" in done.stderr
     dump.write_text(to_yaml(new(kinds.CATALOG_SOURCES, "samples", "olm")))
     done = await kubyl("readiness", "--from", dump, "--kubernetes", "1.35")
     assert (done.returncode, done.stdout) == (2, "")
