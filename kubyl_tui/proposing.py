@@ -41,8 +41,8 @@ async def propose(
                 raise KubeError(f"{error}. Before that: {stopped}") from None
             kind = Changed if isinstance(error, Changed) else KubeError
             raise kind(f"Nothing was written: {error}") from None
-        title = f"{plan.title}: stopped"
-        if not failure.rest or not await host.confirm(title, _outcome(failure), word=word):
+        title, outcome = f"{plan.title}: stopped", _outcome(failure)
+        if not failure.rest or not await host.confirm(title, outcome, word=word, danger=danger):
             raise failure
         plan = failure.rest
 

@@ -12,6 +12,7 @@ from kubyl_tui.dialogs.install.following import Following
 from kubyl_tui.dialogs.install.form import InstallForm
 from kubyl_tui.dialogs.install.summary import summary
 from kubyl_tui.lifecycle.first_plan import departures
+from kubyl_tui.lifecycle.remains import read_remains
 from kubyl_tui.lifecycle.removal import Reach
 from kubyl_tui.lifecycle.site import survey
 from kubyl_tui.sandbox.crds import new
@@ -23,6 +24,7 @@ from tests.lifecycle.worlds import (
     assessed,
     footprint_in,
     installed_again,
+    of_kind,
     offer_of,
     one,
     operator_in,
@@ -34,6 +36,7 @@ from tests.support.screens import NOW, checked, loaded, shows
 WIDE, NARROW = (120, 36), (80, 24)
 OLDER = {"version": "2.0.0", "namespace": "operators"}
 SILOS = Resource("granary.example.com", "v1", "silos", "Silo")
+GROVES = Resource("orchard.example.com", "v1", "groves", "Grove")
 
 
 def app_on(objects=(), **session):
@@ -139,6 +142,20 @@ def test_uninstall_summary(snap_compare, objects, reach, forbidden):
         footprint = await footprint_in(objects(), "granary", "databases", forbidden)
         blocks, word = uninstall.summary(footprint, reach), "granary" * (reach > Reach.OPERATOR)
         await opened(pilot, lambda h: h.confirm("Uninstall", blocks, word=word, danger=bool(word)))
+        await checked(pilot)
+        pilot.app.screen.query("Input").set(disabled=True)  # Its cursor blinks.
+
+    assert snap_compare(app_on(), terminal_size=NARROW, run_before=run)
+
+
+def test_leftover_crds(snap_compare):
+    async def run(pilot):
+        found = await assessed(samples(), sample_manifest("orchard"), namespace="operators")
+        objects = settle([*samples(), found.creates[-1].body], NOW)
+        crds = of_kind(objects, "CustomResourceDefinition")
+        (remains,) = await read_remains(Whole([*crds, new(GROVES, "east", "batch")]), "orchard")
+        blocks = uninstall.remains_summary(remains)
+        await opened(pilot, lambda h: h.confirm("Clean up", blocks, word="orchard", danger=True))
         await checked(pilot)
         pilot.app.screen.query("Input").set(disabled=True)  # Its cursor blinks.
 

@@ -13,6 +13,7 @@ from textual.timer import Timer
 from textual.widgets import Input, Static
 
 from widgets.details import Block, Card, Details
+from widgets.key_hints import key_hints
 from widgets.plain import plain
 
 QUIET_SECONDS = 0.3
@@ -71,6 +72,7 @@ class ConfirmDialog(ModalScreen[bool]):
         """None while the check runs."""
         self.ready = False
         """It takes an answer now."""
+        self._mistyped = False
         self._stillness: Timer | None = None
 
     def compose(self) -> ComposeResult:
@@ -81,11 +83,12 @@ class ConfirmDialog(ModalScreen[bool]):
             details = Details([*self.blocks, *waiting])
             details.can_focus = not self.word
             yield details
-            yield Static(self._prompt(), id="prompt")
+            yield Static(id="prompt")
             if self.word:
                 yield Input(compact=True)
 
     def on_mount(self) -> None:
+        self.watch(self.query_one(Details), "show_vertical_scrollbar", self._show_prompt)
         if self._check:
             self.run_worker(self._run_check(self._check))
         else:
@@ -105,7 +108,7 @@ class ConfirmDialog(ModalScreen[bool]):
 
     def _ask(self) -> None:
         self.ready = True
-        self.query_one("#prompt", Static).update(self._prompt())
+        self._show_prompt()
 
     async def _run_check(self, check: Callable[[], Awaitable[Checked]]) -> None:
         result = await check()
@@ -116,17 +119,21 @@ class ConfirmDialog(ModalScreen[bool]):
         self.query(Input).set(display=result.passed)
         self._get_ready()
 
-    def _prompt(self, mistyped: bool = False) -> Content:
-        key = "bold $text-accent"
+    def _show_prompt(self) -> None:
+        # A scrollbar is easily missed, and what it hides may be the warning that matters.
+        more = {"↓": "more"} if self.query_one(Details).show_vertical_scrollbar else {}
         if self.passed is False:
-            return Content.assemble("This cannot go ahead.  ", ("esc", key), " close")
-        if not self.word:
-            confirm = Content.assemble(("y", key), " confirm  ") if self.ready else ""
-            return Content.assemble(confirm, ("esc", key), " cancel")
-        return Content.assemble(
-            ("That does not match. " if mistyped else "", "$text-error"),
-            *("Type ", (plain(self.word), key), " and press enter.  ", ("esc", key), " cancel"),
-        )
+            lead, keys = Content("This cannot go ahead.  "), more | {"esc": "close"}
+        elif self.word:
+            lead = Content.assemble(
+                ("That does not match. " * self._mistyped, "$text-error"),
+                *("Type ", (plain(self.word), "bold $text-accent"), " and press enter.  "),
+            )
+            keys = more | {"esc": "cancel"}
+        else:
+            lead = Content()
+            keys = ({"y": "confirm"} if self.ready else {}) | more | {"esc": "cancel"}
+        self.query_one("#prompt", Static).update(lead + key_hints(keys))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "confirm" or not self.word
@@ -147,4 +154,5 @@ class ConfirmDialog(ModalScreen[bool]):
         if event.value.strip() == plain(self.word):
             self.action_confirm()
         else:
-            self.query_one("#prompt", Static).update(self._prompt(mistyped=True))
+            self._mistyped = True
+            self._show_prompt()

@@ -1,4 +1,4 @@
-"""Uninstalling an operator: how much is to go, a summary of what goes and stays, the write."""
+"""Uninstalling an operator, and cleaning up after one: a choice, a summary, and the write."""
 
 from collections import Counter
 from functools import partial
@@ -57,7 +57,7 @@ async def remove_remains(host: Host) -> None:
         host.tell("No uninstalled operator has left a CRD.")
         return
     labels = [
-        f"{each.package}: {counted(len(each.removable), 'CRD')} to delete, {len(each.kept)} in use"
+        f"{each.package}: {counted(len(each.removable), 'CRD')} to delete, {len(each.kept)} kept"
         for each in found
     ]
     if (picked := await choose(host, "CRDs that uninstalled operators left", labels)) is None:
@@ -65,12 +65,13 @@ async def remove_remains(host: Host) -> None:
     remains = found[picked]
     if not remains.removable:
         raise KubeError(f"Nothing can go. {'. '.join(_kept(remains))}.")
-    cards = [
-        Card("Deleted for good", [f"CRD {name_of(crd)}" for crd in remains.removable], "error"),
-        Card("Stays", _kept(remains), "good"),
-    ]
     plan, word = clearing_plan(client, remains), remains.package
-    await host.propose(plan, _bulleted(cards), prod_word=word, word=word)
+    await host.propose(plan, remains_summary(remains), prod_word=word, word=word)
+
+
+def remains_summary(remains: Remains) -> list[Block]:
+    going = [f"CRD {name_of(crd)}, which has no instances" for crd in remains.removable]
+    return _bulleted([Card("Deleted", going, "error"), Card("Stays", _kept(remains), "good")])
 
 
 def _kept(remains: Remains) -> list[str]:

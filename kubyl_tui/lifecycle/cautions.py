@@ -8,7 +8,7 @@ from kubyl_tui.lifecycle.site import Site, api_kinds
 from kubyl_tui.lifecycle.verdicts import finding, warning
 from kubyl_tui.lifecycle.wish import MANUAL, Wish
 from kubyl_tui.operators import groups, status
-from kubyl_tui.operators.subscription_rows import requested_approval
+from kubyl_tui.operators.join import requested_approval
 from kubyl_tui.review.findings import Finding, Level, shorten
 from widgets.counts import counted
 

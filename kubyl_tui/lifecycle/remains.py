@@ -88,7 +88,7 @@ def clearing_plan(client: Client, shown: Remains) -> Plan:
         now = await read_remains(client, shown.package)
         free = {uid_of(crd) for each in now for crd in each.removable}
         doubted = [CRDS.ref_to(crd) for crd in shown.removable if uid_of(crd) not in free]
-        return [f"{ref} is in use now" for ref in doubted if await client.find(ref)]
+        return [f"{ref} may be in use now" for ref in doubted if await client.find(ref)]
 
     removals = [Remove.of(CRDS, crd) for crd in shown.removable]
     batch = Batch(f"delete {counted(len(removals), 'CRD')}", removals)

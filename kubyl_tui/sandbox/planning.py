@@ -17,9 +17,9 @@ from kubyl_kube.objects import (
     text_at,
 )
 from kubyl_tui.operators import csvs, plans
+from kubyl_tui.operators.join import requested_approval
 from kubyl_tui.operators.kinds import CSVS, INSTALL_PLANS, OPERATOR_GROUPS, SUBSCRIPTIONS
 from kubyl_tui.operators.status import plan_name
-from kubyl_tui.operators.subscription_rows import requested_approval
 from kubyl_tui.sandbox.crds import new
 from kubyl_tui.sandbox.resolving import Unsatisfiable, next_csv
 from kubyl_tui.sandbox.world import Release, World, owned_by

@@ -4,7 +4,7 @@ import re
 
 from kubyl_tui.dialogs.forms import Form
 from tests.support.cluster import eventually
-from tests.support.screens import checked, screen_text, select, shows
+from tests.support.screens import burst, checked, screen_text, select, shows
 
 SIZE = (120, 40)
 
@@ -25,7 +25,8 @@ async def fill(pilot, **values):
             turns = options.index(value) - options.index(app.screen.values[name])
             await pilot.press(*["right"] * (turns % len(options)))
         else:
-            await pilot.press("end", "ctrl+u", *value)
+            await pilot.press("end", "ctrl+u")
+            await burst(pilot, value)
         await pilot.pause()
 
 
@@ -41,7 +42,8 @@ async def agree(pilot, word=""):
     dialog = await checked(pilot)
     said = screen_text(pilot.app)
     assert (dialog.word, dialog.passed) == (word, True), said
-    await pilot.press(*([*word, "enter"] if word else "y"))
+    await burst(pilot, word)
+    await pilot.press("enter" if word else "y")
     await eventually(lambda: pilot.app.screen is not dialog)
     return " ".join(re.sub("[│┃▎]", " ", said).split())
 

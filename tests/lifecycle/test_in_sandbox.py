@@ -89,6 +89,23 @@ async def test_a_neighbours_upgrade_is_never_approved_along_with_it(plane, clien
         await shows(pilot, "telegraph 3.0.1 is running")
 
 
+async def test_the_crds_that_an_uninstall_left_go_later(plane, client):
+    async with app_on_cluster(plane).run_test(size=SIZE) as pilot:
+        await open_uninstall(pilot, "windmill")
+        await agree(pilot)
+        await told(pilot, "Uninstalled windmill")
+        await pilot.press("C")
+        await shows(pilot, "windmill: 1 CRD to delete")
+        await pilot.press("enter")
+        assert "CRD sails.windmill.example.com" in await agree(pilot, "windmill")
+        await told(pilot, "Clean up after windmill")
+
+    async def gone():
+        return not any("windmill" in name for name in await names(client, CRDS))
+
+    await eventually(gone)
+
+
 async def test_everything_goes_once_the_name_is_typed(plane, client):
     async with app_on_cluster(plane, tab="subscriptions").run_test(size=SIZE) as pilot:
         await open_uninstall(pilot, "granary", choice=2)

@@ -453,7 +453,7 @@ async def test_an_instance_made_after_the_summary_saves_a_leftover_crd(client):
     (remains,) = await read_remains(client, "beacon-operator")
     plan = clearing_plan(client, remains)
     await client.create(BEACONS, new(BEACONS, "late", "team-a", spec={}))
-    with pytest.raises(Outdated, match="is in use now"):
+    with pytest.raises(Outdated, match="in use now"):
         await changes.execute(plan)
 
 
