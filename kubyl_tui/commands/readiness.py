@@ -43,7 +43,7 @@ async def run(args: Namespace) -> int:
             failed += HUB_PACKAGES.failures(cache)
             packages, more = _packages(cache)
             notes += more
-    skipped = [f"Could not be read: {each}" for each in getattr(cache.source, "skipped", ())]
+    skipped = [f"Could not be read: {each}" for each in cache.source.skipped]
     if not (rows or packages) and (subject.unsaved(cache) or not subject.installed(cache)):
         raise KubeError(subject.nothing_here(cache))
     verdict, notes = overall(cache, rows), list(filter(None, notes))
