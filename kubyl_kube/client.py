@@ -22,9 +22,11 @@ from kubyl_kube.objects import (
     text_at,
 )
 from kubyl_kube.source import Source
-from kubyl_kube.transport import Transport
+from kubyl_kube.transport import Transport, read_up_to, too_long
 
 PAGE_SIZE = 500
+MOST_ANSWER_BYTES = 2 * 2**30
+MOST_EVENT_BYTES = 64 * 2**20
 WATCH_SECONDS = 20
 """The server ends each watch after this long, so a longer silence means a dead connection."""
 GRACE_SECONDS = 5.0
@@ -75,7 +77,7 @@ class Client(Source):
         async with self.transport.open(
             method, path, query, body, headers, before_write=self._before_write
         ) as response:
-            content = await response.read()
+            content = await read_up_to(response, MOST_ANSWER_BYTES)
         with suppress(orjson.JSONDecodeError):
             if isinstance(answer := orjson.loads(content), dict):
                 return answer
@@ -201,13 +203,15 @@ class Client(Source):
         path, silence = resource.path(namespace), WATCH_SECONDS + GRACE_SECONDS
         async with self.transport.open("GET", path, query, None, headers, silence=silence) as reply:
             # aiohttp's own line reader refuses long lines, and one CRD can be megabytes.
-            pieces: list[bytes] = []
+            line = bytearray()
             async for chunk in reply.content.iter_any():
                 *ends, rest = chunk.split(b"\n")
                 for end in ends:
-                    yield _event(resource, b"".join([*pieces, end]))
-                    pieces.clear()
-                pieces.append(rest)
+                    yield _event(resource, line + end)
+                    line.clear()
+                line += rest
+                if len(line) > MOST_EVENT_BYTES:
+                    raise too_long(f"an event of {resource}", MOST_EVENT_BYTES)
 
     async def create(
         self,
@@ -289,7 +293,7 @@ def _tidy(resource: Resource, obj: Json) -> Json:
     return obj
 
 
-def _event(resource: Resource, line: bytes) -> tuple[str, Json]:
+def _event(resource: Resource, line: bytearray) -> tuple[str, Json]:
     try:
         event = orjson.loads(line)
         change, obj = event["type"], dict(event["object"])

@@ -72,6 +72,11 @@ def is_outage(error: BaseException | None) -> bool:
     return isinstance(error, Unreachable) or (isinstance(error, ApiError) and error.status >= 500)
 
 
+def is_signed_out(error: KubeError | None) -> bool:
+    refused = isinstance(error, ApiError) and error.status == 401
+    return refused or isinstance(error, CredentialError)
+
+
 def kind_of(error: BaseException) -> str:
     """Fit for a log: a server's message can quote a Secret."""
     return f"{error.status} {error.reason}" if isinstance(error, ApiError) else type(error).__name__

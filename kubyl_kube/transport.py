@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 SILENCE_SECONDS = 60
 RETRIES = 3
+MOST_REFUSAL_BYTES = 8 * 2**20
 MAX_RETRY_AFTER_SECONDS = 10
 RELOAD_PAUSE_SECONDS = 5
 _JSON = "application/json"
@@ -111,7 +112,7 @@ class Transport:
                         if response.status < 300:
                             yield response
                             return
-                        error = _refusal(response, await response.read())
+                        error = _refusal(response, await read_up_to(response, MOST_REFUSAL_BYTES))
             except credentials.connection.failures as failure:
                 # A proxy's refusal quotes its URL, which may hold a password.
                 cause = re.sub(r"//[^/@\s]*@", "//", str(failure)) or "no answer in time"
@@ -142,7 +143,21 @@ class Transport:
             await credentials.connection.close()
 
 
-def _refusal(response: "ClientResponse", body: bytes) -> ApiError:
+async def read_up_to(response: "ClientResponse", limit: int) -> bytearray:
+    """A server may zip its answer, so one that is small on the wire can be any size."""
+    body = bytearray()
+    async for chunk in response.content.iter_any():
+        body += chunk
+        if len(body) > limit:
+            raise too_long(f"an answer with status {response.status}", limit)
+    return body
+
+
+def too_long(what: str, limit: int) -> ApiError:
+    return ApiError(502, "BadAnswer", f"{what} is over the limit of {limit >> 20:,} MiB")
+
+
+def _refusal(response: "ClientResponse", body: bytearray) -> ApiError:
     try:
         status = orjson.loads(body)
     except orjson.JSONDecodeError:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, cast
 from textual.content import Content
 from textual.widget import Widget
 
-from kubyl_kube.errors import ApiError, CredentialError, is_outage
+from kubyl_kube.errors import is_outage, is_signed_out
 from kubyl_tui.host import Host
 from kubyl_tui.subjects import age
 from kubyl_tui.tabs import KEYS, TABS
@@ -22,19 +22,19 @@ _LABEL = COLOURS["muted"]
 def connection(host: Host) -> tuple[str, Tone]:
     if not host.session.live:
         return "dump", "muted"
-    feeds = [feed for feed in host.cache.feeds.values() if feed.query.watchable]
+    feeds = [host.cache[query] for query in host.watched if query.watchable]
     for feed in feeds:
-        error = feed.error
-        if isinstance(error, CredentialError) or (
-            isinstance(error, ApiError) and error.status == 401
-        ):
+        if is_signed_out(feed.error):
             return "signed out", "error"
-        if is_outage(error):
+        if is_outage(feed.error):
             since = f" {age(feed.stale_since, host.now())}" if feed.stale_since else ""
             return f"offline{since}", "error"
+    if any(feed.stale_since for feed in feeds):
+        return "stale", "error"
     if any(feed.settled.is_set() for feed in feeds):
         return "live", "good"
-    return ("connecting", "busy") if feeds else ("not in use", "muted")
+    # The fleet has connections of its own, and needs none to this context.
+    return ("not in use", "muted") if host.followed and not feeds else ("connecting", "busy")
 
 
 def _toned(text: str, tone: Tone) -> Content:

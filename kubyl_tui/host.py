@@ -56,7 +56,7 @@ class Host:
         self.cache = self.session.new_cache()
         self.cache.listener, self.cache.now = lambda *_: self.on_change(), self.now
         self.watched: dict[Query, Worker[None]] = {}
-        self._followed: set[Lookup] = set()
+        self.followed: set[Lookup] = set()
 
     def on_change(self) -> None:
         """Something on screen may be out of date."""
@@ -76,8 +76,8 @@ class Host:
     def follow(self, kind: type[Lookup]) -> Lookup:
         """The lookup, started if it is not running yet."""
         lookup = kind.of(self.cache)
-        if lookup not in self._followed:
-            self._followed.add(lookup)
+        if lookup not in self.followed:
+            self.followed.add(lookup)
             lookup.spawn = lambda work: self._spawn(partial(_call, work), "feeds")
             lookup.nudge()
             self._spawn(lookup.follow, "feeds")

@@ -59,6 +59,7 @@ async def _toggle_reconciler(host: Host, _: object) -> None:
         await host.reconciler.stop()
         host.tell("The reconciler is off.")
         return
+    from kubyl_tui.revisions.rights import to_reconcile
     from reconciler.crds import install_steps
 
     client = host.session.writer()
@@ -68,6 +69,7 @@ async def _toggle_reconciler(host: Host, _: object) -> None:
         "It stands by while another controller runs, and stops when you quit or switch context.",
     ]
     plan = Plan(client, "Turn the reconciler on", await install_steps(client))
+    await host.require(*to_reconcile(plan.steps))
     summary = [Card("The reconciler writes by itself", effect, "warning")]
     if await host.propose(plan, summary, prod_word=host.session.name, done="The reconciler is on."):
         host.reconciler.start(client)

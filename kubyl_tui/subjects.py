@@ -82,8 +82,11 @@ class Subject(Generic[Row]):
         """Why there are no rows, when no read has failed."""
         if not self.installed(cache):
             return self.not_installed
-        error = self.unsaved(cache)
-        return f"Nothing to show: {error}." if error else self.empty
+        if error := self.unsaved(cache):
+            return f"Nothing to show: {error}."
+        if all(cache.source.is_complete(q.resource, cache.namespace) for q in self.queries[:1]):
+            return self.empty
+        return "The dump holds none here, but it may be partial."
 
 
 def subject_named(name: str) -> Subject[Any]:

@@ -2,12 +2,11 @@
 
 from kubyl_kube.cache import Cache
 from kubyl_kube.errors import (
-    ApiError,
-    CredentialError,
     Forbidden,
     KubeError,
     NotInDump,
     is_outage,
+    is_signed_out,
 )
 from kubyl_tui.extensions.extension import Extension
 from kubyl_tui.extensions.in_view import extensions_in
@@ -27,11 +26,6 @@ NO_OLM = "OLM is not installed"
 _NEED_A_PERSON = (Status.FAILED, Status.APPROVAL_REQUIRED, Status.UPGRADE_AVAILABLE)
 _BY_TONE = {"error": Status.FAILED, "busy": Status.INSTALLING, "good": Status.SUCCEEDED}
 _HINDRANCES = {"held:": "Held", "running, but upgrades are blocked:": "Upgrades blocked"}
-
-
-def is_signed_out(error: KubeError | None) -> bool:
-    refused = isinstance(error, ApiError) and error.status == 401
-    return refused or isinstance(error, CredentialError)
 
 
 def standing(cache: Cache, outage: KubeError | None = None) -> tuple[State, str]:
