@@ -93,7 +93,7 @@ class Unpacking:
             stream = _peekable(lzma.LZMAFile(stream))  # noqa: SIM115 (it owns no file)
         elif head.startswith((b"BZh9", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf", b"Rar!")):
             raise BadInput(f"{self.name}: only tar, gzip, xz and zip are read; unpack it first")
-        if stream.peek()[257:262] == b"ustar":
+        if stream.peek()[257:265].startswith((b"ustar\0", b"ustar  \0")):
             return self._tar(stream)
         data = read_within(stream, self.name)
         return self.members.append(Member(self.name, lambda: data))

@@ -17,11 +17,11 @@ _UNDOTTED = {
     "apps": "daemonsets deployments replicasets statefulsets",
     "batch": "cronjobs jobs",
 }
-_API_VERSION = re.compile(r"^(?:- )?apiVersion: (\S+)", re.M)
-_KIND = re.compile(r"^kind: (\S+)", re.M)
-_ITEM_KIND = re.compile(r"^[- ] kind: (\S+)", re.M)
-_METADATA = re.compile(r"^metadata:\r?\n((?: .*\n)*)", re.M)
-_ADDRESS = re.compile(r"^  (name|namespace): ['\"]?([^\s'\"]+)", re.M)
+_API_VERSION = re.compile(r"\n(?:- )?apiVersion: (\S+)")
+_KIND = re.compile(r"\nkind: (\S+)")
+_ITEM_KIND = re.compile(r"\n[- ] kind: (\S+)")
+_METADATA = re.compile(r"\nmetadata:\r?((?:\n .*)*+)")
+_ADDRESS = re.compile(r"""\n  (name|namespace): ['"]?([^\s'"]+)""")
 
 
 class Place(NamedTuple):
@@ -42,7 +42,7 @@ class Place(NamedTuple):
 
     def fits(self, head: bytes) -> bool:
         """False if a file's first lines belie its path, as in a tree that oc did not lay out."""
-        text = head[: head.rfind(b"\n") + 1].decode(errors="replace")
+        text = "\n" + head.rpartition(b"\n")[0].decode(errors="replace")
         if "apiVersion" not in text:
             return True  # It is damaged, and its path is the only clue to what was lost.
         groups = {split_api_version(found)[0] for found in _API_VERSION.findall(text)}
@@ -50,7 +50,7 @@ class Place(NamedTuple):
         address = _ADDRESS.findall("".join(_METADATA.findall(text)))
         return (
             groups == {self.group}
-            and "\n---" not in text
+            and "\n---" not in text[1:]
             and all(self.plural in plurals_of(Resource("", "", "", kind)) for kind in kinds)
             and all(getattr(self, field) in ("", value) for field, value in address)
         )

@@ -22,7 +22,8 @@ UNREADABLE = "left out: it could not be read: so it could not be searched for se
 
 _PRIVATE_KEY = "PRIVATE KEY-----"
 _BASE64 = re.compile(r"[A-Za-z0-9+/]{24,}+=*")
-_HOLDERS = ("Secret", "BundleSecret", "ConfigMap")
+_HOLDERS = ("Secret", "BundleSecret", "SecretList", "ConfigMap")
+_VALUE_FIELDS = ("data", "binaryData", "items")
 _SELECTORS = ("labels", "matchLabels")
 
 
@@ -83,7 +84,7 @@ def _mapping(obj: Json, held: bool = False) -> Json:
             continue
         if key in _SELECTORS or (kind == CRDS.kind and key in ("spec", "status")):
             result[key] = value
-        elif key == "stringData" or (key in ("data", "binaryData") and kind in _HOLDERS) or (key == "items" and kind == "SecretList"):
+        elif key == "stringData" or (key in _VALUE_FIELDS and kind in _HOLDERS):
             result[key] = _hidden(value)
         elif key == "manifest" and kind in _HOLDERS:
             result[key] = _secret_step(value)

@@ -4,9 +4,6 @@ import gzip
 import io
 import json
 import lzma
-import resource
-import subprocess
-import sys
 import tarfile
 import zipfile
 from base64 import b64encode
@@ -20,28 +17,11 @@ from kubyl_kube.errors import BadInput
 from kubyl_kube.kinds import CONFIG_MAPS
 from kubyl_kube.source import PartlyRead
 from tests.dumps.gathers import gather, packed
-from tests.review.invented import bundle, only, waiting
+from tests.files.capped import GZIP_BOMB, MIB, capped, kubyl
+from tests.review.invented import bundle, only, thing, waiting
 
-MEMORY, CPU_SECONDS = 640 * 2**20, 15
-MIB = b" " * 2**20
-GZIP_BOMB = gzip.compress(MIB) * 700
-"""It fits in a ConfigMap or a Secret. Holding it unzipped would pass the memory cap."""
 MANY = [gzip.compress(b"{}"), *[gzip.compress(MIB) * 64] * 11]
 """Each is within a bundle's limit."""
-
-
-def capped(*argv, stdin=subprocess.DEVNULL):
-    def cap():
-        resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
-        resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS))
-
-    argv = [sys.executable, *map(str, argv)]
-    done = subprocess.run(argv, stdin=stdin, capture_output=True, text=True, preexec_fn=cap)
-    return done.returncode, done.stdout + done.stderr
-
-
-def kubyl(*args, **options):
-    return capped("-m", "kubyl_tui", *args, **options)
 
 
 def test_the_cap_leaves_no_room_for_a_bomb():
@@ -148,6 +128,24 @@ def test_a_revision_secret_past_its_limit(tmp_path):
         "manifest_in(json.load(open(sys.argv[1])), {'key': 'a'})"
     )
     assert "unpacks to over 10 MiB" in capped("-c", script, tmp_path / "secret.json")[1]
+
+
+def test_a_helm_release_past_its_limit(tmp_path):
+    data = {"release": b64encode(b64encode(GZIP_BOMB)).decode()}
+    labels = {"owner": "helm", "name": "a", "version": "1", "status": "deployed"}
+    fields = {"type": "helm.sh/release.v1", "data": data, "metadata": {"labels": labels}}
+    secret = thing("v1", "Secret", "sh.helm.release.v1.a.v1", "works", **fields)
+    (tmp_path / "dump.json").write_text(json.dumps(secret))
+    assert "limit of 64 MiB" in kubyl("get", "helm", "--from", tmp_path / "dump.json")[1]
+
+
+def test_a_helm_chart_past_its_limit(tmp_path):
+    (tmp_path / "a.tgz").write_bytes(GZIP_BOMB)
+    script = (
+        "import sys; from kubyl_tui.helm.charts import Chart;"
+        "Chart.of(open(sys.argv[1], 'rb').read(), 'a')"
+    )
+    assert "limit of 100 MiB" in capped("-c", script, tmp_path / "a.tgz")[1]
 
 
 def test_what_is_at_a_limit_is_taken():

@@ -46,6 +46,7 @@ SAME_OBJECT = {
     "padded.yml": f"# saved\n---\n{YAML}---\n".encode(),
     "zipped.yaml.gz": gzip.compress(YAML.encode()),
     "unzipped-by-a-browser.yaml.gz": YAML.encode(),
+    "not-a-tar.yaml": f"{'m':#>257}ustard\n{YAML}".encode(),
     "no-suffix": JSON.encode(),
     "powershell.json": JSON.encode("utf-16"),
     "array.json": f"[{JSON}]".encode("utf-8-sig"),
