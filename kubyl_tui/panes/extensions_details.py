@@ -78,7 +78,7 @@ def _facts(line: Line, support: Support) -> Facts:
     if extension.pinned:
         wanted = f"pinned at {extension.wanted}"
     else:
-        wanted = f"{extension.wanted or 'any'}: it upgrades by itself, with no approval"
+        wanted = f"by itself, with no approval, to {extension.wanted or 'any version'}"
     account, watched = extension.account, extension.watch_namespace
     ignored = " (ignored by this OLM v1)" if account and support.needs_account is False else ""
     return Facts(
@@ -86,7 +86,7 @@ def _facts(line: Line, support: Support) -> Facts:
         [
             ("Package", extension.package),
             ("Bundle", extension.installed.name if extension.installed else "none installed"),
-            ("Version", wanted),
+            ("Updates", wanted),
             ("Channels", ", ".join(extension.channels) or "all"),
             ("Catalog", line.outlook.catalog),
             ("Namespace", extension.namespace),

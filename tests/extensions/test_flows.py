@@ -1,20 +1,26 @@
 """Extensions by key presses under each upstream set of CRDs. The test plays the controller."""
 
 import asyncio
+from datetime import UTC, datetime
 
 import pytest
 
+from kubyl_kube.client import Client
 from kubyl_kube.documents import read_file
 from kubyl_kube.kinds import CRDS, NAMESPACES
-from kubyl_kube.objects import Resource, dig, name_of
+from kubyl_kube.objects import Resource, conditions_of, dig, name_of
 from kubyl_tui.dialogs.editor import EditorScreen
 from kubyl_tui.dialogs.forms import Form
 from kubyl_tui.extensions import kinds
 from kubyl_tui.extensions.extension import Extension
+from kubyl_tui.extensions.subject import SUBJECT
 from kubyl_tui.revisions.revision import EXTENSION_REVISIONS
+from kubyl_tui.sandbox import extension_stand_in
 from kubyl_tui.sandbox.crds import OPEN, crd, new
 from kubyl_tui.sandbox.loader import load_objects
-from reconciler import api
+from kubyl_tui.sandbox.sample_extensions import extension_crds, extension_objects
+from kubyl_tui.session import Session
+from reconciler import api, crds
 from tests.extensions.builders import (
     RESTING,
     as_lines,
@@ -47,19 +53,27 @@ def crds_of(release):
     return crds
 
 
-async def set_up(client, gateway, release):
-    old = [CRDS.ref_to(each) for each in await client.list_all(CRDS)]
-    await asyncio.gather(*map(client.delete, old))
+async def remove_crds(client, fields=""):
+    old = await client.list_all(CRDS, fields=fields)
+    await asyncio.gather(*(client.delete(CRDS.ref_to(each)) for each in old))
 
     async def gone():
-        return not await client.list_all(CRDS)
+        return not await client.list_all(CRDS, fields=fields)
 
     await eventually(gone)
+
+
+async def set_up(client, gateway, release):
+    await remove_crds(client)
     records = real_records("community-v4.20", *PACKAGES)
     gateway.catalogs["community"] = as_lines(records)
     await load_objects(
         client, [*crds_of(release), catalog_object("community", records)], apply=True
     )
+    # The server holds up each create for 2 s under a CRD that it has only just established.
+    served = await client.get(ref := CRDS.ref(str(kinds.CLUSTER_EXTENSIONS)))
+    aged = [c | {"lastTransitionTime": "2026-01-01T00:00:00Z"} for c in conditions_of(served)]
+    await client.patch(ref, {"status": {"conditions": aged}}, status=True)
 
 
 async def asked(client, ref=REF):
@@ -92,7 +106,8 @@ async def fill(pilot, **values):
 
 
 async def agree(pilot, *texts, word=""):
-    await checked(pilot)
+    dialog = await checked(pilot)
+    assert (dialog.word, dialog.passed) == (word, True), screen_text(pilot.app)
     await shows(pilot, *texts)
     await burst(pilot, f"{word}\r" if word else "y")
 
@@ -118,6 +133,11 @@ async def test_life_of_an_extension(client, gateway, release):
     async with app_on_cluster(gateway, tab="extensions").run_test(size=SIZE) as pilot:
         await shows(pilot, "no ClusterExtensions")
         await pilot.press("n")
+        form = await fill(pilot, package="cat-facts-operator")
+        assert form.fields["watch"].hidden == (release != "experimental")
+        if form.fields["watch"].hidden:
+            await pilot.press("enter")
+            await shows(pilot, "Refused", "Does not support AllNamespaces")
         form = await fill(pilot, package=NAME)
         assert (form.values["channels"], form.values["version"]) == ("alpha", "0.24.0")
         assert form.fields["account"].hidden == (release != "v1.6.0")
@@ -146,7 +166,7 @@ async def test_life_of_an_extension(client, gateway, release):
         failure = "Progressing", "True", "Retrying", 'validating upgrade for CRD "x"'
         await report(client, "0.20.0", RESTING[0], failure)
         await shows(pilot, "✗ Upgrade failing", "failed the safety check")
-        await client.delete(CRDS.ref(str(KEPLERS)))
+        await remove_crds(client, f"metadata.name={KEPLERS}")
         await report(client, "0.21.0")
         await shows(pilot, "3 hops to 0.24.0")
 
@@ -196,18 +216,12 @@ async def test_life_of_an_extension(client, gateway, release):
         assert await client.find(REF) is None
 
 
-@pytest.mark.parametrize("release", ["standard", "experimental"])
-async def test_the_form_fits_the_served_crd(client, gateway, release):
-    await set_up(client, gateway, release)
+async def test_edited_yaml_is_checked_again(client, gateway):
+    await set_up(client, gateway, "experimental")
     async with app_on_cluster(gateway, tab="extensions").run_test(size=SIZE) as pilot:
         await shows(pilot, "no ClusterExtensions")
         await pilot.press("n")
         await fill(pilot, package="cat-facts-operator")
-        if release == "standard":
-            await pilot.press("enter")
-            await shows(pilot, "Refused", "Does not support AllNamespaces")
-            assert (await on(pilot, Form)).fields["watch"].hidden
-            return
         await shows(pilot, "Technology Preview")
         await pilot.press("enter")
         editor = await on(pilot, EditorScreen)
@@ -229,3 +243,34 @@ async def test_the_form_fits_the_served_crd(client, gateway, release):
         editor.area.text += "progressDeadlineMinutes: 5\n"
         await pilot.press("ctrl+s")
         await shows(pilot, "dry run failed", "progressDeadlineMinutes")
+
+
+async def test_the_samples_load_and_the_stand_in_follows_a_pin(plane, client):
+    await remove_crds(client)
+    objects = [*extension_crds(), *crds.manifests(), *extension_objects(datetime.now(UTC))]
+    await load_objects(client, objects, apply=True)
+    async with Session.connect(plane.target) as session:
+
+        async def listed():
+            await SUBJECT.load(cache := session.new_cache())
+            rows = [(e.extension.status.word, len(e.outlook.path)) for e in SUBJECT.rows(cache)]
+            return rows == [
+                ("Installed", 2),
+                ("Installed", 0),
+                ("Retrying", 0),
+                ("Upgrade failing", 2),
+            ]
+
+        await eventually(listed)
+    ref, own = kinds.CLUSTER_EXTENSIONS.ref("beacon"), Client.connect(plane.target)
+    playing = asyncio.create_task(extension_stand_in.run(own))
+    await client.patch(ref, {"spec": {"source": {"catalog": {"version": "1.1.1"}}}})
+
+    async def upgraded():
+        return Extension(await client.get(ref)).version == "1.1.1"
+
+    await eventually(upgraded)
+    playing.cancel()
+    await asyncio.wait([playing])
+    await own.close()
+    assert "samples/beacon:1.1.1" in str(await client.get(api.DEPLOYMENTS.ref("beacon")))

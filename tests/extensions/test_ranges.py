@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kubyl_kube.errors import BadInput
+from kubyl_tui.extensions.range_index import RangeIndex
 from kubyl_tui.extensions.ranges import is_pin, skip_range, skip_span, version_range
 from kubyl_tui.extensions.versions import order, parse
 
@@ -83,3 +84,16 @@ def test_any_text_is_a_range_or_is_refused(text):
         assert version_range(text)(parse("1.2.3")) in (True, False)
     except BadInput as error:
         assert repr(text) in str(error)
+
+
+MINORS = st.integers(0, 12)
+
+
+@given(st.lists(st.tuples(MINORS, MINORS, MINORS)), st.lists(MINORS))
+def test_the_index_gives_each_matching_range_once(bounds, minors):
+    left = {f">=1.{low}.0 <1.{high}.0 || 1.{also}.0" for low, high, also in bounds}
+    index, taken = RangeIndex(left), {}
+    for version in (parse(f"1.{minor}.0") for minor in minors):
+        matching = {text for text in left if skip_range(text)(version)}
+        assert sorted(index.take(version, taken)) == sorted(matching)
+        left -= matching

@@ -63,7 +63,7 @@ def _differences(before: Extension, after: Extension) -> Facts:
         "Channels": [", ".join(each.channels) or "all" for each in (before, after)],
     }
     old, new = (each.asking_for("", ()).obj["spec"] for each in (before, after))
-    rest = describe(merge_patch(old, new), old)
+    rest = [("Field", ": ".join(change)) for change in describe(merge_patch(old, new), old)]
     return Facts("", [*((name, f"{a} → {b}") for name, (a, b) in asked.items() if a != b), *rest])
 
 
