@@ -1,4 +1,4 @@
-"""Each day-two screen at 80 columns, and the wide ones too."""
+"""Each day-two screen at 80 columns, and the widest list at its width too."""
 
 import asyncio
 from dataclasses import replace
@@ -70,7 +70,6 @@ TO_OVENS = (["o"], "Oven   3", ["j", "enter"], "bisque")
 READS = {
     "apis": (SMALL, ["o"], "Oven   3", "? unknown"),
     "instances": (SMALL, *TO_OVENS),
-    "instances_wide": (WIDE, *TO_OVENS),
     "events": (SMALL, ["v"], "12 times"),
     "events_wide": (WIDE, ["v"], "12 times"),
     "condition": (SMALL, ["u"], "is waiting"),

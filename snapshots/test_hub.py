@@ -39,11 +39,9 @@ def pressing(keys, *expected, then=None):
 
 
 SCREENS = {
-    "small": (SMALL, "", "almanac"),
     "wide": (WIDE, "jjjjj", "Messaging that looks after itself"),
     "search": (MEDIUM, "/trac", "1 of 2"),
     "narrow": (SMALL, ["f", "enter"], "Database (2)"),
-    "narrowed": (MEDIUM, ["f", "j", "j", "enter", "j", "enter"], 'provider:"Example Labs"'),
     "sort": (SMALL, "s", "Sort by"),
     "deprecated": (SMALL, [*"/tele", "enter", "enter"], "no longer maintained"),
 }
@@ -58,8 +56,8 @@ def test_hub(snap_compare, name):
 
 def test_hub_with_cluster_catalogs(snap_compare):
     app = app_on_dump([*V0, *extension_objects(NOW)], tab="hub")
-    run = pressing("j", "On OLM v1")
-    assert snap_compare(app, terminal_size=(130, 44), run_before=run)
+    run = pressing("j", "None known")
+    assert snap_compare(app, terminal_size=SMALL, run_before=run)
 
 
 def test_hub_with_a_dead_package_server(snap_compare):

@@ -31,7 +31,7 @@ class Holder:
     @property
     def held_version(self) -> str:
         """The version that would start as soon as the hold ended."""
-        waits = self.held and csvs.phase_of(self.successor) == "Pending"
+        waits = self.held and csvs.phase_of(self.successor) in ("", "Pending")
         return csvs.version_of(self.successor) if waits else ""
 
     @property

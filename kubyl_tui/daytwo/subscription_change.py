@@ -124,14 +124,15 @@ def _on_plans(situation: Situation, channel: str, unreviewed: bool) -> Iterator[
             )
     if not (plan := situation.waiting_plan):
         return
-    lines = [_moves(plan)]
+    lines, same_channel = [_moves(plan)], channel == situation.channel
     if unreviewed:
+        moves = "these moves" if same_channel else "the moves that the channels then call for"
         lines.append(
             "OLM does not change a plan that it has made. But its next plan here needs no approval,"
-            " can come at any time, and includes these moves."
+            f" can come at any time, and includes {moves}."
         )
-    if channel != situation.channel:
-        lines.append("It was made for the old channel.")
+    if not same_channel:
+        lines.append("It was made for the old channel, and approving it still installs that.")
     yield Effect(f"Plan {name_of(plan)} still awaits approval", tuple(lines), "warning")
 
 

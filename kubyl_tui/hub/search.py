@@ -38,8 +38,7 @@ def search(offers: Sequence[Offer], text: str) -> list[Offer]:
     if text.startswith("!"):
         matched = set(map(id, found))
         return [offer for offer in offers if id(offer) not in matched]
-    phrase = " ".join(words)
-    return sorted(found, key=lambda offer: _rank(offer, phrase)) if words else found
+    return _ranked(found, " ".join(words)) if words else found
 
 
 def _filters(query: str) -> dict[str, list[_Wanted]]:
@@ -62,13 +61,18 @@ def _having(offers: list[Offer], facet: str, wanted: list[_Wanted]) -> list[Offe
     return [offer for offer in offers if any(map(fits, values(offer)))]
 
 
-def _rank(offer: Offer, phrase: str) -> int:
-    name, title = offer.package.name.lower(), offer.package.title.lower()
-    if phrase in (name, title):
-        return 0
-    if name.startswith(phrase) or title.startswith(phrase):
-        return 1
-    return 2 if phrase in name or phrase in title else 3
+def _ranked(offers: list[Offer], phrase: str) -> list[Offer]:
+    ranks: list[list[Offer]] = [[], [], [], []]
+    exact, prefix, part, other = ranks
+    for offer in offers:
+        name, title = offer.package.name.lower(), offer.package.title.lower()
+        if phrase not in name and phrase not in title:
+            other.append(offer)
+        elif phrase in (name, title):
+            exact.append(offer)
+        else:
+            (prefix if name.startswith(phrase) or title.startswith(phrase) else part).append(offer)
+    return [offer for rank in ranks for offer in rank]
 
 
 def _typable(value: str) -> str:

@@ -1,6 +1,8 @@
 """The OperatorHub tab."""
 
-from functools import partial
+import time
+from collections.abc import Hashable
+from functools import lru_cache, partial
 
 from textual.app import ComposeResult
 
@@ -12,7 +14,8 @@ from kubyl_tui.hub.search import search
 from kubyl_tui.hub.subject import SUBJECT
 from kubyl_tui.panes.hub_details import describe
 from kubyl_tui.panes.pane import Pane, Picture
-from widgets.icon import Icon
+from widgets.details import Block
+from widgets.icon import PAUSE_SECONDS, Icon
 
 
 class _Picture(Picture[Offer]):
@@ -31,6 +34,17 @@ class _Picture(Picture[Offer]):
         self.icon.show((SUBJECT.key(row), row.package.version), row.package.title, fetch)
 
 
+@lru_cache(maxsize=1)
+def _reached_at(key: Hashable) -> float:
+    return time.monotonic()
+
+
+def _details(host: Host, row: Offer) -> list[Block]:
+    """A long description takes several frames to lay out, so it waits until the cursor rests."""
+    reached = _reached_at(SUBJECT.key(row))
+    return describe(row, host.cache.namespace, brief=time.monotonic() - reached < PAUSE_SECONDS)
+
+
 async def _install(host: Host, row: Offer) -> None:
     package = row.package
     if row.origin:
@@ -45,7 +59,7 @@ async def _install(host: Host, row: Offer) -> None:
 
 PANE: Pane[Offer] = Pane(
     SUBJECT,
-    details=lambda host, row: describe(row, host.cache.namespace),
+    details=_details,
     documents=lambda row: [row.manifest()],
     actions=(
         Action("hub.install", "i", "Install", _install, "Install this package", writes=True),

@@ -15,15 +15,19 @@ from widgets.several import several
 
 MOST_LISTED = 40
 MOST_LINES = 300
+OPENING = 1_500
+"""The characters of a description that a brief account has: about a screenful."""
 _FEATURE = "features.operators.openshift.io/"
 
 
 @lru_cache(maxsize=16)
-def describe(offer: Offer, namespace: str) -> list[Block]:
+def describe(offer: Offer, namespace: str, *, brief: bool = False) -> list[Block]:
     """`namespace` is the one that the session is confined to, if any."""
     package, channels = offer.package, offer.channels()
     default = channels.get(package.default_channel) or next(iter(channels.values()), None)
     head = default.head if default else {}
+    about = text_at(head, "spec", "description")
+    cut = brief and len(about) > OPENING
     by = f" · {package.provider}" if package.provider else ""
     return [
         Card(f"{package.title} {package.version}{by}", _present([package.summary])),
@@ -31,8 +35,8 @@ def describe(offer: Offer, namespace: str) -> list[Block]:
         *_deprecations(offer, channels),
         Facts("", [*_essentials(offer, head), *_apis(head)]),
         Facts("Channels", list(_channels(channels, default))),
-        *_prose(text_at(head, "spec", "description")),
-        Facts("More", list(_more(head))),
+        *_prose(about[:OPENING].rpartition("\n")[0] if cut else about),
+        Card("…", tone="muted") if cut else Facts("More", list(_more(head))),
     ]
 
 

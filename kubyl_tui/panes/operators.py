@@ -1,7 +1,7 @@
 """The Operators tab."""
 
 from kubyl_kube.objects import Json, annotations_of, dig, mappings_at, name_of, text_at
-from kubyl_tui.host import Host
+from kubyl_tui.actions import Action, Host, lazily
 from kubyl_tui.operators import plans, queries
 from kubyl_tui.operators.csvs import api_entries, phase_of
 from kubyl_tui.operators.join import Operator
@@ -78,5 +78,16 @@ PANE: Pane[Operator] = Pane(
         *upgrade_actions(lambda op: op.plan, package_of=lambda op: op.package),
         why_action(lambda op: [*objects_of(op), op.plan]),
         *operator_actions(lambda op: op),
+    ),
+    tab_actions=(
+        Action(
+            "leftovers",
+            "C",
+            "Clean up",
+            lazily("uninstall", "remove_remains"),
+            "Delete the empty CRDs that uninstalled operators left",
+            writes=True,
+            in_footer=False,
+        ),
     ),
 )

@@ -1,5 +1,7 @@
 import pytest
 
+from tests.support.brisk import brisk_keys as brisk_keys
+
 
 @pytest.fixture(autouse=True)
 def private_cache(programs, tmp_path, monkeypatch):

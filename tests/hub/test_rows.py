@@ -21,7 +21,7 @@ from kubyl_tui.sandbox.sample_extensions import extension_objects
 from kubyl_tui.sandbox.samples import sample_objects
 from tests.hub.package_server import recorded
 from tests.hub.support import manifest, names, read, rows_of, source
-from tests.support.screens import NOW
+from tests.support.screens import NOW, app_on_dump, shows
 from widgets.details import Card
 
 SAMPLES = [obj for obj in sample_objects(NOW) if "olm.operatorframework" not in obj["apiVersion"]]
@@ -145,6 +145,14 @@ def test_the_large_recording_shrinks_and_can_all_be_described():
     assert sum(len(row.package.packed) for row in rows) < 3_348_890 / 2
     assert all(describe(row, "")[0].title.startswith(row.package.title) for row in rows)
     assert names(search(rows, "strimzi"))[0] == "strimzi-kafka-operator"
+
+
+async def test_a_long_description_is_whole_once_the_cursor_rests():
+    item = manifest("a")
+    item["status"]["channels"][0]["currentCSVDesc"]["description"] = "Word.\n" * 300 + "\nThe end."
+    assert "The end." not in str(describe(offer(item), "", brief=True))
+    async with app_on_dump([item], tab="hub").run_test(size=(140, 70)) as pilot:
+        await shows(pilot, "The end.")
 
 
 def test_a_display_name_can_deprecate():

@@ -1,0 +1,1 @@
+from tests.support.brisk import brisk_keys as brisk_keys
