@@ -69,7 +69,7 @@ def _scene(cache: Cache, answers: dict[Question, Answer]) -> Scene:
     }
     live = isinstance(source, Client)
     now = cache.now() if live else source.taken_at
-    skipped = getattr(source, "skipped", [])
+    skipped = source.skipped
     return Scene(
         cache.namespace, now, live, operators(cache), listed, is_complete, skipped, answers
     )

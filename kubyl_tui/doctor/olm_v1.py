@@ -75,6 +75,8 @@ def _unsettled(scene: Scene, extension: Extension) -> Finding:
     culprit, doing, since = identity(extension.obj), extension.status.word, _since(extension)
     if extension.status.tone == "unknown":
         level, check, state = Level.UNCHECKED, "extension-unknown", "is in an unknown state"
+    elif extension.status.tone == "warning":
+        level, check, state = Level.WARNING, "extension-failed", f"is {doing}"
     elif scene.older_than(since, PATIENCE_SECONDS):
         level, check, state = Level.WARNING, "stalled", f"has been {doing}{scene.lasting(since)}"
     else:

@@ -8,6 +8,7 @@ from kubyl_tui.extensions.kinds import CLUSTER_EXTENSIONS
 from kubyl_tui.extensions.subject import SUBJECT, Line
 from kubyl_tui.panes.extensions_details import describe
 from kubyl_tui.panes.pane import Pane
+from kubyl_tui.panes.why import why_action
 
 
 def _write(
@@ -76,6 +77,7 @@ PANE: Pane[Line] = Pane(
             verb="delete",
             in_footer=False,
         ),
+        why_action(lambda line: [line.extension.obj]),
     ),
     tab_actions=(
         Action(

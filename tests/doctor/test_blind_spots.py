@@ -64,6 +64,13 @@ async def test_a_damaged_file_is_told_once():
     assert [each.subject for each in report.findings] == ["Dump"] and report.operators == 1
 
 
+async def test_an_installed_extension_whose_probes_fail_is_a_warning():
+    down = said("Available", "Deployment kiln is not available") | {"status": "False"}
+    ailing = extension("kiln", said("Installed"), said("Progressing", reason="RollingOut"), down)
+    (finding,) = (await report_on(Failing([*HEALTHY, ailing], NotServed("no")))).findings
+    assert (finding.level, finding.check) == ("warning", "extension-failed")
+
+
 async def test_a_cluster_with_only_olm_v1_is_examined():
     v0 = [getattr(kinds, name) for name in dir(kinds) if name.isupper() and name != "GROUP"]
     fine = extension("kiln", said("Installed"), said("Progressing", reason="Succeeded"))
