@@ -48,6 +48,11 @@ async def opened(pilot, dialog):
     pilot.app.host.start(partial(dialog, pilot.app.host))
 
 
+async def showing(pilot, text):
+    await shows(pilot, text)
+    pilot.app.screen.refresh()  # Reading a dialog may have cached it without what lies behind.
+
+
 FORMS = {
     "defaults": ({}, "Creates: Namespace"),
     "older_version": (OLDER, "The preview has"),
@@ -65,7 +70,7 @@ def test_form(snap_compare, values, text):
             pilot, lambda host: ask(host, form.title, form.fields, {}, None, notes=form.notes)
         )
         await fill(pilot, **values, channel="stable")
-        await shows(pilot, text)
+        await showing(pilot, text)
 
     assert snap_compare(app_on(), terminal_size=NARROW, run_before=run)
 
@@ -107,7 +112,7 @@ def test_following(snap_compare, package, values, text):
         if "approval" in values:
             screen.doubts = departures(found.wish, operator_in(objects, package).plan)
         await opened(pilot, lambda host: host.show(screen))
-        await shows(pilot, text[1:])
+        await showing(pilot, text[1:])
 
     assert snap_compare(app, terminal_size=NARROW, run_before=run)
 
@@ -116,7 +121,7 @@ def test_uninstall_choice(snap_compare):
     async def run(pilot):
         labels = list(uninstall.choices(await footprint_in(samples(), "granary")).values())
         await opened(pilot, lambda host: choose(host, "Uninstall granary", labels))
-        await shows(pilot, "its 2 instances")
+        await showing(pilot, "its 2 instances")
 
     assert snap_compare(app_on(), terminal_size=NARROW, run_before=run)
 
