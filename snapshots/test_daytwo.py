@@ -68,7 +68,7 @@ def steps(*script):
 
 TO_OVENS = (["o"], "Oven   3", ["j", "enter"], "bisque")
 READS = {
-    "apis": (SMALL, ["o"], "Oven   3", "? unknown"),
+    "apis": (SMALL, ["o"], "3 in the dump", "? unknown"),
     "instances": (SMALL, *TO_OVENS),
     "events": (SMALL, ["v"], "12 times"),
     "events_wide": (WIDE, ["v"], "12 times"),

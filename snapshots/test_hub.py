@@ -77,7 +77,7 @@ def removal(row):
 
 
 CATALOG_SCREENS = {
-    "cluster_catalog": ("j", "Selected by", None),
+    "cluster_catalog": ("j", "and maybe more", None),
     "new_source": (
         "",
         "Pull secrets",

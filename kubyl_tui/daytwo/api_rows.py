@@ -16,14 +16,14 @@ from kubyl_tui.subjects import Column, Lookup, Subject, Tone
 @dataclass(frozen=True)
 class Count:
     number: int | None = None
-    namespace: str = ""
-    """The only one that was counted, if not all were."""
+    scope: str = ""
+    """Where it was counted, if there may be more elsewhere."""
     error: str = ""
 
     def __str__(self) -> str:
         if self.number is None:
             return "unknown" if self.error else "counting"
-        return f"{self.number:,} in {self.namespace}" if self.namespace else f"{self.number:,}"
+        return f"{self.number:,} in {self.scope}" if self.scope else f"{self.number:,}"
 
     @property
     def tone(self) -> Tone:
@@ -72,7 +72,8 @@ class InstanceCounts(Lookup):
         await feed.load()
         if feed.error:
             return Count(error=str(feed.error))
-        return Count(len(feed.objects), feed.namespace)
+        whole = source.is_complete(resource, feed.namespace)
+        return Count(len(feed.objects), feed.namespace if whole else "the dump")
 
 
 def apis_subject(op: Operator) -> Subject[ApiRow]:

@@ -14,6 +14,7 @@ from kubyl_tui.hub.package import capability_rank
 from kubyl_tui.hub.packages import Packages
 from kubyl_tui.operators import queries
 from kubyl_tui.operators.catalog_health import source_health
+from kubyl_tui.operators.kinds import SUBSCRIPTIONS
 from kubyl_tui.subjects import Column, Lookup, Subject, age, failures
 
 
@@ -85,6 +86,8 @@ class _Hub(Subject[Offer]):
             notes.insert(0, f"Fetched {ago} ago; R fetches again.")
         if known.listing and cache.namespace:
             notes.append(f"Status leaves out Subscriptions outside namespace {cache.namespace}.")
+        if known.listing and not cache.source.is_complete(SUBSCRIPTIONS, cache.namespace):
+            notes.append("The dump may be partial, so more may be installed than Status says.")
         for obj in cache.objects(queries.CATALOG_SOURCES) if known.listing else ():
             # The package server drops a failing catalog's packages without a word.
             status, tone, _ = source_health(obj)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from kubyl_kube.objects import dig, key_of, name_of, text_at
 from kubyl_tui.actions import Action, Host, Permission, lazily
 from kubyl_tui.operators.catalog_rows import SUBJECT, Catalog
-from kubyl_tui.operators.catalog_use import resource_of
+from kubyl_tui.operators.catalog_use import resource_of, users_of
 from kubyl_tui.panes.pane import Pane
 from kubyl_tui.panes.why import why_action
 from kubyl_tui.subjects import age_text
@@ -18,6 +18,8 @@ MOST_NAMED = 100
 def _users(host: Host, row: Catalog) -> str:
     confined = "" if row.is_v1 else host.cache.namespace
     doubt = row.why_more_users or (confined and f"only namespace {confined} is read")
+    if not host.cache.source.is_complete(users_of(row.obj).resource):
+        doubt = doubt or "the dump may be partial"
     users = several(row.users, MOST_NAMED)
     if not doubt:
         return users or "nothing"

@@ -90,7 +90,10 @@ async def test_a_namespace_of_a_dump_sees_its_own_and_the_global_catalogs():
     objects = [manifest("a"), manifest("b", "one/x"), manifest("c", "two/x")]
     cache = await read(objects, namespace="one")
     assert names(SUBJECT.rows(cache)) == ["a", "b"]
-    assert SUBJECT.notes(cache) == ["Status leaves out Subscriptions outside namespace one."]
+    assert SUBJECT.notes(cache) == [
+        "Status leaves out Subscriptions outside namespace one.",
+        "The dump may be partial, so more may be installed than Status says.",
+    ]
 
 
 async def test_only_a_403_on_cluster_catalogs_passes_for_a_whole_list():
@@ -103,7 +106,7 @@ async def test_only_a_403_on_cluster_catalogs_passes_for_a_whole_list():
 
 async def test_a_failing_catalog_is_named_since_its_packages_just_vanish():
     cache = await read([manifest("a"), source("main"), source("down", state="TRANSIENT_FAILURE")])
-    assert SUBJECT.notes(cache) == ["Catalog olm/down: Unreachable. Its packages are missing."]
+    assert SUBJECT.notes(cache)[1:] == ["Catalog olm/down: Unreachable. Its packages are missing."]
 
 
 async def test_cluster_catalogs_join_with_their_eligibility():

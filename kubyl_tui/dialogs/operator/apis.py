@@ -24,7 +24,7 @@ def _details(host: Host, row: ApiRow) -> list[Block]:
         ("Kind", api.kind),
         ("Group", api.group),
         ("Versions", ", ".join(api.versions)),
-        ("Counted in", f"namespace {count.namespace} only" if count.namespace else ""),
+        ("Counted in", count.scope and f"{count.scope} only"),
         ("About", text_at(api.described, "description")),
     ]
     return [*cards, Facts(text_at(api.described, "displayName") or api.kind, facts)]
