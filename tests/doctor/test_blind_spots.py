@@ -59,7 +59,7 @@ async def test_an_outage_is_not_taken_for_a_lack_of_rights():
 
 async def test_a_damaged_file_is_told_once():
     dump = Failing(HEALTHY, PartlyRead("a.yaml is damaged", HEALTHY[2:3]), kinds.SUBSCRIPTIONS)
-    dump.skipped.append("a.yaml: bad YAML")
+    dump.skipped = ["a.yaml: bad YAML"]
     report = await report_on(dump)
     assert [each.subject for each in report.findings] == ["Dump"] and report.operators == 1
 

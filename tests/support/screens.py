@@ -4,6 +4,7 @@ import asyncio
 from datetime import UTC, datetime
 
 from textual import events
+from textual._context import visible_screen_stack
 
 from kubyl_kube.dump import Dump
 from kubyl_tui.app import KubylApp
@@ -29,6 +30,7 @@ def app_on_cluster(plane, *, tab="operators", **session):
 
 def screen_text(app):
     """What is on the screen now."""
+    visible_screen_stack.set(app._background_screens)  # Or a dialog would keep a blank backdrop.
     return "\n".join(strip.text for strip in app.screen._compositor.render_strips())
 
 
