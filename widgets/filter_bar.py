@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from textual.geometry import Size
+from textual.reactive import Reactive
 from textual.widgets import Input
 
 
@@ -16,6 +18,9 @@ def matching(query: str, texts: Sequence[str]) -> list[int]:
 
 class FilterBar(Input):
     DEFAULT_CSS = "FilterBar { display: none; padding: 0 1; }"
+    # Its width is fixed, so a longer text need not lay the screen out again.
+    virtual_size = Reactive(Size(0, 0), layout=False)
 
     def __init__(self) -> None:
         super().__init__(placeholder="filter; ! inverts", compact=True, select_on_focus=False)
+        self.cursor_blink = False

@@ -50,6 +50,15 @@ class SparingView(ScrollView):
             self.clear_cached_dimensions()
             self.refresh(layout=True)
 
+    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
+        # The scroll bar is costly to draw, and shows nothing finer than an eighth of a cell.
+        step = max(1, self.virtual_size.height // max(1, 8 * self.size.height))
+        at_end = new_value == self.max_scroll_y
+        if self.show_vertical_scrollbar:
+            self.vertical_scrollbar.position = new_value if at_end else new_value // step * step
+        if round(old_value) != round(new_value):
+            self.refresh(self.size.region)
+
     def forget_lines(self) -> None:
         self._strips.clear()
 

@@ -51,14 +51,15 @@ class PaneView(Vertical, Generic[Row]):
     DEFAULT_CSS = """
     PaneView {
         visibility: hidden;
-        & > Blocks, FilterBar, Table, #about { visibility: visible; }
+        & > Blocks, FilterBar, Table, #about > * { visibility: visible; }
         & > Blocks { margin: 0 1 1 1; max-height: 14; }
         Table { height: auto; min-height: 30%; max-height: 60%; }
         #about { height: 1fr; padding-left: 1; }
         Details { width: 1fr; height: 100%; }
         &.-wide > Container { layout: horizontal; }
         &.-wide Table { width: 2fr; height: 100%; max-height: 100%; }
-        &.-wide #about { width: 1fr; height: 100%; border-left: solid $foreground 20%; }
+        &.-wide Table { border-right: solid $foreground 20%; }
+        &.-wide #about { width: 1fr; height: 100%; }
         &.-enlarged Table { display: none; }
     }
     """
