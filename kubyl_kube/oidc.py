@@ -22,7 +22,7 @@ REFRESH_SECONDS = 30
 async def id_token(library: Any, context: Context) -> str:
     config = dig(context.user, "auth-provider", "config", default={})
     token = text_at(config, "id-token")
-    if token and _expiry(token) > datetime.now(UTC) + EXPIRY_MARGIN:
+    if token and expiry(token) > datetime.now(UTC) + EXPIRY_MARGIN:
         return token
     if not config.get("refresh-token"):
         raise ValueError("its OIDC token has expired and there is no refresh token; log in again")
@@ -34,7 +34,7 @@ async def id_token(library: Any, context: Context) -> str:
     return str(answer["id_token"])
 
 
-def _expiry(token: str) -> datetime:
+def expiry(token: str) -> datetime:
     claims = json.loads(urlsafe_b64decode(token.split(".")[1] + "=="))
     return datetime.fromtimestamp(claims.get("exp", 0), UTC)
 

@@ -21,6 +21,7 @@ from kubyl_tui.host import Host
 from kubyl_tui.sandbox.sample_charts import CHARTS
 from kubyl_tui.sandbox.sample_releases import release_json, release_objects
 from kubyl_tui.session import Session
+from tests.support.brisk import brisk_keys as brisk_keys
 from tests.support.screens import NOW, app_on_dump, checked, loaded, select, shows
 
 WIDE, NARROW = (120, 36), (80, 24)
@@ -52,11 +53,9 @@ def steps(row, *keys_and_texts):
 
 DIFF = ("d", "changes ·")
 READING = {
-    "tab": (WIDE, steps(SHOP)),
     "tab_stuck": (NARROW, steps("mailroom")),
     "tab_failed": ((200, 60), steps("failed")),
     "values": (NARROW, steps(SHOP, ("v", "(hidden)"))),
-    "values_revealed": (NARROW, steps(SHOP, ("V", "(hidden)"), ("v", "open-sesame"))),
     "manifest": (WIDE, steps(SHOP, ("m", "(hidden)"))),
     "notes": (NARROW, steps(SHOP, ("n", "Reach it"))),
     "history": (NARROW, steps(SHOP, ("h", "Install complete"))),
@@ -151,7 +150,7 @@ async def preview_of(host, line, title, new):
     source, namespace = host.session.source, line.release.address.namespace
     old = await line.revision.read(source)
     sides = [Manifest.of(side.manifest, namespace) for side in (old, new)]
-    losses, _ = await consequences.removals(source, *sides, namespace, lambda member: False)
+    losses, _ = await consequences.removals(source, *sides, namespace)
     findings = list(cautions.about_values(old, new)) if new.json else []
     findings += await crds.if_applied(source, await crds.crd_pairs(source, sides[1].crds))
     name, plan = line.release.address.name, Plan(None, title, ())

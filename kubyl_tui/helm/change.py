@@ -10,7 +10,7 @@ from kubyl_tui.helm import crds
 from kubyl_tui.helm.cautions import DROPS_VALUES
 from kubyl_tui.helm.comparison import Comparison, compare
 from kubyl_tui.helm.connection import Connection
-from kubyl_tui.helm.consequences import kept_by_uninstall, kept_by_upgrade, refusals, removals
+from kubyl_tui.helm.consequences import refusals, removals
 from kubyl_tui.helm.drift import drift_findings
 from kubyl_tui.helm.manifest import Manifest
 from kubyl_tui.helm.operations import Options, RunHelm
@@ -66,10 +66,9 @@ class Change:
         )
         secrets = [*credentials_in([self.old.values, self.new.values])]
         secrets += [*old.secrets(), *new.secrets()]
-        is_kept = kept_by_uninstall if ending else kept_by_upgrade
         comparison, (losses, staying), refused, drift, about_crds, members = await asyncio.gather(
             asyncio.to_thread(compare, self.old, self.new, namespace, old, new),
-            removals(client, old, new, namespace, is_kept),
+            removals(client, old, new, namespace, uninstalling=ending),
             refusals(client, old, new, namespace, secrets),
             drift_findings(client, old, new, namespace),
             self._crd_findings(new),
@@ -78,8 +77,9 @@ class Change:
         step = RunHelm(
             self.connection,
             [*self.arguments, *self.options.flags(self.connection.helm)],
+            self.options.most_seconds(len(self.old.hooks) + len(self.new.hooks)),
             self.newest,
-            self.rehearsed,
+            self.rehearsed and not refused,
             self.values,
             secrets,
             members,

@@ -59,7 +59,7 @@ class Chart:
 
     def crds(self, rendered: Payload | None = None) -> Manifest:
         """Those under `crds/`, less those of the subcharts that `rendered` has turned off."""
-        off = self._turned_off(rendered) if rendered else ()
+        off = self._turned_off(rendered) if rendered and "chart" in rendered.json else ()
         text = "".join(
             f"\n---\n# Source: {path}\n{content.decode('utf-8-sig', 'replace')}"
             for path, content in self.files.items()

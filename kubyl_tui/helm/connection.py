@@ -1,5 +1,6 @@
 """Points helm at exactly the session's cluster and identity, whatever the kubeconfig says now."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -7,9 +8,12 @@ from typing import Any
 from kubyl_kube.client import Client
 from kubyl_kube.documents import to_yaml
 from kubyl_kube.kubeconfig import Context, Target
-from kubyl_kube.objects import Json, dig, text_at
+from kubyl_kube.objects import Json, text_at
+from kubyl_tui.helm import login
 from kubyl_tui.helm.program import File, Helm
 from kubyl_tui.helm.storage import Address
+
+_BEATEN_BY_OIDC = ("auth-provider", "token", "tokenFile", "username", "password")
 
 
 def kubeconfig_of(context: Context, target: Target) -> Json:
@@ -19,22 +23,26 @@ def kubeconfig_of(context: Context, target: Target) -> Json:
         user["as"] = target.as_user
     if target.as_groups:
         user["as-groups"] = list(target.as_groups)
-    provider = dig(user, "auth-provider", "config")
-    # helm would spend the refresh token, and save its successor in a file about to be removed.
-    if token := text_at(provider, "id-token") or text_at(provider, "access-token"):
-        del user["auth-provider"]
-        user["token"] = token
+    if text_at(user, "auth-provider", "name") == "oidc":
+        user = {key: value for key, value in user.items() if key not in _BEATEN_BY_OIDC}
+        file = str(target.kubeconfig or "")
+        arguments = ["-P", "-m", login.__name__, file, context.name, context.server]
+        user["exec"] = {"apiVersion": login.API_VERSION, "command": sys.executable}
+        user["exec"]["args"] = arguments
     if "token" in user or "tokenFile" in user:
         user.pop("exec", None)
     elif "exec" in user:
         # helm runs the plugin itself, so that a long wait can outlast a token. It has no terminal.
         user["exec"] = user["exec"] | {"interactiveMode": "Never"}
+    cluster = dict(context.cluster)
+    if proxy := text_at(cluster, "proxy-url"):  # Go's socks5 is what others call socks5h.
+        cluster["proxy-url"] = proxy.replace("socks5h://", "socks5://", 1)
     return {
         "apiVersion": "v1",
         "kind": "Config",
         "current-context": context.name,
         "contexts": [{"name": context.name, "context": {"cluster": "it", "user": "it"}}],
-        "clusters": [{"name": "it", "cluster": context.cluster}],
+        "clusters": [{"name": "it", "cluster": cluster}],
         "users": [{"name": "it", "user": user}],
     }
 

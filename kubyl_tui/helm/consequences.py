@@ -1,6 +1,6 @@
 """What moving a release from one manifest to another deletes, and what the server says to it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from kubyl_kube.client import Client
 from kubyl_kube.errors import ApiError, KubeError, NotFound, NotServed
@@ -8,16 +8,14 @@ from kubyl_kube.objects import Json, dig, namespace_of
 from kubyl_kube.source import Source
 from kubyl_kube.steps import several_at_once
 from kubyl_tui.helm.cautions import remark
-from kubyl_tui.helm.manifest import CRD, Manifest, annotation
-from kubyl_tui.helm.resources import Member, address_in, read_members
+from kubyl_tui.helm.manifest import CRD, POLICY, Manifest, annotation
+from kubyl_tui.helm.resources import address_in, read_members
 from kubyl_tui.helm.values import withheld
 from kubyl_tui.review.findings import Finding, Level
 from kubyl_tui.revisions.contents import Identity
 from kubyl_tui.revisions.losses import REACH, Loss, Losses, instances_now
 from reconciler.content import Declared
 from reconciler.refusals import safe_text
-
-_POLICY = "helm.sh/resource-policy"
 
 
 class Erasure(Loss):
@@ -28,18 +26,8 @@ class Erasure(Loss):
         return True
 
 
-def kept_by_upgrade(member: Member) -> bool:
-    """An upgrade or rollback asks the live object."""
-    return isinstance(member.live, dict) and annotation(member.live, _POLICY) == "keep"
-
-
-def kept_by_uninstall(member: Member) -> bool:
-    """An uninstall asks the stored manifest, so annotating the live object does not save it."""
-    return annotation(member.manifest, _POLICY).strip().lower() == "keep"
-
-
 async def removals(
-    source: Source, old: Manifest, new: Manifest, namespace: str, is_kept: Callable[[Member], bool]
+    source: Source, old: Manifest, new: Manifest, namespace: str, *, uninstalling: bool = False
 ) -> tuple[Losses, list[Finding]]:
     """What goes, and what leaves the release but stays in the cluster."""
     losses = Losses(unknown=old.unreadable + new.unreadable)
@@ -54,8 +42,9 @@ async def removals(
         cluster_wide = isinstance(live, dict) and not namespace_of(live)
         if live is None or (cluster_wide and identity._replace(namespace="") in unscoped):
             continue
-        if is_kept(member):
-            staying.append(remark(Level.INFO, "kept", identity, f"It stays: {_POLICY} is keep."))
+        # An uninstall asks the stored manifest, so annotating the live object does not save it.
+        if (identity in old.kept) if uninstalling else (annotation(live, POLICY) == "keep"):
+            staying.append(remark(Level.INFO, "kept", identity, f"It stays: {POLICY} is keep."))
             continue
         reach = REACH.get(identity[:2], "")
         if isinstance(live, KubeError):

@@ -41,7 +41,7 @@ async def crd_pairs(source: Source, crds: Mapping[str, Json]) -> list[CrdPair]:
     return await several_at_once(crds, pair)
 
 
-async def shipped_by(source: Source, chart: Chart, rendered: Payload | None) -> list[CrdPair]:
+async def shipped_by(source: Source, chart: Chart, rendered: Payload) -> list[CrdPair]:
     found = await asyncio.to_thread(chart.crds, rendered)
     unread = [CrdPair("crds/", None, Unread(fault)) for fault in found.unreadable]
     return [*unread, *await crd_pairs(source, found.crds)]

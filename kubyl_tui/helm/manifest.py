@@ -13,6 +13,7 @@ from kubyl_tui.revisions.masking import decoded, is_secret, masked
 from reconciler.ownership import with_data_encoded
 
 CRD = ("apiextensions.k8s.io", "CustomResourceDefinition")
+POLICY = "helm.sh/resource-policy"
 _SEPARATOR = re.compile(r"^---[ \t]*", re.MULTILINE)
 _SOURCE = re.compile(r"^# Source: (.*)", re.MULTILINE)
 
@@ -24,6 +25,8 @@ class Manifest:
     sources: dict[Identity, str] = field(default_factory=dict)
     """The template that each came from."""
     unreadable: list[str] = field(default_factory=list)
+    kept: set[Identity] = field(default_factory=set)
+    """Those that an uninstall spares. It asks whole documents, not the items of a List."""
 
     @classmethod
     def of(cls, text: str, namespace: str) -> "Manifest":
@@ -38,6 +41,7 @@ class Manifest:
                 # The parser's message can quote the text, which may be a Secret's.
                 manifest.unreadable.append(f"{name} is not valid YAML")
                 continue
+            spared = any(annotation(each, POLICY).strip().lower() == "keep" for each in documents)
             for obj in unpack_lists(documents):
                 if missing := missing_identity(obj):
                     manifest.unreadable.extend([f"{name} has no {missing[0]}"] if obj else [])
@@ -46,6 +50,7 @@ class Manifest:
                 if identity.namespace == namespace or identity[:2] == CRD:
                     identity = identity._replace(namespace="")
                 manifest.objects[identity], manifest.sources[identity] = obj, source
+                manifest.kept.update([identity] * spared)
         return manifest
 
     @property
@@ -70,5 +75,5 @@ class Manifest:
                 yield from credentials_in([form.get("data"), form.get("stringData")], True)
 
 
-def annotation(obj: Json, name: str) -> str:
+def annotation(obj: object, name: str) -> str:
     return text_at(obj, "metadata", "annotations", name)

@@ -10,12 +10,14 @@ from typing import ClassVar
 
 from kubyl_kube.changes import PartlyDone, Progress, Seen, Step
 from kubyl_kube.client import Client
-from kubyl_kube.errors import BadInput, Changed, Outdated, Unreachable
+from kubyl_kube.errors import BadInput, Changed, Outdated
 from kubyl_tui.helm.connection import Connection
 from kubyl_tui.helm.program import File, Helm, HelmError
 from kubyl_tui.helm.storage import Revision, read_release
 
 LONGEST_NAME = 53
+SLACK_SECONDS = 15 * 60
+"""For rendering and applying, which helm's own timeout does not cover."""
 _GOES_ON = "helm finishes even if you stop waiting, or quit."
 _LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 _DURATION = re.compile("(?=.*[1-9])([0-9]{1,6}[hms])+")
@@ -41,6 +43,12 @@ class Options:
             raise BadInput(
                 f"The timeout {self.timeout!r} needs a number and a unit, as in 5m or 90s."
             )
+
+    def most_seconds(self, hooks: int) -> int:
+        """Past this, helm hangs. Each hook and the wait get the timeout, and again when undone."""
+        parts = re.findall("([0-9]+)([hms])", self.timeout)
+        timeout = sum(int(number) * {"h": 3600, "m": 60, "s": 1}[unit] for number, unit in parts)
+        return min(2 * (hooks + 1) * timeout + SLACK_SECONDS, 2**31 - 1)
 
     def flags(self, helm: Helm) -> list[str]:
         undo = "--atomic" if helm.major == 3 else "--rollback-on-failure"
@@ -70,12 +78,18 @@ class Unfinished(PartlyDone, Changed):
     """helm ran and did not succeed, or has not yet. Another try needs a new preview."""
 
 
+class StillRunning(Unfinished):
+    def __init__(self) -> None:
+        super().__init__("helm goes on in the background. The release's row will show the outcome.")
+
+
 @dataclass(frozen=True)
 class RunHelm(Step):
-    """Once started, helm always finishes: it marks no rollback or uninstall that is interrupted."""
+    """Once started, helm is left to finish: it marks no interrupted rollback or uninstall."""
 
     connection: Connection
     arguments: Sequence[str | File]
+    most_seconds: int
     newest: Revision | None
     """As the preview saw it; None for a release that did not exist."""
     rehearsed: bool = False
@@ -108,7 +122,10 @@ class RunHelm(Step):
         client.transport.refuse_if_read_only()
         helm = asyncio.create_task(
             self.connection.run(
-                self.arguments, stdin=self.values, secrets=self.secrets, must_finish=True
+                self.arguments,
+                stdin=self.values,
+                secrets=self.secrets,
+                writes_for=self.most_seconds,
             )
         )
         stop = asyncio.create_task(progress.stop_asked.wait())
@@ -119,8 +136,7 @@ class RunHelm(Step):
                 progress.report(f"{seconds:.0f} s so far. {_GOES_ON}")
                 await asyncio.wait([helm, stop], timeout=1, return_when=asyncio.FIRST_COMPLETED)
             if not helm.done():
-                left = "helm goes on in the background, and the release's row will show the outcome"
-                raise Unfinished(left) from Unreachable()
+                raise StillRunning
             helm.result()
         except HelmError as error:
             raise Unfinished(str(error)) from None

@@ -57,8 +57,10 @@ class Payload:
     @property
     def summary(self) -> Summary:
         chart, info = dig(self.json, "chart", "metadata"), self.json.get("info")
-        # A failure's description quotes whatever the server refused.
-        description = withheld(text_at(info, "description"), credentials_in(self.values))
+        description = text_at(info, "description")
+        # A failure's description quotes whatever the server refused, which may be a whole Secret.
+        secrets = self.secrets() if "failed" in description else credentials_in(self.values)
+        description = withheld(description, secrets)
         updated = parse_time(dig(info, "last_deployed"))  # Go writes "never" as the year 1.
         return Summary(
             text_at(chart, "name"),
@@ -73,6 +75,13 @@ class Payload:
     def values(self) -> Json:
         """Those that the user gave."""
         return mapping(self.json.get("config"))
+
+    def secrets(self) -> list[str]:
+        """The credentials among its values, and the data of its Secrets."""
+        from kubyl_tui.helm.manifest import Manifest  # Most lists never need a YAML parser.
+
+        manifest = Manifest.of(self.manifest + self.hooks_manifest, "")
+        return [*credentials_in(self.values), *manifest.secrets()]
 
     @property
     def defaults(self) -> Json:

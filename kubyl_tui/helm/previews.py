@@ -5,22 +5,18 @@ from contextlib import suppress
 
 from kubyl_kube.errors import BadInput, Changed, Forbidden
 from kubyl_kube.kinds import NAMESPACES
-from kubyl_tui.helm import cautions, crds, rendering
+from kubyl_tui.helm import cautions, crds
 from kubyl_tui.helm.cautions import remark
 from kubyl_tui.helm.change import Change, Preview
 from kubyl_tui.helm.charts import Chart
 from kubyl_tui.helm.connection import Connection
 from kubyl_tui.helm.operations import Options, check_names
 from kubyl_tui.helm.payload import Payload
-from kubyl_tui.helm.program import File, HelmError, positional
+from kubyl_tui.helm.program import File, positional
+from kubyl_tui.helm.rendering import render
 from kubyl_tui.helm.storage import DRIVERS, Release, read_release
 from kubyl_tui.helm.values import values_text
 from kubyl_tui.review.findings import Level
-
-_OFFLINE = (
-    "It uses kinds that its own crds/ will add, so it was rendered without the cluster: lookups,"
-    " API checks and clashes with existing objects are not covered."
-)
 
 
 async def check_name_is_free(connection: Connection) -> None:
@@ -50,14 +46,10 @@ async def install(connection: Connection, chart: Chart, values: str, options: Op
         if not await client.find(ref := NAMESPACES.ref(address.namespace)):
             arguments.append("--create-namespace")
             findings.append(remark(Level.INFO, "namespace-made", ref, "It will be made."))
-    try:
-        new, rehearsed = await rendering.dry_run(connection, arguments, values), True
-    except HelmError as error:
-        if options.skip_crds or not (rendering.lacks_kinds(error) and chart.crds().objects):
-            raise
-        new, rehearsed = await rendering.template(connection, chart, values), False
-        findings.append(remark(Level.UNCHECKED, "rendered-offline", chart, _OFFLINE))
-    shipped = await crds.shipped_by(client, chart, new if rehearsed else None)
+    skipping = ["--skip-crds"] * options.skip_crds
+    new, doubts = await render(connection, chart, [*arguments, *skipping], values)
+    findings += doubts
+    shipped = await crds.shipped_by(client, chart, new)
     # Helm 3 skips a CRD that exists. Helm 4 applies the chart's over it.
     skipped = [
         pair
@@ -68,7 +60,7 @@ async def install(connection: Connection, chart: Chart, values: str, options: Op
     findings += await crds.if_left_alone(client, skipped)
     title = f"Install {chart} as {address}"
     change = Change(connection, title, arguments, options, None, Payload({}), new, findings)
-    change.values, change.rehearsed, change.shipped = values, rehearsed, shipped
+    change.values, change.rehearsed, change.shipped = values, not doubts, shipped
     return await change.preview()
 
 
@@ -82,15 +74,17 @@ async def upgrade(
     # With no values mode, helm would keep or drop the old ones by whether the new are empty.
     arguments: list[str | File] = ["upgrade", address.name, chart.argument]
     arguments += ["--reset-values", "--values=-"]
-    new = await rendering.dry_run(connection, arguments, values)
+    new, doubts = await render(connection, chart, arguments, values)
     shipped = await crds.shipped_by(client, chart, new)
-    findings = [*cautions.about_chart(chart, old), *cautions.about_values(old, new)]
+    findings = [*cautions.about_chart(chart, old), *cautions.about_values(old, new), *doubts]
     findings += await crds.if_left_alone(client, shipped)
     if release.running is not release.newest:
         findings += cautions.about_failed_attempt(release, await release.newest.read(client), new)
-    title = f"Upgrade {address} from {old.summary.version} to {chart.version}"
+    was = old.summary.version
+    move = f"within {was}" if was == chart.version else f"from {was} to {chart.version}"
+    title = f"Upgrade {address} {move}"
     change = Change(connection, title, arguments, options, release.newest, old, new, findings)
-    change.values, change.rehearsed, change.shipped = values, True, shipped
+    change.values, change.rehearsed, change.shipped = values, not doubts, shipped
     return await change.preview()
 
 

@@ -23,12 +23,17 @@ MISSING = (
     "helm is not on the PATH. Releases can be read without it; to browse charts, install, upgrade,"
     " roll back or uninstall, install Helm 3.13 or newer."
 )
-# These could send helm to another cluster or identity, or make it print Secrets.
-_REDIRECTING = ("HELM_KUBE", "HELM_NAMESPACE", "HELM_DRIVER", "HELM_DEBUG", "KUBECONFIG")
+LOGIN_IN_URL = re.compile(r"(?<=://)[^/\s]*@")
+# These could send helm to another cluster or identity, or make it print Secrets. KUBECONFIG stays:
+# --kubeconfig overrules it, and a credential plugin may read it.
+_REDIRECTING = ("HELM_KUBE", "HELM_NAMESPACE", "HELM_DRIVER", "HELM_DEBUG")
 
 
 class HelmError(KubeError):
     """helm is missing, or has failed."""
+
+    output = ""
+    """What it had printed. It may hold Secrets, so it is no part of the message."""
 
 
 @dataclass(frozen=True)
@@ -71,18 +76,18 @@ class Helm:
         stdin: str = "",
         env: Mapping[str, str] | None = None,
         secrets: Iterable[str] = (),
-        must_finish: bool = False,
+        writes_for: int = 0,
     ) -> str:
-        """Its output. With `must_finish` it is never stopped, whatever becomes of the caller."""
+        """Its output. A read ends with its caller; a write only when its seconds are long past."""
+        seconds = writes_for or READ_SECONDS
         job = {
             "argv": [
-                self.path,
-                *({"file": a.name} if isinstance(a, File) else a for a in arguments),
+                {"file": b64encode(each.content).decode()} if isinstance(each, File) else each
+                for each in (self.path, *arguments)
             ],
-            "files": {
-                a.name: b64encode(a.content).decode() for a in arguments if isinstance(a, File)
-            },
             "stdin": stdin,
+            "seconds": seconds,
+            "grace": writes_for or 1,  # Once told to stop, a write may still roll back.
         }
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(_REDIRECTING)}
         # Not asyncio's own process, which is killed when its loop or its last reference goes.
@@ -96,28 +101,30 @@ class Helm:
         )
         command = f"helm {arguments[0]}"
         waiter = ThreadPoolExecutor(1)  # It may wait for minutes, so it takes no shared thread.
-        talk = asyncio.wrap_future(waiter.submit(process.communicate, json.dumps(job).encode()))
+        talk = waiter.submit(process.communicate, json.dumps(job).encode())
         try:
-            answer, _ = await asyncio.wait_for(talk, None if must_finish else READ_SECONDS)
-        except TimeoutError:
-            raise HelmError(f"{command} gave no answer in {READ_SECONDS} s") from None
+            answer, _ = await asyncio.wrap_future(talk)
         finally:
             waiter.shutdown(wait=False)
-            if not must_finish:
+            if not writes_for:
                 process.terminate()
         if not answer:
             raise HelmError(f"{command} was lost, so its outcome is unknown")
-        status, output, complaint = json.loads(answer)
+        status, output, complaint, stopped = json.loads(answer)
         if status:
-            raise HelmError(
-                _cause(withheld(complaint, secrets)) or f"{command} ended with {status}"
-            )
+            cause = _cause(withheld(complaint, secrets))
+            if stopped:
+                cause = f"{command} was stopped; its limit is {seconds:,} s. {cause}".strip()
+            error = HelmError(cause or f"{command} ended with {status}")
+            error.output = output
+            raise error
         return str(output)
 
 
 def _cause(complaint: str) -> str:
     """Warnings come first. The advice to use --debug is for helm's own command line."""
-    cause = re.split("^Error: ", complaint, maxsplit=1, flags=re.MULTILINE)[-1]
-    return cause.replace("Use --debug flag to render out invalid YAML", "").strip()[
-        :LONGEST_COMPLAINT
+    cause = re.split("^Error: ", LOGIN_IN_URL.sub("", complaint), maxsplit=1, flags=re.MULTILINE)[
+        -1
     ]
+    cause = cause.replace("Use --debug flag to render out invalid YAML", "")
+    return cause.strip()[:LONGEST_COMPLAINT]

@@ -4,31 +4,57 @@ import asyncio
 from collections.abc import Sequence
 
 from kubyl_kube.objects import Json
+from kubyl_tui.helm.cautions import remark
 from kubyl_tui.helm.charts import Chart
 from kubyl_tui.helm.connection import Connection
 from kubyl_tui.helm.manifest import Manifest, annotation
 from kubyl_tui.helm.payload import Payload
 from kubyl_tui.helm.program import File, HelmError
 from kubyl_tui.helm.values import credentials_in, read_values
+from kubyl_tui.review.findings import Finding, Level
 
 _HOOK = "helm.sh/hook"
+_LACKS_KINDS = "ensure CRDs are installed first"
+_OFFLINE = (
+    "It uses kinds that its own crds/ will add, so it was rendered without the cluster: lookups,"
+    " API checks and clashes with existing objects are not covered."
+)
+_ON_CLIENT = (
+    "This preview is less exact: it is a client-side dry run, in which lookups find nothing. The"
+    " real run will probably be refused too, as the server-side one was:"
+)
 
 
-async def dry_run(connection: Connection, arguments: Sequence[str | File], values: str) -> Payload:
+async def render(
+    connection: Connection, chart: Chart, arguments: Sequence[str | File], values: str
+) -> tuple[Payload, list[Finding]]:
+    """The revision that helm would make, and why it may be less than exact."""
+    try:
+        return await _dry_run(connection, arguments, values, "server"), []
+    except HelmError as error:
+        adds_crds = arguments[0] == "install" and "--skip-crds" not in arguments
+        if " is forbidden: " in str(error):
+            new = await _dry_run(connection, arguments, values, "client")
+            doubt = f"{_ON_CLIENT} {error}"
+        elif adds_crds and _LACKS_KINDS in str(error) and chart.crds().objects:
+            new, doubt = await _template(connection, chart, values), _OFFLINE
+        else:
+            raise
+    return new, [remark(Level.UNCHECKED, "rendered-offline", chart, doubt)]
+
+
+async def _dry_run(
+    connection: Connection, arguments: Sequence[str | File], values: str, side: str
+) -> Payload:
     """`values` go as they were typed, so that they mean what they mean to helm."""
     secrets = list(credentials_in(read_values(values)))
     output = await connection.run(
-        [*arguments, "--dry-run=server", "--output=json"], stdin=values, secrets=secrets
+        [*arguments, f"--dry-run={side}", "--output=json"], stdin=values, secrets=secrets
     )
     return await asyncio.to_thread(Payload.of, output, "helm's dry run")
 
 
-def lacks_kinds(error: HelmError) -> bool:
-    return "ensure CRDs are installed first" in str(error)
-
-
-async def template(connection: Connection, chart: Chart, values: str) -> Payload:
-    """For a chart that uses kinds from its own `crds/`, on which a dry run fails."""
+async def _template(connection: Connection, chart: Chart, values: str) -> Payload:
     given = read_values(values)
     output = await connection.run(
         [

@@ -7,9 +7,9 @@ import orjson
 
 from kubyl_kube.errors import BadInput
 from kubyl_kube.objects import Json, mappings_at, text_at
-from kubyl_tui.helm.program import Helm, HelmError, positional
+from kubyl_tui.helm.program import LOGIN_IN_URL, Helm, HelmError, positional
 
-_PASSWORD = re.compile(r"(?<=://)[^/]*@")
+_NOT_UPDATED = re.compile(r"Unable to get an update from the .*\n.*")
 
 
 class Repository(NamedTuple):
@@ -35,7 +35,7 @@ class Offer(NamedTuple):
 
 
 def check_no_password(address: str) -> None:
-    if _PASSWORD.search(address):
+    if LOGIN_IN_URL.search(address.replace(" ", "")):
         raise BadInput("Take the user and password out of the address: a command line is public.")
 
 
@@ -54,7 +54,7 @@ async def _listed(helm: Helm, *arguments: str) -> list[Json]:
 
 async def repositories(helm: Helm) -> list[Repository]:
     return [
-        Repository(text_at(each, "name"), _PASSWORD.sub("", text_at(each, "url")))
+        Repository(text_at(each, "name"), LOGIN_IN_URL.sub("", text_at(each, "url")))
         for each in await _listed(helm, "repo", "list")
     ]
 
@@ -85,10 +85,14 @@ async def add_repository(helm: Helm, name: str, url: str, user: str, password: s
 
 
 async def update_repositories(helm: Helm, *names: str) -> None:
-    output = await helm.run(["repo", "update", *(positional(name, "a name") for name in names)])
-    # Helm 3 ends well even when an update has failed.
-    if failed := re.findall(r"Unable to get an update from the .*\n.*", output):
-        raise HelmError(_PASSWORD.sub("", "\n".join(failed)))
+    """Only the output tells why an update failed, and Helm 3 even ends well."""
+    try:
+        output = await helm.run(["repo", "update", *(positional(name, "a name") for name in names)])
+    except HelmError as error:
+        if not _NOT_UPDATED.search(output := error.output):
+            raise
+    if failed := _NOT_UPDATED.findall(output):
+        raise HelmError(LOGIN_IN_URL.sub("", "\n".join(failed)))
 
 
 async def remove_repository(helm: Helm, name: str) -> None:

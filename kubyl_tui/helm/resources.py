@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from kubyl_kube.errors import KubeError
-from kubyl_kube.objects import Json, Ref, condition, dig, is_deleting, namespace_of, text_at
+from kubyl_kube.objects import Json, Ref, condition, is_deleting, namespace_of, number_at, text_at
 from kubyl_kube.source import Source
 from kubyl_kube.steps import several_at_once
 from kubyl_tui.revisions.contents import Identity, Live
@@ -27,8 +27,9 @@ class Member:
         if is_deleting(live):
             return "deleting", "warning"
         if self.identity.group == "apps" and self.identity.kind in _COUNTS:
-            ready, wanted = (dig(live, *path, default=0) for path in _COUNTS[self.identity.kind])
-            return f"{ready}/{wanted} ready", "good" if ready == wanted else "warning"
+            return _rollout(live, self.identity.kind)
+        if condition(live, "Failed").get("status") == "True":
+            return "failed", "error"
         for kind in ("Ready", "Available", "Established", "Complete"):
             if found := condition(live, kind):
                 holds = found.get("status") == "True"
@@ -37,12 +38,27 @@ class Member:
         return phase or "present", "warning" if phase in ("pending", "failed", "lost") else "good"
 
 
-_REPLICAS = ("status", "readyReplicas"), ("spec", "replicas")
+_REPLICAS = "spec.replicas", "status.readyReplicas", "status.updatedReplicas"
 _COUNTS = {
     "Deployment": _REPLICAS,
     "StatefulSet": _REPLICAS,
-    "DaemonSet": (("status", "numberReady"), ("status", "desiredNumberScheduled")),
+    "DaemonSet": (
+        "status.desiredNumberScheduled",
+        "status.numberReady",
+        "status.updatedNumberScheduled",
+    ),
 }
+
+
+def _rollout(live: Json, kind: str) -> tuple[str, Tone]:
+    """After a bad upgrade the old pods are still ready, so their count alone would look well."""
+    paths = (*_COUNTS[kind], "status.replicas", "metadata.generation", "status.observedGeneration")
+    wanted, ready, updated, pods, generation, observed = (
+        number_at(live, *path.split(".")) or 0 for path in paths
+    )
+    if updated < max(wanted, pods) or observed < generation:
+        return f"{ready}/{wanted} ready, not rolled out", "warning"
+    return f"{ready}/{wanted} ready", "good" if ready >= wanted else "warning"
 
 
 async def address_in(source: Source, manifest: Json, namespace: str) -> Ref:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from kubyl_kube.cache import Cache
 from kubyl_kube.errors import BadInput, KubeError, NotFound, is_outage
 from kubyl_kube.steps import several_at_once
-from kubyl_tui.helm.payload import Summary
+from kubyl_tui.helm.payload import Payload, Summary
 from kubyl_tui.helm.storage import QUERIES, Address, Release, Revision, releases
 from kubyl_tui.lookups import Lookup
 from widgets.counts import counted
@@ -53,7 +53,9 @@ class Summaries(Lookup):
 
     async def _read(self, revision: Revision) -> None:
         try:
-            self.known[revision.stamp] = (await revision.read(self.cache.source)).summary
+            obj = await self.cache.source.get(revision.ref)
+            summary = await asyncio.to_thread(lambda: Payload.stored_in(obj).summary)
+            self.known[revision.stamp] = summary
         except NotFound:
             pass  # It has just been removed, and the feed will say so.
         except KubeError as error:

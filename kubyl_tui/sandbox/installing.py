@@ -18,6 +18,8 @@ from kubyl_tui.sandbox.crds import new
 from kubyl_tui.sandbox.world import World, owned_by
 
 UNPULLABLE_TAG = ":missing"
+_ROLLED_OUT = {"type": "Progressing", "status": "True", "reason": "NewReplicaSetAvailable"}
+"""Helm 4's --wait looks for it."""
 _GROUP_REASONS = {
     *("NoOperatorGroup", "TooManyOperatorGroups"),
     *("NoTargetNamespaces", "UnsupportedOperatorGroup"),
@@ -124,5 +126,5 @@ def run_pods(world: World, deployment: Json) -> None:
             updatedReplicas=replicas,
             readyReplicas=replicas * pulled,
             availableReplicas=replicas * pulled,
-            conditions=[available],
+            conditions=[available, *[_ROLLED_OUT] * pulled],
         )

@@ -17,7 +17,7 @@ metadata:
 data:
   greeting: {{ .Values.greeting | toJson }}
 """
-_SECRET = """\
+SECRET = """\
 apiVersion: v1
 kind: Secret
 metadata:
@@ -37,7 +37,6 @@ spec:
   ports:
   - port: 8080
 """
-# With a deadline, helm would wait for a Progressing condition, which no controller sets here.
 _DEPLOYMENT = """\
 apiVersion: apps/v1
 kind: Deployment
@@ -45,7 +44,6 @@ metadata:
   name: {{ .Release.Name }}
 spec:
   replicas: {{ .Values.replicas | toJson }}
-  progressDeadlineSeconds: 2147483647
   selector:
     matchLabels:
       app: {{ .Release.Name }}
@@ -122,7 +120,7 @@ class SampleChart:
 
 def _chart(name: str, version: str, app: str, description: str, **more: str) -> SampleChart:
     values = {"replicas": 1, "greeting": "hello", "auth": {"password": "change-me"}}
-    templates = {"config": _CONFIG, "secret": _SECRET, "deployment": _DEPLOYMENT, **more}
+    templates = {"config": _CONFIG, "secret": SECRET, "deployment": _DEPLOYMENT, **more}
     files = {f"templates/{key}.yaml": text for key, text in templates.items() if text}
     return SampleChart(
         name, version, app, description, values, files | {"templates/NOTES.txt": _NOTES}

@@ -3,7 +3,7 @@
 from kubyl_kube.documents import to_yaml
 from kubyl_kube.objects import Resource
 from kubyl_tui.sandbox.crds import crd
-from kubyl_tui.sandbox.sample_charts import SampleChart
+from kubyl_tui.sandbox.sample_charts import SECRET, SampleChart
 
 CONFIG = """\
 apiVersion: v1
@@ -14,14 +14,6 @@ metadata:
     tier: web
 data:
   greeting: {{ .Values.greeting | toJson }}
-"""
-SECRET = """\
-apiVersion: v1
-kind: Secret
-metadata:
-  name: {{ .Release.Name }}
-stringData:
-  password: {{ .Values.auth.password | toJson }}
 """
 KEPT = """\
 apiVersion: v1

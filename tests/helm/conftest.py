@@ -6,8 +6,10 @@ from itertools import count
 import pytest
 
 from kubyl_tui.sandbox.chart_repository import private_helm
+from kubyl_tui.sandbox.control_plane import ControlPlane
 from kubyl_tui.sandbox.programs import ensure_helm
 from tests.helm.charts import WEB
+from tests.support.brisk import brisk_keys as brisk_keys
 
 _numbers = count()
 
@@ -39,6 +41,13 @@ class RealHelm:
 
     async def values(self, name):
         return json.loads(await self("get", "values", name, "-o", "json")) or {}
+
+
+@pytest.fixture(scope="package")
+def plane(programs):
+    """One for all these files, since each test keeps to its own namespace."""
+    with ControlPlane(programs) as running:
+        yield running
 
 
 @pytest.fixture(params=[3, 4], ids=["helm3", "helm4"])

@@ -156,6 +156,7 @@ async def test_reading_needs_no_helm_and_hides_values(plane, helm, monkeypatch):
         assert not offered & {"helm.install", "helm.upgrade", "helm.rollback", "helm.uninstall"}
 
 
+@pytest.mark.parametrize("major", [3])
 async def test_repositories_and_the_browser(plane, helm):
     app = app_on_cluster(plane, tab="helm", namespace=helm.namespace)
     with serving(repository_files([chart("other", "2.0.0", config=CONFIG % "")])) as url:

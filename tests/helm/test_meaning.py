@@ -14,18 +14,18 @@ from hypothesis import strategies as st
 
 from kubyl_kube.dump import Dump
 from kubyl_kube.errors import BadInput
-from kubyl_kube.kubeconfig import Context, Target
 from kubyl_tui.helm import cautions, values
 from kubyl_tui.helm.charts import Chart, fetch_chart
 from kubyl_tui.helm.comparison import compare
-from kubyl_tui.helm.connection import kubeconfig_of
 from kubyl_tui.helm.manifest import Manifest
-from kubyl_tui.helm.operations import Options, check_names
+from kubyl_tui.helm.operations import SLACK_SECONDS, Options, check_names
 from kubyl_tui.helm.payload import MAX_BYTES, Payload
-from kubyl_tui.helm.program import Helm, HelmError
+from kubyl_tui.helm.program import File, Helm, HelmError
 from kubyl_tui.helm.repositories import add_repository
+from kubyl_tui.helm.resources import Member
 from kubyl_tui.helm.subject import SUBJECT
 from kubyl_tui.panes.helm import PANE
+from kubyl_tui.revisions.contents import Identity
 from kubyl_tui.sandbox.sample_charts import CHARTS
 from kubyl_tui.sandbox.sample_releases import release_json, stored
 from kubyl_tui.session import Session
@@ -179,6 +179,12 @@ def test_a_failures_description_does_not_quote_a_password():
     assert Payload(failed).summary.description == 'cannot patch: "(hidden)" and "(hidden)"'
 
 
+def test_nor_does_it_quote_a_secret_that_the_chart_made():
+    failed = release()
+    failed["info"]["description"] = f"Upgrade failed: patch: {b64encode(b'change-me').decode()}"
+    assert Payload(failed).summary.description == "Upgrade failed: patch: (hidden)"
+
+
 def test_a_manifest_is_read_as_helm_reads_it():
     parts = [
         "# Source: a\n# Only a comment.",
@@ -190,6 +196,23 @@ def test_a_manifest_is_read_as_helm_reads_it():
     assert list(map(str, manifest.objects)) == ["Service last", "Pod away/p"]
     assert manifest.unreadable == ["a document of b is not valid YAML"]
     assert "hunter2" not in manifest.text(reveal=False)
+
+
+STANDINGS = [
+    ("Deployment", {"replicas": 2, "readyReplicas": 2, "updatedReplicas": 2}, "good"),
+    ("Deployment", {"replicas": 3, "readyReplicas": 2, "updatedReplicas": 1}, "warning"),
+    ("Deployment", {"replicas": 4, "readyReplicas": 2, "updatedReplicas": 2}, "warning"),
+    ("StatefulSet", {"readyReplicas": "2", "updatedReplicas": None}, "warning"),
+    ("DaemonSet", {"desiredNumberScheduled": 2, "numberReady": 2}, "warning"),
+    ("Job", {"conditions": [{"type": "Failed", "status": "True"}]}, "error"),
+]
+
+
+@pytest.mark.parametrize(("kind", "status", "tone"), STANDINGS)
+def test_old_pods_that_are_ready_do_not_make_a_rollout_look_well(kind, status, tone):
+    live = {"apiVersion": "batch/v1" if kind == "Job" else "apps/v1", "kind": kind}
+    live |= {"metadata": {"name": "web"}, "spec": {"replicas": 2}, "status": status}
+    assert Member(Identity.of(live), live, live).standing[1] == tone
 
 
 def archive(name, files):
@@ -223,27 +246,6 @@ def test_a_chart_past_the_limits_is_refused():
         Chart.of(deep, "top")
 
 
-USERS = {
-    "a provider's refresh token stays unspent": (
-        {"auth-provider": {"name": "oidc", "config": {"id-token": "id", "refresh-token": "once"}}},
-        {"token": "id"},
-    ),
-    "a plugin gets no terminal": (
-        {"exec": {"command": "login", "interactiveMode": "Always"}},
-        {"exec": {"command": "login", "interactiveMode": "Never"}},
-    ),
-    "a token beats a plugin": ({"token": "t", "exec": {"command": "login"}}, {"token": "t"}),
-}
-
-
-@pytest.mark.parametrize(("user", "expected"), USERS.values(), ids=USERS)
-def test_helms_user(user, expected):
-    config = kubeconfig_of(
-        Context("prod", "default", {"server": "https://127.0.0.1:1"}, user), Target()
-    )
-    assert config["users"][0]["user"] == expected
-
-
 async def test_bad_input_never_reaches_helm():
     helm = Helm("/nowhere/helm")
     for reference in (
@@ -264,9 +266,30 @@ async def test_bad_input_never_reaches_helm():
             Options(timeout=timeout)
 
 
+def script(folder, text):
+    (folder / "helm").write_text(f"#!/bin/sh\n{text}\n")
+    (folder / "helm").chmod(0o700)
+    return Helm(str(folder / "helm"))
+
+
 async def test_a_helm_that_is_too_old_is_refused(tmp_path, monkeypatch):
-    (tmp_path / "helm").write_text("#!/bin/sh\necho v3.12.3+g3a31588\n")
-    (tmp_path / "helm").chmod(0o700)
+    script(tmp_path, "echo v3.12.3+g3a31588")
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(HelmError, match=r"v3\.12\.3.* Helm 3\.13"):
         await Helm.find()
+
+
+async def test_a_helm_that_hangs_is_stopped_with_its_children(tmp_path):
+    deaf = script(tmp_path, "trap '' TERM; sleep 600; true")
+    with pytest.raises(HelmError, match="helm upgrade was stopped; its limit is 1 s"):
+        await deaf.run(["upgrade"], writes_for=1)
+    assert Options(timeout="1h30s").most_seconds(hooks=2) == 6 * 3630 + SLACK_SECONDS
+
+
+async def test_no_credential_is_left_on_disk_when_helms_keeper_is_killed(tmp_path, monkeypatch):
+    (temp := tmp_path / "temp").mkdir()
+    monkeypatch.setenv("TMPDIR", str(temp))
+    fatal = script(tmp_path, 'grep -q s3cret "$2" && kill -9 $PPID')
+    with pytest.raises(HelmError, match="was lost"):
+        await fatal.run(["list", File("kubeconfig", b"token: s3cret")])
+    assert not list(temp.iterdir())

@@ -11,24 +11,24 @@ import pytest
 
 from kubyl_kube import changes
 from kubyl_kube.client import Client
-from kubyl_kube.documents import read_file, to_yaml
+from kubyl_kube.documents import parse, to_yaml
 from kubyl_kube.errors import BadInput, Outdated, ReadOnly
 from kubyl_kube.kinds import CONFIG_MAPS, CRDS, SECRETS
 from kubyl_kube.kubeconfig import Target
-from kubyl_kube.objects import Resource, dig
+from kubyl_kube.objects import Resource, dig, name_of
 from kubyl_tui import gitops
 from kubyl_tui.helm import previews
 from kubyl_tui.helm.charts import Chart, fetch_chart
 from kubyl_tui.helm.connection import Connection
 from kubyl_tui.helm.operations import Options, Wait
 from kubyl_tui.helm.program import Helm, HelmError
-from kubyl_tui.helm.repositories import add_repository
 from kubyl_tui.helm.storage import Address, read_release
 from kubyl_tui.sandbox.loader import load_objects, until_served
 from kubyl_tui.sandbox.sample_charts import CHARTS
 from kubyl_tui.sandbox.sample_releases import release_objects
 from tests.helm.charts import CONFIG, FROZEN, GATE, KEPT, chart, gadget, gadget_crd
 from tests.support.cluster import eventually, kubectl, kubyl
+from tests.support.screens import app_on_cluster, checked, select, shows
 from tests.support.terminal import OnTerminal
 
 QUICK = Options(Wait.NO)
@@ -53,39 +53,6 @@ async def carry_out(previewing):
     preview = await previewing
     await changes.execute(preview.plan)
     return preview
-
-
-async def test_helm_keeps_the_sessions_cluster_and_identity(plane, helm, tmp_path, monkeypatch):
-    await helm.install("web")
-    await kubectl(
-        plane,
-        "create",
-        "rolebinding",
-        "it",
-        "--clusterrole=cluster-admin",
-        "--group=a,b",
-        "-n",
-        helm.namespace,
-    )
-    config, copy = read_file(plane.kubeconfig)[0], tmp_path / "kubeconfig"
-    config["users"][0]["user"]["as"] = "from-the-file"
-    copy.write_text(to_yaml(config))
-    targets = {
-        "from-the-file": Target(copy),
-        "from-a-flag": Target(copy, as_user="from-a-flag"),
-        "": Target(copy, as_user="member", as_groups=["a,b"]),
-    }
-    clients = {user: Client.connect(target) for user, target in targets.items()}
-    copy.write_text("The file is no longer what the session read.")
-    for name, value in {"KUBEASUSER": "admin", "KUBETOKEN": "wrong", "DRIVER": "memory"}.items():
-        monkeypatch.setenv(f"HELM_{name}", value)
-    for user, connected in clients.items():
-        connection = Connection(await Helm.find(), connected, Address(helm.namespace, "web"))
-        if user:
-            with pytest.raises(HelmError, match=f'User "{user}" cannot list'):
-                await connection.run(["list"])
-        else:
-            assert await connection.run(["list", "--short"]) == "web\n"
 
 
 @one_helm
@@ -149,35 +116,45 @@ async def test_what_was_changed_behind_helms_back_is_named(helm, client, web):
     assert [(f.check, f.subject) for f in back.findings] == [("exists", "ConfigMap web-kept")]
 
 
-@one_helm
-async def test_a_plugins_login_a_repositorys_password_and_a_folder(plane, helm, tmp_path):
-    answer = {"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential"}
-    (tmp_path / "login.json").write_text(json.dumps(answer | {"status": {"token": plane.token}}))
-    plugin = {
-        "command": "cat",
-        "args": [str(tmp_path / "login.json")],
-        "apiVersion": answer["apiVersion"],
+async def test_a_forbidden_dry_run_falls_back_to_the_client_and_says_so(plane, helm):
+    await helm.install("web")
+    binding = ["it", "--clusterrole=cluster-admin", "--user=tenant", "-n", helm.namespace]
+    await kubectl(plane, "create", "rolebinding", *binding)
+    tenant = Client.connect(Target(plane.kubeconfig, as_user="tenant"))
+    looking = packed("web", "2.0.0", it=CONFIG % '{{ len (lookup "v1" "Node" "" "") }}')
+    web = Connection(await Helm.find(), tenant, Address(helm.namespace, "web"))
+    other = Connection(web.helm, tenant, Address(helm.namespace, "other"))
+    for preview in await asyncio.gather(
+        previews.upgrade(web, looking, None, QUICK), previews.install(other, looking, "", QUICK)
+    ):
+        (doubt,) = (each for each in preview.findings if each.check == "rendered-offline")
+        assert "less exact" in doubt.message
+        assert "nodes is forbidden" in doubt.message
+        assert "1 added" in preview.comparison.tally
+        assert not (await changes.dry_run(preview.plan))[0].checked
+    await tenant.close()
+
+
+async def test_an_uninstall_deletes_what_its_preview_says(helm, client, web):
+    listed = {
+        "apiVersion": "v1",
+        "kind": "List",
+        "items": [parse(KEPT.replace("{{ .Release.Name }}", "listed"), "")[0]],
     }
-    config = read_file(plane.kubeconfig)[0]
-    config["users"][0]["user"] = {"exec": plugin}
-    (tmp_path / "kubeconfig").write_text(to_yaml(config))
-    program, client = await Helm.find(), Client.connect(Target(tmp_path / "kubeconfig"))
-
-    await add_repository(program, "private", helm.url, "me", "pass word")
-    saved = read_file(tmp_path / "helm" / "repositories.yaml")[0]["repositories"][-1]
-    assert (saved["username"], saved["password"]) == ("me", "pass word")
-    await helm("pull", "private/web", "--untar", "--untardir", tmp_path)
-    folder = await fetch_chart(program, str(tmp_path / "web"))
-    web = Connection(program, client, Address(helm.namespace, "web"))
-    await carry_out(previews.install(web, folder, "", QUICK))
-    await client.close()
-    assert await helm.listed() == [("web", 1, "deployed", "web-1.1.0")]
+    await carry_out(
+        previews.install(web, packed("web", "1.0.0", a=KEPT, b=to_yaml(listed)), "", QUICK)
+    )
+    preview = await carry_out(previews.uninstall(web, QUICK))
+    assert [loss.identity.name for loss in preview.losses.objects] == ["listed-kept"]
+    assert list(map(name_of, await client.list_all(CONFIG_MAPS, helm.namespace))) == ["web-kept"]
 
 
+@pytest.mark.parametrize("major", [3])
 async def test_a_refusal_is_foreseen_and_a_failure_starts_from_the_deployed_revision(helm, web):
     await carry_out(previews.install(web, packed("web", "1.0.0", it=FROZEN % "one"), "a: 1", QUICK))
     preview = await previews.upgrade(web, packed("web", "2.0.0", it=FROZEN % "two"), "a: 2", QUICK)
     assert ("warning", "refused") in said(preview)
+    assert not (await changes.dry_run(preview.plan))[0].checked
     with pytest.raises(changes.Stopped, match="immutable") as stopped:
         await changes.execute(preview.plan)
     assert stopped.value.rest is None
@@ -195,7 +172,7 @@ async def test_an_upgrade_that_never_gets_ready_is_undone(helm, web):
     claim += "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1}}}"
     waiting = packed("web", "2.0.0", it=claim, kept=KEPT)
     with pytest.raises(changes.Stopped, match="has been rolled back"):
-        await carry_out(previews.upgrade(web, waiting, "", Options(timeout="3s")))
+        await carry_out(previews.upgrade(web, waiting, "", Options(timeout="2s")))
     assert await helm.listed() == [("web", 3, "deployed", "web-1.0.0")]
     assert await helm.values("web") == {"greeting": "mine"}
 
@@ -269,6 +246,13 @@ async def newest_status(web):
     return (await read_release(web.client, web.address)).newest.status
 
 
+async def until_deployed(web):
+    async def deployed():
+        return await newest_status(web) == "deployed"
+
+    await eventually(deployed)
+
+
 async def gated_history(web):
     gated = packed("web", "1.0.0", it=CONFIG % "", gate=GATE)
     await carry_out(previews.install(web, gated, "auth: {password: hunter2}", QUICK))
@@ -297,27 +281,31 @@ async def test_quitting_leaves_no_release_pending(plane, helm, client, web, endi
             os.killpg(terminal.process.pid, signal.SIGHUP)
         terminal.wait()
     assert await newest_status(web) == "pending-rollback"
-    assert {path.stat().st_mode & 0o077 for path in temp.rglob("*")} == {0}
+    assert not list(temp.iterdir())
     await open_the_gate(client, helm.namespace)
-    await eventually(lambda: not list(temp.iterdir()))
+    await until_deployed(web)
     assert await helm.listed() == [("web", 3, "deployed", "web-1.0.0")]
 
 
 @one_helm
-async def test_escape_stops_only_the_waiting(helm, client, web):
+async def test_escape_stops_only_the_waiting(plane, helm, client, web):
     await gated_history(web)
-    preview, progress = await previews.rollback(web, 1, QUICK), changes.Progress()
-    running = asyncio.create_task(changes.execute(preview.plan, progress))
-    await eventually(lambda: client.find(JOBS.ref("web-gate", helm.namespace)))
-    progress.stop_asked.set()
-    with pytest.raises(changes.Stopped, match="goes on in the background"):
-        await running
+    app = app_on_cluster(plane, tab="helm", namespace=helm.namespace)
+    async with app.run_test(size=(140, 50)) as pilot:
+        await select(pilot, "deployed")
+        for key, text in [("b", "To revision"), ("enter", "pre-rollback: Job")]:
+            await pilot.press(key)
+            await shows(pilot, text)
+        await pilot.press("enter")
+        await checked(pilot)
+        await pilot.press("y")
+        await shows(pilot, "helm finishes")
+        await eventually(lambda: client.find(JOBS.ref("web-gate", helm.namespace)))
+        await pilot.press("escape")
+        await eventually(lambda: not app.host._actions)
+        assert any("goes on in the background" in each.message for each in app._notifications)
     await open_the_gate(client, helm.namespace)
-
-    async def deployed():
-        return await newest_status(web) == "deployed"
-
-    await eventually(deployed)
+    await until_deployed(web)
 
 
 @one_helm

@@ -9,7 +9,6 @@ from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
-from textual.widgets import Footer
 
 from kubyl_tui.dialogs.forms import choose, waiting_for
 from kubyl_tui.dialogs.revisions.compare import SIDE_BY_SIDE_COLUMNS
@@ -23,15 +22,13 @@ from kubyl_tui.host import Host
 from widgets.details import Block, Card, Details
 from widgets.diff_model import FileDiff
 from widgets.diff_view import DiffView
+from widgets.key_line import KeyLine
 
 
 class DiffScreen(Screen[bool]):
     """True if the user wants to go on."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [
-        REVEAL,
-        Binding("escape,q", "dismiss(False)", "Close", id="close"),
-    ]
+    BINDINGS: ClassVar[list[BindingType]] = [REVEAL]
     DEFAULT_CSS = "DiffScreen > Details { height: auto; max-height: 45%; background: $panel; }"
     AUTO_FOCUS = "DiffView"
 
@@ -52,7 +49,7 @@ class DiffScreen(Screen[bool]):
         yield Header()
         yield self.banner
         yield self.view
-        yield Footer(compact=True, show_command_palette=False)
+        yield KeyLine()
 
     def on_mount(self) -> None:
         self._draw()
@@ -84,7 +81,8 @@ class DiffScreen(Screen[bool]):
 
 class RevisionsDiff(DiffScreen):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("c", "go_on", "Compare", id="helm.compare_with", tooltip="Choose two revisions")
+        Binding("c", "go_on", "Compare", id="helm.compare_with", tooltip="Choose two revisions"),
+        Binding("escape,q", "dismiss(False)", "Close", id="close"),
     ]
 
 

@@ -8,10 +8,12 @@ from typing import ClassVar
 
 from textual.binding import Binding, BindingType
 
+from kubyl_kube.changes import Stopped
 from kubyl_tui.dialogs.forms import waiting_for
 from kubyl_tui.dialogs.helm.diffs import DiffScreen
 from kubyl_tui.dialogs.revisions.preview import loss_cards
 from kubyl_tui.helm.change import Preview
+from kubyl_tui.helm.operations import StillRunning
 from kubyl_tui.host import Host
 from kubyl_tui.review.crd_diff import diff_of
 from kubyl_tui.review.findings import Level, gravest_first
@@ -69,7 +71,13 @@ def _shipped_diffs(preview: Preview) -> list[FileDiff]:
 
 async def _confirmed(host: Host, preview: Preview, summary: list[Block]) -> bool:
     word = preview.name if preview.need_typing else ""
-    return await host.propose(preview.plan, summary, prod_word=preview.name, word=word)
+    try:
+        return await host.propose(preview.plan, summary, prod_word=preview.name, word=word)
+    except Stopped as stopped:
+        if not isinstance(stopped.__cause__, StillRunning):
+            raise
+        host.tell(str(stopped.__cause__))  # It has not failed, so the form does not come back.
+        return True
 
 
 async def offer(host: Host, work_out: Callable[[], Awaitable[Preview]]) -> bool:

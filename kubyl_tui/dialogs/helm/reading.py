@@ -54,11 +54,7 @@ async def show_manifest(host: Host, line: Line) -> None:
 async def show_notes(host: Host, line: Line) -> None:
     def texts(payload: Payload) -> list[str]:
         notes = payload.notes or "The chart has no notes."
-        secrets = [
-            *values.credentials_in(payload.values),
-            *Manifest.of(payload.manifest, "").secrets(),
-        ]
-        return [values.withheld(notes, secrets), notes]
+        return [values.withheld(notes, payload.secrets()), notes]
 
     screen = YamlScreen(title_of("Notes", line), *await _read(host, line, texts))
     screen.view.language = ""
