@@ -17,7 +17,7 @@ from tests.support.terminal import OnTerminal
 SERIAL = count()
 IDLE_SECONDS, IDLE_DEPLOYMENTS = 60, 100
 CHART = next(iter(CHARTS.values())).metadata
-CHART_SHOWN = f"{CHART['name']}-{re.escape(CHART['version'])}"
+CHART_SHOWN = f"{CHART['name']}[- ]+{re.escape(CHART['version'])}"
 
 
 def k9s(place, view):

@@ -12,6 +12,8 @@ from kubyl_tui.subjects import Column, Row, Subject
 from widgets.filter_bar import matching
 
 GLYPH_WIDTH = 2
+AGE_WIDTH = 4
+"""An age grows while the sheet stays, up to `119m`."""
 
 
 @dataclass(frozen=True)
@@ -48,10 +50,7 @@ class Sheet(Generic[Row]):
         rows, now = subject.rows(cache) if ready else (), cache.now()
         columns = subject.all_columns(cache)
         cells = [[column.text(row, now) for row in rows] for column in columns]
-        widths = [
-            max(map(cell_len, set(texts)), default=0) + (GLYPH_WIDTH if column.tone else 0)
-            for column, texts in zip(columns, cells, strict=True)
-        ]
+        widths = [_width(*both, rows) for both in zip(columns, cells, strict=True)]
         texts = [" ".join(line).lower() for line in zip(*cells, strict=True)]
         first: dict[Hashable, int] = {}
         heads = [first.setdefault(family(row), at) for at, row in enumerate(rows)] if family else ()
@@ -74,6 +73,12 @@ class Sheet(Generic[Row]):
             indexes.sort(key=self.heads.__getitem__)
         if sort and sort.column < len(self.columns):
             indexes.sort(key=self.ranks(sort.column).__getitem__, reverse=sort.descending)
+
+
+def _width(column: Column[Row], texts: Sequence[str], rows: Sequence[Row]) -> int:
+    sample = next((column.value(row) for row, text in zip(rows, texts, strict=True) if text), None)
+    least = AGE_WIDTH if isinstance(sample, datetime) else 0
+    return max([least, *map(cell_len, set(texts))]) + (GLYPH_WIDTH if column.tone else 0)
 
 
 def _rank(column: Column[Row], row: Row) -> Any:

@@ -6,15 +6,19 @@ import stat
 import subprocess
 import sys
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 from textual.widgets import Static
 
 from kubyl_kube.documents import to_yaml
+from kubyl_kube.dump import Dump
 from kubyl_kube.errors import BadInput
+from kubyl_tui.app import KubylApp
 from kubyl_tui.log import log_path
 from kubyl_tui.panes import operators
 from kubyl_tui.sandbox.samples import sample_objects
+from kubyl_tui.session import Session
 from kubyl_tui.settings import Settings, settings_path
 from tests.support.cluster import eventually, kubyl
 from tests.support.screens import NOW, app_on_dump, loaded, screen_text, select, shows
@@ -150,3 +154,12 @@ async def test_a_crash_report_shows_no_value(bugs, capsys):
     assert "in leak" in report
     assert "hunter2" not in report + str(bugs)
     bugs.clear()
+
+
+async def test_an_age_has_room_to_grow():
+    moments = [NOW - timedelta(days=12, seconds=-9)]
+    app = KubylApp(Session(Dump(SAMPLES), "sample"), tab="catalogs", now=lambda: moments[-1])
+    async with app.run_test(size=(140, 30)) as pilot:
+        await shows(pilot, " 9s ")
+        moments.append(moments[0] + timedelta(minutes=110))
+        await shows(pilot, " 110m ")
