@@ -95,6 +95,23 @@ def mappings_at(obj: Any, *path: str) -> list[Json]:
     return [each for each in found if isinstance(each, dict)] if isinstance(found, list) else []
 
 
+def mapping_at(obj: Any, *path: str) -> Json:
+    found = dig(obj, *path)
+    return found if isinstance(found, dict) else {}
+
+
+def texts_at(obj: Any, *path: str) -> list[str]:
+    """The entries of the list at `path`, as text."""
+    found = dig(obj, *path)
+    return [str(each) for each in found if each is not None] if isinstance(found, list) else []
+
+
+def number_at(obj: Any, *path: str) -> int | None:
+    """None unless it is a whole number."""
+    found = dig(obj, *path)
+    return found if type(found) is int else None
+
+
 def name_of(obj: Json) -> str:
     return text_at(obj, "metadata", "name")
 
@@ -133,13 +150,11 @@ def group_kind(obj: Json) -> tuple[str, str]:
 
 
 def labels_of(obj: Json) -> dict[str, str]:
-    labels: dict[str, str] = dig(obj, "metadata", "labels", default={})
-    return labels
+    return mapping_at(obj, "metadata", "labels")
 
 
 def annotations_of(obj: Json) -> dict[str, str]:
-    annotations: dict[str, str] = dig(obj, "metadata", "annotations", default={})
-    return annotations
+    return mapping_at(obj, "metadata", "annotations")
 
 
 def is_deleting(obj: Json) -> bool:

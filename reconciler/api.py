@@ -16,7 +16,9 @@ from kubyl_kube.objects import (
     dig,
     group_kind,
     is_deleting,
+    mappings_at,
     name_of,
+    number_at,
     text_at,
     uid_of,
 )
@@ -52,12 +54,11 @@ def group_of(revision: Json) -> str:
 
 
 def revision_number(revision: Json) -> int:
-    return int(dig(revision, "spec", "revision", default=0))
+    return number_at(revision, "spec", "revision") or 0
 
 
 def phases_of(revision: Json) -> list[Json]:
-    phases: list[Json] = dig(revision, "spec", "phases", default=[])
-    return phases
+    return mappings_at(revision, "spec", "phases")
 
 
 def is_archived(revision: Json) -> bool:
@@ -98,12 +99,13 @@ def head(deployment: Json, revisions: Iterable[Json]) -> Json | None:
 
 
 def history_limit(deployment: Json) -> int:
-    return int(dig(deployment, "spec", "revisionHistoryLimit", default=DEFAULT_HISTORY_LIMIT))
+    limit = number_at(deployment, "spec", "revisionHistoryLimit")
+    return DEFAULT_HISTORY_LIMIT if limit is None else limit
 
 
 def deadline(deployment: Json, revision: Json) -> datetime | None:
     """When the revision's rollout is overdue. None with no deadline, or once it has completed."""
-    minutes = dig(deployment, "spec", "progressDeadlineMinutes")
+    minutes = number_at(deployment, "spec", "progressDeadlineMinutes")
     started = created_at(revision)
     if not minutes or not started or is_completed(revision):
         return None
@@ -112,7 +114,7 @@ def deadline(deployment: Json, revision: Json) -> datetime | None:
 
 def annotated_revision(obj: Json) -> int:
     """The revision that last took a managed object, or 0."""
-    number = annotations_of(obj).get(REVISION_ANNOTATION, "")
+    number = text_at(annotations_of(obj), REVISION_ANNOTATION)
     return int(number) if number.isdecimal() and len(number) < 20 else 0
 
 

@@ -28,7 +28,7 @@ def notices(host: Host, subject: Subject[Row], total: int, shown: int) -> list[C
         if cache.namespace and subject.installed(cache):
             lines.append(f"Only namespace {cache.namespace} is shown; :ns all shows every one.")
         cards.append(Card(title, lines, "muted"))
-    elif not failed and (lacking := failures(cache, subject.extras)):
+    if not (busy or failed) and (lacking := failures(cache, subject.extras)):
         cards.append(Card("Some details are unknown", lacking, "warning"))
     if narrowed := narrowing(cache, subject.queries):
         cards.append(Card(narrowed, tone="warning"))

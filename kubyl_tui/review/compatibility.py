@@ -2,7 +2,16 @@
 
 from collections.abc import Iterator
 
-from kubyl_kube.objects import Json, condition, dig, is_true, qualified, text_at
+from kubyl_kube.objects import (
+    Json,
+    condition,
+    dig,
+    is_true,
+    mapping_at,
+    mappings_at,
+    qualified,
+    text_at,
+)
 from kubyl_tui.review.bundle import Bundle, described_crds
 from kubyl_tui.review.crd import Crd
 from kubyl_tui.review.findings import Finding, Level, Section, Unread
@@ -32,14 +41,13 @@ def compatibility_findings(upgrade: Upgrade, around: Surroundings) -> Iterator[F
 
 
 def _channels(package: Json | Unread | None) -> list[Json]:
-    channels: list[Json] = dig(package, "status", "channels", default=[])
-    return channels
+    return mappings_at(package, "status", "channels")
 
 
 def _as_the_catalog_tells(name: str, package: Json | Unread | None) -> Json | None:
     """A catalog describes only the head of each channel."""
     for channel in _channels(package):
-        if channel.get("currentCSV") == name and (head := channel.get("currentCSVDesc")):
+        if channel.get("currentCSV") == name and (head := mapping_at(channel, "currentCSVDesc")):
             return {"metadata": {"annotations": head.get("annotations")}, "spec": head}
     return None
 
@@ -66,7 +74,7 @@ def _deprecations(upgrade: Upgrade, around: Surroundings) -> Iterator[Finding]:
     for offered in _channels(package):
         if offered.get("name") == channel:
             notices[f"channel {channel}"] = text_at(offered, "deprecation", "message")
-        for entry in offered.get("entries") or ():
+        for entry in mappings_at(offered, "entries"):
             if entry.get("name") == move.csv and dig(entry, "deprecation"):
                 notices[move.csv] = text_at(entry, "deprecation", "message")
     for kind, subject in (

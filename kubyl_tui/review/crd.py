@@ -71,7 +71,7 @@ class Crd:
         return schema
 
     def resource(self, version: str) -> Resource:
-        plural, namespaced = self.spec["names"]["plural"], self.spec["scope"] != "Cluster"
+        plural, namespaced = self.spec["names"]["plural"], self.spec.get("scope") != "Cluster"
         return Resource(self.spec["group"], version, plural, self.kind, namespaced)
 
 

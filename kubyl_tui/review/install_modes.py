@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kubyl_kube.objects import Json, dig, name_of, text_at
+from kubyl_kube.objects import Json, dig, mappings_at, name_of, text_at
 from kubyl_tui.review.bundle import Bundle, webhooks
 from kubyl_tui.review.findings import Finding, Level, Section, Unread
 from kubyl_tui.review.upgrade import ALL_NAMESPACES, Surroundings, Upgrade
@@ -10,7 +10,7 @@ from widgets.counts import counted
 
 
 def supported_modes(csv: Json) -> set[str]:
-    modes = dig(csv, "spec", "installModes", default=[])
+    modes = mappings_at(csv, "spec", "installModes")
     return {text_at(mode, "type") for mode in modes if dig(mode, "supported")}
 
 

@@ -68,7 +68,7 @@ def _plan_findings(plan: Json, neighbours: list[Json] | Unread) -> list[Finding]
         message = f"Superseded: OLM has resolved the namespace again, as {name_of(later)}."
         findings.append(Finding(Section.PLAN, Level.WARNING, SUPERSEDED, subject, message))
     moved = {move.csv for move in plans.moves(plan)}
-    strays = [step for step in plans.steps_of(plan) if step.get("resolving") not in moved]
+    strays = [step for step in plans.steps_of(plan) if text_at(step, "resolving") not in moved]
     if strays or not moved:
         what = ", ".join(" ".join(step_identity(step)) for step in strays) or "what it does"
         unread = Unread(f"the plan names no operator{' for that' if strays else ''}")
@@ -80,7 +80,7 @@ async def _review_move(
     source: Source, plan: Json, move: Move, progress: Progress
 ) -> OperatorReview:
     namespace, every_step = namespace_of(plan), plans.steps_of(plan)
-    steps = [step for step in every_step if step.get("resolving") == move.csv]
+    steps = [step for step in every_step if text_at(step, "resolving") == move.csv]
     progress(f"Reading the bundle of {move.package} {move.version}")
     (new, properties), old = await asyncio.gather(
         _new_bundle(source, steps), _running(source, namespace, move)

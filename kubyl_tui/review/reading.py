@@ -7,7 +7,7 @@ from typing import TypeVar
 from kubyl_kube.dump import Dump
 from kubyl_kube.errors import KubeError, NotServed
 from kubyl_kube.kinds import SERVICES
-from kubyl_kube.objects import Json, Ref, Resource, dig, text_at
+from kubyl_kube.objects import Json, Ref, Resource, dig, mapping_at, text_at
 from kubyl_kube.source import Source
 from kubyl_tui.operators.kinds import (
     OPERATOR_CONDITIONS,
@@ -104,7 +104,7 @@ async def _package(
             None if absent else Unread.of(error, _permission("list", PACKAGE_MANIFESTS, namespace))
         )
     for package in offered:
-        status = dig(package, "status", default={})
+        status = mapping_at(package, "status")
         if (status.get("catalogSource"), status.get("catalogSourceNamespace")) == (catalog, home):
             return package
     return None

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from kubyl_kube.documents import to_yaml
 from kubyl_kube.errors import KubeError
-from kubyl_kube.objects import Json, text_at
+from kubyl_kube.objects import Json, mapping_at, mappings_at, text_at
 from kubyl_kube.source import Source
 from kubyl_tui.revisions.contents import Contents, Item, read_contents, read_live
 from kubyl_tui.revisions.drift import as_declared, declared_by
@@ -63,9 +63,9 @@ def _unknown(contents: Contents, side: str) -> list[Pair]:
 
 def _settings(template: Json, contents: Contents) -> Json:
     """All of a template but its manifests, since a change of order or probes is a change too."""
-    spec = template.get("spec") or {}
+    spec = mapping_at(template, "spec")
     phases: dict[str, list[str]] = {
-        text_at(phase, "name"): [] for phase in spec.get("phases") or []
+        text_at(phase, "name"): [] for phase in mappings_at(spec, "phases")
     }
     for item in contents.items:
         own = item.entry.protection != spec.get("collisionProtection", "Prevent")

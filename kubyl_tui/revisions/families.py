@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from kubyl_kube.objects import Json, controller_of, dig, name_of, owners_of, text_at
+from kubyl_kube.objects import Json, controller_of, dig, mapping_at, name_of, owners_of, text_at
 from kubyl_tui.revisions.revision import Revision
 from reconciler import api
 
@@ -25,8 +25,7 @@ class Family:
 
     @property
     def template(self) -> Json:
-        template: Json = dig(self.deployment, "spec", "template", default={})
-        return template
+        return mapping_at(self.deployment, "spec", "template")
 
     @property
     def head(self) -> Revision | None:

@@ -16,7 +16,10 @@ from kubyl_kube.objects import (
     is_deleting,
     is_true,
     labels_of,
+    mapping_at,
+    mappings_at,
     name_of,
+    number_at,
     text_at,
     uid_of,
 )
@@ -44,13 +47,13 @@ def entries_in(spec: Json) -> list[Entry]:
     return [
         Entry(
             text_at(phase, "name"),
-            (spec | phase | entry).get("collisionProtection") or "Prevent",
+            text_at(spec | phase | entry, "collisionProtection") or "Prevent",
             entry.get("inlineManifest") or entry.get("object"),
-            entry.get("secretRef") or entry.get("ref"),
+            mapping_at(entry, "secretRef") or mapping_at(entry, "ref") or None,
             text_at(entry, "type"),
         )
-        for phase in spec.get("phases") or []
-        for entry in phase.get("objects") or []
+        for phase in mappings_at(spec, "phases")
+        for entry in mappings_at(phase, "objects")
     ]
 
 
@@ -81,8 +84,7 @@ class Revision:
 
     @property
     def spec(self) -> Json:
-        spec: Json = dig(self.obj, "spec", default={})
-        return spec
+        return mapping_at(self.obj, "spec")
 
     @property
     def group(self) -> str:
@@ -92,17 +94,17 @@ class Revision:
     @property
     def extension(self) -> str:
         labels = labels_of(self.obj)
-        named = labels.get(f"{api.GROUP}/owner-name") or labels.get(f"{api.GROUP}/owner")
+        named = text_at(labels, f"{api.GROUP}/owner-name") or text_at(labels, f"{api.GROUP}/owner")
         return named or text_at(controller_of(self.obj), "name")
 
     @property
     def previous(self) -> list[str]:
-        return [text_at(earlier, "name") for earlier in self.spec.get("previous") or []]
+        return [text_at(earlier, "name") for earlier in mappings_at(self.spec, "previous")]
 
     @property
     def bundle(self) -> str:
         notes = annotations_of(self.obj)
-        parts = (notes.get(f"{api.GROUP}/{key}") for key in ("package-name", "bundle-version"))
+        parts = (text_at(notes, f"{api.GROUP}/{key}") for key in ("package-name", "bundle-version"))
         return " ".join(filter(None, parts))
 
     @property
@@ -140,17 +142,16 @@ class Revision:
 
     @property
     def observed_phases(self) -> dict[str, Json]:
-        observed = dig(self.obj, "status", "observedPhases", default=[])
+        observed = mappings_at(self.obj, "status", "observedPhases")
         return {text_at(phase, "name"): phase for phase in observed}
 
     @property
     def probes(self) -> list[Json]:
         if self.obj.get("kind") == EXTENSION_REVISIONS.kind:
             return USUAL_PROBES  # That kind's controller has them built in.
-        return self.spec.get("progressionProbes") or []
+        return mappings_at(self.spec, "progressionProbes")
 
     @property
     def ready_count(self) -> int | None:
         """None where the controller has not counted, as in the older shapes."""
-        count: int | None = dig(self.obj, "status", "objectCounts", "ready")
-        return count
+        return number_at(self.obj, "status", "objectCounts", "ready")

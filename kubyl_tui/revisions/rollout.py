@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from kubyl_kube.errors import KubeError, NotServed
-from kubyl_kube.objects import Json, controller_of, is_deleting, text_at
+from kubyl_kube.objects import Json, controller_of, is_deleting, mappings_at, text_at, texts_at
 from kubyl_tui.revisions.contents import Contents, Identity, Item, Live
 from kubyl_tui.revisions.drift import as_declared, declared_by
 from kubyl_tui.revisions.families import Family
@@ -87,11 +87,11 @@ def _reported(observed: Json, item: Item) -> str:
     """The controller knows what a read cannot show, such as a write that the server refused."""
     identity = item.identity
     kinds = (identity.kind, guessed_address(item.manifest).resource.plural, identity.kind.lower())
-    for detail in observed.get("objectDetails") or []:
+    for detail in mappings_at(observed, "objectDetails"):
         place = tuple(text_at(detail, key) for key in ("group", "namespace", "name"))
         kind = text_at(detail, "resource") or text_at(detail, "kind")
         if place == (identity.group, identity.namespace, identity.name) and kind in kinds:
-            return "; ".join(detail.get("messages") or [])
+            return "; ".join(texts_at(detail, "messages"))
     return ""
 
 

@@ -2,7 +2,15 @@
 
 from typing import NamedTuple
 
-from kubyl_kube.objects import Json, condition, is_deleting, qualified, text_at
+from kubyl_kube.objects import (
+    Json,
+    condition,
+    is_deleting,
+    mappings_at,
+    qualified,
+    text_at,
+    texts_at,
+)
 from kubyl_tui.revisions.families import Family
 from kubyl_tui.revisions.revision import Revision, is_stale
 from kubyl_tui.subjects import Tone
@@ -114,9 +122,9 @@ def hold_ups(revision: Revision) -> list[str]:
         named = [
             f"{text_at(detail, 'resource') or text_at(detail, 'kind')}"
             f" {qualified(text_at(detail, 'namespace'), text_at(detail, 'name'))}:"
-            f" {'; '.join(detail.get('messages') or ['not finished'])}"
-            for detail in phase.get("objectDetails") or []
+            f" {'; '.join(texts_at(detail, 'messages') or ['not finished'])}"
+            for detail in mappings_at(phase, "objectDetails")
         ]
         if named or phase.get("message"):
-            return named or [f"phase {phase['name']}: {phase['message']}"]
+            return named or [f"phase {text_at(phase, 'name')}: {phase['message']}"]
     return []

@@ -50,8 +50,8 @@ class ExportDialog(ModalScreen[Path | None]):
         text = await asyncio.to_thread(as_markdown, self.review)
         try:
             path = Path(event.value.strip()).expanduser().absolute()
-            with path.open("x", encoding="utf-8") as file:
-                file.write(text)
+            path.touch(0o600, exist_ok=False)
+            path.write_text(text, "utf-8")
         except (OSError, RuntimeError) as error:
             exists = isinstance(error, FileExistsError)
             why = "That exists already; choose another name." if exists else str(error)

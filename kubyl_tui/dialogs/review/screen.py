@@ -8,7 +8,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Container
 from textual.content import Content
 from textual.screen import Screen
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
 from kubyl_kube.errors import KubeError
 from kubyl_kube.objects import Json, key_of, qualified
@@ -25,6 +25,7 @@ from kubyl_tui.review.findings import Section
 from kubyl_tui.review.plan_review import review_plan
 from kubyl_tui.review.report import Review
 from widgets.details import Card, Details
+from widgets.key_line import KeyLine
 from widgets.plain import plain
 from widgets.tones import COLOURS, GLYPHS, Tone
 
@@ -82,7 +83,7 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
         tabs.auto_links = False
         yield tabs
         yield Container(self._verdict, id="pages")
-        yield Footer(compact=True, show_command_palette=False)
+        yield KeyLine()
 
     def on_mount(self) -> None:
         self._progress("Reading the plan")

@@ -8,7 +8,6 @@ from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
-from textual.widgets import Footer
 
 from kubyl_tui.dialogs.revisions.texts import REVEAL
 from kubyl_tui.header import Header
@@ -21,6 +20,7 @@ from kubyl_tui.revisions.subject import Line
 from widgets.details import Blocks, Card
 from widgets.diff_model import FileDiff
 from widgets.diff_view import DiffView
+from widgets.key_line import KeyLine
 from widgets.picker import Choice
 
 SIDE_BY_SIDE_COLUMNS = 140
@@ -57,7 +57,7 @@ class CompareScreen(Screen[None]):
         yield Header()
         yield self.banner
         yield self.view
-        yield Footer(compact=True, show_command_palette=False)
+        yield KeyLine()
 
     def on_mount(self) -> None:
         self._compare()

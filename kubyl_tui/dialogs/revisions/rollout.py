@@ -10,7 +10,6 @@ from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
-from textual.widgets import Footer
 
 from kubyl_tui.dialogs.revisions.compare import CompareScreen
 from kubyl_tui.dialogs.revisions.texts import open_log, show_yaml
@@ -24,6 +23,7 @@ from kubyl_tui.revisions.subject import SUBJECT, Line, families_in
 from kubyl_tui.subjects import failures
 from reconciler.content import secret_of
 from widgets.details import Block, Blocks, Card, Details, Facts
+from widgets.key_line import KeyLine
 from widgets.table import Cell, Heading, Table
 
 TICK_SECONDS = 0.25
@@ -84,7 +84,7 @@ class RolloutScreen(Screen[None]):
         yield self.banner
         yield self.table
         yield self.details
-        yield Footer(compact=True, show_command_palette=False)
+        yield KeyLine()
 
     def on_mount(self) -> None:
         self._tick()
