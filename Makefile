@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint format bench
+.PHONY: demo test lint format keys bench
 
 demo: .venv/installed
 	@$(BIN)/kubyl-tui --sandbox
@@ -18,6 +18,9 @@ lint: .venv/installed
 format: .venv/installed
 	$(BIN)/ruff check --fix --exit-zero --quiet
 	$(BIN)/ruff format
+
+keys: .venv/installed
+	$(BIN)/python -m scripts.keys
 
 bench: .venv/installed
 	$(BIN)/python -m compileall -q kubyl_kube kubyl_tui reconciler widgets

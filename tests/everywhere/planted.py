@@ -1,0 +1,69 @@
+"""The sandbox's samples, with what every action needs to apply, and with values to keep secret."""
+
+import json
+from base64 import b64encode
+from datetime import UTC, datetime
+
+from kubyl_kube.documents import to_yaml
+from kubyl_kube.kinds import CRDS, SECRETS
+from kubyl_kube.objects import conditions_of, dig, format_time, key_of, mappings_at
+from kubyl_tui.operators import kinds, plans
+from kubyl_tui.revisions.masking import LAST_APPLIED
+from kubyl_tui.sandbox.crds import new, olm_crds
+from kubyl_tui.sandbox.loader import load_objects
+from kubyl_tui.sandbox.sample_extensions import extension_crds
+from kubyl_tui.sandbox.samples import all_samples
+from reconciler import api, crds
+
+IN_HELM = "open-sesame"
+"""Among the values, and in the manifest, of a sample release."""
+VALUES = (
+    IN_HELM,
+    *(f"planted-in-a-{place}" for place in ("bundle", "template", "file", "form", "refusal")),
+    "planted-in-a-subscription",
+)
+
+
+def secret(name, namespace, value):
+    return new(SECRETS, name, namespace, data={"key": b64encode(value.encode()).decode()})
+
+
+def samples(now):
+    objects = all_samples(now)
+    config_maps = {key_of(obj): obj for obj in objects if obj["kind"] == "ConfigMap"}
+    for obj in objects:
+        if obj["kind"] == kinds.OPERATOR_CONDITIONS.kind and obj.get("spec"):
+            override = {"type": "Upgradeable", "status": "False", "reason": "Held", "message": "-"}
+            obj["spec"]["overrides"] = [override]
+        elif obj["kind"] == kinds.SUBSCRIPTIONS.kind:
+            obj["spec"]["config"] = {"env": [{"name": "KEY", "value": "planted-in-a-subscription"}]}
+            obj["metadata"]["annotations"] = {LAST_APPLIED: json.dumps({"spec": obj["spec"]})}
+        elif obj["kind"] == kinds.INSTALL_PLANS.kind and plans.awaits_approval(obj):
+            _add_to_bundle(obj, config_maps)
+        elif obj["kind"] in (api.DEPLOYMENTS.kind, api.OBJECT_SETS.kind):
+            _add_to_phases(dig(obj, "spec", "template", "spec") or obj["spec"])
+            for condition in conditions_of(obj):
+                condition |= {"message": "-", "lastTransitionTime": format_time(now)}
+    return objects
+
+
+def _add_to_bundle(plan, config_maps):
+    step = plans.steps_of(plan)[0]
+    reference = plans.manifest_of(step)
+    bundle = config_maps[reference["namespace"], reference["name"]]
+    bundle.setdefault("data", {})["key.yaml"] = to_yaml(secret("key", "", "planted-in-a-bundle"))
+    named = {"group": "", "version": "v1", "kind": SECRETS.kind, "name": "key"}
+    plan["status"]["plan"].append(step | {"resource": step["resource"] | named})
+
+
+def _add_to_phases(spec):
+    manifest = secret("key", "default", "planted-in-a-template")
+    entry = {"type": "InlineManifest", "inlineManifest": manifest}
+    mappings_at(spec, "phases")[-1]["objects"].append(entry)
+
+
+async def fill(client):
+    objects = samples(datetime.now(UTC))  # This also puts a catalog in the test's own cache.
+    if not await client.find(CRDS.ref(str(kinds.SUBSCRIPTIONS))):
+        every_crd = [*olm_crds(), *crds.manifests(), *extension_crds()]
+        await load_objects(client, [*every_crd, *objects], apply=True)

@@ -1,0 +1,109 @@
+"""Works out all that a tab or a read-only screen would show of some objects, with no terminal."""
+
+import json
+from importlib import import_module
+from types import SimpleNamespace
+from unittest.mock import patch
+
+from kubyl_kube.dump import Dump
+from kubyl_tui.commands.get import table
+from kubyl_tui.dialogs.doctor.why import explain
+from kubyl_tui.dialogs.review import cards
+from kubyl_tui.operators.plans import awaits_approval
+from kubyl_tui.panes import readiness
+from kubyl_tui.panes.notices import notices
+from kubyl_tui.panes.sheet import Sheet, Sort
+from kubyl_tui.readiness.releases import Product, Release
+from kubyl_tui.readiness.survey import Survey
+from kubyl_tui.review import output
+from kubyl_tui.review.plan_review import review_plan
+from kubyl_tui.revisions.comparison import compare_revisions, compare_with_live
+from kubyl_tui.revisions.contents import read_contents, read_live
+from kubyl_tui.revisions.rollout import rollout_of
+from kubyl_tui.revisions.subject import families_in
+from kubyl_tui.session import Session
+from kubyl_tui.tabs import TABS
+from tests.support.screens import NOW
+from widgets.details import Card
+
+PANES = {name: import_module(tab.pane).PANE for name, tab in TABS.items()} | {
+    f"readiness {name}": getattr(readiness, name)
+    for name in ("CLUSTER_UPGRADE", "OLM_V1", "HUB_PACKAGES")
+}
+
+
+def host_on(objects):
+    session = Session(Dump(objects, version="v1.34.3"), "sample", locked=True)
+    cache = session.new_cache()
+    cache.now = lambda: NOW
+    stopped = SimpleNamespace(controller=None)
+    return SimpleNamespace(session=session, cache=cache, now=cache.now, reconciler=stopped)
+
+
+def check_blocks(blocks):
+    for block in blocks:
+        pairs = [block.lines] if isinstance(block, Card) else block.pairs
+        texts = [block.title, *(text for pair in pairs for text in pair)]
+        assert all(isinstance(text, str) for text in texts), block
+
+
+async def show_pane(host, pane):
+    subject, cache = pane.subject, host.cache
+    if pane is readiness.CLUSTER_UPGRADE or pane is readiness.OLM_V1:
+        target = Release.parse(Product.KUBERNETES, "1.35")
+        Survey.of(cache).aim_at(target if pane is readiness.CLUSTER_UPGRADE else None)
+    await subject.load(cache)
+    sheet = Sheet.of(subject, cache, pane.family)
+    for at in range(len(sheet.columns)):
+        sheet.sort(sheet.filtered(""), Sort(at))
+    assert table(sheet.columns, sheet.rows).replace("\n", "").isprintable()
+    check_blocks([*pane.banner(host), *notices(host, subject, len(sheet.rows), len(sheet.rows))])
+    if pane.search:
+        pane.search(sheet.rows, "a")
+    for row in sheet.rows:
+        json.dumps(subject.to_json(row))
+        check_blocks(pane.details(host, row))
+        for column in sheet.columns:
+            assert not column.tone or isinstance(column.tone(row), str)
+        if pane.documents:
+            pane.documents(row)
+        for action in pane.actions:
+            if action.when(row):
+                action.needs(host, row)
+    return sheet
+
+
+async def show_reviews(host, objects):
+    waiting = [obj for obj in objects if obj["kind"] == "InstallPlan" and awaits_approval(obj)]
+    reviews = [await review_plan(host.session.source, plan) for plan in waiting]
+    for review in reviews:
+        check_blocks([cards.verdict_card(review), *cards.reason_cards(review)])
+        check_blocks(map(cards.operator_facts, review.operators))
+        json.dumps(output.as_json(review))
+        assert "\x1b" not in output.as_text(review) + output.as_markdown(review)
+    return reviews
+
+
+async def show_rollouts(host):
+    source = host.session.source
+    await PANES["revisions"].subject.load(host.cache)
+    for family in families_in(host.cache):
+        for revision in family.revisions:
+            contents = await read_contents(source, revision.entries)
+            rollout_of(family, revision, contents, await read_live(source, contents.items))
+            pairs = await compare_revisions(source, family.revisions[-1], revision)
+            for pair in [*pairs, *await compare_with_live(source, revision)]:
+                pair.diff(reveal=False)
+
+
+async def show_why(host, obj):
+    opened = []
+
+    async def open_pane(host, title, pane):
+        opened.append(pane)
+
+    host.tell = lambda message: None
+    with patch("kubyl_tui.dialogs.doctor.why.open_pane", open_pane):
+        await explain(host, [obj])
+    for pane in opened:
+        await show_pane(host, pane)
