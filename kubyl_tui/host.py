@@ -3,9 +3,8 @@
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from datetime import datetime
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from textual.app import App
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 from textual.worker import Worker
@@ -36,7 +35,7 @@ async def _call(work: Callable[[], Awaitable[None]]) -> None:
 
 
 class Host:
-    def __init__(self, app: App[Any], session: Session, now: Callable[[], datetime]) -> None:
+    def __init__(self, app: "KubylApp", session: Session, now: Callable[[], datetime]) -> None:
         self.app = app
         self.session = session
         self.now = now
@@ -89,7 +88,7 @@ class Host:
 
     async def switch_context(self, name: str, tab: str = "") -> None:
         """Ends this host. Only for use in an action."""
-        await cast("KubylApp", self.app).switch_context(name, tab)
+        await self.app.switch_context(name, tab)
 
     async def require(self, *permissions: Permission) -> None:
         """Raises unless the server would allow them all."""

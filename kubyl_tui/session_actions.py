@@ -1,6 +1,6 @@
 """The actions that work on every tab: reloading catalogs, the guards and the reconciler."""
 
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 
 from kubyl_kube.changes import Plan
 from kubyl_kube.client import Client
@@ -9,12 +9,9 @@ from kubyl_tui.host import Host
 from kubyl_tui.settings import Mark, save_mark
 from widgets.details import Card
 
-if TYPE_CHECKING:
-    from kubyl_tui.app import KubylApp
-
 
 async def _reload_catalogs(host: Host, _: object) -> None:
-    subject = cast("KubylApp", host.app).workspace.view.pane.subject
+    subject = host.app.workspace.view.pane.subject
     if lookups := [kind for kind in subject.lookups if kind.reloadable]:
         host.reload(lookups)
         return

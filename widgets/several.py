@@ -1,8 +1,13 @@
-"""Names in a sentence, however many there are."""
+"""Names in a sentence, and lines in a list, however many there are."""
 
 from collections.abc import Sequence
 
 
-def several(names: Sequence[str], most: int) -> str:
+def several(names: Sequence[str], most: int = 5) -> str:
     more = len(names) - most
     return ", ".join(names[:most]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def first_of(lines: Sequence[str], most: int) -> list[str]:
+    more = len(lines) - most
+    return [*lines[:most], *([f"and {more:,} more"] if more > 0 else [])]

@@ -17,6 +17,7 @@ from kubyl_kube.objects import (
     name_of,
     namespace_of,
     text_at,
+    texts_at,
 )
 from kubyl_tui.daytwo.apis import ignores
 from kubyl_tui.operators.join import Operator
@@ -42,8 +43,7 @@ class Instance:
 
 
 def finalizers_of(obj: Json) -> str:
-    held = dig(obj, "metadata", "finalizers")
-    return ", ".join(map(str, held)) if isinstance(held, list) else ""
+    return ", ".join(texts_at(obj, "metadata", "finalizers"))
 
 
 def instance(op: Operator, obj: Json) -> Instance:

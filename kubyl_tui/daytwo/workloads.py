@@ -11,8 +11,10 @@ from kubyl_kube.objects import (
     controller_of,
     dig,
     is_deleting,
+    mapping_at,
     mappings_at,
     name_of,
+    number_at,
     text_at,
 )
 from kubyl_kube.source import Source
@@ -30,8 +32,7 @@ def deployments_of(op: Operator) -> dict[str, str]:
     found = {}
     for csv in (op.csv, op.newest_csv):
         for each in mappings_at(csv, "spec", "install", "spec", "deployments"):
-            labels = dig(each, "spec", "selector", "matchLabels")
-            terms = sorted(labels.items()) if isinstance(labels, dict) else []
+            terms = sorted(mapping_at(each, "spec", "selector", "matchLabels").items())
             found[text_at(each, "name")] = ",".join(f"{key}={value}" for key, value in terms)
     return found
 
@@ -102,14 +103,13 @@ def containers_of(pod: Json) -> list[Container]:
     for part in ("containers", "initContainers"):
         for name in (text_at(each, "name") for each in mappings_at(pod, "spec", part)):
             status = statuses.get(name, {})
-            restarts = status.get("restartCount")
             found.append(
                 Container(
                     PODS.ref_to(pod),
                     name,
                     init=part == "initContainers",
                     state=_state(pod, status),
-                    restarts=restarts if isinstance(restarts, int) else 0,
+                    restarts=number_at(status, "restartCount") or 0,
                     scheduled=bool(dig(pod, "spec", "nodeName")),
                 )
             )

@@ -1,13 +1,13 @@
 """Picking the fleet's contexts, and the ways from the fleet to one cluster."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from kubyl_kube.client import Client
 from kubyl_kube.errors import BadInput, KubeError
 from kubyl_kube.kubeconfig import Kubeconfig
 from kubyl_tui.actions import Action
-from kubyl_tui.dialogs.forms import Field, Values, ask, choose
+from kubyl_tui.dialogs.forms import Field, Values, ask, choose_if_many
 from kubyl_tui.dialogs.listing import PaneScreen, open_pane
 from kubyl_tui.fleet.choice import chosen
 from kubyl_tui.fleet.grid import Cluster, Install, Item, Package
@@ -20,14 +20,13 @@ from widgets.counts import counted
 from widgets.details import Block, Card, Facts
 
 if TYPE_CHECKING:
-    from kubyl_tui.app import KubylApp
     from kubyl_tui.workspace import Workspace
 
 LONGEST_LIST = 280
 
 
 async def _switch(host: Host, cluster: Cluster, install: Install | None) -> None:
-    app, tab = cast("KubylApp", host.app), install.tab if install else "operators"
+    app, tab = host.app, install.tab if install else "operators"
     if cluster.name == host.session.name:
         await app.workspace.action_tab(tab)
     else:
@@ -61,7 +60,7 @@ async def choose_cluster(host: Host, package: Package) -> None:
     clusters = sorted(package.clusters, key=lambda cluster: not package.on(cluster))
     width = max(len(cluster.label) for cluster in clusters)
     labels = [f"{each.label:{width}}  {cell_text(each, package)}" for each in clusters]
-    index = await choose(host, f"{package.name}: switch to", labels) if clusters[1:] else 0
+    index = await choose_if_many(host, f"{package.name}: switch to", labels)
     if index is not None:
         await _switch(host, clusters[index], next(iter(package.on(clusters[index])), None))
 

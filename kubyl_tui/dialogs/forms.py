@@ -185,3 +185,7 @@ async def ask(
 
 async def choose(host: Host, title: str, labels: Sequence[str]) -> int | None:
     return await host.show(Choice(title, labels))
+
+
+async def choose_if_many(host: Host, title: str, labels: Sequence[str]) -> int | None:
+    return await choose(host, title, labels) if labels[1:] else 0

@@ -4,16 +4,14 @@ from typing import Any, ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.content import Content
-from textual.widgets import Static
 
+from kubyl_tui.dialogs.title import Title
 from kubyl_tui.header import Header
 from kubyl_tui.host import Host
 from kubyl_tui.panes.pane import Pane
 from kubyl_tui.panes.screen import LiveScreen
 from kubyl_tui.panes.view import PaneView, view_of
 from widgets.key_line import KeyLine
-from widgets.plain import plain
 
 
 class PaneScreen(LiveScreen, inherit_bindings=False):
@@ -21,12 +19,7 @@ class PaneScreen(LiveScreen, inherit_bindings=False):
         Binding("escape,q", "dismiss", "Close", id="close"),
         Binding("R", "reload", "Reload", show=False, id="reload"),
     ]
-    DEFAULT_CSS = """
-    PaneScreen > #title {
-        height: 1; padding: 0 1; margin-bottom: 1; background: $panel; text-style: bold;
-        text-wrap: nowrap; text-overflow: ellipsis;
-    }
-    """
+    DEFAULT_CSS = "PaneScreen > Title { margin-bottom: 1; }"
 
     def __init__(self, host: Host, title: str, pane: Pane[Any]) -> None:
         super().__init__(host)
@@ -38,7 +31,7 @@ class PaneScreen(LiveScreen, inherit_bindings=False):
 
     def compose(self) -> ComposeResult:
         yield Header()
-        yield Static(Content(plain(self.heading)), id="title")
+        yield Title(self.heading)
         yield self._view
         yield KeyLine()
 

@@ -1,16 +1,11 @@
 """Picking a context or a namespace from a list."""
 
-from typing import TYPE_CHECKING, cast
-
 from kubyl_kube.errors import KubeError
 from kubyl_kube.feed import Feed, Query
 from kubyl_kube.kinds import NAMESPACES
 from kubyl_tui.dialogs.waiting import waiting_for
 from kubyl_tui.host import Host
 from widgets.picker import Choice
-
-if TYPE_CHECKING:
-    from kubyl_tui.app import KubylApp
 
 
 async def _pick(host: Host, title: str, names: list[str], current: str) -> str | None:
@@ -19,7 +14,7 @@ async def _pick(host: Host, title: str, names: list[str], current: str) -> str |
 
 
 async def pick_context(host: Host) -> None:
-    names = cast("KubylApp", host.app).contexts()
+    names = host.app.contexts()
     if name := await _pick(host, "Context", names, host.session.name):
         await host.switch_context(name)
 

@@ -5,14 +5,12 @@ from typing import ClassVar, Literal
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.content import Content
 from textual.screen import Screen
-from textual.widgets import Static
 
 from kubyl_tui.dialogs.outside import run_outside
+from kubyl_tui.dialogs.title import Title
 from kubyl_tui.header import Header
 from widgets.key_line import KeyLine
-from widgets.plain import plain
 from widgets.text_view import TextView
 
 
@@ -22,12 +20,6 @@ class TextScreen(Screen[None]):
         Binding("Y", "copy", "Copy", id="copy", tooltip="Copy the text as it is shown"),
         Binding("vertical_line", "pager", "Pager", show=False, id="pager", tooltip="Open $PAGER"),
     ]
-    DEFAULT_CSS = """
-    TextScreen > #title {
-        height: 1; padding: 0 1; background: $panel; text-style: bold;
-        text-wrap: nowrap; text-overflow: ellipsis;
-    }
-    """
 
     def __init__(self, title: str, text: str, language: Literal["", "yaml"] = "") -> None:
         super().__init__()
@@ -36,7 +28,7 @@ class TextScreen(Screen[None]):
 
     def compose(self) -> ComposeResult:
         yield Header()
-        yield Static(Content(plain(self.heading)), id="title")
+        yield Title(self.heading)
         yield self.view
         yield KeyLine()
 

@@ -7,7 +7,7 @@ from kubyl_kube.access import Permission
 from kubyl_kube.errors import KubeError
 from kubyl_kube.kinds import CRDS
 from kubyl_kube.objects import Json, key_of, name_of, namespace_of, qualified
-from kubyl_tui.dialogs.forms import choose, waiting_for
+from kubyl_tui.dialogs.forms import choose, choose_if_many, waiting_for
 from kubyl_tui.host import Host
 from kubyl_tui.lifecycle.footprint import Api, Footprint, read_footprint
 from kubyl_tui.lifecycle.leftovers import warnings
@@ -32,7 +32,7 @@ async def uninstall(host: Host, operator: Operator) -> None:
         raise KubeError(why)
     options = choices(footprint)
     title = f"Uninstall {operator.package} from {namespace}: what should go?"
-    picked = await choose(host, title, list(options.values())) if len(options) > 1 else 0
+    picked = await choose_if_many(host, title, list(options.values()))
     if picked is None:
         return
     reach = list(options)[picked]

@@ -21,7 +21,7 @@ from kubyl_kube.objects import (
 )
 from kubyl_tui.doctor import reading
 from kubyl_tui.doctor.edits import Doubt, Edit, Repair
-from kubyl_tui.doctor.findings import Finding, Level, identity, several
+from kubyl_tui.doctor.findings import Finding, Level, identity
 from kubyl_tui.doctor.pods import pod_troubles
 from kubyl_tui.doctor.scene import PATIENCE_SECONDS, SETTLING_SECONDS, Answer, Scene
 from kubyl_tui.operators import queries
@@ -31,6 +31,7 @@ from kubyl_tui.operators.join import Operator
 from kubyl_tui.operators.kinds import CATALOG_SOURCES, SUBSCRIPTIONS
 from kubyl_tui.review.findings import Unread
 from kubyl_tui.review.reading import list_in
+from widgets.several import several
 
 _ACCUSED = re.compile(r"(?:error using|targeted) catalogsource ([^\s/]+)/([^\s:]+)(?::| unhealthy)")
 _ACCUSED_BY_OLDER_OLM = re.compile(r"populate resolver cache from source ([^\s/]+)/([^\s:]+)")

@@ -8,7 +8,7 @@ from kubyl_kube.kinds import CRDS
 from kubyl_kube.objects import condition, dig, is_true, key_of, name_of, text_at
 from kubyl_tui.doctor import resubscribing
 from kubyl_tui.doctor.edits import Edit, Repair
-from kubyl_tui.doctor.findings import MOST_NAMED, Finding, Level, blame, several
+from kubyl_tui.doctor.findings import MOST_NAMED, Finding, Level, blame
 from kubyl_tui.doctor.scene import (
     Answer,
     Blockers,
@@ -24,6 +24,7 @@ from kubyl_tui.operators import plans, queries
 from kubyl_tui.operators.csvs import phase_of
 from kubyl_tui.operators.join import Operator
 from kubyl_tui.operators.status import describe, plan_name
+from widgets.several import several
 
 _RETRYING = "retrying execution due to error"
 _STORED = re.compile(r'risk of data loss updating "?([\w.-]+?)"?: .*?removes version (\S+)')

@@ -9,6 +9,7 @@ from kubyl_tui.doctor.edits import Repair
 from kubyl_tui.extensions.extension import Extension
 from kubyl_tui.operators.join import Operator
 from kubyl_tui.review.findings import Level as Level
+from widgets.several import several
 
 MOST_NAMED = 5
 MOST_LISTED = 50
@@ -26,11 +27,6 @@ def identity(obj: Json) -> Identity:
 
 def described(obj: Json) -> str:
     return f"{text_at(obj, 'kind')} {name_of(obj)}"
-
-
-def several(names: Sequence[str]) -> str:
-    rest = f" and {len(names) - MOST_NAMED:,} more" if len(names) > MOST_NAMED else ""
-    return ", ".join(names[:MOST_NAMED]) + rest
 
 
 @dataclass(frozen=True)

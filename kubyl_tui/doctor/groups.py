@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from kubyl_kube.objects import Json, dig, is_true, name_of, text_at
 from kubyl_tui.doctor import offers
 from kubyl_tui.doctor.edits import Edit, Repair
-from kubyl_tui.doctor.findings import Finding, Level, identity, several
+from kubyl_tui.doctor.findings import Finding, Level, identity
 from kubyl_tui.doctor.scene import Site, csv_state, heading
 from kubyl_tui.operators import csvs, queries
 from kubyl_tui.operators.groups import describe, provided_by, targets_of
 from kubyl_tui.operators.join import Operator
 from kubyl_tui.operators.kinds import OPERATOR_GROUPS
 from kubyl_tui.review.install_modes import supported_modes
+from widgets.several import several
 
 GROUP_REASONS = ("NoOperatorGroup", "TooManyOperatorGroups")
 TARGET_REASONS = ("UnsupportedOperatorGroup", "NoTargetNamespaces")
@@ -137,7 +138,7 @@ def _modes(site: Site, op: Operator) -> set[str]:
     modes = dig(op.newest_csv, "spec", "installModes") or dig(
         offers.channel_of(site, op), "currentCSVDesc", "installModes"
     )
-    return supported_modes({"spec": {"installModes": modes}}) if isinstance(modes, list) else set()
+    return supported_modes({"spec": {"installModes": modes}})
 
 
 def _create(namespace: str, mode: str, unsure: bool) -> Repair:

@@ -19,11 +19,12 @@ from kubyl_kube.objects import (
 from kubyl_kube.source import Source
 from kubyl_tui.doctor import offers
 from kubyl_tui.doctor.edits import Doubt, Guard
-from kubyl_tui.doctor.findings import MOST_NAMED, Level, described, several
+from kubyl_tui.doctor.findings import MOST_NAMED, Level, described
 from kubyl_tui.doctor.scene import Answer
 from kubyl_tui.operators.catalog_use import catalog_of
 from kubyl_tui.operators.kinds import CSVS, PACKAGE_MANIFESTS, SUBSCRIPTIONS
 from kubyl_tui.operators.plans import csv_names
+from widgets.several import several
 
 _STAYS_DOWN = "so the operator would not come back"
 

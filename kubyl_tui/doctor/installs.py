@@ -8,7 +8,7 @@ from kubyl_kube.objects import Json, condition, dig, is_true, mappings_at, name_
 from kubyl_tui.doctor import resubscribing
 from kubyl_tui.doctor.edits import Edit, Repair
 from kubyl_tui.doctor.failed_plans import RESUBSCRIBE
-from kubyl_tui.doctor.findings import Finding, Level, blame, identity, several
+from kubyl_tui.doctor.findings import Finding, Level, blame, identity
 from kubyl_tui.doctor.groups import GROUP_REASONS, TARGET_REASONS
 from kubyl_tui.doctor.scene import (
     SETTLING_SECONDS,
@@ -25,6 +25,7 @@ from kubyl_tui.operators import csvs, plans, queries, upgradeable
 from kubyl_tui.operators.join import Operator
 from kubyl_tui.operators.kinds import OPERATOR_CONDITIONS
 from kubyl_tui.operators.status import Status, plan_name
+from widgets.several import several
 
 _CONFLICTS = ("InterOperatorGroupOwnerConflict", "OwnerConflict")
 

@@ -7,7 +7,7 @@ from kubyl_kube.objects import condition, is_true, name_of
 from kubyl_tui.doctor import resubscribing
 from kubyl_tui.doctor.catalogs import accused_catalogs, catalog_at, is_down
 from kubyl_tui.doctor.edits import Edit, Repair
-from kubyl_tui.doctor.findings import Finding, Level, blame, identity, several
+from kubyl_tui.doctor.findings import Finding, Level, blame, identity
 from kubyl_tui.doctor.scene import Site, csv_state, heading, wanted_csv
 from kubyl_tui.doctor.subscriptions import NOT_FOUND, giving_up, unsubscribe, wrong_names
 from kubyl_tui.operators import queries
@@ -15,6 +15,7 @@ from kubyl_tui.operators.catalog_use import catalog_of
 from kubyl_tui.operators.join import Operator
 from kubyl_tui.operators.kinds import SUBSCRIPTIONS
 from kubyl_tui.operators.status import describe
+from widgets.several import several
 
 _UNREFERENCED = re.compile(r"clusterserviceversion (\S+) exists and is not referenced")
 _NAMED = re.compile(r"subscription ([^\s,]+) (?:exists|requires)")

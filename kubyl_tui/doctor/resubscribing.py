@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from kubyl_kube.objects import Json, annotations_of, dig, mappings_at, name_of, text_at
+from kubyl_kube.objects import Json, annotations_of, dig, mapping_at, mappings_at, name_of, text_at
 from kubyl_tui.doctor import guards
 from kubyl_tui.doctor.edits import Edit, Repair
-from kubyl_tui.doctor.findings import several
 from kubyl_tui.doctor.scene import Site, is_manual, wanted_csv
 from kubyl_tui.operators import csvs
 from kubyl_tui.operators.join import Operator
 from kubyl_tui.operators.kinds import CSVS, INSTALL_PLANS, SUBSCRIPTIONS
+from widgets.several import several
 
 GENERATED_BY = "olm.generated-by"
 _KEPT = ("name", "namespace", "labels", "annotations", "ownerReferences", "finalizers")
@@ -32,8 +32,7 @@ def renewed(subscription: Json, spec: Json) -> Json:
     # With this annotation OLM would wait on the old plan for ever, and resolve nothing.
     if GENERATED_BY in (annotations := annotations_of(subscription)):
         metadata["annotations"] = {k: v for k, v in annotations.items() if k != GENERATED_BY}
-    before = subscription.get("spec")
-    merged = (before if isinstance(before, dict) else {}) | spec
+    merged = mapping_at(subscription, "spec") | spec
     return {
         "apiVersion": SUBSCRIPTIONS.api_version,
         "kind": SUBSCRIPTIONS.kind,

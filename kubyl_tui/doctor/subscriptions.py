@@ -9,12 +9,13 @@ from kubyl_kube.objects import Json, condition, dig, is_true, name_of, qualified
 from kubyl_tui.doctor import offers
 from kubyl_tui.doctor.catalogs import catalog_at, is_down
 from kubyl_tui.doctor.edits import Edit, Repair
-from kubyl_tui.doctor.findings import Finding, Level, blame, several
+from kubyl_tui.doctor.findings import Finding, Level, blame
 from kubyl_tui.doctor.scene import Scene, Site, is_manual, wanted_csv
 from kubyl_tui.operators import queries
 from kubyl_tui.operators.catalog_use import catalog_of
 from kubyl_tui.operators.join import Operator
 from kubyl_tui.operators.kinds import SUBSCRIPTIONS
+from widgets.several import several
 
 NOT_FOUND = re.compile(
     r"no operators found (from catalog|in package|in channel|with name) (\S+)"

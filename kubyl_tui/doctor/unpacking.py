@@ -16,13 +16,14 @@ from kubyl_kube.objects import (
 )
 from kubyl_tui.doctor import reading
 from kubyl_tui.doctor.edits import Edit, Repair
-from kubyl_tui.doctor.findings import Finding, Level, blame, several
+from kubyl_tui.doctor.findings import Finding, Level, blame
 from kubyl_tui.doctor.pods import pod_troubles
 from kubyl_tui.doctor.scene import Site, is_settled
 from kubyl_tui.operators.catalog_use import catalog_of
 from kubyl_tui.operators.join import Operator
 from kubyl_tui.operators.kinds import SUBSCRIPTIONS
 from kubyl_tui.operators.status import describe
+from widgets.several import several
 
 _PULL = "Make the bundle image pullable: check its name, its mirror and the catalog's pull secret."
 

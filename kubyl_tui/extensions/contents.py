@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from kubyl_kube.cache import Cache
 from kubyl_kube.client import Client
 from kubyl_kube.errors import KubeError
-from kubyl_kube.objects import Json, condition, dig, is_true, name_of, text_at, uid_of
+from kubyl_kube.objects import Json, condition, is_true, name_of, number_at, text_at, uid_of
 from kubyl_tui.extensions import catalogd, kinds, store
 from kubyl_tui.extensions.packages import Package
 from kubyl_tui.lookups import Lookup
@@ -34,8 +34,7 @@ class Catalog:
 
     @property
     def priority(self) -> int:
-        priority = dig(self.obj, "spec", "priority")
-        return priority if isinstance(priority, int) else 0
+        return number_at(self.obj, "spec", "priority") or 0
 
     @property
     def enabled(self) -> bool:

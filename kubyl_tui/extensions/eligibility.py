@@ -9,6 +9,7 @@ from kubyl_kube.objects import Json
 from kubyl_tui.extensions import traits as reading
 from kubyl_tui.extensions.support import Support as Support
 from kubyl_tui.extensions.traits import REGISTRY_V1, Names, Traits
+from widgets.several import several
 from widgets.tones import Tone
 
 ALL, OWN, SINGLE = "AllNamespaces", "OwnNamespace", "SingleNamespace"
@@ -209,5 +210,4 @@ def _conditions(used: bool | None) -> Iterator[Reason]:
 
 
 def _listed(names: Names) -> str:
-    more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
+    return several(names, _MOST_NAMED)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from kubyl_kube.objects import Json, condition, dig, is_true, name_of, text_at
+from kubyl_kube.objects import Json, condition, dig, is_true, name_of, text_at, texts_at
 from kubyl_tui.extensions import kinds
 from kubyl_tui.extensions.ranges import is_pin
 from kubyl_tui.extensions.status import Status, status_of
@@ -47,8 +47,7 @@ class Extension:
     @property
     def channels(self) -> tuple[str, ...]:
         """Empty is every channel."""
-        listed = self._asked("channels")
-        return tuple(map(str, listed)) if isinstance(listed, list) else ()
+        return tuple(texts_at(self._asked("channels")))
 
     @property
     def self_certified(self) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 import orjson
 
 from kubyl_kube.errors import BadInput
-from kubyl_kube.objects import Json, dig, mappings_at, text_at
+from kubyl_kube.objects import Json, dig, mapping_at, mappings_at, text_at, texts_at
 from kubyl_tui.extensions import traits
 from kubyl_tui.extensions.packages import CatalogBundle, Channel, Entry, Package
 from kubyl_tui.extensions.versions import order
@@ -96,11 +96,10 @@ class Indexer:
 
 
 def _entry(entry: Json) -> Entry:
-    skips = entry.get("skips")
     return Entry(
         text_at(entry, "name"),
         text_at(entry, "replaces"),
-        tuple(map(str, skips)) if isinstance(skips, list) else (),
+        tuple(texts_at(entry, "skips")),
         text_at(entry, "skipRange"),
     )
 
@@ -157,7 +156,6 @@ def _summarized_spec(metadata: object) -> Json:
 
 
 def _about(version: str, spec: Json, fallback: str) -> Json:
-    annotations = spec.get("annotations")
     owned = mappings_at(spec, "customresourcedefinitions", "owned")
     return {name: spec[name] for name in _ABOUT.split() if spec.get(name)} | {
         "version": version,
@@ -165,7 +163,7 @@ def _about(version: str, spec: Json, fallback: str) -> Json:
         # Examples are large, and may hold sample Secrets.
         "annotations": {
             key: str(value)
-            for key, value in (annotations.items() if isinstance(annotations, dict) else ())
+            for key, value in mapping_at(spec, "annotations").items()
             if key != "alm-examples"
         },
         "customresourcedefinitions": {

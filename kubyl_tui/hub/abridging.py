@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from kubyl_kube.objects import Json, dig, mappings_at
+from kubyl_kube.objects import Json, dig, mapping_at, mappings_at, texts_at
 from kubyl_tui.operators.kinds import PACKAGE_MANIFESTS
 from widgets.plain import plain
 
@@ -52,7 +52,7 @@ def _channel(channel: Json, *, described: bool) -> Json:
 
 
 def _head(head: Any, described: bool) -> Json:
-    annotations, keywords = dig(head, "annotations"), dig(head, "keywords")
+    annotations = mapping_at(head, "annotations")
     description = dig(head, "description") if described else ""
     description = _INLINE_IMAGE.sub("", description) if isinstance(description, str) else ""
     return {
@@ -61,10 +61,10 @@ def _head(head: Any, described: bool) -> Json:
         "description": plain(description[:LONGEST_DESCRIPTION], multiline=True),
         "annotations": {
             plain(name): _text(annotations, name)
-            for name in (annotations if isinstance(annotations, dict) else ())
+            for name in annotations
             if isinstance(name, str) and not name.startswith("alm-examples")
         },
-        "keywords": [plain(str(word)) for word in keywords] if isinstance(keywords, list) else [],
+        "keywords": list(map(plain, texts_at(head, "keywords"))),
         "links": [_texts(link, "name", "url") for link in mappings_at(head, "links")],
         "installModes": [
             {"type": _text(mode, "type"), "supported": mode.get("supported") is True}

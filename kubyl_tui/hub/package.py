@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from kubyl_kube.objects import Json, Key, qualified, text_at
+from kubyl_kube.objects import Json, Key, qualified, text_at, texts_at
 from kubyl_tui.hub.abridging import abridged
 from kubyl_tui.operators.csvs import api_entries
 
@@ -118,7 +118,7 @@ def summarized(
     provider = text_at(head, "provider", "name").strip()
     summary = text_at(head, "annotations", "description").strip()
     categories = map(str.strip, text_at(head, "annotations", "categories").split(","))
-    keywords = head["keywords"] if isinstance(head.get("keywords"), list) else []
+    keywords = texts_at(head, "keywords")
     kinds = [text_at(api, "kind") for api in api_entries(head)]
     return Package(
         name,
@@ -131,7 +131,7 @@ def summarized(
         capability=text_at(head, "annotations", "capabilities").strip(),
         categories=list(dict.fromkeys(filter(None, categories))),
         deprecation=deprecation,
-        words=" ".join([name, title, provider, summary, *map(str, keywords), *kinds]).lower(),
+        words=" ".join([name, title, provider, summary, *keywords, *kinds]).lower(),
         packed=packed,
     )
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from kubyl_kube.errors import BadInput
-from kubyl_kube.objects import Json, dig, text_at
+from kubyl_kube.objects import Json, dig, text_at, texts_at
 from kubyl_tui.daytwo.edits import merge_patch, merged
 from kubyl_tui.operators.catalog_use import is_cluster_catalog
 from reconciler.names import DNS_1035_LABEL, DNS_LABEL, DNS_SUBDOMAIN, fits
@@ -27,13 +27,12 @@ def values_of(catalog: Json) -> dict[str, str]:
             "availability": text_at(spec, "availabilityMode") or AVAILABILITY[0],
         }
     kind = next((kind for kind, name in _SOURCE_FIELDS.items() if dig(spec, name)), IMAGE)
-    secrets = dig(spec, "secrets")
     return {
         "type": kind,
         "source": text_at(spec, _SOURCE_FIELDS[kind]),
         "poll": text_at(spec, "updateStrategy", "registryPoll", "interval"),
         "priority": text_at(spec, "priority"),
-        "secrets": ", ".join(map(str, secrets)) if isinstance(secrets, list) else "",
+        "secrets": ", ".join(texts_at(spec, "secrets")),
         "title": text_at(spec, "displayName"),
         "publisher": text_at(spec, "publisher"),
     }

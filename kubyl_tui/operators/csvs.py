@@ -8,7 +8,6 @@ from kubyl_kube.objects import (
     Json,
     annotations_of,
     conditions_of,
-    dig,
     labels_of,
     mappings_at,
     name_of,
@@ -40,8 +39,7 @@ def parse_properties(text: object) -> list[Json]:
         parsed = json.loads(str(text), parse_float=str)
     except (ValueError, RecursionError):
         return []
-    entries = parsed if isinstance(parsed, list) else dig(parsed, "properties")
-    return [e for e in entries if isinstance(e, dict)] if isinstance(entries, list) else []
+    return mappings_at(parsed) or mappings_at(parsed, "properties")
 
 
 def package_property(text: object) -> tuple[str, str]:

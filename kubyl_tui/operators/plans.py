@@ -14,6 +14,7 @@ from kubyl_kube.objects import (
     mappings_at,
     name_of,
     namespace_of,
+    number_at,
     text_at,
 )
 from kubyl_tui.operators import csvs
@@ -49,8 +50,7 @@ def steps_of(plan: Json) -> list[Json]:
 
 
 def generation_of(plan: Json) -> int:
-    generation = dig(plan, "spec", "generation")
-    return generation if isinstance(generation, int) else 0
+    return number_at(plan, "spec", "generation") or 0
 
 
 def is_approved(plan: Json) -> bool:

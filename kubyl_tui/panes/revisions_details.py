@@ -10,6 +10,7 @@ from kubyl_tui.revisions.subject import Line, progress_bar
 from reconciler import api
 from widgets.counts import counted
 from widgets.details import Block, Card, Facts
+from widgets.several import first_of
 
 BAR_WIDTH = 20
 MOST_HOLD_UPS = 5
@@ -43,10 +44,8 @@ def headline(line: Line, now: datetime, ready: int | None = None) -> Card:
         lines = [
             _progress(line.family, revision, now, ready_count),
             *lines,
-            *others[:MOST_HOLD_UPS],
+            *first_of(others, MOST_HOLD_UPS),
         ]
-        if len(others) > MOST_HOLD_UPS:
-            lines.append(f"and {len(others) - MOST_HOLD_UPS} more")
     return Card(f"{line.name}: {standing.word}", list(filter(None, lines)), standing.tone)
 
 

@@ -14,7 +14,7 @@ from kubyl_tui.dialogs.catalogs.fields import (
     reach_card,
     source_fields,
 )
-from kubyl_tui.dialogs.forms import Field, Fields, Values, ask, choose, waiting_for
+from kubyl_tui.dialogs.forms import Field, Fields, Values, ask, choose_if_many, waiting_for
 from kubyl_tui.extensions import kinds as v1
 from kubyl_tui.host import Host
 from kubyl_tui.operators import queries
@@ -36,7 +36,7 @@ async def add(host: Host) -> None:
     served = [label for label, (feed, _) in ways.items() if not feed.absent]
     if not served:
         raise KubeError(queries.NO_OLM)
-    chosen = await choose(host, "New catalog", served) if len(served) > 1 else 0
+    chosen = await choose_if_many(host, "New catalog", served)
     if chosen is not None:
         await ways[served[chosen]][1](host)
 

@@ -12,6 +12,7 @@ from kubyl_tui.operators.catalog_use import dependents, is_cluster_catalog, name
 from kubyl_tui.operators.join import requested_approval
 from widgets.counts import counted
 from widgets.details import Card
+from widgets.several import first_of
 
 MOST_NAMED = 50
 
@@ -43,10 +44,9 @@ class Users:
         depend = "depend on" if len(self.found) > 1 else "depends on"
         verb = "can draw on" if is_cluster_catalog(self.catalog) else depend
         if self.found:
-            lines = [self._line(obj) for obj in self.found[:MOST_NAMED]]
-            more = [f"and {len(self.found) - MOST_NAMED:,} more"] * (len(self.found) > MOST_NAMED)
+            lines = first_of(list(map(self._line, self.found)), MOST_NAMED)
             title = f"{counted(len(self.found), kind)} {verb} it"
-            cards.append(Card(title, [*effects, *lines, *more], "warning"))
+            cards.append(Card(title, [*effects, *lines], "warning"))
         if self.unread:
             lines = [self.unread, *([] if self.found else effects)]
             cards.append(Card(f"Not every {kind} could be checked", lines, "unknown"))

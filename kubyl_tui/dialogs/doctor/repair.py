@@ -3,7 +3,7 @@
 from functools import partial
 
 from kubyl_kube.errors import KubeError
-from kubyl_tui.dialogs.forms import choose, waiting_for
+from kubyl_tui.dialogs.forms import choose_if_many, waiting_for
 from kubyl_tui.doctor import journal, repairing
 from kubyl_tui.doctor.findings import Finding
 from kubyl_tui.doctor.subject import Doctor
@@ -15,7 +15,7 @@ from widgets.details import Block
 
 async def repair(host: Host, finding: Finding) -> None:
     labels = [each.label for each in finding.repairs]
-    chosen = await choose(host, "Which repair?", labels) if len(labels) > 1 else 0
+    chosen = await choose_if_many(host, "Which repair?", labels)
     if chosen is None:
         return
     client, label = host.session.writer(), labels[chosen]

@@ -7,7 +7,7 @@ from kubyl_kube.errors import BadInput
 from kubyl_tui.dialogs.editor import edit_text
 from kubyl_tui.dialogs.extensions.cards import loss_cards, review_cards
 from kubyl_tui.dialogs.extensions.reviewing import reviewed, show_review
-from kubyl_tui.dialogs.forms import Field, Values, ask, choose, waiting_for
+from kubyl_tui.dialogs.forms import Field, Values, ask, choose_if_many, waiting_for
 from kubyl_tui.extensions import drafts, writes
 from kubyl_tui.extensions.extension import Extension
 from kubyl_tui.extensions.packages import Package
@@ -45,7 +45,7 @@ async def _next_version(host: Host, line: Line) -> Extension | None:
     ]
     labels[0] += f" on the shortest path to {path[-1].bundle.version}" if path[1:] else ""
     title = f"One hop from {extension.version}"
-    chosen = await choose(host, title, labels) if hops[1:] else 0
+    chosen = await choose_if_many(host, title, labels)
     if chosen is None:
         return None
     return extension.asking_for(hops[chosen].bundle.version, extension.channels)

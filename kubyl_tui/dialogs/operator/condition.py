@@ -6,7 +6,15 @@ from functools import partial
 
 from kubyl_kube.changes import Patch, Plan, Premise, Seen
 from kubyl_kube.errors import BadInput
-from kubyl_kube.objects import Json, conditions_of, dig, key_of, mappings_at, name_of, text_at
+from kubyl_kube.objects import (
+    Json,
+    conditions_of,
+    key_of,
+    mappings_at,
+    name_of,
+    text_at,
+    texts_at,
+)
 from kubyl_tui.actions import Action, Permission
 from kubyl_tui.daytwo import cautions
 from kubyl_tui.daytwo.condition_rows import Holder, conditions_subject
@@ -35,8 +43,7 @@ def condition_facts(title: str, conditions: Sequence[Json], now: datetime) -> Fa
 
 
 def _names(obj: Json, part: str) -> str:
-    listed = dig(obj, "spec", part)
-    return ", ".join(dict.fromkeys(map(str, listed))) if isinstance(listed, list) else ""
+    return ", ".join(dict.fromkeys(texts_at(obj, "spec", part)))
 
 
 def _details(host: Host, row: Holder) -> list[Block]:

@@ -10,7 +10,7 @@ from kubyl_tui.daytwo import cautions, edits
 from kubyl_tui.daytwo.apis import Api, apis_of, home_for_instances
 from kubyl_tui.daytwo.examples import examples_of, parse_instance
 from kubyl_tui.dialogs.editor import edit_text
-from kubyl_tui.dialogs.forms import Field, ask, choose, waiting_for
+from kubyl_tui.dialogs.forms import Field, ask, choose_if_many, waiting_for
 from kubyl_tui.host import Host
 from kubyl_tui.operators import groups
 from kubyl_tui.operators.join import Operator
@@ -31,7 +31,7 @@ async def create_instance(host: Host, op: Operator, only: Api | None = None) -> 
     if not examples:
         raise KubeError(f"{op.package} provides no APIs.")
     labels = list(map(str, examples))
-    chosen = await choose(host, f"Create for {op.package}", labels) if labels[1:] else 0
+    chosen = await choose_if_many(host, f"Create for {op.package}", labels)
     if chosen is None:
         return
     example = examples[chosen]

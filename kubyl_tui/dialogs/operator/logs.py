@@ -4,9 +4,7 @@ from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.content import Content
 from textual.screen import Screen
-from textual.widgets import Static
 from textual.worker import Worker
 
 from kubyl_kube.client import Client
@@ -14,13 +12,13 @@ from kubyl_kube.errors import KubeError
 from kubyl_tui.daytwo.logs import MOST_LINES, Log, read_log
 from kubyl_tui.daytwo.workloads import Container, containers_of, deployments_of, pods_of
 from kubyl_tui.dialogs.forms import choose, waiting_for
+from kubyl_tui.dialogs.title import Title
 from kubyl_tui.header import Header
 from kubyl_tui.host import Host
 from kubyl_tui.operators.join import Operator
 from widgets.details import Blocks, Card
 from widgets.key_line import KeyLine
 from widgets.log_view import LogView
-from widgets.plain import plain
 
 DRAW_SECONDS = 0.1
 
@@ -34,15 +32,7 @@ class LogScreen(Screen[bool]):
         Binding("c", "dismiss(True)", "Container", id="logs.container", tooltip="Pick another"),
         Binding("escape,q", "dismiss(False)", "Close", id="close"),
     ]
-    DEFAULT_CSS = """
-    LogScreen {
-        #title {
-            height: 1; padding: 0 1; background: $panel; text-style: bold;
-            text-wrap: nowrap; text-overflow: ellipsis;
-        }
-        Blocks { padding: 0 1; max-height: 6; }
-    }
-    """
+    DEFAULT_CSS = "LogScreen Blocks { padding: 0 1; max-height: 6; }"
 
     def __init__(self, client: Client, container: Container) -> None:
         super().__init__()
@@ -54,7 +44,7 @@ class LogScreen(Screen[bool]):
 
     def compose(self) -> ComposeResult:
         yield Header()
-        yield Static(Content(plain(str(self.container))), id="title")
+        yield Title(str(self.container))
         yield self.banner
         yield self.view
         yield KeyLine()
