@@ -1,6 +1,7 @@
-"""Writes files that only their owner can read."""
+"""The files that we keep: only their owner can read them, and caches stay small."""
 
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from kubyl_kube.errors import BadInput
@@ -18,3 +19,9 @@ def write_private(path: Path, data: bytes) -> None:
             new.replace(path)
     except OSError as error:
         raise BadInput(f"{path}: cannot be saved: {error.strerror}") from None
+
+
+def keep_newest(folder: Path, pattern: str, most: int) -> None:
+    with suppress(FileNotFoundError):  # Another process is tidying too.
+        for old in sorted(folder.glob(pattern), key=lambda file: -file.stat().st_mtime)[most:]:
+            old.unlink()

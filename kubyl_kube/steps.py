@@ -62,7 +62,9 @@ class Step(ABC):
 
 
 @dataclass(frozen=True)
-class _UnlessDone(Step):
+class Around(Step):
+    """Adds a condition to another step, and reads as that step."""
+
     step: Step
 
     def __str__(self) -> str:
@@ -72,6 +74,8 @@ class _UnlessDone(Step):
     def targets(self) -> Sequence[Seen]:
         return self.step.targets
 
+
+class _UnlessDone(Around):
     async def rehearse(self, client: Client) -> bool:
         return await self.step.is_done(client) or await self.step.rehearse(client)
 

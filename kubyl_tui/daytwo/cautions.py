@@ -21,9 +21,8 @@ class Effect(NamedTuple):
 
 def _idle(op: Operator, obj: Json) -> str:
     """Why the operator may not act on this object."""
-    phase = csvs.phase_of(op.csv)
-    if phase not in ("Succeeded", "Replacing"):
-        return f"{op.package} is not running: its CSV is {phase or 'not started'}."
+    if not csvs.is_running(op.csv):
+        return f"{op.package} is not running: its CSV is {csvs.phase_of(op.csv) or 'not started'}."
     return ignores(op, namespace_of(obj))
 
 

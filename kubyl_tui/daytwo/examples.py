@@ -7,9 +7,9 @@ from kubyl_kube.documents import missing_identity, parse, to_yaml
 from kubyl_kube.errors import BadInput
 from kubyl_kube.objects import Json, dig, group_kind, name_of, text_at
 from kubyl_tui.daytwo.apis import Api, apis_of, json_annotation
+from kubyl_tui.operators.csvs import INITIALIZATION
 
 EXAMPLES = "alm-examples"
-INITIALIZATION = "operatorframework.io/initialization-resource"
 LONGEST_TEXT = 3 * 2**20
 """The API server refuses a larger request."""
 

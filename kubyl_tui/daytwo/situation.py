@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 
 from kubyl_kube.client import Client
 from kubyl_kube.errors import Changed, KubeError
-from kubyl_kube.objects import Json, key_of, mappings_at, name_of, namespace_of, qualified, text_at
+from kubyl_kube.objects import Json, key_of, mappings_at, name_of, qualified, text_at
 from kubyl_tui.operators import csvs, plans
+from kubyl_tui.operators.catalog_use import catalog_of
 from kubyl_tui.operators.join import requested_approval
-from kubyl_tui.operators.kinds import INSTALL_PLANS, PACKAGE_MANIFESTS, SUBSCRIPTIONS
+from kubyl_tui.operators.kinds import INSTALL_PLANS, SUBSCRIPTIONS
+from kubyl_tui.operators.package_manifests import find_package, places_for
 
 
 @dataclass(frozen=True)
@@ -79,22 +81,13 @@ async def read_situation(client: Client, subscription: Json) -> Situation:
 
 
 async def _package(client: Client, subscription: Json) -> tuple[Json, str]:
-    name, catalog, home = (
-        text_at(subscription, "spec", part) for part in ("name", "source", "sourceNamespace")
-    )
-    why = f"catalog {qualified(home, catalog)} does not offer {name} now"
+    name, catalog = text_at(subscription, "spec", "name"), catalog_of(subscription)
+    why = f"catalog {qualified(*catalog)} does not offer {name} now"
     # Its own namespace comes first, as the catalog's is often closed to the user.
-    for namespace in dict.fromkeys(filter(None, (namespace_of(subscription), home))):
+    for namespace in places_for(subscription):
         try:
-            offered = await client.list_all(
-                PACKAGE_MANIFESTS,
-                namespace,
-                labels=f"catalog={catalog},catalog-namespace={home}",
-                fields=f"metadata.name={name}",
-            )
+            if found := await find_package(client, namespace, catalog, name):
+                return found, ""
         except KubeError as error:
             why = str(error)
-            continue
-        if offered:
-            return offered[0], ""
     return {}, why

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from kubyl_kube.crds import storage_version
 from kubyl_kube.kinds import CRDS
 from kubyl_kube.objects import condition, dig, is_true, key_of, name_of, text_at
 from kubyl_tui.doctor import resubscribing
@@ -164,7 +165,7 @@ def _stored_version(site: Site, name: str, version: str) -> _Cause:
     stored = dig(crd, "status", "storedVersions")
     if not isinstance(stored, list):
         return _Cause("stored-version", why, remedy)
-    storage = resubscribing.storage_version(crd)
+    storage = storage_version(crd)
     evidence = (
         f"The CRD stores in {storage}; its storedVersions are {several(list(map(str, stored)))}"
     )

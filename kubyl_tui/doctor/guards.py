@@ -23,6 +23,7 @@ from kubyl_tui.doctor.findings import MOST_NAMED, Level, described
 from kubyl_tui.doctor.scene import Answer
 from kubyl_tui.operators.catalog_use import catalog_of
 from kubyl_tui.operators.kinds import CSVS, PACKAGE_MANIFESTS, SUBSCRIPTIONS
+from kubyl_tui.operators.package_manifests import places_for
 from kubyl_tui.operators.plans import csv_names
 from widgets.several import several
 
@@ -37,7 +38,7 @@ def before_stopping(doomed: list[Json], subscriptions: list[Json]) -> list[Guard
 
 async def _channel(subscription: Json, client: Client) -> Json:
     fields = f"metadata.name={text_at(subscription, 'spec', 'name')}"
-    for namespace in offers.places_for(subscription):
+    for namespace in places_for(subscription):
         if packages := await client.list_all(PACKAGE_MANIFESTS, namespace, fields=fields):
             return offers.own_channel(offers.own_package(packages, subscription), subscription)
     return {}

@@ -4,7 +4,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from kubyl_kube.objects import Json, condition, dig, is_true, mappings_at, name_of, text_at
+from kubyl_kube.objects import (
+    condition,
+    dig,
+    is_deleting,
+    is_true,
+    mappings_at,
+    name_of,
+    text_at,
+)
 from kubyl_tui.doctor import resubscribing
 from kubyl_tui.doctor.edits import Edit, Repair
 from kubyl_tui.doctor.failed_plans import RESUBSCRIBE
@@ -76,7 +84,7 @@ def _lost_csv(site: Site, op: Operator) -> Finding | None:
 def _csv_finding(site: Site, op: Operator) -> Finding | None:
     csv = op.newest_csv
     phase, reason = csvs.phase_of(csv), text_at(csv, "status", "reason")
-    if phase in ("Succeeded", "Deleting") or dig(csv, "metadata", "deletionTimestamp"):
+    if phase in ("Succeeded", "Deleting") or is_deleting(csv):
         return None
     if reason in GROUP_REASONS + TARGET_REASONS:
         return None
@@ -149,7 +157,7 @@ def _half_way(site: Site, op: Operator) -> Finding | None:
     # What a plan creates or hands over. Anything else would be missing with a finished plan too.
     unfinished = any(
         need.get("status") == "PresentNotSatisfied" or need.get("kind") == "ServiceAccount"
-        for need in _unmet(op.newest_csv)
+        for need in csvs.unmet_requirements(op.newest_csv)
         if need.get("kind") != "ClusterServiceVersion"
     )
     if not unfinished or not (admitted or site.held(queries.INSTALL_PLANS).complete):
@@ -171,13 +179,8 @@ def _half_way(site: Site, op: Operator) -> Finding | None:
     )
 
 
-def _unmet(csv: Json) -> list[Json]:
-    needs = mappings_at(csv, "status", "requirementStatus")
-    return [need for need in needs if need.get("status") != "Present"]
-
-
 def _requirements(site: Site, op: Operator) -> Finding | None:
-    csv, unmet = op.newest_csv, _unmet(op.newest_csv)
+    csv, unmet = op.newest_csv, csvs.unmet_requirements(op.newest_csv)
     too_old = [need for need in unmet if need.get("kind") == "ClusterServiceVersion"]
     lasting = site.scene.older_than(dig(csv, "status", "lastTransitionTime"), SETTLING_SECONDS)
     # Every install passes through this state while its plan's other steps are carried out.

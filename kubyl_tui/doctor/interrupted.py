@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from kubyl_kube.objects import dig, text_at, uid_of
+from kubyl_kube.objects import dig, is_deleting, text_at, uid_of
 from kubyl_tui.doctor import guards
 from kubyl_tui.doctor.edits import Edit, Repair
 from kubyl_tui.doctor.findings import Finding, Level
@@ -62,7 +62,7 @@ def _objections(scene: Scene, entry: Entry) -> Iterator[str]:
         if now.refusal:
             yield f"{edit.ref} cannot be read: {now.refusal}"
         # Deletion raises the generation of an object that has finalizers.
-        elif same and len(generations) > 1 and not dig(now.one, "metadata", "deletionTimestamp"):
+        elif same and len(generations) > 1 and not is_deleting(now.one):
             yield f"{edit.ref} has changed since it was saved, so start the repair afresh"
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from kubyl_kube.crds import storage_version
 from kubyl_kube.feed import Query
 from kubyl_kube.kinds import CRDS, NAMESPACES
 from kubyl_kube.objects import (
@@ -18,7 +19,6 @@ from kubyl_kube.objects import (
 from kubyl_tui.daytwo.instance_rows import finalizers_of
 from kubyl_tui.doctor import reading
 from kubyl_tui.doctor.findings import MOST_NAMED, Finding, Level, identity
-from kubyl_tui.doctor.resubscribing import storage_version
 from kubyl_tui.doctor.scene import PATIENCE_SECONDS, SETTLING_SECONDS, Scene
 from kubyl_tui.operators import queries
 from widgets.counts import counted

@@ -4,24 +4,13 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from kubyl_kube.feed import Query
-from kubyl_kube.objects import Json, Key, mappings_at, name_of, namespace_of, text_at
+from kubyl_kube.objects import Json, mappings_at, name_of, text_at
 from kubyl_tui.doctor import reading
 from kubyl_tui.doctor.scene import Answer, Site
 from kubyl_tui.operators import queries
 from kubyl_tui.operators.catalog_use import catalog_of
 from kubyl_tui.operators.join import Operator
-
-
-def offering_catalog(package: Json) -> Key:
-    status = package.get("status")
-    return text_at(status, "catalogSourceNamespace"), text_at(status, "catalogSource")
-
-
-def places_for(subscription: Json) -> list[str]:
-    """A cluster shows global catalogs in every namespace; a dump has them only in their own."""
-    return list(
-        dict.fromkeys(filter(None, (namespace_of(subscription), catalog_of(subscription)[0])))
-    )
+from kubyl_tui.operators.package_manifests import offering_catalog, places_for
 
 
 def _first_found(site: Site, op: Operator, query: Query) -> Answer:

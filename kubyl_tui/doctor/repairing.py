@@ -10,6 +10,7 @@ from kubyl_kube.access import Permission
 from kubyl_kube.cache import Cache
 from kubyl_kube.changes import AwaitGone, Create, Delete, Ensure, Patch, Plan, Premise, Seen, Step
 from kubyl_kube.client import Client
+from kubyl_kube.crds import address_of, storage_version
 from kubyl_kube.errors import Changed, KubeError
 from kubyl_kube.objects import uid_of
 from kubyl_tui.doctor import journal, reading, steps
@@ -17,7 +18,6 @@ from kubyl_tui.doctor.edits import Doubt, Edit, Repair
 from kubyl_tui.doctor.examination import examine
 from kubyl_tui.doctor.findings import Finding, Level
 from kubyl_tui.operators.kinds import CSVS
-from kubyl_tui.review.crd import Crd
 
 _RESOLVED_FROM = {query.resource.kind for query in reading.OLM_V0}
 
@@ -125,12 +125,11 @@ def _steps_for(edit: Edit, *, recreates: bool) -> Iterator[Step]:
         case "delete":
             yield Delete(seen, missing_ok=True)
         case "migrate":
-            crd = Crd.of(edit.obj)
-            served = crd.storage if crd.storage in crd.served else "".join(crd.served[-1:])
-            if not served:
-                raise Refused([f"{crd.name} serves no version, so its instances cannot be read."])
-            yield steps.Rewrite(crd.resource(served), crd.storage, seen)
-            yield Patch(seen, {"status": {"storedVersions": [crd.storage]}}, status=True)
+            name, storage = edit.ref.name, storage_version(edit.obj)
+            if not (resource := address_of(edit.obj)):
+                raise Refused([f"{name} serves no version, so its instances cannot be read."])
+            yield steps.Rewrite(resource, storage, seen)
+            yield Patch(seen, {"status": {"storedVersions": [storage]}}, status=True)
 
 
 def permissions(repair: Repair) -> list[Permission]:

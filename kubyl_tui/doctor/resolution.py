@@ -14,10 +14,9 @@ from kubyl_tui.operators import queries
 from kubyl_tui.operators.catalog_use import catalog_of
 from kubyl_tui.operators.join import Operator
 from kubyl_tui.operators.kinds import SUBSCRIPTIONS
-from kubyl_tui.operators.status import describe
+from kubyl_tui.operators.status import UNREFERENCED, describe
 from widgets.several import several
 
-_UNREFERENCED = re.compile(r"clusterserviceversion (\S+) exists and is not referenced")
 _NAMED = re.compile(r"subscription ([^\s,]+) (?:exists|requires)")
 _REQUIRES = re.compile(r"bundle (\S+) requires an operator ((?:(?!, (?!version:|kind:)).)+)")
 _CONFLICT = re.compile(r" originate from | provide | is deprecated")
@@ -39,7 +38,7 @@ def resolution_findings(site: Site) -> Iterator[Finding]:
     yield from misnamed
     yield from _orphans(site, messages)
     for message in messages:
-        if _UNREFERENCED.search(message):
+        if UNREFERENCED.search(message):
             continue  # An orphan's doing, or a by-product of an upgrade.
         if catalogs := accused_catalogs(message):
             answers = [catalog_at(site.scene, key) for key in catalogs]
@@ -115,7 +114,7 @@ def _plainly(need: str) -> str:
 
 
 def _orphans(site: Site, messages: list[str]) -> Iterator[Finding]:
-    said = {name: text for text in messages for name in _UNREFERENCED.findall(text)}
+    said = {name: text for text in messages for name in UNREFERENCED.findall(text)}
     by_package = {op.package: op for op in site.subscribed.values()}
     seen = set(map(name_of, site.held(queries.CSVS).objects))
     for orphan in site.operators:

@@ -21,11 +21,6 @@ _STOPS = (
 _HEAD = "the channel's newest version"
 
 
-def storage_version(crd: Json) -> str:
-    versions = mappings_at(crd, "spec", "versions")
-    return next((text_at(each, "name") for each in versions if each.get("storage")), "")
-
-
 def renewed(subscription: Json, spec: Json) -> Json:
     """The Subscription to create in its place. A null in `spec` removes that field."""
     metadata = {key: value for key, value in subscription["metadata"].items() if key in _KEPT}

@@ -177,7 +177,7 @@ def wanted_csv(op: Operator) -> str:
 
 
 def is_manual(op: Operator) -> bool:
-    return text_at(op.subscription, "spec", "installPlanApproval") == "Manual"
+    return op.approval == "Manual"
 
 
 def is_settled(op: Operator) -> bool:
@@ -197,7 +197,7 @@ def heading(op: Operator) -> str:
 
 
 def still_runs(op: Operator) -> str:
-    runs = op.target and csvs.phase_of(op.csv) in ("Replacing", "Succeeded")
+    runs = op.target and csvs.is_running(op.csv)
     return f" {op.version} still runs." if runs else ""
 
 

@@ -15,6 +15,7 @@ from kubyl_tui.operators import queries
 from kubyl_tui.operators.catalog_use import catalog_of
 from kubyl_tui.operators.join import Operator
 from kubyl_tui.operators.kinds import SUBSCRIPTIONS
+from kubyl_tui.operators.package_manifests import offering_catalog
 from widgets.several import several
 
 NOT_FOUND = re.compile(
@@ -136,8 +137,8 @@ def _spelt_like(scene: Scene, package: str, known: Collection[str]) -> list[str]
 
 def _other_catalogs(site: Site, op: Operator) -> list[Repair]:
     repairs = []
-    for package in sorted(offers.offered(site, op), key=offers.offering_catalog):
-        home, name = offers.offering_catalog(package)
+    for package in sorted(offers.offered(site, op), key=offering_catalog):
+        home, name = offering_catalog(package)
         elsewhere = (home, name) != catalog_of(op.subscription)
         if elsewhere and offers.own_channel(package, op.subscription):
             spec = {"source": name, "sourceNamespace": home}

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from kubyl_kube.crds import address_of
 from kubyl_kube.errors import KubeError
 from kubyl_kube.kinds import CRDS
 from kubyl_kube.objects import dig, key_of, qualified
@@ -50,14 +51,12 @@ async def holdings(source: Source, crds: Sequence[Crd]) -> list[Holding]:
 
 
 async def _count(source: Source, crd: Crd) -> Holding:
-    if not crd.served:
+    if not (resource := address_of({"spec": crd.spec})):
         return Holding(crd.name, Unread("it serves no version"))
-    # The storage version needs no conversion webhook, which may be down.
-    version = crd.storage if crd.storage in crd.served else crd.served[-1]
     total = with_finalizers = 0
     named: list[str] = []
     try:
-        async for page in source.pages(crd.resource(version)):
+        async for page in source.pages(resource):
             total += len(page)
             with_finalizers += sum(bool(dig(obj, "metadata", "finalizers")) for obj in page)
             named += [qualified(*key_of(obj)) for obj in page[: MOST_NAMED - len(named)]]

@@ -9,7 +9,7 @@ import orjson
 from platformdirs import user_cache_path
 
 from kubyl_kube.errors import BadInput
-from kubyl_kube.files import write_private
+from kubyl_kube.files import keep_newest, write_private
 from kubyl_kube.objects import Json, text_at
 from kubyl_tui.extensions.packages import CatalogBundle, Channel, Entry, Package
 from kubyl_tui.extensions.traits import Traits
@@ -36,9 +36,7 @@ def remember(digest: str, packages: dict[str, Package]) -> None:
         # A line for each package, so that no one call holds the interpreter for long.
         lines = [orjson.dumps(len(packages)), *map(_encode, packages.values())]
         write_private(file, b"\n".join(lines))
-        kept = sorted(file.parent.glob("*.jsonl"), key=lambda each: -each.stat().st_mtime)
-        for old in kept[MOST_KEPT:]:
-            old.unlink()
+        keep_newest(file.parent, "*.jsonl", MOST_KEPT)
 
 
 def recall(digest: str) -> dict[str, Package] | None:

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 
 from kubyl_kube.cache import Cache
-from kubyl_kube.objects import Json, created_at, name_of
+from kubyl_kube.objects import Json, created_at
 from kubyl_tui.extensions import kinds
 from kubyl_tui.extensions.contents import CatalogContents
 from kubyl_tui.extensions.explanations import explain
 from kubyl_tui.extensions.extension import Extension
+from kubyl_tui.extensions.in_view import extensions_in
 from kubyl_tui.extensions.outlook import Outlook, known_catalogs, outlook_of
 from kubyl_tui.extensions.versions import order
 from kubyl_tui.subjects import Column, Lookup, Subject, Tone
@@ -44,12 +45,8 @@ class SelectedCatalogs(Lookup):
 
 def lines(cache: Cache) -> list[Line]:
     catalogs = known_catalogs(cache)
-    extensions = map(Extension, sorted(cache.objects(kinds.EXTENSIONS), key=name_of))
-    return [
-        Line(extension, outlook_of(extension, catalogs))
-        for extension in extensions
-        if cache.namespace in ("", extension.namespace)
-    ]
+    extensions = sorted(extensions_in(cache), key=lambda extension: extension.name)
+    return [Line(extension, outlook_of(extension, catalogs)) for extension in extensions]
 
 
 def _wanted(line: Line) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from kubyl_kube.objects import Json, dig, mappings_at, split_api_version, text_at
-from kubyl_tui.operators.csvs import PROPERTIES, parse_properties
+from kubyl_tui.operators.csvs import PROPERTIES, api_group, parse_properties
 
 REGISTRY_V1 = "registry+v1"
 Names = tuple[str, ...]
@@ -74,9 +74,7 @@ def of_spec(spec: Json | None, properties: list[Json], *, whole: bool) -> Traits
 
 
 def api_name(api: object) -> str:
-    """A property names its group; a CSV's description of a CRD has it in the CRD's name."""
-    group = text_at(api, "group") or text_at(api, "name").partition(".")[2]
-    return f"{text_at(api, 'kind')} ({group}/{text_at(api, 'version')})"
+    return f"{text_at(api, 'kind')} ({api_group(api)}/{text_at(api, 'version')})"
 
 
 def api_parts(name: str) -> tuple[str, str, str]:

@@ -5,8 +5,7 @@ from functools import partial
 
 from kubyl_kube.changes import Create, Delete, Plan, Premise, ReplaceSpec, Seen, Step
 from kubyl_kube.client import Client
-from kubyl_kube.kinds import NAMESPACES
-from kubyl_kube.objects import Resource
+from kubyl_kube.kinds import NAMESPACES, SERVICE_ACCOUNTS
 from kubyl_tui.extensions.contents import Catalog
 from kubyl_tui.extensions.extension import Extension
 from kubyl_tui.extensions.holdings import Holding, beyond, holdings, owned_crds
@@ -16,8 +15,6 @@ from kubyl_tui.extensions.review import ChangeReview
 from kubyl_tui.extensions.store import digest_of
 from kubyl_tui.review.findings import Level, Unread, gravest_first
 from kubyl_tui.review.reading import find
-
-ACCOUNTS = Resource("", "v1", "serviceaccounts", "ServiceAccount")
 
 
 async def creation(client: Client, review: ChangeReview, needs_account: bool | None) -> Plan:
@@ -38,7 +35,7 @@ async def creation(client: Client, review: ChangeReview, needs_account: bool | N
     if needs_account is False:
         review.note(Level.INFO, "account", "OLM v1 installs it with cluster-admin's rights.")
     elif extension.account:
-        ref = ACCOUNTS.ref(extension.account, extension.namespace)
+        ref = SERVICE_ACCOUNTS.ref(extension.account, extension.namespace)
         needs = "must be able to create the whole bundle and grant its permissions"
         if await find(client, ref) is None:
             review.note(Level.WARNING, "account", f"{ref} does not exist. Make it: it {needs}.")

@@ -3,7 +3,6 @@
 import hashlib
 import zlib
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -12,7 +11,7 @@ import orjson
 from platformdirs import user_cache_path
 
 from kubyl_kube.client import Client
-from kubyl_kube.files import write_private
+from kubyl_kube.files import keep_newest, write_private
 from kubyl_tui.hub.package import Package
 
 FORMAT = 1
@@ -50,10 +49,7 @@ def save(path: Path, listing: Listing) -> None:
     for package in listing.packages:
         lines += orjson.dumps(package[:-1]), package.packed
     write_private(path, b"\n".join([_checksum(lines), *lines]))
-    with suppress(FileNotFoundError):  # Another process is tidying too.
-        files = sorted(path.parent.glob("*.jsonl"), key=lambda file: -file.stat().st_mtime)
-        for old in files[MOST_FILES:]:
-            old.unlink()
+    keep_newest(path.parent, "*.jsonl", MOST_FILES)
 
 
 def load(path: Path) -> Listing | None:

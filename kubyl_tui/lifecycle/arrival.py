@@ -40,7 +40,7 @@ def arrival(operator: Operator | None, *, seen_before: bool = False) -> Arrival:
     if operator is None:
         return Arrival(0, Outcome.UNDER_WAY, "waiting for the Subscription to show")
     plan, csv = operator.plan, operator.csv
-    if csv and csvs.phase_of(csv) in ("Succeeded", "Replacing") and operator.version:
+    if csvs.is_running(csv) and operator.version:
         return Arrival(len(STAGES), Outcome.RUNNING, operator.version)
     reached = 4 if csv else 1 + bool(plan) + plans.is_approved(plan)
     if operator.status == Status.FAILED:

@@ -4,9 +4,10 @@ import asyncio
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from kubyl_kube.crds import address_of
 from kubyl_kube.errors import KubeError
 from kubyl_kube.kinds import CRDS
-from kubyl_kube.objects import Json, Resource, key_of, mappings_at, name_of, namespace_of, text_at
+from kubyl_kube.objects import Json, Resource, key_of, name_of, namespace_of, text_at
 from kubyl_kube.source import Source
 from kubyl_tui.lifecycle.claims import Claims, claims_on, extension_of
 from kubyl_tui.lifecycle.sight import Sight, look
@@ -157,17 +158,6 @@ async def _api(
         watched = isinstance(targets, tuple) and (not home or groups.covers(targets, home))
         (ours if watched and not claims.watches(home) else others).append(obj)
     return Api(name, crd, resource, claims, ours, others, ours_unread, others_unread)
-
-
-def address_of(crd: Json) -> Resource | None:
-    """In the stored version if that is served: it needs no webhook, which may be gone by then."""
-    spec = crd["spec"]
-    served = [version for version in mappings_at(spec, "versions") if version.get("served")]
-    if not served:
-        return None
-    version = max(served, key=lambda version: bool(version.get("storage")))["name"]
-    plural, kind = (text_at(spec, "names", part) for part in ("plural", "kind"))
-    return Resource(spec["group"], version, plural, kind, spec.get("scope") != "Cluster")
 
 
 async def _instances(

@@ -24,7 +24,7 @@ def warnings(footprint: Footprint, reach: Reach) -> Iterator[str]:
     yield from _comebacks(footprint)
     guarded = sum(bool(dig(obj, "metadata", "finalizers")) for _, obj in footprint.instances)
     have = f"{counted(guarded, 'instance')} {'has' if guarded == 1 else 'have'} finalizers"
-    running = any(csvs.phase_of(csv) in ("Succeeded", "Replacing") for csv in footprint.csvs)
+    running = any(map(csvs.is_running, footprint.csvs))
     if guarded and reach == Reach.OPERATOR:
         yield f"{have}. Without the operator, deleting one, or its namespace, will hang."
     elif guarded and not running:

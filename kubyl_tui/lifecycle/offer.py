@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from kubyl_kube.errors import Forbidden, KubeError
-from kubyl_kube.objects import Json, name_of, resource_version_of, text_at
+from kubyl_kube.objects import Json, name_of, resource_version_of
 from kubyl_kube.source import Source
 from kubyl_tui.hub.package import Channel, Package, package_from
 from kubyl_tui.operators.kinds import PACKAGE_MANIFESTS
+from kubyl_tui.operators.package_manifests import find_package
+from kubyl_tui.operators.queries import GLOBAL_CATALOG_NAMESPACES
 from kubyl_tui.review.findings import Unread
 from kubyl_tui.review.reading import attempt
-
-USUAL_GLOBAL_NAMESPACES = ("olm", "openshift-marketplace")
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ async def read_offer(
     refusal: KubeError | None = None
     for namespace in dict.fromkeys(filter(None, [catalog_namespace, *elsewhere])):
         try:
-            if found := await _listed(source, namespace, catalog_namespace, catalog, name):
+            if found := await find_package(source, namespace, (catalog_namespace, catalog), name):
                 return Offer.of(found)
         except Forbidden as error:
             refusal = refusal or error
@@ -50,30 +50,14 @@ async def read_offer(
     )
 
 
-async def _listed(
-    source: Source, namespace: str, catalog_namespace: str, catalog: str, name: str
-) -> Json | None:
-    # A GET by name answers from any catalog that has the name.
-    labels = f"catalog={catalog},catalog-namespace={catalog_namespace}"
-    for manifest in await source.list_all(
-        PACKAGE_MANIFESTS, namespace, labels=labels, fields=f"metadata.name={name}"
-    ):
-        origin = (
-            text_at(manifest, "status", f) for f in ("catalogSourceNamespace", "catalogSource")
-        )
-        if (*origin, name_of(manifest)) == (catalog_namespace, catalog, name):
-            return manifest
-    return None
-
-
 async def is_global(source: Source, offer: Offer, namespace: str) -> bool | Unread:
     """Whether the catalog shows in another namespace: no API names the global one."""
     package = offer.package
     if offer.stored:
-        return package.catalog_namespace in USUAL_GLOBAL_NAMESPACES
+        return package.catalog_namespace in GLOBAL_CATALOG_NAMESPACES
     other = next(n for n in (namespace, "default", "kube-public") if n != package.catalog_namespace)
     found = await attempt(
-        _listed(source, other, package.catalog_namespace, package.catalog, package.name),
+        find_package(source, other, package.catalog_key, package.name),
         f"list {PACKAGE_MANIFESTS} in the namespace {other}",
     )
     return found if isinstance(found, Unread) else found is not None

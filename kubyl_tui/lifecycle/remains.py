@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 
 from kubyl_kube.changes import Batch, Plan, Premise
 from kubyl_kube.client import Client
+from kubyl_kube.crds import address_of
 from kubyl_kube.errors import KubeError
 from kubyl_kube.kinds import CRDS
 from kubyl_kube.objects import Json, labels_of, name_of, text_at, uid_of
 from kubyl_kube.source import Source
 from kubyl_kube.steps import several_at_once
 from kubyl_tui.lifecycle.claims import claims_on, extension_of, owned_crds
-from kubyl_tui.lifecycle.footprint import address_of
 from kubyl_tui.lifecycle.removal_steps import Remove
 from kubyl_tui.lifecycle.sight import Sight, look
 from kubyl_tui.operators.kinds import CSVS, INSTALL_PLANS, SUBSCRIPTIONS

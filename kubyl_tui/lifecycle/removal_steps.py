@@ -8,6 +8,7 @@ from kubyl_kube.changes import Premise, Progress, Seen, Step
 from kubyl_kube.client import Client
 from kubyl_kube.errors import NotFound
 from kubyl_kube.objects import Json, Resource, is_deleting, uid_of
+from kubyl_kube.steps import Around
 
 
 @dataclass(frozen=True)
@@ -44,18 +45,10 @@ class Remove(Step):
 
 
 @dataclass(frozen=True)
-class Guarded(Step):
+class Guarded(Around):
     """A step whose premise is checked just before it runs, a second attempt included."""
 
-    step: Step
     premise: Premise
-
-    def __str__(self) -> str:
-        return str(self.step)
-
-    @property
-    def targets(self) -> Sequence[Seen]:
-        return self.step.targets
 
     async def rehearse(self, client: Client) -> bool:
         return await self.step.rehearse(client)

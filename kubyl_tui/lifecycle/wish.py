@@ -9,10 +9,12 @@ from kubyl_kube.objects import Json, name_of, namespace_of, text_at
 from kubyl_tui.hub.package import Channel, Entry
 from kubyl_tui.lifecycle.offer import Offer
 from kubyl_tui.lifecycle.site import Site
+from kubyl_tui.operators.csvs import SUGGESTED_NAMESPACE
 from kubyl_tui.operators.groups import EVERYWHERE, Targets, targets_of
 from kubyl_tui.operators.queries import by_namespace
 from kubyl_tui.review.findings import quoted
 from kubyl_tui.review.install_modes import supported_modes
+from reconciler.names import DNS_LABEL, fits
 
 ALL, OWN, SINGLE, MULTI = MODES = (
     "AllNamespaces",
@@ -22,8 +24,6 @@ ALL, OWN, SINGLE, MULTI = MODES = (
 )
 AUTOMATIC, MANUAL = "Automatic", "Manual"
 GLOBAL_HOMES = ("openshift-operators", "operators")
-SUGGESTED_NAMESPACE = "operatorframework.io/suggested-namespace"
-_DNS_LABEL = re.compile("[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 
 
 @dataclass(frozen=True)
@@ -99,8 +99,8 @@ def default_namespace(offer: Offer, channel: Channel, mode: str, site: Site) -> 
         key=lambda name: (*(name != home for home in GLOBAL_HOMES), name),
     )
     suggested = text_at(channel.head, "metadata", "annotations", SUGGESTED_NAMESPACE)
-    fits = suggested not in homes or (suggested in everywhere) == (mode == ALL)
-    if _DNS_LABEL.fullmatch(suggested) and fits and (mode == ALL or suggested not in GLOBAL_HOMES):
+    free = suggested not in homes or (suggested in everywhere) == (mode == ALL)
+    if fits(suggested, DNS_LABEL) and free and (mode == ALL or suggested not in GLOBAL_HOMES):
         return suggested
     if mode == ALL:
         return next(iter(everywhere), GLOBAL_HOMES[-1])
@@ -112,7 +112,7 @@ def _is_global(groups: list[Json]) -> bool:
 
 
 def namespace_name(text: str) -> str:
-    if not _DNS_LABEL.fullmatch(text):
+    if not fits(text, DNS_LABEL):
         raise BadInput(
             f"{quoted(text)} is not a namespace name. Use up to 63 lower-case letters, digits and"
             " hyphens, with a letter or digit at each end."

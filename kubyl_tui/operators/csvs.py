@@ -17,6 +17,8 @@ from kubyl_kube.objects import (
 
 COPIED_FROM = "olm.copiedFrom"
 PROPERTIES = "operatorframework.io/properties"
+SUGGESTED_NAMESPACE = "operatorframework.io/suggested-namespace"
+INITIALIZATION = "operatorframework.io/initialization-resource"
 _VERSIONED_NAME = re.compile(r"(.+?)[.-]v?(\d+\.\d+.*)")
 
 
@@ -74,7 +76,8 @@ def api_entries(spec: object, role: str = "owned") -> list[Json]:
     return [entry for sort in sorts for entry in mappings_at(spec, sort, role)]
 
 
-def api_group(entry: Json) -> str:
+def api_group(entry: object) -> str:
+    """A property names its group; a CSV's description of a CRD has it in the CRD's name."""
     return text_at(entry, "group") or text_at(entry, "name").partition(".")[2]
 
 
@@ -115,3 +118,13 @@ def timed_out(csv: Json) -> Json:
         if step.get("phase") == "Failed" and step.get("reason") == "InstallCheckFailed":
             return step
     return {}
+
+
+def is_running(csv: Json) -> bool:
+    """One that is being replaced still runs."""
+    return phase_of(csv) in ("Succeeded", "Replacing")
+
+
+def unmet_requirements(csv: Json) -> list[Json]:
+    needs = mappings_at(csv, "status", "requirementStatus")
+    return [need for need in needs if need.get("status") != "Present"]

@@ -9,7 +9,7 @@ from kubyl_tui.operators import csvs, plans
 from kubyl_tui.operators.csvs import phase_of
 
 _FAILURES = ("ResolutionFailed", "InstallPlanFailed", "BundleUnpackFailed")
-_UNREFERENCED = re.compile(r"clusterserviceversion (\S+) exists and is not referenced")
+UNREFERENCED = re.compile(r"clusterserviceversion (\S+) exists and is not referenced")
 
 
 class Status(StrEnum):
@@ -149,7 +149,7 @@ def subscription_failure(subscription: Json) -> str:
 
 def is_upgrade_residue(found: Json, orphans: frozenset[str]) -> bool:
     """During an upgrade, and for a while after, OLM reports the old CSV as unreferenced."""
-    named = _UNREFERENCED.findall(text_at(found, "message"))
+    named = UNREFERENCED.findall(text_at(found, "message"))
     return bool(named) and orphans.isdisjoint(named)
 
 

@@ -8,7 +8,7 @@ from kubyl_tui.extensions.eligibility import Weight
 from kubyl_tui.hub.offers import Offer
 from kubyl_tui.hub.package import CAPABILITIES, Channel, capability_rank
 from kubyl_tui.hub.prose import sections
-from kubyl_tui.operators.csvs import api_entries, api_group
+from kubyl_tui.operators.csvs import SUGGESTED_NAMESPACE, api_entries, api_group
 from kubyl_tui.review.install_modes import supported_modes
 from widgets.details import Block, Card, Facts
 from widgets.several import several
@@ -125,7 +125,7 @@ def _more(head: Json) -> Iterator[tuple[str, str]]:
         ("Image", "containerImage"),
         ("Support", "support"),
         ("Certified", "certified"),
-        ("Suggested namespace", "operatorframework.io/suggested-namespace"),
+        ("Suggested namespace", SUGGESTED_NAMESPACE),
     ):
         yield label, annotations.get(name, "")
     claimed = (name for name, value in annotations.items() if value == "true")

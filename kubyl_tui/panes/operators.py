@@ -1,9 +1,9 @@
 """The Operators tab."""
 
-from kubyl_kube.objects import Json, annotations_of, dig, mappings_at, name_of, text_at
+from kubyl_kube.objects import Json, annotations_of, dig, name_of, text_at
 from kubyl_tui.actions import Action, Host, lazily
 from kubyl_tui.operators import plans, queries
-from kubyl_tui.operators.csvs import api_entries, phase_of
+from kubyl_tui.operators.csvs import api_entries, phase_of, unmet_requirements
 from kubyl_tui.operators.join import Operator
 from kubyl_tui.operators.operator_rows import SUBJECT, TONES
 from kubyl_tui.operators.status import Status
@@ -43,8 +43,7 @@ def _details(host: Host, op: Operator) -> list[Block]:
     generated_by = annotations_of(op.subscription).get("olm.generated-by")
     unmet = [
         (text_at(need, "kind"), f"{text_at(need, 'name')}: {text_at(need, 'message')}")
-        for need in mappings_at(newest, "status", "requirementStatus")
-        if need.get("status") != "Present"
+        for need in unmet_requirements(newest)
     ]
     facts = [
         ("Version", f"{op.version} ({name_of(csv)})" if csv else ""),

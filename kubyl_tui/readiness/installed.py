@@ -1,9 +1,9 @@
 """The catalog package behind an installed operator."""
 
 from kubyl_kube.cache import Cache
-from kubyl_kube.objects import text_at
 from kubyl_tui.hub.package import Package
 from kubyl_tui.hub.packages import Packages
+from kubyl_tui.operators.catalog_use import catalog_of
 from kubyl_tui.operators.join import Operator
 from kubyl_tui.review.findings import Unread
 
@@ -15,6 +15,6 @@ def package_behind(cache: Cache, op: Operator) -> tuple[Package | None, str | Un
     packages = Packages.of(cache)
     if packages.why_unknown:
         return None, Unread(packages.why_unknown)
-    home, catalog = (text_at(op.subscription, "spec", n) for n in ("sourceNamespace", "source"))
+    home, catalog = catalog_of(op.subscription)
     found = packages.find(home, catalog, op.package)
     return found, "" if found else f"The catalog {home}/{catalog} does not show this package."

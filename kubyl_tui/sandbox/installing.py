@@ -13,6 +13,7 @@ from kubyl_kube.objects import (
 )
 from kubyl_tui.operators import csvs, groups, plans
 from kubyl_tui.operators.kinds import CSVS, INSTALL_PLANS, OPERATOR_CONDITIONS, OPERATOR_GROUPS
+from kubyl_tui.operators.upgradeable import UPGRADEABLE, override_of
 from kubyl_tui.review.install_modes import needed_modes, supported_modes
 from kubyl_tui.sandbox.crds import new
 from kubyl_tui.sandbox.world import World, owned_by
@@ -88,9 +89,7 @@ def _obstacle(world: World, csv: Json, old: Json) -> tuple[str, str] | None:
     if csvs.phase_of(max(listing, key=plans.recency, default={})) == "Failed":
         return "RequirementsNotMet", "its CRDs were not installed"
     holder = world.get(OPERATOR_CONDITIONS, name_of(old), namespace)
-    overrides = dig(holder, "spec", "overrides", default=[])
-    said = next((o for o in overrides if o.get("type") == "Upgradeable"), None)
-    said = said or condition(holder, "Upgradeable")
+    said = override_of(holder) or condition(holder, UPGRADEABLE)
     if said and said.get("status") != "True":
         return "OperatorConditionNotUpgradeable", said.get("message", "")
     return None

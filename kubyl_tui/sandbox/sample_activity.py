@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from kubyl_kube.kinds import DEPLOYMENTS, EVENTS, PODS
-from kubyl_kube.objects import Json, Resource, format_time
+from kubyl_kube.kinds import DEPLOYMENTS, EVENTS, PODS, SERVICE_ACCOUNTS
+from kubyl_kube.objects import Json, format_time
 from kubyl_tui.operators.kinds import CSVS
 from kubyl_tui.sandbox.crds import new
 from kubyl_tui.sandbox.world import World, owned_by
 
-_SERVICE_ACCOUNTS = Resource("", "v1", "serviceaccounts", "ServiceAccount")
 _POD = "windmill-6d9f7c58b4-x7k2p"
 _IMAGE = "registry.example.com/samples/windmill:missing"
 _HOLD = "operator is not upgradeable: Connections are still draining from the old gateway."
@@ -38,7 +37,7 @@ def activity_objects(now: datetime) -> list[Json]:
 
 def _stuck_pod(now: datetime) -> Iterator[Json]:
     # The API server admits no pod before its account exists.
-    yield new(_SERVICE_ACCOUNTS, "default", "batch")
+    yield new(SERVICE_ACCOUNTS, "default", "batch")
     waiting = {"reason": "ImagePullBackOff", "message": f'Back-off pulling image "{_IMAGE}"'}
     container = {"name": "main", "image": _IMAGE}
     state = {"ready": False, "restartCount": 0, "imageID": "", "state": {"waiting": waiting}}

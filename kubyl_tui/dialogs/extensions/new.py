@@ -20,11 +20,11 @@ from kubyl_tui.extensions.extension import Extension
 from kubyl_tui.extensions.outlook import known_catalogs
 from kubyl_tui.extensions.resolution import Choice, Refusal, offers, resolve
 from kubyl_tui.host import Host
+from kubyl_tui.operators.csvs import SUGGESTED_NAMESPACE
 from kubyl_tui.review.findings import Unread
 from widgets.details import Block, Card
 
 TITLE = "New ClusterExtension"
-_SUGGESTED = "operatorframework.io/suggested-namespace"
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class _Draft:
         choice = self.choice(values)
         modes = choice.bundle.traits.modes if isinstance(choice, Choice) else None
         needs_own = modes is not None and OWN in modes and ALL not in modes
-        suggested = text_at(package.about, "annotations", _SUGGESTED) if package else ""
+        suggested = text_at(package.about, "annotations", SUGGESTED_NAMESPACE) if package else ""
         return {
             "package": Field(
                 "Package", suggestions=sorted({name for c in usable for name in c.packages or ()})

@@ -23,6 +23,7 @@ from kubyl_tui.lifecycle.arrival import APPROVING, STAGES, Outcome, arrival
 from kubyl_tui.lifecycle.first_plan import approve_if_as_shown
 from kubyl_tui.lifecycle.wish import MANUAL, Wish
 from kubyl_tui.operators import plans, queries
+from kubyl_tui.operators.csvs import INITIALIZATION
 from kubyl_tui.operators.join import Operator
 from kubyl_tui.operators.operator_rows import operators
 from kubyl_tui.subjects import age, failures
@@ -32,7 +33,6 @@ from widgets.plain import plain
 from widgets.tones import GLYPHS
 
 _QUERIES = (queries.SUBSCRIPTIONS, queries.INSTALL_PLANS, queries.CSVS, queries.OPERATOR_GROUPS)
-_FIRST_INSTANCE = "operatorframework.io/initialization-resource"
 
 
 class Following(ModalScreen[None]):
@@ -151,7 +151,7 @@ class Following(ModalScreen[None]):
         sentence = detail[:1].upper() + detail[1:]
         if self.state.outcome == Outcome.RUNNING:
             stays = ["It stays on this version until you approve an upgrade."]
-            needs = bool(text_at(wish.channel.head, "metadata", "annotations", _FIRST_INSTANCE))
+            needs = bool(text_at(wish.channel.head, "metadata", "annotations", INITIALIZATION))
             use = "It needs an instance to start work" if needs else "To use it, create an instance"
             lines = stays * (wish.approval == MANUAL) + [f"{use}: c on the Operators tab."]
             return Card(f"{wish.package} {detail} is running", lines, "good")
