@@ -61,6 +61,20 @@ class Step(ABC):
         return _UnlessDone(self)
 
 
+class Write(Step):
+    """A step whose dry run is the same request."""
+
+    @abstractmethod
+    async def send(self, client: Client, dry: bool) -> None: ...
+
+    async def rehearse(self, client: Client) -> bool:
+        await self.send(client, True)
+        return True
+
+    async def run(self, client: Client, progress: Progress) -> None:
+        await self.send(client, False)
+
+
 @dataclass(frozen=True)
 class Around(Step):
     """Adds a condition to another step, and reads as that step."""

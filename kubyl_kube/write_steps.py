@@ -9,13 +9,13 @@ from kubyl_kube.client import Client, Propagation
 from kubyl_kube.errors import Conflict, KubeError, NotFound
 from kubyl_kube.objects import Json, Resource, is_deleting, name_of, resource_version_of, uid_of
 from kubyl_kube.premises import Seen
-from kubyl_kube.steps import Progress, Step
+from kubyl_kube.steps import Write
 
 ATTEMPTS = 5
 
 
 @dataclass(frozen=True)
-class Create(Step):
+class Create(Write):
     resource: Resource
     body: Json = field(repr=False)
     needs_earlier_step: bool = False
@@ -25,7 +25,7 @@ class Create(Step):
     def __str__(self) -> str:
         return f"create {self.resource.ref_to(self.body)}"
 
-    async def _create(self, client: Client, dry: bool) -> None:
+    async def send(self, client: Client, dry: bool) -> None:
         try:
             await client.create(self.resource, self.body, dry_run=dry, strict=True)
         except Conflict:
@@ -33,12 +33,7 @@ class Create(Step):
                 raise
 
     async def rehearse(self, client: Client) -> bool:
-        if not self.needs_earlier_step:
-            await self._create(client, True)
-        return not self.needs_earlier_step
-
-    async def run(self, client: Client, progress: Progress) -> None:
-        await self._create(client, False)
+        return not self.needs_earlier_step and await super().rehearse(client)
 
     async def is_done(self, client: Client) -> bool:
         if not name_of(self.body):
@@ -49,7 +44,7 @@ class Create(Step):
 
 
 @dataclass(frozen=True)
-class _Change(Step):
+class _Change(Write):
     target: Seen
 
     @property
@@ -67,7 +62,7 @@ class _Change(Step):
         """None when there is nothing left to do."""
         return await self.target.check(client)
 
-    async def _attempt(self, client: Client, dry: bool) -> None:
+    async def send(self, client: Client, dry: bool) -> None:
         # The write carries the version just checked. A conflict may be only a status update, so
         # the check is made again, and it decides.
         for attempts_left in reversed(range(ATTEMPTS)):
@@ -81,13 +76,6 @@ class _Change(Step):
 
     async def check(self, client: Client) -> None:
         await self._current(client)
-
-    async def rehearse(self, client: Client) -> bool:
-        await self._attempt(client, True)
-        return True
-
-    async def run(self, client: Client, progress: Progress) -> None:
-        await self._attempt(client, False)
 
     async def is_done(self, client: Client) -> bool:
         now = await client.find(self.target.ref)

@@ -34,17 +34,18 @@ class Column(Generic[Row]):
         return age(value, now) if isinstance(value, datetime) else value or ""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Subject(Generic[Row]):
-    queries: tuple[Query, ...]
+    queries: tuple[Query, ...] = ()
     rows: Callable[[Cache], Sequence[Row]]
     """In their natural order. It must cope with feeds that failed."""
     key: Callable[[Row], Hashable]
     columns: tuple[Column[Row], ...]
-    to_json: Callable[[Row], Json]
+    to_json: Callable[[Row], Json] = lambda row: {}
+    """For a subject that a command prints."""
     empty: str
     """Said when everything was read and there are no rows."""
-    not_installed: str
+    not_installed: str = ""
     """Said when the cluster serves none of `queries`."""
     extras: tuple[Query, ...] = ()
     """Feeds that only add detail: rows do not wait for them, and `get` succeeds without them."""

@@ -59,15 +59,8 @@ class DiffView(LineView):
     }
     """
 
-    def __init__(
-        self,
-        files: Sequence[FileDiff] = (),
-        *,
-        side_by_side: bool = False,
-        id: str | None = None,
-        classes: str | None = None,
-    ) -> None:
-        super().__init__(id=id, classes=classes)
+    def __init__(self, files: Sequence[FileDiff] = (), *, side_by_side: bool = False) -> None:
+        super().__init__()
         self.side_by_side = side_by_side
         self.folded = True
         self.rows: list[Row] = []

@@ -37,15 +37,8 @@ class TextView(LineView):
     }
     """
 
-    def __init__(
-        self,
-        text: str = "",
-        *,
-        language: Literal["", "yaml"] = "",
-        id: str | None = None,
-        classes: str | None = None,
-    ) -> None:
-        super().__init__(id=id, classes=classes)
+    def __init__(self, text: str = "", *, language: Literal["", "yaml"] = "") -> None:
+        super().__init__()
         self.language = language
         self.shift = 0
         """Characters scrolled off to the left."""

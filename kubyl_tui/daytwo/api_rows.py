@@ -84,7 +84,6 @@ def apis_subject(op: Operator) -> Subject[ApiRow]:
         return [ApiRow(api, counts.get(api, Count())) for api in apis]
 
     return Subject(
-        queries=(),
         lookups=(InstanceCounts,),
         rows=rows,
         key=lambda row: row.api.key,
@@ -100,7 +99,5 @@ def apis_subject(op: Operator) -> Subject[ApiRow]:
             Column("Group", lambda row: row.api.group),
             Column("About", lambda row: text_at(row.api.described, "description"), optional=True),
         ),
-        to_json=lambda row: row.api.described,
         empty=f"{op.package} provides no APIs.",
-        not_installed="",
     )

@@ -64,7 +64,6 @@ def conditions_subject(op: Operator) -> Subject[Holder]:
             Column("Waiting", lambda row: row.held_version),
             Column("Age", lambda row: created_at(row.obj), optional=True),
         ),
-        to_json=lambda row: row.obj,
         empty=f"No OperatorCondition was found for {op.package}.\nWith none, OLM holds nothing.",
         not_installed=queries.NO_OLM,
     )

@@ -94,7 +94,6 @@ def events_subject(op: Operator) -> Subject[Event]:
             Column("Count", lambda e: f"{e.count:,}", order=lambda e: e.count, optional=True),
             Column("Message", lambda event: event.text("message")),
         ),
-        to_json=lambda event: event.obj,
         empty=f"There are no events about {op.package}.\nClusters drop them within hours.",
         not_installed="This cluster does not serve events.",
     )

@@ -114,7 +114,6 @@ def instances_subject(op: Operator, resource: Resource) -> Subject[Instance]:
             Column("Age", lambda row: created_at(row.obj)),
             Column("Message", lambda row: row.message, optional=True),
         ),
-        to_json=lambda row: row.obj,
         empty=f"There is no {resource.kind} here.",
         not_installed=f"The cluster does not serve {resource}.",
     )

@@ -10,10 +10,8 @@ from kubyl_kube.objects import condition, dig, is_true, key_of, name_of, text_at
 from kubyl_tui.doctor import resubscribing
 from kubyl_tui.doctor.edits import Edit, Repair
 from kubyl_tui.doctor.findings import MOST_NAMED, Finding, Level, blame
-from kubyl_tui.doctor.scene import (
-    Answer,
-    Blockers,
-    Site,
+from kubyl_tui.doctor.scene import Answer, Blockers, Site
+from kubyl_tui.doctor.standing import (
     csv_state,
     heading,
     is_half_upgraded,

@@ -6,7 +6,8 @@ from kubyl_kube.objects import Json, dig, is_true, name_of, text_at
 from kubyl_tui.doctor import offers
 from kubyl_tui.doctor.edits import Edit, Repair
 from kubyl_tui.doctor.findings import Finding, Level, identity
-from kubyl_tui.doctor.scene import Site, csv_state, heading
+from kubyl_tui.doctor.scene import Site
+from kubyl_tui.doctor.standing import csv_state, heading
 from kubyl_tui.operators import csvs, queries
 from kubyl_tui.operators.groups import describe, provided_by, targets_of
 from kubyl_tui.operators.join import Operator

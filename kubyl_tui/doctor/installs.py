@@ -8,8 +8,6 @@ from kubyl_kube.objects import (
     condition,
     dig,
     is_deleting,
-    is_true,
-    mappings_at,
     name_of,
     text_at,
 )
@@ -18,18 +16,12 @@ from kubyl_tui.doctor.edits import Edit, Repair
 from kubyl_tui.doctor.failed_plans import RESUBSCRIBE
 from kubyl_tui.doctor.findings import Finding, Level, blame, identity
 from kubyl_tui.doctor.groups import GROUP_REASONS, TARGET_REASONS
-from kubyl_tui.doctor.scene import (
-    SETTLING_SECONDS,
-    Site,
-    csv_state,
-    heading,
-    is_half_upgraded,
-    still_runs,
-    wanted_csv,
-)
+from kubyl_tui.doctor.requirements import requirement_finding
+from kubyl_tui.doctor.scene import SETTLING_SECONDS, Site
+from kubyl_tui.doctor.standing import csv_state, heading, is_half_upgraded, still_runs, wanted_csv
 from kubyl_tui.doctor.workloads import workload_finding
 from kubyl_tui.lifecycle.claims import owned_crds
-from kubyl_tui.operators import csvs, plans, queries, upgradeable
+from kubyl_tui.operators import csvs, queries, upgradeable
 from kubyl_tui.operators.join import Operator
 from kubyl_tui.operators.kinds import OPERATOR_CONDITIONS
 from kubyl_tui.operators.status import Status, plan_name
@@ -91,7 +83,7 @@ def _csv_finding(site: Site, op: Operator) -> Finding | None:
     if reason == "OperatorConditionNotUpgradeable":
         return _held(site, op)
     if reason == "RequirementsNotMet":
-        return _half_way(site, op) or _requirements(site, op)
+        return requirement_finding(site, op)
     if reason in _CONFLICTS:
         return _conflict(site, op)
     if finding := workload_finding(site, op):
@@ -146,66 +138,6 @@ def _held(site: Site, op: Operator) -> Finding | None:
         f" of the OperatorCondition {name}.",
         objects=[held],
         repairs=[repair] if held else [],
-    )
-
-
-def _half_way(site: Site, op: Operator) -> Finding | None:
-    name = plan_name(op.subscription)
-    if not name or name in site.plans or op.plan:
-        return None
-    admitted = is_true(op.subscription, "InstallPlanMissing")
-    # What a plan creates or hands over. Anything else would be missing with a finished plan too.
-    unfinished = any(
-        need.get("status") == "PresentNotSatisfied" or need.get("kind") == "ServiceAccount"
-        for need in csvs.unmet_requirements(op.newest_csv)
-        if need.get("kind") != "ClusterServiceVersion"
-    )
-    if not unfinished or not (admitted or site.held(queries.INSTALL_PLANS).complete):
-        return None
-    return Finding(
-        Level.BLOCKER,
-        "plan-deleted",
-        blame(op),
-        f"{heading(op)} is stuck half-way: its plan was deleted, and OLM makes no new one."
-        + still_runs(op),
-        [
-            f"InstallPlan {name} is gone, and its error with it",
-            *(csv_state(site.scene, csv) for csv in site.csvs_of(op)),
-        ],
-        "Make sure that what failed the plan is mended. Then resubscribe: delete the Subscription"
-        " and its CSVs, never the CRDs, and create it again. Deleting only the new CSV does not"
-        " help.",
-        repairs=resubscribing.choices(site, [op], {}),
-    )
-
-
-def _requirements(site: Site, op: Operator) -> Finding | None:
-    csv, unmet = op.newest_csv, csvs.unmet_requirements(op.newest_csv)
-    too_old = [need for need in unmet if need.get("kind") == "ClusterServiceVersion"]
-    lasting = site.scene.older_than(dig(csv, "status", "lastTransitionTime"), SETTLING_SECONDS)
-    # Every install passes through this state while its plan's other steps are carried out.
-    if not too_old and (not lasting or (op.plan and not plans.is_finished(op.plan))):
-        return None
-    names = [f"{text_at(need, 'kind')} {text_at(need, 'name')}" for need in unmet]
-    details = [
-        f"{name}: {text_at(part, 'message') or text_at(part, 'status')}"
-        for name, need in zip(names, unmet, strict=True)
-        for part in (need, *mappings_at(need, "dependents"))
-        if part.get("status") != "Satisfied"
-    ]
-    if too_old:
-        why = f"it needs Kubernetes {text_at(csv, 'spec', 'minKubeVersion')} or later"
-        fix = "Upgrade the cluster, or go back to a version of the operator that supports it."
-    else:
-        why = f"it waits for {several(names) or 'a requirement'}"
-        fix = "Supply the CRD, API or permission that it lacks; OLM then goes on by itself."
-    return Finding(
-        Level.BLOCKER,
-        "requirements",
-        identity(csv),
-        f"{heading(op)} cannot start: {why}.{still_runs(op)}",
-        [csv_state(site.scene, csv), *details[:10]],
-        fix,
     )
 
 

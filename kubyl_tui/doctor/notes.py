@@ -6,7 +6,8 @@ from kubyl_kube.objects import condition, dig, is_true, labels_of, name_of
 from kubyl_tui.daytwo.instance_rows import finalizers_of
 from kubyl_tui.doctor.edits import Edit, Repair
 from kubyl_tui.doctor.findings import MOST_NAMED, Finding, Level, blame
-from kubyl_tui.doctor.scene import PATIENCE_SECONDS, Site, csv_state, heading, is_manual, is_settled
+from kubyl_tui.doctor.scene import PATIENCE_SECONDS, Site, is_manual
+from kubyl_tui.doctor.standing import csv_state, heading, is_settled
 from kubyl_tui.operators import csvs, queries
 from kubyl_tui.operators.join import Operator
 from kubyl_tui.operators.kinds import SUBSCRIPTIONS

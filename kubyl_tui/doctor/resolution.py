@@ -8,7 +8,8 @@ from kubyl_tui.doctor import resubscribing
 from kubyl_tui.doctor.catalogs import accused_catalogs, catalog_at, is_down
 from kubyl_tui.doctor.edits import Edit, Repair
 from kubyl_tui.doctor.findings import Finding, Level, blame, identity
-from kubyl_tui.doctor.scene import Site, csv_state, heading, wanted_csv
+from kubyl_tui.doctor.scene import Site
+from kubyl_tui.doctor.standing import csv_state, heading, wanted_csv
 from kubyl_tui.doctor.subscriptions import NOT_FOUND, giving_up, unsubscribe, wrong_names
 from kubyl_tui.operators import queries
 from kubyl_tui.operators.catalog_use import catalog_of

@@ -6,7 +6,8 @@ from functools import partial
 from kubyl_kube.objects import Json, annotations_of, dig, mapping_at, mappings_at, name_of, text_at
 from kubyl_tui.doctor import guards
 from kubyl_tui.doctor.edits import Edit, Repair
-from kubyl_tui.doctor.scene import Site, is_manual, wanted_csv
+from kubyl_tui.doctor.scene import Site, is_manual
+from kubyl_tui.doctor.standing import wanted_csv
 from kubyl_tui.operators import csvs
 from kubyl_tui.operators.join import Operator
 from kubyl_tui.operators.kinds import CSVS, INSTALL_PLANS, SUBSCRIPTIONS

@@ -9,11 +9,9 @@ from kubyl_kube.feed import Query
 from kubyl_kube.objects import (
     Json,
     Ref,
-    dig,
     name_of,
     namespace_of,
     parse_time,
-    text_at,
 )
 from kubyl_tui.extensions.extension import Extension
 from kubyl_tui.extensions.kinds import EXTENSIONS
@@ -172,38 +170,5 @@ class Site:
         return self._lineages.through(name_of(owner.newest_csv))
 
 
-def wanted_csv(op: Operator) -> str:
-    return text_at(op.subscription, "status", "currentCSV")
-
-
 def is_manual(op: Operator) -> bool:
     return op.approval == "Manual"
-
-
-def is_settled(op: Operator) -> bool:
-    """Its newest CSV has succeeded, and is the one that its Subscription wants."""
-    arrived = wanted_csv(op) in ("", name_of(op.newest_csv))
-    return arrived and csvs.phase_of(op.newest_csv) == "Succeeded"
-
-
-def is_half_upgraded(op: Operator) -> bool:
-    return op.csv is not op.newest_csv and bool(op.csv)
-
-
-def heading(op: Operator) -> str:
-    """The operator's name, with its version or its move."""
-    versions = " → ".join(dict.fromkeys(filter(None, (op.version, op.target))))
-    return f"{op.package} {versions}".strip()
-
-
-def still_runs(op: Operator) -> str:
-    runs = op.target and csvs.is_running(op.csv)
-    return f" {op.version} still runs." if runs else ""
-
-
-def csv_state(scene: Scene, csv: Json) -> str:
-    status = dig(csv, "status")
-    reason, message = text_at(status, "reason"), text_at(status, "message")
-    state = f"{csvs.phase_of(csv) or 'without a phase'}{f' ({reason})' if reason else ''}"
-    since = scene.lasting(dig(status, "lastTransitionTime"))
-    return f"CSV {name_of(csv)} is {state}{since}{f': {message}' if message else ''}" if csv else ""

@@ -10,7 +10,7 @@ from kubyl_kube.changes import Create, PartlyDone, Progress, Seen, Step
 from kubyl_kube.client import Client
 from kubyl_kube.errors import KubeError, NotFound
 from kubyl_kube.objects import Json, Ref, Resource
-from kubyl_kube.steps import several_at_once
+from kubyl_kube.steps import Write, several_at_once
 from kubyl_tui.doctor import journal
 from kubyl_tui.doctor.edits import Repair
 
@@ -42,7 +42,7 @@ class Close(Step):
 
 
 @dataclass(frozen=True)
-class Touch(Step):
+class Touch(Write):
     """OLM overlooks some deletions for up to 15 minutes, and any change wakes it."""
 
     ref: Ref
@@ -50,17 +50,10 @@ class Touch(Step):
     def __str__(self) -> str:
         return f"annotate {self.ref}, to wake OLM"
 
-    async def _patch(self, client: Client, dry: bool) -> None:
+    async def send(self, client: Client, dry: bool) -> None:
         patch = {"metadata": {"annotations": {TOUCHED: datetime.now(UTC).isoformat()}}}
         with suppress(NotFound):
             await client.patch(self.ref, patch, dry_run=dry)
-
-    async def rehearse(self, client: Client) -> bool:
-        await self._patch(client, True)
-        return True
-
-    async def run(self, client: Client, progress: Progress) -> None:
-        await self._patch(client, False)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,8 @@ from kubyl_tui.doctor import offers
 from kubyl_tui.doctor.catalogs import catalog_at, is_down
 from kubyl_tui.doctor.edits import Edit, Repair
 from kubyl_tui.doctor.findings import Finding, Level, blame
-from kubyl_tui.doctor.scene import Scene, Site, is_manual, wanted_csv
+from kubyl_tui.doctor.scene import Scene, Site, is_manual
+from kubyl_tui.doctor.standing import wanted_csv
 from kubyl_tui.operators import queries
 from kubyl_tui.operators.catalog_use import catalog_of
 from kubyl_tui.operators.join import Operator

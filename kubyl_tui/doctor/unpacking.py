@@ -18,7 +18,8 @@ from kubyl_tui.doctor import reading
 from kubyl_tui.doctor.edits import Edit, Repair
 from kubyl_tui.doctor.findings import Finding, Level, blame
 from kubyl_tui.doctor.pods import pod_troubles
-from kubyl_tui.doctor.scene import Site, is_settled
+from kubyl_tui.doctor.scene import Site
+from kubyl_tui.doctor.standing import is_settled
 from kubyl_tui.operators.catalog_use import catalog_of
 from kubyl_tui.operators.join import Operator
 from kubyl_tui.operators.kinds import SUBSCRIPTIONS

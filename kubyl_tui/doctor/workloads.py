@@ -16,13 +16,8 @@ from kubyl_kube.objects import (
 from kubyl_tui.daytwo.workloads import deployments_of
 from kubyl_tui.doctor.findings import Finding, Level, identity
 from kubyl_tui.doctor.pods import pod_troubles
-from kubyl_tui.doctor.scene import (
-    PATIENCE_SECONDS,
-    Site,
-    csv_state,
-    heading,
-    is_half_upgraded,
-)
+from kubyl_tui.doctor.scene import PATIENCE_SECONDS, Site
+from kubyl_tui.doctor.standing import csv_state, heading, is_half_upgraded
 from kubyl_tui.operators import csvs
 from kubyl_tui.operators.join import Operator
 

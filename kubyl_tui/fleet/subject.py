@@ -114,7 +114,6 @@ def _to_json(package: Package) -> Json:
 
 
 SUBJECT: Subject[Package] = Subject(
-    queries=(),
     lookups=(Fleet,),
     rows=lambda cache: packages(Fleet.of(cache).clusters()),
     key=lambda package: package.name,
@@ -130,5 +129,4 @@ SUBJECT: Subject[Package] = Subject(
     more_columns=_cluster_columns,
     to_json=_to_json,
     empty="No operator is installed on any of these clusters.",
-    not_installed="",
 )

@@ -131,7 +131,6 @@ def _to_json(row: Offer) -> Json:
 
 
 SUBJECT: Subject[Offer] = _Hub(
-    queries=(),
     extras=(queries.CATALOG_SOURCES, v1.CATALOGS, *installs.QUERIES),
     lookups=(Packages, CatalogContents, _Support),
     rows=offers,

@@ -8,11 +8,11 @@ from kubyl_kube.changes import Premise, Progress, Seen, Step
 from kubyl_kube.client import Client
 from kubyl_kube.errors import NotFound
 from kubyl_kube.objects import Json, Resource, is_deleting, uid_of
-from kubyl_kube.steps import Around
+from kubyl_kube.steps import Around, Write
 
 
 @dataclass(frozen=True)
-class Remove(Step):
+class Remove(Write):
     """Deletes that very object, however it has been edited since it was shown."""
 
     target: Seen
@@ -28,16 +28,9 @@ class Remove(Step):
     def targets(self) -> Sequence[Seen]:
         return (self.target,)
 
-    async def _delete(self, client: Client, dry: bool) -> None:
+    async def send(self, client: Client, dry: bool) -> None:
         with suppress(NotFound):
             await client.delete(self.target.ref, uid=self.target.uid, dry_run=dry)
-
-    async def rehearse(self, client: Client) -> bool:
-        await self._delete(client, True)
-        return True
-
-    async def run(self, client: Client, progress: Progress) -> None:
-        await self._delete(client, False)
 
     async def is_done(self, client: Client) -> bool:
         now = await client.find(self.target.ref)

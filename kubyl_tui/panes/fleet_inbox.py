@@ -37,7 +37,6 @@ def _details(host: Host, item: Item) -> list[Block]:
 
 PANE: Pane[Item] = Pane(
     Subject(
-        queries=(),
         lookups=(Fleet,),
         rows=lambda cache: inbox(Fleet.of(cache).clusters()),
         key=_key,
@@ -53,9 +52,7 @@ PANE: Pane[Item] = Pane(
             ),
             Column("Reason", lambda item: item.reason, optional=True),
         ),
-        to_json=lambda item: {},
         empty="Nothing waits for approval and nothing has failed, on any of these clusters.",
-        not_installed="",
     ),
     _details,
     documents=lambda item: item.install.documents if item.install else (),

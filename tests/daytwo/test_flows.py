@@ -32,7 +32,7 @@ from tests.daytwo import invented as kiln
 from tests.daytwo.invented import GLAZES, OVENS
 from tests.daytwo.kubelet import kubelet
 from tests.support.cluster import eventually, kubyl
-from tests.support.screens import app_on_dump, checked, screen_text, select, shows
+from tests.support.screens import app_on_dump, checked, on, screen_text, select, shows
 from tests.support.shared import corpus
 
 ROLES = Resource("rbac.authorization.k8s.io", "v1", "roles", "Role")
@@ -78,12 +78,6 @@ async def on_kiln(plane, ns, *, user="", locked=False, prod=False, tab="operator
         yield pilot
 
 
-async def at(pilot, kind):
-    await eventually(lambda: isinstance(pilot.app.screen, kind) and pilot.app.screen.is_mounted)
-    await pilot.pause()
-    return pilot.app.screen
-
-
 async def confirm(pilot, *texts):
     await checked(pilot)
     await shows(pilot, *texts)
@@ -91,7 +85,7 @@ async def confirm(pilot, *texts):
 
 
 async def saving(pilot, old, new_text):
-    editor = await at(pilot, EditorScreen)
+    editor = await on(pilot, EditorScreen)
     assert old in editor.area.text
     editor.area.text = typed = editor.area.text.replace(old, new_text)
     await pilot.press("ctrl+s")
@@ -101,9 +95,9 @@ async def saving(pilot, old, new_text):
 
 async def refused(pilot, old, new_text, message):
     """The editor comes back with the message and the text as typed, which is then put right."""
-    before = (await at(pilot, EditorScreen)).area.text
+    before = (await on(pilot, EditorScreen)).area.text
     typed = await saving(pilot, old, new_text)
-    editor = await at(pilot, EditorScreen)
+    editor = await on(pilot, EditorScreen)
     await shows(pilot, message)
     assert editor.area.text == typed
     editor.area.text = before
@@ -133,7 +127,7 @@ async def test_channel_and_approval_change_after_saying_what_follows(plane, clie
     ref = kinds.SUBSCRIPTIONS.ref("kiln", ns)
     async with on_kiln(plane, ns, prod=True, tab="subscriptions") as pilot:
         await pilot.press("e")
-        await at(pilot, Form)
+        await on(pilot, Form)
         await pilot.press("enter")
         await shows(pilot, "Nothing is changed")
         await pilot.press("right")
@@ -231,7 +225,7 @@ async def test_an_instance_is_edited_and_deleted(plane, client, ns):
         await confirm(pilot)
         await shows(pilot, "Deleting", "waiting for example.com/cool")
         await pilot.press("e")
-        await at(pilot, EditorScreen)
+        await on(pilot, EditorScreen)
         await client.patch(ref, {"metadata": {"finalizers": None}})
         await refused(pilot, "wood", "coal", "was deleted while you were editing")
 
@@ -257,7 +251,7 @@ async def test_an_override_is_set_and_cleared_under_olms_own_schema(plane, clien
         await shows(pilot, "Holds upgrades", "1.1.0 is waiting", "still in the oven")
         assert "override.clear" not in action_ids(pilot)
         await pilot.press("e")
-        await at(pilot, Form)
+        await on(pilot, Form)
         await pilot.press("enter")
         await shows(pilot, "an override needs a message")
         await pilot.press(*"done", "enter")
@@ -279,7 +273,7 @@ async def test_an_override_stops_if_an_upgrade_comes_to_wait_for_it_unseen(plane
         await pilot.press("u")
         await shows(pilot, "Holds upgrades")
         await pilot.press("e")
-        await at(pilot, Form)
+        await on(pilot, Form)
         await pilot.press("x", "enter")
         await checked(pilot)
         await put(client, kiln.csv(ns, "1.1.0", "Pending", replaces="kiln.v1.0.0"))

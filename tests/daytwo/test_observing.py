@@ -27,6 +27,7 @@ from kubyl_tui.session import Session
 from tests.daytwo import invented as kiln
 from tests.support.screens import NOW
 from tests.support.shared import objects_at, recording
+from tests.support.spoiling import places
 from widgets.details import Card
 
 OP = kiln.operator(kiln.installed("ns"))
@@ -136,13 +137,6 @@ def test_a_recorded_copy_is_one_row_and_so_are_the_two_of_an_upgrade():
         ("beacon-operator", "1.0.0", "", "operators"),
         ("kiln", "1.0.0", "1.1.0", "crafts"),
     ]
-
-
-def places(value):
-    if isinstance(value, dict | list):
-        for key in value if isinstance(value, dict) else range(len(value)):
-            yield value, key
-            yield from places(value[key])
 
 
 @pytest.mark.parametrize("odd", [None, 7, "[b]界\x1b[2J", [None, [1]], {"a": [1]}], ids=repr)

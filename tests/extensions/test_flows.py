@@ -30,7 +30,7 @@ from tests.extensions.builders import (
     real_records,
 )
 from tests.support.cluster import eventually
-from tests.support.screens import app_on_cluster, burst, checked, screen_text, select, shows
+from tests.support.screens import app_on_cluster, burst, checked, on, screen_text, select, shows
 from tests.support.shared import corpus
 
 NAME = "kepler-operator"
@@ -87,12 +87,6 @@ async def report(client, version, *said):
         "conditions": conditions(*(said or RESTING), generation=generation),
     }
     await client.patch(REF, {"status": status}, status=True)
-
-
-async def on(pilot, kind):
-    await eventually(lambda: isinstance(pilot.app.screen, kind) and pilot.app.screen.is_mounted)
-    await pilot.pause()
-    return pilot.app.screen
 
 
 async def fill(pilot, **values):

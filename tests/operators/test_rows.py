@@ -13,6 +13,7 @@ from kubyl_tui.panes import catalogs, install_plans, operators, subscriptions
 from kubyl_tui.sandbox.crds import new
 from kubyl_tui.sandbox.samples import sample_objects
 from tests.support.screens import NOW
+from tests.support.spoiling import places
 from widgets.details import Card
 
 PANES = [module.PANE for module in (operators, subscriptions, install_plans, catalogs)]
@@ -33,13 +34,6 @@ def texts(cache):
         yield from (column.text(row, NOW) for row in rows for column in pane.subject.columns)
         for block in pane.details(host, rows[0]) if rows else ():
             yield from block.lines if isinstance(block, Card) else (v for _, v in block.pairs)
-
-
-def places(value):
-    if isinstance(value, dict | list):
-        for key in value if isinstance(value, dict) else range(len(value)):
-            yield value, key
-            yield from places(value[key])
 
 
 @pytest.mark.parametrize("odd", [None, 7, "x", [None, [1]], {"a": [1]}], ids=repr)

@@ -88,3 +88,10 @@ async def checked(pilot):
     await eventually(lambda: isinstance(app.screen, ConfirmDialog) and app.screen.ready)
     await pilot.pause()
     return app.screen
+
+
+async def on(pilot, kind):
+    """Waits for a screen of that class, and returns it."""
+    await eventually(lambda: isinstance(pilot.app.screen, kind) and pilot.app.screen.is_mounted)
+    await pilot.pause()
+    return pilot.app.screen

@@ -69,7 +69,6 @@ class DiffScreen(Screen[None]):
 
 async def show_review(host: Host, review: ChangeReview) -> None:
     subject: Subject[Finding] = Subject(
-        queries=(),
         rows=lambda cache: review.findings,
         key=lambda finding: finding,
         columns=(
@@ -83,9 +82,7 @@ async def show_review(host: Host, review: ChangeReview) -> None:
             Column("Name", lambda finding: finding.subject),
             Column("Finding", lambda finding: finding.message),
         ),
-        to_json=lambda finding: {},
         empty="No check found anything.",
-        not_installed="",
     )
     diff: Action[None] = Action(
         "extensions.diff",

@@ -1,0 +1,8 @@
+"""For putting an odd value in each place of an object."""
+
+
+def places(value):
+    if isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            yield value, key
+            yield from places(value[key])
