@@ -1,6 +1,5 @@
 """A package server on loopback. `test_package_server.py` holds it to the recorded one's answers."""
 
-import gzip
 import json
 import ssl
 import threading
@@ -10,7 +9,6 @@ from random import Random
 from urllib.parse import parse_qsl, urlsplit
 
 from kubyl_kube.selectors import matches
-from tests.support.shared import corpus
 
 ROOT = "/apis/packages.operators.coreos.com/v1"
 ICON = b"""<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 2 2">
@@ -29,10 +27,6 @@ _DISCOVERY = {
         ]
     ],
 }
-
-
-def recorded(name="packagemanifests"):
-    return json.loads(gzip.decompress(corpus(f"recordings/{name}.json.gz").read_bytes()))["items"]
 
 
 def _status(code, message):

@@ -16,11 +16,11 @@ from kubyl_tui.sandbox.crds import new
 from kubyl_tui.sandbox.loader import load_objects
 from kubyl_tui.sandbox.sample_extensions import extension_objects
 from kubyl_tui.session import Session
-from tests.hub.package_server import PackageServer, recorded
+from tests.hub.package_server import PackageServer
 from tests.hub.support import manifest, source, type_in
 from tests.support.cluster import eventually, kubectl, kubyl
 from tests.support.screens import NOW, app_on_cluster, checked, loaded, select, shows
-from tests.support.shared import corpus
+from tests.support.shared import corpus, real_manifests
 
 SIZE = (140, 40)
 SERVICES = Resource("", "v1", "services", "Service")
@@ -42,7 +42,7 @@ async def add_crds(client, folder):
 @pytest.fixture
 async def server(plane, client, package_server, monkeypatch):
     monkeypatch.setattr(packages, "LAG_SECONDS", 0)
-    package_server.reset(recorded())
+    package_server.reset(real_manifests())
     if not await client.find(CRDS.ref(str(SUBSCRIPTIONS))):
         await add_crds(client, "olm-v0")
         spec = {"group": "packages.operators.coreos.com", "version": "v1", "versionPriority": 1}
@@ -97,7 +97,7 @@ async def test_a_catalogs_change_fetches_the_one_shared_list_again(plane, client
         await shows(pilot, "olm/okderators: Connecting")
         await loaded(pilot)
         assert len(server.lists) == 2
-        server.items = [*recorded(), manifest("zither", "olm/okderators")]
+        server.items = [*real_manifests(), manifest("zither", "olm/okderators")]
         await client.patch(ref, {"status": source("okderators")["status"]}, status=True)
         await shows(pilot, "of 56")
 

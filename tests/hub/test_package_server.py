@@ -10,12 +10,12 @@ from kubyl_kube.kubeconfig import Target
 from kubyl_tui.app import KubylApp
 from kubyl_tui.hub import packages
 from kubyl_tui.session import Session
-from tests.hub.package_server import ROOT, PackageServer, recorded
+from tests.hub.package_server import ROOT, PackageServer
 from tests.hub.support import manifest, names
 from tests.support.cluster import eventually, kubyl
 from tests.support.kubeconfig import write_config
 from tests.support.screens import loaded, screen_text, shows
-from tests.support.shared import corpus
+from tests.support.shared import corpus, real_manifests
 
 SIZE = (120, 36)
 DOWN = 503, b"service unavailable"
@@ -23,7 +23,7 @@ DOWN = 503, b"service unavailable"
 
 @pytest.fixture
 def server():
-    with PackageServer(recorded()) as running:
+    with PackageServer(real_manifests()) as running:
         yield running
 
 

@@ -19,9 +19,9 @@ from kubyl_tui.operators import queries
 from kubyl_tui.panes.hub_details import describe
 from kubyl_tui.sandbox.sample_extensions import extension_objects
 from kubyl_tui.sandbox.samples import sample_objects
-from tests.hub.package_server import recorded
 from tests.hub.support import manifest, names, read, rows_of, source
 from tests.support.screens import NOW, app_on_dump, shows
+from tests.support.shared import real_manifests
 from widgets.details import Card
 
 SAMPLES = [obj for obj in sample_objects(NOW) if "olm.operatorframework" not in obj["apiVersion"]]
@@ -125,7 +125,7 @@ async def test_cluster_catalogs_join_with_their_eligibility():
 
 
 def test_recorded_heads_and_deprecations():
-    rows = [offer(item) for item in recorded()]
+    rows = [offer(item) for item in real_manifests()]
     said = text_of(row_named(rows, "kepler-operator", "team"))
     for expected in (
         "Use the community catalog's kepler-operator.",
@@ -143,7 +143,7 @@ def test_recorded_heads_and_deprecations():
 
 
 def test_the_large_recording_shrinks_and_can_all_be_described():
-    rows = [offer(item) for item in recorded("packagemanifests-large")]
+    rows = [offer(item) for item in real_manifests("packagemanifests-large")]
     assert len(rows) == 333
     assert sum(len(row.package.packed) for row in rows) < 3_348_890 / 2
     assert all(describe(row, "")[0].title.startswith(row.package.title) for row in rows)

@@ -25,6 +25,7 @@ from tests.lifecycle.worlds import (
     sample_manifest,
     samples,
 )
+from tests.support.spoiling import places
 
 BEACON = "all-namespaces-copied-csvs"
 
@@ -222,16 +223,6 @@ async def test_an_upgrade_after_the_summary_outdates_it():
     source, package = Whole(recorded("lifecycle-4-replacing")), "keycloak-operator"
     now = await read_footprint(source, package, "keycloak", package, shown.described)
     assert outdated(shown, now, Reach.OPERATOR) == ["the CSV keycloak-operator.v26.6.0 is new"]
-
-
-def places(value):
-    """Every container and key, down to the leaves."""
-    keys = (
-        value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()
-    )
-    for key in keys:
-        yield value, key
-        yield from places(value[key])
 
 
 ODD = st.sampled_from([None, 7, True, "", "[b]\x1b[2J漢字[/", [], [None], {}, {"x": None}])

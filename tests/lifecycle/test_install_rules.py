@@ -22,11 +22,11 @@ from tests.lifecycle.worlds import (
     offer_of,
     one,
     real_manifest,
-    real_manifests,
     recorded,
     sample_manifest,
     samples,
 )
+from tests.support.shared import real_manifests
 
 OWN, BEACON = {"mode": "OwnNamespace"}, "all-namespaces-copied-csvs"
 

@@ -1,7 +1,5 @@
 """Clusters for the install and uninstall tests: recordings, samples, and changes to them."""
 
-import gzip
-import json
 from copy import deepcopy
 from functools import cache
 
@@ -18,7 +16,7 @@ from kubyl_tui.operators.join import Inventory, join
 from kubyl_tui.sandbox.crds import new
 from kubyl_tui.sandbox.samples import sample_objects
 from tests.support.screens import NOW
-from tests.support.shared import corpus, objects_at, recording
+from tests.support.shared import objects_at, real_manifests, recording
 
 
 class Whole(Dump):
@@ -68,11 +66,6 @@ def samples(only=()):
 
 def sample_manifest(package):
     return deepcopy(one(_samples(), "PackageManifest", package))
-
-
-@cache
-def real_manifests(name="packagemanifests"):
-    return json.loads(gzip.decompress(corpus(f"recordings/{name}.json.gz").read_bytes()))["items"]
 
 
 def real_manifest(package, catalog):

@@ -1,5 +1,7 @@
 """The corpus of real data, which lies beside the repository."""
 
+import gzip
+import json
 import os
 from pathlib import Path
 
@@ -27,3 +29,7 @@ def recording(name):
 
 def objects_at(path):
     return Dump.read(path).objects()
+
+
+def real_manifests(name="packagemanifests"):
+    return json.loads(gzip.decompress(corpus(f"recordings/{name}.json.gz").read_bytes()))["items"]

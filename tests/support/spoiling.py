@@ -2,6 +2,7 @@
 
 
 def places(value):
+    """Every container and key, down to the leaves."""
     if isinstance(value, dict | list):
         for key in value if isinstance(value, dict) else range(len(value)):
             yield value, key
