@@ -158,7 +158,9 @@ PREVIEWS = {
 
 
 @pytest.mark.parametrize(("propose", "objects", "size"), PREVIEWS.values(), ids=PREVIEWS)
-def test_preview(snap_compare, propose, objects, size):
+def test_preview(snap_compare, monkeypatch, propose, objects, size):
+    monkeypatch.setattr(Session, "writer", lambda self: self.source)
+
     async def run(pilot):
         await select(pilot, "shop")
         host = pilot.app.host

@@ -5,10 +5,13 @@ from base64 import b64encode
 from datetime import UTC, datetime
 
 from kubyl_kube.documents import to_yaml
-from kubyl_kube.kinds import CRDS, SECRETS
+from kubyl_kube.kinds import CRDS, NAMESPACES, SECRETS
 from kubyl_kube.objects import conditions_of, dig, format_time, key_of, mappings_at
+from kubyl_tui.lifecycle.remains import MEMBER_OF
 from kubyl_tui.operators import kinds, plans
 from kubyl_tui.revisions.masking import LAST_APPLIED
+from kubyl_tui.revisions.storage import STORED_FOR_LABEL
+from kubyl_tui.sandbox import catalog
 from kubyl_tui.sandbox.crds import new, olm_crds
 from kubyl_tui.sandbox.loader import load_objects
 from kubyl_tui.sandbox.sample_extensions import extension_crds
@@ -29,7 +32,7 @@ def secret(name, namespace, value):
 
 
 def samples(now):
-    objects = all_samples(now)
+    objects = [*all_samples(now), *_leavings(), *_unresolvable(now)]
     config_maps = {key_of(obj): obj for obj in objects if obj["kind"] == "ConfigMap"}
     for obj in objects:
         if obj["kind"] == kinds.OPERATOR_CONDITIONS.kind and obj.get("spec"):
@@ -45,6 +48,34 @@ def samples(now):
             for condition in conditions_of(obj):
                 condition |= {"message": "-", "lastTransitionTime": format_time(now)}
     return objects
+
+
+def _unresolvable(now):
+    """Its repair saves the Subscription, and then deletes it."""
+    spec = {"name": "orchard", "source": catalog.NAME, "sourceNamespace": catalog.NAMESPACE}
+    failed = {"type": "ResolutionFailed", "status": "True", "reason": "ConstraintsNotSatisfiable"}
+    failed["message"] = "constraints not satisfiable: subscription orchard exists"
+    status = {"conditions": [failed], "lastUpdated": format_time(now)}
+    return [
+        new(NAMESPACES, "abandoned"),
+        new(kinds.OPERATOR_GROUPS, "all", "abandoned", spec={}),
+        new(kinds.SUBSCRIPTIONS, "orchard", "abandoned", spec=spec, status=status),
+    ]
+
+
+def _leavings():
+    unused = secret("unused", api.SYSTEM_NAMESPACE, "planted-in-a-template")
+    unused["metadata"]["labels"] = {STORED_FOR_LABEL: "gone"}
+    schema = {"openAPIV3Schema": {"type": "object"}}
+    spec = {
+        "group": "gone.example.com",
+        "scope": "Namespaced",
+        "names": {"kind": "Relic", "plural": "relics"},
+        "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}],
+    }
+    crd = new(CRDS, "relics.gone.example.com", spec=spec)
+    crd["metadata"]["labels"] = {f"{MEMBER_OF}gone.operators": ""}
+    return [new(NAMESPACES, api.SYSTEM_NAMESPACE), unused, crd]
 
 
 def _add_to_bundle(plan, config_maps):

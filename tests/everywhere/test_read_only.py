@@ -88,7 +88,7 @@ async def test_nothing_is_written_if_the_mark_is_set_at_the_last_question(proxy,
     assert attempted_writes() == []
     writing = {visit.id for visit in visits if visit.writes}
     stopped = {visit.id for visit in visits if visit.agreed and visit.refused}
-    assert len(stopped) > 0.8 * len(writing), writing - stopped
+    assert len(stopped) > 0.9 * len(writing), writing - stopped
 
 
 async def _by_its_own_client(host, row):

@@ -83,7 +83,8 @@ class Walker(Host):
         keys = [(action.id, *(each.id for each in actions)) for action in actions]
         for action, key in zip(actions, keys, strict=True):
             for row in filter(action.when, [None] if action in pane.tab_actions else rows[::-1]):
-                if key in self._done:
+                # Each of the doctor's rows has a repair of its own.
+                if key in self._done and place != "doctor":
                     break
                 view.shown = [row]
                 offered = view.check_action("run", (action.id,))
