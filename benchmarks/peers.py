@@ -109,6 +109,7 @@ def other_requests(place):
         return b"".join([chunk async for chunk in client.stream("/metrics")]).decode()
 
     lines = re.findall(r"^apiserver_request_total\{(.*)\} (\S+)$", place.run(read), re.M)
+    assert lines, "the server counts no requests"
     passed_over = 'verb="WATCH"', 'resource="leases"', 'resource=""'
     return sum(float(n) for labels, n in lines if not any(word in labels for word in passed_over))
 

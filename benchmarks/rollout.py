@@ -10,7 +10,9 @@ from benchmarks.clusters import KUBYL, cluster
 from benchmarks.measures import command, heading, in_turn, row
 from kubyl_kube.documents import to_yaml
 from kubyl_kube.feed import Feed, Query
+from kubyl_kube.kinds import CONFIG_MAPS
 from kubyl_kube.objects import condition
+from kubyl_kube.steps import several_at_once
 from reconciler import api
 
 SERIAL = count()
@@ -101,6 +103,28 @@ def peer(place, objects, argv_for):
     return measure
 
 
+def floor(place, objects):
+    """Only what the protocol demands of any controller: a dry run and a write for each object."""
+
+    async def rounds(client):
+        name, times = f"bare-{next(SERIAL)}", []
+        await client.server_version()
+        for revision in (1, 2):
+            maps = [config_map(f"{name}-{n}", f"revision {revision}") for n in range(objects)]
+            started = time.perf_counter()
+            for dry in (True, False):
+                await several_at_once(
+                    maps,
+                    lambda body, dry=dry: client.patch(
+                        CONFIG_MAPS.ref_to(body), body, "apply-patch+yaml", dry_run=dry
+                    ),
+                )
+            times.append(time.perf_counter() - started)
+        return tuple(times)
+
+    return lambda: place.run(rounds)
+
+
 @contextmanager
 def controller(place):
     running = subprocess.Popen([KUBYL, "controller"], env=place.env, stderr=subprocess.DEVNULL)
@@ -119,6 +143,7 @@ def main():
         apply = place.kubectl, "apply", "--server-side", "-f"
         found = in_turn(
             ours=ours(place, 4, 50),
+            floor=floor(place, 200),
             kubectl=peer(place, 200, lambda name, chart: (*apply, chart / "templates")),
             helm=peer(place, 200, lambda name, chart: (place.helm, "upgrade", "-i", name, chart)),
         )
@@ -126,6 +151,7 @@ def main():
         faster = min(("kubectl", "helm"), key=lambda name: found[name][at])
         work = f"A COD of 200 ConfigMaps in 4 phases, {work}"
         row(work, found["ours"][at], found[faster][at], faster, ratio=0.5)
+        row("Its dry runs and writes alone", found["floor"][at], found[faster][at], faster)
 
 
 if __name__ == "__main__":
