@@ -20,6 +20,8 @@ class Cache:
         self.feeds: dict[Query, Feed] = {}
         self.listener: Listener = lambda before, after: None
         self.now: Callable[[], datetime] = lambda: datetime.now(UTC)
+        self.give_way: Callable[[], None] = lambda: None
+        """Long work calls it often. In a thread, it waits while something more urgent runs."""
         self.shared: dict[type, Any] = {}
         """One value of each type, for whatever must live exactly as long as these feeds."""
         self._changes: dict[Query, int] = {}
@@ -49,9 +51,10 @@ class Cache:
         """A number that rises whenever one of these feeds changes."""
         return sum(self._changes.get(query, 0) for query in queries)
 
-    def frozen(self) -> "Cache":
+    def frozen(self, give_way: Callable[[], None] = lambda: None) -> "Cache":
         """A copy that no watch changes, for reading in a thread."""
         still = copy(self)
+        still.give_way = give_way
         still.feeds = {query: copy(feed) for query, feed in self.feeds.items()}
         for feed in still.feeds.values():
             feed.objects, feed.settled = feed.objects.copy(), copy(feed.settled)

@@ -1,6 +1,7 @@
 """The Textual app: it holds one session at a time, with help, palette and the `:` prompt."""
 
 import re
+import time
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -8,6 +9,7 @@ from functools import partial
 from typing import Any, ClassVar
 
 from rich.text import Text
+from textual import events
 from textual.app import App, SystemCommand
 from textual.await_complete import AwaitComplete
 from textual.binding import Binding, BindingType
@@ -49,6 +51,11 @@ class KubylApp(App[str], inherit_bindings=False):
         self.register_theme(theme := chosen_theme(self._settings))
         self.theme = theme.name
         self.animation_level = "none"
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.InputEvent) and hasattr(self, "host"):
+            self.host.last_input = time.monotonic()
+        await super().on_event(event)
 
     def on_mount(self) -> None:
         self.set_keymap(self._settings.keys)

@@ -1,7 +1,5 @@
 """The entry point. Each command's module is imported only when that command runs."""
 
-import atexit
-import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -10,18 +8,12 @@ from importlib import import_module
 from kubyl_kube.errors import KubeError
 from kubyl_kube.library import preload
 from kubyl_tui.arguments import parse_args
+from kubyl_tui.garbage import collect_rarely
 from widgets.plain import plain
 
 
-def _tune_interpreter() -> None:
-    # Imports and parsed JSON make many objects and few cycles; a full pass stalls the screen.
-    gc.set_threshold(100_000, 20, 20)
-    atexit.register(gc.freeze)
-    sys.setswitchinterval(0.001)  # A key must not queue for long behind a thread that makes rows.
-
-
 def main(argv: Sequence[str] | None = None) -> int:
-    _tune_interpreter()
+    collect_rarely()
     args = parse_args(argv)
     if args.command and not (args.dump or args.command == "completion"):
         preload()

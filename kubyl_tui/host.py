@@ -39,6 +39,8 @@ class Host:
         self.app = app
         self.session = session
         self.now = now
+        self.last_input = 0.0
+        """When the user last pressed a key or used the mouse, by `time.monotonic`."""
         self.listeners: list[Callable[[], None]] = []
         self.reconciler = EmbeddedReconciler(app, self.on_change)
         self._actions = 0

@@ -10,6 +10,7 @@ from collections.abc import Awaitable, Callable
 from kubyl_kube.errors import KubeError, NoKubeconfig
 from kubyl_tui.app import KubylApp
 from kubyl_tui.dialogs.welcome import SANDBOX
+from kubyl_tui.garbage import collect_between_keys
 from kubyl_tui.session import Session
 
 ENDINGS = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
@@ -58,13 +59,19 @@ def _on_sandbox(args: Namespace) -> KubylApp:
 
 
 def _run(app: KubylApp, beside: Callable[[], Awaitable[None]] | None = None) -> KubylApp:
+    def last_input() -> float:
+        return app.host.last_input if hasattr(app, "host") else 0
+
     async def run() -> None:
         for ending in ENDINGS:
             asyncio.get_running_loop().add_signal_handler(ending, app.exit)
         if beside:
             app.call_later(app.run_worker, beside, "stand-in")
+        collecting = asyncio.create_task(collect_between_keys(last_input))
         await app.run_async()
+        collecting.cancel()
 
+    sys.setswitchinterval(0.001)  # A key must not queue for long behind a thread that makes rows.
     # Not `asyncio.run`, which waits for every thread.
     loop = asyncio.new_event_loop()
     loop.run_until_complete(run())

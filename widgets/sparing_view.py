@@ -1,9 +1,10 @@
 """A scrolling widget that draws each line once, and repaints only the lines that changed."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 from textual.cache import LRUCache
+from textual.filter import ANSIToTruecolor, LineFilter
 from textual.geometry import Region, Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
@@ -34,6 +35,10 @@ class SparingView(ScrollView):
     def render_lines(self, crop: Region) -> list[Strip]:
         self.line_width = self.scrollable_content_region.width
         return super().render_lines(crop)
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        """Its colours come from the theme, so there are no ANSI ones to convert."""
+        return [f for f in super().get_line_filters() if not isinstance(f, ANSIToTruecolor)]
 
     def redraw(self) -> None:
         width, height = self.size

@@ -100,11 +100,12 @@ class Table(SparingView, can_focus=True, inherit_bindings=False):
 
     def move_to(self, index: int, *, reveal: bool = True) -> None:
         self.cursor = max(0, min(index, len(self._keys) - 1))
-        if reveal:
-            top = min(max(self.scroll_offset.y, self.cursor - self._page + 1), self.cursor)
-            if top != self.scroll_offset.y:
-                self.scroll_to(y=top, animate=False, immediate=True, force=True)
-        self.redraw()
+        before = self.scroll_offset.y
+        top = min(max(before, self.cursor - self._page + 1), self.cursor)
+        if reveal and top != before:
+            self.scroll_to(y=top, animate=False, immediate=True, force=True)
+        if self.scroll_offset.y == before:  # Scrolling repaints every line anyway.
+            self.redraw()
         self._on_move()
 
     def notify_style_update(self) -> None:

@@ -37,6 +37,7 @@ def operators(cache: Cache) -> list[Operator]:
     counts = Counter(namespace for namespace, _ in groups.objects)
     before, joined = cache.shared.get(_Joined, {}), _Joined()
     for namespace in subscriptions.keys() | csvs.keys():
+        cache.give_way()
         inventory = Inventory(
             subscriptions[namespace],
             csvs[namespace],

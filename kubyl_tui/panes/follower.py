@@ -12,6 +12,7 @@ from kubyl_tui.panes.pane import Pane
 from kubyl_tui.panes.sheet import Sheet, Sort
 from kubyl_tui.subjects import Row
 
+KEY_SECONDS = 0.025
 INLINE_OBJECTS = 600
 """Rows of more objects than this take longer than a frame to make."""
 
@@ -27,8 +28,10 @@ class SheetFollower(Generic[Row]):
         self.loading = True
         """The last sheet was made before all its lookups had finished."""
         self._feeds_at: object = None
-        self._read_at: object = None
+        self._read_at: tuple[object, object] = None, None
+        self._earlier: Sheet[Row] | None = None
         self._cache = host.cache
+        self._sat_out = 0.0
 
     def catch_up(self) -> None:
         host, subject, cache = self._host, self._pane.subject, self._host.cache
@@ -43,13 +46,15 @@ class SheetFollower(Generic[Row]):
             self.stop()
             self._cache, self.sheet = cache, Sheet()
         period = subject.ages_in_seconds and host.now().timestamp() // subject.ages_in_seconds
-        state = feeds, [lookup.version for lookup in lookups], period
+        state = feeds, ([lookup.version for lookup in lookups], period)
         if state == self._read_at or self.making:
             return
+        # A cell may read from a lookup, so an equal row proves nothing once one has changed.
+        self._earlier = self.sheet if state[1] == self._read_at[1] else None
         self._read_at = state
         size = sum(len(cache[query].objects) for query in queries) + len(self.sheet.rows)
         if size > INLINE_OBJECTS:
-            self.making = asyncio.create_task(self._make_aside(cache.frozen()))
+            self.making = asyncio.create_task(self._make_aside(cache.frozen(self._give_way)))
         else:
             self._take(self._make(cache))
 
@@ -58,9 +63,15 @@ class SheetFollower(Generic[Row]):
             self.making.cancel()
         self.making = None
 
+    def _give_way(self) -> None:
+        """Two threads share one interpreter, so this one sits out the painting of a key."""
+        if (pressed := self._host.last_input) != self._sat_out:
+            self._sat_out = pressed
+            time.sleep(max(0, pressed + KEY_SECONDS - time.monotonic()))
+
     def _make(self, cache: Cache) -> Sheet[Row] | Exception:
         try:
-            sheet = Sheet.of(self._pane.subject, cache, self._pane.family)
+            sheet = Sheet.of(self._pane.subject, cache, self._pane.family, self._earlier)
             sheet.sort([], self.sort)  # Has the ranks made here too.
         except Exception as error:
             return error
@@ -73,7 +84,7 @@ class SheetFollower(Generic[Row]):
         if isinstance(made, RuntimeError):  # A lookup changed a collection that was being read.
             made = self._make(self._cache)
         self._take(made)
-        await asyncio.sleep(took)  # However busy the cluster, half the time is left to the rest.
+        await asyncio.sleep(min(2 * took, 1))  # However busy the cluster, it takes no whole core.
         self.making = None
         self._host.on_change()
 
@@ -82,5 +93,6 @@ class SheetFollower(Generic[Row]):
             self.sheet, self.bug = Sheet(), report_bug(made)
         else:
             self.sheet, self.bug = made, ""
+        self._earlier = None
         self._on_sheet()
         self.loading = any(kind.of(self._cache).loading for kind in self._pane.subject.lookups)
