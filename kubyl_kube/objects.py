@@ -196,3 +196,14 @@ def format_time(moment: datetime) -> str:
 
 def created_at(obj: Json) -> datetime | None:
     return parse_time(dig(obj, "metadata", "creationTimestamp"))
+
+
+def new(resource: Resource, name: str, namespace: str = "", **parts: object) -> Json:
+    metadata = {"name": name, "namespace": namespace} if namespace else {"name": name}
+    head = {"apiVersion": resource.api_version, "kind": resource.kind, "metadata": metadata}
+    return {**head, **parts}
+
+
+def kind_and_name(obj: Json | None) -> str:
+    """Of an object, or of a reference to an owner."""
+    return f"{text_at(obj, 'kind')} {text_at(obj, 'metadata', 'name') or text_at(obj, 'name')}"

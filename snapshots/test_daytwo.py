@@ -6,11 +6,12 @@ from dataclasses import replace
 import pytest
 
 from kubyl_kube.client import Client
+from kubyl_kube.objects import new
 from kubyl_tui.app import KubylApp
 from kubyl_tui.daytwo.workloads import containers_of
 from kubyl_tui.dialogs.operator.logs import LogScreen
 from kubyl_tui.operators.copies import CopiedCsvs, copied_operators
-from kubyl_tui.sandbox.crds import new, olm_crds
+from kubyl_tui.sandbox.crds import olm_crds
 from kubyl_tui.sandbox.loader import load_objects
 from kubyl_tui.session import Session
 from tests.daytwo import invented as kiln

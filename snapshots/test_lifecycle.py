@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from kubyl_kube.objects import Resource
+from kubyl_kube.objects import Resource, new
 from kubyl_tui.app import KubylApp
 from kubyl_tui.dialogs import uninstall
 from kubyl_tui.dialogs.forms import ask, choose
@@ -15,7 +15,6 @@ from kubyl_tui.lifecycle.first_plan import departures
 from kubyl_tui.lifecycle.remains import read_remains
 from kubyl_tui.lifecycle.removal import Reach
 from kubyl_tui.lifecycle.site import survey
-from kubyl_tui.sandbox.crds import new
 from kubyl_tui.sandbox.stand_in import settle
 from kubyl_tui.session import Session
 from tests.lifecycle.keys import fill

@@ -2,7 +2,15 @@
 
 from typing import NamedTuple
 
-from kubyl_kube.objects import Json, condition, controller_of, dig, namespace_of, text_at
+from kubyl_kube.objects import (
+    Json,
+    condition,
+    controller_of,
+    dig,
+    kind_and_name,
+    namespace_of,
+    text_at,
+)
 from kubyl_tui.daytwo import edits
 from kubyl_tui.daytwo.apis import ignores
 from kubyl_tui.daytwo.condition_rows import Holder
@@ -29,7 +37,7 @@ def _idle(op: Operator, obj: Json) -> str:
 def _controlled(obj: Json, outcome: str) -> list[Effect]:
     if not (owner := controller_of(obj)):
         return []
-    title = f"{text_at(owner, 'kind')} {text_at(owner, 'name')} controls it"
+    title = f"{kind_and_name(owner)} controls it"
     return [Effect(title, (outcome,), "warning")]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from kubyl_kube.objects import Json, key_of, name_of, qualified, text_at
+from kubyl_kube.objects import Json, key_of, qualified, text_at
 from kubyl_tui.doctor import reading
 from kubyl_tui.doctor.edits import Repair
 from kubyl_tui.extensions.extension import Extension
@@ -23,10 +23,6 @@ _V1_KINDS = {query.resource.kind for query in reading.OLM_V1}
 
 def identity(obj: Json) -> Identity:
     return text_at(obj, "kind"), *key_of(obj)
-
-
-def described(obj: Json) -> str:
-    return f"{text_at(obj, 'kind')} {name_of(obj)}"
 
 
 @dataclass(frozen=True)

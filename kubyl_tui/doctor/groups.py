@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kubyl_kube.objects import Json, dig, is_true, name_of, text_at
+from kubyl_kube.objects import Json, dig, is_true, name_of, new, text_at
 from kubyl_tui.doctor import offers
 from kubyl_tui.doctor.edits import Edit, Repair
 from kubyl_tui.doctor.findings import Finding, Level, identity
@@ -144,12 +144,8 @@ def _modes(site: Site, op: Operator) -> set[str]:
 
 def _create(namespace: str, mode: str, unsure: bool) -> Repair:
     own = mode == "OwnNamespace"
-    body = {
-        "apiVersion": OPERATOR_GROUPS.api_version,
-        "kind": OPERATOR_GROUPS.kind,
-        "metadata": {"name": namespace, "namespace": namespace},
-        "spec": {"targetNamespaces": [namespace]} if own else {},
-    }
+    spec = {"targetNamespaces": [namespace]} if own else {}
+    body = new(OPERATOR_GROUPS, namespace, namespace, spec=spec)
     unknown = f"Whether the operator supports {mode} could not be read. If not, its CSV fails."
     return Repair(
         f"Create an OperatorGroup for {_SCOPES[mode]}",

@@ -9,6 +9,7 @@ from kubyl_kube.errors import KubeError, NotServed
 from kubyl_kube.objects import (
     Json,
     Resource,
+    kind_and_name,
     mappings_at,
     name_of,
     namespace_of,
@@ -19,9 +20,10 @@ from kubyl_kube.objects import (
 from kubyl_kube.source import Source
 from kubyl_tui.doctor import offers
 from kubyl_tui.doctor.edits import Doubt, Guard
-from kubyl_tui.doctor.findings import MOST_NAMED, Level, described
+from kubyl_tui.doctor.findings import MOST_NAMED, Level
 from kubyl_tui.doctor.scene import Answer
 from kubyl_tui.operators.catalog_use import catalog_of
+from kubyl_tui.operators.csvs import described_crds
 from kubyl_tui.operators.kinds import CSVS, PACKAGE_MANIFESTS, SUBSCRIPTIONS
 from kubyl_tui.operators.package_manifests import places_for
 from kubyl_tui.operators.plans import csv_names
@@ -74,7 +76,7 @@ async def blockers(source: Source, plan: Json) -> Answer:
     try:
         findings = (await review_plan(source, plan)).findings
     except (TypeError, AttributeError, LookupError):  # An edited dump must not cost the others.
-        return Answer(refusal=f"{described(plan)} is too misshapen to review")
+        return Answer(refusal=f"{kind_and_name(plan)} is too misshapen to review")
     return Answer(
         [{"text": f"{f.subject}: {f.message}"} for f in findings if f.level == Level.BLOCKER],
         complete=all(each.level != Level.UNCHECKED for each in findings),
@@ -123,10 +125,10 @@ async def _own_no_instances(csvs: list[Json], client: Client) -> list[Doubt]:
             return []
         except KubeError as error:
             return [Doubt(f"Whether the CSV owns any {resource.kind} is unknown: {error}")]
-        lost = [described(each) for each in instances if goes(each)]
+        lost = [kind_and_name(each) for each in instances if goes(each)]
         text = f"{several(lost)} would be deleted with its owner. Remove that ownerReference first."
         return [Doubt(text, refuses=True)] if lost else []
 
     # Half-way through an upgrade, the version that either CSV names may be the one that is served.
-    owned = [o for c in csvs for o in mappings_at(c, "spec", "customresourcedefinitions", "owned")]
+    owned = [each for csv in csvs for each in described_crds(csv, "owned")]
     return [doubt for found in await asyncio.gather(*map(doubts, owned)) for doubt in found]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from kubyl_kube.documents import parse
 from kubyl_kube.errors import BadInput
-from kubyl_kube.objects import Json, dig
+from kubyl_kube.objects import Json, dig, new
 from kubyl_tui.extensions import kinds
 from kubyl_tui.extensions.extension import Extension
 from kubyl_tui.extensions.ranges import version_range
@@ -33,9 +33,7 @@ def manifest(values: Mapping[str, str]) -> Json:
         and {"configType": "Inline", "inline": {"watchNamespace": values["watch"]}},
         "source": {"sourceType": "Catalog", "catalog": _filled(catalog)},
     }
-    resource = kinds.CLUSTER_EXTENSIONS
-    head = {"apiVersion": resource.api_version, "kind": resource.kind}
-    return head | {"metadata": {"name": values["name"]}, "spec": _filled(spec)}
+    return new(kinds.CLUSTER_EXTENSIONS, values["name"], spec=_filled(spec))
 
 
 def _filled(fields: Mapping[str, object]) -> Json:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from kubyl_kube.client import Client
 from kubyl_kube.documents import parse
 from kubyl_kube.errors import BadInput, KubeError
+from kubyl_kube.limits import check_size
 from kubyl_kube.objects import Json
 from kubyl_kube.source import Source
 from kubyl_tui.extensions import catalogd
@@ -14,7 +15,7 @@ from kubyl_tui.extensions.entry_checks import move_to
 from kubyl_tui.extensions.extension import Extension
 from kubyl_tui.extensions.indexing import embedded_manifests
 from kubyl_tui.extensions.resolution import Choice
-from kubyl_tui.review.bundle import Bundle, check_size
+from kubyl_tui.review.bundle import MAX_BUNDLE_BYTES, Bundle
 from kubyl_tui.review.crd import Crd
 from kubyl_tui.review.crd_changes import CrdPair, crd_findings
 from kubyl_tui.review.findings import Finding, Level, Section, Unread
@@ -70,7 +71,7 @@ async def read_upgrade(
 def _bundle(record: Json) -> Bundle | Unread:
     name, manifests = record["name"], list(embedded_manifests(record))
     try:
-        check_size(sum(map(len, manifests)), name)
+        check_size(sum(map(len, manifests)), MAX_BUNDLE_BYTES, name)
         if not all(manifests):
             raise BadInput(f"{name}: a manifest is not base64")
         documents = [(name, obj) for manifest in manifests for obj in parse(manifest, name)]

@@ -6,6 +6,7 @@ from functools import partial
 from kubyl_kube.changes import Create, Delete, Plan, Premise, ReplaceSpec, Seen, Step
 from kubyl_kube.client import Client
 from kubyl_kube.kinds import NAMESPACES, SERVICE_ACCOUNTS
+from kubyl_kube.objects import new
 from kubyl_tui.extensions.contents import Catalog
 from kubyl_tui.extensions.extension import Extension
 from kubyl_tui.extensions.holdings import Holding, beyond, holdings, owned_crds
@@ -27,8 +28,7 @@ async def creation(client: Client, review: ChangeReview, needs_account: bool | N
             message = f"Could not check that the namespace {name} exists: {found.why}."
             review.note(Level.UNCHECKED, "namespace", message)
         elif not found and name == extension.namespace:
-            body = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}
-            steps.insert(0, Create(NAMESPACES, body, exists_ok=True))
+            steps.insert(0, Create(NAMESPACES, new(NAMESPACES, name), exists_ok=True))
         elif not found:
             message = f"The watch namespace {name} does not exist. OLM v1 retries until it does."
             review.note(Level.WARNING, "watch-namespace", message)

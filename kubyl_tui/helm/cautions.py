@@ -10,6 +10,7 @@ from kubyl_tui.helm.payload import Payload
 from kubyl_tui.helm.storage import Release
 from kubyl_tui.review.findings import Finding, Level, Section
 from widgets.counts import counted
+from widgets.several import several
 
 DROPS_VALUES = "values-dropped"
 MOST_NAMED = 20
@@ -20,8 +21,7 @@ def remark(level: Level, check: str, subject: object, message: str) -> Finding:
 
 
 def named(paths: list[values.Path]) -> str:
-    more = f" and {len(paths) - MOST_NAMED:,} more" if paths[MOST_NAMED:] else ""
-    return ", ".join(".".join(path) for path in paths[:MOST_NAMED]) + more
+    return several([".".join(path) for path in paths], MOST_NAMED)
 
 
 def about_chart(chart: Chart, old: Payload | None = None) -> Iterator[Finding]:

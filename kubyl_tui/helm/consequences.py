@@ -59,8 +59,7 @@ async def removals(
         else:
             losses.objects.append(Loss(identity))
             staying.append(remark(Level.INFO, "kept", identity, "Its volume claims stay."))
-    losses.objects.sort(key=lambda loss: (not loss.grave, loss.identity[1:]))
-    return losses, staying
+    return losses.gravest_first(), staying
 
 
 async def refusals(

@@ -14,12 +14,12 @@ from kubyl_kube.errors import BadInput, Changed, Outdated
 from kubyl_tui.helm.connection import Connection
 from kubyl_tui.helm.program import File, Helm, HelmError
 from kubyl_tui.helm.storage import Revision, read_release
+from reconciler.names import DNS_LABEL, DNS_SUBDOMAIN, fits
 
 LONGEST_NAME = 53
 SLACK_SECONDS = 15 * 60
 """For rendering and applying, which helm's own timeout does not cover."""
 _GOES_ON = "helm finishes even if you stop waiting, or quit."
-_LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 _DURATION = re.compile("(?=.*[1-9])([0-9]{1,6}[hms])+")
 
 
@@ -65,12 +65,12 @@ class Options:
 
 
 def check_names(name: str, namespace: str) -> None:
-    if len(name) > LONGEST_NAME or not re.fullmatch(rf"{_LABEL}(\.{_LABEL})*", name):
+    if not fits(name, DNS_SUBDOMAIN, LONGEST_NAME):
         raise BadInput(
             f"{name!r} cannot name a release: use up to {LONGEST_NAME} lower-case letters, digits"
             " and hyphens."
         )
-    if len(namespace) > 63 or not re.fullmatch(_LABEL, namespace):
+    if not fits(namespace, DNS_LABEL):
         raise BadInput(f"{namespace!r} cannot name a namespace.")
 
 

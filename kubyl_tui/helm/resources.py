@@ -4,7 +4,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from kubyl_kube.errors import KubeError
-from kubyl_kube.objects import Json, Ref, condition, is_deleting, namespace_of, number_at, text_at
+from kubyl_kube.objects import (
+    Json,
+    Ref,
+    condition,
+    is_deleting,
+    is_true,
+    namespace_of,
+    number_at,
+    text_at,
+)
 from kubyl_kube.source import Source
 from kubyl_kube.steps import several_at_once
 from kubyl_tui.revisions.contents import Identity, Live
@@ -28,7 +37,7 @@ class Member:
             return "deleting", "warning"
         if self.identity.group == "apps" and self.identity.kind in _COUNTS:
             return _rollout(live, self.identity.kind)
-        if condition(live, "Failed").get("status") == "True":
+        if is_true(live, "Failed"):
             return "failed", "error"
         for kind in ("Ready", "Available", "Established", "Complete"):
             if found := condition(live, kind):

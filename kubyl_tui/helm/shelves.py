@@ -36,7 +36,6 @@ class Shelves(Lookup):
 
 
 CHARTS: Subject[Offer] = Subject(
-    queries=(),
     rows=lambda cache: Shelves.of(cache).offers,
     key=lambda offer: offer.reference,
     columns=(
@@ -45,22 +44,17 @@ CHARTS: Subject[Offer] = Subject(
         Column("App", lambda offer: offer.app_version, optional=True),
         Column("Description", lambda offer: offer.description),
     ),
-    to_json=Offer._asdict,
     empty="No charts.\nPress e to add a repository, or o to open a chart by its address.",
-    not_installed="",
     lookups=(Shelves,),
 )
 
 REPOSITORIES: Subject[Repository] = Subject(
-    queries=(),
     rows=lambda cache: Shelves.of(cache).repositories,
     key=lambda repository: repository.name,
     columns=(
         Column("Name", lambda repository: repository.name),
         Column("URL", lambda repository: repository.url),
     ),
-    to_json=Repository._asdict,
     empty="No repositories.\nPress a to add one.",
-    not_installed="",
     lookups=(Shelves,),
 )

@@ -9,7 +9,6 @@ from kubyl_kube.objects import (
     dig,
     is_deleting,
     key_of,
-    mappings_at,
     namespace_of,
     qualified,
     text_at,
@@ -36,13 +35,9 @@ class Claims:
         return groups.covers(self.watched, namespace) if namespace else bool(self.watched)
 
 
-def _listed(csv: Json, relation: str) -> list[Json]:
-    return mappings_at(csv, "spec", "customresourcedefinitions", relation)
-
-
 def owned_crds(found: list[Json]) -> dict[str, str]:
     """Kinds by CRD name."""
-    listed = (entry for csv in found for entry in _listed(csv, "owned"))
+    listed = (entry for csv in found for entry in csvs.described_crds(csv, "owned"))
     return {text_at(each, "name"): text_at(each, "kind") for each in listed if each.get("name")}
 
 
@@ -59,7 +54,7 @@ def needed_by(csv: Json, package: str, owned: dict[str, str]) -> set[str]:
         (text_at(entry, "value", "kind"), text_at(entry, "value", "group"))
         for entry in _properties(csv, "olm.gvk.required")
     }
-    named = {text_at(entry, "name") for entry in _listed(csv, "required")}
+    named = {text_at(entry, "name") for entry in csvs.described_crds(csv, "required")}
     return {n for n, kind in owned.items() if n in named or (kind, n.partition(".")[2]) in kinds}
 
 

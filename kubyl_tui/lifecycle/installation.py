@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from kubyl_kube.changes import Create, Plan, Premise
 from kubyl_kube.client import Client
 from kubyl_kube.kinds import NAMESPACES
-from kubyl_kube.objects import Json, Resource, name_of
+from kubyl_kube.objects import Json, Resource, name_of, new
 from kubyl_tui.lifecycle.cautions import cautions
 from kubyl_tui.lifecycle.obstacles import obstacles
 from kubyl_tui.lifecycle.site import Site, survey
@@ -37,24 +37,19 @@ def assess(wish: Wish, site: Site) -> Installation:
     # An unreadable namespace is taken to exist: the dry run then tells.
     fresh = site.namespace(namespace) is None
     if fresh:
-        creates.append(Create(NAMESPACES, _body(NAMESPACES, namespace), exists_ok=True))
+        creates.append(Create(NAMESPACES, new(NAMESPACES, namespace), exists_ok=True))
     present, everywhere = site.groups.within(namespace), wish.targets == EVERYWHERE
     group = "global-operators" if everywhere and namespace in GLOBAL_HOMES else namespace
     if isinstance(present, list) and present:
         group = name_of(present[0])
     else:
         watched: Json = {} if everywhere else {"targetNamespaces": list(wish.targets)}
-        body = _body(OPERATOR_GROUPS, group, namespace) | {"spec": watched}
+        body = new(OPERATOR_GROUPS, group, namespace, spec=watched)
         creates.append(Create(OPERATOR_GROUPS, body, needs_earlier_step=fresh, exists_ok=True))
-    body = _body(SUBSCRIPTIONS, wish.package, namespace) | {"spec": wish.subscription_spec}
+    body = new(SUBSCRIPTIONS, wish.package, namespace, spec=wish.subscription_spec)
     creates.append(Create(SUBSCRIPTIONS, body, needs_earlier_step=fresh))
     findings = gravest_first([*obstacles(wish, site), *cautions(wish, site)])
     return Installation(wish, findings, group, creates)
-
-
-def _body(resource: Resource, name: str, namespace: str = "") -> Json:
-    metadata = {"name": name} | ({"namespace": namespace} if namespace else {})
-    return {"apiVersion": resource.api_version, "kind": resource.kind, "metadata": metadata}
 
 
 def install_plan(client: Client, shown: Installation) -> Plan:

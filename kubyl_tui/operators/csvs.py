@@ -128,3 +128,8 @@ def is_running(csv: Json) -> bool:
 def unmet_requirements(csv: Json) -> list[Json]:
     needs = mappings_at(csv, "status", "requirementStatus")
     return [need for need in needs if need.get("status") != "Present"]
+
+
+def described_crds(csv: Json, relation: str) -> list[Json]:
+    """The CRDs that a CSV lists as `owned` or as `required`."""
+    return mappings_at(csv, "spec", "customresourcedefinitions", relation)

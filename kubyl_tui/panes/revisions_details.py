@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from kubyl_kube.objects import Json, conditions_of, controller_of, dig, text_at
+from kubyl_kube.objects import Json, conditions_of, controller_of, dig, kind_and_name, text_at
 from kubyl_tui.revisions.families import Family
 from kubyl_tui.revisions.revision import Revision, is_stale
 from kubyl_tui.revisions.standing import Standing, hold_ups
@@ -68,16 +68,12 @@ def _phases(revision: Revision) -> Facts:
     return Facts(title, [(name, described(name)) for name in revision.phase_names])
 
 
-def _named(owner: Json) -> str:
-    return f"{text_at(owner, 'kind')} {text_at(owner, 'name')}"
-
-
 def _revision_facts(family: Family, revision: Revision) -> list[tuple[str, str]]:
     owner = controller_of(revision.obj)
     foreign = " (not this deployment)" if family.deployment and not family.owns(revision) else ""
     return [
         ("Lifecycle", revision.lifecycle),
-        ("Owner", (_named(owner) if owner else "none") + foreign),
+        ("Owner", (kind_and_name(owner) if owner else "none") + foreign),
         ("Bundle", revision.bundle),
         ("Previous", ", ".join(revision.previous)),
         ("Collisions", ", ".join(sorted({entry.protection for entry in revision.entries}))),
@@ -100,7 +96,7 @@ def _without_deployment(family: Family) -> Card:
             "No deployment", [f"A new one named {family.name} would adopt these revisions."]
         )
     if not api.refers_to(owner, api.DEPLOYMENTS):
-        return Card(f"Managed by {_named(owner)}")
+        return Card(f"Managed by {kind_and_name(owner)}")
     doom = "If it was deleted, these revisions and their objects are about to be collected."
     name = text_at(owner, "name")
     return Card(f"Their deployment {name} is gone or unreadable", [doom], "warning")

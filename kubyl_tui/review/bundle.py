@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from kubyl_kube.errors import BadInput
 from kubyl_kube.kinds import CRDS
-from kubyl_kube.objects import Json, annotations_of, dig, name_of
+from kubyl_kube.objects import Json, annotations_of, mappings_at, name_of
 from kubyl_tui.operators import csvs
 from kubyl_tui.operators.kinds import CSVS
 from kubyl_tui.review.crd import Crd
@@ -58,11 +58,6 @@ class Bundle:
         return spec
 
 
-def check_size(size: int, origin: str) -> None:
-    if size > MAX_BUNDLE_BYTES:
-        raise BadInput(f"{origin}: larger than the limit of {MAX_BUNDLE_BYTES // 2**20} MiB")
-
-
 def _properties(given: list[Json], csv: Json) -> list[Json]:
     """OLM writes `given` over the CSV's own list. What the author wrote may be in both."""
     resolved = given or csvs.parse_properties(annotations_of(csv).get(csvs.PROPERTIES))
@@ -71,16 +66,8 @@ def _properties(given: list[Json], csv: Json) -> list[Json]:
 
 
 def installs(csv: Json, part: str) -> list[Json]:
-    listed: list[Json] = dig(csv, "spec", "install", "spec", part, default=[])
-    return listed
+    return mappings_at(csv, "spec", "install", "spec", part)
 
 
 def webhooks(csv: Json) -> list[Json]:
-    listed: list[Json] = dig(csv, "spec", "webhookdefinitions", default=[])
-    return listed
-
-
-def described_crds(csv: Json, relation: str) -> list[Json]:
-    """The CRDs that a CSV lists as `owned` or as `required`."""
-    listed: list[Json] = dig(csv, "spec", "customresourcedefinitions", relation, default=[])
-    return listed
+    return mappings_at(csv, "spec", "webhookdefinitions")

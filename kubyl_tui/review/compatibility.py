@@ -12,7 +12,8 @@ from kubyl_kube.objects import (
     qualified,
     text_at,
 )
-from kubyl_tui.review.bundle import Bundle, described_crds
+from kubyl_tui.operators.csvs import described_crds
+from kubyl_tui.review.bundle import Bundle
 from kubyl_tui.review.crd import Crd
 from kubyl_tui.review.findings import Finding, Level, Section, Unread
 from kubyl_tui.review.install_modes import mode_findings

@@ -9,8 +9,9 @@ from kubyl_kube.documents import files_at, missing_identity, read_files, unpack_
 from kubyl_kube.errors import BadInput
 from kubyl_kube.objects import Json, annotations_of, dig, name_of, text_at
 from kubyl_tui.operators import csvs
+from kubyl_tui.operators.csvs import described_crds
 from kubyl_tui.operators.plans import Move
-from kubyl_tui.review.bundle import MAX_BUNDLE_BYTES, Bundle, described_crds
+from kubyl_tui.review.bundle import MAX_BUNDLE_BYTES, Bundle
 from kubyl_tui.review.checks import judge
 from kubyl_tui.review.crd_changes import CrdPair
 from kubyl_tui.review.findings import NO_CLUSTER, Finding, Level, Section

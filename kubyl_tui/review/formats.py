@@ -6,13 +6,14 @@ from datetime import date
 from functools import partial
 from ipaddress import ip_address, ip_network
 
+from reconciler import names
+
 _TIME = r"([01]\d|2[0-3]):[0-5]\d:[0-5]\d(.\d+)?(z|[+-]\d\d:\d\d)"
 _GO_DURATION = r"[-+]?(0|((\d+\.?\d*|\.\d+)(ns|us|µs|μs|ms|s|m|h))+)"
 _UNIT_WORDS = (
     r"(?is).*\d\s*((ns|us|µs|ms|s|m|h|hr|d|w|wk)(?![a-zµ])"
     r"|nano|micro|milli|sec|min|hour|day|week).*"
 )
-_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 
 
 def _matches(pattern: str) -> Callable[[str], bool]:
@@ -75,8 +76,8 @@ _NOT_REPRODUCED = {
 }
 """Kubernetes checks these with Go's own parsers."""
 _RECENT = {
-    "k8sshortname": _matches(rf"(?=.{{1,63}}\Z){_LABEL}"),
-    "k8slongname": _matches(rf"(?=.{{1,253}}\Z){_LABEL}(\.{_LABEL})*"),
+    "k8sshortname": partial(names.fits, pattern=names.DNS_LABEL),
+    "k8slongname": partial(names.fits, pattern=names.DNS_SUBDOMAIN, longest=253),
 }
 _RECENT_RANGES = {"int32": (-(2**31), 2**31 - 1), "float": (-3.4028235e38, 3.4028235e38)}
 

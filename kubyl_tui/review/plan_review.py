@@ -17,9 +17,10 @@ from kubyl_kube.objects import (
 )
 from kubyl_kube.source import PartlyRead, Source
 from kubyl_tui.operators import csvs, plans
+from kubyl_tui.operators.csvs import described_crds
 from kubyl_tui.operators.kinds import CSVS, INSTALL_PLANS, SUBSCRIPTIONS
 from kubyl_tui.operators.plans import Move
-from kubyl_tui.review.bundle import Bundle, described_crds
+from kubyl_tui.review.bundle import Bundle
 from kubyl_tui.review.checks import judge
 from kubyl_tui.review.crd import Crd
 from kubyl_tui.review.crd_changes import CrdPair

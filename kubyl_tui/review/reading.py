@@ -7,7 +7,7 @@ from typing import TypeVar
 from kubyl_kube.dump import Dump
 from kubyl_kube.errors import KubeError, NotServed
 from kubyl_kube.kinds import SERVICES
-from kubyl_kube.objects import Json, Ref, Resource, dig, mapping_at, text_at
+from kubyl_kube.objects import Json, Ref, Resource, dig, text_at
 from kubyl_kube.source import Source
 from kubyl_tui.operators.kinds import (
     OPERATOR_CONDITIONS,
@@ -15,6 +15,7 @@ from kubyl_tui.operators.kinds import (
     PACKAGE_MANIFESTS,
     SUBSCRIPTIONS,
 )
+from kubyl_tui.operators.package_manifests import offering_catalog
 from kubyl_tui.review.bundle import Bundle
 from kubyl_tui.review.crd import Crd
 from kubyl_tui.review.findings import Unread
@@ -103,11 +104,7 @@ async def _package(
         return (
             None if absent else Unread.of(error, _permission("list", PACKAGE_MANIFESTS, namespace))
         )
-    for package in offered:
-        status = mapping_at(package, "status")
-        if (status.get("catalogSource"), status.get("catalogSourceNamespace")) == (catalog, home):
-            return package
-    return None
+    return next((each for each in offered if offering_catalog(each) == (home, catalog)), None)
 
 
 async def _apis(

@@ -7,10 +7,11 @@ from typing import Any
 from kubyl_kube.documents import check_shapes, gunzip, missing_identity, parse
 from kubyl_kube.errors import BadInput
 from kubyl_kube.kinds import CRDS
+from kubyl_kube.limits import check_size
 from kubyl_kube.objects import Json, annotations_of, dig, name_of, text_at
 from kubyl_tui.operators import plans
 from kubyl_tui.operators.kinds import CSVS
-from kubyl_tui.review.bundle import MAX_BUNDLE_BYTES, Bundle, check_size
+from kubyl_tui.review.bundle import MAX_BUNDLE_BYTES, Bundle
 
 CONTENT_ENCODING = "olm.contentEncoding"
 
@@ -77,5 +78,5 @@ def contents_of(config_map: Json) -> Iterator[tuple[str, bytes | str]]:
             raise BadInput(f"{key}: not base64") from None
         content = gunzip(zipped, key, MAX_BUNDLE_BYTES)
         total += len(content)
-        check_size(total, f"ConfigMap {name_of(config_map)}")
+        check_size(total, MAX_BUNDLE_BYTES, f"ConfigMap {name_of(config_map)}")
         yield key, content

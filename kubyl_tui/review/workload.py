@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator
 
 from kubyl_kube.objects import Json, dig, name_of, text_at
-from kubyl_tui.review.bundle import Bundle, described_crds, installs, webhooks
+from kubyl_tui.operators.csvs import described_crds
+from kubyl_tui.review.bundle import Bundle, installs, webhooks
 from kubyl_tui.review.findings import Finding, Level, Section, Unread, quoted
 from kubyl_tui.review.upgrade import Upgrade
 

@@ -1,18 +1,18 @@
 """What a write will delete. A doubt puts an object on the list; it never takes one off."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
+from kubyl_kube.crds import address_of
 from kubyl_kube.errors import KubeError
 from kubyl_kube.objects import (
     Json,
-    Resource,
     controller_of,
-    dig,
+    kind_and_name,
     labels_of,
     namespace_of,
     owners_of,
-    text_at,
     uid_of,
 )
 from kubyl_kube.source import Source
@@ -56,6 +56,10 @@ class Losses:
     def need_typing(self) -> bool:
         return bool(self.unknown) or any(loss.grave for loss in self.objects)
 
+    def gravest_first(self) -> "Losses":
+        self.objects.sort(key=lambda loss: (not loss.grave, loss.identity[1:]))
+        return self
+
     def beyond(self, shown: "Losses") -> list[str]:
         """What these add to those that were shown."""
         named = {loss.identity for loss in shown.objects} | {r.uid for r in shown.revisions}
@@ -93,7 +97,7 @@ async def replacing_template(source: Source, family: Family, kept: Contents) -> 
             await _add(source, losses, item, found, "")
         elif (doubt := _doubt(item, found)) is not None:
             await _add(source, losses, item, found, doubt)
-    return _gravest_first(losses)
+    return losses.gravest_first()
 
 
 async def deleting_deployment(source: Source, family: Family) -> Losses:
@@ -112,11 +116,11 @@ async def deleting_deployment(source: Source, family: Family) -> Losses:
         owners = owners_of(found) if isinstance(found, dict) else []
         others = [owner for owner in owners if owner.get("uid") not in doomed]
         if len(others) < len(owners):
-            named = " or ".join(f"{text_at(o, 'kind')} {text_at(o, 'name')}" for o in others)
+            named = " or ".join(kind_and_name(o) for o in others)
             await _add(source, losses, item, found, named and f"unless its owner {named} stays")
         elif (doubt := _doubt(item, found)) is not None:
             await _add(source, losses, item, found, doubt)
-    return _gravest_first(losses)
+    return losses.gravest_first()
 
 
 def pruned(family: Family, limit: int, after_rollout: bool = False) -> list[Revision]:
@@ -159,17 +163,8 @@ async def _add(source: Source, losses: Losses, item: Item, found: Live, doubt: s
     losses.objects.append(Loss(item.identity, ", ".join(filter(None, (reach, doubt)))))
 
 
-def _gravest_first(losses: Losses) -> Losses:
-    losses.objects.sort(key=lambda loss: (not loss.grave, loss.identity[1:]))
-    return losses
-
-
 async def instances_now(source: Source, crd: Json) -> str:
-    versions = dig(crd, "spec", "versions", default=[])
-    version = next((v["name"] for v in versions if v.get("served")), "")
-    group, names = text_at(crd, "spec", "group"), dig(crd, "spec", "names")
-    resource = Resource(group, version, text_at(names, "plural"), text_at(names, "kind"))
-    try:
-        return f" ({sum([len(page) async for page in source.pages(resource)]):,} now)"
-    except KubeError:
-        return " (they could not be counted)"
+    if resource := address_of(crd):
+        with suppress(KubeError):
+            return f" ({sum([len(page) async for page in source.pages(resource)]):,} now)"
+    return " (they could not be counted)"

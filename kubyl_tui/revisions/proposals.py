@@ -9,7 +9,7 @@ from kubyl_kube.changes import Create, Delete, Plan, Premise, ReplaceSpec, Seen,
 from kubyl_kube.client import Client
 from kubyl_kube.errors import BadInput, Changed, KubeError
 from kubyl_kube.kinds import SECRETS
-from kubyl_kube.objects import Json, dig, is_deleting, uid_of
+from kubyl_kube.objects import Json, dig, is_deleting, new, uid_of
 from kubyl_tui.revisions import losses, storage
 from kubyl_tui.revisions.cautions import (
     check_can_roll_out,
@@ -101,16 +101,15 @@ async def _rolling_out(
         spec = family.deployment["spec"] | {"template": template}
         write = ReplaceSpec(Seen.of(api.DEPLOYMENTS, family.deployment), spec)
     else:
-        kind = {"apiVersion": api.DEPLOYMENTS.api_version, "kind": api.DEPLOYMENTS.kind}
-        body = kind | {"metadata": {"name": family.name}, "spec": {"template": template}}
+        body = new(api.DEPLOYMENTS, family.name, spec={"template": template})
         write = Create(api.DEPLOYMENTS, body)
     planned = [(SECRETS.ref_to(secret), secret) for secret in secrets]
-    new = await read_contents(client, entries_in(template["spec"]), planned)
-    check_can_roll_out(template, new)
+    coming = await read_contents(client, entries_in(template["spec"]), planned)
+    check_can_roll_out(template, coming)
     old = await read_contents(client, entries_in(family.template.get("spec", {})))
     number = max((revision.number for revision in family.revisions), default=0) + 1
     lost, premise = await _reckoned(
-        client, family, lambda family: losses.replacing_template(client, family, new)
+        client, family, lambda family: losses.replacing_template(client, family, coming)
     )
     return Proposal(
         Plan(client, title, (*creates, write), (premise, *reused)),
@@ -120,11 +119,11 @@ async def _rolling_out(
         lost,
         [
             *await controller_warnings(client),
-            *await obstacles(client, family, new),
-            *await refusals(client, family, old, new),
+            *await obstacles(client, family, coming),
+            *await refusals(client, family, old, coming),
             *notes,
         ],
-        compare_templates(family.template, old, template, new),
+        compare_templates(family.template, old, template, coming),
     )
 
 

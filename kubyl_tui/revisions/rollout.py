@@ -4,7 +4,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from kubyl_kube.errors import KubeError, NotServed
-from kubyl_kube.objects import Json, controller_of, is_deleting, mappings_at, text_at, texts_at
+from kubyl_kube.objects import (
+    Json,
+    controller_of,
+    is_deleting,
+    kind_and_name,
+    mappings_at,
+    text_at,
+    texts_at,
+)
 from kubyl_tui.revisions.contents import Contents, Identity, Item, Live
 from kubyl_tui.revisions.drift import as_declared, declared_by
 from kubyl_tui.revisions.families import Family
@@ -51,7 +59,7 @@ def would_take(live: Json, protection: str) -> bool:
 
 def holder_of(live: Json) -> str:
     if controller := controller_of(live):
-        return f"controlled by {text_at(controller, 'kind')} {text_at(controller, 'name')}"
+        return f"controlled by {kind_and_name(controller)}"
     return "left by an orphaned revision" if api.annotated_revision(live) else "with no controller"
 
 

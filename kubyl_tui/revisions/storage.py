@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from kubyl_kube.changes import Create, Seen
 from kubyl_kube.errors import BadInput, KubeError, NotServed
 from kubyl_kube.kinds import NAMESPACES, SECRETS
-from kubyl_kube.objects import Json, Ref, dig, name_of, text_at
+from kubyl_kube.objects import Json, Ref, dig, name_of, new, text_at
 from kubyl_kube.source import Source
 from kubyl_tui.revisions.contents import Identity
 from kubyl_tui.revisions.masking import is_secret
@@ -98,7 +98,7 @@ async def storing(source: Source, secrets: Sequence[Json]) -> tuple[list[Create]
             raise KubeError(f"{SECRETS.ref_to(secret)} exists, but is mutable or has other content")
     if not missing or await source.find(NAMESPACES.ref(api.SYSTEM_NAMESPACE)):
         return [Create(SECRETS, secret) for secret in missing], present
-    home = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": api.SYSTEM_NAMESPACE}}
+    home = new(NAMESPACES, api.SYSTEM_NAMESPACE)
     later = (Create(SECRETS, secret, needs_earlier_step=True) for secret in missing)
     return [Create(NAMESPACES, home), *later], present
 

@@ -1,7 +1,7 @@
 """CRDs for the sandbox: OLM's kinds with open schemas, and the sample operators' own."""
 
 from kubyl_kube.kinds import CRDS
-from kubyl_kube.objects import Json, Resource
+from kubyl_kube.objects import Json, Resource, new
 from kubyl_tui.operators import kinds
 
 OPEN = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
@@ -14,16 +14,6 @@ _SHORT_NAMES = {
     kinds.OPERATOR_CONDITIONS: [],
     kinds.PACKAGE_MANIFESTS: [],
 }
-
-
-def new(resource: Resource, name: str, namespace: str = "", **parts: object) -> Json:
-    metadata = {"name": name, "namespace": namespace} if namespace else {"name": name}
-    return {
-        "apiVersion": resource.api_version,
-        "kind": resource.kind,
-        "metadata": metadata,
-        **parts,
-    }
 
 
 def crd(resource: Resource, schemas: dict[str, Json], **names: object) -> Json:

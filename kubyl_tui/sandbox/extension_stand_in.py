@@ -12,7 +12,16 @@ from kubyl_kube.cache import Cache
 from kubyl_kube.client import Client
 from kubyl_kube.errors import BadInput, KubeError
 from kubyl_kube.kinds import CRDS, DEPLOYMENTS
-from kubyl_kube.objects import Json, Resource, conditions_of, dig, format_time, is_deleting, uid_of
+from kubyl_kube.objects import (
+    Json,
+    Resource,
+    conditions_of,
+    dig,
+    format_time,
+    is_deleting,
+    new,
+    uid_of,
+)
 from kubyl_tui.extensions import kinds
 from kubyl_tui.extensions.contents import Catalog, CatalogContents
 from kubyl_tui.extensions.entry_checks import obstacles, provided
@@ -20,7 +29,7 @@ from kubyl_tui.extensions.extension import Extension
 from kubyl_tui.extensions.resolution import Choice, course, offers, resolve
 from kubyl_tui.extensions.support import Support
 from kubyl_tui.sandbox.catalog import workload
-from kubyl_tui.sandbox.crds import OPEN, crd, new
+from kubyl_tui.sandbox.crds import OPEN, crd
 from reconciler import api
 
 STEP_SECONDS = 0.5

@@ -13,6 +13,7 @@ from kubyl_kube.objects import (
     labels_of,
     name_of,
     namespace_of,
+    new,
     qualified,
     text_at,
 )
@@ -20,7 +21,6 @@ from kubyl_tui.operators import csvs, plans
 from kubyl_tui.operators.join import requested_approval
 from kubyl_tui.operators.kinds import CSVS, INSTALL_PLANS, OPERATOR_GROUPS, SUBSCRIPTIONS
 from kubyl_tui.operators.status import plan_name
-from kubyl_tui.sandbox.crds import new
 from kubyl_tui.sandbox.resolving import Unsatisfiable, next_csv
 from kubyl_tui.sandbox.world import Release, World, owned_by
 

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from kubyl_kube.kinds import DEPLOYMENTS, EVENTS, PODS, SERVICE_ACCOUNTS
-from kubyl_kube.objects import Json, format_time
+from kubyl_kube.objects import Json, format_time, new
 from kubyl_tui.operators.kinds import CSVS
-from kubyl_tui.sandbox.crds import new
 from kubyl_tui.sandbox.world import World, owned_by
 
 _POD = "windmill-6d9f7c58b4-x7k2p"

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from kubyl_kube.kinds import CONFIG_MAPS, DEPLOYMENTS, NAMESPACES
-from kubyl_kube.objects import Json, format_time
+from kubyl_kube.objects import Json, format_time, new
 from kubyl_tui.sandbox.catalog import workload
-from kubyl_tui.sandbox.crds import new
 from reconciler import api
 from reconciler.hashing import template_hash
 

@@ -3,12 +3,12 @@
 from datetime import datetime, timedelta
 
 from kubyl_kube.kinds import NAMESPACES
-from kubyl_kube.objects import Json, Resource, format_time
+from kubyl_kube.objects import Json, Resource, format_time, new
 from kubyl_tui.extensions import kinds, store
 from kubyl_tui.extensions.contents import Catalog
 from kubyl_tui.extensions.extension import Extension
 from kubyl_tui.sandbox import extension_stand_in
-from kubyl_tui.sandbox.crds import OPEN, crd, new
+from kubyl_tui.sandbox.crds import OPEN, crd
 from kubyl_tui.sandbox.sample_extension_catalog import indexed
 
 CATALOG = "sample-extensions"

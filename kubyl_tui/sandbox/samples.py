@@ -3,10 +3,9 @@
 from datetime import datetime, timedelta
 
 from kubyl_kube.kinds import NAMESPACES
-from kubyl_kube.objects import Json, Resource
+from kubyl_kube.objects import Json, Resource, new
 from kubyl_tui.operators import kinds, plans
 from kubyl_tui.sandbox import catalog
-from kubyl_tui.sandbox.crds import new
 from kubyl_tui.sandbox.sample_activity import activity_objects
 from kubyl_tui.sandbox.sample_deployments import deployment_objects
 from kubyl_tui.sandbox.sample_extensions import extension_objects

@@ -8,10 +8,9 @@ from types import ModuleType
 from kubyl_kube.changes import Delete, Plan, Seen
 from kubyl_kube.feed import Query
 from kubyl_kube.kinds import SERVICES
-from kubyl_kube.objects import created_at, key_of, name_of
+from kubyl_kube.objects import created_at, key_of, name_of, new
 from kubyl_tui.actions import Action
 from kubyl_tui.panes.pane import Pane
-from kubyl_tui.sandbox.crds import new
 from kubyl_tui.subjects import Column, Subject
 from kubyl_tui.tabs import TABS, Tab
 from tests.support.cluster import eventually

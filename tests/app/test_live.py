@@ -9,10 +9,9 @@ import pytest
 from kubyl_kube.documents import read_file, to_yaml
 from kubyl_kube.kinds import CRDS, LEASES
 from kubyl_kube.kubeconfig import Target
-from kubyl_kube.objects import dig
+from kubyl_kube.objects import dig, new
 from kubyl_tui.app import KubylApp
 from kubyl_tui.operators import kinds, queries
-from kubyl_tui.sandbox.crds import new
 from kubyl_tui.sandbox.loader import load_objects
 from kubyl_tui.session import Session
 from kubyl_tui.settings import save_mark

@@ -3,10 +3,10 @@
 import json
 
 from kubyl_kube.kinds import EVENTS, NAMESPACES, PODS
-from kubyl_kube.objects import Resource
+from kubyl_kube.objects import Resource, new
 from kubyl_tui.operators import kinds
 from kubyl_tui.operators.join import Inventory, join
-from kubyl_tui.sandbox.crds import OPEN, crd, new
+from kubyl_tui.sandbox.crds import OPEN, crd
 
 GROUP = "kiln.example.com"
 OVENS = Resource(GROUP, "v1", "ovens", "Oven")

@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 
 from aiohttp import web
 
-from kubyl_kube.objects import Resource
-from kubyl_tui.sandbox.crds import new
+from kubyl_kube.objects import Resource, new
 
 NODES = Resource("", "v1", "nodes", "Node", namespaced=False)
 

@@ -13,7 +13,7 @@ from kubyl_kube.documents import read_file, to_yaml
 from kubyl_kube.errors import Changed, NotServed, Outdated
 from kubyl_kube.kinds import CRDS
 from kubyl_kube.kubeconfig import Target
-from kubyl_kube.objects import Resource, dig, is_deleting
+from kubyl_kube.objects import Resource, dig, is_deleting, new
 from kubyl_tui.app import KubylApp
 from kubyl_tui.daytwo import logs
 from kubyl_tui.daytwo.apis import apis_of
@@ -25,7 +25,7 @@ from kubyl_tui.dialogs.forms import Form
 from kubyl_tui.dialogs.help import offered
 from kubyl_tui.operators import kinds
 from kubyl_tui.operators.operator_rows import SUBJECT
-from kubyl_tui.sandbox.crds import new, olm_crds
+from kubyl_tui.sandbox.crds import olm_crds
 from kubyl_tui.sandbox.loader import load_objects
 from kubyl_tui.session import Session
 from tests.daytwo import invented as kiln

@@ -5,13 +5,12 @@ from datetime import timedelta
 from kubyl_kube.cache import Cache
 from kubyl_kube.dump import Dump
 from kubyl_kube.kinds import DEPLOYMENTS, PODS
-from kubyl_kube.objects import format_time
+from kubyl_kube.objects import format_time, new
 from kubyl_tui.doctor import reading
 from kubyl_tui.doctor.examination import examine
 from kubyl_tui.doctor.findings import Level
 from kubyl_tui.extensions.kinds import CLUSTER_CATALOGS, CLUSTER_EXTENSIONS
 from kubyl_tui.operators import kinds
-from kubyl_tui.sandbox.crds import new
 from tests.support.screens import NOW
 
 

@@ -8,11 +8,11 @@ from functools import cache
 import orjson
 import yaml
 
+from kubyl_kube.objects import new
 from kubyl_tui.extensions import kinds
 from kubyl_tui.extensions.contents import Catalog
 from kubyl_tui.extensions.extension import Extension
 from kubyl_tui.extensions.indexing import Indexer
-from kubyl_tui.sandbox.crds import new
 from tests.support.shared import corpus
 
 RESTING = ("Installed", "True", "Succeeded"), ("Progressing", "True", "Succeeded")

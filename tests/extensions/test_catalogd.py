@@ -9,7 +9,7 @@ from kubyl_kube.client import Client
 from kubyl_kube.documents import read_file
 from kubyl_kube.errors import ApiError, BadInput, KubeError, Outdated
 from kubyl_kube.kinds import CRDS, NAMESPACES, SERVICES
-from kubyl_kube.objects import Resource
+from kubyl_kube.objects import Resource, new
 from kubyl_tui.dialogs.extensions.cards import loss_cards
 from kubyl_tui.extensions import catalogd, indexing, kinds, store, writes
 from kubyl_tui.extensions.contents import CatalogContents
@@ -17,7 +17,7 @@ from kubyl_tui.extensions.eligibility import Support
 from kubyl_tui.extensions.extension import Extension
 from kubyl_tui.extensions.holdings import holdings, owned_crds
 from kubyl_tui.extensions.review import review_change
-from kubyl_tui.sandbox.crds import OPEN, crd, new
+from kubyl_tui.sandbox.crds import OPEN, crd
 from kubyl_tui.sandbox.loader import load_objects
 from kubyl_tui.session import Session
 from tests.extensions.builders import (

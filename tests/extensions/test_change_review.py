@@ -2,14 +2,14 @@ import pytest
 
 from kubyl_kube.dump import Dump
 from kubyl_kube.errors import BadInput
-from kubyl_kube.objects import Resource
+from kubyl_kube.objects import Resource, new
 from kubyl_tui.dialogs.extensions.cards import review_cards
 from kubyl_tui.extensions import drafts
 from kubyl_tui.extensions.eligibility import Support
 from kubyl_tui.extensions.holdings import Holding, beyond
 from kubyl_tui.extensions.review import review_change
 from kubyl_tui.review.findings import Unread
-from kubyl_tui.sandbox.crds import OPEN, crd, new
+from kubyl_tui.sandbox.crds import OPEN, crd
 from tests.extensions.builders import api, bundle, catalog, extension, kite, owned_by
 
 KITES = Resource("kite.example.com", "v1", "kites", "Kite")

@@ -8,11 +8,11 @@ import pytest
 from aiohttp import web
 
 from kubyl_kube.kinds import CRDS
-from kubyl_kube.objects import keyed, resource_version_of
+from kubyl_kube.objects import keyed, new, resource_version_of
 from kubyl_tui.app import KubylApp
 from kubyl_tui.header import connection
 from kubyl_tui.operators import kinds, queries
-from kubyl_tui.sandbox.crds import new, olm_crds
+from kubyl_tui.sandbox.crds import olm_crds
 from kubyl_tui.sandbox.loader import load_objects
 from kubyl_tui.session import Session
 from kubyl_tui.tabs import TABS

@@ -12,11 +12,11 @@ from kubyl_kube.changes import AwaitGone, Batch, Create, Delete, Patch, Plan, Re
 from kubyl_kube.client import Client
 from kubyl_kube.errors import Changed, ReadOnly
 from kubyl_kube.kinds import CONFIG_MAPS, LEASES
+from kubyl_kube.objects import new
 from kubyl_tui.actions import Action
 from kubyl_tui.app import KubylApp
 from kubyl_tui.panes import revisions
 from kubyl_tui.revisions.rights import to_reconcile
-from kubyl_tui.sandbox.crds import new
 from kubyl_tui.session import Session
 from tests.support.cluster import eventually
 from tests.support.fault_proxy import is_write, status

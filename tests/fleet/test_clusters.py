@@ -13,6 +13,7 @@ from kubyl_kube.client import Client
 from kubyl_kube.errors import KubeError, ReadOnly
 from kubyl_kube.kinds import CONFIG_MAPS
 from kubyl_kube.kubeconfig import Target
+from kubyl_kube.objects import new
 from kubyl_tui.app import KubylApp
 from kubyl_tui.arguments import parse_args
 from kubyl_tui.commands import get
@@ -21,7 +22,7 @@ from kubyl_tui.fleet.grid import State
 from kubyl_tui.fleet.members import Fleet
 from kubyl_tui.operators import kinds
 from kubyl_tui.sandbox.control_plane import ControlPlane
-from kubyl_tui.sandbox.crds import new, olm_crds
+from kubyl_tui.sandbox.crds import olm_crds
 from kubyl_tui.sandbox.loader import load_objects
 from kubyl_tui.session import Session
 from kubyl_tui.settings import save_mark

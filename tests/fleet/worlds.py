@@ -10,9 +10,8 @@ from hypothesis import strategies as st
 
 from kubyl_kube.documents import read_file, to_yaml
 from kubyl_kube.kinds import NAMESPACES
-from kubyl_kube.objects import namespace_of
+from kubyl_kube.objects import namespace_of, new
 from kubyl_tui.operators import kinds
-from kubyl_tui.sandbox.crds import new
 
 
 def operator(package, version, namespace="operators", phase="Succeeded", waiting=""):

@@ -1,9 +1,9 @@
 """Invented packages, and the hub's rows for any objects."""
 
 from kubyl_kube.dump import Dump
+from kubyl_kube.objects import new
 from kubyl_tui.hub.subject import SUBJECT
 from kubyl_tui.operators import kinds
-from kubyl_tui.sandbox.crds import new
 from kubyl_tui.session import Session
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from kubyl_kube.errors import BadInput, Forbidden, NotServed, Unreachable
+from kubyl_kube.objects import new
 from kubyl_tui.extensions import kinds as v1
 from kubyl_tui.hub.packages import Packages
 from kubyl_tui.operators import queries
@@ -15,7 +16,6 @@ from kubyl_tui.operators.catalog_specs import (
     values_of,
 )
 from kubyl_tui.operators.catalog_use import dependents, keeper_of, names_of
-from kubyl_tui.sandbox.crds import new
 from tests.hub.support import manifest, read, source
 from tests.support.screens import app_on_dump, screen_text, shows
 from tests.support.shared import corpus, objects_at

@@ -7,12 +7,11 @@ import pytest
 
 from kubyl_kube.documents import read_file
 from kubyl_kube.kinds import CRDS, NAMESPACES
-from kubyl_kube.objects import Resource, is_true
+from kubyl_kube.objects import Resource, is_true, new
 from kubyl_tui.app import KubylApp
 from kubyl_tui.extensions.kinds import CLUSTER_CATALOGS, CLUSTER_EXTENSIONS
 from kubyl_tui.hub import packages
 from kubyl_tui.operators.kinds import CATALOG_SOURCES, SUBSCRIPTIONS
-from kubyl_tui.sandbox.crds import new
 from kubyl_tui.sandbox.loader import load_objects
 from kubyl_tui.sandbox.sample_extensions import extension_objects
 from kubyl_tui.session import Session

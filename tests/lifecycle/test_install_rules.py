@@ -6,14 +6,13 @@ from hypothesis import strategies as st
 
 from kubyl_kube.errors import BadInput, KubeError
 from kubyl_kube.kinds import NAMESPACES
-from kubyl_kube.objects import name_of
+from kubyl_kube.objects import name_of, new
 from kubyl_tui.lifecycle.installation import assess
 from kubyl_tui.lifecycle.obstacles import LOCAL_ONLY
 from kubyl_tui.lifecycle.offer import Offer, is_global, read_offer
 from kubyl_tui.lifecycle.site import survey
 from kubyl_tui.lifecycle.wish import versions_of, wish_from
 from kubyl_tui.review.findings import Level, Unread
-from kubyl_tui.sandbox.crds import new
 from tests.lifecycle.worlds import (
     Whole,
     assessed,

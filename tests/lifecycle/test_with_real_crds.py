@@ -10,7 +10,7 @@ from kubyl_kube import changes
 from kubyl_kube.client import Client
 from kubyl_kube.errors import Outdated, ReadOnly
 from kubyl_kube.kinds import CRDS, NAMESPACES
-from kubyl_kube.objects import Resource, is_deleting, name_of, namespace_of, uid_of
+from kubyl_kube.objects import Resource, is_deleting, name_of, namespace_of, new, uid_of
 from kubyl_tui.app import KubylApp
 from kubyl_tui.cli import main
 from kubyl_tui.dialogs.install import following, install
@@ -26,7 +26,7 @@ from kubyl_tui.lifecycle.site import survey
 from kubyl_tui.lifecycle.wish import wish_from
 from kubyl_tui.operators import kinds
 from kubyl_tui.operators.kinds import CSVS, INSTALL_PLANS, OPERATOR_GROUPS, SUBSCRIPTIONS
-from kubyl_tui.sandbox.crds import OPEN, crd, new
+from kubyl_tui.sandbox.crds import OPEN, crd
 from kubyl_tui.sandbox.loader import load_objects
 from kubyl_tui.session import Session
 from tests.lifecycle.keys import SIZE, agree, fill, open_install, open_uninstall, told

@@ -5,7 +5,7 @@ from functools import cache
 
 from kubyl_kube.dump import Dump
 from kubyl_kube.errors import Forbidden, NotFound, NotInDump
-from kubyl_kube.objects import name_of, namespace_of
+from kubyl_kube.objects import name_of, namespace_of, new
 from kubyl_tui.lifecycle.footprint import read_footprint
 from kubyl_tui.lifecycle.installation import assess
 from kubyl_tui.lifecycle.offer import Offer
@@ -13,7 +13,6 @@ from kubyl_tui.lifecycle.site import survey
 from kubyl_tui.lifecycle.wish import wish_from
 from kubyl_tui.operators import kinds
 from kubyl_tui.operators.join import Inventory, join
-from kubyl_tui.sandbox.crds import new
 from kubyl_tui.sandbox.samples import sample_objects
 from tests.support.screens import NOW
 from tests.support.shared import objects_at, real_manifests, recording

@@ -8,9 +8,9 @@ import pytest
 
 from kubyl_kube.cache import Cache
 from kubyl_kube.dump import Dump
+from kubyl_kube.objects import new
 from kubyl_tui.operators import kinds, operator_rows, queries
 from kubyl_tui.panes import catalogs, install_plans, operators, subscriptions
-from kubyl_tui.sandbox.crds import new
 from kubyl_tui.sandbox.samples import sample_objects
 from tests.support.screens import NOW
 from tests.support.spoiling import places

@@ -4,6 +4,7 @@ import json
 
 from kubyl_kube.dump import Dump
 from kubyl_kube.kinds import DEPLOYMENTS
+from kubyl_kube.objects import new
 from kubyl_tui.extensions import kinds as v1
 from kubyl_tui.operators import kinds
 from kubyl_tui.readiness.releases import Product, Release
@@ -11,7 +12,6 @@ from kubyl_tui.readiness.subjects import CLUSTER_UPGRADE, OLM_V1
 from kubyl_tui.readiness.survey import Survey
 from kubyl_tui.review.reading import CLUSTER_VERSIONS
 from kubyl_tui.sandbox.catalog import workload
-from kubyl_tui.sandbox.crds import new
 from kubyl_tui.session import Session
 from tests.fleet.worlds import operator
 

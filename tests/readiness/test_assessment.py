@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from kubyl_kube.documents import read_file
 from kubyl_kube.dump import Dump
+from kubyl_kube.objects import new
 from kubyl_tui.extensions.extension import Extension
 from kubyl_tui.extensions.packages import CatalogBundle, Channel, Entry, Package
 from kubyl_tui.operators import kinds
@@ -17,7 +18,6 @@ from kubyl_tui.readiness.assessment import Reason, Verdict
 from kubyl_tui.readiness.releases import Platform
 from kubyl_tui.readiness.subjects import HUB_PACKAGES, OLM_V1
 from kubyl_tui.readiness.ways_out import Block, extension_ways
-from kubyl_tui.sandbox.crds import new
 from kubyl_tui.session import Session
 from tests.fleet.worlds import damaged
 from tests.readiness.samples import (

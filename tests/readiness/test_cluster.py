@@ -7,11 +7,11 @@ import pytest
 
 from kubyl_kube.client import Client
 from kubyl_kube.documents import to_yaml
-from kubyl_kube.objects import Resource
+from kubyl_kube.objects import Resource, new
 from kubyl_tui.extensions.kinds import CLUSTER_EXTENSIONS
 from kubyl_tui.operators import kinds
 from kubyl_tui.review.reading import CLUSTER_VERSIONS
-from kubyl_tui.sandbox.crds import OPEN, crd, new, olm_crds
+from kubyl_tui.sandbox.crds import OPEN, crd, olm_crds
 from kubyl_tui.sandbox.loader import load_objects
 from tests.fleet.worlds import with_namespaces
 from tests.readiness.samples import extension, installed, resolved, showcase

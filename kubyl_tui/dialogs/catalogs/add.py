@@ -7,7 +7,7 @@ from kubyl_kube.access import Permission, denied
 from kubyl_kube.changes import Create, Plan
 from kubyl_kube.documents import to_yaml
 from kubyl_kube.errors import KubeError
-from kubyl_kube.objects import Json, Resource, namespace_of
+from kubyl_kube.objects import Json, Ref, namespace_of, new
 from kubyl_tui.dialogs.catalogs.fields import (
     CLUSTER_CATALOG_FIELDS,
     reach,
@@ -77,8 +77,7 @@ async def _create_source(host: Host, values: Values) -> bool:
     check_place(name, namespace)
     spec = new_spec(values, v1=False)
     await host.require(Permission("create", CATALOG_SOURCES, namespace))
-    metadata = {"name": name, "namespace": namespace}
-    return await _propose(host, CATALOG_SOURCES, metadata, spec, reach_card(namespace))
+    return await _propose(host, CATALOG_SOURCES.ref(name, namespace), spec, reach_card(namespace))
 
 
 async def _add_cluster_catalog(host: Host) -> None:
@@ -86,20 +85,19 @@ async def _add_cluster_catalog(host: Host) -> None:
 
     async def create(values: Values) -> bool:
         check_place(values["name"], None)
-        spec, metadata = new_spec(values, v1=True), {"name": values["name"]}
+        spec = new_spec(values, v1=True)
         effects = [
             "Those that are not pinned can upgrade from it at once, with no approval.",
             "A package that another catalog of the same priority has too will fail to resolve.",
         ]
         card = Card("Extensions with no catalog selector will see it", effects, "warning")
-        return await _propose(host, v1.CLUSTER_CATALOGS, metadata, spec, card)
+        return await _propose(host, v1.CLUSTER_CATALOGS.ref(values["name"]), spec, card)
 
     await ask(host, "New ClusterCatalog", _NAME | CLUSTER_CATALOG_FIELDS, {}, create)
 
 
-async def _propose(host: Host, resource: Resource, metadata: Json, spec: Json, card: Card) -> bool:
-    body = {"apiVersion": resource.api_version, "kind": resource.kind, "metadata": metadata}
-    body["spec"] = spec
-    plan = Plan(host.session.writer(), f"Add {resource.ref_to(body)}", (Create(resource, body),))
+async def _propose(host: Host, ref: Ref, spec: Json, card: Card) -> bool:
+    body = new(ref.resource, ref.name, ref.namespace, spec=spec)
+    plan = Plan(host.session.writer(), f"Add {ref}", (Create(ref.resource, body),))
     summary = [card, Card("Its spec", to_yaml(spec).splitlines())]
     return await host.propose(plan, summary, prod_word=host.session.name)

@@ -5,15 +5,11 @@ from collections.abc import Sequence
 from functools import partial
 from typing import ClassVar
 
-from textual import work
-from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.screen import Screen
 
 from kubyl_tui.dialogs.forms import choose, waiting_for
-from kubyl_tui.dialogs.revisions.compare import SIDE_BY_SIDE_COLUMNS
+from kubyl_tui.dialogs.pairs import PairsScreen
 from kubyl_tui.dialogs.revisions.texts import REVEAL
-from kubyl_tui.header import Header
 from kubyl_tui.helm.comparison import Comparison, compare
 from kubyl_tui.helm.payload import Payload
 from kubyl_tui.helm.storage import Release, Revision
@@ -21,11 +17,9 @@ from kubyl_tui.helm.subject import Line
 from kubyl_tui.host import Host
 from widgets.details import Block, Card, Details
 from widgets.diff_model import FileDiff
-from widgets.diff_view import DiffView
-from widgets.key_line import KeyLine
 
 
-class DiffScreen(Screen[bool]):
+class DiffScreen(PairsScreen[bool]):
     """True if the user wants to go on."""
 
     BINDINGS: ClassVar[list[BindingType]] = [REVEAL]
@@ -39,40 +33,19 @@ class DiffScreen(Screen[bool]):
         blocks: Sequence[Block] = (),
         more: Sequence[FileDiff] = (),
     ) -> None:
-        super().__init__()
+        super().__init__(Details([Card(title, ["Comparing…"], "busy")]))
         self.heading, self.comparison, self._blocks, self._more = title, comparison, blocks, more
-        self.banner = Details([Card(title, ["Comparing…"], "busy")])
-        self.view = DiffView(side_by_side=self.app.size.width >= SIDE_BY_SIDE_COLUMNS)
-        self._revealed = self._has_secrets = False
-
-    def compose(self) -> ComposeResult:
-        yield Header()
-        yield self.banner
-        yield self.view
-        yield KeyLine()
 
     def on_mount(self) -> None:
-        self._draw()
+        self.run_worker(self.draw(), exclusive=True)
 
-    @work(exclusive=True)
-    async def _draw(self) -> None:
-        pairs, reveal = self.comparison.differing, self._revealed
-        diffs, self._has_secrets = await asyncio.to_thread(
-            lambda: ([p.diff(reveal=reveal) for p in pairs], any(p.has_secrets for p in pairs))
-        )
+    async def draw(self, keep_place: bool = False) -> None:
+        diffs = await self.diffs_of(self.comparison.differing)
         parts = [self.comparison.tally] if diffs else ["No differences", self.comparison.tally]
-        if self._has_secrets:
-            parts.append(f"values are {'REVEALED' if reveal else 'hidden'}")
+        if self.has_secrets:
+            parts.append(f"values are {'REVEALED' if self.revealed else 'hidden'}")
         self.banner.show([Card(self.heading, [" · ".join(parts)]), *self._blocks])
-        self.view.show([*diffs, *self._more], keep_place=True)
-        self.refresh_bindings()
-
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "reveal" or self._has_secrets
-
-    def action_reveal(self) -> None:
-        self._revealed = not self._revealed
-        self._draw()
+        self.view.show([*diffs, *self._more], keep_place=keep_place)
 
     def action_go_on(self) -> None:
         if self.is_active:  # A second key may be queued, and would close the screen beneath.

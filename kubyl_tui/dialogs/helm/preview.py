@@ -20,6 +20,7 @@ from kubyl_tui.review.findings import Level, gravest_first
 from widgets.counts import counted
 from widgets.details import Block, Card
 from widgets.diff_model import FileDiff
+from widgets.several import first_of
 from widgets.tones import Tone
 
 MOST_FINDINGS = 40
@@ -46,8 +47,7 @@ def consequences(preview: Preview) -> list[Block]:
     for level, group in groupby(gravest_first(preview.findings), lambda finding: finding.level):
         lines = [f"{finding.subject}: {finding.message}" for finding in group]
         noun, tone = _LEVELS[level]
-        more = [f"and {len(lines) - MOST_FINDINGS:,} more"] if lines[MOST_FINDINGS:] else []
-        cards.append(Card(counted(len(lines), noun), [*lines[:MOST_FINDINGS], *more], tone))
+        cards.append(Card(counted(len(lines), noun), first_of(lines, MOST_FINDINGS), tone))
     if preview.hooks:
         cards.append(Card(f"{counted(len(preview.hooks), 'hook')} will run", preview.hooks))
     return cards

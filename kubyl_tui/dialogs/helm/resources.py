@@ -66,7 +66,6 @@ async def _show_yaml(host: Host, member: Member) -> None:
 
 
 _SUBJECT: Subject[Member] = Subject(
-    queries=(),
     rows=lambda cache: Members.of(cache).rows,
     key=lambda member: member.identity,
     columns=(
@@ -75,9 +74,7 @@ _SUBJECT: Subject[Member] = Subject(
         Column("Status", lambda member: member.standing[0], lambda member: member.standing[1]),
         Column("Age", lambda m: created_at(m.live) if isinstance(m.live, dict) else None),
     ),
-    to_json=lambda member: {},
     empty="This revision has no objects.",
-    not_installed="",
     lookups=(Members,),
 )
 _PANE = Pane(

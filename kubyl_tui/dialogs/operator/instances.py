@@ -9,8 +9,8 @@ from kubyl_kube.objects import (
     controller_of,
     is_deleting,
     key_of,
+    kind_and_name,
     qualified,
-    text_at,
 )
 from kubyl_tui.actions import Action, Permission
 from kubyl_tui.daytwo.apis import Api
@@ -30,7 +30,7 @@ def _details(host: Host, row: Instance) -> list[Block]:
     obj = row.obj
     owner = controller_of(obj)
     facts = [
-        ("Controlled by", f"{text_at(owner, 'kind')} {text_at(owner, 'name')}" if owner else ""),
+        ("Controlled by", kind_and_name(owner) if owner else ""),
         ("Finalizers", finalizers_of(obj)),
         ("Spec", row.spec_text),
     ]

@@ -14,6 +14,7 @@ from textual.widgets import Input, Static
 
 from kubyl_tui.review.output import as_markdown
 from kubyl_tui.review.report import Review
+from widgets.key_hints import key_hints
 from widgets.plain import plain
 
 
@@ -40,11 +41,10 @@ class ExportDialog(ModalScreen[Path | None]):
     def compose(self) -> ComposeResult:
         moves = [f"{op.move.package}-{op.move.version}" for op in self.review.operators[:1]]
         name = re.sub(r"[^\w.-]", "_", "-".join(["review", *moves]), flags=re.ASCII)[:100]
-        key = "bold $text-accent"
         with Vertical() as frame:
             frame.border_title = "Export as Markdown"
             yield Input(f"{name}.md", compact=True)
-            yield Static(Content.assemble(("enter", key), " save  ", ("esc", key), " cancel"))
+            yield Static(key_hints({"enter": "save", "esc": "cancel"}))
 
     async def on_input_submitted(self, event: Input.Submitted) -> None:
         text = await asyncio.to_thread(as_markdown, self.review)

@@ -5,12 +5,10 @@ from collections import Counter
 from typing import ClassVar
 
 from textual import work
-from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.screen import Screen
 
+from kubyl_tui.dialogs.pairs import PairsScreen
 from kubyl_tui.dialogs.revisions.texts import REVEAL
-from kubyl_tui.header import Header
 from kubyl_tui.host import Host
 from kubyl_tui.revisions.comparison import SETTINGS, Pair, compare_revisions, compare_with_live
 from kubyl_tui.revisions.families import Family
@@ -18,15 +16,10 @@ from kubyl_tui.revisions.revision import Revision
 from kubyl_tui.revisions.standing import revision_standing
 from kubyl_tui.revisions.subject import Line
 from widgets.details import Blocks, Card
-from widgets.diff_model import FileDiff
-from widgets.diff_view import DiffView
-from widgets.key_line import KeyLine
 from widgets.picker import Choice
 
-SIDE_BY_SIDE_COLUMNS = 140
 
-
-class CompareScreen(Screen[None]):
+class CompareScreen(PairsScreen[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding(
             "c",
@@ -44,20 +37,11 @@ class CompareScreen(Screen[None]):
         self, host: Host, family: Family, revision: Revision, *, live: bool = False, first: str = ""
     ) -> None:
         """`first` is the title of an object to put at the top."""
-        super().__init__()
+        super().__init__(Blocks())
         self.host, self.family, self.revision, self._first = host, family, revision, first
-        self.banner = Blocks()
-        self.view = DiffView(side_by_side=host.app.size.width >= SIDE_BY_SIDE_COLUMNS)
         self._live, self._other = live, family.before(revision)
         self._pairs: list[Pair] = []
         self._heading = ""
-        self._revealed = self._has_secrets = False
-
-    def compose(self) -> ComposeResult:
-        yield Header()
-        yield self.banner
-        yield self.view
-        yield KeyLine()
 
     def on_mount(self) -> None:
         self._compare()
@@ -71,46 +55,30 @@ class CompareScreen(Screen[None]):
         sides = f"{before} → revision {new.number}"
         if self._live:
             sides = f"revision {self.revision.number} → live objects (declared fields)"
-        self._heading, self._revealed, self._has_secrets = (
-            f"{self.family.name}: {sides}",
-            False,
-            False,
-        )
+        self._heading = f"{self.family.name}: {sides}"
+        self.revealed = self.has_secrets = False
         self.banner.show([Card(self._heading, ["Reading…"], "busy")])
         self.view.show([])
         if self._live:
             self._pairs = await compare_with_live(source, self.revision)
         else:
             self._pairs = await compare_revisions(source, old, new)
-        await self._draw()
+        await self.draw()
 
-    async def _draw(self, keep_place: bool = False) -> None:
-        def differences() -> tuple[Counter[str], list[FileDiff], bool]:
-            judged = [(pair.verdict, pair) for pair in self._pairs]
-            shown = [pair for verdict, pair in judged if verdict != "unchanged"]
-            shown.sort(key=lambda pair: pair.title != self._first)
-            counts = Counter(verdict for verdict, pair in judged if pair.title != SETTINGS)
-            diffs = [pair.diff(reveal=self._revealed) for pair in shown]
-            return counts, diffs, any(pair.has_secrets for pair in shown)
-
-        counts, diffs, self._has_secrets = await asyncio.to_thread(differences)
+    async def draw(self, keep_place: bool = False) -> None:
+        judged = await asyncio.to_thread(lambda: [(pair.verdict, pair) for pair in self._pairs])
+        shown = [pair for verdict, pair in judged if verdict != "unchanged"]
+        diffs = await self.diffs_of(sorted(shown, key=lambda pair: pair.title != self._first))
+        counts = Counter(verdict for verdict, pair in judged if pair.title != SETTINGS)
         words = {"removed": "missing"} if self._live else {}
         parts = [f"{count} {words.get(verdict, verdict)}" for verdict, count in counts.items()]
         if not diffs:
             parts.insert(0, "No differences")
-        if self._has_secrets:
-            parts.append(f"Secret values are {'REVEALED' if self._revealed else 'hidden'}")
+        if self.has_secrets:
+            parts.append(f"Secret values are {'REVEALED' if self.revealed else 'hidden'}")
         card = Card(self._heading, [" · ".join(parts)], "warning" if counts["unknown"] else "")
         self.banner.show([card])
         self.view.show(diffs, keep_place=keep_place)
-        self.refresh_bindings()
-
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "reveal" or self._has_secrets
-
-    def action_reveal(self) -> None:
-        self._revealed = not self._revealed
-        self.run_worker(self._draw(keep_place=True), exclusive=True)
 
     def action_choose(self) -> None:
         others = [other for other in self.family.revisions if other.name != self.revision.name]
