@@ -187,7 +187,7 @@ async def test_add_edit_and_remove_a_source(plane, client, server):
         await confirm(pilot, "1 → 5", "You overwrite what changed")
         assert await spec_of(client, ref) == made | theirs | {"priority": 5}
 
-        await eventually(lambda: pilot.app.workspace.view.row.spec("priority"))
+        await eventually(lambda: pilot.app.workspace.view.row.spec("priority") == "5")
         await pilot.press("ctrl+d")
         await checked(pilot)
         await load_objects(client, [subscription("late", "team-b", "extra")], apply=True)
