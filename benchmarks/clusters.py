@@ -16,9 +16,10 @@ from pathlib import Path
 
 from kubyl_kube.client import Client
 from kubyl_kube.kinds import NAMESPACES
+from kubyl_kube.objects import new
 from kubyl_tui.operators import kinds
 from kubyl_tui.sandbox.control_plane import ControlPlane
-from kubyl_tui.sandbox.crds import new, olm_crds
+from kubyl_tui.sandbox.crds import olm_crds
 from kubyl_tui.sandbox.loader import load_objects
 from kubyl_tui.sandbox.programs import ensure_helm, ensure_programs, fetched
 from kubyl_tui.sandbox.sample_charts import CHARTS

@@ -12,8 +12,8 @@ from benchmarks.review import ARGOCD, VERDICTS, stage_upgrade
 from benchmarks.rollout import deployment
 from kubyl_kube.client import Client
 from kubyl_kube.kinds import NAMESPACES
+from kubyl_kube.objects import new
 from kubyl_tui.operators import kinds
-from kubyl_tui.sandbox.crds import new
 from reconciler import api
 from tests.support.terminal import OnTerminal
 

@@ -47,6 +47,7 @@ class Subject(Generic[Row]):
     """Said when everything was read and there are no rows."""
     not_installed: str = ""
     """Said when the cluster serves none of `queries`."""
+    empty_if_partial: str = "The dump holds none here, but it may be partial."
     extras: tuple[Query, ...] = ()
     """Feeds that only add detail: rows do not wait for them, and `get` succeeds without them."""
     lookups: tuple[type[Lookup], ...] = ()
@@ -87,7 +88,7 @@ class Subject(Generic[Row]):
             return f"Nothing to show: {error}."
         if all(cache.source.is_complete(q.resource, cache.namespace) for q in self.queries[:1]):
             return self.empty
-        return "The dump holds none here, but it may be partial."
+        return self.empty_if_partial
 
 
 def subject_named(name: str) -> Subject[Any]:

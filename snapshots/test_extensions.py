@@ -82,7 +82,7 @@ SCREENS = {
     "upgrade_failing": (NARROW, steps("sextant")),
     "unsupported_bundle": ((200, 60), steps("mooring")),
     "revisions": (WIDE, steps("beacon", ("enter", "storefront-3"))),
-    "no_revisions": (NARROW, steps("mooring", ("enter", "has no revisions"))),
+    "no_revisions": (NARROW, steps("mooring", ("enter", "may be partial"))),
     "review": (WIDE, steps("beacon", ("d", "RISKY"))),
     "upgrade": (NARROW, steps("beacon", ("u", "confirm will be deleted"))),
     "pin": (NARROW, steps("compass", ("p", "confirm It stays"))),

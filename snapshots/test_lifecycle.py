@@ -49,7 +49,6 @@ async def opened(pilot, dialog):
 
 async def showing(pilot, text):
     await shows(pilot, text)
-    pilot.app.screen.refresh()  # Reading a dialog may have cached it without what lies behind.
 
 
 FORMS = {

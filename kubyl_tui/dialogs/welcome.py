@@ -5,9 +5,9 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
-from textual.widgets import Footer
 
 from widgets.details import Blocks, Card
+from widgets.key_line import KeyLine
 
 SANDBOX = "sandbox"
 
@@ -35,7 +35,7 @@ class WelcomeScreen(Screen[None]):
                 Card("Press s to try the sandbox", [sandbox], "good"),
             ]
         )
-        yield Footer(compact=True, show_command_palette=False)
+        yield KeyLine()
 
     def action_sandbox(self) -> None:
         self.app.exit(SANDBOX)

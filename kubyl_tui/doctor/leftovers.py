@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
-from kubyl_kube.crds import storage_version
+from kubyl_kube.crds import address_of
 from kubyl_kube.feed import Query
 from kubyl_kube.kinds import CRDS, NAMESPACES
 from kubyl_kube.objects import (
     Json,
-    Resource,
     conditions_of,
     dig,
     key_of,
@@ -73,11 +72,9 @@ def _namespace(scene: Scene, namespace: Json) -> Finding:
 
 
 def _instances(scene: Scene, crd: Json) -> Iterator[Finding]:
-    plural, _, group = name_of(crd).partition(".")
-    kind, version = text_at(crd, "spec", "names", "kind"), storage_version(crd)
-    if not version:
+    if not (resource := address_of(crd)):
         return
-    instances = scene.ask(Query(Resource(group, version, plural, kind), metadata_only=True))
+    kind, instances = resource.kind, scene.ask(Query(resource, metadata_only=True))
     if stuck := [each for each in instances.objects if _lingers(scene, each, SETTLING_SECONDS)]:
         yield Finding(
             Level.WARNING,

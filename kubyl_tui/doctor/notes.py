@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from kubyl_kube.objects import condition, dig, is_true, labels_of, name_of
 from kubyl_tui.daytwo.instance_rows import finalizers_of
 from kubyl_tui.doctor.edits import Edit, Repair
-from kubyl_tui.doctor.findings import MOST_NAMED, Finding, Level, blame
+from kubyl_tui.doctor.findings import Finding, Level, blame
 from kubyl_tui.doctor.scene import PATIENCE_SECONDS, Site, is_manual
 from kubyl_tui.doctor.standing import csv_state, heading, is_settled
 from kubyl_tui.operators import csvs, queries
@@ -54,7 +54,7 @@ def _approval(site: Site, op: Operator) -> Finding:
         f" run `kubyl-tui review {op.package} -n {op.namespace}`, and then approve."
     )
     if not is_manual(op) and site.manual:
-        names = several([each.package for each in site.manual[:MOST_NAMED]])
+        names = several([each.package for each in site.manual])
         check = "manual-neighbour"
         cause = f"{heading(op)} is Automatic, but waits for approval because {names} is Manual."
         fix += " To end this, give the Manual operator a namespace of its own."

@@ -92,6 +92,7 @@ SUBJECT: Subject[Finding] = Subject(
     ),
     to_json=to_json,
     empty="No problem found.",
+    empty_if_partial="No problem found in what the dump holds.",
     not_installed=queries.NO_OLM,
     ages_in_seconds=FRESH_SECONDS // 2,
 )

@@ -84,6 +84,7 @@ def package(namespace):
     ]
     channels[-1]["deprecation"] = {"message": "It gets no more fixes."}
     status = {"defaultChannel": "stable", "channels": channels}
+    status |= {"catalogSource": "crafts", "catalogSourceNamespace": namespace}
     obj = new(kinds.PACKAGE_MANIFESTS, "kiln", namespace, status=status)
     obj["metadata"]["labels"] = {"catalog": "crafts", "catalog-namespace": namespace}
     return obj

@@ -37,10 +37,7 @@ async def _ask(
     values: dict[str, str],
     propose: Callable[[dict[str, str]], Awaitable[Proposal]],
 ) -> None:
-    async def preview(typed: dict[str, str]) -> None:
-        await offer(host, partial(propose, typed))
-
-    await ask(host, title, fields, values, preview)
+    await ask(host, title, fields, values, lambda typed: offer(host, partial(propose, typed)))
 
 
 async def from_files(host: Host, line: Line | None = None) -> None:
