@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 from statistics import median, quantiles
 
-RUNS = int(os.environ.get("BENCH_RUNS", "7"))
+RUNS = int(os.environ.get("BENCH_RUNS", "5"))
 
 
 def in_turn(runs=RUNS, /, **measures):

@@ -205,6 +205,7 @@ class Client(Source):
             # aiohttp's own line reader refuses long lines, and one CRD can be megabytes.
             line = bytearray()
             async for chunk in reply.content.iter_any():
+                await self.transport.give_way()
                 *ends, rest = chunk.split(b"\n")
                 for end in ends:
                     yield _event(resource, line + end)

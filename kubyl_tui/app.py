@@ -1,7 +1,6 @@
 """The Textual app: it holds one session at a time, with help, palette and the `:` prompt."""
 
 import re
-import time
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -54,7 +53,7 @@ class KubylApp(App[str], inherit_bindings=False):
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.InputEvent) and hasattr(self, "host"):
-            self.host.last_input = time.monotonic()
+            self.host.note_input()
         await super().on_event(event)
 
     def on_mount(self) -> None:

@@ -6,15 +6,14 @@ them takes most of a second.
 
 import atexit
 import gc
+import sys
 import time
 from collections.abc import Callable
 
 START_SECONDS = 1.5
-STILL_SECONDS = 5
-DUE = 10
-"""Passes over the middle generation since the last full one."""
-RARITY_WHEN_STILL, RARITY_WHEN_TYPING = 20, 60
-"""A full pass waits this many times as long as the last one took."""
+STILL_SECONDS = 1
+GROWTH_WHEN_STILL, GROWTH_WHEN_TYPING = 1.1, 1.3
+"""How far the heap may outgrow what the last full pass left."""
 _NEVER = 2**30
 
 
@@ -24,18 +23,16 @@ def collect_rarely() -> None:
 
 
 async def collect_between_keys(last_input: Callable[[], float]) -> None:
-    """Young passes short enough to fit in a frame, and full ones as rare as they are slow."""
+    """Young passes short enough to fit in a frame, and full ones only once the heap has grown."""
     from asyncio import sleep
 
     await sleep(START_SECONDS)
     gc.freeze()
     gc.set_threshold(2000, 2, _NEVER)
-    ended, took = time.monotonic(), 0.0
+    kept = sys.getallocatedblocks()
     while True:
         await sleep(STILL_SECONDS)
-        now = time.monotonic()
-        rarity = RARITY_WHEN_STILL if now - last_input() > STILL_SECONDS else RARITY_WHEN_TYPING
-        if gc.get_count()[2] > DUE and now - ended > rarity * took:
+        still = time.monotonic() - last_input() > STILL_SECONDS
+        if sys.getallocatedblocks() > kept * (GROWTH_WHEN_STILL if still else GROWTH_WHEN_TYPING):
             gc.collect()
-            ended = time.monotonic()
-            took = ended - now
+            kept = sys.getallocatedblocks()

@@ -1,5 +1,6 @@
 """What panes, dialogs and actions may use of the running app, for one session."""
 
+import time
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from datetime import datetime
 from functools import partial
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from kubyl_tui.app import KubylApp
 
 Result = TypeVar("Result")
+MOVE_SECONDS = 0.015
 
 
 async def _call(work: Callable[[], Awaitable[None]]) -> None:
@@ -58,6 +60,12 @@ class Host:
         self.cache.listener, self.cache.now = lambda *_: self.on_change(), self.now
         self.watched: dict[Query, Worker[None]] = {}
         self.followed: set[Lookup] = set()
+
+    def note_input(self) -> None:
+        """Background work sits out the painting of a key."""
+        self.last_input = time.monotonic()
+        if isinstance(client := self.session.source, Client):
+            client.transport.urgent_until = self.last_input + MOVE_SECONDS
 
     def on_change(self) -> None:
         """Something on screen may be out of date."""

@@ -41,8 +41,12 @@ async def olm(plane, client, tmp_path, monkeypatch):
 
 
 async def proposed(client, namespace, words, check=""):
-    finding = await finding_in(client, namespace, check)
-    label = next(repair.label for repair in finding.repairs if words in repair.label)
+    async def offered():
+        finding = await finding_in(client, namespace, check)
+        return [(finding, repair.label) for repair in finding.repairs if words in repair.label]
+
+    # The doctor reads the server's cache, which can lag behind the test's last write.
+    finding, label = (await eventually(offered))[0]
     return await prepare(client, finding, label, namespace)
 
 

@@ -125,7 +125,12 @@ async def test_the_question_on_a_terminal(olm, plane, name, answer, touched, sta
     os.write(keyboard, b"y\n")  # Typed ahead, so it must not count.
     argv = ["-m", "kubyl_tui", *APPROVE[:-1], "--kubeconfig", str(plane.kubeconfig), "-n", name]
     process = await asyncio.create_subprocess_exec(
-        sys.executable, *argv, stdin=terminal, stderr=asyncio.subprocess.PIPE
+        sys.executable,
+        *argv,
+        stdin=terminal,
+        stderr=asyncio.subprocess.PIPE,
+        # A test run in the background passes on an ignored SIGINT.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     try:
         await asyncio.wait_for(process.stderr.readuntil(b"[y/N]"), 90)
