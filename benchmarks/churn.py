@@ -1,7 +1,7 @@
-"""An hour of a busy cluster, played as fast as the server takes it, and the app's memory."""
+"""Hours of a busy cluster, played as fast as the server takes it, and the app's memory."""
 
 import asyncio
-from itertools import cycle
+from itertools import cycle, pairwise
 
 from benchmarks.clusters import KUBYL, SMALL, cluster, population, release_objects, team
 from benchmarks.measures import heading, megabytes, row
@@ -12,7 +12,9 @@ from kubyl_tui.operators import kinds
 from reconciler import api
 from tests.support.terminal import OnTerminal
 
-EVENTS = 10 * 3600
+EVENTS_AN_HOUR = 10 * 3600
+MINUTES = (0, 15, 60, 120, 180)
+"""It goes on past the hour, to tell caches that fill from a leak."""
 ROUND = 30
 """Subscriptions made, changed and deleted in one round."""
 KEYS = cycle(["1", "y", "\x1b", "d", "\x1b", "2", "3", "4", "5", "6", "8", "9", "?", "\x1b"])
@@ -46,19 +48,16 @@ async def play(client, app, first, last):
 
 def main():
     heading("Memory under churn")
-    rounds = EVENTS // (3 * ROUND)
     with cluster(population(SMALL)) as place:
         place.plane.start_controllers()
         with OnTerminal([KUBYL, "--reconcile"], place.env) as app:
             app.expect("leading")
-            sizes = []
-            for quarter in range(4):
-                span = quarter * rounds // 4, (quarter + 1) * rounds // 4
+            for minutes in pairwise(MINUTES):
+                span = [EVENTS_AN_HOUR * minute // (60 * 3 * ROUND) for minute in minutes]
                 place.run(lambda client, span=span: play(client, app, *span))
                 app.rest(2)
-                sizes.append(megabytes(app.process.pid, "VmRSS"))
-    for minutes, size in zip((15, 30, 45, 60), sizes, strict=True):
-        row(f"After {minutes} minutes' events", size, unit="MB")
+                size = megabytes(app.process.pid, "VmRSS")
+                row(f"After {minutes[1]} minutes' events", size, unit="MB")
 
 
 if __name__ == "__main__":

@@ -51,8 +51,16 @@ class KubylApp(App[str], inherit_bindings=False):
         self.theme = theme.name
         self.animation_level = "none"
 
+    def post_display_hook(self) -> None:
+        if hasattr(self, "host"):
+            self.host.painted.set()
+
     async def on_event(self, event: events.Event) -> None:
-        if isinstance(event, events.InputEvent) and hasattr(self, "host"):
+        if (
+            isinstance(event, events.Key | events.MouseDown)
+            and not event.is_forwarded
+            and hasattr(self, "host")
+        ):
             self.host.note_input()
         await super().on_event(event)
 

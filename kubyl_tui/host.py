@@ -1,5 +1,6 @@
 """What panes, dialogs and actions may use of the running app, for one session."""
 
+import threading
 import time
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from datetime import datetime
@@ -42,7 +43,9 @@ class Host:
         self.session = session
         self.now = now
         self.last_input = 0.0
-        """When the user last pressed a key or used the mouse, by `time.monotonic`."""
+        """When the user last pressed a key or clicked, by `time.monotonic`."""
+        self.painted = threading.Event()
+        """The screen has been painted since then."""
         self.listeners: list[Callable[[], None]] = []
         self.reconciler = EmbeddedReconciler(app, self.on_change)
         self._actions = 0
@@ -64,6 +67,7 @@ class Host:
     def note_input(self) -> None:
         """Background work sits out the painting of a key."""
         self.last_input = time.monotonic()
+        self.painted.clear()
         if isinstance(client := self.session.source, Client):
             client.transport.urgent_until = self.last_input + MOVE_SECONDS
 

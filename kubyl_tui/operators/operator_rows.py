@@ -49,6 +49,7 @@ def operators(cache: Cache) -> list[Operator]:
         known, rows = before.get(namespace, (None, []))
         joined[namespace] = inventory, rows if known == inventory else join(inventory)
     cache.shared[_Joined] = joined
+    cache.give_way()
     return in_order(op for _, rows in joined.values() for op in rows)
 
 

@@ -12,7 +12,7 @@ from kubyl_tui.panes.pane import Pane
 from kubyl_tui.panes.sheet import Sheet, Sort
 from kubyl_tui.subjects import Row
 
-KEY_SECONDS = 0.025
+LONGEST_PAINT_SECONDS = 0.1
 INLINE_OBJECTS = 600
 """Rows of more objects than this take longer than a frame to make."""
 
@@ -65,11 +65,12 @@ class SheetFollower(Generic[Row]):
 
     def _give_way(self) -> None:
         """Two threads share one interpreter, so this one sits out the painting of a key."""
-        if (pressed := self._host.last_input) != self._sat_out:
-            self._sat_out = pressed
-            time.sleep(max(0, pressed + KEY_SECONDS - time.monotonic()))
+        if not self._host.painted.is_set() and self._host.last_input != self._sat_out:
+            self._sat_out = self._host.last_input
+            self._host.painted.wait(LONGEST_PAINT_SECONDS)
 
     def _make(self, cache: Cache) -> Sheet[Row] | Exception:
+        cache.give_way()
         try:
             sheet = Sheet.of(self._pane.subject, cache, self._pane.family, self._earlier)
             sheet.sort([], self.sort)  # Has the ranks made here too.
