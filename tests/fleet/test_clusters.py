@@ -207,7 +207,7 @@ async def test_only_picked_contexts_log_in_and_a_failed_login_waits_for_reload(p
 
 
 def test_a_login_that_wants_the_terminal_blocks_nothing_and_draws_nothing(planes, tmp_path):
-    asking = plugin(tmp_path, "asking", "open('/dev/tty', 'w').write('Password:'); input()")
+    asking = plugin(tmp_path, "asking", "open('/dev/tty', 'w').write('Pass' + 'word:'); input()")
     contexts = {
         "east": access(planes["east"]),
         "asking": access(planes["east"], exec=asking),
