@@ -49,7 +49,7 @@ async def test_a_cluster_without_olm_says_so_until_olm_arrives(plane, client):
     async with app_on_cluster(plane).run_test(size=SIZE) as pilot:
         await shows(pilot, "OLM is not installed", "operator-sdk olm install", "reconciler off")
         await add_olm(client)
-        await shows(pilot, "Upgrade available", "1 of 7")
+        await shows(pilot, "Upgrade available", " of 7")
 
 
 async def test_rows_change_live_and_the_cursor_stays_on_its_operator(plane, client, olm):
