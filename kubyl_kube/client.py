@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import orjson
 
-from kubyl_kube.errors import ApiError, NotFound, NotServed, api_error
+from kubyl_kube.errors import ApiError, KubeError, NotFound, NotServed, api_error
 from kubyl_kube.kubeconfig import Context, Target
 from kubyl_kube.objects import (
     Json,
@@ -20,8 +20,9 @@ from kubyl_kube.objects import (
     resource_version_of,
     split_api_version,
     text_at,
+    texts_at,
 )
-from kubyl_kube.source import Source
+from kubyl_kube.source import Discovery, Source
 from kubyl_kube.transport import Transport, read_up_to, too_long
 
 PAGE_SIZE = 500
@@ -116,6 +117,40 @@ class Client(Source):
             raise NotServed(f"the cluster does not serve {kind} in {api_version}")
         return entry
 
+    async def discover(self) -> Discovery:
+        versions = ["v1"]
+        for group in mappings_at(await self._described("/apis", "groups"), "groups"):
+            listed = [group.get("preferredVersion"), *mappings_at(group, "versions")]
+            versions += dict.fromkeys(filter(None, (text_at(v, "groupVersion") for v in listed)))
+        failed: dict[str, KubeError] = {}
+
+        async def kinds_in(api_version: str) -> list[Resource]:
+            try:
+                found = await self._described(group_path(api_version), "resources")
+            except NotFound:
+                return []  # Its last CRD has just gone.
+            except KubeError as error:
+                failed[api_version] = error
+                return []
+            group, version = split_api_version(api_version)
+            return [
+                Resource(group, version, entry["name"], entry["kind"], entry["namespaced"])
+                for entry in mappings_at(found, "resources")
+                if {"delete", "list", "watch"} <= set(texts_at(entry, "verbs"))
+            ]
+
+        preferred: dict[str, Resource] = {}
+        for resources in await asyncio.gather(*map(kinds_in, versions)):
+            for resource in resources:
+                preferred.setdefault(str(resource), resource)
+        return Discovery(list(preferred.values()), failed)
+
+    async def _described(self, path: str, part: str) -> Json:
+        found = await self._call("GET", path)
+        if part not in found:
+            raise _bad_answer(f"{self.context.server} did not describe {path}")
+        return found
+
     async def get(self, ref: Ref) -> Json:
         return await self._call("GET", ref.path)
 
@@ -147,12 +182,21 @@ class Client(Source):
         listing["items"] = [_tidy(resource, obj) for obj in mappings_at(listing, "items")]
         return listing
 
-    async def pages(
+    def pages(
         self, resource: Resource, namespace: str = "", *, labels: str = "", fields: str = ""
     ) -> AsyncIterator[list[Json]]:
-        query = {"labelSelector": labels, "fieldSelector": fields, "limit": str(PAGE_SIZE)}
+        return self._pages(resource, namespace, {"labelSelector": labels, "fieldSelector": fields})
+
+    async def list_metadata(self, resource: Resource, namespace: str = "") -> list[Json]:
+        pages = self._pages(resource, namespace, {}, metadata_only=True)
+        return [obj async for page in pages for obj in page]
+
+    async def _pages(
+        self, resource: Resource, namespace: str, query: dict[str, str], metadata_only: bool = False
+    ) -> AsyncIterator[list[Json]]:
+        query = query | {"limit": str(PAGE_SIZE)}
         while True:
-            listing = await self._list(resource, namespace, query)
+            listing = await self._list(resource, namespace, query, metadata_only)
             yield listing["items"]
             query["continue"] = text_at(listing, "metadata", "continue")
             if not query["continue"]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from kubyl_kube.errors import KubeError
@@ -57,6 +57,22 @@ class Ref:
 
     def __str__(self) -> str:
         return f"{self.resource.kind} {qualified(self.namespace, self.name)}"
+
+
+class Identity(NamedTuple):
+    """What makes two manifests the same object. The API version does not."""
+
+    group: str
+    kind: str
+    namespace: str
+    name: str
+
+    @classmethod
+    def of(cls, manifest: Json) -> "Identity":
+        return cls(*group_kind(manifest), *key_of(manifest))
+
+    def __str__(self) -> str:
+        return f"{self.kind} {qualified(self.namespace, self.name)}"
 
 
 def group_path(api_version: str) -> str:

@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 
-from kubyl_kube.errors import KubeError, NotFound
+from kubyl_kube.errors import KubeError, NotFound, NotInDump
 from kubyl_kube.objects import Json, Ref, Resource
 
 
@@ -14,6 +15,15 @@ class PartlyRead(KubeError):
     def __init__(self, message: str, objects: list[Json]) -> None:
         super().__init__(message)
         self.objects = objects
+
+
+@dataclass(frozen=True)
+class Discovery:
+    """Every kind that the garbage collector can delete, each in its preferred version."""
+
+    resources: Sequence[Resource]
+    failed: dict[str, KubeError]
+    """By API version: the groups that did not say which kinds they have."""
 
 
 class Source(ABC):
@@ -48,6 +58,13 @@ class Source(ABC):
 
     @abstractmethod
     async def close(self) -> None: ...
+
+    async def discover(self) -> Discovery:
+        raise NotInDump("a dump does not record every kind that its cluster serves")
+
+    async def list_metadata(self, resource: Resource, namespace: str = "") -> list[Json]:
+        """Like `list_all`, but the objects may have only `apiVersion`, `kind` and `metadata`."""
+        return await self.list_all(resource, namespace)
 
     async def find(self, ref: Ref) -> Json | None:
         """Like `get`, but None when the object is known to be absent."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from kubyl_kube.client import Client
 from kubyl_kube.errors import ApiError, KubeError, NotFound, NotServed
-from kubyl_kube.objects import Json, dig, namespace_of
+from kubyl_kube.objects import Identity, Json, dig, namespace_of
 from kubyl_kube.source import Source
 from kubyl_kube.steps import several_at_once
 from kubyl_tui.helm.cautions import remark
@@ -12,7 +12,6 @@ from kubyl_tui.helm.manifest import CRD, POLICY, Manifest, annotation
 from kubyl_tui.helm.resources import address_in, read_members
 from kubyl_tui.helm.values import withheld
 from kubyl_tui.review.findings import Finding, Level
-from kubyl_tui.revisions.contents import Identity
 from kubyl_tui.revisions.losses import REACH, Loss, Losses, instances_now
 from reconciler.content import Declared
 from reconciler.refusals import safe_text

@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 
 from kubyl_kube.documents import missing_identity, parse, to_yaml, unpack_lists
 from kubyl_kube.errors import BadInput
-from kubyl_kube.objects import Json, text_at
+from kubyl_kube.objects import Identity, Json, text_at
 from kubyl_tui.helm.values import credentials_in
-from kubyl_tui.revisions.contents import Identity
 from kubyl_tui.revisions.masking import decoded, is_secret, masked
 from reconciler.ownership import with_data_encoded
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from kubyl_kube.errors import KubeError
 from kubyl_kube.objects import (
+    Identity,
     Json,
     Ref,
     condition,
@@ -16,7 +17,7 @@ from kubyl_kube.objects import (
 )
 from kubyl_kube.source import Source
 from kubyl_kube.steps import several_at_once
-from kubyl_tui.revisions.contents import Identity, Live
+from kubyl_tui.revisions.contents import Live
 from widgets.tones import Tone
 
 

@@ -4,31 +4,14 @@ import asyncio
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
 
 from kubyl_kube.documents import missing_identity
 from kubyl_kube.errors import KubeError
-from kubyl_kube.objects import Json, Ref, group_kind, key_of, qualified, text_at
+from kubyl_kube.objects import Identity, Json, Ref, text_at
 from kubyl_kube.source import Source
 from kubyl_tui.revisions.revision import Entry
 from reconciler.concurrency import each
 from reconciler.content import manifest_in, read_secrets, secret_of
-
-
-class Identity(NamedTuple):
-    """What makes two manifests the same object. The API version does not."""
-
-    group: str
-    kind: str
-    namespace: str
-    name: str
-
-    @classmethod
-    def of(cls, manifest: Json) -> "Identity":
-        return cls(*group_kind(manifest), *key_of(manifest))
-
-    def __str__(self) -> str:
-        return f"{self.kind} {qualified(self.namespace, self.name)}"
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ from functools import partial
 
 from kubyl_kube.errors import KubeError
 from kubyl_kube.feed import Feed, Query
-from kubyl_kube.objects import Json, Ref, Resource, key_of, resource_version_of
+from kubyl_kube.objects import Identity, Json, Ref, Resource, key_of, resource_version_of
 from kubyl_kube.source import Source
-from kubyl_tui.revisions.contents import Contents, Identity, Live, read_contents, read_live
+from kubyl_tui.revisions.contents import Contents, Live, read_contents, read_live
 from kubyl_tui.revisions.revision import Revision
 
 MOST_NAMESPACES = 3

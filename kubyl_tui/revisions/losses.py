@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from kubyl_kube.crds import address_of
 from kubyl_kube.errors import KubeError
 from kubyl_kube.objects import (
+    Identity,
     Json,
     controller_of,
     kind_and_name,
@@ -16,7 +17,7 @@ from kubyl_kube.objects import (
     uid_of,
 )
 from kubyl_kube.source import Source
-from kubyl_tui.revisions.contents import Contents, Identity, Item, Live, read_contents, read_live
+from kubyl_tui.revisions.contents import Contents, Item, Live, read_contents, read_live
 from kubyl_tui.revisions.families import Family
 from kubyl_tui.revisions.revision import Entry, Revision, entries_in
 from kubyl_tui.revisions.rollout import holder_of, would_take

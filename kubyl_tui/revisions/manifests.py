@@ -7,9 +7,8 @@ from typing import Any
 from kubyl_kube.documents import files_at, missing_identity, read_files, unpack_lists
 from kubyl_kube.errors import BadInput, NotServed
 from kubyl_kube.kinds import CRDS
-from kubyl_kube.objects import Json, dig, group_kind, namespace_of, text_at
+from kubyl_kube.objects import Identity, Json, dig, group_kind, namespace_of, text_at
 from kubyl_kube.source import Source
-from kubyl_tui.revisions.contents import Identity
 from kubyl_tui.revisions.masking import LAST_APPLIED, is_secret
 from reconciler import api
 from reconciler.ownership import with_data_encoded

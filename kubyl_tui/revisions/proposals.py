@@ -9,7 +9,7 @@ from kubyl_kube.changes import Create, Delete, Plan, Premise, ReplaceSpec, Seen,
 from kubyl_kube.client import Client
 from kubyl_kube.errors import BadInput, Changed, KubeError
 from kubyl_kube.kinds import SECRETS
-from kubyl_kube.objects import Json, dig, is_deleting, new, uid_of
+from kubyl_kube.objects import Identity, Json, dig, is_deleting, new, uid_of
 from kubyl_tui.revisions import losses, storage
 from kubyl_tui.revisions.cautions import (
     check_can_roll_out,
@@ -18,7 +18,7 @@ from kubyl_tui.revisions.cautions import (
     refusals,
 )
 from kubyl_tui.revisions.comparison import Pair, compare_templates
-from kubyl_tui.revisions.contents import Identity, read_contents
+from kubyl_tui.revisions.contents import read_contents
 from kubyl_tui.revisions.families import Family, families
 from kubyl_tui.revisions.losses import Loss, Losses
 from kubyl_tui.revisions.manifests import placed, read_manifests

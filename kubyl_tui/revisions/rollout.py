@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from kubyl_kube.errors import KubeError, NotServed
 from kubyl_kube.objects import (
+    Identity,
     Json,
     controller_of,
     is_deleting,
@@ -13,7 +14,7 @@ from kubyl_kube.objects import (
     text_at,
     texts_at,
 )
-from kubyl_tui.revisions.contents import Contents, Identity, Item, Live
+from kubyl_tui.revisions.contents import Contents, Item, Live
 from kubyl_tui.revisions.drift import as_declared, declared_by
 from kubyl_tui.revisions.families import Family
 from kubyl_tui.revisions.revision import Entry, Revision

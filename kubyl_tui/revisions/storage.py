@@ -10,9 +10,8 @@ from collections.abc import Mapping, Sequence
 from kubyl_kube.changes import Create, Seen
 from kubyl_kube.errors import BadInput, KubeError, NotServed
 from kubyl_kube.kinds import NAMESPACES, SECRETS
-from kubyl_kube.objects import Json, Ref, dig, name_of, new, text_at
+from kubyl_kube.objects import Identity, Json, Ref, dig, name_of, new, text_at
 from kubyl_kube.source import Source
-from kubyl_tui.revisions.contents import Identity
 from kubyl_tui.revisions.masking import is_secret
 from kubyl_tui.revisions.revision import EXTENSION_REVISIONS, entries_in
 from reconciler import api

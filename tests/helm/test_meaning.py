@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 from kubyl_kube.dump import Dump
 from kubyl_kube.errors import BadInput
+from kubyl_kube.objects import Identity
 from kubyl_tui.helm import cautions, values
 from kubyl_tui.helm.charts import Chart, fetch_chart
 from kubyl_tui.helm.comparison import compare
@@ -25,7 +26,6 @@ from kubyl_tui.helm.repositories import add_repository
 from kubyl_tui.helm.resources import Member
 from kubyl_tui.helm.subject import SUBJECT
 from kubyl_tui.panes.helm import PANE
-from kubyl_tui.revisions.contents import Identity
 from kubyl_tui.sandbox.sample_charts import CHARTS
 from kubyl_tui.sandbox.sample_releases import release_json, stored
 from kubyl_tui.session import Session
