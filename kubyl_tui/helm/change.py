@@ -2,26 +2,30 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
-from kubyl_kube.changes import Plan, Seen
+from kubyl_kube.changes import Plan, Premise, Seen
+from kubyl_kube.errors import BadInput
 from kubyl_tui.helm import crds
-from kubyl_tui.helm.cautions import DROPS_VALUES
+from kubyl_tui.helm.cautions import DROPS_VALUES, MOST_NAMED, remark
 from kubyl_tui.helm.comparison import Comparison, compare
 from kubyl_tui.helm.connection import Connection
-from kubyl_tui.helm.consequences import refusals, removals
+from kubyl_tui.helm.consequences import removals
 from kubyl_tui.helm.drift import drift_findings
 from kubyl_tui.helm.manifest import Manifest
-from kubyl_tui.helm.operations import Options, RunHelm
+from kubyl_tui.helm.operations import Options, RunHelm, Wait
 from kubyl_tui.helm.payload import Payload
 from kubyl_tui.helm.program import File
+from kubyl_tui.helm.refusals import Apply, as_member
 from kubyl_tui.helm.resources import address_in, read_members
 from kubyl_tui.helm.storage import Revision
+from kubyl_tui.helm.undo import Undo
 from kubyl_tui.helm.values import credentials_in
 from kubyl_tui.review.crd_changes import CrdPair
 from kubyl_tui.review.findings import Finding, Level
 from kubyl_tui.revisions.losses import Losses
+from widgets.several import several
 
 SAMPLED_MEMBERS = 2
 
@@ -57,26 +61,36 @@ class Change:
     rehearsed: bool = False
     shipped: Sequence[CrdPair] = ()
     """The CRDs under the chart's `crds/`, against the live ones."""
+    applied_crds: Manifest = field(default_factory=Manifest)
+    """Those of them that helm will apply server-side."""
+    restored: Payload | None = None
+    """What helm goes back to if an upgrade fails."""
+
+    @property
+    def operation(self) -> str:
+        return str(self.arguments[0])
 
     async def preview(self) -> Preview:
         client, address = self.connection.client, self.connection.address
-        namespace, ending = address.namespace, self.arguments[0] == "uninstall"
+        namespace, ending = address.namespace, self.operation == "uninstall"
         old, new = await asyncio.to_thread(
             lambda: [Manifest.of(side.manifest, namespace) for side in (self.old, self.new)]
         )
+        self._refuse_api_version_changes(old, new)
+        options, about_undo, premises = await self._safe_options(new)
         secrets = [*credentials_in([self.old.values, self.new.values])]
         secrets += [*old.secrets(), *new.secrets()]
         comparison, (losses, staying), refused, drift, about_crds, members = await asyncio.gather(
             asyncio.to_thread(compare, self.old, self.new, namespace, old, new),
             removals(client, old, new, namespace, uninstalling=ending),
-            refusals(client, old, new, namespace, secrets),
+            self._refusals(old, new, secrets),
             drift_findings(client, old, new, namespace),
             self._crd_findings(new),
             self._sample(old),
         )
         step = RunHelm(
             self.connection,
-            [*self.arguments, *self.options.flags(self.connection.helm)],
+            [*self.arguments, *options.flags(self.connection.helm)],
             self.options.most_seconds(len(self.old.hooks) + len(self.new.hooks)),
             self.newest,
             self.rehearsed and not refused,
@@ -84,18 +98,76 @@ class Change:
             secrets,
             members,
         )
-        hooks = (
-            self.old.hooks_for("delete") if ending else self.new.hooks_for(str(self.arguments[0]))
-        )
+        hooks = self.old.hooks_for("delete") if ending else self.new.hooks_for(self.operation)
         return Preview(
             address.name,
-            Plan(client, self.title, (step,)),
+            Plan(client, self.title, (step,), premises),
             comparison,
             losses,
-            [*self.findings, *about_crds, *refused, *drift, *staying],
+            [*self.findings, *about_undo, *about_crds, *refused, *drift, *staying],
             hooks if self.options.hooks else [],
             self.shipped,
         )
+
+    def _refuse_api_version_changes(self, old: Manifest, new: Manifest) -> None:
+        helm = self.connection.helm
+        if helm.deletes_on_api_version_change and (moved := new.in_other_api_versions(old)):
+            raise BadInput(
+                f"Helm {'.'.join(map(str, helm.version))} deletes an object whose apiVersion"
+                f" changes, so this {self.operation} would delete"
+                f" {several(list(map(str, moved)), MOST_NAMED)}. Install Helm 4.1.1 or newer, and"
+                " try again."
+            )
+
+    async def _safe_options(
+        self, new: Manifest
+    ) -> tuple[Options, list[Finding], tuple[Premise, ...]]:
+        """Leaves the undo on failure on only while it can delete nothing that exists now."""
+        if self.options.wait != Wait.UNDO or self.operation not in ("install", "upgrade"):
+            return self.options, [], ()
+        client, namespace = self.connection.client, self.connection.address.namespace
+        restored = None
+        if self.restored:
+            restored = await asyncio.to_thread(Manifest.of, self.restored.manifest, namespace)
+            self._refuse_api_version_changes(restored, new)
+        undo = Undo(
+            namespace,
+            new,
+            restored,
+            runs_delete_hooks=self.options.hooks and bool(self.new.hooks_for("delete")),
+            changes_crds=any(pair.state == "changed" for pair in self.shipped),
+        )
+        if casualties := await undo.casualties(client):
+            message = (
+                f"Turned off for this {self.operation}, because Helm's undo would also delete what"
+                f" is in the cluster already: {several(casualties, MOST_NAMED)}. If the"
+                f" {self.operation} fails, the release will be left as failed."
+            )
+            finding = remark(Level.WARNING, "undo-off", "Undo on failure", message)
+            return replace(self.options, wait=Wait.WAIT), [finding], ()
+
+        async def objections() -> list[str]:
+            appeared = await undo.casualties(client)
+            return [f"an undo on failure would now delete {each}" for each in appeared]
+
+        return self.options, [], (Premise(objections),)
+
+    async def _refusals(self, old: Manifest, new: Manifest, secrets: list[str]) -> list[Finding]:
+        connection = self.connection
+        server_side = connection.helm.major >= 4 and (
+            self.operation == "install" or self.new.server_side
+        )
+        migrates = self.operation != "upgrade" or not self.old.server_side
+        # An object that the chart leaves as it was is applied too, and can meet a conflict.
+        sent = {
+            identity: as_member(manifest, connection.address)
+            for identity, manifest in new.objects.items()
+            if server_side or old.objects.get(identity) != manifest
+        }
+        return [
+            *await Apply(connection, secrets, server_side).refusals(self.applied_crds.objects),
+            *await Apply(connection, secrets, server_side, migrates).refusals(sent),
+        ]
 
     async def _crd_findings(self, new: Manifest) -> list[Finding]:
         client = self.connection.client

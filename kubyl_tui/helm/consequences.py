@@ -1,20 +1,13 @@
-"""What moving a release from one manifest to another deletes, and what the server says to it."""
+"""What moving a release from one manifest to another deletes."""
 
-from collections.abc import Iterable
-
-from kubyl_kube.client import Client
-from kubyl_kube.errors import ApiError, KubeError, NotFound, NotServed
-from kubyl_kube.objects import Identity, Json, dig, namespace_of
+from kubyl_kube.errors import KubeError
+from kubyl_kube.objects import dig, namespace_of
 from kubyl_kube.source import Source
-from kubyl_kube.steps import several_at_once
 from kubyl_tui.helm.cautions import remark
 from kubyl_tui.helm.manifest import CRD, POLICY, Manifest, annotation
-from kubyl_tui.helm.resources import address_in, read_members
-from kubyl_tui.helm.values import withheld
+from kubyl_tui.helm.resources import read_members
 from kubyl_tui.review.findings import Finding, Level
 from kubyl_tui.revisions.losses import REACH, Loss, Losses, instances_now
-from reconciler.content import Declared
-from reconciler.refusals import safe_text
 
 
 class Erasure(Loss):
@@ -59,28 +52,3 @@ async def removals(
             losses.objects.append(Loss(identity))
             staying.append(remark(Level.INFO, "kept", identity, "Its volume claims stay."))
     return losses.gravest_first(), staying
-
-
-async def refusals(
-    client: Client, old: Manifest, new: Manifest, namespace: str, secrets: Iterable[str]
-) -> list[Finding]:
-    """Helm's own dry run sends no object to the server, so it misses an immutable field."""
-
-    async def objection(identity: Identity) -> Finding | None:
-        manifest: Json = new.objects[identity]
-        try:
-            ref = await address_in(client, manifest, namespace)
-            await client.patch(
-                ref, manifest, "apply-patch+yaml", manager="helm", force=True, dry_run=True
-            )
-        except (NotFound, NotServed):
-            pass  # The release itself may bring the namespace or the kind.
-        except KubeError as error:
-            reason = withheld(safe_text(error, Declared(manifest, "")), secrets)
-            if isinstance(error, ApiError) and error.status < 500:
-                return remark(Level.WARNING, "refused", identity, f"It fails a dry run: {reason}")
-            return remark(Level.UNCHECKED, "refused", identity, f"It had no dry run: {reason}")
-        return None
-
-    changed = [key for key, obj in new.objects.items() if old.objects.get(key) != obj]
-    return list(filter(None, await several_at_once(changed, objection)))

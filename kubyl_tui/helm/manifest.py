@@ -56,6 +56,14 @@ class Manifest:
     def crds(self) -> dict[str, Json]:
         return {identity.name: obj for identity, obj in self.objects.items() if identity[:2] == CRD}
 
+    def in_other_api_versions(self, other: "Manifest") -> list[Identity]:
+        """The objects that both have, each under an apiVersion of its own."""
+        return [
+            identity
+            for identity, obj in self.objects.items()
+            if other.objects.get(identity, obj)["apiVersion"] != obj["apiVersion"]
+        ]
+
     @property
     def has_secrets(self) -> bool:
         return any(masked(obj) != obj for obj in self.objects.values())

@@ -98,6 +98,11 @@ class Payload:
             for hook in self.hooks
         )
 
+    @property
+    def server_side(self) -> bool:
+        """Whether it was applied server-side. Helm 4 keeps to a release's method."""
+        return text_at(self.json, "apply_method") == "ssa"
+
     def without_objects(self) -> "Payload":
         return Payload(self.json | {"manifest": ""})
 

@@ -61,6 +61,8 @@ async def install(connection: Connection, chart: Chart, values: str, options: Op
     title = f"Install {chart} as {address}"
     change = Change(connection, title, arguments, options, None, Payload({}), new, findings)
     change.values, change.rehearsed, change.shipped = values, not doubts, shipped
+    if connection.helm.major >= 4 and not options.skip_crds:
+        change.applied_crds = await asyncio.to_thread(chart.crds, new)
     return await change.preview()
 
 
@@ -85,6 +87,8 @@ async def upgrade(
     title = f"Upgrade {address} {move}"
     change = Change(connection, title, arguments, options, release.newest, old, new, findings)
     change.values, change.rehearsed, change.shipped = values, not doubts, shipped
+    restored = release.restored_on_failure
+    change.restored = old if restored is release.running else await restored.read(client)
     return await change.preview()
 
 

@@ -53,21 +53,27 @@ def positional(text: str, what: str) -> str:
 @dataclass(frozen=True)
 class Helm:
     path: str
-    version: tuple[int, int] = (0, 0)
+    version: tuple[int, ...] = (0, 0, 0)
 
     @classmethod
     async def find(cls) -> "Helm":
         if not (path := shutil.which("helm")):
             raise HelmError(MISSING)
         said = await cls(path).run(["version", "--short"])
-        found = re.search(r"v(\d+)\.(\d+)", said)
-        if not found or not OLDEST <= (version := (int(found[1]), int(found[2]))) < (5, 0):
+        found = re.search(r"v(\d+)\.(\d+)(?:\.(\d+))?", said)
+        version = tuple(map(int, found.groups("0"))) if found else ()
+        if not OLDEST <= version < (5, 0):
             raise HelmError(f"{path} is {said.strip()[:40]}; Helm 3.13 to 4 is needed.")
         return cls(path, version)
 
     @property
     def major(self) -> int:
         return self.version[0]
+
+    @property
+    def deletes_on_api_version_change(self) -> bool:
+        """These releases take the two API versions for two objects, and delete the "old" one."""
+        return (4, 0) <= self.version < (4, 1, 1)
 
     async def run(
         self,

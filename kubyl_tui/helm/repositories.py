@@ -53,9 +53,18 @@ async def _listed(helm: Helm, *arguments: str) -> list[Json]:
 
 
 async def repositories(helm: Helm) -> list[Repository]:
+    listed = await _listed(helm, "repo", "list")
+    if not listed:
+        # `repo list` takes a file that it cannot read for an empty one, and `repo update` does
+        # not. No repository can have this name, so nothing is fetched.
+        try:
+            await helm.run(["repo", "update", "/"])
+        except HelmError as error:
+            if not str(error).startswith("no repositories"):
+                raise
     return [
         Repository(text_at(each, "name"), LOGIN_IN_URL.sub("", text_at(each, "url")))
-        for each in await _listed(helm, "repo", "list")
+        for each in listed
     ]
 
 

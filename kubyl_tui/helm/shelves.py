@@ -3,6 +3,7 @@
 import asyncio
 
 from kubyl_kube.cache import Cache
+from kubyl_kube.errors import KubeError
 from kubyl_tui.helm.program import Helm
 from kubyl_tui.helm.repositories import Offer, Repository, newest_offers, repositories
 from kubyl_tui.subjects import Column, Lookup, Subject
@@ -22,6 +23,16 @@ class Shelves(Lookup):
             await self.reload()
 
     async def reload(self) -> None:
+        try:
+            await self._ask_helm()
+            self.failures = []
+        except KubeError as error:
+            # A raised error would be forgotten at the next `catch_up`, which asks nothing.
+            self.failures = [str(error)]
+        self.loading = ""
+        self.changed()
+
+    async def _ask_helm(self) -> None:
         helm = await Helm.find()
         self.repositories, self.offers = await asyncio.gather(
             repositories(helm), newest_offers(helm)
@@ -31,8 +42,6 @@ class Shelves(Lookup):
         self.notes = (
             [f"No chart is known from {bare}; its index may need an update."] if bare else []
         )
-        self.loading = ""
-        self.changed()
 
 
 CHARTS: Subject[Offer] = Subject(

@@ -95,6 +95,12 @@ class Release:
         return next((r for r in self.revisions if r.status == "deployed"), self.newest)
 
     @property
+    def restored_on_failure(self) -> Revision:
+        """Where Helm's undo takes a failed upgrade. With no good revision, it does nothing."""
+        good = (r for r in self.revisions if r.status in ("deployed", "superseded"))
+        return next(good, self.running)
+
+    @property
     def rollback_targets(self) -> tuple[Revision, ...]:
         """Going back to an uninstalled revision installs it again."""
         return self.revisions if self.newest.status == "uninstalled" else self.revisions[1:]

@@ -6,7 +6,15 @@ from kubyl_kube.objects import Json
 from reconciler import api
 from reconciler.ownership import with_data_encoded
 
-_QUANTITY_MAPS = ("limits", "requests", "hard", "capacity")
+# Where Kubernetes has a Quantity. Elsewhere `1.10` and `1.1` are two different texts.
+_QUANTITY_MAPS = {
+    *("limits", "requests", "hard", "capacity", "overhead", "podFixed"),
+    *("max", "min", "default", "defaultRequest", "maxLimitRequestRatio"),  # Of a LimitRange.
+}
+_QUANTITY_FIELDS = {"sizeLimit", "divisor", "capacity", "maximumVolumeSize"}
+_METRIC_FIELDS = {"value", "averageValue", "tolerance"}
+_METRIC_PARENTS = {"target", "scaleUp", "scaleDown"}
+_TEXT_MAPS = {"data", "labels", "annotations", "matchLabels", "nodeSelector", "parameters"}
 
 
 def declared_by(manifest: Json) -> Json:
@@ -25,11 +33,20 @@ def as_declared(live: Any, declared: Any, parent: str = "", key: str = "") -> An
             if name in live or not value
         }
     if isinstance(live, list) and isinstance(declared, list):
-        return [*map(as_declared, live, declared), *live[len(declared) :]]
+        return [
+            *(as_declared(*pair, parent, key) for pair in zip(live, declared, strict=False)),
+            *live[len(declared) :],
+        ]
     set_by_controller = (key, live) == (api.MANAGED_BY_LABEL, api.GROUP)
-    if set_by_controller or (parent in _QUANTITY_MAPS and _same_quantity(live, declared)):
+    if set_by_controller or (is_quantity(parent, key) and _same_quantity(live, declared)):
         return declared
     return live
+
+
+def is_quantity(parent: str, key: str) -> bool:
+    if parent in _QUANTITY_MAPS or (parent in _METRIC_PARENTS and key in _METRIC_FIELDS):
+        return True
+    return key in _QUANTITY_FIELDS and parent not in _TEXT_MAPS
 
 
 def _same_quantity(live: Any, declared: Any) -> bool:
@@ -40,5 +57,5 @@ def _same_quantity(live: Any, declared: Any) -> bool:
 
     try:
         return bool(parse_quantity(str(live)) == parse_quantity(str(declared)))
-    except ValueError:
+    except (ValueError, ArithmeticError):
         return False

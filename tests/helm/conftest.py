@@ -5,6 +5,9 @@ from itertools import count
 
 import pytest
 
+from kubyl_tui.helm.connection import Connection
+from kubyl_tui.helm.program import Helm
+from kubyl_tui.helm.storage import Address
 from kubyl_tui.sandbox.chart_repository import private_helm
 from kubyl_tui.sandbox.control_plane import ControlPlane
 from kubyl_tui.sandbox.programs import ensure_helm
@@ -59,3 +62,8 @@ def major(request):
 def helm(plane, major, tmp_path):
     with private_helm(ensure_helm(major), tmp_path, WEB) as url:
         yield RealHelm(plane, major, url)
+
+
+@pytest.fixture
+async def web(helm, client):
+    return Connection(await Helm.find(), client, Address(helm.namespace, "web"))

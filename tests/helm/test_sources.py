@@ -1,11 +1,16 @@
 """Where charts come from: repositories, registries and folders, with a real helm."""
 
+from pathlib import Path
+
 import pytest
 
+from kubyl_kube.cache import Cache
 from kubyl_kube.documents import read_file
+from kubyl_kube.dump import Dump
 from kubyl_tui.helm import repositories
 from kubyl_tui.helm.charts import fetch_chart
 from kubyl_tui.helm.program import Helm, HelmError
+from kubyl_tui.helm.shelves import Shelves
 from kubyl_tui.sandbox.chart_repository import repository_files, serving
 from tests.helm.charts import WEB
 from tests.helm.registry import registry
@@ -53,3 +58,16 @@ async def test_a_folder_or_an_archive_is_a_chart(helm, tmp_path):
     (tmp_path / "old.tgz").write_bytes(WEB[0].archive())
     found = [await fetch_chart(await Helm.find(), str(tmp_path / n)) for n in ("web", "old.tgz")]
     assert list(map(str, found)) == ["web 1.1.0", "web 1.0.0"]
+
+
+async def test_repositories_that_cannot_be_read_are_not_none(helm):
+    cache = Cache(Dump([]))
+    shelves = Shelves.of(cache)
+    path = Path((await (await Helm.find()).run(["env", "HELM_REPOSITORY_CONFIG"])).strip())
+    path.write_text("repositories: [cut off")
+    for _ in range(2):
+        await shelves.refresh()
+        assert [str(path) in failure for failure in shelves.failures] == [True]
+    path.unlink()
+    await shelves.refresh(afresh=True)
+    assert (shelves.failures, shelves.repositories) == ([], [])

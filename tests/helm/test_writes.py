@@ -26,33 +26,13 @@ from kubyl_tui.helm.storage import Address, read_release
 from kubyl_tui.sandbox.loader import load_objects, until_served
 from kubyl_tui.sandbox.sample_charts import CHARTS
 from kubyl_tui.sandbox.sample_releases import release_objects
-from tests.helm.charts import CONFIG, FROZEN, GATE, KEPT, chart, gadget, gadget_crd
+from tests.helm.charts import CONFIG, FROZEN, GATE, KEPT, gadget, gadget_crd
+from tests.helm.previewing import QUICK, carry_out, one_helm, packed, said
 from tests.support.cluster import eventually, kubectl, kubyl
 from tests.support.screens import app_on_cluster, checked, select, shows
 from tests.support.terminal import OnTerminal
 
-QUICK = Options(Wait.NO)
 JOBS = Resource("batch", "v1", "jobs", "Job")
-one_helm = pytest.mark.parametrize("major", [4])
-
-
-@pytest.fixture
-async def web(helm, client):
-    return Connection(await Helm.find(), client, Address(helm.namespace, "web"))
-
-
-def packed(*arguments, **templates):
-    return Chart.of(chart(*arguments, **templates).archive(), "the chart")
-
-
-def said(preview):
-    return {(finding.level.value, finding.check) for finding in preview.findings}
-
-
-async def carry_out(previewing):
-    preview = await previewing
-    await changes.execute(preview.plan)
-    return preview
 
 
 @one_helm
