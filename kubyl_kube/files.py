@@ -1,7 +1,10 @@
 """The files that we keep: only their owner can read them, and caches stay small."""
 
+import fcntl
+import os
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from kubyl_kube.errors import BadInput
@@ -15,10 +18,25 @@ def write_private(path: Path, data: bytes) -> None:
         with tempfile.TemporaryDirectory(prefix=".kubyl-tui-", dir=path.parent) as folder:
             new = Path(folder, "new")
             new.touch(0o600)
-            new.write_bytes(data)
+            with new.open("wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())  # Or a power cut could leave the new name on an empty file.
             new.replace(path)
     except OSError as error:
         raise BadInput(f"{path}: cannot be saved: {error.strerror}") from None
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Makes other copies of the program wait. The lock is beside `path`, which gets replaced."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    lock = os.open(path.with_name(f"{path.name}.lock"), os.O_WRONLY | os.O_CREAT, 0o600)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(lock)
 
 
 def keep_newest(folder: Path, pattern: str, most: int) -> None:

@@ -1,20 +1,35 @@
-"""The commands and their flags."""
+"""The commands and their flags. A flag that would have no effect is an error."""
 
 import argparse
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from kubyl_tui.tabs import TABS
 from widgets.plain import plain
 
+_CLUSTER = {"--kubeconfig", "--context", "--as", "--as-group"}
+_SCOPE = {"--namespace", "--all-namespaces"}
+_READING = {*_CLUSTER, *_SCOPE, "--from", "--read-only"}
+_TAKES: dict[str | None, set[str]] = {
+    None: {*_READING, "--contexts", "--tab", "--reconcile", "--sandbox"},
+    "get": {*_READING, "--contexts"},
+    "review": _READING,
+    "approve": _READING - {"--from"},
+    "doctor": _READING,
+    "readiness": _READING,
+    "dump": _READING - {"--from"},
+    "controller": _READING - {"--from", "--namespace"},
+    "completion": set(),
+}
+"""Of the flags that may come before a command, those that each command obeys. None is the app."""
 _CONNECTION_DEFAULTS: dict[str, object] = {
     "kubeconfig": None,
     "context": "",
     "namespace": "",
+    "all_namespaces": False,
     "as_user": "",
-    "as_groups": [],
     "dump": None,
     "read_only": False,
     "contexts": (),
@@ -22,16 +37,21 @@ _CONNECTION_DEFAULTS: dict[str, object] = {
 
 
 class _Parser(argparse.ArgumentParser):
+    """Notes each flag that it meets, since argparse keeps only a flag's last value."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(allow_abbrev=False, **options)
+        self.given: list[tuple[str, Any]] = []
+        self.commands: dict[str, _Parser] = {}
+
+    def _get_values(self, action: argparse.Action, arg_strings: list[str]) -> Any:
+        value = super()._get_values(action, arg_strings)
+        if action.option_strings:
+            self.given.append((action.option_strings[-1], value))
+        return value
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: {plain(message)} (see --help)\n")
-
-
-class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
-        from importlib.metadata import version
-
-        print(f"kubyl-tui {version('kubyl-tui')}")
-        parser.exit()
 
 
 def _given(text: str) -> str:
@@ -54,22 +74,20 @@ def _names(text: str) -> tuple[str, ...]:
     return tuple(_given(name.strip()) for name in text.split(","))
 
 
-def _connection_flags() -> _Parser:
-    # With defaults suppressed, a command does not undo the flags that came before it.
-    flags = _Parser(add_help=False, argument_default=argparse.SUPPRESS)
-    add = flags.add_argument_group("connection").add_argument
+def _add_connection_flags(parser: _Parser, offered: Collection[str]) -> None:
+    """Those not offered are hidden, and parsed only so that they can be refused by name."""
+    group = parser.add_argument_group("connection")
+
+    def add(*names: str, help: str, **options: Any) -> None:
+        shown = help if names[-1] in offered else argparse.SUPPRESS
+        # With defaults suppressed, a command does not undo the flags that came before it.
+        group.add_argument(*names, help=shown, default=argparse.SUPPRESS, **options)
+
     add("--kubeconfig", type=_path, metavar="FILE", help="in place of $KUBECONFIG")
     add("--context", type=_given, metavar="NAME", help="in place of the current context")
     add("--contexts", type=_names, metavar="A,B", help="the fleet's contexts: names or globs")
     add("-n", "--namespace", type=_namespace, metavar="NAME", help="one namespace only")
-    add(
-        "-A",
-        "--all-namespaces",
-        dest="namespace",
-        action="store_const",
-        const="",
-        help="all namespaces (the default)",
-    )
+    add("-A", "--all-namespaces", action="store_true", help="all namespaces (the default)")
     add("--as", dest="as_user", type=_given, metavar="USER", help="impersonate a user")
     add(
         "--as-group",
@@ -81,28 +99,27 @@ def _connection_flags() -> _Parser:
     )
     add("--from", dest="dump", type=_path, metavar="PATH", help="read a dump, not a cluster")
     add("--read-only", action="store_true", help="refuse every write")
-    return flags
 
 
-def parser() -> argparse.ArgumentParser:
-    connection = _connection_flags()
+def parser() -> _Parser:
     root = _Parser(
         prog="kubyl-tui",
         description="See what an operator upgrade will do before you approve it.",
         epilog="With no command, opens the app. Exit status: 0 well, 1 a finding, 2 an error.",
-        parents=[connection],
-        allow_abbrev=False,
     )
-    root.add_argument("--version", action=_Version, nargs=0, help="print the version")
+    _add_connection_flags(root, _TAKES[None])
+    root.add_argument(
+        "--version", dest="show_version", action="store_true", help="print the version"
+    )
     root.add_argument("--tab", choices=TABS, default="operators", help="the tab to open")
     root.add_argument("--reconcile", action="store_true", help="run the embedded reconciler")
     root.add_argument("--sandbox", action="store_true", help="open a local cluster with samples")
     commands = root.add_subparsers(dest="command", metavar="COMMAND")
 
     def command(name: str, summary: str) -> argparse.ArgumentParser:
-        return commands.add_parser(
-            name, help=summary, description=summary, parents=[connection], allow_abbrev=False
-        )
+        added = root.commands[name] = commands.add_parser(name, help=summary, description=summary)
+        _add_connection_flags(added, _TAKES[name])
+        return added
 
     get = command("get", "print a tab's rows")
     get.add_argument("subject", choices=TABS)
@@ -141,8 +158,11 @@ def parser() -> argparse.ArgumentParser:
 
     controller = command("controller", "run the reconciler with no screen")
     controller.add_argument("--install-crds", action="store_true", help="create missing CRDs first")
+    controller.add_argument(
+        "--despite-olm-v1", action="store_true", help="create them even where OLM v1 is installed"
+    )
 
-    completion = commands.add_parser("completion", help="print a shell's completion script")
+    completion = command("completion", "print a shell's completion script")
     completion.add_argument("shell", choices=["bash", "zsh", "fish"])
     return root
 
@@ -150,10 +170,48 @@ def parser() -> argparse.ArgumentParser:
 def parse_args(argv: Sequence[str] | None = None) -> argparse.Namespace:
     root = parser()
     args = root.parse_args(argv, argparse.Namespace(**_CONNECTION_DEFAULTS))
-    cluster_flags = args.kubeconfig or args.context or args.as_user or args.as_groups
-    cluster_flags = cluster_flags or args.contexts
-    if args.sandbox and (args.command or args.dump or cluster_flags):
-        root.error("--sandbox opens the app on its own cluster; it takes no command or source")
-    if args.dump and (cluster_flags or args.reconcile):
-        root.error("--from reads a dump, so it takes no flags that need a cluster")
+    given = root.given + (root.commands[args.command].given if args.command else [])
+    args.as_groups = [value for flag, value in given if flag == "--as-group"]
+    if args.show_version:
+        if args.command or len(given) > 1:
+            root.error("--version prints the version of kubyl-tui, and takes nothing else")
+        return args
+    first: dict[str, Any] = {}
+    for flag, value in given:
+        if first.setdefault(flag, value) != value and flag != "--as-group":
+            root.error(f"{flag} is given twice with different values; give only one")
+    if not args.namespace and "--namespace" in first:  # `-n all`
+        first["--all-namespaces"] = first.pop("--namespace")
+    for usage, unused, reason in _without_effect(args):
+        if refused := [flag for flag in first if flag in unused]:
+            root.error(f"{usage} does not take {' or '.join(refused)}{reason and ': '}{reason}")
     return args
+
+
+def _without_effect(args: argparse.Namespace) -> Iterator[tuple[str, set[str], str]]:
+    """What the user asked for, the flags that it would ignore, and why."""
+    command, subject = args.command, getattr(args, "subject", "")
+    if command and subject != "fleet":
+        reason = "only get fleet and the app read several contexts. Use --context to name one"
+        yield f"{command} {subject}".strip(), {"--contexts"}, reason
+    if command == "controller":
+        yield command, {"--namespace"}, "the reconciler is cluster-wide and takes no namespace"
+        if not args.install_crds:
+            yield "controller without --install-crds", {"--despite-olm-v1"}, ""
+    if command in ("approve", "controller"):
+        yield command, {"--from"}, "a dump is read-only"
+    yield command, _TAKES[None] - _TAKES[command], ""
+    if args.sandbox:
+        yield "--sandbox", {*_CLUSTER, "--contexts", "--from"}, "the sandbox is its own cluster"
+    if getattr(args, "bundles", None):
+        yield "review --bundles", _READING - {"--read-only"}, "only the two folders are read"
+    if args.dump:
+        yield "--from", {*_CLUSTER, "--contexts", "--reconcile"}, "a dump is read, not a cluster"
+    if args.all_namespaces:
+        yield "--all-namespaces", {"--namespace"}, "choose one namespace or all"
+    if subject == "fleet" and args.contexts:
+        yield "get fleet --contexts", {"--context"}, "add that context to --contexts"
+    if subject in ("extensions", "revisions"):
+        yield f"get {subject}", {"--namespace"}, f"{subject} are cluster-scoped"
+    if command == "dump" and str(args.file) == "-":
+        yield "dump -", {"--force"}, "no file is replaced"

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from argparse import Namespace
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -9,38 +10,57 @@ from kubyl_kube.errors import KubeError
 from kubyl_kube.library import preload
 from kubyl_tui.arguments import parse_args
 from kubyl_tui.garbage import collect_rarely
+from kubyl_tui.streams import OutputLost, guard_streams
 from widgets.plain import plain
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     collect_rarely()
-    args = parse_args(argv)
-    if args.command and not (args.dump or args.command == "completion"):
-        preload()
-    from kubyl_tui.log import report_bug, start_logging, trace
-
-    start_logging()
+    guard_streams()
     try:
-        if not args.command:
-            # At Textual's 60, a key that changes two widgets can wait a whole frame for the second.
-            os.environ.setdefault("TEXTUAL_FPS", "500")
-            from kubyl_tui.launch import open_app
-
-            return open_app(args)
-        import asyncio
-
-        status: int = asyncio.run(import_module(f"kubyl_tui.commands.{args.command}").run(args))
-        sys.stdout.flush()
-    except KubeError as error:
-        print(f"kubyl-tui: {plain(str(error), multiline=True)}", file=sys.stderr)
-        return 2
+        try:
+            return _run(parse_args(argv))
+        finally:
+            sys.stdout.flush()
     except KeyboardInterrupt:
         return 130
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 2
     except Exception as error:
+        # A reader such as `head` leaves on purpose, and needs no message.
+        if not (isinstance(error, OutputLost) and error.reader_left):
+            print(plain(_explained(error), multiline=True), file=sys.stderr)
         # Python's own status for a crash is 1, which scripts would read as a mere finding.
-        print(f"{trace(error)}\n{report_bug(error)}", file=sys.stderr)
         return 2
+
+
+def _run(args: Namespace) -> int:
+    if args.show_version:
+        from importlib.metadata import version
+
+        print(f"kubyl-tui {version('kubyl-tui')}")
+        return 0
+    if args.command and not (args.dump or args.command == "completion"):
+        preload()
+    from kubyl_tui.log import start_logging
+
+    start_logging()
+    if not args.command:
+        # At Textual's 60, a key that changes two widgets can wait a whole frame for the second.
+        os.environ.setdefault("TEXTUAL_FPS", "500")
+        from kubyl_tui.launch import open_app
+
+        return open_app(args)
+    import asyncio
+
+    status: int = asyncio.run(import_module(f"kubyl_tui.commands.{args.command}").run(args))
     return status
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, KubeError):
+        return f"kubyl-tui: {error}"
+    if isinstance(error, OSError) and error.strerror:
+        place = f"{error.filename}: " if error.filename else ""
+        return f"kubyl-tui: {place}{error.strerror}"
+    from kubyl_tui.log import report_bug, trace
+
+    return f"{trace(error)}\n{report_bug(error)}"

@@ -6,6 +6,7 @@ import signal
 import sys
 from argparse import Namespace
 from collections.abc import Awaitable, Callable
+from io import TextIOWrapper
 
 from kubyl_kube.errors import KubeError, NoKubeconfig
 from kubyl_tui.app import KubylApp
@@ -20,8 +21,11 @@ _NO_TERMINAL = "the app needs a terminal; for a script, use a command such as ge
 
 def open_app(args: Namespace) -> int:
     piped = str(args.dump) in _STANDARD_INPUT
-    if not ((piped or sys.stdin.isatty()) and sys.stdout.isatty()):
+    if not ((piped or sys.stdin.isatty()) and sys.stdout.isatty() and sys.stderr.isatty()):
         raise KubeError(_NO_TERMINAL)
+    # Textual draws here. One "?" for a character that the encoding lacks keeps columns in line.
+    if isinstance(sys.__stderr__, TextIOWrapper):
+        sys.__stderr__.reconfigure(errors="replace")
     app = None if args.sandbox else _on_cluster(args)
     if app is None or app.return_value == SANDBOX:
         app = _on_sandbox(args)
@@ -34,6 +38,9 @@ def _on_cluster(args: Namespace) -> KubylApp:
     try:
         session = Session.from_args(args)
     except NoKubeconfig as error:
+        # The sandbox, which is offered next, would ignore these.
+        if args.as_user or args.as_groups:
+            raise
         return _run(KubylApp(None, no_cluster=f"{str(error)[0].upper()}{str(error)[1:]}."))
     if not sys.stdin.isatty():
         _take_keys_from_terminal()

@@ -24,7 +24,11 @@ LOG.addHandler(logging.NullHandler())
 class _PrivateFile(RotatingFileHandler):
     def _open(self) -> TextIOWrapper:
         flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT
-        return os.fdopen(os.open(self.baseFilename, flags, 0o600), "a", encoding="utf-8")
+        descriptor = os.open(self.baseFilename, flags, 0o600)
+        return os.fdopen(descriptor, "a", encoding="utf-8", errors="backslashreplace")
+
+    def handleError(self, record: logging.LogRecord) -> None:
+        """On a full disk the default prints a traceback for each line, over the screen."""
 
     def format(self, record: logging.LogRecord) -> str:
         return plain(super().format(record))

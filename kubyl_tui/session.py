@@ -39,14 +39,12 @@ class Session:
         if args.dump:
             return cls.of_dump(args.dump, args.namespace)
         target = Target(args.kubeconfig, args.context, args.as_user, tuple(args.as_groups))
-        if (
-            args.contexts
-            and not args.context
-            and not (config := Kubeconfig(args.kubeconfig)).current
-        ):
+        if args.contexts:
             from kubyl_tui.fleet.choice import chosen
 
-            target = replace(target, context=chosen(args.contexts, config.context_names)[0])
+            config = Kubeconfig(args.kubeconfig)
+            first = chosen(args.contexts, config.context_names)[0]
+            target = replace(target, context=args.context or config.current or first)
         session = cls.connect(target, args.namespace, locked=args.read_only)
         session.contexts = args.contexts
         return session

@@ -1,10 +1,11 @@
 """The two CRDs: what they are, how to install them, and whether a cluster's are the same shape."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from copy import deepcopy
 
 from kubyl_kube.changes import Create
-from kubyl_kube.errors import KubeError
+from kubyl_kube.errors import KubeError, NotServed
 from kubyl_kube.kinds import CRDS, NAMESPACES
 from kubyl_kube.objects import Json, Resource, dig, name_of
 from kubyl_kube.source import Source
@@ -69,8 +70,8 @@ def _crd(resource: Resource, columns: list[Json]) -> Json:
     }
 
 
-async def install_steps(client: Source) -> tuple[Create, ...]:
-    """Creates only what is missing. Raises `OtherShape` rather than touch another version's CRD."""
+async def install_steps(client: Source, *, despite_olm_v1: bool = False) -> tuple[Create, ...]:
+    """Creates only what is missing. Raises rather than touch, or stand in for, OLM v1's own CRD."""
     steps = []
     for manifest in manifests():
         resource = CRDS if manifest["kind"] == CRDS.kind else NAMESPACES
@@ -79,7 +80,24 @@ async def install_steps(client: Source) -> tuple[Create, ...]:
             steps.append(Create(resource, manifest))
         elif resource == CRDS:
             check_shape(found)
+    missing = [name_of(step.body) for step in steps if step.resource == CRDS]
+    if missing and not despite_olm_v1 and await _has_olm_v1(client):
+        raise KubeError(
+            "The reconciler's CRDs were not installed, because this cluster has OLM v1. A later"
+            f" OLM v1 brings its own {' and '.join(missing)}, and its upgrade could fail or take"
+            " over your objects. Use a cluster without OLM v1, or accept that risk with:"
+            " kubyl-tui controller --install-crds --despite-olm-v1"
+        )
     return tuple(steps)
+
+
+async def _has_olm_v1(client: Source) -> bool:
+    """Asks discovery, which needs no RBAC rule."""
+    for version in ("v1", "v1alpha1"):
+        with suppress(NotServed):
+            await client.resolve(f"{OBJECT_SETS.group}/{version}", "ClusterExtension")
+            return True
+    return False
 
 
 def check_shape(crd: Json) -> None:

@@ -15,6 +15,7 @@ from kubyl_tui.review.output import summary_lines
 from kubyl_tui.review.plan_review import review_plan, waiting_plan
 from kubyl_tui.review.report import Review, accepted_levels
 from kubyl_tui.session import Session
+from kubyl_tui.streams import OutputLost
 from widgets.plain import plain
 
 
@@ -22,6 +23,7 @@ async def run(args: Namespace) -> int:
     accepted = accepted_levels(args.accept)
     async with Session.from_args(args) as session:
         client = session.writer()
+        cluster = f"{client.context.name} ({client.context.server})"
         if args.confirm not in ("", args.package):
             raise KubeError(f"--confirm names {args.confirm}, not {args.package}")
         if session.prod and not args.confirm:
@@ -42,13 +44,17 @@ async def run(args: Namespace) -> int:
         for rehearsal in await changes.dry_run(approval):
             if rehearsal.error:
                 raise rehearsal.error
-        if not args.yes and not await _agrees(session.name):
+        if not args.yes and not await _agrees(cluster):
             return _refuse("the answer was not yes")
         try:
             await changes.execute(approval)
         except Outdated as error:
             return _refuse(str(error))
-    print(f"\nApproved InstallPlan {plain(qualified(*key_of(plan)))}.")
+    done = plain(f"Approved InstallPlan {qualified(*key_of(plan))} on {cluster}.")
+    try:
+        print(f"\n{done}", flush=True)
+    except OutputLost:
+        print(done, file=sys.stderr)  # Status 2 would tell a script that nothing was approved.
     return 0
 
 
@@ -62,10 +68,10 @@ def _objection(review: Review, accepted: set[Level]) -> str:
     return f"to approve in spite of these findings, add --accept {wanted}" if levels else ""
 
 
-async def _agrees(context: str) -> bool:
+async def _agrees(cluster: str) -> bool:
     # What was typed before the verdict was shown is no answer to it.
     termios.tcflush(sys.stdin, termios.TCIFLUSH)
-    print(f"\nApprove on {plain(context)}? It cannot be undone. [y/N] ", end="", file=sys.stderr)
+    print(f"\nApprove on {plain(cluster)}? It cannot be undone. [y/N] ", end="", file=sys.stderr)
     sys.stderr.flush()
     # A blocking read would keep Ctrl-C from cancelling the command.
     loop, typed = asyncio.get_running_loop(), asyncio.Event()

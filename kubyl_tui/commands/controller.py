@@ -7,7 +7,7 @@ import sys
 from contextlib import suppress
 
 from kubyl_kube.client import Client
-from kubyl_kube.errors import BadInput, Conflict
+from kubyl_kube.errors import Conflict
 from kubyl_kube.objects import format_time
 from kubyl_tui.session import Session
 from reconciler import crds
@@ -19,9 +19,7 @@ from widgets.plain import plain
 async def run(args: argparse.Namespace) -> int:
     async with Session.from_args(args) as session:
         client = session.writer()
-        if session.namespace:
-            raise BadInput("the controller acts on the whole cluster, so it takes no namespace")
-        work = asyncio.create_task(_serve(client, args.install_crds))
+        work = asyncio.create_task(_serve(client, args))
 
         def stop() -> None:
             # A second signal must not cut the release of the Lease short.
@@ -35,19 +33,20 @@ async def run(args: argparse.Namespace) -> int:
     return 0
 
 
-async def _serve(client: Client, install_crds: bool) -> None:
+async def _serve(client: Client, args: argparse.Namespace) -> None:
     controller = Controller(client)
     controller.journal.listeners.append(_print)
     context = client.context
     controller.journal.add("", "info", f"{controller.identity} on {context.name}, {context.server}")
-    for step in await crds.install_steps(client) if install_crds else ():
-        with suppress(Conflict):  # Another replica was first.
-            await client.create(step.resource, step.body, strict=True)
-            controller.journal.add("", "info", f"created {step.resource.ref_to(step.body)}")
+    if args.install_crds:
+        for step in await crds.install_steps(client, despite_olm_v1=args.despite_olm_v1):
+            with suppress(Conflict):  # Another replica was first.
+                await client.create(step.resource, step.body, strict=True)
+                created = step.resource.ref_to(step.body)
+                controller.journal.add("", "info", f"created {created} on {context.name}")
     await controller.run()
 
 
 def _print(group: str, entry: Entry) -> None:
     line = f"{format_time(entry.time)} {entry.level:7} [{group or 'controller'}] {entry.message}"
-    with suppress(OSError):  # A closed terminal or pipe must not stop a pass halfway.
-        print(plain(line), file=sys.stderr, flush=True)
+    print(plain(line), file=sys.stderr, flush=True)

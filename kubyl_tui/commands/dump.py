@@ -18,6 +18,7 @@ from kubyl_kube.objects import Json
 from kubyl_tui.dumping.collecting import take_dump
 from kubyl_tui.dumping.progress import ProgressBar
 from kubyl_tui.session import Session
+from kubyl_tui.streams import OutputLost
 from widgets.counts import counted
 from widgets.plain import plain
 
@@ -26,8 +27,6 @@ STDOUT = Path("-")
 
 async def run(args: Namespace) -> int:
     file: Path = args.file
-    if args.dump:
-        raise KubeError("dump saves a live cluster, so it does not take --from")
     _check_place(file, args.force)
     args.read_only = True
     progress = ProgressBar()
@@ -39,7 +38,11 @@ async def run(args: Namespace) -> int:
         finally:
             progress("", 1, 1)
     if file == STDOUT:
-        sys.stdout.buffer.write(content)
+        try:
+            sys.stdout.buffer.write(content)
+            sys.stdout.flush()
+        except OutputLost as error:
+            raise KubeError(f"the dump was not saved, because {error}") from None
     else:
         _check_place(file, args.force)  # Reading a large cluster takes a while.
         write_private(file, content)

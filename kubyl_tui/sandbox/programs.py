@@ -10,6 +10,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from kubyl_kube.errors import KubeError
+from kubyl_kube.files import locked
 
 KUBERNETES = "1.34"
 HELM = 4
@@ -37,19 +38,22 @@ def ensure_helm(major: int = HELM) -> Path:
 def fetched(name: str, title: str, packages: Sequence[str]) -> Path:
     if not supported():
         raise SandboxError("the sandbox's programs exist only for Linux on x86-64")
-    import fcntl
-
-    cache = user_cache_path("kubyl-tui", ensure_exists=True)
-    prefix = cache / name
+    prefix = user_cache_path("kubyl-tui") / name
     complete = prefix / ".complete"
-    with (cache / f"{name}.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    try:
         if not complete.exists():
-            shutil.rmtree(prefix, ignore_errors=True)
-            print(f"Fetching {title} into {prefix}", file=sys.stderr)
-            asyncio.run(_install(prefix, packages))
-            print(file=sys.stderr)  # The progress bar does not end its line.
-            complete.touch()
+            with locked(prefix):
+                if not complete.exists():  # Another copy may have fetched them meanwhile.
+                    shutil.rmtree(prefix, ignore_errors=True)
+                    print(f"Fetching {title} into {prefix}", file=sys.stderr)
+                    asyncio.run(_install(prefix, packages))
+                    print(file=sys.stderr)  # The progress bar does not end its line.
+                    complete.touch()
+    except OSError as error:
+        raise SandboxError(
+            f"the sandbox cannot keep {title} in {prefix.parent}: {error.strerror}."
+            " Set XDG_CACHE_HOME to a folder that you may write to."
+        ) from None
     return prefix / "bin"
 
 

@@ -68,7 +68,8 @@ async def test_approve_takes_only_the_named_version_and_only_once(olm, command):
     assert not await approved(olm, "quiet")
     status, out, _ = await command("quiet", *APPROVE)
     assert (status, out.startswith("CLEAN"), await approved(olm, "quiet")) == (0, True, True)
-    assert out.splitlines()[-2:] == ["", "Approved InstallPlan quiet/install-2."]
+    where = f"sandbox ({olm.context.server})"
+    assert out.splitlines()[-2:] == ["", f"Approved InstallPlan quiet/install-2 on {where}."]
     assert (await command("quiet", *APPROVE))[0] == 2
 
 
