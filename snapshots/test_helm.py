@@ -150,7 +150,7 @@ async def preview_of(host, line, title, new):
     source, namespace = host.session.source, line.release.address.namespace
     old = await line.revision.read(source)
     sides = [Manifest.of(side.manifest, namespace) for side in (old, new)]
-    losses, _ = await consequences.removals(source, *sides, namespace)
+    losses = (await consequences.removals(source, *sides, namespace)).losses
     findings = list(cautions.about_values(old, new)) if new.json else []
     findings += await crds.if_applied(source, await crds.crd_pairs(source, sides[1].crds))
     name, plan = line.release.address.name, Plan(None, title, ())

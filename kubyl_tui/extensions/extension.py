@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from kubyl_kube.objects import Json, condition, dig, is_true, name_of, text_at, texts_at
+from kubyl_kube.objects import Json, condition, dig, is_true, mapping_at, name_of, text_at, texts_at
 from kubyl_tui.extensions import kinds
 from kubyl_tui.extensions.ranges import is_pin
 from kubyl_tui.extensions.status import Status, status_of
@@ -29,6 +29,7 @@ class Extension:
 
     @property
     def namespace(self) -> str:
+        """Empty where OLM v1 makes a namespace for it, which then goes with it."""
         return text_at(self.obj, "spec", "namespace")
 
     @property
@@ -101,6 +102,11 @@ class Extension:
         asked = source["catalog"] | {"version": version, "channels": list(channels)}
         catalog = {name: value for name, value in asked.items() if value}
         return self.with_spec(self.obj["spec"] | {"source": source | {"catalog": catalog}})
+
+    def once_at(self, bundle: Installed) -> "Extension":
+        """The same extension after it has installed that bundle."""
+        status = mapping_at(self.obj, "status") | {"install": {"bundle": bundle._asdict()}}
+        return Extension(self.obj | {"status": status})
 
     def with_spec(self, spec: object) -> "Extension":
         return Extension(self.obj | {"spec": spec})

@@ -1,6 +1,5 @@
 """The plans that make, change and delete an extension."""
 
-from collections.abc import Sequence
 from functools import partial
 
 from kubyl_kube.changes import Create, Delete, Plan, Premise, ReplaceSpec, Seen, Step
@@ -9,10 +8,12 @@ from kubyl_kube.kinds import NAMESPACES, SERVICE_ACCOUNTS
 from kubyl_kube.objects import new
 from kubyl_tui.extensions.contents import Catalog
 from kubyl_tui.extensions.extension import Extension
-from kubyl_tui.extensions.holdings import Holding, beyond, holdings, owned_crds
+from kubyl_tui.extensions.holdings import beyond, holdings
 from kubyl_tui.extensions.kinds import CLUSTER_CATALOGS, CLUSTER_EXTENSIONS
+from kubyl_tui.extensions.removal import Removal, removal_of
 from kubyl_tui.extensions.resolution import selected
 from kubyl_tui.extensions.review import ChangeReview
+from kubyl_tui.extensions.rollout import Rollout, rollout_of
 from kubyl_tui.extensions.store import digest_of
 from kubyl_tui.review.findings import Level, Unread, gravest_first
 from kubyl_tui.review.reading import find
@@ -54,6 +55,12 @@ def change(client: Client, title: str, review: ChangeReview) -> Plan:
         now = Extension(await client.find(CLUSTER_EXTENSIONS.ref(extension.name)) or extension.obj)
         moved = [f"it now runs {now.version}"] if now.installed != extension.installed else []
         more = beyond(await holdings(client, review.dropped), review.losses)
+        more += (await review.taken_along(client)).beyond(review.account)
+        rollout = await rollout_of(client, now)
+        if isinstance(rollout, Rollout) and rollout != review.rollout:
+            moved.append(f"revision {rollout.revision} is now rolling out")
+        elif isinstance(rollout, Unread) and not review.rollout:
+            moved.append(f"a revision may now be rolling out ({rollout.why})")
         return [*moved, *more, *await _changed_catalogs(client, review)]
 
     step = ReplaceSpec(Seen.of(CLUSTER_EXTENSIONS, extension.obj), extension.obj["spec"])
@@ -72,14 +79,9 @@ async def _changed_catalogs(client: Client, review: ChangeReview) -> list[str]:
     return sorted({f"ClusterCatalog {name} has changed" for name, _, _ in shown ^ now})
 
 
-async def losses_of(client: Client, extension: Extension) -> Sequence[Holding] | Unread:
-    crds = await owned_crds(client, extension)
-    return crds if isinstance(crds, Unread) else await holdings(client, crds)
-
-
-def deletion(client: Client, extension: Extension, shown: Sequence[Holding] | Unread) -> Plan:
+def deletion(client: Client, extension: Extension, shown: Removal) -> Plan:
     async def objections() -> list[str]:
-        return beyond(await losses_of(client, extension), shown)
+        return (await removal_of(client, extension)).beyond(shown)
 
     step = Delete(Seen.of(CLUSTER_EXTENSIONS, extension.obj))
     return Plan(client, f"Delete extension {extension.name}", (step,), (Premise(objections),))

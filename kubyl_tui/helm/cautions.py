@@ -13,6 +13,7 @@ from widgets.counts import counted
 from widgets.several import several
 
 DROPS_VALUES = "values-dropped"
+HISTORY = "history"
 MOST_NAMED = 20
 
 
@@ -79,7 +80,7 @@ def about_leftovers(release: Release, old: Payload, options: Options) -> Iterato
     """What an uninstall does besides deleting the newest revision's objects."""
     fate = "It is kept." if options.keep_history else "It is deleted, and with it your values."
     history = f"The history of {counted(len(release.revisions), 'revision')}"
-    yield remark(Level.INFO, "history", history, fate)
+    yield remark(Level.INFO, HISTORY, history, fate)
     if release.running is not release.newest:
         message = f"Objects that revision {release.newest.number} does not have will stay."
         yield remark(Level.WARNING, "kept", f"Revision {release.running.number}", message)

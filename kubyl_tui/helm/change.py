@@ -3,12 +3,14 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import islice
 
 from kubyl_kube.changes import Plan, Premise, Seen
 from kubyl_kube.errors import BadInput
+from kubyl_tui.domain.deletion import Account
 from kubyl_tui.helm import crds
-from kubyl_tui.helm.cautions import DROPS_VALUES, MOST_NAMED, remark
+from kubyl_tui.helm.cautions import DROPS_VALUES, HISTORY, MOST_NAMED, remark
 from kubyl_tui.helm.comparison import Comparison, compare
 from kubyl_tui.helm.connection import Connection
 from kubyl_tui.helm.consequences import removals
@@ -39,11 +41,13 @@ class Preview:
     findings: list[Finding]
     hooks: list[str]
     shipped: Sequence[CrdPair]
+    account: Account = field(default_factory=Account)
+    """What goes with `losses`."""
 
     @property
     def need_typing(self) -> bool:
         grave = (f.level == Level.BLOCKER or f.check == DROPS_VALUES for f in self.findings)
-        return self.losses.need_typing or any(grave)
+        return self.losses.need_typing or self.account.needs_typed_name or any(grave)
 
 
 @dataclass
@@ -80,14 +84,24 @@ class Change:
         options, about_undo, premises = await self._safe_options(new)
         secrets = [*credentials_in([self.old.values, self.new.values])]
         secrets += [*old.secrets(), *new.secrets()]
-        comparison, (losses, staying), refused, drift, about_crds, members = await asyncio.gather(
+        find_removals = partial(removals, client, old, new, namespace, uninstalling=ending)
+        comparison, removed, refused, drift, about_crds, members = await asyncio.gather(
             asyncio.to_thread(compare, self.old, self.new, namespace, old, new),
-            removals(client, old, new, namespace, uninstalling=ending),
+            find_removals(),
             self._refusals(old, new, secrets),
             drift_findings(client, old, new, namespace),
             self._crd_findings(new),
             self._sample(old),
         )
+
+        async def further_losses() -> list[str]:
+            return (await find_removals()).beyond(removed)
+
+        findings = self.findings
+        if removed.deletes_namespace(namespace):
+            message = f"Helm keeps it in namespace {namespace}, so it goes too, with your values."
+            lost = remark(Level.WARNING, HISTORY, "The release's history", message)
+            findings = [*(each for each in findings if each.check != HISTORY), lost]
         step = RunHelm(
             self.connection,
             [*self.arguments, *options.flags(self.connection.helm)],
@@ -101,12 +115,13 @@ class Change:
         hooks = self.old.hooks_for("delete") if ending else self.new.hooks_for(self.operation)
         return Preview(
             address.name,
-            Plan(client, self.title, (step,), premises),
+            Plan(client, self.title, (step,), (*premises, Premise(further_losses))),
             comparison,
-            losses,
-            [*self.findings, *about_undo, *about_crds, *refused, *drift, *staying],
+            removed.losses,
+            [*findings, *about_undo, *about_crds, *refused, *drift, *removed.staying],
             hooks if self.options.hooks else [],
             self.shipped,
+            removed.account,
         )
 
     def _refuse_api_version_changes(self, old: Manifest, new: Manifest) -> None:

@@ -1,11 +1,14 @@
 """What moving a release from one manifest to another deletes."""
 
-from kubyl_kube.errors import KubeError
-from kubyl_kube.objects import dig, namespace_of
+from dataclasses import dataclass, field, replace
+
+from kubyl_kube.objects import Identity, Json, dig, namespace_of
 from kubyl_kube.source import Source
+from kubyl_tui.domain.deletion import NAMESPACE, Account, account_for
 from kubyl_tui.helm.cautions import remark
 from kubyl_tui.helm.manifest import CRD, POLICY, Manifest, annotation
-from kubyl_tui.helm.resources import read_members
+from kubyl_tui.helm.resources import Member, read_members
+from kubyl_tui.helm.undo import CLAIMS, deletes_its_claims, is_claim_of
 from kubyl_tui.review.findings import Finding, Level
 from kubyl_tui.revisions.losses import REACH, Loss, Losses, instances_now
 
@@ -18,12 +21,38 @@ class Erasure(Loss):
         return True
 
 
+@dataclass(frozen=True)
+class Removals:
+    losses: Losses
+    """What helm deletes."""
+    account: Account = field(default_factory=Account)
+    """What Kubernetes then deletes."""
+    staying: list[Finding] = field(default_factory=list)
+    """What leaves the release but stays in the cluster."""
+
+    @property
+    def going(self) -> list[Identity]:
+        named = [loss.identity for loss in self.losses.objects]
+        return [*named, *(loss.identity for loss in self.account.losses)]
+
+    def deletes_namespace(self, name: str) -> bool:
+        return any(each[:2] == NAMESPACE and each.name == name for each in self.going)
+
+    def leaves_claims_of(self, obj: Json) -> bool:
+        if not dig(obj, "spec", "volumeClaimTemplates") or deletes_its_claims(obj):
+            return False
+        lost = (is_claim_of(each.name, obj) for each in self.going if each.kind == CLAIMS.kind)
+        return not (self.deletes_namespace(namespace_of(obj)) or any(lost))
+
+    def beyond(self, shown: "Removals") -> list[str]:
+        return [*self.losses.beyond(shown.losses), *self.account.beyond(shown.account)]
+
+
 async def removals(
     source: Source, old: Manifest, new: Manifest, namespace: str, *, uninstalling: bool = False
-) -> tuple[Losses, list[Finding]]:
-    """What goes, and what leaves the release but stays in the cluster."""
-    losses = Losses(unknown=old.unreadable + new.unreadable)
-    staying = []
+) -> Removals:
+    deleted: list[Member] = []
+    kept: list[Member] = []
     leaving = {
         identity: obj for identity, obj in old.objects.items() if identity not in new.objects
     }
@@ -35,20 +64,44 @@ async def removals(
         if live is None or (cluster_wide and identity._replace(namespace="") in unscoped):
             continue
         # An uninstall asks the stored manifest, so annotating the live object does not save it.
-        if (identity in old.kept) if uninstalling else (annotation(live, POLICY) == "keep"):
-            staying.append(remark(Level.INFO, "kept", identity, f"It stays: {POLICY} is keep."))
-            continue
-        reach = REACH.get(identity[:2], "")
-        if isinstance(live, KubeError):
-            doubt = f"if it exists ({live})"
-            losses.objects.append(Loss(identity, ", ".join(filter(None, (reach, doubt)))))
-        elif identity[:2] == CRD:
-            losses.objects.append(Loss(identity, reach + await instances_now(source, live)))
-        elif not dig(live, "spec", "volumeClaimTemplates"):
-            losses.objects.append(Loss(identity, reach))
-        elif dig(live, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete":
-            losses.objects.append(Erasure(identity, "with its volume claims"))
-        else:
-            losses.objects.append(Loss(identity))
-            staying.append(remark(Level.INFO, "kept", identity, "Its volume claims stay."))
-    return losses.gravest_first(), staying
+        spared = (identity in old.kept) if uninstalling else (annotation(live, POLICY) == "keep")
+        (kept if spared else deleted).append(member)
+
+    def placed(manifest: Json) -> Json:
+        home = {"namespace": namespace_of(manifest) or namespace}
+        return manifest | {"metadata": manifest["metadata"] | home}
+
+    def as_found(member: Member) -> Json:
+        return member.live if isinstance(member.live, dict) else placed(member.manifest)
+
+    account = Account()
+    if deleted:
+        staying = [*map(as_found, kept), *map(placed, new.objects.values())]
+        account = await account_for(source, map(as_found, deleted), staying=staying)
+    objects = [await _loss(source, member) for member in deleted]
+    losses = Losses(objects, unknown=old.unreadable + new.unreadable).gravest_first()
+    taken = {loss.identity for loss in account.losses}
+    found = Removals(losses, account)
+    notes = [
+        remark(Level.INFO, "kept", member.identity, f"It stays: {POLICY} is keep.")
+        for member in kept
+        if Identity.of(as_found(member)) not in taken
+    ]
+    notes += [
+        remark(Level.INFO, "kept", member.identity, "Its volume claims stay.")
+        for member in deleted
+        if found.leaves_claims_of(as_found(member))
+    ]
+    return replace(found, staying=notes)
+
+
+async def _loss(source: Source, member: Member) -> Loss:
+    identity, live = member.identity, member.live
+    reach = REACH.get(identity[:2], "")
+    if not isinstance(live, dict):
+        return Loss(identity, ", ".join(filter(None, (reach, f"if it exists ({live})"))))
+    if identity[:2] == CRD:
+        return Loss(identity, reach + await instances_now(source, live))
+    if deletes_its_claims(live):
+        return Erasure(identity, "with its volume claims")
+    return Loss(identity, reach)

@@ -55,7 +55,8 @@ class Undo:
         try:
             if kind == ("apps", "StatefulSet") and deletes_its_claims(manifest):
                 claims = await source.list_all(CLAIMS, namespace_of(manifest) or self.namespace)
-                return [f"{CLAIMS.kind} {name_of(c)}" for c in claims if is_claim_of(c, manifest)]
+                names = map(name_of, claims)
+                return [f"{CLAIMS.kind} {name}" for name in names if is_claim_of(name, manifest)]
             if kind == ("", CLAIMS.kind) and (name := text_at(manifest, "spec", "volumeName")):
                 volume = await source.find(VOLUMES.ref(name))
                 if volume and dig(volume, "spec", "persistentVolumeReclaimPolicy") != "Retain":
@@ -70,11 +71,11 @@ def deletes_its_claims(stateful_set: Json) -> bool:
     return bool(policy == "Delete" and dig(stateful_set, "spec", "volumeClaimTemplates"))
 
 
-def is_claim_of(claim: Json, stateful_set: Json) -> bool:
+def is_claim_of(name: str, stateful_set: Json) -> bool:
     return any(
         re.fullmatch(
             re.escape(f"{text_at(template, 'metadata', 'name')}-{name_of(stateful_set)}-") + r"\d+",
-            name_of(claim),
+            name,
         )
         for template in mappings_at(stateful_set, "spec", "volumeClaimTemplates")
     )

@@ -89,7 +89,7 @@ def _facts(line: Line, support: Support) -> Facts:
             ("Updates", wanted),
             ("Channels", ", ".join(extension.channels) or "all"),
             ("Catalog", line.outlook.catalog),
-            ("Namespace", extension.namespace),
+            ("Namespace", extension.namespace or "made by OLM v1, and deleted with the extension"),
             ("Watches", f"{watched} (Technology Preview)" if watched else "all namespaces"),
             ("Service account", account + ignored),
             ("Upgrade edges", "not enforced (SelfCertified)" * extension.self_certified),

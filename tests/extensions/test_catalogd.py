@@ -16,6 +16,7 @@ from kubyl_tui.extensions.contents import CatalogContents
 from kubyl_tui.extensions.eligibility import Support
 from kubyl_tui.extensions.extension import Extension
 from kubyl_tui.extensions.holdings import holdings, owned_crds
+from kubyl_tui.extensions.removal import removal_of
 from kubyl_tui.extensions.review import review_change
 from kubyl_tui.sandbox.crds import OPEN, crd
 from kubyl_tui.sandbox.loader import load_objects
@@ -263,8 +264,8 @@ async def test_what_a_user_may_not_count_is_unknown(plane, client, serve):
     glider = extension("1.0.0", package="glider")
     stranger = Client.connect(replace(plane.target, as_user="visitor"))
     seen = [
-        await writes.losses_of(client, glider),
-        await writes.losses_of(stranger, glider),
+        (await removal_of(client, glider)).holdings,
+        (await removal_of(stranger, glider)).holdings,
         await holdings(stranger, await owned_crds(client, glider)),
     ]
     await stranger.close()

@@ -7,9 +7,11 @@ import pytest
 from kubyl_kube import changes
 from kubyl_kube.documents import parse, to_yaml
 from kubyl_kube.errors import BadInput, Outdated
-from kubyl_kube.kinds import CONFIG_MAPS, CRDS, NAMESPACES
-from kubyl_kube.objects import Resource, new, uid_of
+from kubyl_kube.kinds import CONFIG_MAPS, CRDS, NAMESPACES, SECRETS
+from kubyl_kube.objects import Resource, is_deleting, new, uid_of
+from kubyl_tui.dialogs.helm.preview import consequences
 from kubyl_tui.helm import previews
+from kubyl_tui.helm.manifest import POLICY
 from kubyl_tui.helm.operations import Options
 from kubyl_tui.helm.refusals import as_member
 from kubyl_tui.sandbox.loader import load_objects, until_served
@@ -151,3 +153,41 @@ async def test_a_conflict_in_the_crds_folder_is_foreseen(helm, web):
     files = {"crds/gadget.yaml": gadget_crd(helm.namespace, size={"type": "string"})}
     chart = packed("web", "1.0.0", files=files, it=CONFIG % "")
     assert await conflicts_as_previewed(await previews.install(web, chart, "", QUICK))
+
+
+@one_helm
+async def test_nothing_is_said_to_stay_in_a_namespace_that_goes(helm, client, web):
+    other = f"{helm.namespace}-data"
+    secret = new(SECRETS, "precious", other)
+    secret["metadata"]["annotations"] = {POLICY: "keep"}
+    inside = {"secret": to_yaml(secret), "plain": to_yaml(new(CONFIG_MAPS, "plain", other))}
+    whole = packed("web", "1.0.0", space=to_yaml(new(NAMESPACES, other)), **inside)
+    await carry_out(previews.install(web, whole, "", QUICK))
+
+    dropping = await previews.upgrade(web, packed("web", "2.0.0", **inside), None, QUICK)
+    assert {loss.identity.name for loss in dropping.account.not_staying} == {"precious", "plain"}
+    removing = await previews.uninstall(web, QUICK)
+    assert ("info", "kept") not in said(removing)
+    assert f"Secret {other}/precious, with Namespace {other}" in str(consequences(removing))
+
+    await client.create(SECRETS, new(SECRETS, "late", other))
+    with pytest.raises(Outdated, match="late would be deleted too"):
+        await changes.execute(removing.plan)
+    await carry_out(previews.uninstall(web, QUICK))
+    assert is_deleting(await client.get(NAMESPACES.ref(other)))
+
+
+@one_helm
+async def test_data_that_goes_with_its_owner_asks_for_the_name(helm, client, web):
+    await helm.install("web")
+    await helm("upgrade", "web", "samples/web")
+    assert not (await previews.rollback(web, 1, QUICK)).need_typing
+    owner = await client.get(CONFIG_MAPS.ref("web-new", helm.namespace))
+    owned = new(SECRETS, "issued", helm.namespace)
+    owned["metadata"]["ownerReferences"] = [
+        {"apiVersion": "v1", "kind": "ConfigMap", "name": "web-new", "uid": uid_of(owner)}
+    ]
+    await client.create(SECRETS, owned)
+    for preview in (await previews.rollback(web, 1, QUICK), await previews.uninstall(web, QUICK)):
+        assert [loss.identity.name for loss in preview.account.losses] == ["issued"]
+        assert preview.need_typing

@@ -4,10 +4,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from kubyl_tui.daytwo.edits import describe, merge_patch
+from kubyl_tui.dialogs.deletion import account_cards
 from kubyl_tui.dialogs.review.cards import LEVEL_TONES, VERDICT_TONES
 from kubyl_tui.extensions.extension import Extension
 from kubyl_tui.extensions.holdings import Holding
-from kubyl_tui.extensions.review import ChangeReview
+from kubyl_tui.extensions.removal import Removal
+from kubyl_tui.extensions.review import TAKEN_ALONG, ChangeReview
+from kubyl_tui.extensions.rollout import Rollout
 from kubyl_tui.review.findings import Finding, Level, Unread, Verdict
 from kubyl_tui.review.report import MEANING
 from widgets.counts import counted
@@ -19,16 +22,20 @@ _HEADINGS = {Level.BLOCKER: "Blockers", Level.WARNING: "Warnings", Level.UNCHECK
 
 
 def verdict_card(review: ChangeReview) -> Card:
-    extension, verdict = review.extension, review.verdict
-    versions = [choice.bundle.version for choice in review.moves]
-    if versions:
-        moves = " → ".join(filter(None, [extension.version, *versions]))
+    extension, start, verdict = review.extension, review.start, review.verdict
+    lines = []
+    if isinstance(review.rollout, Rollout):
+        under_way = " → ".join(dict.fromkeys(filter(None, [extension.version, start.version])))
+        lines.append(f"{extension.package} {under_way} is rolling out. This does not stop it.")
+    elif review.rollout:
+        lines.append("A revision may be rolling out. This would not stop it.")
+    if versions := [choice.bundle.version for choice in review.moves]:
+        moves = " → ".join(filter(None, [start.version, *versions]))
         said = f"{extension.package} {moves}, from {review.moves[-1].catalog.name}"
-    else:
-        known = review.catalogs is not None and extension.version
-        said = f"It stays at {extension.version}." if known else ""
-    title = f"{verdict.upper()}: {_MEANING[verdict]}"
-    return Card(title, [said] if said else [], VERDICT_TONES[verdict])
+        lines.append(f"After that: {said}" if lines else said)
+    elif review.catalogs is not None and extension.version and not review.rollout:
+        lines.append(f"It stays at {extension.version}.")
+    return Card(f"{verdict.upper()}: {_MEANING[verdict]}", lines, VERDICT_TONES[verdict])
 
 
 def review_cards(review: ChangeReview, before: Extension | None = None) -> list[Block]:
@@ -36,10 +43,14 @@ def review_cards(review: ChangeReview, before: Extension | None = None) -> list[
     cards: list[Block] = [verdict_card(review)]
     if review.losses:
         cards += loss_cards(review.losses)
+    cards += account_cards(review.account)
+    if before:
+        cards.append(_differences(before, review.extension))
     losses = {loss.crd for loss in review.losses}
     alike: dict[tuple[Level, str], list[Finding]] = defaultdict(list)
     for finding in review.findings:
-        if not (finding.check == "crd-deleted" and finding.subject in losses):
+        is_loss = finding.check == "crd-deleted" and finding.subject in losses
+        if not is_loss and finding.check != TAKEN_ALONG:
             alike[finding.level, finding.check].append(finding)
     own = review.extension.name, review.extension.package
     for level in Level:
@@ -52,8 +63,6 @@ def review_cards(review: ChangeReview, before: Extension | None = None) -> list[
             lines += [f"  And {len(found) - MOST_ALIKE:,} more like it."] * bool(found[MOST_ALIKE:])
         if lines:
             cards.append(Card(_HEADINGS.get(level, "Notes"), lines, LEVEL_TONES[level]))
-    if before:
-        cards.insert(1 + bool(review.losses), _differences(before, review.extension))
     return cards
 
 
@@ -83,3 +92,18 @@ def loss_cards(losses: Sequence[Holding] | Unread) -> list[Block]:
         advice = "With no operator to finish them they can hang. Delete them first, while it runs."
         cards.append(Card(f"Finalizers hold {counted(held, 'instance')}", [advice], "warning"))
     return cards
+
+
+def removal_cards(extension: Extension, removal: Removal) -> list[Block]:
+    going: list[Block] = [
+        Card(f"Namespace {name} will be deleted, with everything in it", tone="error")
+        for name in removal.namespaces
+    ]
+    lines = ["None of this can be undone."]
+    if not extension.namespace and not going:
+        cause = "The extension has no spec.namespace, so OLM v1 made one for it."
+        going = [Card("Its namespace will be deleted, with everything in it", [cause], "error")]
+    elif extension.namespace and extension.namespace not in removal.namespaces:
+        lines = [f"The namespace {extension.namespace} stays. {lines[0]}"]
+    rest = Card("The operator and all else that it installed will be deleted", lines)
+    return [*going, *loss_cards(removal.holdings), rest, *account_cards(removal.account)]

@@ -5,13 +5,14 @@ from functools import partial
 from kubyl_kube.documents import to_yaml
 from kubyl_kube.errors import BadInput
 from kubyl_tui.dialogs.editor import edit_text
-from kubyl_tui.dialogs.extensions.cards import loss_cards, review_cards
+from kubyl_tui.dialogs.extensions.cards import removal_cards, review_cards
 from kubyl_tui.dialogs.extensions.reviewing import reviewed, show_review
 from kubyl_tui.dialogs.forms import Field, Values, ask, choose_if_many, waiting_for
 from kubyl_tui.extensions import drafts, writes
 from kubyl_tui.extensions.extension import Extension
 from kubyl_tui.extensions.packages import Package
 from kubyl_tui.extensions.ranges import version_range
+from kubyl_tui.extensions.removal import removal_of
 from kubyl_tui.extensions.resolution import edges_of
 from kubyl_tui.extensions.subject import Line
 from kubyl_tui.host import Host
@@ -118,16 +119,12 @@ edit_outside = partial(edit, outside=True)
 
 async def delete(host: Host, line: Line) -> None:
     extension, client = line.extension, host.session.writer()
-    losses = await waiting_for(
-        host, lambda: writes.losses_of(client, extension), "Counting its instances"
-    )
-    rest = Card(
-        "The operator and all else that it installed will be deleted",
-        [f"The namespace {extension.namespace} stays. None of this can be undone."],
+    removal = await waiting_for(
+        host, lambda: removal_of(client, extension), "Finding what goes with it"
     )
     await host.propose(
-        writes.deletion(client, extension, losses),
-        [*loss_cards(losses), rest],
+        writes.deletion(client, extension, removal),
+        removal_cards(extension, removal),
         prod_word=extension.name,
         word=extension.name,
         done=f"Deleting extension {extension.name}",

@@ -58,7 +58,7 @@ class DiffScreen(Screen[None]):
 
     def __init__(self, review: ChangeReview) -> None:
         super().__init__()
-        move = move_to(review.extension, review.moves[0].bundle)
+        move = move_to(review.start, review.moves[0].bundle)
         self.page = DiffPage(Review([OperatorReview(move, review.crds, [])]))
 
     def compose(self) -> ComposeResult:
