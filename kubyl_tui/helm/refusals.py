@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from kubyl_kube.errors import ApiError, Conflict, KubeError, NotFound, NotServed
-from kubyl_kube.objects import Json, mapping_at
+from kubyl_kube.objects import Identity, Json, mapping_at
 from kubyl_kube.steps import several_at_once
 from kubyl_tui.helm.cautions import remark
 from kubyl_tui.helm.connection import Connection
@@ -13,7 +13,6 @@ from kubyl_tui.helm.resources import address_in
 from kubyl_tui.helm.storage import Address
 from kubyl_tui.helm.values import withheld
 from kubyl_tui.review.findings import Finding, Level
-from kubyl_tui.revisions.contents import Identity
 from reconciler.content import Declared
 from reconciler.refusals import safe_text
 
