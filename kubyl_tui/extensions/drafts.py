@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from kubyl_kube.documents import parse
 from kubyl_kube.errors import BadInput
-from kubyl_kube.objects import Json, dig, new
+from kubyl_kube.objects import Json, dig, new, uid_of
 from kubyl_tui.extensions import kinds
 from kubyl_tui.extensions.extension import Extension
 from kubyl_tui.extensions.ranges import version_range
@@ -60,11 +60,13 @@ def checked(extension: Extension) -> Extension:
     if not isinstance(dig(extension.obj, "spec", "source", "catalog", "version", default=""), str):
         raise BadInput("the version must be text: put it in quotes")
     version_range(extension.wanted)
+    # One that was made without a namespace can never be given one.
+    namespace = extension.namespace or ("managed" if uid_of(extension.obj) else "")
     for what, name, pattern, longest in (
         ("package", extension.package, DNS_SUBDOMAIN, 253),
         # The name becomes a label's value.
         ("name", extension.name, DNS_SUBDOMAIN, 63),
-        ("namespace", extension.namespace, DNS_LABEL, 63),
+        ("namespace", namespace, DNS_LABEL, 63),
         ("watch namespace", extension.watch_namespace or "all", DNS_LABEL, 63),
     ):
         if not fits(name, pattern, longest):

@@ -132,3 +132,12 @@ HEAD = "apiVersion: olm.operatorframework.io/v1\nkind: ClusterExtension\nmetadat
 def test_bad_text_is_refused(text, said):
     with pytest.raises(BadInput, match=said):
         drafts.extension_in(text)
+
+
+def test_only_an_extension_that_exists_may_lack_a_namespace():
+    draft = extension("1.0.0").with_spec({"source": {"catalog": {"packageName": "kite"}}})
+    draft.obj["metadata"].pop("uid", None)
+    with pytest.raises(BadInput, match="give a namespace"):
+        drafts.checked(draft)
+    draft.obj["metadata"]["uid"] = "1"
+    assert drafts.checked(draft) is draft
