@@ -10,6 +10,7 @@ from kubyl_tui.dialogs.catalogs.fields import CLUSTER_CATALOG_FIELDS
 from kubyl_tui.dialogs.catalogs.remove import removal_cards
 from kubyl_tui.dialogs.catalogs.users import Users
 from kubyl_tui.dialogs.forms import Form
+from kubyl_tui.domain.deletion import Account
 from kubyl_tui.operators import kinds
 from kubyl_tui.operators.catalog_specs import values_of
 from kubyl_tui.operators.catalog_use import dependents
@@ -73,7 +74,8 @@ def test_hub_with_a_dead_package_server(snap_compare):
 
 def removal(row):
     users = Users(row.obj, dependents(row.obj, V0), "")
-    return ConfirmDialog("Remove CatalogSource", removal_cards(row, users), word="sample-catalog")
+    cards = removal_cards(row, users, Account())
+    return ConfirmDialog("Remove CatalogSource", cards, word="sample-catalog")
 
 
 CATALOG_SCREENS = {

@@ -13,7 +13,7 @@ from kubyl_tui.dialogs.install.form import InstallForm
 from kubyl_tui.dialogs.install.summary import summary
 from kubyl_tui.lifecycle.first_plan import departures
 from kubyl_tui.lifecycle.remains import read_remains
-from kubyl_tui.lifecycle.removal import Reach
+from kubyl_tui.lifecycle.removal import Reach, account_of
 from kubyl_tui.lifecycle.site import survey
 from kubyl_tui.sandbox.stand_in import settle
 from kubyl_tui.session import Session
@@ -143,7 +143,9 @@ REMOVALS = {
 def test_uninstall_summary(snap_compare, objects, reach, forbidden):
     async def run(pilot):
         footprint = await footprint_in(objects(), "granary", "databases", forbidden)
-        blocks, word = uninstall.summary(footprint, reach), "granary" * (reach > Reach.OPERATOR)
+        account = await account_of(Whole(objects(), forbidden), footprint, reach)
+        blocks = uninstall.summary(footprint, reach, account)
+        word = "granary" if reach > Reach.OPERATOR or account.needs_typed_name else ""
         await opened(pilot, lambda h: h.confirm("Uninstall", blocks, word=word, danger=bool(word)))
         await checked(pilot)
         pilot.app.screen.query("Input").set(disabled=True)  # Its cursor blinks.

@@ -17,6 +17,7 @@ from kubyl_tui.revisions.contents import read_contents
 from kubyl_tui.revisions.proposals import Proposal
 from kubyl_tui.revisions.templates import Draft
 from kubyl_tui.session import Session
+from tests.lifecycle.worlds import Whole
 from tests.revisions import samples
 from tests.support.screens import app_on_dump, checked, loaded, select, shows
 from widgets.details import Card
@@ -137,7 +138,7 @@ def test_dialog(snap_compare, make_screen):
 
 
 async def rolling_back(source, family):
-    oldest = family.revisions[-1]
+    oldest, source = family.revisions[-1], Whole(source.objects())
     lost = await losses.replacing_template(
         source, family, await read_contents(source, oldest.entries)
     )
@@ -147,7 +148,7 @@ async def rolling_back(source, family):
 
 
 async def deleting(source, family):
-    lost = await losses.deleting_deployment(source, family)
+    lost = await losses.deleting_deployment(Whole(source.objects()), family)
     return Proposal(Plan(None, "Delete shop", ()), "shop", "Its revisions go too.", lost)
 
 

@@ -62,7 +62,7 @@ def on_editing(patch: Json, opened: Json, now: Json) -> list[Effect]:
 
 
 def on_deleting(op: Operator, obj: Json) -> list[Effect]:
-    what = "What it owns goes with it, which can include workloads, volumes and their data."
+    what = "The operator may also delete what it made for this instance, such as stored data."
     found = [Effect("This cannot be undone", (what,), "error")]
     if finalizers := finalizers_of(obj):
         lines = (f"It waits for {finalizers}.", why := _idle(op, obj))

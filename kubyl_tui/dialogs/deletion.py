@@ -1,24 +1,23 @@
-"""What a deletion takes with it, as cards for a preview."""
+"""What a deletion takes with it, as the cards of a preview."""
 
 from kubyl_tui.domain.deletion import Account
 from widgets.counts import counted
-from widgets.details import Block, Card
-from widgets.several import first_of
+from widgets.details import Card
 
-MOST_LINES = 40
+FINDING_LOSSES = "Finding what else would be deleted…"
 
 
-def account_cards(account: Account) -> list[Block]:
-    cards: list[Block] = []
+def account_cards(account: Account) -> list[Card]:
+    cards = []
     if account.not_staying:
         title = f"{counted(len(account.not_staying), 'object')} meant to stay will be deleted too"
-        cards.append(
-            Card(title, first_of(list(map(str, account.not_staying)), MOST_LINES), "error")
-        )
-    if rest := [loss for loss in account.losses if loss not in account.not_staying]:
+        cards.append(Card(title, Account(account.not_staying).lines(), "error"))
+    told = {loss.identity for loss in account.not_staying}
+    if rest := [loss for loss in account.losses if loss.identity not in told]:
         title = f"Kubernetes will also delete {counted(len(rest), 'object')}"
-        lines = first_of(Account(rest).lines(), MOST_LINES)
-        cards.append(Card(title, lines, "error" if any(loss.data for loss in rest) else "warning"))
+        if data := sum(loss.data for loss in rest):
+            title += f", {data:,} with data"
+        cards.append(Card(title, Account(rest).lines(), "error" if data else "warning"))
     if account.unknown:
         cards.append(Card("More may be deleted than is listed here", account.unknown, "error"))
     return cards

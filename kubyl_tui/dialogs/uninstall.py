@@ -6,18 +6,22 @@ from functools import partial
 from kubyl_kube.access import Permission
 from kubyl_kube.errors import KubeError
 from kubyl_kube.kinds import CRDS
-from kubyl_kube.objects import Json, key_of, name_of, namespace_of, qualified
+from kubyl_kube.objects import Identity, Json, key_of, name_of, namespace_of, qualified
+from kubyl_tui.dialogs.deletion import FINDING_LOSSES, account_cards
 from kubyl_tui.dialogs.forms import choose, choose_if_many, waiting_for
+from kubyl_tui.domain.deletion import Account, account_and_premise
 from kubyl_tui.host import Host
 from kubyl_tui.lifecycle.footprint import Api, Footprint, read_footprint
 from kubyl_tui.lifecycle.leftovers import warnings
 from kubyl_tui.lifecycle.remains import Remains, clearing_plan, read_remains
-from kubyl_tui.lifecycle.removal import Reach, refusal, removal_plan
+from kubyl_tui.lifecycle.removal import Reach, account_of, refusal, removal_plan
 from kubyl_tui.operators import groups
 from kubyl_tui.operators.csvs import is_copy
 from kubyl_tui.operators.join import Operator
 from widgets.counts import counted
 from widgets.details import Block, Card
+
+_SURROUNDINGS = ("Namespace", "OperatorGroup", "Subscription", "ClusterServiceVersion")
 
 
 async def uninstall(host: Host, operator: Operator) -> None:
@@ -36,15 +40,17 @@ async def uninstall(host: Host, operator: Operator) -> None:
     if picked is None:
         return
     reach = list(options)[picked]
-    plan = removal_plan(client, footprint, reach)
+    reckon = partial(account_of, client, footprint, reach)
+    account = await waiting_for(host, reckon, FINDING_LOSSES)
+    plan = removal_plan(client, footprint, reach, account)
     if reach == Reach.CRDS:
         await host.require(*(Permission("delete", CRDS, name=a.name) for a in footprint.removable))
     word = operator.package if subscription else name_of(operator.newest_csv)
     await host.propose(
         plan,
-        summary(footprint, reach),
+        summary(footprint, reach, account),
         prod_word=word,
-        word=word if reach > Reach.OPERATOR else "",
+        word=word if reach > Reach.OPERATOR or account.needs_typed_name else "",
         done=f"Uninstalled {operator.package} from {namespace}.",
     )
 
@@ -65,8 +71,11 @@ async def remove_remains(host: Host) -> None:
     remains = found[picked]
     if not remains.removable:
         raise KubeError(f"Nothing can go. {'. '.join(_kept(remains))}.")
-    plan, word = clearing_plan(client, remains), remains.package
-    await host.propose(plan, remains_summary(remains), prod_word=word, word=word)
+    reckon = partial(account_and_premise, client, remains.removable)
+    account, premise = await waiting_for(host, reckon, FINDING_LOSSES)
+    plan, word = clearing_plan(client, remains, premise), remains.package
+    blocks = [*_bulleted(account_cards(account)), *remains_summary(remains)]
+    await host.propose(plan, blocks, prod_word=word, word=word)
 
 
 def remains_summary(remains: Remains) -> list[Block]:
@@ -98,26 +107,33 @@ def choices(footprint: Footprint) -> dict[Reach, str]:
     return found
 
 
-def summary(footprint: Footprint, reach: Reach) -> list[Block]:
+def summary(footprint: Footprint, reach: Reach, account: Account) -> list[Block]:
     lost, goes, stays = [], [], []
+    going = {loss.identity for loss in account.losses}
     for api in footprint.apis:
         if reach >= Reach.INSTANCES and api.ours:
             lost.append(_instances(api, api.ours))
         if reach == Reach.CRDS and not api.kept_because:
             lost.append(f"CRD {api.name}")
-        else:
-            stays.append(_staying(api, reach))
+        elif Identity(CRDS.group, CRDS.kind, "", api.name) not in going:
+            stays.append(_staying(api, reach, going))
     if footprint.subscription:
         goes.append(f"Subscription {name_of(footprint.subscription)}")
     if names := ", ".join(map(name_of, footprint.csvs)):
         goes.append(f"CSV {names}, with its Deployments, RBAC and webhooks")
     if reach == Reach.OPERATOR and (footprint.instances or footprint.instances_unread):
         stays.append("What the instances run and store, with nothing to look after it")
-    stays.append(f"Namespace {footprint.namespace}, its OperatorGroup, and any other operator")
+    rest = f"Namespace {footprint.namespace}, its OperatorGroup, and any other operator"
+    # An instance can own a Namespace, or the Subscriptions of the operators that it builds on.
+    touched = any(identity.kind in _SURROUNDINGS for identity in going) or account.unknown
+    stays.append(f"{rest}, unless one of the objects that go owns them" if touched else rest)
+    in_turn = account_cards(account)
     cards = [
         Card("Deleted for good, with any data", lost, "error"),
+        *(in_turn if account.needs_typed_name else ()),
         Card("Before you go on", list(warnings(footprint, reach)), "warning"),
         Card("Goes", goes, "warning"),
+        *(() if account.needs_typed_name else in_turn),
         Card("Stays", stays, "good"),
     ]
     return _bulleted(cards)
@@ -137,13 +153,14 @@ def _instances(api: Api, found: list[Json]) -> str:
     return f"{len(found):,} of kind {kind}" + ("" if "" in homes else f", in {where}")
 
 
-def _staying(api: Api, reach: Reach) -> str:
-    left = api.others if reach >= Reach.INSTANCES else [*api.ours, *api.others]
+def _staying(api: Api, reach: Reach, going: set[Identity]) -> str:
+    kept = api.others if reach >= Reach.INSTANCES else [*api.ours, *api.others]
+    left = [obj for obj in kept if Identity.of(obj) not in going]
     if unread := api.ours_unread if not left else None:
         instances = f", and its instances, which are unknown ({unread.why})"
     elif left:
         instances = f", and {_instances(api, left)}"
     else:
-        instances = "" if api.others_unread or api.ours else ", which has no instances"
+        instances = "" if api.others_unread or api.ours or kept else ", which has no instances"
     because = f". Kept because {api.kept_because}" if reach == Reach.CRDS else ""
     return f"CRD {api.name}{instances}{because}"

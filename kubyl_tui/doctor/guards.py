@@ -1,19 +1,14 @@
 """What is checked on the cluster before a repair stops an operator."""
 
-import asyncio
 from contextlib import suppress
 from functools import partial
 
 from kubyl_kube.client import Client
-from kubyl_kube.errors import KubeError, NotServed
+from kubyl_kube.errors import KubeError
+from kubyl_kube.kinds import CRDS
 from kubyl_kube.objects import (
     Json,
-    Resource,
     kind_and_name,
-    mappings_at,
-    name_of,
-    namespace_of,
-    owners_of,
     qualified,
     text_at,
 )
@@ -22,9 +17,10 @@ from kubyl_tui.doctor import offers
 from kubyl_tui.doctor.edits import Doubt, Guard
 from kubyl_tui.doctor.findings import MOST_NAMED, Level
 from kubyl_tui.doctor.scene import Answer
+from kubyl_tui.domain.deletion import Account
 from kubyl_tui.operators.catalog_use import catalog_of
 from kubyl_tui.operators.csvs import described_crds
-from kubyl_tui.operators.kinds import CSVS, PACKAGE_MANIFESTS, SUBSCRIPTIONS
+from kubyl_tui.operators.kinds import PACKAGE_MANIFESTS
 from kubyl_tui.operators.package_manifests import places_for
 from kubyl_tui.operators.plans import csv_names
 from widgets.several import several
@@ -32,10 +28,9 @@ from widgets.several import several
 _STAYS_DOWN = "so the operator would not come back"
 
 
-def before_stopping(doomed: list[Json], subscriptions: list[Json]) -> list[Guard]:
-    """For deleting these CSVs, which these Subscriptions are to bring back."""
-    offered = [partial(_in_channel, each) for each in subscriptions]
-    return [*offered, partial(_own_no_instances, doomed)]
+def before_stopping(subscriptions: list[Json]) -> list[Guard]:
+    """For deleting the CSVs that these Subscriptions are to bring back."""
+    return [partial(_in_channel, each) for each in subscriptions]
 
 
 async def _channel(subscription: Json, client: Client) -> Json:
@@ -100,35 +95,17 @@ async def head_would_pass(plan: Json, subscription: Json, client: Client) -> lis
     return await would_pass(plan, client)
 
 
-async def _own_no_instances(csvs: list[Json], client: Client) -> list[Doubt]:
-    """Some operators make an instance that they own, which would be collected with the CSV."""
-    doomed = {(CSVS.kind, name_of(csv)) for csv in csvs} | {
-        ("Deployment", text_at(each, "name"))
-        for csv in csvs
-        for each in mappings_at(csv, "spec", "install", "spec", "deployments")
+def lost_instances(deleted: list[Json], account: Account) -> list[Doubt]:
+    """Some operators own an instance through their CSV or Deployment, and it would go with them."""
+    owned = {
+        (text_at(crd, "name").partition(".")[2], text_at(crd, "kind"))
+        for csv in deleted
+        for crd in described_crds(csv, "owned")
     }
-
-    def goes(obj: Json) -> bool:
-        return any(
-            (text_at(owner, "kind"), text_at(owner, "name")) in doomed
-            or text_at(owner, "apiVersion") + text_at(owner, "kind")
-            == SUBSCRIPTIONS.api_version + SUBSCRIPTIONS.kind
-            for owner in owners_of(obj)
-        )
-
-    async def doubts(owned: Json) -> list[Doubt]:
-        plural, _, group = text_at(owned, "name").partition(".")
-        resource = Resource(group, text_at(owned, "version"), plural, text_at(owned, "kind"))
-        try:
-            instances = await client.list_all(resource, namespace_of(csvs[0]))
-        except NotServed:
-            return []
-        except KubeError as error:
-            return [Doubt(f"Whether the CSV owns any {resource.kind} is unknown: {error}")]
-        lost = [kind_and_name(each) for each in instances if goes(each)]
-        text = f"{several(lost)} would be deleted with its owner. Remove that ownerReference first."
-        return [Doubt(text, refuses=True)] if lost else []
-
-    # Half-way through an upgrade, the version that either CSV names may be the one that is served.
-    owned = [each for csv in csvs for each in described_crds(csv, "owned")]
-    return [doubt for found in await asyncio.gather(*map(doubts, owned)) for doubt in found]
+    lost = [
+        kind_and_name(loss.obj)
+        for loss in account.losses
+        if loss.identity[:2] in owned or loss.identity.kind == CRDS.kind
+    ]
+    text = f"{several(lost)} would be deleted with its owner. Remove that ownerReference first."
+    return [Doubt(text, refuses=True)] if lost else []

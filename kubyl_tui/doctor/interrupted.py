@@ -32,7 +32,7 @@ def _finding(scene: Scene, entry: Entry, namespace: str) -> Finding:
         left,
         [f"What it deletes was saved in {saved}"],
         ["Deleting a CSV stops its operator until OLM has installed it again."] if stops else [],
-        guards.before_stopping(stops, wishes) if stops else (),
+        guards.before_stopping(wishes) if stops else (),
         word=next(edit.ref.name for edit in entry.edits) if stops else "",
         saved_as=saved,
     )

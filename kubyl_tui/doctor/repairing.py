@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from pathlib import Path
 
@@ -13,10 +13,12 @@ from kubyl_kube.client import Client
 from kubyl_kube.crds import address_of, storage_version
 from kubyl_kube.errors import Changed, KubeError
 from kubyl_kube.objects import uid_of
-from kubyl_tui.doctor import journal, reading, steps
+from kubyl_tui.doctor import guards, journal, reading, steps
 from kubyl_tui.doctor.edits import Doubt, Edit, Repair
 from kubyl_tui.doctor.examination import examine
 from kubyl_tui.doctor.findings import Finding, Level
+from kubyl_tui.domain.deletion import Account, account_for
+from kubyl_tui.operators.bookkeeping import made_by_olm
 from kubyl_tui.operators.kinds import CSVS
 
 _RESOLVED_FROM = {query.resource.kind for query in reading.OLM_V0}
@@ -36,19 +38,28 @@ class Proposal:
     repair: Repair
     cautions: list[str]
     backup: Path | None
+    account: Account = field(default_factory=Account)
+
+    @property
+    def word(self) -> str:
+        """What to type on any cluster. Empty if a key will do."""
+        if self.repair.word or not self.account.needs_typed_name:
+            return self.repair.word
+        return next(edit.ref.name for edit in self.repair.edits if edit.verb == "delete")
 
 
 async def prepare(client: Client, finding: Finding, label: str, namespace: str = "") -> Proposal:
     """`namespace` is the one that `finding` was made for. Nothing is written."""
-    repair, cautions = await _current(client, finding, label, namespace)
+    repair, cautions, account = await _current(client, finding, label, namespace)
 
     async def objections() -> list[str]:
         try:
-            now, warnings = await _current(client, finding, label, namespace)
+            now, warnings, losses = await _current(client, finding, label, namespace)
         except (Changed, Refused) as error:
             return [str(error)]
-        altered = ["what it would write has changed"] * (_outline(now) != _outline(repair))
-        return altered + [text for text in warnings if text not in cautions]
+        altered = ["what it would write has changed"] if _outline(now) != _outline(repair) else []
+        new_warnings = [text for text in warnings if text not in cautions]
+        return [*altered, *new_warnings, *losses.beyond(account)]
 
     deletes = any(edit.verb == "delete" for edit in repair.edits)
     backup = Path(repair.saved_as) if repair.saved_as else None
@@ -59,7 +70,7 @@ async def prepare(client: Client, finding: Finding, label: str, namespace: str =
         plan.append(steps.Save(backup, repair))
     plan += _steps(repair)
     plan += [steps.Close(backup)] if backup else []
-    return Proposal(Plan(client, label, tuple(plan)), repair, cautions, backup)
+    return Proposal(Plan(client, label, tuple(plan)), repair, cautions, backup, account)
 
 
 def _outline(repair: Repair) -> list[object]:
@@ -71,7 +82,7 @@ def _outline(repair: Repair) -> list[object]:
 
 async def _current(
     client: Client, finding: Finding, label: str, namespace: str
-) -> tuple[Repair, list[str]]:
+) -> tuple[Repair, list[str], Account]:
     cache = Cache(client, finding.operators[0].namespace if finding.operators else namespace)
     await cache.load(reading.ALWAYS)
     findings = (await examine(cache)).findings
@@ -82,11 +93,15 @@ async def _current(
         raise Changed(f"this repair no longer applies{f' ({unread[0]})' if unread else ''}")
     guarded = await asyncio.gather(*(guard(client) for guard in repair.guards))
     doubts = [doubt for found in guarded for doubt in found]
+    deleted = [edit.obj for edit in repair.edits if edit.verb == "delete"]
+    account = await account_for(client, deleted, foreseen=made_by_olm)
+    doubts += guards.lost_instances(deleted, account)
     if repair.reinstalls:
         doubts = [*_obstacles([each for each in findings if each is not now]), *doubts]
     if refusals := [doubt.text for doubt in doubts if doubt.refuses]:
         raise Refused(list(dict.fromkeys(refusals)))
-    return repair, list(dict.fromkeys([*repair.cautions, *(doubt.text for doubt in doubts)]))
+    cautions = list(dict.fromkeys([*repair.cautions, *(doubt.text for doubt in doubts)]))
+    return repair, cautions, account
 
 
 def _obstacles(others: list[Finding]) -> Iterator[Doubt]:

@@ -90,7 +90,7 @@ def _resubscribe(
     effects = [_STOPS, f"The Subscription keeps its spec and metadata, except that {changed}."]
     if any(GENERATED_BY in annotations_of(op.subscription) for op in members):
         effects.append(f"The annotation {GENERATED_BY} goes, as it points OLM at an old plan.")
-    checks = guards.before_stopping(doomed, bodies)
+    checks = guards.before_stopping(bodies)
     cautions = list(_cautions(site, doomed, start(members[0]), manual=hold))
     if again and plan:
         checks.append(partial(guards.would_pass, plan))
@@ -115,7 +115,7 @@ def adoptions(site: Site, op: Operator) -> list[Repair]:
         edits = [] if pinned else [Edit("patch", SUBSCRIPTIONS, op.subscription, {"spec": spec})]
         edits += [Edit("delete", CSVS, csv) for csv in doomed]
         edits.append(Edit("touch", SUBSCRIPTIONS, op.subscription))
-        checks = guards.before_stopping(doomed, [renewed(op.subscription, spec)])
+        checks = guards.before_stopping([renewed(op.subscription, spec)])
         cautions = list(_cautions(site, doomed, start, manual=False))
         return Repair(label, edits, [_STOPS], cautions, checks, op.package, reinstalls=True)
 

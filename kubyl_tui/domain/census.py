@@ -40,7 +40,7 @@ class Census:
         self._failed = discovery.failed
         self._listed: set[tuple[Resource, str]] = set()
         self._unlisted: dict[tuple[Resource, str], KubeError] = {}
-        self._found: dict[Identity, Json | None] = {}
+        self._found: dict[Identity, Json | KubeError | None] = {}
         self._uids: set[str] = set()
         self._dependents: dict[str, list[Json]] = defaultdict(list)
         self._contents: dict[str, list[Json]] = defaultdict(list)
@@ -118,8 +118,13 @@ class Census:
             return None
         if identity not in self._found and not self._has(resource, identity.namespace):
             ref = resource.ref(identity.name, identity.namespace)
-            self._found[identity] = await self._source.find(ref)
-        return self._found.get(identity)
+            try:
+                self._found[identity] = await self._source.find(ref)
+            except KubeError as error:
+                self._found[identity] = error
+        if isinstance(found := self._found.get(identity), KubeError):
+            raise found
+        return found
 
     @property
     def gaps(self) -> list[str]:

@@ -6,9 +6,10 @@ and every instance of a deleted CRD. Each of those deletions can set off more.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 
-from kubyl_kube.errors import KubeError
+from kubyl_kube.errors import Forbidden, KubeError
 from kubyl_kube.kinds import CRDS, NAMESPACES
 from kubyl_kube.objects import (
     Identity,
@@ -26,6 +27,7 @@ from kubyl_kube.objects import (
     texts_at,
     uid_of,
 )
+from kubyl_kube.premises import Premise
 from kubyl_kube.source import Source
 from kubyl_kube.steps import several_at_once
 from kubyl_tui.domain.census import Census, some_of
@@ -43,7 +45,8 @@ _BUILT_IN_GROUPS = {"apps", "autoscaling", "batch", "policy"} | {
     )
 }
 _IN_EVERY_NAMESPACE = {"kube-root-ca.crt", "openshift-service-ca.crt"}
-_MADE_FOR_AN_ACCOUNT = {
+_ISSUED_BY_THE_CLUSTER = {
+    "service.beta.openshift.io/originating-service-name",
     "kubernetes.io/service-account.name",
     "openshift.io/internal-registry-auth-token.service-account",
 }
@@ -56,7 +59,7 @@ def holds_data(obj: Json) -> bool:
         return group not in _BUILT_IN_GROUPS
     if kind == "ConfigMap" and name_of(obj) in _IN_EVERY_NAMESPACE:
         return False
-    return kind in _DATA_KINDS and _MADE_FOR_AN_ACCOUNT.isdisjoint(annotations_of(obj))
+    return kind in _DATA_KINDS and _ISSUED_BY_THE_CLUSTER.isdisjoint(annotations_of(obj))
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,8 @@ class Loss:
     """Follows the object's name, as in "with Namespace shop"."""
     data: bool
     """It holds data, and the caller did not call it foreseen."""
+    under_way: bool = False
+    """It goes whether or not the caller deletes anything."""
 
     @property
     def identity(self) -> Identity:
@@ -136,17 +141,31 @@ async def account_for(
         cascade = _Cascade(Census(source, await source.discover()))
     except KubeError as error:
         return Account(unknown=[f"What else would be deleted is unknown: {error}"])
+    await cascade.check(staying)
+    under_way = set(cascade.going)
     named = await cascade.start(deleted)
     await cascade.spread()
     unkept = await cascade.check(staying)
     losses = [
-        Loss(obj, why, holds_data(obj) and not foreseen(obj))
+        Loss(obj, why, holds_data(obj) and not foreseen(obj), identity in under_way)
         for identity, (obj, why) in cascade.going.items()
         if identity not in named
     ]
     losses.sort(key=lambda loss: (not loss.data, loss.identity[1:]))
     not_staying = [loss for loss in losses if loss.identity in unkept]
     return Account(losses, not_staying, [*sorted(cascade.unknown), *cascade.census.gaps])
+
+
+async def account_and_premise(
+    source: Source, deleted: list[Json], foreseen: Callable[[Json], bool] = lambda obj: False
+) -> tuple[Account, Premise]:
+    """The account for a preview, and the premise that no more data goes when it is confirmed."""
+    shown = await account_for(source, deleted, foreseen=foreseen)
+
+    async def objections() -> list[str]:
+        return (await account_for(source, deleted, foreseen=foreseen)).beyond(shown)
+
+    return shown, Premise(objections)
 
 
 class _Cascade:
@@ -174,10 +193,16 @@ class _Cascade:
             self.unknown.add(f"{Identity.of(obj)} cannot be read, so its fate is unknown: {error}")
             return obj
 
+    async def _is_there(self, obj: Json) -> bool:
+        with suppress(KubeError):
+            return bool(await self.census.find(Identity.of(obj)))
+        return True
+
     async def start(self, deleted: list[Json]) -> set[Identity]:
-        for obj in filter(None, await several_at_once(deleted, self._live)):
+        present = list(filter(None, await several_at_once(deleted, self._live)))
+        for obj in present:
             self._take(obj, "")
-        return set(self.going)
+        return {self.census.placed(Identity.of(obj)) for obj in present}
 
     async def spread(self) -> None:
         while self._unfollowed:
@@ -193,7 +218,7 @@ class _Cascade:
             inside = self.census.contents_of(name_of(obj))
         elif group_kind(obj) == CRD:
             inside = self.census.instances_of(name_of(obj))
-            if not self.census.serves(name_of(obj)):
+            if not self.census.serves(name_of(obj)) and await self._is_there(obj):
                 self.unknown.add(f"{Identity.of(obj)} is not served, so its instances are unknown.")
         for each in inside:
             self._take(each, f"with {Identity.of(obj)}")
@@ -231,27 +256,39 @@ class _Cascade:
 
     async def _fate(self, obj: Json, asking: frozenset[str]) -> str:
         """Why an object goes, looking up from it: this finds teardowns that are under way."""
-        identity = self.census.placed(Identity.of(obj))
         if is_deleting(obj):
             return "being deleted already"
-        holders = [Identity(*NAMESPACE, "", identity.namespace)] if identity.namespace else []
-        resource = self.census.resource_of(identity)
-        if resource and resource.group and resource.group not in _BUILT_IN_GROUPS:
-            holders.append(Identity(*CRD, "", str(resource)))
-        for holder in holders:
+        for holder in self._holders(obj):
             if holder in self.going:
                 return f"with {holder}"
-            try:
-                if is_deleting(await self.census.find(holder) or {}):
-                    return f"with {holder}, which is being deleted already"
-            except KubeError as error:
-                self.unknown.add(f"Whether {holder} is being deleted is unknown: {error}")
+            if await self._is_deleting(holder):
+                return f"with {holder}, which is being deleted already"
         if owners_of(obj) and (doubts := await self._without_owners(obj, asking)) is not None:
             return f"with its owner {' and '.join(map(kind_and_name, owners_of(obj)))}{doubts}"
         return ""
 
+    def _holders(self, obj: Json) -> list[Identity]:
+        """Its Namespace and its CRD."""
+        identity = self.census.placed(Identity.of(obj))
+        holders = [Identity(*NAMESPACE, "", identity.namespace)] if identity.namespace else []
+        resource = self.census.resource_of(identity)
+        if resource and resource.group and resource.group not in _BUILT_IN_GROUPS:
+            holders.append(Identity(*CRD, "", str(resource)))
+        return holders
+
+    async def _is_deleting(self, holder: Identity) -> bool:
+        try:
+            return is_deleting(await self.census.find(holder) or {})
+        except Forbidden:
+            pass  # Its teardown marks each object inside it as deleted, which can be seen.
+        except KubeError as error:
+            self.unknown.add(f"Whether {holder} is being deleted is unknown: {error}")
+        return False
+
     async def check(self, staying: list[Json]) -> set[Identity]:
         """Those of `staying` that go."""
+        holders = {holder for obj in staying for holder in self._holders(obj)}
+        await several_at_once(holders, self._is_deleting)  # Read ahead, several at a time.
         for meant, live in zip(staying, await several_at_once(staying, self._live), strict=True):
             if why := await self._fate(live or meant, frozenset()):
                 self._take(live or meant, why)

@@ -83,7 +83,7 @@ async def _in_use(source: Source, crd: Json) -> str:
     return f"it has {counted(len(found), 'instance')}" if found else ""
 
 
-def clearing_plan(client: Client, shown: Remains) -> Plan:
+def clearing_plan(client: Client, shown: Remains, *premises: Premise) -> Plan:
     async def objections() -> list[str]:
         now = await read_remains(client, shown.package)
         free = {uid_of(crd) for each in now for crd in each.removable}
@@ -92,4 +92,5 @@ def clearing_plan(client: Client, shown: Remains) -> Plan:
 
     removals = [Remove.of(CRDS, crd) for crd in shown.removable]
     batch = Batch(f"delete {counted(len(removals), 'CRD')}", removals)
-    return Plan(client, f"Clean up after {shown.package}", (batch,), (Premise(objections),))
+    title = f"Clean up after {shown.package}"
+    return Plan(client, title, (batch,), (Premise(objections), *premises))

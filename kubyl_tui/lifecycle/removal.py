@@ -7,9 +7,13 @@ from kubyl_kube.changes import AwaitGone, Batch, Ensure, Plan, Premise, Step
 from kubyl_kube.client import Client
 from kubyl_kube.errors import KubeError
 from kubyl_kube.kinds import CRDS
-from kubyl_kube.objects import name_of, uid_of
+from kubyl_kube.objects import Json, group_kind, name_of, uid_of
+from kubyl_kube.source import Source
+from kubyl_tui.domain.census import some_of
+from kubyl_tui.domain.deletion import Account, account_for
 from kubyl_tui.lifecycle.footprint import Footprint, read_footprint
 from kubyl_tui.lifecycle.removal_steps import Guarded, Remove
+from kubyl_tui.operators.bookkeeping import made_by_olm
 from kubyl_tui.operators.csvs import COPIED_FROM, package_of
 from kubyl_tui.operators.kinds import CSVS, SUBSCRIPTIONS
 from widgets.counts import counted
@@ -34,8 +38,36 @@ def refusal(footprint: Footprint, reach: Reach) -> str:
     return ""
 
 
-def removal_plan(client: Client, shown: Footprint, reach: Reach) -> Plan:
-    if why := refusal(shown, reach):
+async def account_of(source: Source, footprint: Footprint, reach: Reach) -> Account:
+    """What the uninstall takes with it, held against the CRDs and instances that are to stay."""
+    deleted = [obj for obj in (footprint.subscription, *footprint.csvs) if obj]
+    staying = list[Json]()
+    for api in footprint.apis:
+        (deleted if reach >= Reach.INSTANCES else staying).extend(api.ours)
+        staying += api.others
+        if isinstance(api.crd, dict):
+            (deleted if reach == Reach.CRDS and not api.kept_because else staying).append(api.crd)
+    return await account_for(source, deleted, staying=staying, foreseen=made_by_olm)
+
+
+def broken_promise(account: Account, footprint: Footprint, reach: Reach) -> str:
+    """Why what this choice keeps cannot be kept; empty if it can."""
+    lost = [loss for loss in account.not_staying if not loss.under_way]
+    if not lost:
+        return ""
+    ours = {uid_of(obj) for _, obj in footprint.instances}
+    choosable = reach == Reach.OPERATOR and all(uid_of(loss.obj) in ours for loss in lost)
+    other_way = ", or uninstall the operator with its instances" if choosable else ""
+    named = some_of([f"{loss.identity} ({loss.why})" for loss in lost], 3)
+    return (
+        f"This choice keeps {named}, but Kubernetes would delete"
+        f" {'them' if lost[1:] else 'that ' + group_kind(lost[0].obj)[1]} all the same."
+        f" Remove the ownerReference first{other_way}."
+    )
+
+
+def removal_plan(client: Client, shown: Footprint, reach: Reach, account: Account) -> Plan:
+    if why := refusal(shown, reach) or broken_promise(account, shown, reach):
         raise KubeError(why)
 
     async def objections() -> list[str]:
@@ -43,7 +75,7 @@ def removal_plan(client: Client, shown: Footprint, reach: Reach) -> Plan:
         now = await read_footprint(
             client, shown.package, shown.namespace, subscription, shown.described
         )
-        return outdated(shown, now, reach)
+        return outdated(shown, now, reach) or (await account_of(client, now, reach)).beyond(account)
 
     premise, steps = Premise(objections), list[Step]()
     if reach >= Reach.INSTANCES and shown.instances:

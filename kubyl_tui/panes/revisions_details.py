@@ -105,6 +105,8 @@ def _without_deployment(family: Family) -> Card:
 def describe(line: Line, now: datetime) -> list[Block]:
     family = line.family
     blocks: list[Block] = [headline(line, now)]
+    if line.repeating_jobs:
+        blocks.append(Card("A Job never stops running", line.repeating_jobs, "warning"))
     if extension := family.extension or (family.older_shape and family.name):
         advice = f"Make changes there: kubectl edit clusterextension {extension}"
         blocks.append(Card(f"Managed by ClusterExtension {extension}", [advice]))

@@ -10,6 +10,7 @@ from kubyl_kube.client import Client
 from kubyl_kube.errors import BadInput, Changed, KubeError
 from kubyl_kube.kinds import SECRETS
 from kubyl_kube.objects import Identity, Json, dig, is_deleting, new, uid_of
+from kubyl_tui.domain.deletion import account_and_premise
 from kubyl_tui.revisions import losses, storage
 from kubyl_tui.revisions.cautions import (
     check_can_roll_out,
@@ -20,6 +21,7 @@ from kubyl_tui.revisions.cautions import (
 from kubyl_tui.revisions.comparison import Pair, compare_templates
 from kubyl_tui.revisions.contents import read_contents
 from kubyl_tui.revisions.families import Family, families
+from kubyl_tui.revisions.jobs import repeating_jobs
 from kubyl_tui.revisions.losses import Loss, Losses
 from kubyl_tui.revisions.manifests import placed, read_manifests
 from kubyl_tui.revisions.phasing import USUAL_PROBES, into_phases
@@ -121,6 +123,7 @@ async def _rolling_out(
             *await controller_warnings(client),
             *await obstacles(client, family, coming),
             *await refusals(client, family, old, coming),
+            *repeating_jobs(item.manifest for item in coming.items),
             *notes,
         ],
         compare_templates(family.template, old, template, coming),
@@ -179,7 +182,7 @@ async def change_limits(
     before, after = (f"{m} min" if m else "none" for m in (was[0], deadline_minutes))
 
     async def reckon(family: Family) -> Losses:
-        return Losses(revisions=losses.pruned(family, history_limit))
+        return await losses.keeping_template(client, family, losses.pruned(family, history_limit))
 
     lost, premise = await _reckoned(client, family, reckon)
     # No patch, since the refusal of one quotes the whole object, inline Secrets included.
@@ -198,13 +201,19 @@ async def delete(client: Client, shown: Family, *, orphan: bool) -> Proposal:
     family, _, seen = await _writable(client, shown)
 
     async def reckon(family: Family) -> Losses:
-        lost = Losses() if orphan else await losses.deleting_deployment(client, family)
+        if orphan:
+            lost = await losses.keeping_template(client, family, [])
+        else:
+            lost = await losses.deleting_deployment(client, family)
         lost.objects.append(Loss(Identity(api.GROUP, api.DEPLOYMENTS.kind, "", family.name)))
         return lost
 
     if orphan:
         step = Delete(seen, "Orphan")
-        summary = "Its revisions and their objects stay. A new deployment of this name adopts them."
+        summary = (
+            "Its revisions stay, with every object that is not listed above."
+            " A new deployment of this name adopts them."
+        )
     else:
         step = Delete(seen)
         summary = "Its revisions and their objects go too, in no particular order."
@@ -223,9 +232,10 @@ async def remove_unused_secrets(client: Client) -> Proposal:
         used, refs = await storage.secrets_in_use(client), map(SECRETS.ref_to, unused)
         return [f"{used[ref]} now refers to {ref}" for ref in refs if ref in used]
 
+    account, premise = await account_and_premise(client, unused)
     return Proposal(
-        Plan(client, "Delete unused stored manifests", steps, (Premise(objections),)),
+        Plan(client, "Delete unused stored manifests", steps, (Premise(objections), premise)),
         api.SYSTEM_NAMESPACE,
         "No template and no retained revision refers to these Secrets.",
-        Losses([Loss(Identity.of(secret)) for secret in unused]),
+        Losses([Loss(Identity.of(secret)) for secret in unused], account=account),
     )

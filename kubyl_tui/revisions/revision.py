@@ -57,6 +57,11 @@ def entries_in(spec: Json) -> list[Entry]:
     ]
 
 
+def health_of(obj: Json) -> Json:
+    """The condition that says whether it is healthy now. Upstream has used both names."""
+    return condition(obj, "Ready") or condition(obj, "Available")
+
+
 def is_stale(found: Json, obj: Json) -> bool:
     """Whether a condition was written before the object's latest change."""
     observed, generation = found.get("observedGeneration"), dig(obj, "metadata", "generation")
@@ -117,8 +122,7 @@ class Revision:
 
     @property
     def health(self) -> Json:
-        """The condition that says whether it is healthy now."""
-        return condition(self.obj, "Ready") or condition(self.obj, "Available")
+        return health_of(self.obj)
 
     @property
     def torn_down(self) -> bool:

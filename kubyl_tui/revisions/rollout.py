@@ -17,6 +17,7 @@ from kubyl_kube.objects import (
 from kubyl_tui.revisions.contents import Contents, Item, Live
 from kubyl_tui.revisions.drift import as_declared, declared_by
 from kubyl_tui.revisions.families import Family
+from kubyl_tui.revisions.jobs import repeating_jobs
 from kubyl_tui.revisions.revision import Entry, Revision
 from kubyl_tui.revisions.standing import Standing
 from reconciler import api, probes
@@ -119,6 +120,9 @@ def rollout_of(
             standing = Standing(
                 "Not ready" if standing.word == "Ready" else standing.word, reported
             )
+        if revision.live and (repeating := repeating_jobs([item.manifest])):
+            word = "Repeats" if standing.word in ("Ready", "Missing") else standing.word
+            standing = Standing(word, "; ".join(filter(None, (standing.why, *repeating))))
         objects.append(ObjectProgress(str(item.identity), item.entry, standing, item.manifest))
     return [
         PhaseProgress(

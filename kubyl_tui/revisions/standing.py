@@ -12,7 +12,7 @@ from kubyl_kube.objects import (
     texts_at,
 )
 from kubyl_tui.revisions.families import Family
-from kubyl_tui.revisions.revision import Revision, is_stale
+from kubyl_tui.revisions.revision import Revision, health_of, is_stale
 from kubyl_tui.subjects import Tone
 
 _REASONS = {
@@ -97,7 +97,7 @@ def family_standing(family: Family) -> Standing:
         return of_head or revision_standing(family.revisions[0])
     if is_deleting(deployment):
         return Standing("Deleting")
-    progress, available = condition(deployment, "Progressing"), condition(deployment, "Available")
+    progress, available = condition(deployment, "Progressing"), health_of(deployment)
     if not progress:
         return Standing("Pending", _UNSEEN)
     if is_stale(progress, deployment):

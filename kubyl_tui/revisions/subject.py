@@ -7,6 +7,7 @@ from kubyl_kube.cache import Cache
 from kubyl_kube.feed import Query
 from kubyl_kube.objects import Json, created_at, format_time, text_at
 from kubyl_tui.revisions.families import Family, families
+from kubyl_tui.revisions.jobs import repeating_jobs
 from kubyl_tui.revisions.revision import EXTENSION_REVISIONS, Revision
 from kubyl_tui.revisions.standing import Standing, family_standing, revision_standing
 from kubyl_tui.subjects import Column, Subject
@@ -43,6 +44,16 @@ class Line:
     @cached_property
     def standing(self) -> Standing:
         return revision_standing(self.revision) if self.revision else family_standing(self.family)
+
+    @cached_property
+    def repeating_jobs(self) -> list[str]:
+        """Among the inline manifests. Those stored in Secrets are read only by the drill-down."""
+        entries = self.shown.entries if self.shown and self.shown.live else []
+        return repeating_jobs(entry.inline for entry in entries if entry.inline)
+
+    @property
+    def message(self) -> str:
+        return self.standing.why or " ".join(self.repeating_jobs)
 
 
 def families_in(cache: Cache) -> list[Family]:
@@ -86,7 +97,7 @@ def _to_json(line: Line) -> Json:
         "revision": shown.number if shown else None,
         "lifecycleState": line.revision.lifecycle if line.revision else None,
         "status": line.standing.word,
-        "message": line.standing.why or None,
+        "message": line.message or None,
         "objects": len(shown.entries) if shown else None,
         "ready": shown.ready_count if shown else None,
         "deadline": format_time(deadline) if deadline else None,
@@ -113,7 +124,7 @@ SUBJECT: Subject[Line] = Subject(
         ),
         Column("Ready", _ready),
         Column("Age", lambda line: created_at(line.obj or {}), optional=True),
-        Column("Note", lambda line: line.standing.why or (line.shown.bundle if line.shown else "")),
+        Column("Note", lambda line: line.message or (line.shown.bundle if line.shown else "")),
     ),
     to_json=_to_json,
     empty="There are no ClusterObjectDeployments or revisions here.",

@@ -11,9 +11,9 @@ import pytest
 from kubyl_kube.changes import execute
 from kubyl_kube.documents import read_file, to_yaml
 from kubyl_kube.errors import Changed, NotServed, Outdated
-from kubyl_kube.kinds import CRDS
+from kubyl_kube.kinds import CRDS, SECRETS
 from kubyl_kube.kubeconfig import Target
-from kubyl_kube.objects import Resource, dig, is_deleting, new
+from kubyl_kube.objects import Resource, dig, is_deleting, new, uid_of
 from kubyl_tui.app import KubylApp
 from kubyl_tui.daytwo import logs
 from kubyl_tui.daytwo.apis import apis_of
@@ -197,6 +197,23 @@ async def test_a_kind_with_no_namespace_is_created_from_its_row_and_counted(plan
         await confirm(pilot, "Create Glaze celadon")
         await shows(pilot, "Glaze  1 ")
     await client.delete(GLAZES.ref("celadon"))
+
+
+async def test_deleting_an_instance_names_the_data_that_it_owns(plane, client, ns):
+    await put(client, *kiln.installed(ns), kiln.oven("big", ns))
+    uid = uid_of(await client.get(OVENS.ref("big", ns)))
+    owner = {"apiVersion": OVENS.api_version, "kind": OVENS.kind, "name": "big", "uid": uid}
+    recipe = new(SECRETS, "recipe", ns)
+    recipe["metadata"]["ownerReferences"] = [owner]
+    await client.create(SECRETS, recipe)
+    async with on_kiln(plane, ns) as pilot:
+        await pilot.press("o")
+        await shows(pilot, f"1 in {ns}")
+        await pilot.press("j", "enter")
+        await shows(pilot, "Oven instances", "heat: 900")
+        await pilot.press("ctrl+d")
+        assert (await checked(pilot)).word == "big"
+        await shows(pilot, f"Secret {ns}/recipe, with its owner Oven {ns}/big")
 
 
 async def test_an_instance_is_edited_and_deleted(plane, client, ns):

@@ -12,8 +12,8 @@ from kubyl_kube.client import Client
 from kubyl_kube.documents import read_file
 from kubyl_kube.dump import Dump
 from kubyl_kube.errors import Changed
-from kubyl_kube.kinds import CRDS
-from kubyl_kube.objects import Resource, annotations_of, dig, is_deleting, name_of, uid_of
+from kubyl_kube.kinds import CRDS, SECRETS
+from kubyl_kube.objects import Resource, annotations_of, dig, is_deleting, name_of, new, uid_of
 from kubyl_tui.doctor import journal
 from kubyl_tui.doctor.repairing import Refused, prepare
 from kubyl_tui.doctor.steps import TOUCHED
@@ -275,6 +275,24 @@ async def test_no_operator_is_removed_that_could_not_come_back(client):
     await client.patch(relics.ref("default", namespace), body, "apply-patch+yaml")
     with pytest.raises(Refused, match="Relic default would be deleted"):
         await proposed(client, namespace, "newest")
+
+
+async def test_a_repair_names_the_data_that_goes_with_what_it_deletes(client):
+    namespace = await stage(client, "stuck-catalog-unreachable")
+    earlier = await proposed(client, namespace, "Delete")
+    assert not earlier.word
+    [edit] = earlier.repair.edits
+    owner = {"apiVersion": edit.resource.api_version, "kind": edit.resource.kind}
+    token = new(SECRETS, "token", namespace)
+    token["metadata"]["ownerReferences"] = [
+        owner | {"name": edit.ref.name, "uid": uid_of(edit.obj)}
+    ]
+    await client.create(SECRETS, token)
+    with pytest.raises(Changed, match="token would be deleted too"):
+        await changes.execute(earlier.plan)
+    proposal = await proposed(client, namespace, "Delete")
+    assert proposal.word == "team-catalog"
+    assert f"Secret {namespace}/token, with its owner {edit.ref}" in proposal.account.lines()
 
 
 async def test_a_catalog_that_another_namespace_uses_is_not_deleted(client):

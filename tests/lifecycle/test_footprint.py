@@ -11,6 +11,7 @@ from kubyl_kube.errors import KubeError
 from kubyl_kube.objects import name_of
 from kubyl_tui.dialogs.install.summary import summary as install_summary
 from kubyl_tui.dialogs.uninstall import choices, summary
+from kubyl_tui.domain.deletion import Account
 from kubyl_tui.lifecycle.footprint import read_footprint
 from kubyl_tui.lifecycle.leftovers import warnings
 from kubyl_tui.lifecycle.removal import Reach, outdated, refusal, removal_plan
@@ -42,7 +43,7 @@ def doomed(footprint):
 
 
 def steps(footprint, reach):
-    return list(map(str, removal_plan(None, footprint, reach).steps))
+    return list(map(str, removal_plan(None, footprint, reach, Account()).steps))
 
 
 async def test_the_order_and_that_no_copy_is_touched():
@@ -200,7 +201,7 @@ async def test_what_is_forbidden_is_never_taken_for_nothing(forbidden, instances
     assert "403" in footprint.apis[0].kept_because
     assert ("403" in refusal(footprint, Reach.INSTANCES)) == (instances is None)
     assert not refusal(footprint, Reach.OPERATOR)
-    assert "no instances" not in str(summary(footprint, Reach.OPERATOR))
+    assert "no instances" not in str(summary(footprint, Reach.OPERATOR, Account()))
 
 
 async def test_unreadable_csvs_of_its_own_namespace_stop_everything():
@@ -213,7 +214,7 @@ async def test_unknown_targets_leave_the_instances_alone():
     del csv["metadata"]["annotations"]["olm.targetNamespaces"]
     footprint = await footprint_in(objects, "beacon-operator")
     with pytest.raises(KubeError, match="which namespaces it watches"):
-        removal_plan(None, footprint, Reach.INSTANCES)
+        removal_plan(None, footprint, Reach.INSTANCES, Account())
 
 
 async def test_an_upgrade_after_the_summary_outdates_it():
@@ -242,7 +243,9 @@ async def test_a_misshapen_object_breaks_neither_summary(data):
     for index in data.draw(st.lists(st.integers(0, len(spots) - 1), min_size=5, max_size=25)):
         spots[index][0][spots[index][1]] = deepcopy(data.draw(ODD))
     footprint = await read_footprint(Whole(objects), "pantry", "caching", "pantry", [known])
-    blocks = [block for reach in choices(footprint) for block in summary(footprint, reach)]
+    blocks = [
+        block for reach in choices(footprint) for block in summary(footprint, reach, Account())
+    ]
     try:
         blocks += install_summary(await assessed(objects, manifest), approves=True)
     except KubeError as error:

@@ -8,8 +8,8 @@ import pytest
 
 from kubyl_kube import changes
 from kubyl_kube.client import Client
-from kubyl_kube.errors import Outdated, ReadOnly
-from kubyl_kube.kinds import CRDS, NAMESPACES
+from kubyl_kube.errors import KubeError, Outdated, ReadOnly
+from kubyl_kube.kinds import CRDS, NAMESPACES, SECRETS
 from kubyl_kube.objects import Resource, is_deleting, name_of, namespace_of, new, uid_of
 from kubyl_tui.app import KubylApp
 from kubyl_tui.cli import main
@@ -21,7 +21,7 @@ from kubyl_tui.lifecycle.footprint import read_footprint
 from kubyl_tui.lifecycle.installation import assess, install_plan
 from kubyl_tui.lifecycle.offer import read_offer
 from kubyl_tui.lifecycle.remains import clearing_plan, read_remains
-from kubyl_tui.lifecycle.removal import Reach, removal_plan
+from kubyl_tui.lifecycle.removal import Reach, account_of, removal_plan
 from kubyl_tui.lifecycle.site import survey
 from kubyl_tui.lifecycle.wish import wish_from
 from kubyl_tui.operators import kinds
@@ -385,10 +385,47 @@ async def test_one_refused_deletion_is_seen_before_any_is_made(plane, client):
     assert await client.find(BEACON_CSV)
 
 
-async def planned_removal(client):
+async def planned_removal(client, reach=Reach.CRDS):
     package = "beacon-operator"
     footprint = await read_footprint(client, package, "operators", package, [])
-    return removal_plan(client, footprint, Reach.CRDS)
+    return removal_plan(client, footprint, reach, await account_of(client, footprint, reach))
+
+
+def owned_by(owner):
+    reference = {key: owner[key] for key in ("apiVersion", "kind")}
+    return {"ownerReferences": [reference | {"name": name_of(owner), "uid": uid_of(owner)}]}
+
+
+async def test_an_instance_that_the_csv_owns_is_never_said_to_stay(client):
+    await load_beacon(client)
+    earlier = await planned_removal(client, Reach.OPERATOR)
+    body = new(BEACONS, "default", "operators", spec={})
+    body["metadata"] |= owned_by(await client.get(BEACON_CSV))
+    await client.create(BEACONS, body)
+    with pytest.raises(Outdated, match="Beacon operators/default would be deleted too"):
+        await changes.execute(earlier)
+    with pytest.raises(KubeError, match=r"keeps Beacon operators/default \(with its owner Cluster"):
+        await planned_removal(client, Reach.OPERATOR)
+    assert await client.find(BEACON_CSV)
+    await changes.execute(await planned_removal(client, Reach.INSTANCES))
+    assert not await client.find(BEACON_CSV)
+
+
+async def test_a_secret_that_the_csv_owns_is_named_and_needs_the_typed_name(plane, client):
+    await load_beacon(client)
+    owner = owned_by(await client.get(BEACON_CSV))
+    for name, labels in {"unseal-key": {}, "serving-cert": {"olm.managed": "true"}}.items():
+        body = new(SECRETS, name, "operators")
+        body["metadata"] |= owner | {"labels": labels}
+        await client.create(SECRETS, body)
+    try:
+        async with app_on_cluster(plane).run_test(size=SIZE) as pilot:
+            await open_uninstall(pilot, "beacon")
+            assert (await checked(pilot)).word == "beacon-operator"
+            await shows(pilot, "1 with data", "Secret operators/unseal-key, with its owner")
+    finally:
+        for name in ("unseal-key", "serving-cert"):
+            await client.delete(SECRETS.ref(name, "operators"))
 
 
 class Meanwhile(changes.Step):

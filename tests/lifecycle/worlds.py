@@ -3,9 +3,12 @@
 from copy import deepcopy
 from functools import cache
 
+from kubyl_kube.crds import address_of
 from kubyl_kube.dump import Dump
 from kubyl_kube.errors import Forbidden, NotFound, NotInDump
-from kubyl_kube.objects import name_of, namespace_of, new
+from kubyl_kube.kinds import CRDS
+from kubyl_kube.objects import group_kind, name_of, namespace_of, new
+from kubyl_kube.source import Discovery
 from kubyl_tui.lifecycle.footprint import read_footprint
 from kubyl_tui.lifecycle.installation import assess
 from kubyl_tui.lifecycle.offer import Offer
@@ -24,6 +27,12 @@ class Whole(Dump):
     def __init__(self, objects, forbidden=()):
         super().__init__(objects, version="v1.34.3")
         self.forbidden = forbidden
+
+    async def discover(self):
+        kinds = {group_kind(obj): obj for obj in self.objects()}
+        served = {(r.group, r.kind): r for r in map(address_of, of_kind(self.objects(), CRDS.kind))}
+        known = {key: await self.resolve(obj["apiVersion"], key[1]) for key, obj in kinds.items()}
+        return Discovery(list((known | served).values()), {})
 
     def _permit(self, resource, namespace):
         if {(resource.plural, namespace), (resource.plural, "*")} & set(self.forbidden):

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from kubyl_kube.documents import to_yaml
+from kubyl_kube.documents import read_file, to_yaml
 from kubyl_kube.dump import Dump
 from kubyl_tui.revisions.families import families
 from kubyl_tui.revisions.revision import Revision
@@ -20,6 +20,7 @@ from tests.revisions.samples import (
     world,
 )
 from tests.support.cluster import kubyl
+from tests.support.shared import corpus
 
 SPEC = content(one=[config_map("a")])
 DONE = "NewClusterObjectSetProgressed"
@@ -127,3 +128,10 @@ async def test_get_revisions(tmp_path):
     ]
     assert {r["deadline"] for r in rows} == {None, "2027-03-01T12:07:00Z"}
     assert "└ ledger-1" in (await kubyl("get", "revisions", "--from", dump)).stdout
+
+
+def test_a_deployment_may_report_ready_in_place_of_available():
+    deployment, revision = read_file(corpus("reports/cod-ready-condition.yaml"))
+    assert family_standing(*families([deployment], [revision])).word == "Available"
+    deployment["status"]["conditions"][1]["status"] = "False"
+    assert family_standing(*families([deployment], [revision])).word == "Unhealthy"

@@ -10,10 +10,12 @@ from kubyl_kube.client import Client
 from kubyl_kube.documents import read_file
 from kubyl_kube.errors import BadInput, Changed, KubeError
 from kubyl_kube.kinds import CONFIG_MAPS, CRDS, NAMESPACES, SECRETS
-from kubyl_kube.objects import name_of, uid_of
+from kubyl_kube.objects import is_deleting, name_of, uid_of
+from kubyl_tui.dialogs.revisions.preview import loss_cards
 from kubyl_tui.revisions import proposals
 from kubyl_tui.revisions.comparison import compare_revisions, compare_with_live
 from kubyl_tui.revisions.phasing import USUAL_PROBES
+from kubyl_tui.revisions.subject import Line
 from reconciler import api
 from tests.reconciler.builders import custom_kind
 from tests.revisions import samples
@@ -158,7 +160,7 @@ async def test_files_with_a_crd_its_instance_and_a_secret(client, controller, tm
     cascade = await proposals.delete(client, family, orphan=False)
     assert cascade.losses.need_typing
     assert list(map(str, cascade.losses.objects[:2])) == [
-        "CustomResourceDefinition widgets.example.com, with all its instances (1 now)",
+        "CustomResourceDefinition widgets.example.com, with all its instances",
         "Namespace d, with everything in it",
     ]
 
@@ -238,6 +240,75 @@ async def test_what_cannot_be_read_is_unknown_and_needs_typing(plane, client, co
     assert "Secret default/e-holder cannot be read" in unknown
     assert proposal.losses.need_typing
     assert proposal.warnings[0].startswith("Cannot tell whether a controller is running")
+
+
+async def test_a_dropped_namespace_takes_what_the_new_template_keeps(client, controller):
+    kept = config_map("kept", namespace="n")
+    family = await deployed(client, "n", content(one=[manifest("Namespace", "n", "")], two=[kept]))
+    await client.create(SECRETS, samples.secret("foreign", namespace="n"))
+    proposal = await proposals.edit_template(client, family, {"spec": content(two=[kept])})
+    cards = {card.title: list(card.lines) for card in loss_cards(proposal.losses)}
+    lost = cards["1 object meant to stay will be deleted too"]
+    assert lost == ["ConfigMap n/kept, with Namespace n"]
+    assert "Secret n/foreign, with Namespace n" in proposal.losses.account.lines()
+
+    await client.create(SECRETS, samples.secret("late", namespace="n"))
+    with pytest.raises(Changed, match="Secret n/late would be deleted too"):
+        await changes.execute(proposal.plan)
+
+
+async def test_an_unfinished_teardown_is_in_every_preview(client, controller):
+    """Revision 1's teardown waits on a finalizer in its last phase, with its Secret yet to go."""
+    first = content(one=[samples.secret("t-data")], two=[config_map("t-slow")])
+    family = await deployed(client, "t", first)
+    slow, data = CONFIG_MAPS.ref("t-slow", "default"), SECRETS.ref("t-data", "default")
+    await client.patch(slow, {"metadata": {"finalizers": ["example.com/slow"]}})
+    second = {"spec": content(one=[config_map("t-new")])}
+    await carry_out(await proposals.edit_template(client, family, second))
+
+    async def held_up():
+        return is_deleting(await client.get(slow))
+
+    await eventually(held_up)
+    family = await proposals.read_family(client, "t")
+    for proposal in (
+        await proposals.roll_back(client, family, family.named("t-1")),
+        await proposals.change_limits(client, family, 5, 5),
+        await proposals.delete(client, family, orphan=True),
+    ):
+        [loss] = [str(each) for each in proposal.losses.objects if each.identity.name == "t-data"]
+        assert loss.startswith("Secret default/t-data, by the unfinished teardown of revision 1")
+        assert proposal.losses.need_typing
+    await client.patch(slow, {"metadata": {"finalizers": None}})
+
+    async def deleted():
+        return not await client.find(data)
+
+    await eventually(deleted)
+
+
+async def test_a_job_gets_a_ttl_only_when_it_is_written_into_the_template(
+    client, controller, tmp_path
+):
+    pod = {"restartPolicy": "Never", "containers": [{"name": "a", "image": "127.0.0.1/a"}]}
+    spec = {"suspend": True, "template": {"spec": pod}}
+    job = manifest("Job", "migrate", "default", "batch/v1", spec=spec)
+    expiring = job | {"spec": spec | {"ttlSecondsAfterFinished": 0}}
+    creation = await proposals.from_files(client, "j", write_manifests(tmp_path, expiring), "")
+    assert any("Left out the ttlSecondsAfterFinished" in each for each in creation.warnings)
+    await carry_out(creation)
+    family = await standing_at(client, "j", 1)
+    assert [entry.inline for entry in family.head.entries] == [job]
+    assert not Line(family).message
+
+    told = "Job default/migrate runs again and again"
+    edit = await proposals.edit_template(client, family, {"spec": content(one=[expiring])})
+    assert any(each.startswith(told) for each in edit.warnings)
+    await carry_out(edit)
+    family = await standing_at(client, "j", 2)
+    assert Line(family).message.startswith(told)
+    [phase] = await read_rollout(client, family, family.head)
+    assert phase.standing.word == "Repeats"
 
 
 async def test_with_no_controller_the_template_itself_counts(client, installed):

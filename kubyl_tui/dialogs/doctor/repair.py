@@ -3,6 +3,7 @@
 from functools import partial
 
 from kubyl_kube.errors import KubeError
+from kubyl_tui.dialogs.deletion import account_cards
 from kubyl_tui.dialogs.forms import choose_if_many, waiting_for
 from kubyl_tui.doctor import journal, repairing
 from kubyl_tui.doctor.findings import Finding
@@ -29,7 +30,7 @@ async def repair(host: Host, finding: Finding) -> None:
     except repairing.Refused as refusal:
         await host.confirm(label, [], check=partial(_refused, refusal.reasons))
         return
-    backup, word = proposal.backup, proposal.repair.word
+    backup, word = proposal.backup, proposal.word
     kept = f" What was deleted is saved in {backup}" if backup else ""
     try:
         await host.propose(
@@ -55,4 +56,10 @@ def summary(proposal: repairing.Proposal) -> list[Block]:
     effects = list(proposal.repair.effects)
     if proposal.backup and not proposal.repair.saved_as:
         effects.append(f"What is deleted is first saved in {proposal.backup}")
-    return [*listed("Take care", proposal.cautions, "warning"), *listed("What happens", effects)]
+        if proposal.account.losses:
+            effects.append("The objects that Kubernetes also deletes are not saved.")
+    return [
+        *account_cards(proposal.account),
+        *listed("Take care", proposal.cautions, "warning"),
+        *listed("What happens", effects),
+    ]

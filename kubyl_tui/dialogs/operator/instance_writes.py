@@ -9,8 +9,10 @@ from kubyl_tui.actions import Permission
 from kubyl_tui.daytwo import cautions, edits
 from kubyl_tui.daytwo.apis import Api, apis_of, home_for_instances
 from kubyl_tui.daytwo.examples import examples_of, parse_instance
+from kubyl_tui.dialogs.deletion import FINDING_LOSSES, account_cards
 from kubyl_tui.dialogs.editor import edit_text
 from kubyl_tui.dialogs.forms import Field, ask, choose_if_many, waiting_for
+from kubyl_tui.domain.deletion import account_and_premise
 from kubyl_tui.host import Host
 from kubyl_tui.operators import groups
 from kubyl_tui.operators.join import Operator
@@ -116,7 +118,11 @@ async def edit_instance(host: Host, op: Operator, api: Api, ref: Ref, *, outside
 
 
 async def delete_instance(host: Host, op: Operator, resource: Resource, obj: Json) -> None:
-    step = Delete(Seen.of(resource, obj))
-    plan = Plan(host.session.writer(), f"Delete {resource.ref_to(obj)}", (step,))
+    client, step, name = host.session.writer(), Delete(Seen.of(resource, obj)), name_of(obj)
+    account, premise = await waiting_for(
+        host, lambda: account_and_premise(client, [obj]), FINDING_LOSSES
+    )
+    plan = Plan(client, f"Delete {resource.ref_to(obj)}", (step,), (premise,))
     effects = cautions.on_deleting(as_it_is_now(host.cache, op), obj)
-    await host.propose(plan, _cards(effects), prod_word=name_of(obj))
+    summary = [*account_cards(account), *_cards(effects)]
+    await host.propose(plan, summary, prod_word=name, word=name if account.needs_typed_name else "")

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 
+from kubyl_tui.dialogs.deletion import account_cards
 from kubyl_tui.dialogs.waiting import waiting_for
 from kubyl_tui.host import Host
 from kubyl_tui.revisions.comparison import SETTINGS, Pair
@@ -23,6 +24,7 @@ def loss_cards(losses: Losses) -> list[Block]:
     if names:
         title = f"{counted(len(names), 'object')} will be deleted"
         cards.append(Card(title, names, "error" if losses.objects else "warning"))
+    cards += account_cards(losses.account)
     return cards or [Card("Nothing will be deleted", tone="good")]
 
 
