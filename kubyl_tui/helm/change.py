@@ -8,7 +8,6 @@ from itertools import islice
 
 from kubyl_kube.changes import Plan, Premise, Seen
 from kubyl_kube.errors import BadInput
-from kubyl_tui.domain.deletion import Account
 from kubyl_tui.helm import crds
 from kubyl_tui.helm.cautions import DROPS_VALUES, HISTORY, MOST_NAMED, remark
 from kubyl_tui.helm.comparison import Comparison, compare
@@ -41,13 +40,11 @@ class Preview:
     findings: list[Finding]
     hooks: list[str]
     shipped: Sequence[CrdPair]
-    account: Account = field(default_factory=Account)
-    """What goes with `losses`."""
 
     @property
     def need_typing(self) -> bool:
         grave = (f.level == Level.BLOCKER or f.check == DROPS_VALUES for f in self.findings)
-        return self.losses.need_typing or self.account.needs_typed_name or any(grave)
+        return self.losses.need_typing or any(grave)
 
 
 @dataclass
@@ -95,7 +92,7 @@ class Change:
         )
 
         async def further_losses() -> list[str]:
-            return (await find_removals()).beyond(removed)
+            return (await find_removals()).losses.beyond(removed.losses)
 
         findings = self.findings
         if removed.deletes_namespace(namespace):
@@ -121,7 +118,6 @@ class Change:
             [*findings, *about_undo, *about_crds, *refused, *drift, *removed.staying],
             hooks if self.options.hooks else [],
             self.shipped,
-            removed.account,
         )
 
     def _refuse_api_version_changes(self, old: Manifest, new: Manifest) -> None:

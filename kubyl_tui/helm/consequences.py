@@ -24,16 +24,13 @@ class Erasure(Loss):
 @dataclass(frozen=True)
 class Removals:
     losses: Losses
-    """What helm deletes."""
-    account: Account = field(default_factory=Account)
-    """What Kubernetes then deletes."""
     staying: list[Finding] = field(default_factory=list)
     """What leaves the release but stays in the cluster."""
 
     @property
     def going(self) -> list[Identity]:
         named = [loss.identity for loss in self.losses.objects]
-        return [*named, *(loss.identity for loss in self.account.losses)]
+        return [*named, *(loss.identity for loss in self.losses.account.losses)]
 
     def deletes_namespace(self, name: str) -> bool:
         return any(each[:2] == NAMESPACE and each.name == name for each in self.going)
@@ -43,9 +40,6 @@ class Removals:
             return False
         lost = (is_claim_of(each.name, obj) for each in self.going if each.kind == CLAIMS.kind)
         return not (self.deletes_namespace(namespace_of(obj)) or any(lost))
-
-    def beyond(self, shown: "Removals") -> list[str]:
-        return [*self.losses.beyond(shown.losses), *self.account.beyond(shown.account)]
 
 
 async def removals(
@@ -79,9 +73,11 @@ async def removals(
         staying = [*map(as_found, kept), *map(placed, new.objects.values())]
         account = await account_for(source, map(as_found, deleted), staying=staying)
     objects = [await _loss(source, member) for member in deleted]
-    losses = Losses(objects, unknown=old.unreadable + new.unreadable).gravest_first()
+    losses = Losses(
+        objects, unknown=old.unreadable + new.unreadable, account=account
+    ).gravest_first()
     taken = {loss.identity for loss in account.losses}
-    found = Removals(losses, account)
+    found = Removals(losses)
     notes = [
         remark(Level.INFO, "kept", member.identity, f"It stays: {POLICY} is keep.")
         for member in kept

@@ -165,7 +165,10 @@ async def test_nothing_is_said_to_stay_in_a_namespace_that_goes(helm, client, we
     await carry_out(previews.install(web, whole, "", QUICK))
 
     dropping = await previews.upgrade(web, packed("web", "2.0.0", **inside), None, QUICK)
-    assert {loss.identity.name for loss in dropping.account.not_staying} == {"precious", "plain"}
+    assert {loss.identity.name for loss in dropping.losses.account.not_staying} == {
+        "precious",
+        "plain",
+    }
     removing = await previews.uninstall(web, QUICK)
     assert ("info", "kept") not in said(removing)
     assert f"Secret {other}/precious, with Namespace {other}" in str(consequences(removing))
@@ -189,5 +192,5 @@ async def test_data_that_goes_with_its_owner_asks_for_the_name(helm, client, web
     ]
     await client.create(SECRETS, owned)
     for preview in (await previews.rollback(web, 1, QUICK), await previews.uninstall(web, QUICK)):
-        assert [loss.identity.name for loss in preview.account.losses] == ["issued"]
+        assert [loss.identity.name for loss in preview.losses.account.losses] == ["issued"]
         assert preview.need_typing

@@ -9,7 +9,6 @@ from typing import ClassVar
 from textual.binding import Binding, BindingType
 
 from kubyl_kube.changes import Stopped
-from kubyl_tui.dialogs.deletion import account_cards
 from kubyl_tui.dialogs.forms import waiting_for
 from kubyl_tui.dialogs.helm.diffs import DiffScreen
 from kubyl_tui.dialogs.revisions.preview import loss_cards
@@ -45,7 +44,6 @@ class PreviewScreen(DiffScreen):
 def consequences(preview: Preview) -> list[Block]:
     losses = preview.losses
     cards = loss_cards(losses) if losses.objects or losses.unknown else []
-    cards += account_cards(preview.account)
     for level, group in groupby(gravest_first(preview.findings), lambda finding: finding.level):
         lines = [f"{finding.subject}: {finding.message}" for finding in group]
         noun, tone = _LEVELS[level]
