@@ -10,6 +10,7 @@ from kubyl_kube.errors import KubeError, Outdated
 from kubyl_kube.objects import key_of, qualified
 from kubyl_tui import gitops
 from kubyl_tui.operators import plans
+from kubyl_tui.review.approval import approval as reviewed_approval
 from kubyl_tui.review.findings import Level
 from kubyl_tui.review.output import summary_lines
 from kubyl_tui.review.plan_review import review_plan, waiting_plan
@@ -30,7 +31,10 @@ async def run(args: Namespace) -> int:
             raise KubeError(f"context {session.name!r} is PROD: add --confirm {args.package}")
         if not args.yes and not (sys.stdin and sys.stdin.isatty()):
             raise KubeError("there is no terminal to ask on: add --yes")
-        plan = await waiting_plan(client, args.package, session.namespace)
+        try:
+            plan = await waiting_plan(client, args.package, session.namespace)
+        except plans.Superseded as error:
+            return _refuse(str(error))
         offered = next(move.version for move in plans.moves(plan) if move.package == args.package)
         if offered.removeprefix("v") != args.version.removeprefix("v"):
             return _refuse(f"the waiting plan is for {args.package} {offered}, not {args.version}")
@@ -38,7 +42,7 @@ async def run(args: Namespace) -> int:
         print(*summary_lines(review), sep="\n", flush=True)
         if objection := _objection(review, accepted):
             return _refuse(objection)
-        approval = plans.approval(client, plan)
+        approval = reviewed_approval(client, plan, review)
         if managed := gitops.warnings(approval.targets):
             print("", *map(plain, managed), sep="\n", flush=True)
         for rehearsal in await changes.dry_run(approval):

@@ -8,7 +8,8 @@ from kubyl_kube.objects import Json, key_of, name_of
 from kubyl_tui.dialogs.review.cards import reason_cards, verdict_card
 from kubyl_tui.dialogs.waiting import Cancelled, with_progress
 from kubyl_tui.host import Host
-from kubyl_tui.operators import kinds, plans
+from kubyl_tui.operators import kinds
+from kubyl_tui.review.approval import approval
 from kubyl_tui.review.findings import Verdict
 from kubyl_tui.review.plan_review import review_plan
 from widgets.counts import counted
@@ -33,7 +34,7 @@ async def approve(host: Host, plan: Json, package: str = "") -> bool:
     word = package if package in packages else packages[0]
     heading = f"It moves {counted(len(moves), 'operator')}, and cannot be undone"
     return await host.propose(
-        plans.approval(client, plan),
+        approval(client, plan, review),
         [verdict_card(review), Card(heading, list(map(str, moves))), *reason_cards(review)],
         prod_word=word,
         word=f"override {word}" if review.verdict == Verdict.BLOCKED else "",

@@ -1,14 +1,17 @@
 """Approves an install's first plan, but only if it is the one that the summary announced."""
 
 import asyncio
+from dataclasses import replace
+from functools import partial
 
 from kubyl_kube import changes
 from kubyl_kube.client import Client
-from kubyl_kube.errors import Changed
+from kubyl_kube.errors import Changed, Outdated
 from kubyl_kube.objects import Json, dig, is_deleting, text_at, uid_of
 from kubyl_tui.lifecycle.wish import Wish
 from kubyl_tui.operators import groups, plans
 from kubyl_tui.operators.kinds import OPERATOR_GROUPS, SUBSCRIPTIONS
+from kubyl_tui.review.approval import approval
 from kubyl_tui.review.findings import Level, Section
 from kubyl_tui.review.plan_review import review_plan
 from kubyl_tui.review.report import Review
@@ -25,7 +28,14 @@ async def approve_if_as_shown(
         raise Changed(review.superseded.message)
     if doubts := surprises(review) or await _alterations(client, wish, subscription_uid):
         return doubts
-    await changes.execute(plans.approval(client, plan))
+    reviewed = approval(client, plan, review)
+    unaltered = changes.Premise(partial(_alterations, client, wish, subscription_uid))
+    try:
+        await changes.execute(replace(reviewed, relies_on=(*reviewed.relies_on, unaltered)))
+    except plans.Superseded:
+        raise
+    except Outdated as error:  # No newer plan will come of this, so the user must be told.
+        return [f"The cluster changed meanwhile, so {error}"]
     return []
 
 

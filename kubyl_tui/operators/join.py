@@ -104,6 +104,7 @@ def _gather(
     ]
     claimed = {name_of(csv) for lineage in subscribed for csv in lineage}
     orphans = frozenset(lineages.by_name.keys() - claimed)
+    latest = max(candidates, key=plans.recency, default={})
     listing: dict[str, list[Json]] = {}
     for plan in candidates:
         for name in plans.csv_names(plan):
@@ -111,7 +112,11 @@ def _gather(
     for subscription, lineage in zip(subscriptions, subscribed, strict=True):
         wanted = text_at(subscription, "status", "currentCSV")
         plan = _plan_for(subscription, lineage, listing.get(wanted, []))
-        yield Evidence(subscription, lineage, plan, groups, orphans)
+        if later := plans.superseded_by(plan, [latest]):
+            stale = f"plan {name_of(plan)} is superseded by {name_of(later)}"
+            yield Evidence(subscription, lineage, {}, groups, orphans, stale)
+        else:
+            yield Evidence(subscription, lineage, plan, groups, orphans)
     for name in sorted(orphans):
         if name not in claimed:
             lineage = lineages.through(name)
@@ -124,6 +129,7 @@ def _plan_for(subscription: Json, lineage: list[Json], listing: list[Json]) -> J
     named = plan_name(subscription)
     relevant = [p for p in listing if name_of(p) == named or not plans.is_finished(p)]
     plan = max(relevant, key=plans.generation_of, default={})
+    plan = plans.superseded_by(plan, listing) or plan
     arrived = text_at(subscription, "status", "currentCSV") in map(name_of, lineage)
     done = csvs.phase_of(plan) == "Complete" or plans.awaits_approval(plan)
     return {} if arrived and done else plan

@@ -1,11 +1,10 @@
-"""InstallPlans: what one moves, whether it is still the latest, and how it is approved."""
+"""InstallPlans: what one moves, and whether it is still the latest."""
 
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from kubyl_kube.changes import Patch, Plan, Premise, Seen
-from kubyl_kube.client import Client
+from kubyl_kube.errors import Outdated
 from kubyl_kube.objects import (
     Json,
     Key,
@@ -18,9 +17,13 @@ from kubyl_kube.objects import (
     text_at,
 )
 from kubyl_tui.operators import csvs
-from kubyl_tui.operators.kinds import CSVS, INSTALL_PLANS
+from kubyl_tui.operators.kinds import CSVS
 
 _REFERENCE_FIELDS = ("name", "namespace", "catalogSourceName", "catalogSourceNamespace")
+
+
+class Superseded(Outdated):
+    """The plan still asks for approval, but OLM has resolved its namespace again."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,19 @@ def superseded_by(plan: Json, plans: Iterable[Json]) -> Json | None:
     return latest if recency(latest) > recency(plan) else None
 
 
+def successor_name(plan: Json, plans: Iterable[Json], subscriptions: Iterable[Json]) -> str:
+    """What supersedes `plan`, if anything. Subscriptions remember a later plan that was deleted."""
+    if later := superseded_by(plan, plans):
+        return name_of(later)
+    for subscription in subscriptions if awaits_approval(plan) else ():
+        named = text_at(subscription, "status", "installPlanRef", "name")
+        generation = number_at(subscription, "status", "installPlanGeneration") or 0
+        at_home = namespace_of(subscription) == namespace_of(plan)
+        if at_home and generation > generation_of(plan) and named != name_of(plan):
+            return named or "a later plan"
+    return ""
+
+
 def recency(plan: Json) -> tuple[int, str]:
     return generation_of(plan), text_at(plan, "metadata", "creationTimestamp")
 
@@ -124,16 +140,3 @@ def _move(
     present = installed.get((namespace_of(plan), old))
     old_version = csvs.version_of(present) if present else csvs.split_name(old)[1]
     return Move(package, name, version, old, old_version)
-
-
-def approval(client: Client, plan: Json) -> Plan:
-    """Approves `plan` as it is here; any change to it since, status included, stops the write."""
-
-    async def objections() -> list[str]:
-        # A later plan leaves this one's resourceVersion as it is.
-        later = superseded_by(plan, await client.list_all(INSTALL_PLANS, namespace_of(plan)))
-        return [f"the plan is superseded by {name_of(later)}"] if later else []
-
-    step = Patch(Seen.of(INSTALL_PLANS, plan, exactly=True), {"spec": {"approved": True}})
-    title = f"Approve {namespace_of(plan)}/{name_of(plan)}"
-    return Plan(client, title, (step,), (Premise(objections),))

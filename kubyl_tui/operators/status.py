@@ -38,6 +38,8 @@ class Evidence:
     """OperatorGroups in the namespace, if known."""
     orphans: frozenset[str]
     """CSVs of the namespace that no Subscription accounts for."""
+    superseded: str = ""
+    """Says which plan replaced the one that the Subscription waits for, and left its CSV out."""
 
 
 def judge(evidence: Evidence) -> Verdict:
@@ -47,6 +49,9 @@ def judge(evidence: Evidence) -> Verdict:
         return Status.FAILED, plans.message_of(plan) or f"plan {name_of(plan)} failed"
     if failure := _csv_failure(evidence):
         return Status.FAILED, failure
+    if evidence.superseded:
+        remedy = "delete the superseded plan, and OLM makes a new one"
+        return Status.UNKNOWN, f"{evidence.superseded}, so nothing can be approved; {remedy}"
     if waiting := _waiting_plan(evidence):
         upgrade = lineage or text_at(subscription, "status", "installedCSV")
         status = Status.UPGRADE_AVAILABLE if upgrade else Status.APPROVAL_REQUIRED

@@ -25,7 +25,7 @@ def upgrade_actions(
         await dialog.approve(host, plan_of(row), package_of(row))
 
     def waits(row: Row) -> bool:
-        return awaits_approval(plan_of(row))
+        return awaits_approval(plan_of(row)) and not superseded(row)
 
     return (
         Action("review", "d", "Review", review, "See what the waiting plan will do", waits),
@@ -35,7 +35,7 @@ def upgrade_actions(
             "Approve",
             approve,
             "Approve the waiting plan, after a summary",
-            when=lambda row: waits(row) and not superseded(row),
+            when=waits,
             writes=True,
         ),
     )

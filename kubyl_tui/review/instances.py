@@ -9,10 +9,14 @@ from kubyl_kube.source import Source
 from kubyl_tui.review.crd import Crd
 from kubyl_tui.review.crd_changes import CrdPair
 from kubyl_tui.review.findings import Finding, Level, Section, Unread
+from kubyl_tui.review.reading import is_foreign_dump
 from kubyl_tui.review.schema_changes import Change, Effect, schema_changes
 from kubyl_tui.review.schemas import places, pruned
 from kubyl_tui.review.validation import UnusableSchema, Validator
 from widgets.counts import counted
+
+TALLY = "instances-read"
+_MAY_BE_MISSING = Unread("kubyl-tui did not make this dump, so instances may be missing from it")
 
 
 class Inspection:
@@ -80,6 +84,9 @@ async def instance_findings(
     for side in (old, new):
         if isinstance(side, Unread):
             return [side.finding(Section.INSTANCES, "instances", pair.name, "its instances")]
+    if old is None and is_foreign_dump(source):
+        message = f"The CRD is taken to be new, but {_MAY_BE_MISSING.why}."
+        return [_finding(Level.INFO, "instances-unread", pair.name, message)]
     if not isinstance(old, Crd) or not old.served:
         return []
     if not isinstance(new, Crd):
@@ -100,7 +107,7 @@ async def instance_findings(
     flat = [finding for alike in findings.values() for finding in alike]
     if seen or not flat:
         message = f"{counted(len(seen), 'instance')} checked as {', '.join(versions)}."
-        flat.append(_finding(Level.INFO, "instances-read", pair.name, message))
+        flat.append(_finding(Level.INFO, TALLY, pair.name, message))
     return flat
 
 
@@ -124,6 +131,8 @@ async def _inspect(
         async for page in source.pages(crd.resource(version)):
             findings += await asyncio.to_thread(inspection.look_at, page)
             progress(f"Checked {len(inspection.seen):,} of kind {crd.kind}")
+        if is_foreign_dump(source):
+            unchecked(_MAY_BE_MISSING, matters=inspection.at_stake)
     except NotInDump as error:
         unchecked(Unread(str(error)), matters=inspection.at_stake)
     except UnusableSchema as error:
@@ -151,12 +160,16 @@ async def _left_behind(source: Source, crd: Crd) -> list[Finding]:
         unread = Unread.of(error, f"list {crd.name} in all namespaces")
         return [unread.finding(Section.INSTANCES, "instances", crd.name, "what is left behind")]
     message = "The new version no longer owns this kind, so nothing may act on it."
-    return [
+    findings = [
         _finding(
             Level.WARNING, "instance-orphaned", f"{crd.kind} {qualified(*key_of(obj))}", message
         )
         for obj in instances
     ]
+    if is_foreign_dump(source):
+        what = "all that is left behind"
+        findings.append(_MAY_BE_MISSING.finding(Section.INSTANCES, "instances", crd.name, what))
+    return findings
 
 
 def _finding(level: Level, check: str, subject: str, message: str) -> Finding:

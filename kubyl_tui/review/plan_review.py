@@ -20,6 +20,7 @@ from kubyl_tui.operators import csvs, plans
 from kubyl_tui.operators.csvs import described_crds
 from kubyl_tui.operators.kinds import CSVS, INSTALL_PLANS, SUBSCRIPTIONS
 from kubyl_tui.operators.plans import Move
+from kubyl_tui.operators.queries import by_namespace
 from kubyl_tui.review.bundle import Bundle
 from kubyl_tui.review.checks import judge
 from kubyl_tui.review.crd import Crd
@@ -27,7 +28,7 @@ from kubyl_tui.review.crd_changes import CrdPair
 from kubyl_tui.review.findings import Finding, Level, Section, Unread, shorten
 from kubyl_tui.review.instances import instance_findings
 from kubyl_tui.review.rbac import BINDINGS, ROLES
-from kubyl_tui.review.reading import find, list_in, surroundings
+from kubyl_tui.review.reading import find, is_foreign_dump, list_in, surroundings
 from kubyl_tui.review.report import SUPERSEDED, OperatorReview, Review
 from kubyl_tui.review.shapes import well_formed
 from kubyl_tui.review.unpacked import bundle_of, step_identity
@@ -37,36 +38,59 @@ Progress = Callable[[str], None]
 
 
 async def waiting_plan(source: Source, package: str, namespace: str = "") -> Json:
-    """The latest plan that waits for approval and moves `package`."""
+    """The plan that waits for approval and moves `package`. A superseded one does not wait."""
     try:
         listed, damage = await source.list_all(INSTALL_PLANS, namespace), None
     except PartlyRead as error:
         listed, damage = error.objects, error  # The review itself then says what is unchecked.
-    waiting = list(filter(plans.awaits_approval, listed))
-    moving = [p for p in waiting if package in (move.package for move in plans.moves(p))]
+    unapproved = sorted(filter(plans.awaits_approval, listed), key=plans.recency, reverse=True)
+    waiting, moving, stale = [], [], []
+    for home, found in by_namespace(unapproved).items():
+        subscriptions = await list_in(source, SUBSCRIPTIONS, home)
+        for plan in found:
+            later = _successor(plan, listed, subscriptions)
+            moves_it = package in (move.package for move in plans.moves(plan))
+            if not later:
+                waiting.append(plan)
+            if moves_it and later:
+                stale.append(f"{qualified(*key_of(plan))} is superseded by {later}")
+            elif moves_it:
+                moving.append(plan)
     if not moving:
         others = sorted({move.package for plan in waiting for move in plans.moves(plan)})
         where = f" in {namespace}" if namespace else ""
         hint = f"; plans wait for {', '.join(others)}" if others else ""
-        raise damage or KubeError(f"no plan for {package} waits for approval{where}{hint}")
+        nothing = f"no plan for {package} waits for approval{where}"
+        if stale and not damage:
+            raise plans.Superseded(f"{nothing}: InstallPlan {stale[0]}{hint}")
+        raise damage or KubeError(nothing + hint)
     if len(homes := sorted(set(map(namespace_of, moving)))) > 1:
         raise KubeError(f"plans for {package} wait in {', '.join(homes)}; choose one with -n")
-    return plans.superseded_by(moving[0], moving) or moving[0]
+    return moving[0]
+
+
+def _successor(plan: Json, neighbours: list[Json], subscriptions: list[Json] | Unread) -> str:
+    known = [] if isinstance(subscriptions, Unread) else subscriptions
+    return plans.successor_name(plan, neighbours, known)
 
 
 async def review_plan(source: Source, plan: Json, progress: Progress = lambda _: None) -> Review:
     """Raises nothing for what cannot be read: that becomes an `unchecked` finding."""
-    neighbours = await list_in(source, INSTALL_PLANS, namespace_of(plan))
     operators = [await _review_move(source, plan, move, progress) for move in plans.moves(plan)]
-    return Review(operators, plan, _plan_findings(plan, neighbours))
+    # Last, because a later plan may appear while many instances are read.
+    return Review(operators, plan, await _plan_findings(source, plan))
 
 
-def _plan_findings(plan: Json, neighbours: list[Json] | Unread) -> list[Finding]:
+async def _plan_findings(source: Source, plan: Json) -> list[Finding]:
+    neighbours, subscriptions = await asyncio.gather(
+        list_in(source, INSTALL_PLANS, namespace_of(plan)),
+        list_in(source, SUBSCRIPTIONS, namespace_of(plan)),
+    )
     subject, findings = f"InstallPlan {qualified(*key_of(plan))}", []
     if isinstance(neighbours, Unread):
         findings.append(neighbours.finding(Section.PLAN, "plan", subject, "for a later plan"))
-    elif later := plans.superseded_by(plan, neighbours):
-        message = f"Superseded: OLM has resolved the namespace again, as {name_of(later)}."
+    elif later := _successor(plan, neighbours, subscriptions):
+        message = f"The plan is superseded by {later}: OLM has resolved the namespace again."
         findings.append(Finding(Section.PLAN, Level.WARNING, SUPERSEDED, subject, message))
     moved = {move.csv for move in plans.moves(plan)}
     strays = [step for step in plans.steps_of(plan) if text_at(step, "resolving") not in moved]
@@ -113,7 +137,11 @@ async def _review_move(
         targets |= new.crds
     else:
         targets |= dict.fromkeys(_crd_names(steps), new)
-    pairs = [await _pair(source, name, targets[name]) for name in sorted(targets)]
+    installed = {entry["name"] for entry in owned}
+    pairs = [
+        await _pair(source, name, targets[name], is_installed=name in installed)
+        for name in sorted(targets)
+    ]
     upgrade = Upgrade(move, old, new, properties, [pair for pair in pairs if pair.old or pair.new])
     for pair in upgrade.crds:
         findings += await instance_findings(source, pair, progress)
@@ -189,8 +217,12 @@ def _well_formed(found: Json | Unread | None) -> Json | Unread | None:
         return Unread(str(error))
 
 
-async def _pair(source: Source, name: str, new: Crd | Unread | None) -> CrdPair:
+async def _pair(
+    source: Source, name: str, new: Crd | Unread | None, *, is_installed: bool
+) -> CrdPair:
     found = await find(source, CRDS.ref(name))
+    if found is None and is_installed and is_foreign_dump(source):
+        found = Unread("the running CSV owns this CRD, but the dump does not hold it")
 
     def compared() -> CrdPair:
         live = _well_formed(found)

@@ -15,6 +15,10 @@ MAX_OPENSHIFT = "olm.maxOpenShiftVersion"
 MAX_KUBERNETES = "operatorhub.io/ui-metadata-max-k8s-version"
 OPENSHIFT_RANGE = "com.redhat.openshift.versions"
 _V1BETA1_REMOVED = (1, 22)
+# OLM parses it tolerantly, filling in what is left out, and then refuses a patch or pre-release.
+_OPENSHIFT_LIMIT = re.compile(
+    r" *v?0*([0-9]{1,19})(?:\.0*([0-9]{1,19})(?:\.0+(?:\+[-0-9A-Za-z]+(?:\.[-0-9A-Za-z]+)*)?)?)? *"
+)
 
 Minor = tuple[int, int]
 
@@ -57,9 +61,9 @@ def kubernetes_maximums(properties: list[Json], annotations: Json) -> list[str]:
 
 
 def openshift_maximum(limits: list[str]) -> Minor | None:
-    """None unless there is one, of the form major.minor. OLM then holds every minor upgrade."""
-    usable = len(limits) == 1 and re.fullmatch(r"v?\d+\.\d+(\.0)?", limits[0])
-    return minor_of(limits[0]) if usable else None
+    """`5` is 5.0. None unless there is one that OLM can use; OLM then holds every minor upgrade."""
+    usable = _OPENSHIFT_LIMIT.fullmatch(limits[0]) if len(limits) == 1 else None
+    return (int(usable[1]), int(usable[2] or 0)) if usable else None
 
 
 def server_semver(server: str | Unread) -> Version | None:
@@ -105,8 +109,8 @@ def _max_openshift(limits: list[str], cluster: str | Unread | None) -> Finding:
     if cluster is None:
         message = f"Allows OpenShift up to {limit}; this is not OpenShift."
         return _finding(Level.INFO, check, MAX_OPENSHIFT, message)
-    running, highest = minor_of(cluster), minor_of(limit)
-    if not openshift_maximum(limits) and (running or cluster == NO_CLUSTER):
+    running, highest = minor_of(cluster), openshift_maximum(limits)
+    if not highest and (running or cluster == NO_CLUSTER):
         message = (
             f"OLM cannot use {limits}: it takes one major.minor. It will hold every minor"
             " upgrade of an OpenShift cluster."

@@ -39,6 +39,11 @@ async def attempt(reading: Awaitable[T], permission: str) -> T | Unread:
         return Unread.of(error, permission)
 
 
+def is_foreign_dump(source: Source) -> bool:
+    """Such a dump does not say what was collected, so the cluster may have what it lacks."""
+    return isinstance(source, Dump) and not source.indexed
+
+
 def _permission(verb: str, resource: Resource, namespace: str) -> str:
     return f"{verb} {resource}" + (f" in the namespace {namespace}" if namespace else "")
 
@@ -67,6 +72,8 @@ async def surroundings(
     limited = values_of(upgrade.properties, MAX_OPENSHIFT)
     openshift = await openshift_version(source) if limited else None
     condition = await find(source, OPERATOR_CONDITIONS.ref(running, namespace)) if running else None
+    if running and upgrade.old and condition is None and is_foreign_dump(source):
+        condition = Unread("the dump does not hold that OperatorCondition")
     services = {
         pair.name: await find(
             source, SERVICES.ref(text_at(address, "name"), text_at(address, "namespace"))
@@ -94,7 +101,7 @@ async def _package(
     resource: Json = dig(next(iter(steps), {}), "resource", default={})
     catalog, home = text_at(resource, "sourceName"), text_at(resource, "sourceNamespace")
     # A cluster shows global catalogs in every namespace; a dump has them in their own.
-    saved = isinstance(source, Dump) and not source.indexed
+    saved = is_foreign_dump(source)
     try:
         offered = await source.list_all(
             PACKAGE_MANIFESTS, "" if saved else namespace, fields=f"metadata.name={name}"

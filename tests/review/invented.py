@@ -204,8 +204,11 @@ def without(objects, kind):
     return [obj for obj in objects if obj["kind"] != kind]
 
 
-async def reviewed(objects, package="kiln", server="v1.34.3"):
-    dump = Dump(objects, version=server)
+async def reviewed(objects, package="kiln", server="v1.34.3", *, foreign=False):
+    """Unless `foreign`, the objects stand for all that the cluster has."""
+    offered = thing("packages.operators.coreos.com/v1", "PackageManifest", "another", "works")
+    dump = Dump([*objects, offered], version=server)
+    dump.indexed = not foreign
     return await review_plan(dump, await waiting_plan(dump, package))
 
 

@@ -6,14 +6,18 @@ import os
 import pty
 import signal
 import sys
+from contextlib import nullcontext
+from functools import partial
 
 import pytest
 
-from kubyl_kube.errors import ApiError
-from kubyl_kube.kinds import CRDS
+from kubyl_kube import changes
+from kubyl_kube.errors import ApiError, Outdated
+from kubyl_kube.kinds import CONFIG_MAPS, CRDS
 from kubyl_kube.objects import Resource
 from kubyl_tui.cli import main
-from kubyl_tui.operators.kinds import INSTALL_PLANS
+from kubyl_tui.operators.kinds import INSTALL_PLANS, OPERATOR_CONDITIONS
+from kubyl_tui.review.approval import approval
 from kubyl_tui.review.plan_review import review_plan, waiting_plan
 from kubyl_tui.sandbox.loader import load_objects
 from tests.review.invented import (
@@ -98,6 +102,8 @@ async def test_nothing_approves_a_superseded_plan(olm, command):
     await stage(olm, "stale", more=[only(later, "InstallPlan")])
     status, _, error = await command("stale", *APPROVE, "--accept", "warning,unchecked")
     assert (status, "superseded" in error, await approved(olm, "stale")) == (1, True, False)
+    status, out, error = await command("stale", "review", "kiln", "--accept", "warning,unchecked")
+    assert (status, out, "install-2 is superseded by install-3" in error) == (2, "", True)
 
 
 async def test_prod_needs_the_package_confirmed(olm, plane, command, tmp_path):
@@ -150,6 +156,41 @@ async def test_the_question_on_a_terminal(olm, plane, name, answer, touched, sta
         os.close(keyboard)
         os.close(terminal)
     assert (process.returncode, await approved(olm, name)) == (status, status == 0)
+
+
+async def _made(olm, name, kind, size):
+    await load_objects(olm, [instance("late", kind, name, size=size)])
+
+
+async def _held(olm, name, kind):
+    hold = {"type": "Upgradeable", "status": "False", "reason": "Busy", "message": "Busy."}
+    ref = OPERATOR_CONDITIONS.ref("kiln.v1.0.0", name)
+    await olm.patch(ref, {"spec": {"overrides": [hold]}})
+
+
+async def _repacked(olm, name, kind):
+    other = bundle("2.0.0", crd(SMALL, kind=kind), cluster=[rule("get", "pods")])
+    data = only(waiting(([], other)), "ConfigMap")["binaryData"]
+    await olm.patch(CONFIG_MAPS.ref("kiln.v2.0.0", name), {"binaryData": data})
+
+
+MEANWHILE = {
+    "invalid": (partial(_made, size=9), r"now finds Invalid invalid/late spec.size \(blocker\)"),
+    "hold": (_held, "now finds OperatorCondition kiln.v1.0.0"),
+    "repack": (_repacked, "now finds get on pods"),
+    "sound": (partial(_made, size=1), ""),
+}
+
+
+@pytest.mark.parametrize("name", MEANWHILE)
+async def test_the_review_must_still_hold_at_the_write(olm, name):
+    (change, objection), kind = MEANWHILE[name], name.title()
+    await stage(olm, name, crd(SMALL, kind=kind), old=[crd(kind=kind)])
+    review = await review_in(olm, name)
+    await change(olm, name, kind)
+    with pytest.raises(Outdated, match=objection) if objection else nullcontext():
+        await changes.execute(approval(olm, review.plan, review))
+    assert await approved(olm, name) == (not objection)
 
 
 async def test_each_missing_permission_is_named(olm, plane, command):

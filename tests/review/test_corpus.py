@@ -247,7 +247,11 @@ RECORDINGS = {
     "stored-version": (["ledger-operator 1.1.0 → 2.0.0"], {("blocker", "stored-version")}),
     "invalid-instance": (
         ["queue-operator 1.0.0 → 2.0.0"],
-        {("blocker", "instance-invalid"), ("warning", "bound-narrowed")},
+        {
+            ("blocker", "instance-invalid"),
+            ("warning", "bound-narrowed"),
+            ("unchecked", "instances"),
+        },
     ),
     "upgradeable": (["vault-operator 1.0.0 → 1.1.0"], {("warning", "upgradeable")}),
 }

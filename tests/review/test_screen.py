@@ -6,7 +6,17 @@ from textual.events import Key
 from kubyl_tui.dialogs.review.screen import ReviewScreen
 from kubyl_tui.operators.kinds import INSTALL_PLANS
 from kubyl_tui.sandbox.loader import load_objects
-from tests.review.invented import bundle, instance, only, waiting, without
+from tests.review.invented import (
+    NUMBER,
+    bundle,
+    crd,
+    instance,
+    only,
+    record,
+    version,
+    waiting,
+    without,
+)
 from tests.review.showcase import showcase
 from tests.support.cluster import eventually
 from tests.support.screens import app_on_cluster, app_on_dump, checked, screen_text, select, shows
@@ -89,7 +99,7 @@ async def test_a_plan_superseded_while_its_review_is_open_is_not_offered(olm, pl
             olm, [only(waiting(move, namespace="stale", generation=3), "InstallPlan")]
         )
         await pilot.press("a")
-        await eventually(lambda: any("Superseded" in n.message for n in pilot.app._notifications))
+        await eventually(lambda: any("superseded" in n.message for n in pilot.app._notifications))
         assert isinstance(pilot.app.screen, ReviewScreen)
     assert not await approved_plans(olm, "stale")
 
@@ -106,6 +116,22 @@ async def test_a_plan_superseded_while_the_dialog_is_open_is_not_approved(olm, p
         await pilot.press("y")
         await eventually(lambda: any("superseded" in n.message for n in pilot.app._notifications))
     assert not await approved_plans(olm, "late")
+
+
+async def test_an_instance_made_while_the_dialog_is_open_stops_the_approval(olm, plane):
+    small = version(spec=record(size=NUMBER | {"maximum": 5}))
+    move = bundle("1.0.0", crd(kind="Mug")), bundle("2.0.0", crd(small, kind="Mug"))
+    await load_objects(olm, waiting(move, namespace="mugs"))
+    async with app_on_cluster(plane, namespace="mugs").run_test(size=SIZE) as pilot:
+        await select(pilot, "2.0.0")
+        await pilot.press("a")
+        await checked(pilot)
+        await load_objects(olm, [instance("big", "Mug", "mugs", size=9)])
+        await pilot.press("y")
+        await eventually(
+            lambda: any("Mug mugs/big spec.size" in n.message for n in pilot.app._notifications)
+        )
+    assert not await approved_plans(olm, "mugs")
 
 
 async def opened(pilot):
