@@ -11,6 +11,7 @@ from kubyl_kube.errors import CredentialError
 from kubyl_kube.kubeconfig import Context
 from kubyl_kube.objects import text_at
 from kubyl_kube.proxies import proxy_for
+from kubyl_kube.urls import check_url
 
 CONNECT_SECONDS = 10
 
@@ -23,6 +24,8 @@ class Connection:
     def __init__(self, context: Context, tls: SSLContext) -> None:
         self._server_name = text_at(context.cluster, "tls-server-name") or None
         self._proxy = proxy_for(context)
+        if self._proxy:
+            check_url(self._proxy, f"the proxy of context {context.name!r}")
         self.failures: tuple[type[Exception], ...] = (aiohttp.ClientError, OSError)
         """What a request raises when no whole answer comes."""
         # No limit on connections: each watch holds one.

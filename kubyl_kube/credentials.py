@@ -2,6 +2,7 @@
 
 import asyncio
 import tempfile
+from base64 import b64encode
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -13,6 +14,7 @@ from kubyl_kube.exec_plugin import Terminal, run_plugin
 from kubyl_kube.kubeconfig import Context, Target, pem_at
 from kubyl_kube.library import kubernetes
 from kubyl_kube.objects import Json, dig, parse_time, text_at
+from kubyl_kube.urls import login_in
 
 if TYPE_CHECKING:
     from kubyl_kube.connection import Connection
@@ -59,6 +61,8 @@ async def load_credentials(context: Context, target: Target, terminal: Terminal)
     authorization = configuration.api_key.get("BearerToken", "")
     if status.get("token"):
         authorization = f"Bearer {status['token']}"
+    if login := login_in(text_at(context.cluster, "server")):  # As in kubectl, it beats a token.
+        authorization = f"Basic {b64encode(login.encode()).decode()}"
     headers = [("Authorization", authorization.strip())] if authorization else []
     headers += impersonation
     for name, value in headers:

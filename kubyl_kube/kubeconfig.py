@@ -7,11 +7,13 @@ import os
 from base64 import b64decode
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from kubyl_kube.documents import check_shapes, read_file
 from kubyl_kube.errors import BadInput, CredentialError, NoKubeconfig
 from kubyl_kube.objects import Json, dig, text_at
+from kubyl_kube.urls import check_url, endpoint, without_login
 
 MOST_BYTES = 16 * 2**20
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
@@ -46,10 +48,13 @@ class Context:
     user: Json = field(repr=False)
     user_name: str = ""
     user_file: Path | None = None
+    same_server: Sequence[str] = field(default=(), compare=False)
+    """The names of all the kubeconfig's contexts that lead to this server."""
 
     @property
     def server(self) -> str:
-        return text_at(self.cluster, "server").rstrip("/")
+        """With no login in it, so fit to show and to store."""
+        return without_login(text_at(self.cluster, "server")).rstrip("/")
 
 
 class Kubeconfig:
@@ -82,6 +87,15 @@ class Kubeconfig:
     def context_names(self) -> list[str]:
         return sorted(name for section, name in self._entries if section == "context")
 
+    @cached_property
+    def _names_by_endpoint(self) -> dict[str, list[str]]:
+        names: dict[str, list[str]] = {}
+        for name in self.context_names:
+            context, _ = self._entry("context", name)
+            if found := self._entries.get(("cluster", text_at(context, "cluster"))):
+                names.setdefault(endpoint(text_at(found[0], "server")), []).append(name)
+        return names
+
     def _entry(self, section: str, name: str) -> tuple[Json, Path]:
         try:
             return self._entries[section, name]
@@ -97,12 +111,14 @@ class Kubeconfig:
             raise NoKubeconfig(f"no kubeconfig found at {', '.join(map(str, self.paths))}")
         context, _ = self._entry("context", name)
         cluster, _ = self._entry("cluster", text_at(context, "cluster"))
-        if not cluster.get("server"):
+        if not (server := text_at(cluster, "server")):
             raise CredentialError(f"the cluster of context {name!r} has no server")
+        check_url(server, f"the server of context {name!r}")
         user_name = text_at(context, "user")
         user, user_file = self._entry("user", user_name) if user_name else ({}, None)
         namespace = text_at(context, "namespace") or "default"
-        return Context(name, namespace, cluster, user, user_name, user_file)
+        same_server = self._names_by_endpoint[endpoint(server)]
+        return Context(name, namespace, cluster, user, user_name, user_file, same_server)
 
 
 def load_context(target: Target) -> Context:

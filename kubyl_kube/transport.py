@@ -122,7 +122,7 @@ class Transport:
                         error = _refusal(response, await read_up_to(response, MOST_REFUSAL_BYTES))
             except credentials.connection.failures as failure:
                 # A proxy's refusal quotes its URL, which may hold a password.
-                cause = re.sub(r"//[^/@\s]*@", "//", str(failure)) or "no answer in time"
+                cause = re.sub(r"//[^/\s]*@", "//", str(failure)) or "no answer in time"
                 raise Unreachable(f"{self.context.server} cannot be reached: {cause}") from None
             if error.status == 401 and not renewed and retries_left:
                 credentials, renewed = await self._identity(rejected=credentials), True

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from textual.app import App
 
 from kubyl_kube.client import Client
+from reconciler.state import WAITING_FOR_CRDS
 
 if TYPE_CHECKING:
     from textual.worker import Worker
@@ -27,6 +28,10 @@ class EmbeddedReconciler:
     @property
     def mode(self) -> str:
         return str(self.controller.state.mode.value) if self.controller else "off"
+
+    @property
+    def lacks_crds(self) -> bool:
+        return self.controller is not None and self.controller.state == WAITING_FOR_CRDS
 
     def start(self, client: Client) -> None:
         from reconciler.controller import Controller

@@ -121,4 +121,7 @@ def status_lines(host: Host) -> Content:
     if controller and host.reconciler.mode != "leading":
         tone = _RECONCILER.get(host.reconciler.mode, "warning")
         lines.append(Content(" ") + _toned(plain(f"Reconciler {controller.state}"), tone))
+    if host.session.reconcile and host.session.read_only and not host.session.sandbox:
+        why = "The reconciler is off, because this context is read-only."
+        lines.append(Content(" ") + _toned(why, "warning"))
     return Content("\n").join(lines)

@@ -60,10 +60,10 @@ class Session:
     def connect(cls, target: Target, namespace: str = "", *, locked: bool = False) -> Self:
         settings = Settings.load()
         client = Client.connect(target)
-        name, server = client.context.name, client.context.server
-        client.transport.read_only = locked or settings.mark("read_only", name, server)
-        prod = settings.mark("prod", name, server)
-        return cls(client, name, namespace, prod, settings.mark("reconcile", name, server), locked)
+        context = client.context
+        client.transport.read_only = locked or settings.applies("read_only", context)
+        prod, reconcile = settings.applies("prod", context), settings.applies("reconcile", context)
+        return cls(client, context.name, namespace, prod, reconcile, locked)
 
     @property
     def live(self) -> bool:

@@ -23,7 +23,8 @@ async def _reload_catalogs(host: Host, _: object) -> None:
 
 async def _may_lift(host: Host, title: str, effect: str) -> bool:
     word = host.session.name if host.session.prod else ""
-    return await host.confirm(title, [Card(effect, tone="warning")], word=word)
+    others = ["A mark that was set under another context of this server stays for the others."]
+    return await host.confirm(title, [Card(effect, others, tone="warning")], word=word)
 
 
 def _save(host: Host, mark: Mark, value: bool) -> None:
@@ -53,9 +54,12 @@ async def _toggle_prod(host: Host, _: object) -> None:
 
 async def _toggle_reconciler(host: Host, _: object) -> None:
     if host.reconciler.controller:
+        # Started by a flag or setting, it may be waiting for the CRDs that this key installs.
+        lacks_crds = host.reconciler.lacks_crds
         await host.reconciler.stop()
-        host.tell("The reconciler is off.")
-        return
+        if not lacks_crds:
+            host.tell(f"The reconciler is off on {host.session.name}.")
+            return
     from kubyl_tui.revisions.rights import to_reconcile
     from reconciler.crds import install_steps
 
@@ -68,7 +72,8 @@ async def _toggle_reconciler(host: Host, _: object) -> None:
     plan = Plan(client, "Turn the reconciler on", await install_steps(client))
     await host.require(*to_reconcile(plan.steps))
     summary = [Card("The reconciler writes by itself", effect, "warning")]
-    if await host.propose(plan, summary, prod_word=host.session.name, done="The reconciler is on."):
+    name = host.session.name
+    if await host.propose(plan, summary, prod_word=name, done=f"The reconciler is on for {name}."):
         host.reconciler.start(client)
 
 
@@ -113,7 +118,7 @@ SESSION_ACTIONS: tuple[Action[Any], ...] = (
         "L",
         "Read-only",
         _toggle_read_only,
-        "Mark this context read-only, or lift the mark",
+        "Mark this cluster read-only, or lift the mark",
         when=lambda host: not host.session.locked,
         in_footer=False,
     ),
@@ -122,7 +127,7 @@ SESSION_ACTIONS: tuple[Action[Any], ...] = (
         "P",
         "PROD",
         _toggle_prod,
-        "Mark this context as production, or lift the mark",
+        "Mark this cluster as production, or lift the mark",
         when=lambda host: host.session.live,
         in_footer=False,
     ),

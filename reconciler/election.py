@@ -14,7 +14,7 @@ from reconciler.clock import Clock
 from reconciler.crds import OtherShape, check_shape
 from reconciler.journal import Journal
 from reconciler.lease import RENEW_SECONDS, Expiry, Lease
-from reconciler.state import Mode, State
+from reconciler.state import WAITING_FOR_CRDS, Mode, State
 from reconciler.term import Term
 
 FIRST_RETRY_SECONDS = 0.1
@@ -136,7 +136,7 @@ class Election:
         if revisions_crd and is_deleting(revisions_crd):
             return  # Its removal waits for us to release the revisions' finalizers.
         if not all(crd and is_true(crd, "Established") for crd in found):
-            raise _CannotLead(Mode.STANDING_BY, "the CRDs are not installed", RENEW_SECONDS)
+            raise _CannotLead(Mode.STANDING_BY, WAITING_FOR_CRDS.detail, RENEW_SECONDS)
 
     async def _unopposed_lease(self) -> Json | None:
         signs = await rivals.read_signs(self._client)

@@ -18,3 +18,6 @@ class State:
 
     def __str__(self) -> str:
         return f"{self.mode.value}: {self.detail}" if self.detail else self.mode.value
+
+
+WAITING_FOR_CRDS = State(Mode.STANDING_BY, "the CRDs are not installed")

@@ -27,12 +27,24 @@ LONGEST_LIST = 280
 
 async def _switch(host: Host, cluster: Cluster, install: Install | None) -> None:
     app, tab = host.app, install.tab if install else "operators"
-    if cluster.name == host.session.name:
+    if _is_open(host, cluster.name):
         await app.workspace.action_tab(tab)
     else:
         await host.switch_context(cluster.name, tab)
     if install:
         app.workspace.call_later(_show_only, app.workspace, tab, install.package)
+
+
+def _is_open(host: Host, name: str) -> bool:
+    """A kubeconfig can be rewritten, so a name alone may not lead to the cluster in the grid."""
+    client, shown = host.session.source, Fleet.of(host.cache).server_of(name)
+    if not (shown and isinstance(client, Client)):
+        return name == host.session.name
+    if (name, shown) == (client.context.name, client.context.server):
+        return True
+    if Kubeconfig(client.transport.target.kubeconfig).context(name).server != shown:
+        raise KubeError(f"Context {name} now names another server. Press R to reload the fleet.")
+    return False
 
 
 def _show_only(workspace: "Workspace", tab: str, package: str) -> None:

@@ -34,7 +34,7 @@ def _slug(text: str) -> str:
 
 def folder_of(client: Client) -> Path:
     # Tunnels give clusters one address, and kubeconfigs give them one name.
-    name, server = client.context.name, client.context.server
+    name, server = client.context.name, client.context.cluster["server"].rstrip("/")
     digest = hashlib.sha256(orjson.dumps([name, server])).hexdigest()[:8]
     return user_state_path("kubyl-tui") / "repairs" / f"{_slug(name)[:20]}-{digest}"
 

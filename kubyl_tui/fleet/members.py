@@ -48,6 +48,12 @@ class Fleet(Lookup):
     def clusters(self) -> list[Cluster]:
         return [m.cluster if isinstance(m, Member) else m for m in self._members.values()]
 
+    def server_of(self, name: str) -> str:
+        """Where that context's rows came from; empty if it has no connection of its own."""
+        member = self._members.get(name)
+        connection = member.connection if isinstance(member, Member) else None
+        return connection.context.server if connection else ""
+
     async def catch_up(self) -> None:
         if self._picked != self.session.contexts:
             await self.reload()
@@ -84,7 +90,7 @@ class Fleet(Lookup):
                 context = config.context(name)
             except CredentialError as error:
                 return Cluster(name, State.UNREADABLE, str(error))
-            prod = settings.mark("prod", name, context.server)
+            prod = settings.applies("prod", context)
             if name in old and old[name].stands_for(context, prod=prod):
                 return old[name]
             return Member.connect(target, context, namespace, prod=prod)

@@ -30,10 +30,11 @@ async def olm(client):
 
 @pytest.fixture
 def contexts(plane, tmp_path):
-    """The same cluster under the names dev and eu-prod."""
+    """The same cluster under the names dev, which is excepted from PROD, and eu-prod."""
     config = read_file(plane.kubeconfig)[0]
     config["contexts"] = [config["contexts"][0] | {"name": name} for name in ("dev", "eu-prod")]
     (tmp_path / "kubeconfig").write_text(to_yaml(config | {"current-context": "dev"}))
+    save_mark("prod", False, "dev", config["clusters"][0]["cluster"]["server"])
     return Target(tmp_path / "kubeconfig")
 
 
@@ -147,15 +148,14 @@ async def test_marks_are_saved_and_lifting_one_on_prod_takes_the_name(contexts):
         await loaded(pilot)
         await pilot.press("L")
         await shows(pilot, " PROD ", "READ-ONLY")
-        assert Session.connect(target).read_only
+        assert Session.connect(target).read_only and Session.connect(contexts).read_only
         await pilot.press("L")
         await checked(pilot)
         await pilot.press("y", "enter")
         assert session.read_only
         await pilot.press("backspace", *"eu-prod", "enter")
         await eventually(lambda: not session.read_only)
-    assert not Session.connect(target).read_only
-    assert not Session.connect(contexts).prod
+    assert not (Session.connect(target).read_only or Session.connect(contexts).read_only)
 
 
 async def test_the_reconciler_starts_only_when_asked_and_stops_with_the_context(contexts, client):
@@ -176,7 +176,7 @@ async def test_read_only_beats_the_setting_and_quitting_frees_the_lease(plane, c
     await load_objects(client, crds.manifests())
     save_mark("reconcile", True, "sandbox", client.context.server)
     async with KubylApp(Session.connect(plane.target, locked=True)).run_test() as pilot:
-        await loaded(pilot)
+        await shows(pilot, "The reconciler is off, because this context is read-only.")
         assert pilot.app.host.reconciler.controller is None
     async with app_on_cluster(plane).run_test() as pilot:
         await shows(pilot, "reconciler leading")

@@ -308,3 +308,32 @@ async def test_no_switch_can_take_a_dialogs_write_to_another_cluster(planes, con
         assert not any(isinstance(screen, ConfirmDialog) for screen in app.screen_stack)
     assert await holders(planes, "keys") == ["east"]
     assert await holders(planes, "forced") == []
+
+
+async def test_enter_goes_to_the_server_that_the_grid_shows(planes, config):
+    async with fleet_app(config, "east", "west") as pilot:
+        await shows(pilot, "1 failed", "1 to approve")
+        write_contexts(config, {"east": access(planes["west"]), "west": access(planes["north"])})
+        await pilot.press("i")
+        await shows(pilot, "Fleet inbox")
+        await pilot.press("enter")
+        await eventually(
+            lambda: any("another server" in n.message for n in pilot.app._notifications)
+        )
+        await pilot.press("R")
+        await shows(pilot, "0.8.0", "1 failed")
+        await pilot.press("i")
+        await shows(pilot, "Fleet inbox")
+        await pilot.press("enter")
+        moved = access(planes["west"])[0]["server"]
+        await eventually(lambda: pilot.app.host.session.source.context.server == moved)
+        assert pilot.app.host.session.name == "east"
+
+
+async def test_a_new_context_for_a_prod_server_is_prod_in_the_fleet(planes, config):
+    west = access(planes["west"])
+    write_contexts(config, {"east": access(planes["east"]), "shop": west, "eu-prod": west})
+    async with fleet_app(config, "east", "shop") as pilot:
+        await shows(pilot, "1 failed")
+        clusters = Fleet.of(pilot.app.host.cache).clusters()
+        assert [cluster.label for cluster in clusters] == ["east", "shop (PROD)"]

@@ -15,6 +15,7 @@ from kubyl_kube.documents import read_file
 from kubyl_kube.kinds import CRDS
 from kubyl_kube.objects import dig
 from kubyl_tui.sandbox.loader import load_objects
+from kubyl_tui.sandbox.sample_extensions import extension_crds
 from reconciler import api, crds
 from reconciler.controller import Mode
 from reconciler.lease import LEASE
@@ -23,6 +24,7 @@ from tests.reconciler import steps as s
 from tests.reconciler.builders import config_map, deployment, manifest
 from tests.reconciler.world import World
 from tests.support.cluster import eventually, kubectl, kubyl
+from tests.support.screens import app_on_cluster, checked, shows
 from tests.support.shared import corpus, objects_at
 
 MANIFESTS = Path(__file__).parents[2] / "docs" / "examples" / "controller.yaml"
@@ -83,6 +85,48 @@ async def test_a_crd_of_another_shape_is_left_alone(world):
     assert (done.returncode, "of another shape" in done.stderr) == (2, True)
     assert dig(await world.client.get(CRDS.ref(CRD_NAMES[1])), "metadata", "generation") == 1
     assert await world.client.find(CRDS.ref(CRD_NAMES[0])) is None
+
+
+async def test_the_crds_go_beside_olm_v1_only_when_asked(world):
+    plane, client, olm_v1 = world.plane, world.client, extension_crds()
+    await load_objects(client, olm_v1)
+    try:
+        command = "controller", "--install-crds", "--kubeconfig", plane.kubeconfig
+        done = await kubyl(*command)
+        assert (done.returncode, "this cluster has OLM v1" in done.stderr) == (2, True)
+        async with app_on_cluster(plane).run_test() as pilot:
+            await shows(pilot, "reconciler off")
+            await pilot.press("ctrl+r")
+            told = await eventually(lambda: list(pilot.app._notifications))
+            assert "this cluster has OLM v1" in told[0].message
+            assert pilot.app.host.reconciler.controller is None
+        assert [await client.find(CRDS.ref(name)) for name in CRD_NAMES] == [None, None]
+
+        argv = map(str, ["-m", "kubyl_tui", *command, "--despite-olm-v1"])
+        running = await asyncio.create_subprocess_exec(
+            sys.executable, *argv, stderr=asyncio.subprocess.PIPE
+        )
+        try:
+            created = f"{CRD_NAMES[1]} on sandbox".encode()
+            await asyncio.wait_for(running.stderr.readuntil(created), 60)
+        finally:
+            running.terminate()
+            await running.communicate()
+        assert await crds.install_steps(client) == ()
+    finally:
+        await kubectl(plane, "delete", "crd", *(crd["metadata"]["name"] for crd in olm_v1))
+
+
+async def test_the_key_installs_the_crds_that_a_started_reconciler_waits_for(world):
+    app = app_on_cluster(world.plane, tab="revisions", reconcile=True)
+    async with app.run_test(size=(140, 36)) as pilot:
+        await shows(pilot, "the CRDs are not installed", "ctrl+r")
+        await pilot.press("ctrl+r")
+        await checked(pilot)
+        await pilot.press("y")
+        await shows(pilot, "reconciler leading")
+        await pilot.press("ctrl+r")
+        await shows(pilot, "reconciler off")
 
 
 def test_a_crd_with_a_field_we_do_not_know_is_of_another_shape():
