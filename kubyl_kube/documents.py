@@ -22,6 +22,8 @@ from kubyl_kube.objects import Json, dig
 
 SUFFIXES = (".yaml", ".yml", ".json", ".jsonl")
 GZIP_MAGIC = b"\x1f\x8b"
+Repeat = tuple[str, int]
+"""A key that a mapping has twice, and its line, or 0 in JSON."""
 
 _SHAPE_NAMES: dict[type, str] = {
     dict: "a mapping",
@@ -62,32 +64,41 @@ def decode_text(data: bytes, name: str) -> str:
 
 
 @_collector_paused()
-def parse(data: bytes | str, name: str, *, last_key_wins: bool = False) -> list[Any]:
+def parse(
+    data: bytes | str,
+    name: str,
+    *,
+    last_key_wins: bool = False,
+    repeats: list[Repeat] | None = None,
+) -> list[Any]:
     """The documents in `data`, less the empty ones. `name` heads any error.
 
-    A repeated key is refused unless `last_key_wins`, since one of its values would be lost.
+    A repeated key is refused, since one of its values would be lost. With `last_key_wins` it is
+    read as kubectl reads it, and so it is with `repeats`, to which each such key is added.
     """
+    if last_key_wins and repeats is None:
+        repeats = []
     text = decode_text(data, name) if isinstance(data, bytes) else data
     try:
         if not _JSON_START.match(text):
-            return _yaml(text, last_key_wins)
+            return _yaml(text, repeats)
         try:
-            return json_text.read(text, last_key_wins)
+            return json_text.read(text, repeats)
         except json_text.RepeatedKey:
-            _yaml(text, False)  # It refuses the same key, and knows the line.
+            _yaml(text, None)  # It refuses the same key, and knows the line.
             raise
         except ValueError:
             if name.lower().removesuffix(".gz").endswith((".json", ".jsonl")):
                 raise
-            return _yaml(text, last_key_wins)  # YAML can start with a bracket too.
+            return _yaml(text, repeats)  # YAML can start with a bracket too.
     except ValueError as error:
         raise BadInput(f"{name}: {error}") from None
 
 
-def _yaml(text: str, last_key_wins: bool) -> list[Any]:
+def _yaml(text: str, repeats: list[Repeat] | None) -> list[Any]:
     from kubyl_kube import yaml_text  # JSON should not pay for importing the YAML library.
 
-    return yaml_text.read(text, last_key_wins)
+    return yaml_text.read(text, repeats)
 
 
 def gunzip(data: bytes, name: str, limit: int = MAX_BYTES) -> bytes:
@@ -128,13 +139,18 @@ def read_file(path: Path, limit: int = MAX_BYTES) -> list[Any]:
 
 
 def read_files(files: list[Path], limit: int, name: str) -> Iterator[tuple[Path, list[Any]]]:
-    """Each file with its documents. `limit` is for all of them together, once unzipped."""
+    """Each file with its documents."""
+    return ((file, parse(data, str(file))) for file, data in read_contents(files, limit, name))
+
+
+def read_contents(files: list[Path], limit: int, name: str) -> Iterator[tuple[Path, bytes]]:
+    """Each file with its bytes. `limit` is for all of them together, once unzipped."""
     total = 0
     for file in files:
         data = unzipped(read_bytes(file, limit), str(file), limit)
         total += len(data)
         check_size(total, limit, name)
-        yield file, parse(data, str(file))
+        yield file, data
 
 
 def is_document_name(name: str) -> bool:

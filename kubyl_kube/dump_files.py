@@ -13,7 +13,8 @@ from kubyl_kube.dump import Dump
 from kubyl_kube.dump_copies import Copies
 from kubyl_kube.dump_index import KIND, IndexedDump, is_index
 from kubyl_kube.dump_layout import Place, place_of, plurals_of, shortened
-from kubyl_kube.dump_objects import objects_in, times_in, without_labelled
+from kubyl_kube.dump_objects import Fault, Parsed, objects_in, times_in, without_labelled
+from kubyl_kube.dump_support_bundles import support_place
 from kubyl_kube.errors import BadInput, KubeError, NotFound, NotInDump
 from kubyl_kube.objects import (
     Json,
@@ -32,8 +33,8 @@ from kubyl_kube.selectors import needed_words
 from kubyl_kube.source import PartlyRead
 
 _TIMESTAMP = "timestamp"
+_DISCOVERY = ("/aggregated-discovery-api.yaml", "/aggregated-discovery-apis.yaml")
 _API_SERVER = Resource("config.openshift.io", "v1", "clusteroperators", "ClusterOperator", False)
-Parsed = tuple[list[Json], list[str]]
 
 
 def read_dump(path: Path, progress: Progress, without_label: str) -> Dump:
@@ -53,7 +54,10 @@ def read_dump(path: Path, progress: Progress, without_label: str) -> Dump:
 
 
 class FileDump(Dump):
-    """A list that a damaged file may belong to ends in `PartlyRead`, and never looks whole."""
+    """A list that a damaged file may belong to ends in `PartlyRead`, and never looks whole.
+
+    Damage that is confined to one kind joins `skipped` only once that kind is asked for.
+    """
 
     def __init__(self, files: Unpacking, without_label: str) -> None:
         super().__init__()
@@ -62,26 +66,32 @@ class FileDump(Dump):
         self._unparsed: dict[tuple[str, str], dict[Member, Place]] = defaultdict(dict)
         self._locks: dict[tuple[str, str], asyncio.Lock] = defaultdict(asyncio.Lock)
         self._copies = Copies()
-        self._damage: list[tuple[Place | None, str]] = []
+        self._damage: list[Fault] = []
         self._parsed_bytes = 0
 
     def opened(self) -> Dump:
         """Parses the files that could hold anything."""
         files, loose = self._files, []
-        self._note(None, files.faults)
+        self._note([(None, fault) for fault in files.faults])
         for done, member in enumerate(files.members):
             files.progress(f"Sorting {files.name}", done, len(files.members))
             if member.name != files.name and member.name.endswith(f"/{_TIMESTAMP}"):
                 self._note_time(member)
             elif member.name != files.name and (place := _place_of(member)):
                 self._unparsed[place.group, place.plural][member] = place
-            else:
+            elif not member.name.endswith(_DISCOVERY):
                 loose.append(member)
+        # A support bundle's paths say whose damage is whose. Its YAML only repeats its JSON.
+        places = {m.name: p for m in loose if (p := support_place(str(Path(m.name).absolute())))}
+        loose = [
+            m for m in loose if not (m.name.endswith(".yaml") and f"{m.name[:-5]}.json" in places)
+        ]
         # A must-gather also holds metrics, alert rules and the like, which are large.
-        words = ["apiVersion"] if self._unparsed else []
+        words = ["apiVersion"] if self._unparsed or places else []
         for done, member in enumerate(loose):
             files.progress(f"Parsing {files.name}", done, len(loose))
-            objects, faults = self._parse(member, None, words) or ([], [])
+            place = places.get(member.name)
+            objects, faults = self._parse(member, None, [] if place else words) or ([], [])
             limits.check_size(self._parsed_bytes, limits.MAX_PARSED_BYTES, files.name)
             if objects and is_index(objects[0]):
                 index, *objects = objects
@@ -90,14 +100,14 @@ class FileDump(Dump):
                         files.opened.close()
                         return IndexedDump(index, objects, member.name)
                     except IndexedDump.Edited as error:
-                        faults = [str(error)]
-            self._take(member, None, (objects, faults))
+                        faults = [(None, str(error))]
+            self._take(member, place, (objects, faults))
         self._arrange(self._copies.kinds())
         if not (self._kinds or self._unparsed):
             nothing = f"{files.name}: holds no Kubernetes objects"
             if files.inner_archive:
                 nothing += f"; open the archive in it by itself: {files.inner_archive}"
-            raise BadInput(_summary(self.skipped) or nothing)
+            raise BadInput(_summary([fault for _, fault in self._damage]) or nothing)
         return self
 
     def _note_time(self, member: Member) -> None:
@@ -121,25 +131,31 @@ class FileDump(Dump):
             self._parsed_bytes += len(text)
             objects, faults = objects_in(text, member.name)
             if place and not (objects or faults or "items:" in text):
-                faults = [f"{member.name}: holds no Kubernetes objects; is it cut short?"]
+                faults = [(place, f"{member.name}: holds no Kubernetes objects; is it cut short?")]
             elif place and not (faults or text.endswith("\n")) and "creationTimestamp: " in text:
-                faults = [f"{member.name}: ends within a line; is it cut short?"]
+                faults = [(place, f"{member.name}: ends within a line; is it cut short?")]
+            elif not text.strip() and support_place(f"/{member.name}"):
+                faults = [(None, f"{member.name}: is empty; is it cut short?")]
             return objects, faults
         except BadInput as error:
-            return [], [str(error)]
+            return [], [(None, str(error))]
 
-    def _note(self, place: Place | None, faults: list[str]) -> None:
-        self._damage += [(place, fault) for fault in faults]
-        self.skipped += faults
+    def _note(self, faults: list[Fault]) -> None:
+        self._damage += faults
+        self._report(fault for place, fault in faults if place is None)
+
+    def _report(self, faults: Iterable[str]) -> None:
+        if new := list(faults):
+            self.skipped[:] = dict.fromkeys([*self.skipped, *new])
 
     def _take(self, member: Member, place: Place | None, parsed: Parsed) -> None:
         objects = [obj for obj in parsed[0] if self._without_label not in labels_of(obj)]
-        self._note(place, [shortened(fault, member.name) for fault in parsed[1]])
+        self._note([(place or own, shortened(fault, member.name)) for own, fault in parsed[1]])
         self.taken_at = max(filter(None, [self.taken_at, *times_in(objects)]), default=None)
         for obj in objects:
             if clash := self._copies.add(obj, member.name):
                 group, kind = group_kind(obj)
-                self._note(Place(group, kind.lower(), *key_of(obj)), [clash])
+                self._note([(Place(group, kind.lower(), *key_of(obj)), clash)])
 
     def _arrange(self, kinds: Iterable[tuple[str, str]]) -> None:
         for kind in kinds:
@@ -169,24 +185,20 @@ class FileDump(Dump):
                         shelf.pop(member, None)
             finally:
                 self._arrange([kind])
+                self._report(self._faults(resource, namespace, name))
                 self._files.progress("", 1, 1)
         return any(shelves)
 
     def _doubt(self, resource: Resource, namespace: str, name: str = "") -> str:
         """Why the dump may have lost such an object; empty if there is no reason to think so."""
-        plurals = plurals_of(resource)
-        return _summary(
-            [
-                fault
-                for place, fault in self._damage
-                if place is None
-                or (
-                    place.group == resource.group
-                    and place.plural in plurals
-                    and place.may_hold(namespace, name)
-                )
-            ]
-        )
+        return _summary(self._faults(resource, namespace, name))
+
+    def _faults(self, resource: Resource, namespace: str, name: str) -> list[str]:
+        return [
+            fault
+            for place, fault in self._damage
+            if place is None or (place.holds_kind(resource) and place.may_hold(namespace, name))
+        ]
 
     def objects(self) -> list[Json]:
         for shelf in self._unparsed.values():
@@ -194,6 +206,7 @@ class FileDump(Dump):
                 self._take(member, place, self._parse(member, place, ()) or ([], []))
             shelf.clear()
         self._arrange(self._copies.kinds())
+        self._report(fault for _, fault in self._damage)
         return super().objects()
 
     async def resolve(self, api_version: str, kind: str) -> Resource:

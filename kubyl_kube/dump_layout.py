@@ -36,6 +36,9 @@ class Place(NamedTuple):
         at_home = not namespace or self.namespace in ("", namespace)
         return at_home and (not name or self.name in ("", name))
 
+    def holds_kind(self, resource: Resource) -> bool:
+        return self.group == resource.group and self.plural in plurals_of(resource)
+
     def looks_whole(self, text: str) -> bool:
         """Keys are sorted, so a list's `kind` follows its items, and `spec` follows the labels."""
         return text.endswith("\n") and ("\nspec:" if self.name else "\nkind: ") in text

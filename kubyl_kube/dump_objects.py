@@ -3,10 +3,22 @@
 import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from typing import Any
 
-from kubyl_kube.documents import check_shapes, missing_identity, parse, unpack_lists
+from kubyl_kube.documents import Repeat, check_shapes, missing_identity, parse, unpack_lists
+from kubyl_kube.dump_layout import Place
+from kubyl_kube.dump_support_bundles import with_types
 from kubyl_kube.errors import BadInput
-from kubyl_kube.objects import Json, conditions_of, dig, mappings_at, name_of, parse_time
+from kubyl_kube.objects import (
+    Json,
+    conditions_of,
+    dig,
+    mappings_at,
+    name_of,
+    parse_time,
+    split_api_version,
+    text_at,
+)
 
 _SHAPES: dict[str, type] = {
     "metadata.namespace": str,
@@ -23,29 +35,75 @@ _PAST_TIMES = (
     ("lastTimestamp",),
 )
 _MARGIN = re.compile(rb"\n(?=[^\s])")
+_DISCOVERY = "apidiscovery.k8s.io"
+
+Fault = tuple[Place | None, str]
+"""What is wrong, and where objects may be lost by it. None stands for anywhere."""
+Parsed = tuple[list[Json], list[Fault]]
 
 
-def objects_in(text: str, name: str) -> tuple[list[Json], list[str]]:
+def objects_in(text: str, name: str) -> Parsed:
     """The sound objects, and what is wrong with the rest. Raises `BadInput` if it is not parsed."""
-    objects, faults = [], []
-    for number, document in enumerate(unpack_lists(parse(text, name)), 1):
+    objects: list[Json] = []
+    faults: list[Fault] = []
+    documents = list(unpack_lists(with_types(_documents(text, name), f"/{name}")))
+    for number, document in enumerate(documents, 1):
+        if not isinstance(document, dict) or _type_of(document)[0] == _DISCOVERY:
+            continue
         if not (missing := missing_identity(document)):
             try:
                 check_shapes(document, _SHAPES, f"{name}: {document['kind']} {name_of(document)}")
             except BadInput as error:
-                faults.append(str(error))
+                faults.append((None, str(error)))
             else:
                 document["metadata"].pop("managedFields", None)
                 objects.append(document)
-        elif isinstance(document, dict) and _is_kubernetes(document):
-            faults.append(f"{name}: document {number} has no {missing[0]}; is it cut short?")
+        elif _is_kubernetes(document):
+            # Were the file cut here, objects of any kind could have followed.
+            cut = number == len(documents) and _ends_in_metadata(document)
+            group, kind = _type_of(document)
+            place = (
+                None if cut or missing[0] != "metadata.name" else Place(group, kind.lower(), "", "")
+            )
+            faults.append(
+                (place, f"{name}: document {number} has no {missing[0]}; is it cut short?")
+            )
     return objects, faults
 
 
+def _documents(text: str, name: str) -> list[Any]:
+    """A repeated key is read as kubectl reads it, unless whole objects would be lost that way."""
+    repeats: list[Repeat] = []
+    documents = parse(text, name, repeats=repeats)
+    for key, line in repeats:
+        if key in ("apiVersion", "kind", "metadata", "items"):
+            where = f"{name}: line {line}" if line else name
+            hint = "two documents need a '---' line between them"
+            raise BadInput(f"{where}: the key {key!r} is there twice ({hint})")
+    return documents
+
+
+def _type_of(document: Json) -> tuple[str, str]:
+    return split_api_version(text_at(document, "apiVersion"))[0], text_at(document, "kind")
+
+
+def _ends_in_metadata(document: Json) -> bool:
+    return next(reversed(document)) == "metadata" and document["metadata"] != {}
+
+
 def _is_kubernetes(document: Json) -> bool:
-    """Support archives also hold summaries with `items` of their own, which are not objects."""
+    """Support archives also hold summaries, other programs' settings, and lists with no types."""
     if "apiVersion" not in document:
-        return any("metadata" in item for item in mappings_at(document, "items"))
+        items = mappings_at(document, "items")
+        return any("metadata" in item and item.keys() & {"apiVersion", "kind"} for item in items)
+    api_version = text_at(document, "apiVersion")
+    if (
+        len(document) > 1
+        and "kind" not in document
+        and "/" not in api_version
+        and api_version != "v1"
+    ):
+        return False  # Such as a chart's Chart.yaml.
     return "items" in document or "metadata" in document or "kind" not in document
 
 

@@ -19,11 +19,13 @@ class RepeatedKey(ValueError):
     """The JSON decoder cannot say on which line."""
 
 
-def _mapping(pairs: list[tuple[str, Any]]) -> Json:
+def _mapping(repeats: list[tuple[str, int]] | None, pairs: list[tuple[str, Any]]) -> Json:
     mapping = dict(pairs)
     if len(mapping) < len(pairs):
-        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
-        raise RepeatedKey(f"the key {key[:60]!r} is there twice")
+        keys = [key for key, count in Counter(key for key, _ in pairs).items() if count > 1]
+        if repeats is None:
+            raise RepeatedKey(f"the key {keys[0][:60]!r} is there twice")
+        repeats += [(key, 0) for key in keys]
     return mapping
 
 
@@ -43,10 +45,10 @@ def _cause(error: json.JSONDecodeError) -> str:
     return f"not JSON: {error.msg.removesuffix(' at')}"
 
 
-def read(text: str, last_key_wins: bool = False) -> list[Any]:
+def read(text: str, repeats: list[tuple[str, int]] | None = None) -> list[Any]:
     """Raises a `ValueError` that quotes no value, as any may be secret."""
     decoder = json.JSONDecoder(
-        object_pairs_hook=None if last_key_wins else _mapping,
+        object_pairs_hook=partial(_mapping, repeats),
         parse_int=meaning,
         parse_float=meaning,
         parse_constant=partial(_refuse, text),

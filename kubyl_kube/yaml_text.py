@@ -40,8 +40,8 @@ def _fault(event: Any, problem: str) -> ValueError:
 
 
 class _Reader:
-    def __init__(self, text: str, last_key_wins: bool) -> None:
-        self._last_key_wins = last_key_wins
+    def __init__(self, text: str, repeats: list[tuple[str, int]] | None) -> None:
+        self._repeats = repeats
         self._next: Any = yaml.CBaseLoader(text).get_event
         self._anchors: dict[str, Any] = {}
         self._keys: dict[str, str] = {}
@@ -93,11 +93,13 @@ class _Reader:
                     inherited |= source.keys() - mapping.keys()
                     mapping |= source
                 continue
-            if key in mapping and not self._last_key_wins:
-                if key not in inherited:
+            if key in inherited:
+                inherited.remove(key)
+            elif key in mapping:
+                if self._repeats is None:
                     hint = "two documents need a '---' line between them"
                     raise _fault(event, f"the key {key[:60]!r} is there twice ({hint})")
-                inherited.remove(key)
+                self._repeats.append((key, event.start_mark.line + 1))
             mapping[self._keys.setdefault(key, key)] = value
         return mapping
 
@@ -134,10 +136,10 @@ def _scalar(event: Any) -> Any:
     return value
 
 
-def read(text: str, last_key_wins: bool = False) -> list[Any]:
+def read(text: str, repeats: list[tuple[str, int]] | None = None) -> list[Any]:
     """Raises a `ValueError` that starts with the line. It quotes no value, as any may be secret."""
     try:
-        return [each for each in _Reader(text, last_key_wins).documents() if each is not None]
+        return [each for each in _Reader(text, repeats).documents() if each is not None]
     except yaml.MarkedYAMLError as error:
         raise ValueError(_explained(error, text)) from None
     except yaml.reader.ReaderError as error:

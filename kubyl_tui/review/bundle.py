@@ -9,6 +9,7 @@ from kubyl_kube.objects import Json, annotations_of, mappings_at, name_of
 from kubyl_tui.operators import csvs
 from kubyl_tui.operators.kinds import CSVS
 from kubyl_tui.review.crd import Crd
+from kubyl_tui.review.findings import Finding
 from kubyl_tui.review.grants import size_of
 from kubyl_tui.review.shapes import well_formed
 
@@ -24,6 +25,8 @@ class Bundle:
     """Its remaining objects. They may be Secrets, so only their kinds and names are ever shown."""
     properties: list[Json] = field(default_factory=list)
     annotations: Json = field(default_factory=dict)
+    notes: list[Finding] = field(default_factory=list)
+    """What OLM passes over in its files."""
 
     @classmethod
     def of(

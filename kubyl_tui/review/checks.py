@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from kubyl_tui.review.bundle import Bundle
 from kubyl_tui.review.compatibility import compatibility_findings
 from kubyl_tui.review.crd_changes import crd_findings
 from kubyl_tui.review.findings import RANK, Finding, gravest, gravest_first
@@ -23,5 +24,6 @@ def judge(upgrade: Upgrade, around: Surroundings, gathered: Iterable[Finding]) -
         *compatibility_findings(upgrade, around),
         *hold_findings(upgrade, around),
         *workload_findings(upgrade),
+        *(upgrade.new.notes if isinstance(upgrade.new, Bundle) else ()),
     ]
     return OperatorReview(upgrade.move, crds, gravest_first(findings))

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from kubyl_kube.documents import files_at, missing_identity, read_files, unpack_lists
+from kubyl_kube.documents import files_at, missing_identity, read_contents
 from kubyl_kube.errors import BadInput
 from kubyl_kube.objects import Json, annotations_of, dig, name_of, text_at
 from kubyl_tui.operators import csvs
 from kubyl_tui.operators.csvs import described_crds
 from kubyl_tui.operators.plans import Move
 from kubyl_tui.review.bundle import MAX_BUNDLE_BYTES, Bundle
+from kubyl_tui.review.bundle_files import IGNORED, read_leniently, read_manifest
 from kubyl_tui.review.checks import judge
 from kubyl_tui.review.crd_changes import CrdPair
 from kubyl_tui.review.findings import NO_CLUSTER, Finding, Level, Section
@@ -53,7 +53,8 @@ def read_bundle(folder: Path) -> Bundle:
     if folder.name == "manifests" and (folder.parent / "metadata").is_dir():
         folder = folder.parent
     manifests = folder / "manifests" if (folder / "manifests").is_dir() else folder
-    metadata = _metadata(folder / "metadata")
+    notes: list[Finding] = []
+    metadata = _metadata(folder / "metadata", notes)
     # A dependency's type is the property that it requires, and OLM spells it so once resolved.
     required = [
         entry
@@ -61,44 +62,61 @@ def read_bundle(folder: Path) -> Bundle:
         for entry in metadata.get("dependencies", ())
     ]
     properties = [*metadata.get("properties", ()), *required]
-    bundle = Bundle.of(str(folder), _manifests(manifests), properties, metadata.get("annotations"))
-    for owned in described_crds(bundle.csv, "owned"):
-        if owned["name"] not in bundle.crds:
-            raise BadInput(f"{folder}: the CSV owns the CRD {owned['name']}, which no file holds")
+    documents = list(_manifests(manifests, notes))
+    try:
+        bundle = Bundle.of(str(folder), documents, properties, metadata.get("annotations"))
+        for name in (owned["name"] for owned in described_crds(bundle.csv, "owned")):
+            if name not in bundle.crds:
+                raise BadInput(f"{folder}: the CSV owns the CRD {name}, which no file holds")
+    except BadInput as error:
+        causes = [f"{note.subject}: {note.message}" for note in notes if note.check == IGNORED]
+        raise BadInput(". ".join([str(error), *causes[:1]])) from None
     # A file's `status` is whatever a generator left there; only the storage version is known.
     crds = {
         name: replace(crd, stored_versions=(crd.storage,) if crd.storage else ())
         for name, crd in bundle.crds.items()
     }
-    return replace(bundle, crds=crds)
+    # An object that will never be installed is a fault that the bundle's author can still mend.
+    notes = [
+        replace(
+            note,
+            level=Level.WARNING if note.check == IGNORED else note.level,
+            subject=note.subject.removeprefix(f"{folder}/"),
+        )
+        for note in notes
+    ]
+    return replace(bundle, crds=crds, notes=notes)
 
 
-def _files(folder: Path) -> Iterator[tuple[Path, list[Any]]]:
+def _files(folder: Path) -> Iterator[tuple[Path, bytes]]:
     files = files_at(folder) if folder.is_dir() else []
     if len(files) > MAX_FILES:
         raise BadInput(f"{folder}: holds more than the limit of {MAX_FILES:,} files")
-    return read_files(files, MAX_BUNDLE_BYTES, str(folder))
+    return read_contents(files, MAX_BUNDLE_BYTES, str(folder))
 
 
-def _manifests(folder: Path) -> Iterator[tuple[str, Json]]:
+def _manifests(folder: Path, notes: list[Finding]) -> Iterator[tuple[str, Json]]:
     seen: dict[tuple[str, str], tuple[Path, Json]] = {}
-    for file, documents in _files(folder):
-        for document in unpack_lists(documents):
-            if missing := missing_identity(document):
-                if isinstance(document, dict) and document.keys() & {"metadata", "spec", "rules"}:
-                    raise BadInput(f"{file}: a document has no {missing[0]}")
-                continue
-            identity = document["kind"], name_of(document)
-            first, earlier = seen.setdefault(identity, (file, document))
-            if earlier is document:
-                yield str(file), document
-            elif earlier != document:
-                raise BadInput(f"{' '.join(identity)} is in {first} and, differently, in {file}")
+    for file, content in _files(folder):
+        document, noted = read_manifest(str(file), content)
+        notes += noted
+        if missing := missing_identity(document):
+            if isinstance(document, dict) and document.keys() & {"metadata", "spec", "rules"}:
+                raise BadInput(f"{file}: a document has no {missing[0]}")
+            continue
+        identity = document["kind"], name_of(document)
+        first, earlier = seen.setdefault(identity, (file, document))
+        if earlier is document:
+            yield str(file), document
+        elif earlier != document:
+            raise BadInput(f"{' '.join(identity)} is in {first} and, differently, in {file}")
 
 
-def _metadata(folder: Path) -> Json:
+def _metadata(folder: Path, notes: list[Finding]) -> Json:
     found: Json = {}
-    for file, documents in _files(folder):
+    for file, content in _files(folder):
+        documents, noted = read_leniently(str(file), content)
+        notes += noted
         for document in documents:
             if isinstance(annotations := dig(document, "annotations"), dict):
                 found["annotations"] = annotations

@@ -2,9 +2,10 @@
 
 from base64 import b64decode
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
-from kubyl_kube.documents import check_shapes, gunzip, missing_identity, parse
+from kubyl_kube.documents import check_shapes, gunzip, missing_identity
 from kubyl_kube.errors import BadInput
 from kubyl_kube.kinds import CRDS
 from kubyl_kube.limits import check_size
@@ -12,6 +13,8 @@ from kubyl_kube.objects import Json, annotations_of, dig, name_of, text_at
 from kubyl_tui.operators import plans
 from kubyl_tui.operators.kinds import CSVS
 from kubyl_tui.review.bundle import MAX_BUNDLE_BYTES, Bundle
+from kubyl_tui.review.bundle_files import read_manifest
+from kubyl_tui.review.findings import Finding
 
 CONTENT_ENCODING = "olm.contentEncoding"
 
@@ -24,7 +27,8 @@ def step_identity(step: Json) -> tuple[str, str]:
 def bundle_of(steps: list[Json], config_map: Json | None, properties: list[Json]) -> Bundle:
     """What `steps` will apply. A file that no step names is never applied, so it is left out."""
     origin = f"ConfigMap {name_of(config_map)}" if config_map else "the plan"
-    files, faults = files_in(config_map or {})
+    notes: list[Finding] = []
+    files, faults = files_in(config_map or {}, notes)
     documents = []
     for step in steps:
         kind, name = step_identity(step)
@@ -40,29 +44,36 @@ def bundle_of(steps: list[Json], config_map: Json | None, properties: list[Json]
         elif faults or kind in (CSVS.kind, CRDS.kind):
             # OLM's parser is laxer than ours, so a file that we refuse may hold this object.
             raise BadInput("; ".join([f"{origin} has no readable {kind} {name}", *faults[:1]]))
-    return Bundle.of(origin, documents, properties, annotations_of(config_map or {}))
+    bundle = Bundle.of(origin, documents, properties, annotations_of(config_map or {}))
+    return replace(bundle, notes=notes)
 
 
-def files_in(config_map: Json) -> tuple[dict[tuple[str, str], tuple[str, Json]], list[str]]:
+def files_in(
+    config_map: Json, notes: list[Finding] | None = None
+) -> tuple[dict[tuple[str, str], tuple[str, Json]], list[str]]:
     """Like OLM, takes the first object of each key and passes over what does not parse."""
     files, faults = {}, []
     for key, content in contents_of(config_map):
         try:
-            first = first_document(key, content)
+            first, noted = _read(key, content)
         except BadInput as error:
             faults.append(str(error))
             continue
+        if notes is not None:
+            notes += noted
         if not missing_identity(first):
             files[first["kind"], name_of(first)] = key, first
     return files, faults
 
 
 def first_document(key: str, content: bytes | str) -> Any:
+    return _read(key, content)[0]
+
+
+def _read(key: str, content: bytes | str) -> tuple[Any, list[Finding]]:
     if not isinstance(content, bytes | str):
         raise BadInput(f"{key}: is not text")
-    # OLM tells JSON from YAML by the first character, whatever the key's suffix.
-    is_json = content.lstrip()[:1] in (b"{", "{")
-    return next(iter(parse(content, f"{key} as .{'json' if is_json else 'yaml'}")), None)
+    return read_manifest(key, content)
 
 
 def contents_of(config_map: Json) -> Iterator[tuple[str, bytes | str]]:

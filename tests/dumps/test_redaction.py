@@ -64,14 +64,14 @@ def test_hidden_values_still_show_whether_they_differ():
 
 def test_a_bundle_file_that_cannot_be_searched_is_left_out_and_stays_unreadable():
     files = {
-        "twice": f"a: {CANARY}\na: 2",
+        "broken": f"a: {CANARY}\na: [",
         "second": f"{to_yaml(crd())}# {CANARY}\n---\na: {CANARY}",
     }
     zipped = {k: encoded(encoded(gzip.compress(v.encode()))) for k, v in files.items()}
     metadata = {"annotations": {"olm.contentEncoding": "gzip+base64"}}
     saved = redacted(thing("v1", "ConfigMap", "a", metadata=metadata, binaryData=zipped))
     found, faults = files_in(saved)
-    assert (saved["data"]["twice"], len(faults)) == (UNREADABLE, 1)
+    assert (saved["data"]["broken"], len(faults)) == (UNREADABLE, 1)
     assert [obj for _, obj in found.values()] == [crd()]
     assert CANARY not in json.dumps(saved)
 

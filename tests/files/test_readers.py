@@ -47,8 +47,18 @@ SAVED = {
 }
 
 
-@pytest.mark.parametrize("way", SAVED)
-@pytest.mark.parametrize("reader", READERS)
+# OLM finds no object in such a bundle file, and lets a repeated key pass, as kubectl does.
+OTHERWISE = {
+    "bundle": ["comments", "empty documents", "repeated key", "repeated JSON key"],
+    "dump": ["repeated key", "repeated JSON key"],
+}
+
+
+def with_each_reader(cases):
+    return [(r, case) for r in READERS for case in cases if case not in OTHERWISE.get(r, ())]
+
+
+@pytest.mark.parametrize(("reader", "way"), with_each_reader(SAVED))
 def test_the_way_of_saving_makes_no_difference(tmp_path, reader, way):
     (obj, read), file = READERS[reader], tmp_path / "file.yaml"
     file.write_text(to_yaml(obj))
@@ -57,7 +67,7 @@ def test_the_way_of_saving_makes_no_difference(tmp_path, reader, way):
     assert read(file) == expected
 
 
-@pytest.mark.parametrize("reader", ["manifests", "bundle", "dump"])
+@pytest.mark.parametrize("reader", ["manifests", "dump"])
 def test_lists_are_opened(tmp_path, reader):
     (obj, read), file = READERS[reader], tmp_path / "file.json"
     file.write_text(json.dumps(obj))
@@ -84,8 +94,7 @@ FAULTS = {
 }
 
 
-@pytest.mark.parametrize("fault", FAULTS)
-@pytest.mark.parametrize("reader", READERS)
+@pytest.mark.parametrize(("reader", "fault"), with_each_reader(FAULTS))
 def test_a_fault_is_named_by_file_line_and_cause(tmp_path, reader, fault):
     content, message = FAULTS[fault]
     (tmp_path / "file.yaml").write_bytes(content)

@@ -9,13 +9,13 @@ import pytest
 from kubyl_kube import changes
 from kubyl_kube.client import Client
 from kubyl_kube.errors import KubeError, Outdated, ReadOnly
-from kubyl_kube.kinds import CRDS, NAMESPACES, SECRETS
+from kubyl_kube.kinds import CONFIG_MAPS, CRDS, NAMESPACES, SECRETS
 from kubyl_kube.objects import Resource, is_deleting, name_of, namespace_of, new, uid_of
 from kubyl_tui.app import KubylApp
 from kubyl_tui.cli import main
 from kubyl_tui.dialogs.install import following, install
 from kubyl_tui.dialogs.uninstall import uninstall
-from kubyl_tui.lifecycle import removal
+from kubyl_tui.lifecycle import first_plan, removal
 from kubyl_tui.lifecycle.first_plan import approve_if_as_shown
 from kubyl_tui.lifecycle.footprint import read_footprint
 from kubyl_tui.lifecycle.installation import assess, install_plan
@@ -26,6 +26,8 @@ from kubyl_tui.lifecycle.site import survey
 from kubyl_tui.lifecycle.wish import wish_from
 from kubyl_tui.operators import kinds
 from kubyl_tui.operators.kinds import CSVS, INSTALL_PLANS, OPERATOR_GROUPS, SUBSCRIPTIONS
+from kubyl_tui.operators.plans import manifest_of, steps_of
+from kubyl_tui.review.plan_review import review_plan
 from kubyl_tui.sandbox.crds import OPEN, crd
 from kubyl_tui.sandbox.loader import load_objects
 from kubyl_tui.session import Session
@@ -202,6 +204,19 @@ async def test_a_first_plan_is_not_approved_once_others_have_changed_the_install
     (plan,) = await client.list_all(INSTALL_PLANS)
     assert said in " ".join(await approve_if_as_shown(client, wish, uid, plan))
     assert await approvals(client) == [False]
+
+
+async def test_a_first_plan_is_not_approved_if_its_review_no_longer_holds(client, monkeypatch):
+    async def review_and_lose_the_bundle(client, plan):
+        review = await review_plan(client, plan)
+        bundle = manifest_of(steps_of(plan)[0])
+        await client.delete(CONFIG_MAPS.ref(bundle["name"], bundle["namespace"]))
+        return review
+
+    monkeypatch.setattr(first_plan, "review_plan", review_and_lose_the_bundle)
+    await test_a_first_plan_is_not_approved_once_others_have_changed_the_install(
+        client, lambda client: asyncio.sleep(0), "the review now finds"
+    )
 
 
 @pytest.mark.parametrize("key", ["escape", "question_mark"])

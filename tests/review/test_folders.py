@@ -6,7 +6,8 @@ import pytest
 
 from kubyl_kube.documents import to_yaml
 from kubyl_tui.cli import main
-from tests.review.invented import bundle, crd, rule, version, write_bundle
+from tests.review.invented import bundle, crd, rule, thing, version, write_bundle
+from tests.support.shared import corpus
 
 NEW = bundle("2.0.0", crd(version("v2")))
 TEXTS = [to_yaml(file) for file in NEW]
@@ -52,7 +53,8 @@ def test_accept(compare, tmp_path, accept, status):
 
 
 SAME = {
-    "one file of several documents": {"manifests/all.yml": "---\n" + "---\n".join(TEXTS) + "---\n"},
+    "markers around each": {f"manifests/{n}.yml": f"---\n{t}---\n" for n, t in enumerate(TEXTS)},
+    "OLM never parses a second document": {"a.yaml": TEXTS[0] + "---\n[", "b.yaml": TEXTS[1]},
     "no manifests folder": {"a.yaml": TEXTS[0], "b.json": json.dumps(NEW[1])},
     "BOM and CRLF": {f"{n}.yaml": "\ufeff" + t.replace("\n", "\r\n") for n, t in enumerate(TEXTS)},
     "UTF-16": {f"{n}.yaml": text.encode("utf-16") for n, text in enumerate(TEXTS)},
@@ -81,6 +83,7 @@ REFUSED = {
     "no such folder": {},
     "holds 0 ClusterServiceVersions": {"b.yaml": TEXTS[1]},
     "which no file holds": {"a.yaml": TEXTS[0]},
+    "all.yaml: OLM v0 will not install CustomResourceDefinition": {"all.yaml": "---\n".join(TEXTS)},
     "b.yaml: line": {"a.yaml": TEXTS[0], "b.yaml": TEXTS[1] + "\t- {"},
     "has no kind": {"a.yaml": TEXTS[0], "b.yaml": TEXTS[1].replace("\nkind:", "\nsort:")},
     "and, differently, in": {"a.yaml": TEXTS[0], "b.yaml": TEXTS[1], "c.yaml": to_yaml(crd())},
@@ -105,3 +108,57 @@ def test_an_oversized_bundle_is_refused_unread(compare, tmp_path):
     with (folder / "manifests" / "big.yaml").open("wb") as file:
         file.truncate(65 * 2**20)
     assert "larger than the limit of 64 MiB" in compare(folder)[2]
+
+
+def noted(compare, tmp_path, files):
+    base = {
+        "manifests/a.yaml": to_yaml(bundle("2.0.0", crd())[0]),
+        "manifests/b.yaml": to_yaml(crd()),
+    }
+    status, out, _ = compare(folder_of(tmp_path / "new", base | files), "-o", "json")
+    return status, {f["check"]: f for f in json.loads(out)["findings"]}, out
+
+
+PROBE = to_yaml(thing("v1", "ConfigMap", "first"))
+REPEATS = {
+    "manifests/c.yaml": (PROBE + "  name: last\n", '"name" on line 5'),
+    "manifests/c.json": (
+        '{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "first", "name": "last"}}',
+        '"name"',
+    ),
+    "metadata/annotations.yaml": ("annotations:\n  a: first\n  a: last\n", '"a" on line 3'),
+}
+
+
+@pytest.mark.parametrize("file", REPEATS)
+def test_a_repeated_key_takes_its_last_value_with_a_note(compare, tmp_path, file):
+    status, found, out = noted(compare, tmp_path, {file: REPEATS[file][0]})
+    note = found["repeated-key"]
+    assert (status, note["level"], note["subject"]) == (0, "info", file)
+    assert REPEATS[file][1] in note["message"]
+    assert ("ConfigMap last" in out, "first" in out) == (file.startswith("manifests"), False)
+
+
+def test_a_csv_with_a_repeated_key_is_reviewed(compare, tmp_path):
+    csv = corpus("reports/repeated-key.clusterserviceversion.yaml").read_text()
+    loom = to_yaml(crd(kind="Loom")).replace("example.com", "loom.example.com")
+    _, found, _ = noted(compare, tmp_path, {"manifests/a.yaml": csv, "manifests/b.yaml": loom})
+    assert '"minKubeVersion" on line 13' in found["repeated-key"]["message"]
+
+
+UNSEEN = {
+    "a second document": to_yaml(thing("v1", "Service", "seen")) + "---\n" + PROBE,
+    "a comment above the marker": "# A licence.\n---\n" + PROBE,
+    "a blank line above the marker": "\r\n---\r\n" + PROBE,
+    "a list": to_yaml(
+        {"apiVersion": "v1", "kind": "List", "items": [thing("v1", "ConfigMap", "first")]}
+    ),
+}
+
+
+@pytest.mark.parametrize("text", UNSEEN.values(), ids=UNSEEN)
+def test_an_object_that_olm_never_sees_is_a_warning(compare, tmp_path, text):
+    status, found, out = noted(compare, tmp_path, {"manifests/c.yaml": text})
+    assert (status, found["ignored-document"]["level"]) == (1, "warning")
+    assert "will not install ConfigMap first." in found["ignored-document"]["message"]
+    assert out.count("ConfigMap first") == 1

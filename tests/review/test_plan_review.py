@@ -359,3 +359,17 @@ async def test_long_lists_are_cut_in_text_but_whole_in_json():
     assert "(And 69 more like it.)" in as_text(review)
     assert "Not listed: 20 blockers more." in as_markdown(review)
     assert sum(finding["level"] == "blocker" for finding in as_json(review)["findings"]) == 70
+
+
+async def test_a_plans_files_are_read_as_olm_reads_them():
+    files = bundle("2.0.0", crd(), minKubeVersion="99.0.0")
+    objects = waiting((bundle("1.0.0", crd()), files))
+    csv = to_yaml(files[0]).replace("99.0.0\n", "99.0.0\n  minKubeVersion: 1.25.0\n")
+    more = f"{to_yaml(crd())}---\n{to_yaml(thing('v1', 'Service', 'lost'))}---\n["
+    config_map = only(objects, "ConfigMap")
+    config_map["metadata"]["annotations"] = {}
+    config_map["data"] = {"csv.yaml": csv, "crd.yaml": more}
+    review = await reviewed(objects)
+    assert review.verdict == "clean"
+    assert said(review, "repeated-key") == [("info", "csv.yaml")]
+    assert said(review, "ignored-document") == [("info", "crd.yaml")]
