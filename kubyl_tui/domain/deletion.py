@@ -252,6 +252,8 @@ class _Cascade:
                 orphans = "orphan" in texts_at(owner, "metadata", "finalizers")
                 if orphans or uid in asking or not await self._fate(owner, asking | {uid}):
                     return None
+        if len(unread) == len(owners_of(obj)):
+            return None  # Nothing says that any of them goes.
         return f", unless its owner {' or '.join(unread)} stays" if unread else ""
 
     async def _fate(self, obj: Json, asking: frozenset[str]) -> str:

@@ -1,12 +1,19 @@
 """The account is checked against what a real garbage collector then does."""
 
-import pytest
+import asyncio
+from dataclasses import replace
 
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kubyl_kube.client import Client
 from kubyl_kube.dump import Dump
 from kubyl_kube.kinds import CONFIG_MAPS, CRDS, NAMESPACES, SECRETS, SERVICE_ACCOUNTS
 from kubyl_kube.objects import Identity, Resource, is_true, name_of, new, uid_of
 from kubyl_tui.domain.deletion import account_for
-from tests.support.cluster import eventually
+from tests.lifecycle.worlds import Whole
+from tests.support.cluster import eventually, kubectl
 
 WIDGETS = Resource("example.com", "v1", "widgets", "Widget")
 
@@ -115,6 +122,53 @@ async def test_nothing_stays_in_a_namespace_that_is_being_deleted(client):
     assert list(map(str, account.not_staying)) == [
         "Secret closing/kept, with Namespace closing, which is being deleted already"
     ]
+
+
+async def test_what_may_not_be_listed_is_unknown(plane, client):
+    await make(client, NAMESPACES, "narrow")
+    root, other = [await make(client, SERVICE_ACCOUNTS, n, "narrow") for n in ("root", "other")]
+    await make(client, SECRETS, "hidden", "narrow", [root])
+    await make(client, CONFIG_MAPS, "shared", "narrow", [root, other])
+    unrelated = await make(client, CONFIG_MAPS, "unrelated", "narrow", [other])
+    role = ("create", "role", "maps", "-n", "narrow", "--verb=get,list", "--resource=configmaps")
+    await kubectl(plane, *role)
+    await kubectl(plane, "create", "rolebinding", "maps", "-n", "narrow", "--role=maps", "--user=m")
+    limited = Client.connect(replace(plane.target, as_user="m"))
+    try:
+        account = await account_for(limited, [root], staying=[unrelated])
+    finally:
+        await limited.close()
+    assert account.lines() == [
+        "ConfigMap narrow/shared, with its owner ServiceAccount narrow/root,"
+        " unless its owner ServiceAccount other stays"
+    ]
+    [gap] = account.unknown
+    assert gap.startswith("You may not list ") and "in namespace narrow" in gap
+
+
+NUMBERS = st.integers(0, 7)
+
+
+@given(st.lists(st.sets(NUMBERS, max_size=3), min_size=8, max_size=8), st.sets(NUMBERS), NUMBERS)
+def test_any_graph_of_owners_is_collected_until_nothing_changes(owners, deleted, kept):
+    """Cycles included: objects that own each other stay."""
+
+    def secret(number):
+        references = [
+            {"apiVersion": "v1", "kind": "Secret", "name": str(n), "uid": str(n)}
+            for n in owners[number]
+        ]
+        obj = new(SECRETS, str(number), "default")
+        obj["metadata"] |= {"uid": str(number), "ownerReferences": references}
+        return obj
+
+    gone = set(deleted)
+    for _ in owners:
+        gone |= {n for n, mine in enumerate(owners) if mine and mine <= gone}
+    source = Whole(map(secret, range(8)))
+    account = asyncio.run(account_for(source, map(secret, deleted), staying=[secret(kept)]))
+    assert {int(loss.identity.name) for loss in account.losses} == gone - deleted
+    assert bool(account.not_staying) == (kept in gone - deleted)
 
 
 async def test_a_dump_cannot_tell():
