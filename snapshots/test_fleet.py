@@ -61,8 +61,8 @@ def test_screen(snap_compare, monkeypatch, tmp_path, name):
             field.cursor_blink = False
 
     monkeypatch.setattr(Fleet, "_assemble", assemble)
-    nowhere = {"server": "https://127.0.0.1:1"}, {}
-    config = write_contexts(tmp_path / "config", dict.fromkeys([*CONTENT, *FAULTS], nowhere))
+    nowhere = {n: ({"server": f"https://127.0.0.1:1/{n}"}, {}) for n in [*CONTENT, *FAULTS]}
+    config = write_contexts(tmp_path / "config", nowhere)
     session = Session.connect(Target(config))
     session.contexts = ("*",)
     app = KubylApp(session, tab="fleet", now=lambda: NOW)
