@@ -2,22 +2,19 @@
 
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any, ClassVar
 
 from rich.text import Text
 from textual import events
-from textual.app import App, SystemCommand
-from textual.await_complete import AwaitComplete
+from textual.app import SystemCommand
 from textual.binding import Binding, BindingType
+from textual.command import CommandPalette
+from textual.dom import DOMNode
 from textual.screen import Screen
 
-from kubyl_kube.client import Client
-from kubyl_kube.errors import KubeError
-from kubyl_kube.kubeconfig import Kubeconfig
-from kubyl_tui.host import Host
+from kubyl_tui.host import Host, HostApp
 from kubyl_tui.log import report_bug, trace
 from kubyl_tui.session import Session
 from kubyl_tui.settings import Settings
@@ -27,7 +24,7 @@ from kubyl_tui.workspace import Workspace
 from widgets.plain import plain
 
 
-class KubylApp(App[str], inherit_bindings=False):
+class KubylApp(HostApp, inherit_bindings=False):
     TITLE = "kubyl-tui"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("question_mark,f1", "help", "Help", priority=True, id="help"),
@@ -52,15 +49,12 @@ class KubylApp(App[str], inherit_bindings=False):
         self.animation_level = "none"
 
     def post_display_hook(self) -> None:
-        if hasattr(self, "host"):
+        if self.host:
             self.host.painted.set()
 
     async def on_event(self, event: events.Event) -> None:
-        if (
-            isinstance(event, events.Key | events.MouseDown)
-            and not event.is_forwarded
-            and hasattr(self, "host")
-        ):
+        is_input = isinstance(event, events.Key | events.MouseDown) and not event.is_forwarded
+        if is_input and self.host:
             self.host.note_input()
         await super().on_event(event)
 
@@ -80,19 +74,12 @@ class KubylApp(App[str], inherit_bindings=False):
             self.call_after_refresh(self.host.reconciler.start, session.writer())
         return self.workspace
 
+    def reopen(self, session: Session, tab: str) -> None:
+        self.replace_base(self._open(session, tab or self.workspace.tab))
+
     async def on_unmount(self) -> None:
-        if hasattr(self, "host"):
+        if self.host:
             await self.host.close()
-
-    def pop_screen(self) -> AwaitComplete:
-        # Textual removes a screen's widgets first, and a worker that then looks for one crashes.
-        self.workers.cancel_node(self.screen)
-        return super().pop_screen()
-
-    async def _close_all(self) -> None:
-        for screen in self.screen_stack:
-            self.workers.cancel_node(screen)
-        await super()._close_all()
 
     def _fatal_error(self) -> None:
         # Textual's own report prints local variables, and tokens are among them.
@@ -103,33 +90,42 @@ class KubylApp(App[str], inherit_bindings=False):
         from kubyl_tui.dialogs.help import HelpScreen
 
         if isinstance(self.screen, HelpScreen):
-            self.pop_screen()
+            self.screen.dismiss()
         else:
-            self.push_screen(HelpScreen(self.screen))
+            self.push_overlay(HelpScreen(self.screen))
+
+    def action_command_palette(self) -> None:
+        if not isinstance(self.screen, CommandPalette):
+            self.push_overlay(CommandPalette())
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         from kubyl_tui.dialogs.help import offered
 
+        async def run(binding: Binding, node: DOMNode) -> None:
+            if screen.is_active:  # Like its key, a command works only on the screen that is shown.
+                await self.run_action(binding.action, node)
+
         for keys, binding, node in offered(screen):
-            run = partial(self.run_action, binding.action, node)
-            yield SystemCommand(binding.description, f"{binding.tooltip} ({keys})".strip(), run)
+            about = f"{binding.tooltip} ({keys})".strip()
+            yield SystemCommand(binding.description, about, partial(run, binding, node))
         yield SystemCommand("Theme", "Change the colours", self.action_change_theme)
 
     def action_change_theme(self) -> None:
         from kubyl_tui.dialogs.themes import ThemeChoice
 
-        self.push_screen(ThemeChoice(sorted(self.available_themes), self.theme))
+        if not isinstance(self.screen, ThemeChoice):
+            self.push_overlay(ThemeChoice(sorted(self.available_themes), self.theme))
 
-    async def action_jump(self) -> None:
+    def action_jump(self) -> None:
         from kubyl_tui.dialogs.jump import JumpPrompt
 
         suggestions = [*TABS, "readiness", "ns all"]
-        suggestions += [f"ctx {plain(name)}" for name in self.contexts()]
-        await self.push_screen(JumpPrompt(suggestions), self._jump)
+        suggestions += [f"ctx {plain(name)}" for name in self.workspace.host.contexts()]
+        self.push_overlay(JumpPrompt(suggestions), self._jump)
 
     async def _jump(self, command: str | None) -> None:
         word, _, name = (command or "").partition(" ")
-        name = name.strip()
+        name, host = name.strip(), self.workspace.host
         tabs = {alias: tab for tab, about in TABS.items() for alias in (tab, *about.aliases)}
         if word in tabs:
             await self.workspace.action_tab(tabs[word])
@@ -143,36 +139,11 @@ class KubylApp(App[str], inherit_bindings=False):
             self.workspace.action_run("context")
         elif word in ("ns", "namespace"):
             if re.fullmatch("[a-z0-9-]{0,63}", name):
-                self.host.set_namespace("" if name == "all" else name)
+                host.set_namespace("" if name == "all" else name)
             else:
-                self.host.tell(f"{name!r} is not a namespace's name", "error")
+                host.tell(f"{name!r} is not a namespace's name", "error")
         elif word in ("ctx", "context"):
-            self.host.start(partial(self.switch_context, name))
+            host.start(partial(host.switch_context, name))
         elif word:
             known = f"{', '.join(TABS)}, readiness, ns, ctx or q"
-            self.host.tell(f"Unknown command {word!r}. Try {known}.", "error")
-
-    def contexts(self) -> list[str]:
-        client = self.host.session.source
-        try:
-            if isinstance(client, Client):
-                return Kubeconfig(client.transport.target.kubeconfig).context_names
-        except KubeError as error:
-            self.host.tell(str(error), "warning")
-        return []
-
-    async def switch_context(self, name: str, tab: str = "") -> None:
-        """Naming the current context connects to it afresh."""
-        old, contexts = self.host.session, self.contexts()
-        if name not in contexts or not isinstance(old.source, Client):
-            raise KubeError(f":ctx takes one of: {', '.join(contexts) or 'nothing, in a dump'}")
-        if old.sandbox:
-            raise KubeError("The sandbox has no other context.")
-        target = replace(old.source.transport.target, context=name)
-        session = Session.connect(target, locked=old.locked)
-        session.contexts = old.contexts
-        await self.host.close()
-        # Whatever was opened while the Lease was being released belongs to the old cluster.
-        while self.screen is not self.workspace:
-            self.pop_screen()
-        self.switch_screen(self._open(session, tab or self.workspace.tab))
+            host.tell(f"Unknown command {word!r}. Try {known}.", "error")

@@ -1,19 +1,14 @@
 """The lines that always say where the user is and how far to trust the screen."""
 
-from typing import TYPE_CHECKING, cast
-
 from textual.content import Content
 from textual.widget import Widget
 
 from kubyl_kube.errors import is_outage, is_signed_out
-from kubyl_tui.host import Host
+from kubyl_tui.host import Host, host_of
 from kubyl_tui.subjects import age
 from kubyl_tui.tabs import KEYS, TABS
 from widgets.plain import plain
 from widgets.tones import COLOURS, GLYPHS, Tone
-
-if TYPE_CHECKING:
-    from kubyl_tui.app import KubylApp
 
 _RECONCILER: dict[str, Tone] = {"off": "muted", "leading": "good", "failed": "error"}
 _LABEL = COLOURS["muted"]
@@ -76,7 +71,7 @@ class Header(Widget):
 
     def __init__(self) -> None:
         super().__init__()
-        self._host = cast("KubylApp", self.app).host
+        self._host = host_of(self)
         self._line = Content()
 
     def on_mount(self) -> None:

@@ -3,10 +3,12 @@
 import threading
 import time
 from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
+from textual.dom import DOMNode
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 from textual.worker import Worker
@@ -17,6 +19,7 @@ from kubyl_kube.client import Client
 from kubyl_kube.errors import KubeError
 from kubyl_kube.exec_plugin import Terminal
 from kubyl_kube.feed import Query
+from kubyl_kube.kubeconfig import Kubeconfig
 from kubyl_tui.embedded import EmbeddedReconciler
 from kubyl_tui.log import LOG, report_bug
 from kubyl_tui.lookups import Lookup, close_lookups
@@ -24,9 +27,7 @@ from kubyl_tui.session import Session
 from widgets.confirm import ConfirmDialog
 from widgets.details import Block
 from widgets.plain import plain
-
-if TYPE_CHECKING:
-    from kubyl_tui.app import KubylApp
+from widgets.screen_stack import StackApp
 
 Result = TypeVar("Result")
 MOVE_SECONDS = 0.015
@@ -37,8 +38,24 @@ async def _call(work: Callable[[], Awaitable[None]]) -> None:
     await work()
 
 
+class HostApp(StackApp[str]):
+    """What a host needs of the app that holds it."""
+
+    host: "Host | None" = None
+    """None while there is no cluster or dump to show."""
+
+    def reopen(self, session: Session, tab: str) -> None:
+        """Gives `session` a new host and new screens. An empty `tab` keeps the open one."""
+        raise NotImplementedError
+
+
+def host_of(node: DOMNode) -> "Host":
+    assert isinstance(node.app, HostApp) and node.app.host
+    return node.app.host
+
+
 class Host:
-    def __init__(self, app: "KubylApp", session: Session, now: Callable[[], datetime]) -> None:
+    def __init__(self, app: HostApp, session: Session, now: Callable[[], datetime]) -> None:
         self.app = app
         self.session = session
         self.now = now
@@ -51,7 +68,7 @@ class Host:
         self._actions = 0
         self._awaited: list[Screen[Any]] = []
         self._reset_cache()
-        LOG.info("opened %s%s", session.name, ", read-only" * session.read_only)
+        LOG.info("opened %s%s", session.name, ", read-only" if session.read_only else "")
         if isinstance(session.source, Client):
             session.source.transport.terminal = Terminal(app.suspend, busy=True)
 
@@ -100,9 +117,27 @@ class Host:
         for kind in lookups:
             self._spawn(partial(self.follow(kind).refresh, afresh=True), "feeds")
 
+    def contexts(self) -> list[str]:
+        """The names in the kubeconfig as it is now. A dump has none."""
+        try:
+            if isinstance(client := self.session.source, Client):
+                return Kubeconfig(client.transport.target.kubeconfig).context_names
+        except KubeError as error:
+            self.tell(str(error), "warning")
+        return []
+
     async def switch_context(self, name: str, tab: str = "") -> None:
-        """Ends this host. Only for use in an action."""
-        await self.app.switch_context(name, tab)
+        """Ends this host, even if `name` is its own context. Only for use in an action."""
+        old, contexts = self.session, self.contexts()
+        if name not in contexts or not isinstance(old.source, Client):
+            raise KubeError(f":ctx takes one of: {', '.join(contexts) or 'nothing, in a dump'}")
+        if old.sandbox:
+            raise KubeError("The sandbox has no other context.")
+        target = replace(old.source.transport.target, context=name)
+        session = Session.connect(target, locked=old.locked)
+        session.contexts = old.contexts
+        await self.close()
+        self.app.reopen(session, tab)
 
     async def require(self, *permissions: Permission) -> None:
         """Raises unless the server would allow them all."""
@@ -151,13 +186,16 @@ class Host:
         self._actions += 1
         self._spawn(guarded, "actions")
 
-    async def show(self, screen: Screen[Result]) -> Result:
-        """Opens a screen and waits until it is dismissed. Only for use in a worker."""
+    async def show(self, screen: Screen[Result]) -> Result | None:
+        """Opens a screen and waits for its answer, or None if it goes without one.
+
+        Only for use in an action.
+        """
         self._awaited.append(screen)
         if isinstance(screen, ConfirmDialog):
             self.app.clear_notifications()  # A toast would cover the question on a small screen.
         try:
-            return await self.app.push_screen_wait(screen)
+            return await self.app.show(screen)
         finally:
             self._awaited.remove(screen)
 
@@ -182,6 +220,7 @@ class Host:
         """
         from kubyl_tui.proposing import propose
 
+        self.session.writer()
         typed = word or (prod_word if self.session.prod else "")
         if carried_out := await propose(self, plan, summary, typed, danger=bool(word)):
             self.tell(done or f"Done: {plan.title}")

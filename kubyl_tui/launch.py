@@ -67,7 +67,7 @@ def _on_sandbox(args: Namespace) -> KubylApp:
 
 def _run(app: KubylApp, beside: Callable[[], Awaitable[None]] | None = None) -> KubylApp:
     def last_input() -> float:
-        return app.host.last_input if hasattr(app, "host") else 0
+        return app.host.last_input if app.host else 0
 
     async def run() -> None:
         for ending in ENDINGS:

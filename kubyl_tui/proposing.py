@@ -3,13 +3,15 @@
 import asyncio
 from collections.abc import Sequence
 from functools import partial
+from typing import Any, Protocol
 
 from rich.text import Text
+from textual.app import App
+from textual.screen import Screen
 
 from kubyl_kube import changes
 from kubyl_kube.errors import Changed, KubeError, Unreachable
 from kubyl_tui import gitops
-from kubyl_tui.host import Host
 from kubyl_tui.log import report_bug
 from widgets.confirm import Checked
 from widgets.details import Block, Card
@@ -19,11 +21,21 @@ from widgets.wait import Wait
 UNNOTICED_SECONDS = 0.3
 
 
+class Prompter(Protocol):
+    """The part of the host that talks to the user."""
+
+    @property
+    def app(self) -> App[Any]: ...
+
+    async def show(self, screen: Screen[None]) -> None: ...
+
+    async def confirm(self, title: str, blocks: Sequence[Block], **options: Any) -> bool: ...
+
+
 async def propose(
-    host: Host, plan: changes.Plan, summary: Sequence[Block], word: str, *, danger: bool
+    host: Prompter, plan: changes.Plan, summary: Sequence[Block], word: str, *, danger: bool
 ) -> bool:
     """False if the user declines. Raises if the plan fails and is not finished after all."""
-    host.session.writer()
     if managed := gitops.warnings(plan.targets):
         summary = [Card("Managed from Git", managed, "warning"), *summary]
     check = partial(_rehearse, plan) if plan.steps else None
@@ -67,10 +79,12 @@ async def _rehearse(plan: changes.Plan) -> Checked:
     return Checked(True, [Card("The server's dry run passed", lines, "good")])
 
 
-async def _execute(host: Host, plan: changes.Plan) -> None:
+async def _execute(host: Prompter, plan: changes.Plan) -> None:
     progress = changes.Progress()
     dialog = Wait(plan.title, progress.stop_asked.set)
-    progress.report = lambda doing: dialog.report(doing, "esc stops" * progress.interruptible)
+    progress.report = lambda doing: dialog.report(
+        doing, "esc stops" if progress.interruptible else ""
+    )
     progress.report("Checking that nothing has changed")
     dialog.work = task = asyncio.ensure_future(changes.execute(plan, progress))
     try:

@@ -6,12 +6,13 @@ from kubyl_kube.changes import Plan
 from kubyl_kube.client import Client
 from kubyl_tui.actions import Action, lazily
 from kubyl_tui.host import Host
+from kubyl_tui.panes.screen import LiveScreen
 from kubyl_tui.settings import Mark, save_mark
 from widgets.details import Card
 
 
 async def _reload_catalogs(host: Host, _: object) -> None:
-    subject = host.app.workspace.view.pane.subject
+    subject = host.app.base(LiveScreen).view.pane.subject
     if lookups := [kind for kind in subject.lookups if kind.reloadable]:
         host.reload(lookups)
         return

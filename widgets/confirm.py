@@ -139,7 +139,7 @@ class ConfirmDialog(ModalScreen[bool]):
         return action != "confirm" or not self.word
 
     def action_confirm(self) -> None:
-        # A second Enter may already be queued, and would close the screen beneath.
+        # An answer given under the help screen would take effect only when that closes.
         if self.passed and self.ready and self.is_active:
             self.dismiss(True)
 

@@ -45,8 +45,7 @@ class Choice(ModalScreen[int | None]):
         self.options.highlighted = at % max(1, self.options.option_count)
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
-        if self.is_active:
-            self.dismiss(event.option_index)
+        self.dismiss(event.option_index)
 
 
 class Picker(Widget, can_focus=True):
@@ -89,4 +88,5 @@ class Picker(Widget, can_focus=True):
         self.app.push_screen(choice, self._pick)
 
     def on_click(self) -> None:
-        self.action_list()
+        if self.screen.is_active:  # A double click opens one list.
+            self.action_list()

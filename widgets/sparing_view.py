@@ -27,7 +27,8 @@ class SparingView(ScrollView):
 
     def render_line(self, y: int) -> Strip:
         key = self._on_screen[y] = self.line_key(y)
-        width = self.line_width
+        if not (width := self.line_width):  # On a tiny screen, the scroll bar takes all the room.
+            return Strip([])
         if (strip := self._strips.get((key, width))) is None:
             strip = self._strips[key, width] = self.draw_line(y, key, width)
         return strip

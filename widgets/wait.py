@@ -42,12 +42,7 @@ class Wait(ModalScreen[None]):
 
     def on_mount(self) -> None:
         if self.work:
-            self.work.add_done_callback(lambda _: self.call_later(self.on_screen_resume))
-
-    def on_screen_resume(self) -> None:
-        # Under the help screen it must wait: dismissing closes whichever screen is on top.
-        if self.work and self.work.done() and self.is_active:
-            self.dismiss()
+            self.work.add_done_callback(lambda _: self.dismiss())
 
     def action_cancel(self) -> None:
         self._cancel()

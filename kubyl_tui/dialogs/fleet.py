@@ -1,14 +1,13 @@
 """Picking the fleet's contexts, and the ways from the fleet to one cluster."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from kubyl_kube.client import Client
 from kubyl_kube.errors import BadInput, KubeError
 from kubyl_kube.kubeconfig import Kubeconfig
 from kubyl_tui.actions import Action
 from kubyl_tui.dialogs.forms import Field, Values, ask, choose_if_many
-from kubyl_tui.dialogs.listing import PaneScreen, open_pane
+from kubyl_tui.dialogs.listing import PaneScreen
 from kubyl_tui.fleet.choice import chosen
 from kubyl_tui.fleet.grid import Cluster, Install, Item, Package
 from kubyl_tui.fleet.members import Fleet
@@ -16,23 +15,22 @@ from kubyl_tui.fleet.subject import cell_text
 from kubyl_tui.host import Host
 from kubyl_tui.panes import fleet_inbox
 from kubyl_tui.review.findings import shorten
+from kubyl_tui.workspace import Workspace
 from widgets.counts import counted
 from widgets.details import Block, Card, Facts
-
-if TYPE_CHECKING:
-    from kubyl_tui.workspace import Workspace
 
 LONGEST_LIST = 280
 
 
 async def _switch(host: Host, cluster: Cluster, install: Install | None) -> None:
-    app, tab = host.app, install.tab if install else "operators"
+    tab = install.tab if install else "operators"
     if _is_open(host, cluster.name):
-        await app.workspace.action_tab(tab)
+        await host.app.base(Workspace).action_tab(tab)
     else:
         await host.switch_context(cluster.name, tab)
     if install:
-        app.workspace.call_later(_show_only, app.workspace, tab, install.package)
+        workspace = host.app.base(Workspace)
+        workspace.call_later(_show_only, workspace, tab, install.package)
 
 
 def _is_open(host: Host, name: str) -> bool:
@@ -47,25 +45,21 @@ def _is_open(host: Host, name: str) -> bool:
     return False
 
 
-def _show_only(workspace: "Workspace", tab: str, package: str) -> None:
+def _show_only(workspace: Workspace, tab: str, package: str) -> None:
     """Otherwise the next key would act on whichever operator is first in that cluster."""
     bar = workspace.views[tab].filter_bar
     bar.value, bar.display = package, True
 
 
 async def open_inbox(host: Host) -> None:
-    picked: list[Item] = []
-
     async def pick(host: Host, item: Item) -> None:
-        if isinstance(host.app.screen, PaneScreen):  # A second Enter may have been queued.
-            picked.append(item)
-            host.app.screen.dismiss()
+        inbox.dismiss(item)
 
     switch = Action("fleet.switch", "enter", "Switch", pick, "To this row's cluster")
     pane = replace(fleet_inbox.PANE, actions=(switch,))
-    await open_pane(host, "Fleet inbox: approvals and failures", pane)
-    if picked:
-        await _switch(host, picked[0].cluster, picked[0].install)
+    inbox = PaneScreen(host, "Fleet inbox: approvals and failures", pane)
+    if picked := await inbox.open():
+        await _switch(host, picked.cluster, picked.install)
 
 
 async def choose_cluster(host: Host, package: Package) -> None:

@@ -154,9 +154,8 @@ class Form(ModalScreen[Values | None]):
         self.action_submit()
 
     def action_submit(self) -> None:
-        if self.is_active:  # A second Enter may be queued, and would close the screen beneath.
-            self._read()
-            self.dismiss(dict(self.values))
+        self._read()
+        self.dismiss(dict(self.values))
 
 
 async def ask(

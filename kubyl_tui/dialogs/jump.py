@@ -42,5 +42,4 @@ class JumpPrompt(ModalScreen[str]):
         self.set_focus(self.query_one(Input))
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
-        if self.is_active:  # A second Enter would close the screen beneath.
-            self.dismiss(event.value.strip())
+        self.dismiss(event.value.strip())

@@ -41,11 +41,15 @@ class PaneScreen(LiveScreen, inherit_bindings=False):
     def action_reload(self) -> None:
         self.host.reload(self._view.pane.subject.lookups)
 
+    async def open(self) -> Any:
+        """Its answer, if an action gave one. Feeds that only this screen needs stop with it."""
+        subject = self._view.pane.subject
+        own = {*subject.queries, *subject.extras} - self.host.watched.keys()
+        try:
+            return await self.host.show(self)
+        finally:
+            self.host.release(own)
+
 
 async def open_pane(host: Host, title: str, pane: Pane[Any]) -> None:
-    """Feeds that only this screen needs stop when it closes."""
-    own = {*pane.subject.queries, *pane.subject.extras} - host.watched.keys()
-    try:
-        await host.show(PaneScreen(host, title, pane))
-    finally:
-        host.release(own)
+    await PaneScreen(host, title, pane).open()

@@ -14,7 +14,7 @@ async def _pick(host: Host, title: str, names: list[str], current: str) -> str |
 
 
 async def pick_context(host: Host) -> None:
-    names = host.app.contexts()
+    names = host.contexts()
     if name := await _pick(host, "Context", names, host.session.name):
         await host.switch_context(name)
 

@@ -36,6 +36,6 @@ async def with_progress(
         await host.show(dialog)
     finally:
         task.cancel()
-    if task.cancelled():
+    if not task.done() or task.cancelled():
         raise Cancelled
     return task.result()

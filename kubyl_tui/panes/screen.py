@@ -12,7 +12,7 @@ from kubyl_tui.panes.view import PaneView
 SHORTEST_PAUSE_SECONDS = 0.01
 
 
-class LiveScreen(Screen[None], inherit_bindings=False):
+class LiveScreen(Screen[Any], inherit_bindings=False):
     AUTO_FOCUS = ""
 
     def __init__(self, host: Host) -> None:

@@ -103,8 +103,9 @@ class Walker(Host):
     async def walk_screen(self, screen):
         """Presses each of its own keys. Returns what it would have closed with."""
         results, app = [], self.app
+        mounted = app.push_screen(screen)
         screen.dismiss = lambda result=None: results.append(result)
-        await app.push_screen(screen)
+        await mounted
         await eventually(lambda: getattr(screen, "review", True))
         for binding in bindings_of(type(screen), inherited=True):
             name = binding.action.partition("(")[0]

@@ -301,7 +301,7 @@ async def test_no_switch_can_take_a_dialogs_write_to_another_cluster(planes, con
         assert app.host.session.name == "east"
 
         dialog = await open_dialog(pilot, "forced")
-        await app.switch_context("west")
+        await app.host.switch_context("west")
         await shows(pilot, " west ")
         dialog.action_confirm()
         await pilot.press("y")

@@ -48,8 +48,7 @@ class DiffScreen(PairsScreen[bool]):
         self.view.show([*diffs, *self._more], keep_place=keep_place)
 
     def action_go_on(self) -> None:
-        if self.is_active:  # A second key may be queued, and would close the screen beneath.
-            self.dismiss(True)
+        self.dismiss(True)
 
 
 class RevisionsDiff(DiffScreen):

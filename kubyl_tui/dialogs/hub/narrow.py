@@ -4,10 +4,11 @@ from kubyl_tui.dialogs.forms import choose
 from kubyl_tui.host import Host
 from kubyl_tui.hub.offers import offers
 from kubyl_tui.hub.search import FACETS, choices, with_filter
+from kubyl_tui.panes.screen import LiveScreen
 
 
 async def narrow(host: Host) -> None:
-    bar, facets = host.app.workspace.view.filter_bar, list(FACETS)
+    bar, facets = host.app.base(LiveScreen).view.filter_bar, list(FACETS)
     while (picked := await choose(host, "Narrow by", [f.title() for f in facets])) is not None:
         facet = facets[picked]
         found = choices(offers(host.cache), bar.value, facet)
@@ -19,7 +20,7 @@ async def narrow(host: Host) -> None:
 
 
 async def sort(host: Host) -> None:
-    view = host.app.workspace.view
+    view = host.app.base(LiveScreen).view
     titles = [column.title for column in view.columns]
     if (chosen := await choose(host, "Sort by (again to reverse)", titles)) is not None:
         view.action_sort(titles[chosen])

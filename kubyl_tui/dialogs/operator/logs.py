@@ -101,7 +101,7 @@ async def show_logs(host: Host, op: Operator) -> None:
         raise KubeError("Logs are read from a live cluster, and this is a dump.")
     again = False
     while container := await _pick(host, client, op, always_ask=again):
-        if not (again := await host.show(LogScreen(client, container))):
+        if not (again := bool(await host.show(LogScreen(client, container)))):
             return
 
 

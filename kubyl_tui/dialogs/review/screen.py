@@ -184,7 +184,7 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
 
     def action_approve(self) -> None:
         async def approve_and_close() -> None:
-            if await approve(self.host, self.plan, self.package) and self.is_active:
+            if await approve(self.host, self.plan, self.package):
                 self.dismiss()
 
         self.host.start(approve_and_close)
