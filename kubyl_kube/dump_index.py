@@ -1,5 +1,7 @@
 """Our own dumps: a List whose first item records each read of the cluster, and its answer."""
 
+import json
+import re
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass, field
@@ -30,10 +32,22 @@ from kubyl_kube.objects import (
 )
 from kubyl_kube.selectors import matches, terms
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 has the same index. Its readers would take masked values for the true ones."""
 KIND = "DumpIndex"
 _IDENTITY = {"apiVersion": "kubyl-tui/v1", "kind": KIND}
+_STAND_IN = re.compile(r'"masked-[0-9a-f]{12}"')
 Answer = list[Json] | KubeError
+
+
+def stand_in(digest: bytes) -> str:
+    """What a dump has in place of a text or a number."""
+    return f"masked-{digest[:6].hex()}"
+
+
+def has_masked_values(value: object) -> bool:
+    """Told from the value itself, since a dump's objects can be read without their index."""
+    return bool(_STAND_IN.search(json.dumps(value)))
 
 
 @dataclass(frozen=True)
@@ -132,10 +146,10 @@ class IndexedDump(Dump):
         """The objects are no longer those that the index was made for."""
 
     def __init__(self, index: Json, objects: list[Json], name: str) -> None:
-        if index.get("format") != FORMAT:
+        if index.get("format") not in (1, FORMAT):
             raise BadInput(
                 f"{name}: is a dump of format {index.get('format')}, and this kubyl-tui reads"
-                f" format {FORMAT}; upgrade kubyl-tui"
+                f" formats 1 and {FORMAT}; upgrade kubyl-tui"
             )
         super().__init__(version=text_at(index, "serverVersion"))
         self.taken_at, self.namespace = parse_time(index.get("takenAt")), text_at(index, "scope")

@@ -155,6 +155,7 @@ def parser() -> _Parser:
     dump = command("dump", "save what review and doctor need, for --from")
     dump.add_argument("file", type=_path, metavar="FILE")
     dump.add_argument("--force", action="store_true", help="replace the file if it exists")
+    dump.add_argument("--keep-values", action="store_true", help="mask nothing, not even passwords")
 
     controller = command("controller", "run the reconciler with no screen")
     controller.add_argument("--install-crds", action="store_true", help="create missing CRDs first")

@@ -10,7 +10,7 @@ from reconciler.clock import Clock
 from reconciler.deployment_rules import Decision, decide, rolling_out
 from reconciler.hashing import template_hash
 from reconciler.journal import Journal
-from reconciler.refusals import without_values
+from reconciler.refusals import logged
 from reconciler.writes import delete_unchanged, patch_metadata, write_status
 
 
@@ -58,7 +58,8 @@ class DeploymentPasses:
                 await self._client.create(api.OBJECT_SETS, decision.create)
                 self._journal.add(name, "info", f"created {new_name}")
             except KubeError as error:
-                errors.append(KubeError(f"could not create {new_name}: {without_values(error)}"))
+                reason = logged(error, decision.create)
+                errors.append(KubeError(f"could not create {new_name}: {reason}"))
                 decision = replace(decision, progressing=rolling_out(str(errors[-1])), prune=())
         for revision in decision.prune:
             try:

@@ -2,9 +2,12 @@
 
 import re
 from dataclasses import dataclass
+from typing import Any
 
+from kubyl_kube import quotations
 from kubyl_kube.errors import ApiError, KubeError, NotServed
-from kubyl_kube.objects import group_kind
+from kubyl_kube.objects import Json, group_kind
+from kubyl_kube.quotations import WITHHELD
 from reconciler.content import Declared
 
 _REFUSING = {400, 401, 403, 404, 405, 406, 409, 413, 415, 422}
@@ -15,6 +18,7 @@ _QUOTES_A_VALUE = re.compile(
     r"(?:: | ).*",
     re.DOTALL,
 )
+_NAMING_KEYS = ("apiVersion", "kind", "name", "namespace", "image")
 _NAMES_ONLY = re.compile(r'.* is forbidden: User ".*" cannot .*|namespaces ".*" not found')
 
 
@@ -30,20 +34,49 @@ def refusal_in(error: KubeError, declared: Declared) -> Refusal | None:
     if isinstance(error, NotServed):
         return Refusal(str(error), blames_manifest=False)
     if isinstance(error, ApiError) and (error.status in _REFUSING or _UNKNOWN_FIELD in str(error)):
-        return Refusal(safe_text(error, declared), blames_manifest=error.status not in (401, 403))
+        return Refusal(status_text(error, declared), blames_manifest=error.status not in (401, 403))
     return None
 
 
 def safe_text(error: KubeError, declared: Declared) -> str:
-    """The server quotes what it refuses, and more people can read a status than a Secret."""
+    """For someone who is looking at the manifest, where the values of Secrets are hidden."""
     if isinstance(error, ApiError) and group_kind(declared.manifest) == ("", "Secret"):
         if _NAMES_ONLY.fullmatch(error.message):
             return str(error)
         return (
             f"{error.status} {error.reason} (the message is withheld, as it may quote the Secret)"
         )
-    return without_values(error) if declared.from_secret else str(error)
+    return (
+        _QUOTES_A_VALUE.sub(rf"\1 {WITHHELD}", str(error)) if declared.from_secret else str(error)
+    )
 
 
-def without_values(error: KubeError) -> str:
-    return _QUOTES_A_VALUE.sub(r"\1 (withheld)", str(error))
+def status_text(error: KubeError, declared: Declared) -> str:
+    """For a status or the log, which are copied to places where the manifest never goes."""
+    return without_values(safe_text(error, declared), declared.manifest)
+
+
+def logged(error: KubeError, obj: Json) -> str:
+    """The reconciler's own errors are already fit for a status, and the server's are not."""
+    return without_values(str(error), obj) if isinstance(error, ApiError) else str(error)
+
+
+def without_values(message: str, manifest: Json) -> str:
+    """The server quotes what it refuses, up to a whole pod template with its environment."""
+    known = quotations.Vocabulary({WITHHELD})
+
+    def learn(key: str, value: Any) -> None:
+        if isinstance(value, dict):
+            for name, member in value.items():
+                known.add_name(name)
+                learn(name, member)
+        elif isinstance(value, list):
+            for item in value:
+                learn(key, item)
+        elif key in _NAMING_KEYS or key.endswith("Name"):
+            known.add_name(str(value))
+        else:
+            known.add_value(str(value))
+
+    learn("", manifest)
+    return quotations.without_values(message, known, lambda value: WITHHELD)

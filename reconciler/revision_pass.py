@@ -15,6 +15,7 @@ from reconciler.conditions import Condition
 from reconciler.content import BadContent, Phase
 from reconciler.hashing import phase_digest
 from reconciler.journal import Journal
+from reconciler.refusals import logged
 from reconciler.reports import ObjectReport
 from reconciler.rollout import Rollout
 from reconciler.teardown import Teardown
@@ -78,7 +79,7 @@ class RevisionPass:
             raise
         except KubeError as error:
             if api.is_live(self._revision) and api.ready_reason(self._revision) in ("", "Pending"):
-                await self._report(Condition("Unknown", "Pending", str(error)))
+                await self._report(Condition("Unknown", "Pending", logged(error, self._revision)))
             raise
 
     async def _reconcile(self) -> float | None:

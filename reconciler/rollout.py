@@ -13,7 +13,7 @@ from reconciler.concurrency import each
 from reconciler.content import Declared, Phase
 from reconciler.journal import Journal
 from reconciler.ownership import Claim
-from reconciler.refusals import Refusal, refusal_in, safe_text
+from reconciler.refusals import Refusal, refusal_in, status_text
 from reconciler.reports import ObjectReport, PhaseReport
 from reconciler.watches import Watches
 
@@ -95,4 +95,4 @@ class Rollout:
 
 
 def _about(declared: Declared, error: KubeError) -> KubeError:
-    return KubeError(f"{describe(declared.manifest)}: {safe_text(error, declared)}")
+    return KubeError(f"{describe(declared.manifest)}: {status_text(error, declared)}")

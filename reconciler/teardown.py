@@ -12,7 +12,7 @@ from reconciler.addresses import NoAddress, address_of, guessed_address
 from reconciler.concurrency import each
 from reconciler.content import Declared, Phase
 from reconciler.journal import Journal
-from reconciler.refusals import safe_text
+from reconciler.refusals import status_text
 from reconciler.reports import TeardownReport
 from reconciler.writes import delete_unchanged, patch_metadata
 
@@ -51,7 +51,7 @@ class Teardown:
         except Conflict:
             return ref, "it changed while it was being removed"
         except KubeError as error:
-            return ref, safe_text(error, declared)
+            return ref, status_text(error, declared)
         return ref, ""
 
     async def _delete(self, ref: Ref, live: Json) -> str:

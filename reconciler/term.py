@@ -12,6 +12,7 @@ from reconciler.clock import Clock
 from reconciler.deployment_pass import DeploymentPasses
 from reconciler.journal import Journal, describe_crash
 from reconciler.lease import LeaseInDoubt
+from reconciler.refusals import logged
 from reconciler.revision_pass import Memo, RevisionPass, Surroundings, is_finished
 from reconciler.watches import Watches
 from reconciler.workqueue import WorkQueue
@@ -114,7 +115,7 @@ class Term:
         except (Conflict, LeaseInDoubt):
             pass  # Ordinary races, which the next pass settles.
         except KubeError as error:
-            self._journal.add(group, "error", f"{ref.name}: {error}")
+            self._journal.add(group, "error", f"{ref.name}: {logged(error, {'name': ref.name})}")
         except Exception as crash:
             self._journal.add(group, "error", f"{ref.name}: crashed: {describe_crash(crash)}")
             self._warn(ref, f"{ref.name} crashes its pass")

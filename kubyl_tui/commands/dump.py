@@ -33,7 +33,9 @@ async def run(args: Namespace) -> int:
     async with Session.from_args(args) as session:
         assert isinstance(session.source, Client)
         try:
-            taken = await take_dump(session.source, session.namespace, progress)
+            taken = await take_dump(
+                session.source, session.namespace, progress, keep_values=args.keep_values
+            )
             content = _content(taken.document, file.name.lower())
         finally:
             progress("", 1, 1)
@@ -50,6 +52,8 @@ async def run(args: Namespace) -> int:
     count = counted(len(taken.document["items"]) - 1, "object")
     where = "standard output" if file == STDOUT else file
     lines = [f"Saved {count} of {session.name}, {scope}, to {where}."]
+    if args.keep_values:
+        lines.append("No value is masked, so the dump may hold passwords. Guard it like a Secret.")
     for line in lines + [f"Not saved: {gap}" for gap in taken.gaps]:
         print(plain(line), file=sys.stderr)
     return 1 if taken.gaps else 0

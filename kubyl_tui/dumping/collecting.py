@@ -1,7 +1,7 @@
 """Takes a dump by running the tabs, the doctor and each review, and keeping what they read."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -12,16 +12,21 @@ from kubyl_kube.errors import ApiError, Forbidden, KubeError, NotServed, api_err
 from kubyl_kube.feed import Query
 from kubyl_kube.json_text import check_depth
 from kubyl_kube.limits import TOO_DEEP
-from kubyl_kube.objects import Json, name_of
+from kubyl_kube.objects import Json, key_of, mapping_at, name_of
 from kubyl_kube.source import Source
 from kubyl_tui.doctor import reading as doctor
+from kubyl_tui.dumping.masking import UNREADABLE, Masker
 from kubyl_tui.dumping.recorder import Recorder
-from kubyl_tui.dumping.redaction import redacted, redacted_text
 from kubyl_tui.lookups import close_lookups
 from kubyl_tui.operators import csvs, plans, queries
+from kubyl_tui.operators.kinds import INSTALL_PLANS
 from kubyl_tui.readiness import subjects as readiness
-from kubyl_tui.review.findings import Section
+from kubyl_tui.review.crd import Crd
+from kubyl_tui.review.findings import Level
+from kubyl_tui.review.judgements import Judge
 from kubyl_tui.review.plan_review import review_plan
+from kubyl_tui.review.report import Review
+from kubyl_tui.review.validation import UnusableSchema
 from kubyl_tui.session import Session
 from kubyl_tui.subjects import subject_named
 from kubyl_tui.tabs import TABS
@@ -29,7 +34,7 @@ from kubyl_tui.tabs import TABS
 Progress = Callable[[str, int, int], None]
 _LEFT_OUT = ("helm", "fleet")
 """Releases are Secrets, and the fleet is other clusters."""
-_WITHHELD = "the dump leaves them out, as hiding their credentials would change the review"
+_WITHHELD = "masking their values would change the review. To save them, pass --keep-values"
 _STAGES = 5
 
 
@@ -41,7 +46,9 @@ class Taken:
     """What could not be saved, and why."""
 
 
-async def take_dump(client: Client, namespace: str, progress: Progress) -> Taken:
+async def take_dump(
+    client: Client, namespace: str, progress: Progress, *, keep_values: bool = False
+) -> Taken:
     progress("Connecting", 0, _STAGES)
     recorder = Recorder(client, await client.server_version())
     recorder.taken_at = now = datetime.now(UTC).replace(microsecond=0)
@@ -56,20 +63,15 @@ async def take_dump(client: Client, namespace: str, progress: Progress) -> Taken
         # The doctor reviews a failed plan to find what failed it.
         reviewed = [p for p in found if plans.awaits_approval(p) or csvs.phase_of(p) == "Failed"]
     progress(f"Reviewing {', '.join(map(name_of, reviewed))}", 3, _STAGES)
-    live = await _instance_findings(recorder, reviewed)
-    progress("Hiding credentials", 4, _STAGES)
-    version = await recorder.server_version()
-    answers = {read: _redacted(read, answer) for read, answer in recorder.answers.items()}
+    reviews = await _reviews(recorder, reviewed)
+    version, answers, withheld = await recorder.server_version(), _readable(recorder.answers), []
+    if not keep_values:
+        progress("Masking values", 4, _STAGES)
+        answers = _masked(answers, reviews)
+        index, *objects = indexed_list(answers, version, now, namespace)["items"]
+        withheld = await _withhold_altered(IndexedDump(index, objects, ""), answers, reviews)
     document = indexed_list(answers, version, now, namespace)
-    # A schema may judge a hidden value otherwise than the true one. Unknown is better than wrong.
-    index, *objects = document["items"]
-    if altered := live ^ await _instance_findings(IndexedDump(index, objects, ""), reviewed):
-        kinds = {subject.partition(" ")[0] for _, _, subject in altered}
-        for read, answer in answers.items():
-            if read.kind in kinds and isinstance(answer, list) and not read.discovery:
-                answers[read] = KubeError(_WITHHELD)
-        document = indexed_list(answers, version, now, namespace)
-    return Taken(document, namespace, _gaps(answers))
+    return Taken(document, namespace, _gaps(answers) + withheld)
 
 
 async def _reach(recorder: Recorder, namespace: str, fallback: str) -> str:
@@ -111,28 +113,79 @@ async def _load_tabs(session: Session) -> None:
         await close_lookups(cache)
 
 
-async def _instance_findings(source: Source, reviewed: list[Json]) -> set[tuple[str, str, str]]:
-    reviews = await asyncio.gather(*(review_plan(source, plan) for plan in reviewed))
-    return {
-        (finding.level, finding.check, finding.subject)
-        for review in reviews
-        for finding in review.findings
-        if finding.section == Section.INSTANCES
-    }
+async def _reviews(source: Source, reviewed: list[Json]) -> list[Review]:
+    return await asyncio.gather(*(review_plan(source, plan) for plan in reviewed))
 
 
-def _redacted(read: Read, answer: Answer) -> Answer:
-    if isinstance(answer, ApiError):
-        return api_error(answer.status, answer.reason, redacted_text(answer.message, "message"))
-    if isinstance(answer, KubeError):
-        return type(answer)(redacted_text(str(answer), "message"))
-    if read.discovery:
-        return answer
-    try:
-        check_depth([{"items": answer}])  # One such object would keep the file from opening.
-        return [*map(redacted, answer)]
-    except (ValueError, RecursionError):
-        return KubeError(TOO_DEEP)
+def _readable(answers: dict[Read, Answer]) -> dict[Read, Answer]:
+    """One object that is nested too deeply would keep the file from opening."""
+    readable = dict(answers)
+    for read, answer in answers.items():
+        try:
+            check_depth([{"items": answer if isinstance(answer, list) else []}])
+        except (ValueError, RecursionError):
+            readable[read] = KubeError(TOO_DEEP)
+    return readable
+
+
+def _masked(answers: dict[Read, Answer], reviews: list[Review]) -> dict[Read, Answer]:
+    masker, masked = Masker(), dict(answers)
+    for read, answer in answers.items():
+        if isinstance(answer, list) and not read.discovery:
+            try:
+                masked[read] = list(map(masker.masked, answer))
+            except RecursionError:  # JSON inside a text can be nested to any depth.
+                masked[read] = KubeError(TOO_DEEP)
+    masker.restore_messages()
+    for read, answer in answers.items():
+        if isinstance(answer, ApiError):
+            masked[read] = api_error(answer.status, answer.reason, masker.message(answer.message))
+        elif isinstance(answer, KubeError):
+            masked[read] = type(answer)(masker.message(str(answer)))
+    for read, schema in _coming_schemas(reviews):
+        instances, copies, judge = answers.get(read), masked.get(read), Judge(schema)
+        if isinstance(instances, list) and isinstance(copies, list):
+            with suppress(UnusableSchema):  # The review of the dump finds that by itself.
+                for instance, copy in zip(instances, copies, strict=True):
+                    judge.record(instance, copy, masker.with_keys_masked)
+    return masked
+
+
+def _coming_schemas(reviews: list[Review]) -> Iterator[tuple[Read, Json]]:
+    """Each list of instances that a plan would validate, with the schema that it would use."""
+    for pair in (pair for review in reviews for op in review.operators for pair in op.crds):
+        if isinstance(pair.old, Crd) and isinstance(pair.new, Crd):
+            for version in pair.new.served:
+                resource = pair.old.resource(version)
+                yield Read(resource.api_version, resource.kind), pair.new.schema(version)
+
+
+async def _withhold_altered(
+    dump: Source, answers: dict[Read, Answer], reviews: list[Review]
+) -> list[str]:
+    """Takes the manifests out of each plan whose review masking has changed.
+
+    That happens when a check reads a field that the allow-list lacks. The plan is then `unchecked`,
+    which is better than wrong.
+    """
+    saved = [
+        plan
+        for read, answer in answers.items()
+        if read.kind == INSTALL_PLANS.kind and isinstance(answer, list)
+        for plan in answer
+    ]
+    withheld = []
+    for live in reviews:
+        copies = [plan for plan in saved if key_of(plan) == key_of(live.plan or {})]
+        if copies and _alarms(await review_plan(dump, copies[0])) != _alarms(live):
+            for step in (step for plan in copies for step in plans.steps_of(plan)):
+                mapping_at(step, "resource")["manifest"] = UNREADABLE
+            withheld.append(f"the manifests of InstallPlan {name_of(copies[0])}: {_WITHHELD}")
+    return withheld
+
+
+def _alarms(review: Review) -> set[tuple[Level, str]]:
+    return {(each.level, each.check) for each in review.findings if each.level != Level.INFO}
 
 
 def _gaps(answers: dict[Read, Answer]) -> list[str]:

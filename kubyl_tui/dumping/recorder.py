@@ -22,13 +22,20 @@ class Recorder(Source):
         self.answers: dict[Read, Answer] = {}
         self._client, self._version = client, version
         self._locks: dict[Read, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._metadata_only: set[Read] = set()
         self._slots = asyncio.Semaphore(AT_ONCE)
 
     async def _answer(self, read: Read, ask: Callable[[], Awaitable[list[Json]]]) -> list[Json]:
         if (read.api_version, read.kind) == ("v1", SECRETS.kind) and not read.discovery:
             raise NotInDump("the dump holds no Secret objects")
         async with self._locks[read], self._slots:
+            if read in self._metadata_only and not read.metadata_only:
+                # The two reads are equal as keys, but metadata cannot stand in for whole objects.
+                self._metadata_only.remove(read)
+                self.answers.pop(read, None)
             if read not in self.answers:
+                if read.metadata_only:
+                    self._metadata_only.add(read)
                 try:
                     self.answers[read] = await ask()
                 except KubeError as error:

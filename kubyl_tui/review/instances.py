@@ -3,16 +3,19 @@
 import asyncio
 from collections.abc import Callable, Iterator
 
+from kubyl_kube.dump import Dump
+from kubyl_kube.dump_index import has_masked_values
 from kubyl_kube.errors import ApiError, KubeError, NotInDump
 from kubyl_kube.objects import Json, Key, key_of, qualified
 from kubyl_kube.source import Source
 from kubyl_tui.review.crd import Crd
 from kubyl_tui.review.crd_changes import CrdPair
 from kubyl_tui.review.findings import Finding, Level, Section, Unread
+from kubyl_tui.review.judgements import Judge
 from kubyl_tui.review.reading import is_foreign_dump
 from kubyl_tui.review.schema_changes import Change, Effect, schema_changes
 from kubyl_tui.review.schemas import places, pruned
-from kubyl_tui.review.validation import UnusableSchema, Validator
+from kubyl_tui.review.validation import UnusableSchema, Validator, Violation
 from widgets.counts import counted
 
 TALLY = "instances-read"
@@ -26,7 +29,10 @@ class Inspection:
         self.old, self.new, self.version = old, new, version
         self.seen: set[Key] = set()
         self.unconverted = 0
+        self.unjudged = 0
+        """How many have masked values, and no stored judgement by the new schema."""
         self.validator: Validator | None = None
+        self._judge: Judge | None = None
         self._removed = [change.path for change in changes if change.effect == Effect.REMOVES]
         # With no webhook, what is written in any version is saved through the storage schema.
         passes_through = {version} if new.has_webhook else {version, new.storage}
@@ -40,9 +46,10 @@ class Inspection:
         self.at_stake = bool(rejects or self._pruning or self._removed)
         """Whether the upgrade could refuse or prune an instance that is valid today."""
 
-    def look_at(self, page: list[Json]) -> list[Finding]:
+    def look_at(self, page: list[Json], *, from_dump: bool) -> list[Finding]:
         if page and not self.validator and self.version in self.new.served:
             self.validator = Validator(self.new.schema(self.version))
+            self._judge = Judge(self.new.schema(self.version)) if from_dump else None
         api_version = self.old.resource(self.version).api_version
         findings: list[Finding] = []
         for instance in page:
@@ -54,9 +61,21 @@ class Inspection:
                 findings += self._faults(instance | {"apiVersion": api_version})
         return findings
 
+    def _violations(self, instance: Json) -> Iterator[Violation]:
+        if not self.validator:
+            return
+        if not (self._judge and has_masked_values(instance)):
+            yield from self.validator.violations(instance)
+        elif stored := self._judge.recall(instance):
+            violations, undecided = stored
+            self.validator.undecided.update(undecided)
+            yield from violations
+        else:
+            self.unjudged += 1
+
     def _faults(self, instance: Json) -> Iterator[Finding]:
         who = f"{self.old.kind} {qualified(*key_of(instance))}"
-        for violation in self.validator.violations(instance) if self.validator else ():
+        for violation in self._violations(instance):
             if self.new.declares_webhook:
                 level, outcome = Level.WARNING, "OLM goes on, and trusts the conversion webhook"
             else:
@@ -129,7 +148,9 @@ async def _inspect(
 
     try:
         async for page in source.pages(crd.resource(version)):
-            findings += await asyncio.to_thread(inspection.look_at, page)
+            findings += await asyncio.to_thread(
+                inspection.look_at, page, from_dump=isinstance(source, Dump)
+            )
             progress(f"Checked {len(inspection.seen):,} of kind {crd.kind}")
         if is_foreign_dump(source):
             unchecked(_MAY_BE_MISSING, matters=inspection.at_stake)
@@ -148,6 +169,12 @@ async def _inspect(
     if inspection.unconverted:
         why = "the dump holds them in another version, which only a webhook converts"
         unchecked(Unread(why), matters=inspection.at_stake)
+    if inspection.unjudged:
+        why = (
+            "the dump masks their values, and was not taken while this upgrade waited."
+            " Take a new dump, with --keep-values if no plan waits"
+        )
+        unchecked(Unread(why))
     if inspection.validator and (undecided := inspection.validator.undecided):
         unchecked(Unread(f"this review cannot apply {', '.join(sorted(undecided))}"))
     return findings

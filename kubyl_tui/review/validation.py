@@ -38,10 +38,10 @@ class UnusableSchema(ValueError):
 
 
 class Validator:
-    def __init__(self, schema: Json) -> None:
+    def __init__(self, schema: Json, *, quote_values: bool = True) -> None:
         self.undecided: set[str] = set()
         """The patterns and formats that some instance met, and that could not be applied."""
-        undecided = self.undecided
+        undecided, mask = self.undecided, None if quote_values else "The value"
 
         class GoRules:
             """What Go's libraries decide, and Rust's would decide otherwise."""
@@ -50,12 +50,12 @@ class Validator:
                 self.rules = value
 
             def validate(self, instance: Any) -> None:
-                if problem := _go_problem(self.rules, instance, undecided.add):
+                if problem := _go_problem(self.rules, instance, mask, undecided.add):
                     raise ValueError(problem)
 
         try:
             self._compiled = jsonschema_rs.Draft4Validator(
-                rebuilt(schema, _as_draft_4), keywords={"go": GoRules}, offline=True
+                rebuilt(schema, _as_draft_4), keywords={"go": GoRules}, offline=True, mask=mask
             )
         except ValueError as error:
             raise UnusableSchema(shorten(str(error).partition("\n")[0], 200)) from None
@@ -102,16 +102,16 @@ def _as_draft_4(node: Json) -> Json:
     return out
 
 
-def _go_problem(rules: Json, value: Any, undecided: Callable[[str], None]) -> str:
+def _go_problem(rules: Json, value: Any, mask: str | None, undecided: Callable[[str], None]) -> str:
     if isinstance(value, str) and (pattern := rules.get("pattern")):
         if (search := _searcher(pattern)) is None:
             undecided(f"the pattern {quoted(pattern)}")
         elif not search(value):
-            return f"{quoted(value)} does not match {pattern}"
+            return f"{mask or quoted(value)} does not match {pattern}"
     fits = formats.fits(rules.get("format", ""), value)
     if fits is None:
         undecided(f"the format {rules['format']}")
-    return f"{quoted(value)} is not a valid {rules['format']}" if fits is False else ""
+    return f"{mask or quoted(value)} is not a valid {rules['format']}" if fits is False else ""
 
 
 @lru_cache(maxsize=1024)

@@ -11,6 +11,7 @@ from kubyl_kube.objects import (
     text_at,
     texts_at,
 )
+from kubyl_kube.quotations import without_object
 from kubyl_tui.revisions.families import Family
 from kubyl_tui.revisions.revision import Revision, health_of, is_stale
 from kubyl_tui.subjects import Tone
@@ -52,11 +53,16 @@ class Standing(NamedTuple):
         return _URGENCY.index(self.tone)
 
 
+def _message(found: Json) -> str:
+    """Other controllers copy a refusal whole, with the pod template that it quotes."""
+    return without_object(text_at(found, "message"))
+
+
 def _from_condition(found: Json) -> Standing:
     reason = text_at(found, "reason")
     # No caller has good news to give, however the reason is spelled.
     fallback = reason if reason and _TONES.get(reason) != "good" else "Unknown"
-    return Standing(_WORDS.get(reason, fallback), text_at(found, "message"))
+    return Standing(_WORDS.get(reason, fallback), _message(found))
 
 
 def _stale(found: Json) -> Standing:
@@ -110,7 +116,7 @@ def family_standing(family: Family) -> Standing:
     if of_head and of_head.word != "Ready":
         return of_head
     if available.get("status") != "True":
-        return Standing("Unhealthy", text_at(available, "message"))
+        return Standing("Unhealthy", _message(available))
     return Standing("Available")
 
 
@@ -122,9 +128,9 @@ def hold_ups(revision: Revision) -> list[str]:
         named = [
             f"{text_at(detail, 'resource') or text_at(detail, 'kind')}"
             f" {qualified(text_at(detail, 'namespace'), text_at(detail, 'name'))}:"
-            f" {'; '.join(texts_at(detail, 'messages') or ['not finished'])}"
+            f" {'; '.join(map(without_object, texts_at(detail, 'messages') or ['not finished']))}"
             for detail in mappings_at(phase, "objectDetails")
         ]
         if named or phase.get("message"):
-            return named or [f"phase {text_at(phase, 'name')}: {phase['message']}"]
+            return named or [f"phase {text_at(phase, 'name')}: {_message(phase)}"]
     return []

@@ -3,6 +3,7 @@
 import asyncio
 import gzip
 import json
+import re
 import stat
 from datetime import UTC, datetime
 
@@ -12,16 +13,19 @@ from kubyl_kube.client import Client
 from kubyl_kube.documents import read_file
 from kubyl_kube.dump import Dump
 from kubyl_kube.errors import ApiError, NotInDump, NotServed
+from kubyl_kube.feed import Query
 from kubyl_kube.kinds import CONFIG_MAPS, SECRETS
 from kubyl_tui.cli import main
+from kubyl_tui.dumping import allow_list
 from kubyl_tui.dumping.collecting import take_dump
+from kubyl_tui.dumping.recorder import Recorder
 from kubyl_tui.operators.kinds import CSVS, SUBSCRIPTIONS
 from kubyl_tui.review.reading import CLUSTER_VERSIONS
 from kubyl_tui.revisions.masking import LAST_APPLIED
 from kubyl_tui.sandbox.loader import load_objects
 from kubyl_tui.sandbox.session import fill
 from reconciler.api import OBJECT_SETS
-from tests.dumps.planted import CANARY, PLACES, SECRET, encoded, traces_in
+from tests.dumps.planted import FORMS, MESSAGES, encoded, secret, traces_in
 from tests.review.invented import (
     TEXT,
     bundle,
@@ -37,6 +41,7 @@ from tests.review.invented import (
 from tests.revisions.samples import content
 from tests.support.cluster import kubectl, kubyl
 
+CANARY = "canaryword"
 ENCODED = encoded(CANARY)
 ANYTHING = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
 RBAC = "rbac.authorization.k8s.io"
@@ -47,10 +52,10 @@ def leaky_operator():
     schema = version(spec=record(password=TEXT, url=TEXT, free=ANYTHING))
     env = [{"name": "DSN", "value": CANARY}]
     pod = {"initContainers": [{"name": "a", "env": env, "args": ["--token", CANARY]}]}
-    secret = thing("v1", "Secret", "shipped", data={"a": ENCODED}, stringData={"b": CANARY})
-    examples = {"alm-examples": json.dumps([secret])}
+    shipped = secret(CANARY)
+    examples = {"alm-examples": json.dumps([shipped])}
     old = bundle("1.0.0", crd(schema), pod=pod, annotations=examples)
-    objects = waiting((old, bundle("2.0.0", crd(schema), secret, pod=pod)))
+    objects = waiting((old, bundle("2.0.0", crd(schema), shipped, pod=pod)))
     subscription = only(objects, "Subscription")
     subscription["spec"]["config"] = {"env": env}
     subscription["metadata"]["annotations"] = {LAST_APPLIED: json.dumps(subscription)}
@@ -61,21 +66,27 @@ def leaky_operator():
     )
     release = thing("v1", "Secret", "sh.helm.release.v1.a.v1", "works", data={"release": ENCODED})
     release["metadata"]["labels"] = {"owner": "helm", "name": "a"}
-    subscription["metadata"]["annotations"] |= PLACES["zipped copy"]
-    free = {str(number): place for number, place in enumerate(PLACES.values())}
+    subscription["metadata"]["annotations"] |= {"copy": FORMS["zipped"]}
+    conditions = [{"type": name, "status": "True", "message": m} for name, m in MESSAGES.items()]
+    subscription["status"]["conditions"] = conditions
+    free = {str(number): place for number, place in enumerate(FORMS.values())}
     kiln = instance("a", password=CANARY, url=f"db://me:{CANARY}@db/a", free=free)
     return [*objects, release, kiln, leaky_revision()]
 
 
 def leaky_revision():
-    spec = content(a=[SECRET]) | {"group": "leaky", "revision": 1, "lifecycleState": "Active"}
+    spec = content(a=[secret(CANARY)]) | {
+        "group": "leaky",
+        "revision": 1,
+        "lifecycleState": "Active",
+    }
     return thing(OBJECT_SETS.api_version, OBJECT_SETS.kind, "leaky-1", spec=spec)
 
 
 def picky_operator():
     """Its instance breaks the new schema only in a value that a dump must hide."""
     lax = crd(version(spec=record(password=TEXT)), kind="Vault")
-    strict = crd(version(spec=record(password=TEXT | {"maxLength": 20})), kind="Vault")
+    strict = crd(version(spec=record(password=TEXT | {"maxLength": 19})), kind="Vault")
     hooks = [{"type": "ValidatingAdmissionWebhook", "generateName": "a", "deploymentName": "vault"}]
     move = (
         bundle("1.0.0", lax, package="vault", webhookdefinitions=hooks),
@@ -123,7 +134,7 @@ def cluster(plane):
 @pytest.fixture(scope="module")
 def saved(cluster, tmp_path_factory):
     file = tmp_path_factory.mktemp("saved") / "cluster.json.gz"
-    assert main(["dump", str(file), *cluster]) == 1  # The picky operator's instances are left out.
+    assert main(["dump", str(file), *cluster]) == 0
     return file
 
 
@@ -155,6 +166,7 @@ def test_the_dump_answers_as_the_cluster_does(cluster, saved, run, command):
     status, live, _ = run(*command.split(), "-o", "json", *cluster)
     assert status < 2
     assert json.loads(live)
+    live = re.sub(r'(?<="message": ")(\d+|\\"\w+\\")(?= is .* schema\))', "The value", live)
     assert run(*command.split(), "-o", "json", "--from", saved)[:2] == (status, live)
 
 
@@ -179,10 +191,7 @@ def test_no_credential_is_saved(saved):
     assert not traces_in(text)
     assert ENCODED not in text
     assert "binaryData" not in text  # Nothing hides in a zipped value either.
-    assert all(
-        name in text
-        for name in ("shipped", "DSN", "leaky-1", "Invalid value", "db://redacted@db/a")
-    )
+    assert all(name in text for name in ("shipped", "DSN", "leaky-1", "Invalid value"))
     assert "sh.helm.release" not in text
     assert "unrelated" not in text
     assert "copied.v1.0.0" not in text
@@ -191,7 +200,7 @@ def test_no_credential_is_saved(saved):
 
 async def test_a_refusal_is_searched_for_credentials_too(client, cluster, monkeypatch):
     async def refused(ref):
-        raise ApiError(500, "InternalError", PLACES["refused patch"]["message"])
+        raise ApiError(500, "InternalError", MESSAGES["patch"])
 
     monkeypatch.setattr(client, "find", refused)
     taken = await take_dump(client, "works", lambda *progress: None)
@@ -211,13 +220,43 @@ async def test_an_object_too_deep_to_read_back_costs_only_its_kind(plane, cluste
     assert await Dump.read(tmp_path / "dump.json").list_all(SUBSCRIPTIONS, "works")
 
 
-def test_a_fault_in_a_hidden_value_is_left_unchecked(cluster, saved, run):
-    def levels(*source):
-        findings = json.loads(run("review", "vault", "-o", "json", *source)[1])["findings"]
-        return {each["level"] for each in findings if each["check"].startswith("instance")}
+def test_a_fault_in_a_masked_value_is_found_and_not_quoted(cluster, saved, run, tmp_path):
+    def review(*source):
+        return run("review", "vault", "-o", "json", *source)[1]
 
-    assert "blocker" in levels(*cluster)
-    assert levels("--from", saved) == {"unchecked"}
+    live, expected = review(*cluster), "is longer than 19 characters"
+    assert json.loads(live)["verdict"] == "blocked"
+    assert f'\\"{CANARY * 2}\\" {expected}' in live
+    assert review("--from", saved) == live.replace(f'\\"{CANARY * 2}\\"', "The value")
+    # In a folder the index does not count, and the judgement still does.
+    (tmp_path / saved.name).write_bytes(saved.read_bytes())
+    (tmp_path / "more.json").write_text(json.dumps(thing("v1", "Namespace", "more")))
+    assert f"The value {expected}" in review("--from", tmp_path)
+
+
+def test_one_flag_keeps_the_values(cluster, run, tmp_path):
+    file = tmp_path / "whole.json"
+    status, _, said = run("dump", file, "--keep-values", *cluster)
+    assert (status, "passwords" in said, "masked-" in file.read_text()) == (0, True, False)
+    assert len(traces_in(file.read_text())) >= 64
+    assert "sh.helm.release" not in file.read_text()
+    assert run("review", "vault", "--from", file)[:2] == run("review", "vault", *cluster)[:2]
+
+
+def test_a_review_that_masking_would_change_is_unchecked(cluster, run, tmp_path, monkeypatch):
+    monkeypatch.delitem(allow_list.KEPT, f"{CSVS.kind}.{CSVS.group}")
+    status, _, said = run("dump", tmp_path / "a.json", "-n", "picky", *cluster)
+    assert (status, "Not saved: the manifests of InstallPlan install-2" in said) == (1, True)
+    review = run("review", "vault", "-o", "json", "--from", tmp_path / "a.json")[1]
+    assert json.loads(review)["verdict"] == "unchecked"
+
+
+async def test_a_list_of_metadata_does_not_stand_in_for_whole_objects(client, cluster):
+    recorder = Recorder(client, "v1.34.0")
+    await recorder.listed(Query(SUBSCRIPTIONS, "works", metadata_only=True))
+    [subscription] = await recorder.listed(Query(SUBSCRIPTIONS, "works"))
+    assert subscription["spec"]["name"] == "kiln"
+    assert [read.metadata_only for read in recorder.answers] == [False]
 
 
 async def test_the_index_says_what_was_listed(saved, client):
@@ -245,10 +284,10 @@ def test_an_edited_dump_is_not_taken_for_complete(saved, run, tmp_path):
 
 def test_a_later_format_is_refused(saved, run, tmp_path):
     [document] = read_file(saved)
-    document["items"][0]["format"] = 2
+    document["items"][0]["format"] = 3
     (tmp_path / "later.json").write_text(json.dumps(document))
     status, _, said = run("doctor", "--from", tmp_path / "later.json")
-    assert (status, "format 2" in said) == (2, True)
+    assert (status, "format 3" in said) == (2, True)
 
 
 def test_a_file_is_replaced_only_when_asked(cluster, run, tmp_path):

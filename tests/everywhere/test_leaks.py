@@ -4,18 +4,16 @@ import asyncio
 import gzip
 import json
 import os
-import re
 import subprocess
 import sys
-import zlib
-from base64 import b64decode, b64encode
-from contextlib import suppress
+from base64 import b64encode
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from kubyl_tui import commands
+from tests.dumps.planted import readings
 from tests.everywhere.planted import IN_HELM, VALUES
 from tests.everywhere.tour import COMMANDS
 from tests.everywhere.world import NOTES, world_on
@@ -23,19 +21,6 @@ from tests.support.cluster import kubectl
 from tests.support.fault_proxy import BODY
 
 ROOT = Path(__file__).parents[2]
-
-
-def readings(data, depth=4):
-    """The data, and all that can be unpacked or decoded from it."""
-    yield data
-    for decode, pieces in (
-        (gzip.decompress, [data]),
-        (zlib.decompress, [data]),
-        (b64decode, set(re.findall(rb"[A-Za-z0-9+/]{14,}={0,2}", data))),
-    ):
-        for piece in pieces if depth else ():
-            with suppress(ValueError, OSError, EOFError, zlib.error):
-                yield from readings(decode(piece), depth - 1)
 
 
 def found_in(data, secrets):

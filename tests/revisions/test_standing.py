@@ -135,3 +135,13 @@ def test_a_deployment_may_report_ready_in_place_of_available():
     assert family_standing(*families([deployment], [revision])).word == "Available"
     deployment["status"]["conditions"][1]["status"] = "False"
     assert family_standing(*families([deployment], [revision])).word == "Unhealthy"
+
+
+def test_a_pod_template_that_another_controller_quotes_is_not_shown():
+    said = 'spec.template: Invalid value: {"env":[{"value":"sesame"}]}: field is immutable'
+    phases = [{"name": "a", "status": "Pending", "objectDetails": [{"messages": [said]}]}]
+    status = {"conditions": [condition("Ready", False, "PreconditionsNotMet", said)]}
+    for more in {}, {"observedPhases": phases}:
+        obj = {"metadata": {"name": "a-1", "generation": 1}, "spec": {}, "status": status | more}
+        why = revision_standing(Revision(obj)).why
+        assert why.endswith("spec.template: Invalid value: (withheld): field is immutable")

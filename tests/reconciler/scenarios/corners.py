@@ -50,7 +50,18 @@ def credentials(**texts):
 async def never_shown(world, text):
     revisions = await world.client.list_all(api.OBJECT_SETS)
     shown = [(r["status"], world.log(api.group_of(r))) for r in revisions]
+    shown += [each.get("status") for each in await world.client.list_all(api.DEPLOYMENTS)]
     assert text not in repr(shown)
+
+
+def pod(password):
+    container = {"name": "main", "image": "example.invalid/app"}
+    container["env"] = [{"name": "DB_PASSWORD", "value": password}]
+    return {"restartPolicy": "Never", "containers": [container]}
+
+
+def job(password):
+    return manifest("Job", "migrate", "batch/v1", spec={"template": {"spec": pod(password)}})
 
 
 SCENARIOS = {
@@ -184,6 +195,26 @@ SCENARIOS = {
         s.revisions(active=[1]),
         s.apply(deployment(B)),
         s.rolled_out("app-2"),
+    ],
+    "no refusal quotes a pod template": [
+        s.apply(deployment(job("sesame-old"))),
+        s.rolled_out("app-1"),
+        s.apply(deployment(job("sesame"))),
+        s.ready("app-2", UNMET, "spec.template: Invalid value: (withheld): field is immutable"),
+        s.logs("field is immutable"),
+        never_shown("sesame"),
+        never_shown("DB_PASSWORD"),
+    ],
+    "no refusal quotes a difference or a single value": [
+        s.apply(deployment(manifest("Pod", "one", spec=pod("sesame-old")))),
+        s.rolled_out("app-1"),
+        s.apply(deployment(manifest("Pod", "one", spec=pod("sesame")))),
+        s.ready("app-2", UNMET, "pod updates may not change fields"),
+        s.create(revision(1, workload("web", imagePullPolicy="sesame"), group="enum")),
+        s.ready("enum-1", UNMET, "imagePullPolicy: Unsupported value: (withheld)"),
+        s.create(revision(1, workload("web", args="sesame"), group="typed")),
+        s.ready("typed-1", UNMET, "args"),
+        never_shown("sesame"),
     ],
     "no refusal quotes a Secret": [
         s.create(secret(env=workload("web", imagePullPolicy="hunter2"))),
