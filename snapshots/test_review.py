@@ -77,7 +77,7 @@ STATES = {
             *quiet(),
             only(waiting(([], bundle("0.1.0", package="oven")), generation=3), "InstallPlan"),
         ],
-        [("d", "RISKY")],
+        [("d", "superseded by install-3")],
     ),
 }
 
