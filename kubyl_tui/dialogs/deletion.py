@@ -20,4 +20,4 @@ def account_cards(account: Account) -> list[Card]:
         cards.append(Card(title, Account(rest).lines(), "error" if data else "warning"))
     if account.unknown:
         cards.append(Card("More may be deleted than is listed here", account.unknown, "error"))
-    return cards
+    return sorted(cards, key=lambda card: card.tone != "error")

@@ -130,11 +130,11 @@ def summary(footprint: Footprint, reach: Reach, account: Account) -> list[Block]
     in_turn = account_cards(account)
     cards = [
         Card("Deleted for good, with any data", lost, "error"),
-        *(in_turn if account.needs_typed_name else ()),
+        *(card for card in in_turn if card.tone == "error"),
         Card("Before you go on", list(warnings(footprint, reach)), "warning"),
         Card("Goes", goes, "warning"),
-        *(() if account.needs_typed_name else in_turn),
         Card("Stays", stays, "good"),
+        *(card for card in in_turn if card.tone != "error"),
     ]
     return _bulleted(cards)
 
