@@ -23,6 +23,9 @@ from kubyl_tui.themes import chosen_theme
 from kubyl_tui.workspace import Workspace
 from widgets.plain import plain
 
+NARROWEST = 30
+"""A narrower terminal cuts the screen off. Textual crashes when text is left with no columns."""
+
 
 class KubylApp(HostApp, inherit_bindings=False):
     TITLE = "kubyl-tui"
@@ -56,6 +59,8 @@ class KubylApp(HostApp, inherit_bindings=False):
         is_input = isinstance(event, events.Key | events.MouseDown) and not event.is_forwarded
         if is_input and self.host:
             self.host.note_input()
+        if isinstance(event, events.Resize) and event.size.width < NARROWEST:
+            event.size = event.virtual_size = event.size.with_width(NARROWEST)
         await super().on_event(event)
 
     def on_mount(self) -> None:

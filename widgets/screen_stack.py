@@ -12,6 +12,7 @@ Keys, clicks and workers arrive in any order, so here:
 
 import asyncio
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
@@ -20,6 +21,7 @@ from textual.app import App
 from textual.await_complete import AwaitComplete
 from textual.await_remove import AwaitRemove
 from textual.dom import DOMNode
+from textual.errors import NoWidget
 from textual.screen import Screen
 from textual.widget import Widget
 from textual.worker import Worker
@@ -108,6 +110,11 @@ class StackApp(App[Returned]):
     async def on_event(self, event: events.Event) -> None:
         while isinstance(event, events.InputEvent) and _mounting([self.screen], deep=False):
             await _mounted([self.screen])
+        if isinstance(event, events.MouseDown | events.MouseMove):
+            # A removed widget stays in the layout until the next frame.
+            with suppress(NoWidget):
+                if not self.get_widget_at(event.x, event.y)[0].is_attached:
+                    return
         await super().on_event(event)
 
     # Textual stops composing a widget that is being removed, or whose app is ending, and yet calls

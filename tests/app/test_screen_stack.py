@@ -8,6 +8,7 @@ import pytest
 from textual import events
 from textual.command import CommandPalette
 from textual.geometry import Size
+from textual.widgets import Label
 
 from kubyl_tui.dialogs.forms import Field, Form
 from kubyl_tui.dialogs.help import HelpScreen
@@ -31,7 +32,7 @@ KEYS = [
     *["slash", "up", "left", "right", "end", "backspace", "ctrl+d", "ctrl+k", "ctrl+n", "ctrl+r"],
 ]
 CHARACTERS = {"colon": ":", "slash": "/", "space": " ", "enter": "\r"}
-SIZES = [(80, 24), (160, 50), (40, 10), (5, 3), (100, 30)]
+SIZES = [(80, 24), (160, 50), (40, 10), (33, 7), (5, 3), (1, 1), (200, 2), (100, 30)]
 
 
 def send_keys(app, *keys):
@@ -165,6 +166,28 @@ async def test_an_action_ends_when_its_screen_is_taken_away():
         await on(pilot, Wait)
         await pilot.app.pop_screen()
         await eventually(ended.is_set)
+        await is_usable(pilot)
+
+
+@pytest.mark.parametrize("width", [1, 5])
+async def test_a_list_opens_on_a_tiny_terminal(width):
+    async with app_on_dump(SAMPLES).run_test(size=(width, 10)) as pilot:
+        await loaded(pilot)
+        await pilot.press("ctrl+n")
+        await on(pilot, Choice)
+        await shows(pilot, "caching")
+
+
+async def test_a_click_on_a_widget_that_was_just_removed_does_nothing():
+    async with app_on_dump(SAMPLES).run_test() as pilot:
+        await loaded(pilot)
+        app, label = pilot.app, Label("gone")
+        label.styles.dock = "top"
+        await app.screen.mount(label)
+        await shows(pilot, "gone")
+        with app.batch_update():  # Holds back the next frame.
+            await label.remove()
+            await app.on_event(events.MouseDown(None, 1, 0, 0, 0, 1, False, False, False))
         await is_usable(pilot)
 
 
