@@ -1,5 +1,6 @@
 """What panes, dialogs and actions may use of the running app, for one session."""
 
+import asyncio
 import threading
 import time
 from collections.abc import Awaitable, Callable, Iterable, Sequence
@@ -31,11 +32,7 @@ from widgets.screen_stack import StackApp
 
 Result = TypeVar("Result")
 MOVE_SECONDS = 0.015
-
-
-async def _call(work: Callable[[], Awaitable[None]]) -> None:
-    """Textual takes only a coroutine function as async work, and not a lambda that calls one."""
-    await work()
+LONGEST_STOP_SECONDS = 1
 
 
 class HostApp(StackApp[str]):
@@ -66,6 +63,7 @@ class Host:
         self.listeners: list[Callable[[], None]] = []
         self.reconciler = EmbeddedReconciler(app, self.on_change)
         self._actions = 0
+        self._readers: set[asyncio.Task[Any]] = set()
         self._awaited: list[Screen[Any]] = []
         self._reset_cache()
         LOG.info("opened %s%s", session.name, ", read-only" if session.read_only else "")
@@ -74,6 +72,30 @@ class Host:
 
     def _spawn(self, work: Callable[[], Any], group: str) -> Worker[None]:
         return self.app.run_worker(work, group=group, description=group)
+
+    def _read(self, work: Callable[[], Awaitable[None]]) -> Worker[None]:
+        """Runs work that fills `cache`, and ends with it."""
+
+        async def tracked() -> None:
+            task = asyncio.current_task()
+            assert task
+            self._readers.add(task)
+            task.add_done_callback(self._readers.discard)
+            await work()
+
+        return self._spawn(tracked, "feeds")
+
+    def _stop_reading(self) -> Callable[[], Awaitable[None]]:
+        """Cancels the readers now. What it returns closes their lookups once they have ended."""
+        self.app.workers.cancel_group(self.app, "feeds")
+        cache, readers = self.cache, set(self._readers)
+
+        async def close() -> None:
+            if readers:  # Cancelling takes a while, and a connection closed under one raises.
+                await asyncio.wait(readers, timeout=LONGEST_STOP_SECONDS)
+            await close_lookups(cache)
+
+        return close
 
     def _reset_cache(self) -> None:
         self.cache = self.session.new_cache()
@@ -96,7 +118,7 @@ class Host:
     def watch(self, wanted: Iterable[Query]) -> None:
         """Starts those feeds of `cache` that are not running yet."""
         for query in set(wanted) - self.watched.keys():
-            self.watched[query] = self._spawn(self.cache[query].run, "feeds")
+            self.watched[query] = self._read(self.cache[query].run)
 
     def release(self, unwanted: Iterable[Query]) -> None:
         for query in set(unwanted) & self.watched.keys():
@@ -108,14 +130,14 @@ class Host:
         lookup = kind.of(self.cache)
         if lookup not in self.followed:
             self.followed.add(lookup)
-            lookup.spawn = lambda work: self._spawn(partial(_call, work), "feeds")
+            lookup.spawn = self._read
             lookup.nudge()
-            self._spawn(lookup.follow, "feeds")
+            self._read(lookup.follow)
         return lookup
 
     def reload(self, lookups: Iterable[type[Lookup]]) -> None:
         for kind in lookups:
-            self._spawn(partial(self.follow(kind).refresh, afresh=True), "feeds")
+            self._read(partial(self.follow(kind).refresh, afresh=True))
 
     def contexts(self) -> list[str]:
         """The names in the kubeconfig as it is now. A dump has none."""
@@ -145,17 +167,16 @@ class Host:
             raise KubeError(f"You are not allowed to {'; or '.join(map(str, lacking))} (RBAC).")
 
     def set_namespace(self, namespace: str) -> None:
-        self.app.workers.cancel_group(self.app, "feeds")
-        self._spawn(partial(close_lookups, self.cache), "closing")
+        self._spawn(self._stop_reading(), "closing")
         self.session.namespace = namespace
         self._reset_cache()
         self.on_change()
 
     async def close(self) -> None:
         self.listeners.clear()
-        self.app.workers.cancel_group(self.app, "feeds")
+        close_readers = self._stop_reading()
         await self.reconciler.stop()
-        await close_lookups(self.cache)
+        await close_readers()
         await self.session.source.close()
 
     def tell(self, message: str, severity: SeverityLevel = "information") -> None:

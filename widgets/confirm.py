@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
+from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
@@ -90,7 +91,7 @@ class ConfirmDialog(ModalScreen[bool]):
     def on_mount(self) -> None:
         self.watch(self.query_one(Details), "show_vertical_scrollbar", self._show_prompt)
         if self._check:
-            self.run_worker(self._run_check(self._check))
+            self._run_check(self._check)
         else:
             self._get_ready()
 
@@ -110,6 +111,7 @@ class ConfirmDialog(ModalScreen[bool]):
         self.ready = True
         self._show_prompt()
 
+    @work
     async def _run_check(self, check: Callable[[], Awaitable[Checked]]) -> None:
         result = await check()
         self.passed = result.passed

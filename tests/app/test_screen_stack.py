@@ -15,6 +15,7 @@ from kubyl_tui.dialogs.help import HelpScreen
 from kubyl_tui.dialogs.review.screen import ReviewScreen
 from kubyl_tui.dialogs.text import TextScreen
 from kubyl_tui.dialogs.waiting import Cancelled, waiting_for
+from kubyl_tui.lookups import Lookup
 from kubyl_tui.sandbox.samples import sample_objects
 from tests.support.cluster import eventually
 from tests.support.samples import add_olm
@@ -189,6 +190,30 @@ async def test_a_click_on_a_widget_that_was_just_removed_does_nothing():
             await label.remove()
             await app.on_event(events.MouseDown(None, 1, 0, 0, 0, 1, False, False, False))
         await is_usable(pilot)
+
+
+async def test_a_lookup_is_closed_only_after_its_readers_have_ended():
+    happened = []
+
+    class Slow(Lookup):
+        async def catch_up(self):
+            happened.append("reading")
+            try:
+                await asyncio.Event().wait()
+            finally:
+                await turns(20)
+                happened.append("ended")
+
+        async def close(self):
+            happened.append("closed")
+
+    async with app_on_dump([]).run_test() as pilot:
+        await loaded(pilot)
+        pilot.app.host.follow(Slow)
+        await eventually(lambda: happened)
+        pilot.app.host.set_namespace("caching")
+        await eventually(lambda: len(happened) == 3)
+    assert happened == ["reading", "ended", "closed"]
 
 
 async def test_a_form_may_be_closed_or_submitted_at_any_point_of_its_opening():
