@@ -8,7 +8,7 @@ from hypothesis import settings
 from platformdirs import user_cache_path
 
 from kubyl_kube.client import Client
-from kubyl_tui.log import LOG
+from kubyl_tui.domain.log import LOG
 from kubyl_tui.sandbox.control_plane import ControlPlane
 from kubyl_tui.sandbox.programs import ensure_programs
 

@@ -8,7 +8,7 @@ from benchmarks.measures import heading, megabytes, row
 from benchmarks.rollout import deployment
 from kubyl_kube.kinds import SECRETS
 from kubyl_kube.objects import new
-from kubyl_tui.operators import kinds
+from kubyl_tui.olm import kinds
 from reconciler import api
 from tests.support.terminal import OnTerminal
 

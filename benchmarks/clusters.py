@@ -17,7 +17,7 @@ from pathlib import Path
 from kubyl_kube.client import Client
 from kubyl_kube.kinds import NAMESPACES
 from kubyl_kube.objects import new
-from kubyl_tui.operators import kinds
+from kubyl_tui.olm import kinds
 from kubyl_tui.sandbox.control_plane import ControlPlane
 from kubyl_tui.sandbox.crds import olm_crds
 from kubyl_tui.sandbox.loader import load_objects

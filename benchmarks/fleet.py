@@ -7,7 +7,7 @@ from itertools import count
 
 from benchmarks.clusters import KUBYL, Size, cluster, population, team
 from benchmarks.measures import command, heading, in_turn, row
-from kubyl_tui.operators import kinds
+from kubyl_tui.olm import kinds
 from tests.fleet.worlds import access, hung, operator, write_contexts
 from tests.support.terminal import OnTerminal
 

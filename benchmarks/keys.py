@@ -13,7 +13,7 @@ from benchmarks.rollout import deployment
 from kubyl_kube.client import Client
 from kubyl_kube.kinds import NAMESPACES
 from kubyl_kube.objects import new
-from kubyl_tui.operators import kinds
+from kubyl_tui.olm import kinds
 from reconciler import api
 from tests.support.terminal import OnTerminal
 

@@ -10,7 +10,7 @@ from benchmarks.clusters import KUBYL, LARGE, SMALL, cluster, population, team
 from benchmarks.measures import command, cpu_seconds, heading, in_turn, megabytes, row
 from benchmarks.rollout import deployment, settle
 from kubyl_kube.objects import new
-from kubyl_tui.operators import kinds
+from kubyl_tui.olm import kinds
 from kubyl_tui.sandbox.sample_charts import CHARTS
 from tests.support.terminal import OnTerminal
 

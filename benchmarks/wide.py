@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from benchmarks import rollout
 from benchmarks.clusters import KUBYL, Size, cluster, population, prose, team
 from benchmarks.measures import command, in_turn
-from kubyl_tui.operators import kinds
+from kubyl_tui.olm import kinds
 from kubyl_tui.sandbox.sample_extensions import extension_crds, extension_objects
 from kubyl_tui.sandbox.samples import sample_objects
 from reconciler import api

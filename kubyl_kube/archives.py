@@ -36,7 +36,7 @@ def is_archive_name(name: str) -> bool:
 
 
 @dataclass(frozen=True, eq=False)
-class Member:
+class ArchiveMember:
     name: str
     read: Callable[[], bytes]
     """Raises `BadInput`."""
@@ -54,7 +54,7 @@ class Unpacking:
     trim: Callable[[bytes], bytes]
     """What is worth keeping in memory of a file that cannot be read again."""
     progress: Progress
-    members: list[Member] = field(default_factory=list)
+    members: list[ArchiveMember] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
     """Why there may be more files than these."""
     inner_archive: str = ""
@@ -72,7 +72,9 @@ class Unpacking:
             elif self.path.is_dir():
                 files = files_at(self.path, self._wants, self._unlisted)
                 self.members = [
-                    Member(str(file), partial(read_bytes, file), partial(_head, open, file, "rb"))
+                    ArchiveMember(
+                        str(file), partial(read_bytes, file), partial(_head, open, file, "rb")
+                    )
                     for file in files
                 ]
             else:
@@ -96,7 +98,7 @@ class Unpacking:
         if stream.peek()[257:265].startswith((b"ustar\0", b"ustar  \0")):
             return self._tar(stream)
         data = read_within(stream, self.name)
-        return self.members.append(Member(self.name, lambda: data))
+        return self.members.append(ArchiveMember(self.name, lambda: data))
 
     def _wants(self, name: str) -> bool:
         if is_archive_name(name):
@@ -120,7 +122,7 @@ class Unpacking:
                 name = f"{self.name}/{inner}"
                 read = partial(_from_zip, archive, entry, name)
                 self.members.append(
-                    Member(name, read, partial(_head, _in_zip, archive, entry, name))
+                    ArchiveMember(name, read, partial(_head, _in_zip, archive, entry, name))
                 )
 
     def _tar(self, stream: Any) -> None:
@@ -135,7 +137,7 @@ class Unpacking:
                 try:
                     check_size(entry.size, limits.MAX_BYTES, name)
                 except BadInput as error:
-                    self.members.append(Member(name, partial(_refuse, str(error))))
+                    self.members.append(ArchiveMember(name, partial(_refuse, str(error))))
                     continue
                 data = self.trim(read_within(archive.extractfile(entry), name))
                 if data or not entry.size:
@@ -165,8 +167,8 @@ def _tar_entries(stream: Any) -> Iterator[tuple[tarfile.TarInfo, Any]]:
     stream.read(_LONGEST_HEADER)  # The checksum comes after the padding.
 
 
-def _held(name: str, packed: bytes) -> Member:
-    return Member(
+def _held(name: str, packed: bytes) -> ArchiveMember:
+    return ArchiveMember(
         name,
         lambda: zlib.decompress(packed),
         lambda: zlib.decompressobj().decompress(packed, _HEAD),

@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 
 from kubyl_kube.client import Client
 from kubyl_kube.errors import Changed, KubeError, is_outage, kind_of
-from kubyl_kube.premises import Premise as Premise
-from kubyl_kube.premises import Seen as Seen
 from kubyl_kube.steps import AwaitGone as AwaitGone
 from kubyl_kube.steps import Batch as Batch
 from kubyl_kube.steps import Ensure as Ensure
 from kubyl_kube.steps import PartlyDone as PartlyDone
+from kubyl_kube.steps import Precondition as Precondition
 from kubyl_kube.steps import Progress as Progress
+from kubyl_kube.steps import Seen as Seen
 from kubyl_kube.steps import Step as Step
 from kubyl_kube.steps import several_at_once
 from kubyl_kube.write_steps import Create as Create
@@ -32,7 +32,7 @@ class Plan:
     client: Client
     title: str
     steps: tuple[Step, ...]
-    relies_on: tuple[Seen | Premise, ...] = ()
+    relies_on: tuple[Seen | Precondition, ...] = ()
     """What it does not write, but whose change would make its summary untrue."""
     done: tuple[str, ...] = ()
     """What earlier attempts have done, where this is the rest of a plan that stopped."""
@@ -85,7 +85,7 @@ async def execute(plan: Plan, progress: Progress | None = None) -> None:
     """Raises `Stopped`, or any other `KubeError` if nothing was written."""
     client, progress = plan.client, progress or Progress()
     # The first step checks itself; no write may start unless all the later ones still hold.
-    assumptions: list[Seen | Premise | Step] = [*plan.relies_on, *plan.steps[1:]]
+    assumptions: list[Seen | Precondition | Step] = [*plan.relies_on, *plan.steps[1:]]
     for assumption in assumptions:
         await assumption.check(client)
     for index, step in enumerate(plan.steps):

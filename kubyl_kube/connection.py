@@ -1,8 +1,12 @@
 """Pooled HTTP connections to one server, with the TLS set-up and proxy of one identity."""
 
+import os
 from collections.abc import Iterable
+from contextlib import suppress
+from ipaddress import ip_address, ip_network
 from ssl import SSLContext
 from typing import Any
+from urllib.parse import urlsplit
 
 import aiohttp
 import orjson
@@ -10,10 +14,35 @@ import orjson
 from kubyl_kube.errors import CredentialError
 from kubyl_kube.kubeconfig import Context
 from kubyl_kube.objects import text_at
-from kubyl_kube.proxies import proxy_for
 from kubyl_kube.urls import check_url
 
 CONNECT_SECONDS = 10
+
+
+def proxy_for(context: Context) -> str:
+    """A URL, or nothing for a direct connection."""
+    if named := text_at(context.cluster, "proxy-url"):
+        return named
+    url = urlsplit(context.server)
+    host, port = url.hostname or "", url.port or (80 if url.scheme == "http" else 443)
+    proxy = _variable(f"{url.scheme}_proxy")
+    exempt = ["localhost", "127.0.0.0/8", "::1", *_variable("no_proxy").lower().split(",")]
+    if not proxy or any(_exempts(entry.strip(), host, port) for entry in exempt):
+        return ""
+    return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def _variable(name: str) -> str:
+    return os.environ.get(name.upper()) or os.environ.get(name, "")
+
+
+def _exempts(entry: str, host: str, port: int) -> bool:
+    entry = entry.removesuffix(f":{port}").strip("[]")
+    with suppress(ValueError):
+        return ip_address(host) in ip_network(entry, strict=False)
+    domain = entry.removeprefix("*")
+    subdomain = host.endswith("." + domain.removeprefix("."))
+    return entry == "*" or (bool(domain) and (host == domain or subdomain))
 
 
 class Cut(aiohttp.ClientError):

@@ -1,17 +1,12 @@
 """Saved objects, read through the same interface as a cluster."""
 
 from collections.abc import AsyncIterator, Iterable
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 from kubyl_kube.dump_objects import times_in
 from kubyl_kube.errors import NotFound, NotInDump
 from kubyl_kube.objects import Json, Key, Ref, Resource, group_kind, keyed, split_api_version
 from kubyl_kube.selectors import matches
 from kubyl_kube.source import Source
-
-if TYPE_CHECKING:
-    from kubyl_kube.archives import Progress
 
 
 class Dump(Source):
@@ -29,16 +24,6 @@ class Dump(Source):
         self._kinds = {kind: keyed(held) for kind, held in kinds.items()}
         self._version = version
         self.taken_at = max(times_in(obj for held in kinds.values() for obj in held), default=None)
-
-    @staticmethod
-    def read(path: Path, progress: "Progress | None" = None, without_label: str = "") -> "Dump":
-        """A file, folder or archive; `-` is standard input.
-
-        Objects that carry `without_label` are left out, and where possible never parsed.
-        """
-        from kubyl_kube.dump_files import read_dump
-
-        return read_dump(path, progress or (lambda what, done, total: None), without_label)
 
     def objects(self) -> list[Json]:
         return [obj for held in self._kinds.values() for obj in held.values()]

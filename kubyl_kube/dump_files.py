@@ -7,13 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from kubyl_kube import limits
-from kubyl_kube.archives import Member, Progress, Unpacking
+from kubyl_kube.archives import ArchiveMember, Progress, Unpacking
 from kubyl_kube.documents import decode_text, is_document_name, unzipped
 from kubyl_kube.dump import Dump
-from kubyl_kube.dump_copies import Copies
 from kubyl_kube.dump_index import KIND, IndexedDump, is_index
 from kubyl_kube.dump_layout import Place, place_of, plurals_of, shortened
-from kubyl_kube.dump_objects import Fault, Parsed, objects_in, times_in, without_labelled
+from kubyl_kube.dump_objects import Copies, Fault, Parsed, objects_in, times_in, without_labelled
 from kubyl_kube.dump_support_bundles import support_place
 from kubyl_kube.errors import BadInput, KubeError, NotFound, NotInDump
 from kubyl_kube.objects import (
@@ -37,7 +36,14 @@ _DISCOVERY = ("/aggregated-discovery-api.yaml", "/aggregated-discovery-apis.yaml
 _API_SERVER = Resource("config.openshift.io", "v1", "clusteroperators", "ClusterOperator", False)
 
 
-def read_dump(path: Path, progress: Progress, without_label: str) -> Dump:
+def read_dump(
+    path: Path, progress: Progress = lambda what, done, total: None, without_label: str = ""
+) -> Dump:
+    """A file, folder or archive; `-` is standard input.
+
+    Objects that carry `without_label` are left out, and where possible never parsed.
+    """
+
     def trim(data: bytes) -> bytes:
         counted = KIND.encode() in data[:200]  # An index counts on every object after it.
         return data if counted else without_labelled(data, without_label)
@@ -63,7 +69,7 @@ class FileDump(Dump):
         super().__init__()
         self.skipped: list[str] = []
         self._files, self._without_label = files, without_label
-        self._unparsed: dict[tuple[str, str], dict[Member, Place]] = defaultdict(dict)
+        self._unparsed: dict[tuple[str, str], dict[ArchiveMember, Place]] = defaultdict(dict)
         self._locks: dict[tuple[str, str], asyncio.Lock] = defaultdict(asyncio.Lock)
         self._copies = Copies()
         self._damage: list[Fault] = []
@@ -110,14 +116,16 @@ class FileDump(Dump):
             raise BadInput(_summary([fault for _, fault in self._damage]) or nothing)
         return self
 
-    def _note_time(self, member: Member) -> None:
+    def _note_time(self, member: ArchiveMember) -> None:
         """oc writes when it began and ended, as `2027-01-02 09:00:00.5 +0100 CET m=+0.1`."""
         with suppress(BadInput):
             lines = member.read()[:1000].decode(errors="replace").splitlines()
             times = [parse_time(" ".join(line.split()[:3])) for line in lines]
             self.taken_at = max(filter(None, [self.taken_at, *times]), default=None)
 
-    def _parse(self, member: Member, place: Place | None, words: Iterable[str]) -> Parsed | None:
+    def _parse(
+        self, member: ArchiveMember, place: Place | None, words: Iterable[str]
+    ) -> Parsed | None:
         """None, and no work, if the file is whole and lacks one of `words`."""
         try:
             budget = f"{member.name}: with the files before it"
@@ -148,7 +156,7 @@ class FileDump(Dump):
         if new := list(faults):
             self.skipped[:] = dict.fromkeys([*self.skipped, *new])
 
-    def _take(self, member: Member, place: Place | None, parsed: Parsed) -> None:
+    def _take(self, member: ArchiveMember, place: Place | None, parsed: Parsed) -> None:
         objects = [obj for obj in parsed[0] if self._without_label not in labels_of(obj)]
         self._note([(place or own, shortened(fault, member.name)) for own, fault in parsed[1]])
         self.taken_at = max(filter(None, [self.taken_at, *times_in(objects)]), default=None)
@@ -254,7 +262,7 @@ class FileDump(Dump):
         self._files.opened.close()
 
 
-def _place_of(member: Member) -> Place | None:
+def _place_of(member: ArchiveMember) -> Place | None:
     place = place_of(str(Path(member.name).absolute()))
     return place if place and place.fits(member.head()) else None
 

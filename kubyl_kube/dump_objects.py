@@ -1,4 +1,4 @@
-"""The objects in one file of a dump."""
+"""The objects in a dump's files, and the choice among several copies of one."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -13,11 +13,17 @@ from kubyl_kube.objects import (
     Json,
     conditions_of,
     dig,
+    group_kind,
+    key_of,
+    labels_of,
     mappings_at,
     name_of,
     parse_time,
+    qualified,
+    resource_version_of,
     split_api_version,
     text_at,
+    uid_of,
 )
 
 _SHAPES: dict[str, type] = {
@@ -36,10 +42,10 @@ _PAST_TIMES = (
 )
 _MARGIN = re.compile(rb"\n(?=[^\s])")
 _DISCOVERY = "apidiscovery.k8s.io"
-
 Fault = tuple[Place | None, str]
 """What is wrong, and where objects may be lost by it. None stands for anywhere."""
 Parsed = tuple[list[Json], list[Fault]]
+Kind = tuple[str, str]
 
 
 def objects_in(text: str, name: str) -> Parsed:
@@ -140,3 +146,40 @@ def times_in(objects: Iterable[Json]) -> Iterator[datetime]:
         for each in conditions_of(obj):
             stamps += [each.get("lastUpdateTime"), each.get("lastTransitionTime")]
         yield from filter(None, map(parse_time, filter(None, stamps)))
+
+
+class Copies:
+    def __init__(self) -> None:
+        self._found: dict[Kind, dict[object, tuple[Json, str]]] = {}
+
+    def add(self, obj: Json, file: str) -> str:
+        """Says so if an earlier file has another object of that name."""
+        # This aggregated API lists one name several times, and only labels tell them apart.
+        identity = key_of(obj), str(labels_of(obj)) if obj["kind"] == "PackageManifest" else ""
+        found = self._found.setdefault(group_kind(obj), {})
+        earlier, earlier_file = found.get(identity, (obj, file))
+        if _recency(obj) >= _recency(earlier):
+            found[identity] = obj, file
+        if _are_one_object(earlier, obj):
+            return ""
+        return (
+            f"{obj['kind']} {qualified(*key_of(obj))} is in {earlier_file} and, differently, in"
+            f" {file}; the dump mixes clusters or times, and only one is shown"
+        )
+
+    def kinds(self) -> list[Kind]:
+        return list(self._found)
+
+    def latest(self, kind: Kind) -> list[Json]:
+        return [obj for obj, _ in self._found.get(kind, {}).values()]
+
+
+def _are_one_object(one: Json, other: Json) -> bool:
+    if uid_of(one) or uid_of(other):
+        return uid_of(one) == uid_of(other)
+    return one == other or resource_version_of(one) != resource_version_of(other)
+
+
+def _recency(obj: Json) -> tuple[str, int]:
+    version = resource_version_of(obj)[:30]
+    return text_at(obj, "metadata", "creationTimestamp"), int(version) if version.isdecimal() else 0

@@ -1,4 +1,4 @@
-"""What a plan is made of: the base of every step, and the steps that arrange others."""
+"""What a plan is made of: preconditions, the base of every step, and steps that arrange others."""
 
 import asyncio
 import time
@@ -9,14 +9,59 @@ from dataclasses import dataclass, field
 from typing import ClassVar, TypeVar
 
 from kubyl_kube.client import Client
-from kubyl_kube.errors import KubeError
-from kubyl_kube.objects import Ref
-from kubyl_kube.premises import MOST_NAMED, Premise, Seen
+from kubyl_kube.errors import Changed, KubeError, Outdated
+from kubyl_kube.objects import Json, Ref, Resource, dig, resource_version_of, uid_of
 
+MOST_NAMED = 5
 AT_ONCE = 16
 POLL_SECONDS = (0.1, 2.0)
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Seen:
+    """An object as the user was shown it."""
+
+    ref: Ref
+    uid: str
+    generation: int | None
+    resource_version: str
+    metadata: Json = field(default_factory=dict, repr=False, compare=False)
+
+    @classmethod
+    def of(cls, resource: Resource, obj: Json, *, exactly: bool = False) -> "Seen":
+        """With `exactly`, or for a kind with no generation, a change of status counts too."""
+        generation = None if exactly else dig(obj, "metadata", "generation")
+        version, metadata = resource_version_of(obj), dig(obj, "metadata", default={})
+        return cls(resource.ref_to(obj), uid_of(obj), generation, version, metadata)
+
+    async def check(self, client: Client) -> Json:
+        """The object as it is now."""
+        return self.compare(await client.find(self.ref))
+
+    def compare(self, now: Json | None) -> Json:
+        if now is None:
+            raise Changed(f"{self.ref} was deleted after it was shown")
+        unchanged = (
+            resource_version_of(now) == self.resource_version
+            if self.generation is None
+            else dig(now, "metadata", "generation") == self.generation
+        )
+        if uid_of(now) != self.uid or not unchanged:
+            raise Changed(f"{self.ref} changed after it was shown")
+        return now
+
+
+@dataclass(frozen=True)
+class Precondition:
+    """What a preview says that no one object vouches for, such as that none has been added."""
+
+    objections: Callable[[], Awaitable[list[str]]]
+
+    async def check(self, client: Client) -> None:
+        if found := await self.objections():
+            raise Outdated(f"the preview is out of date: {'; '.join(found[:MOST_NAMED])}")
 
 
 @dataclass
@@ -183,7 +228,7 @@ class Ensure(Step):
     """Checks a premise at this point of the plan, after earlier steps have taken their time."""
 
     description: str
-    premise: Premise
+    premise: Precondition
 
     def __str__(self) -> str:
         return self.description

@@ -8,8 +8,7 @@ from typing import Any
 from kubyl_kube.client import Client, Propagation
 from kubyl_kube.errors import Conflict, KubeError, NotFound
 from kubyl_kube.objects import Json, Resource, is_deleting, name_of, resource_version_of, uid_of
-from kubyl_kube.premises import Seen
-from kubyl_kube.steps import Write
+from kubyl_kube.steps import Seen, Write
 
 ATTEMPTS = 5
 

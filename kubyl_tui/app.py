@@ -14,12 +14,12 @@ from textual.command import CommandPalette
 from textual.dom import DOMNode
 from textual.screen import Screen
 
-from kubyl_tui.host import Host, HostApp
-from kubyl_tui.log import report_bug, trace
-from kubyl_tui.session import Session
-from kubyl_tui.settings import Settings
-from kubyl_tui.tabs import TABS
-from kubyl_tui.themes import chosen_theme
+from kubyl_tui.domain.log import report_bug, trace
+from kubyl_tui.features.tabs import TABS
+from kubyl_tui.shell.host import Host, HostApp
+from kubyl_tui.shell.session import Session
+from kubyl_tui.shell.settings import Settings
+from kubyl_tui.shell.themes import chosen_theme
 from kubyl_tui.workspace import Workspace
 from widgets.plain import plain
 
@@ -68,7 +68,7 @@ class KubylApp(HostApp, inherit_bindings=False):
         if self._first:
             self.push_screen(self._open(self._first, self._tab))
         else:
-            from kubyl_tui.dialogs.welcome import WelcomeScreen
+            from kubyl_tui.shell.welcome import WelcomeScreen
 
             self.push_screen(WelcomeScreen(self._no_cluster))
 
@@ -92,7 +92,7 @@ class KubylApp(HostApp, inherit_bindings=False):
         self.panic(Text(f"{trace(error)}\n{report_bug(error)}"))
 
     def action_help(self) -> None:
-        from kubyl_tui.dialogs.help import HelpScreen
+        from kubyl_tui.shell.help import HelpScreen
 
         if isinstance(self.screen, HelpScreen):
             self.screen.dismiss()
@@ -104,7 +104,7 @@ class KubylApp(HostApp, inherit_bindings=False):
             self.push_overlay(CommandPalette())
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        from kubyl_tui.dialogs.help import offered
+        from kubyl_tui.shell.help import offered
 
         async def run(binding: Binding, node: DOMNode) -> None:
             if screen.is_active:  # Like its key, a command works only on the screen that is shown.
@@ -116,13 +116,13 @@ class KubylApp(HostApp, inherit_bindings=False):
         yield SystemCommand("Theme", "Change the colours", self.action_change_theme)
 
     def action_change_theme(self) -> None:
-        from kubyl_tui.dialogs.themes import ThemeChoice
+        from kubyl_tui.shell.themes import ThemeChoice
 
         if not isinstance(self.screen, ThemeChoice):
             self.push_overlay(ThemeChoice(sorted(self.available_themes), self.theme))
 
     def action_jump(self) -> None:
-        from kubyl_tui.dialogs.jump import JumpPrompt
+        from kubyl_tui.shell.jump import JumpPrompt
 
         suggestions = [*TABS, "readiness", "ns all"]
         suggestions += [f"ctx {plain(name)}" for name in self.workspace.host.contexts()]

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
-from kubyl_tui.tabs import TABS
+from kubyl_tui.features.tabs import TABS
 from widgets.plain import plain
 
 _CLUSTER = {"--kubeconfig", "--context", "--as", "--as-group"}

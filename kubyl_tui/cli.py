@@ -10,8 +10,20 @@ from kubyl_kube.errors import KubeError
 from kubyl_kube.library import preload
 from kubyl_tui.arguments import parse_args
 from kubyl_tui.garbage import collect_rarely
-from kubyl_tui.streams import OutputLost, guard_streams
+from kubyl_tui.shell.streams import OutputLost, guard_streams
 from widgets.plain import plain
+
+COMMANDS = {
+    "get": "get",
+    "review": "features.review.command",
+    "approve": "features.review.approve_command",
+    "doctor": "features.doctor.command",
+    "readiness": "features.readiness.command",
+    "dump": "features.dumps.command",
+    "controller": "features.revisions.command",
+    "completion": "completion",
+}
+"""For each command, the module with its `run`."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -40,7 +52,7 @@ def _run(args: Namespace) -> int:
         return 0
     if args.command and not (args.dump or args.command == "completion"):
         preload()
-    from kubyl_tui.log import start_logging
+    from kubyl_tui.domain.log import start_logging
 
     start_logging()
     if not args.command:
@@ -51,7 +63,7 @@ def _run(args: Namespace) -> int:
         return open_app(args)
     import asyncio
 
-    status: int = asyncio.run(import_module(f"kubyl_tui.commands.{args.command}").run(args))
+    status: int = asyncio.run(import_module(f"kubyl_tui.{COMMANDS[args.command]}").run(args))
     return status
 
 
@@ -61,6 +73,6 @@ def _explained(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
         place = f"{error.filename}: " if error.filename else ""
         return f"kubyl-tui: {place}{error.strerror}"
-    from kubyl_tui.log import report_bug, trace
+    from kubyl_tui.domain.log import report_bug, trace
 
     return f"{trace(error)}\n{report_bug(error)}"

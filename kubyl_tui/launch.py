@@ -10,9 +10,9 @@ from io import TextIOWrapper
 
 from kubyl_kube.errors import KubeError, NoKubeconfig
 from kubyl_tui.app import KubylApp
-from kubyl_tui.dialogs.welcome import SANDBOX
 from kubyl_tui.garbage import collect_between_keys
-from kubyl_tui.session import Session
+from kubyl_tui.shell.session import Session
+from kubyl_tui.shell.welcome import SANDBOX
 
 ENDINGS = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
 _STANDARD_INPUT = ("-", "/dev/stdin")

@@ -4,10 +4,10 @@ from typing import Any
 
 from kubyl_kube.changes import Plan
 from kubyl_kube.client import Client
-from kubyl_tui.actions import Action, lazily
-from kubyl_tui.host import Host
-from kubyl_tui.panes.screen import LiveScreen
-from kubyl_tui.settings import Mark, save_mark
+from kubyl_tui.shell.actions import Action
+from kubyl_tui.shell.host import Host
+from kubyl_tui.shell.live_screen import LiveScreen
+from kubyl_tui.shell.settings import Mark, save_mark
 from widgets.details import Card
 
 
@@ -16,7 +16,7 @@ async def _reload_catalogs(host: Host, _: object) -> None:
     if lookups := [kind for kind in subject.lookups if kind.reloadable]:
         host.reload(lookups)
         return
-    from kubyl_tui.hub.packages import Packages
+    from kubyl_tui.olm.packages.lookup import Packages
 
     host.reload([Packages])
     host.tell("This tab is live. Reloading the catalogs' packages.")
@@ -61,7 +61,7 @@ async def _toggle_reconciler(host: Host, _: object) -> None:
         if not lacks_crds:
             host.tell(f"The reconciler is off on {host.session.name}.")
             return
-    from kubyl_tui.revisions.rights import to_reconcile
+    from kubyl_tui.features.revisions.rights import to_reconcile
     from reconciler.crds import install_steps
 
     client = host.session.writer()
@@ -78,12 +78,33 @@ async def _toggle_reconciler(host: Host, _: object) -> None:
         host.reconciler.start(client)
 
 
+# Dialogs are imported on first use, since this module loads before the first frame.
+
+
+async def _pick_context(host: Host, _: object) -> None:
+    from kubyl_tui.shell.places import pick_context
+
+    await pick_context(host)
+
+
+async def _pick_namespace(host: Host, _: object) -> None:
+    from kubyl_tui.shell.places import pick_namespace
+
+    await pick_namespace(host)
+
+
+async def _open_readiness(host: Host, _: object) -> None:
+    from kubyl_tui.features.readiness.ui.screens import open_readiness
+
+    await open_readiness(host)
+
+
 SESSION_ACTIONS: tuple[Action[Any], ...] = (
     Action(
         "context",
         "ctrl+k",
         "Context",
-        lazily("places", "pick_context"),
+        _pick_context,
         "Switch to another context of the kubeconfig",
         when=lambda host: host.session.live,
         in_footer=False,
@@ -92,7 +113,7 @@ SESSION_ACTIONS: tuple[Action[Any], ...] = (
         "namespace",
         "ctrl+n",
         "Namespace",
-        lazily("places", "pick_namespace"),
+        _pick_namespace,
         "Show one namespace, or all",
         in_footer=False,
     ),
@@ -101,7 +122,7 @@ SESSION_ACTIONS: tuple[Action[Any], ...] = (
         "readiness",
         "U",
         "Readiness",
-        lazily("readiness", "open_readiness"),
+        _open_readiness,
         "See what stands in the way of a cluster upgrade, or of OLM v1",
         in_footer=False,
     ),

@@ -9,18 +9,38 @@ from textual.containers import Container
 from textual.content import Content
 from textual.widgets import Static
 
-from kubyl_tui import header
-from kubyl_tui.host import Host
-from kubyl_tui.panes.screen import LiveScreen
-from kubyl_tui.panes.view import PaneView, binding_for, view_of
+from kubyl_tui.features.tabs import KEYS, TABS
 from kubyl_tui.session_actions import SESSION_ACTIONS
-from kubyl_tui.tabs import KEYS, TABS
+from kubyl_tui.shell import header
+from kubyl_tui.shell.header import (
+    _LABEL,
+)
+from kubyl_tui.shell.host import Host
+from kubyl_tui.shell.live_screen import TabbedScreen
+from kubyl_tui.shell.pane_view import PaneView, binding_for, view_of
 from widgets.key_line import KeyLine
 
 _ACTIONS = {action.id: action for action in SESSION_ACTIONS}
 
 
-class Workspace(LiveScreen, inherit_bindings=False):
+def tab_line(current: str, width: int) -> Content:
+    """As many full titles as fit, the current tab's first."""
+    titles = {name: tab.short for name, tab in TABS.items()}
+    room = width - 1 - sum(len(title) + 3 for title in titles.values())
+    roomy = room >= sum(len(tab.title) - len(tab.short) + 2 for tab in TABS.values())
+    for name in (current, *TABS):
+        if (extra := len(TABS[name].title) - len(titles[name])) <= room:
+            titles[name], room = TABS[name].title, room - extra
+    labels = [
+        Content.assemble((f" {KEYS.get(name, '·')} ", _LABEL), title)
+        .stylize("bold underline $text-primary" if name == current else "", 3)
+        .stylize(f"@click=screen.tab({name!r})")
+        for name, title in titles.items()
+    ]
+    return Content("  " if roomy else "").join(labels)
+
+
+class Workspace(TabbedScreen, inherit_bindings=False):
     BINDINGS: ClassVar[list[BindingType]] = [
         *map(binding_for, SESSION_ACTIONS),
         # Priority opens the prompt before the next key is read, which could otherwise be an action.
@@ -51,7 +71,7 @@ class Workspace(LiveScreen, inherit_bindings=False):
     def __init__(self, host: Host, tab: str) -> None:
         super().__init__(host)
         self.tab = tab
-        self.views: dict[str, PaneView[Any]] = {}
+        self.views = {}
         self._lines: dict[str, Content] = {}
 
     def compose(self) -> ComposeResult:
@@ -73,7 +93,7 @@ class Workspace(LiveScreen, inherit_bindings=False):
 
     def draw(self) -> None:
         width = self.app.size.width
-        lines = {"tabs": header.tab_line(self.tab, width), "status": header.status_lines(self.host)}
+        lines = {"tabs": tab_line(self.tab, width), "status": header.status_lines(self.host)}
         for name, line in lines.items():
             if name not in self._lines or not line.is_same(self._lines[name]):
                 self.query_one(f"#{name}", Static).update(line, layout=name == "status")

@@ -8,7 +8,7 @@ from kubyl_kube.client import Client
 from kubyl_kube.errors import ApiError, Conflict, NotFound
 from kubyl_kube.objects import Json, Ref, controller_of, name_of, resource_version_of, uid_of
 from reconciler import api, ownership, probes
-from reconciler.content import Declared
+from reconciler.content import DeclaredObject
 from reconciler.journal import Journal
 from reconciler.ownership import Claim
 from reconciler.reports import ObjectReport
@@ -25,7 +25,7 @@ _DONE = {
 
 @dataclass(frozen=True)
 class Examined:
-    declared: Declared
+    declared: DeclaredObject
     ref: Ref
     live: Json | None = field(repr=False)
     body: Json = field(repr=False)
@@ -48,10 +48,10 @@ class Applier:
         self._siblings: dict[str, bool] = {}
         self._reading_sibling = asyncio.Lock()
 
-    async def examine(self, declared: Declared, ref: Ref) -> Examined:
+    async def examine(self, declared: DeclaredObject, ref: Ref) -> Examined:
         return await self._judge(declared, ref, await self._client.find(ref))
 
-    async def if_creatable(self, declared: Declared, ref: Ref) -> Examined | None:
+    async def if_creatable(self, declared: DeclaredObject, ref: Ref) -> Examined | None:
         """For an object that is probably absent, one dry run both confirms that and rehearses."""
         found = await self._judge(declared, ref, None)
         with suppress(ApiError):
@@ -59,7 +59,7 @@ class Applier:
                 return found
         return None
 
-    async def _judge(self, declared: Declared, ref: Ref, live: Json | None) -> Examined:
+    async def _judge(self, declared: DeclaredObject, ref: Ref, live: Json | None) -> Examined:
         by_sibling = await self._controlled_by_sibling(live)
         claim = ownership.claim_on(live, self._revision, declared.protection, by_sibling)
         body = ownership.desired(

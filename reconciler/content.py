@@ -28,7 +28,7 @@ class BadContent(KubeError):
 
 
 @dataclass(frozen=True)
-class Declared:
+class DeclaredObject:
     """One object of a phase."""
 
     manifest: Json = field(repr=False)
@@ -39,7 +39,7 @@ class Declared:
 @dataclass(frozen=True)
 class Phase:
     name: str
-    objects: tuple[Declared, ...]
+    objects: tuple[DeclaredObject, ...]
 
 
 def secret_of(secret_ref: Json) -> Ref:
@@ -106,14 +106,14 @@ def _as_go_reads(value: Any) -> Any:
 def resolve_phases(spec: Json, secrets: Secrets) -> list[Phase]:
     """Raises `BadContent`, or the error with which a Secret could not be read."""
 
-    def declared(entry: Json, phase: Json) -> Declared:
+    def declared(entry: Json, phase: Json) -> DeclaredObject:
         protection = (spec | phase | entry)["collisionProtection"]
         if "secretRef" not in entry:
-            return Declared(entry["inlineManifest"], protection)
+            return DeclaredObject(entry["inlineManifest"], protection)
         secret = secrets[secret_of(entry["secretRef"])]
         if isinstance(secret, KubeError):
             raise secret
-        return Declared(manifest_in(secret, entry["secretRef"]), protection, from_secret=True)
+        return DeclaredObject(manifest_in(secret, entry["secretRef"]), protection, from_secret=True)
 
     return [
         Phase(phase["name"], tuple(declared(entry, phase) for entry in phase["objects"]))

@@ -5,11 +5,10 @@ from collections.abc import Callable
 
 from kubyl_kube.client import Client
 from reconciler.clock import Clock
-from reconciler.election import Election
+from reconciler.election import ControllerState, Election, Mode
 from reconciler.journal import Journal, describe_crash
-from reconciler.state import Mode, State
 
-__all__ = ["Controller", "Mode", "State"]
+__all__ = ["Controller", "ControllerState", "Mode"]
 
 FIRST_RESTART_SECONDS = 1.0
 LONGEST_RESTART_SECONDS = 60.0
@@ -20,12 +19,12 @@ class Controller:
         self,
         client: Client,
         *,
-        on_state: Callable[[State], None] = lambda state: None,
+        on_state: Callable[[ControllerState], None] = lambda state: None,
         clock: Clock | None = None,
     ) -> None:
         self._clock = clock or Clock()
         self._on_state = on_state
-        self.state = State()
+        self.state = ControllerState()
         self.journal = Journal(self._clock)
         self._election = Election(client, self._clock, self.journal, self._show)
 
@@ -40,13 +39,17 @@ class Controller:
         try:
             while True:
                 started = self._clock.mark()
-                self._show(State(Mode.STANDING_BY, "starting"))
+                self._show(ControllerState(Mode.STANDING_BY, "starting"))
                 try:
                     # In a task of its own, since a task group that is handling a crash
                     # swallows a cancellation, and miscounts them on older Pythons.
                     await asyncio.create_task(self._election.run())
                 except Exception as crash:
-                    self._show(State(Mode.FAILED, f"crashed ({describe_crash(crash)}); restarting"))
+                    self._show(
+                        ControllerState(
+                            Mode.FAILED, f"crashed ({describe_crash(crash)}); restarting"
+                        )
+                    )
                     if (task := asyncio.current_task()) and task.cancelling():
                         raise asyncio.CancelledError from crash
                 if self._clock.since(started) > LONGEST_RESTART_SECONDS:
@@ -54,9 +57,9 @@ class Controller:
                 await asyncio.sleep(pause)
                 pause = min(pause * 2, LONGEST_RESTART_SECONDS)
         finally:
-            self._show(State())
+            self._show(ControllerState())
 
-    def _show(self, state: State) -> None:
+    def _show(self, state: ControllerState) -> None:
         if state != self.state:
             self.state = state
             self.journal.add("", "error" if state.mode is Mode.FAILED else "info", str(state))

@@ -3,6 +3,8 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
+from enum import Enum
 
 from kubyl_kube import kinds
 from kubyl_kube.client import Client
@@ -14,7 +16,6 @@ from reconciler.clock import Clock
 from reconciler.crds import OtherShape, check_shape
 from reconciler.journal import Journal
 from reconciler.lease import RENEW_SECONDS, Expiry, Lease
-from reconciler.state import WAITING_FOR_CRDS, Mode, State
 from reconciler.term import Term
 
 FIRST_RETRY_SECONDS = 0.1
@@ -23,9 +24,28 @@ SURVEY_SECONDS = 20
 _CRD_NAMES = str(api.DEPLOYMENTS), str(api.OBJECT_SETS)
 
 
+class Mode(Enum):
+    OFF = "off"
+    LEADING = "leading"
+    STANDING_BY = "standing by"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class ControllerState:
+    mode: Mode = Mode.OFF
+    detail: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.mode.value}: {self.detail}" if self.detail else self.mode.value
+
+
+WAITING_FOR_CRDS = ControllerState(Mode.STANDING_BY, "the CRDs are not installed")
+
+
 class _CannotLead(Exception):
     def __init__(self, mode: Mode, detail: str, seconds: float | None = None) -> None:
-        self.state = State(mode, detail)
+        self.state = ControllerState(mode, detail)
         self.seconds = seconds
         """When to look again if no event comes first. None means soon, with backoff."""
 
@@ -34,7 +54,11 @@ class Election:
     """Watches only prompt a new look; each decision to lead rests on fresh reads."""
 
     def __init__(
-        self, client: Client, clock: Clock, journal: Journal, show: Callable[[State], None]
+        self,
+        client: Client,
+        clock: Clock,
+        journal: Journal,
+        show: Callable[[ControllerState], None],
     ) -> None:
         self._client = client
         self._clock = clock
@@ -97,7 +121,7 @@ class Election:
             if self._term and not self.lease.trusted:
                 # Passes begun before the doubt may hold old reads, so the term is not resumed.
                 await self._end_term()
-                self._show(State(Mode.STANDING_BY, "checking the Lease"))
+                self._show(ControllerState(Mode.STANDING_BY, "checking the Lease"))
             self._rival_seen = False
             try:
                 await self._claim()
@@ -172,9 +196,9 @@ class Election:
     def _show_term(self) -> None:
         if self._term and (term := self._term[0]).started:
             if term.error:
-                self._show(State(Mode.FAILED, f"cannot read deployments: {term.error}"))
+                self._show(ControllerState(Mode.FAILED, f"cannot read deployments: {term.error}"))
             else:
-                self._show(State(Mode.LEADING, min(term.warnings.values(), default="")))
+                self._show(ControllerState(Mode.LEADING, min(term.warnings.values(), default="")))
 
     async def _end_term(self) -> None:
         self.lease.doubt()

@@ -18,7 +18,7 @@ Level = Literal["info", "warning", "error"]
 
 
 @dataclass(frozen=True)
-class Entry:
+class LogEntry:
     time: datetime
     level: Level
     message: str
@@ -28,15 +28,15 @@ class Journal:
     """A revision's entries are filed under its group, and the controller's own under ""."""
 
     def __init__(self, clock: Clock) -> None:
-        self.listeners: list[Callable[[str, Entry], None]] = []
+        self.listeners: list[Callable[[str, LogEntry], None]] = []
         self._clock = clock
-        self._groups: dict[str, deque[Entry]] = {}
+        self._groups: dict[str, deque[LogEntry]] = {}
 
-    def entries(self, deployment_name: str) -> list[Entry]:
+    def entries(self, deployment_name: str) -> list[LogEntry]:
         return list(self._groups.get(deployment_name, ()))
 
     def add(self, group: str, level: Level, message: str) -> None:
-        entry = Entry(self._clock.now(), level, clip(message))
+        entry = LogEntry(self._clock.now(), level, clip(message))
         # Put back at the end, so that the group dropped is the one that has been quiet longest.
         kept = self._groups[group] = self._groups.pop(group, deque(maxlen=ENTRIES_PER_GROUP))
         if len(self._groups) > GROUPS:

@@ -8,7 +8,7 @@ from kubyl_kube import quotations
 from kubyl_kube.errors import ApiError, KubeError, NotServed
 from kubyl_kube.objects import Json, group_kind
 from kubyl_kube.quotations import WITHHELD
-from reconciler.content import Declared
+from reconciler.content import DeclaredObject
 
 _REFUSING = {400, 401, 403, 404, 405, 406, 409, 413, 415, 422}
 # An apply with a field that the kind lacks gets a 500, though no retry could ever help.
@@ -29,7 +29,7 @@ class Refusal:
     """False when the cluster lacks something: a right, or the kind."""
 
 
-def refusal_in(error: KubeError, declared: Declared) -> Refusal | None:
+def refusal_in(error: KubeError, declared: DeclaredObject) -> Refusal | None:
     """None for a failure that says nothing about the manifest, such as a timeout."""
     if isinstance(error, NotServed):
         return Refusal(str(error), blames_manifest=False)
@@ -38,7 +38,7 @@ def refusal_in(error: KubeError, declared: Declared) -> Refusal | None:
     return None
 
 
-def safe_text(error: KubeError, declared: Declared) -> str:
+def safe_text(error: KubeError, declared: DeclaredObject) -> str:
     """For someone who is looking at the manifest, where the values of Secrets are hidden."""
     if isinstance(error, ApiError) and group_kind(declared.manifest) == ("", "Secret"):
         if _NAMES_ONLY.fullmatch(error.message):
@@ -51,7 +51,7 @@ def safe_text(error: KubeError, declared: Declared) -> str:
     )
 
 
-def status_text(error: KubeError, declared: Declared) -> str:
+def status_text(error: KubeError, declared: DeclaredObject) -> str:
     """For a status or the log, which are copied to places where the manifest never goes."""
     return without_values(safe_text(error, declared), declared.manifest)
 

@@ -28,7 +28,7 @@ TEARDOWN_RECHECK_SECONDS = 5.0
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class PassContext:
     client: Client
     clock: Clock
     journal: Journal
@@ -59,7 +59,7 @@ def is_finished(revision: Json) -> bool:
 
 
 class RevisionPass:
-    def __init__(self, around: Surroundings, revision: Json, memo: Memo) -> None:
+    def __init__(self, around: PassContext, revision: Json, memo: Memo) -> None:
         self._around = around
         self._client = around.client
         self._revision = revision

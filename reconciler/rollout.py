@@ -10,7 +10,7 @@ from reconciler.addresses import NoAddress, address_of, guessed_address
 from reconciler.applier import Applier, Examined
 from reconciler.checks import describe
 from reconciler.concurrency import each
-from reconciler.content import Declared, Phase
+from reconciler.content import DeclaredObject, Phase
 from reconciler.journal import Journal
 from reconciler.ownership import Claim
 from reconciler.refusals import Refusal, refusal_in, status_text
@@ -59,7 +59,7 @@ class Rollout:
             return [obj.report for obj in prepared]
         return await each(self._finish, prepared)
 
-    async def _prepare(self, declared: Declared, its_turn: bool) -> _Prepared:
+    async def _prepare(self, declared: DeclaredObject, its_turn: bool) -> _Prepared:
         report = ObjectReport(guessed_address(declared.manifest))
         try:
             ref = await address_of(self._client, declared.manifest)
@@ -94,5 +94,5 @@ class Rollout:
             raise _about(prepared.to_write.declared, error) from error
 
 
-def _about(declared: Declared, error: KubeError) -> KubeError:
+def _about(declared: DeclaredObject, error: KubeError) -> KubeError:
     return KubeError(f"{describe(declared.manifest)}: {status_text(error, declared)}")

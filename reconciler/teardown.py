@@ -10,7 +10,7 @@ from kubyl_kube.objects import Json, Ref, is_deleting, name_of, owners_of, uid_o
 from reconciler import api
 from reconciler.addresses import NoAddress, address_of, guessed_address
 from reconciler.concurrency import each
-from reconciler.content import Declared, Phase
+from reconciler.content import DeclaredObject, Phase
 from reconciler.journal import Journal
 from reconciler.refusals import status_text
 from reconciler.reports import TeardownReport
@@ -36,7 +36,7 @@ class Teardown:
             its_turn = its_turn and not remaining
         return reports
 
-    async def _visit(self, declared: Declared, its_turn: bool) -> tuple[Ref, str]:
+    async def _visit(self, declared: DeclaredObject, its_turn: bool) -> tuple[Ref, str]:
         """The object, and why it is not finished with, if it is not."""
         ref = guessed_address(declared.manifest)
         try:

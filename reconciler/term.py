@@ -13,7 +13,7 @@ from reconciler.deployment_pass import DeploymentPasses
 from reconciler.journal import Journal, describe_crash
 from reconciler.lease import LeaseInDoubt
 from reconciler.refusals import logged
-from reconciler.revision_pass import Memo, RevisionPass, Surroundings, is_finished
+from reconciler.revision_pass import Memo, PassContext, RevisionPass, is_finished
 from reconciler.watches import Watches
 from reconciler.workqueue import WorkQueue
 
@@ -41,7 +41,7 @@ class Term:
         self._passes: dict[str, asyncio.Future[None]] = {}
         self._deployment_passes = DeploymentPasses(client, clock, journal)
         self._watches = Watches(client, self._tasks, self._wake_revision)
-        self._around = Surroundings(client, clock, journal, self._watches, self._members)
+        self._around = PassContext(client, clock, journal, self._watches, self._members)
 
     @property
     def started(self) -> bool:

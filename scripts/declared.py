@@ -14,8 +14,8 @@ from textual.binding import Binding
 
 import kubyl_tui
 import widgets
-from kubyl_tui.actions import Action
-from kubyl_tui.panes.pane import Pane
+from kubyl_tui.shell.actions import Action
+from kubyl_tui.shell.pane import Pane
 
 
 @cache

@@ -8,11 +8,18 @@ from textual.binding import Binding
 from textual.keys import format_key
 
 from kubyl_tui.app import KubylApp
-from kubyl_tui.panes.view import COMMON_BINDINGS, binding_for
+from kubyl_tui.features.tabs import TABS
 from kubyl_tui.session_actions import SESSION_ACTIONS
-from kubyl_tui.tabs import TABS
+from kubyl_tui.shell.pane_view import COMMON_BINDINGS, binding_for
 from kubyl_tui.workspace import Workspace
-from scripts.declared import actions_in, bindings_of, classes_with_keys, modules, writing_ids
+from scripts.declared import (
+    actions_in,
+    actions_of,
+    bindings_of,
+    classes_with_keys,
+    modules,
+    writing_ids,
+)
 
 PAGE = Path(__file__).parents[1] / "docs" / "keys.md"
 EVERYWHERE, EVERY_LIST = "Every tab", "Every list"
@@ -33,7 +40,8 @@ class Group(NamedTuple):
 
 def _place(module: str) -> list[str]:
     """The words that say where in the product a module is."""
-    return [part.replace("_", " ") for part in module.split(".")[2:]]
+    parts = [part for part in module.split(".")[2:] if part not in ("ui", "pane")]
+    return [part.replace("_", " ") for part in parts]
 
 
 def _title(words: list[str]) -> str:
@@ -49,17 +57,18 @@ def _class_title(widget: type) -> str:
 def tabs() -> list[Group]:
     by_name = {module.__name__: module for module in modules()}
     return [
-        Group(tab.title, list(map(binding_for, actions_in(by_name[tab.pane]))))
+        Group(tab.title, list(map(binding_for, actions_of(by_name[tab.pane].PANE))))
         for tab in TABS.values()
     ]
 
 
 def drill_downs() -> list[Group]:
-    dialogs = (module for module in modules() if module.__name__.startswith("kubyl_tui.dialogs."))
+    listed = {binding.id for group in tabs() for binding in group.bindings}
     return [
         Group(_title(_place(module.__name__)), list(map(binding_for, actions)))
-        for module in dialogs
-        if (actions := actions_in(module))
+        for module in modules()
+        if ".ui." in module.__name__
+        and (actions := [action for action in actions_in(module) if action.id not in listed])
     ]
 
 

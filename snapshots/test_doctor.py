@@ -7,10 +7,10 @@ import pytest
 from kubyl_kube.changes import Plan
 from kubyl_kube.dump import Dump
 from kubyl_tui.app import KubylApp
-from kubyl_tui.dialogs.doctor.repair import summary
-from kubyl_tui.doctor.repairing import Proposal
+from kubyl_tui.features.doctor.repairing import RepairPlan
+from kubyl_tui.features.doctor.ui.pane import summary
 from kubyl_tui.sandbox.samples import sample_objects
-from kubyl_tui.session import Session
+from kubyl_tui.shell.session import Session
 from tests.doctor.builders import catalog, csv, group, planned, running, said, subscription
 from tests.support.screens import NOW, checked, loaded, select, shows
 
@@ -79,7 +79,7 @@ def test_preview(snap_compare):
         await shows(pilot, "Culprit")
         repair, host = (await loaded(pilot)).row.repairs[1], pilot.app.host
         backup = Path("~/.local/state/kubyl-tui/repairs/sample-1f0c/20270301-120000-oven.yaml")
-        proposal = Proposal(Plan(None, repair.label, ()), repair, repair.cautions, backup)
+        proposal = RepairPlan(Plan(None, repair.label, ()), repair, repair.cautions, backup)
         host.start(lambda: host.confirm(repair.label, summary(proposal), word=repair.word))
         dialog = await checked(pilot)
         dialog.query_one("Input").cursor_blink = False

@@ -8,16 +8,16 @@ from kubyl_kube.dump import Dump
 from kubyl_kube.errors import Forbidden, NotServed
 from kubyl_kube.objects import Resource
 from kubyl_tui.app import KubylApp
-from kubyl_tui.dialogs.extensions.reviewing import DiffScreen
-from kubyl_tui.extensions import kinds
-from kubyl_tui.extensions.resolution import Choice
-from kubyl_tui.extensions.review import ChangeReview
-from kubyl_tui.review.crd import Crd
-from kubyl_tui.review.crd_changes import CrdPair
+from kubyl_tui.domain.crd import Crd
+from kubyl_tui.domain.crd_changes import CrdPair
+from kubyl_tui.features.extensions.review import ChangeReview
+from kubyl_tui.features.extensions.ui.reviewing import DiffScreen
+from kubyl_tui.olm.v1 import kinds
+from kubyl_tui.olm.v1.resolution import ResolvedBundle
 from kubyl_tui.sandbox.crds import crd
 from kubyl_tui.sandbox.sample_deployments import deployment_objects
 from kubyl_tui.sandbox.sample_extensions import extension_crds, extension_objects
-from kubyl_tui.session import Session
+from kubyl_tui.shell.session import Session
 from tests.support.screens import NOW, app_on_dump, burst, checked, loaded, select, shows
 
 WIDE, NARROW = (120, 36), (80, 24)
@@ -126,7 +126,7 @@ def test_crd_diff(snap_compare):
 
     async def run(pilot):
         line = (await loaded(pilot)).shown[0]
-        move = Choice(None, line.outlook.package, line.outlook.path[0].bundle)
+        move = ResolvedBundle(None, line.outlook.package, line.outlook.path[0].bundle)
         pairs = [CrdPair(old.name, old, new)]
         await pilot.app.push_screen(
             DiffScreen(ChangeReview(line.extension, moves=[move], crds=pairs))

@@ -5,10 +5,10 @@ import pytest
 from kubyl_kube.dump import Dump
 from kubyl_kube.kubeconfig import Target
 from kubyl_tui.app import KubylApp
-from kubyl_tui.fleet.grid import Cluster, State
-from kubyl_tui.fleet.member import Member
-from kubyl_tui.fleet.members import Fleet
-from kubyl_tui.session import Session
+from kubyl_tui.features.fleet.grid import Cluster, ClusterReach
+from kubyl_tui.features.fleet.member import FleetMember
+from kubyl_tui.features.fleet.members import Fleet
+from kubyl_tui.shell.session import Session
 from tests.fleet.worlds import operator, write_contexts
 from tests.support.cluster import eventually
 from tests.support.screens import NOW, loaded, shows
@@ -27,7 +27,7 @@ CONTENT = {
         *operator("windmill", "1.0.0", "batch", phase="Failed"),
     ],
 }
-FAULTS = {"prod-us": Cluster("prod-us", State.UNREACHABLE, "no answer in 10 s", prod=True)}
+FAULTS = {"prod-us": Cluster("prod-us", ClusterReach.UNREACHABLE, "no answer in 10 s", prod=True)}
 MANY = {f"edge-{number:02}": CONTENT["dev" if number % 7 else "prod-eu"] for number in range(30)}
 
 SCREENS = {
@@ -46,7 +46,9 @@ def test_screen(snap_compare, monkeypatch, tmp_path, name):
     size, content, faults, keys, awaited = SCREENS[name]
 
     def assemble(fleet, kept):
-        members = {n: Member(n, Dump(held), "", prod="prod" in n) for n, held in content.items()}
+        members = {
+            n: FleetMember(n, Dump(held), "", prod="prod" in n) for n, held in content.items()
+        }
         return members | faults
 
     async def run(pilot):

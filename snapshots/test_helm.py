@@ -9,18 +9,18 @@ from kubyl_kube.changes import Plan
 from kubyl_kube.dump import Dump
 from kubyl_kube.errors import Forbidden
 from kubyl_tui.app import KubylApp
-from kubyl_tui.dialogs.helm.preview import offer, offer_removal
-from kubyl_tui.helm import cautions, consequences, crds
-from kubyl_tui.helm.change import Preview
-from kubyl_tui.helm.charts import Chart
-from kubyl_tui.helm.comparison import compare
-from kubyl_tui.helm.manifest import Manifest
-from kubyl_tui.helm.payload import Payload
-from kubyl_tui.helm.program import Helm
-from kubyl_tui.host import Host
+from kubyl_tui.features.helm import cautions, consequences, crds
+from kubyl_tui.features.helm.change import Preview
+from kubyl_tui.features.helm.charts import Chart
+from kubyl_tui.features.helm.comparison import compare
+from kubyl_tui.features.helm.manifest import Manifest
+from kubyl_tui.features.helm.payload import Payload
+from kubyl_tui.features.helm.program import Helm
+from kubyl_tui.features.helm.ui.preview import offer, offer_removal
 from kubyl_tui.sandbox.sample_charts import CHARTS
 from kubyl_tui.sandbox.sample_releases import release_json, release_objects
-from kubyl_tui.session import Session
+from kubyl_tui.shell.host import Host
+from kubyl_tui.shell.session import Session
 from tests.support.brisk import brisk_keys as brisk_keys
 from tests.support.screens import NOW, app_on_dump, checked, loaded, select, shows
 
@@ -117,7 +117,7 @@ def writable(monkeypatch):
     monkeypatch.setattr(Host, "require", allow)
     monkeypatch.setattr(Helm, "find", find)
     monkeypatch.setattr(Helm, "run", answer)
-    monkeypatch.setattr("kubyl_tui.helm.previews.check_name_is_free", allow)
+    monkeypatch.setattr("kubyl_tui.features.helm.previews.check_name_is_free", allow)
     for dialog in ("install", "charts"):
         monkeypatch.setattr(f"kubyl_tui.dialogs.helm.{dialog}.fetch_chart", fetch)
 

@@ -5,18 +5,16 @@ import pytest
 from kubyl_kube.dump import Dump
 from kubyl_kube.errors import ApiError
 from kubyl_tui.app import KubylApp
-from kubyl_tui.dialogs.catalogs.add import source_form
-from kubyl_tui.dialogs.catalogs.fields import CLUSTER_CATALOG_FIELDS
-from kubyl_tui.dialogs.catalogs.remove import removal_cards
-from kubyl_tui.dialogs.catalogs.users import Users
-from kubyl_tui.dialogs.forms import Form
 from kubyl_tui.domain.deletion import Account
-from kubyl_tui.operators import kinds
-from kubyl_tui.operators.catalog_specs import values_of
-from kubyl_tui.operators.catalog_use import dependents
+from kubyl_tui.features.catalogs.specs import values_of
+from kubyl_tui.features.catalogs.ui.forms import CLUSTER_CATALOG_FIELDS, source_form
+from kubyl_tui.features.catalogs.ui.remove import Users, removal_cards
+from kubyl_tui.olm import kinds
+from kubyl_tui.olm.catalogs import dependents
 from kubyl_tui.sandbox.sample_extensions import extension_objects
 from kubyl_tui.sandbox.samples import sample_objects
-from kubyl_tui.session import Session
+from kubyl_tui.shell.forms import Form
+from kubyl_tui.shell.session import Session
 from tests.support.screens import NOW, app_on_dump, checked, loaded, shows
 from widgets.confirm import ConfirmDialog
 

@@ -7,11 +7,11 @@ import pytest
 
 from kubyl_kube.client import Client
 from kubyl_tui.app import KubylApp
-from kubyl_tui.dialogs.review import open_review
-from kubyl_tui.operators.kinds import INSTALL_PLANS
+from kubyl_tui.features.review.ui.screen import open_review
+from kubyl_tui.olm.kinds import INSTALL_PLANS
 from kubyl_tui.sandbox.crds import olm_crds
 from kubyl_tui.sandbox.loader import load_objects
-from kubyl_tui.session import Session
+from kubyl_tui.shell.session import Session
 from tests.review.invented import bundle, crd, only, rule, waiting, without
 from tests.review.showcase import showcase
 from tests.support.screens import app_on_cluster, app_on_dump, checked, loaded, select, shows

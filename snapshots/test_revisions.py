@@ -6,22 +6,22 @@ from kubyl_kube.changes import Plan
 from kubyl_kube.dump import Dump
 from kubyl_kube.errors import Forbidden, NotServed
 from kubyl_tui.app import KubylApp
-from kubyl_tui.dialogs.editor import EditorScreen
-from kubyl_tui.dialogs.forms import Form
-from kubyl_tui.dialogs.revisions import writes
-from kubyl_tui.dialogs.revisions.preview import offer
-from kubyl_tui.dialogs.waiting import WORKING_OUT
-from kubyl_tui.revisions import losses
-from kubyl_tui.revisions.comparison import compare_revisions
-from kubyl_tui.revisions.contents import read_contents
-from kubyl_tui.revisions.proposals import Proposal
-from kubyl_tui.revisions.templates import Draft
-from kubyl_tui.session import Session
-from tests.lifecycle.worlds import Whole
+from kubyl_tui.features.revisions import losses
+from kubyl_tui.features.revisions.comparison import compare_revisions
+from kubyl_tui.features.revisions.contents import read_contents
+from kubyl_tui.features.revisions.proposals import Proposal
+from kubyl_tui.features.revisions.templates import Draft
+from kubyl_tui.features.revisions.ui import writes
+from kubyl_tui.features.revisions.ui.preview import offer
+from kubyl_tui.shell.editor import EditorScreen
+from kubyl_tui.shell.forms import Form
+from kubyl_tui.shell.session import Session
+from kubyl_tui.shell.waiting import WORKING_OUT
+from tests.install.worlds import Whole
 from tests.revisions import samples
 from tests.support.screens import app_on_dump, checked, loaded, select, shows
 from widgets.details import Card
-from widgets.wait import Wait
+from widgets.wait import WaitDialog
 
 WIDE, NARROW = (120, 36), (80, 24)
 
@@ -129,7 +129,7 @@ def refused_edit(family):
 
 
 def waiting(family):
-    return Wait(WORKING_OUT, lambda: None)
+    return WaitDialog(WORKING_OUT, lambda: None)
 
 
 @pytest.mark.parametrize("make_screen", [new_form, limits_form, refused_edit, waiting])

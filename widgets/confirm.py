@@ -14,7 +14,7 @@ from textual.timer import Timer
 from textual.widgets import Input, Static
 
 from widgets.details import Block, Card, Details
-from widgets.key_hints import key_hints
+from widgets.key_line import key_hints
 from widgets.plain import plain
 
 QUIET_SECONDS = 0.3

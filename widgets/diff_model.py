@@ -16,7 +16,7 @@ _WORDS = re.compile(r"\w+|\s+|.")
 
 
 @dataclass(frozen=True, slots=True)
-class Change:
+class Hunk:
     """Line positions, from 0, that were taken out and put in. One side may be empty."""
 
     old: range
@@ -28,7 +28,7 @@ class FileDiff:
     title: str
     old: Sequence[str]
     new: Sequence[str]
-    changes: Sequence[Change]
+    changes: Sequence[Hunk]
     note: str = ""
 
     @classmethod
@@ -56,7 +56,7 @@ def diff_texts(title: str, old: str, new: str, *, note: str = "") -> FileDiff:
     # Lines are compared before they are made safe, so a change of control codes alone still shows.
     for next_i, next_j in matching_lines(old_lines, new_lines):
         if next_i > i or next_j > j:
-            changes.append(Change(range(i, next_i), range(j, next_j)))
+            changes.append(Hunk(range(i, next_i), range(j, next_j)))
         i, j = next_i + 1, next_j + 1
     safe_old, safe_new = list(map(plain, old_lines)), list(map(plain, new_lines))
     return FileDiff(plain(title), safe_old, safe_new, changes, plain(note))

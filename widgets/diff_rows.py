@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from rich.cells import chop_cells
 
-from widgets.diff_model import Change, FileDiff
+from widgets.diff_model import FileDiff, Hunk
 
 CONTEXT_LINES = 3
 SMALLEST_FOLD = 3
@@ -55,7 +55,7 @@ def lay_out(files: Sequence[FileDiff], layout: Layout) -> list[Row]:
         if file.note:
             spans = _wrap(file.note, 0, layout.width * (2 if layout.side_by_side else 1))
             rows += [Row("note", number, -1, hidden=range(*span)) for span in spans]
-        section: list[Cell | Change] = []
+        section: list[Cell | Hunk] = []
         for piece in _pieces(number, file, layout):
             if isinstance(piece, range):
                 rows += _section(number, file, section, layout)
@@ -68,7 +68,7 @@ def lay_out(files: Sequence[FileDiff], layout: Layout) -> list[Row]:
     return rows[:-1]
 
 
-def _pieces(number: int, file: FileDiff, layout: Layout) -> Iterator[Cell | Change | range]:
+def _pieces(number: int, file: FileDiff, layout: Layout) -> Iterator[Cell | Hunk | range]:
     """In order: each unchanged line that shows, each change, and each fold."""
     i = j = 0
     for change in (*file.changes, None):
@@ -91,7 +91,7 @@ def _pieces(number: int, file: FileDiff, layout: Layout) -> Iterator[Cell | Chan
 
 
 def _section(
-    number: int, file: FileDiff, pieces: list[Cell | Change], layout: Layout
+    number: int, file: FileDiff, pieces: list[Cell | Hunk], layout: Layout
 ) -> Iterator[Row]:
     margin = _margin(file, pieces)
 
@@ -125,7 +125,7 @@ def _section(
             yield Row("lines", number, position, cells, starts_change=not at)
 
 
-def _margin(file: FileDiff, pieces: list[Cell | Change]) -> int:
+def _margin(file: FileDiff, pieces: list[Cell | Hunk]) -> int:
     """Indentation to leave off: deep in a schema it fills the screen. The fold names the place."""
     lines: list[str] = []
     for piece in pieces:

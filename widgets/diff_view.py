@@ -11,10 +11,10 @@ from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
 
-from widgets.counts import counted
 from widgets.diff_model import FileDiff, changed_words, headings_above
 from widgets.diff_rows import Cell, Layout, Row, lay_out
 from widgets.line_view import LineView
+from widgets.words import counted
 
 OPEN_LINES = 15
 """How many lines a fold gives up at each end when it is opened."""

@@ -1,4 +1,6 @@
-"""The bottom line: as many of the main keys as fit, with help always among them."""
+"""The line of keys at the bottom of a screen or of a dialog."""
+
+from collections.abc import Mapping
 
 from textual import events
 from textual.content import Content
@@ -49,3 +51,8 @@ class KeyLine(Widget):
             if event.x < edge:
                 self.app.simulate_key(key)
                 return
+
+
+def key_hints(keys: Mapping[str, str]) -> Content:
+    hints = (Content.assemble((key, "bold $text-accent"), f" {does}") for key, does in keys.items())
+    return Content("  ").join(hints)

@@ -14,14 +14,14 @@ from textual.widgets import OptionList
 from widgets.plain import plain
 
 
-class Choice(ModalScreen[int | None]):
+class ChoiceDialog(ModalScreen[int | None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape,q", "dismiss(None)", "Cancel", id="form.cancel"),
         Binding("j", "move(1)", "Down", id="choice.down"),
         Binding("k", "move(-1)", "Up", id="choice.up"),
     ]
     DEFAULT_CSS = """
-    Choice {
+    ChoiceDialog {
         align: center middle;
         & > OptionList, & > OptionList:focus {
             width: 78; max-width: 96%; height: auto; max-height: 100%; padding: 0 1;
@@ -84,7 +84,7 @@ class Picker(Widget, can_focus=True):
         self._pick(self.options.index(self.value) + step)
 
     def action_list(self) -> None:
-        choice = Choice(self.heading, self.options, self.options.index(self.value))
+        choice = ChoiceDialog(self.heading, self.options, self.options.index(self.value))
         self.app.push_screen(choice, self._pick)
 
     def on_click(self) -> None:

@@ -11,14 +11,14 @@ from textual.screen import ModalScreen
 from widgets.details import Blocks, Card
 
 
-class Wait(ModalScreen[None]):
+class WaitDialog(ModalScreen[None]):
     """Closes when `work` is done. Escape calls `cancel`, and closes nothing by itself."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "cancel", "Cancel", id="form.cancel")
     ]
     DEFAULT_CSS = """
-    Wait {
+    WaitDialog {
         align: center middle;
         Blocks {
             width: 78; max-width: 96%; max-height: 100%; padding: 0 1;

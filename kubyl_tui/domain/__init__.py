@@ -1,1 +1,1 @@
-"""What holds for any installer."""
+"""What holds for any installer: findings, versions, manifests, CRDs, RBAC and deletions."""

@@ -27,9 +27,8 @@ from kubyl_kube.objects import (
     texts_at,
     uid_of,
 )
-from kubyl_kube.premises import Premise
 from kubyl_kube.source import Source
-from kubyl_kube.steps import several_at_once
+from kubyl_kube.steps import Precondition, several_at_once
 from kubyl_tui.domain.census import Census, some_of
 
 NAMESPACE = NAMESPACES.group, NAMESPACES.kind
@@ -110,7 +109,7 @@ class Account:
         return lines
 
     def beyond(self, shown: "Account") -> list[str]:
-        """Objections for a `Premise`. Pods and the like come and go, so only data counts."""
+        """Objections for a `Precondition`. Pods and the like come and go, so only data counts."""
         named = {loss.identity for loss in shown.losses}
         grave = [*self.not_staying, *(loss for loss in self.losses if loss.data)]
         more = dict.fromkeys(loss.identity for loss in grave if loss.identity not in named)
@@ -158,14 +157,14 @@ async def account_for(
 
 async def account_and_premise(
     source: Source, deleted: list[Json], foreseen: Callable[[Json], bool] = lambda obj: False
-) -> tuple[Account, Premise]:
+) -> tuple[Account, Precondition]:
     """The account for a preview, and the premise that no more data goes when it is confirmed."""
     shown = await account_for(source, deleted, foreseen=foreseen)
 
     async def objections() -> list[str]:
         return (await account_for(source, deleted, foreseen=foreseen)).beyond(shown)
 
-    return shown, Premise(objections)
+    return shown, Precondition(objections)
 
 
 class _Cascade:

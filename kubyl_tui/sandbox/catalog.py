@@ -10,7 +10,7 @@ from pathlib import Path
 from kubyl_kube.documents import read_file, to_yaml
 from kubyl_kube.kinds import CONFIG_MAPS, NAMESPACES
 from kubyl_kube.objects import Json, Resource, dig, name_of, new
-from kubyl_tui.operators import kinds
+from kubyl_tui.olm import kinds
 from kubyl_tui.sandbox.crds import OPEN, crd
 
 NAMESPACE = "olm"

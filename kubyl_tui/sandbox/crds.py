@@ -2,7 +2,7 @@
 
 from kubyl_kube.kinds import CRDS
 from kubyl_kube.objects import Json, Resource, new
-from kubyl_tui.operators import kinds
+from kubyl_tui.olm import kinds
 
 OPEN = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
 _SHORT_NAMES = {

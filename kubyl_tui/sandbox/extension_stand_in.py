@@ -22,12 +22,12 @@ from kubyl_kube.objects import (
     new,
     uid_of,
 )
-from kubyl_tui.extensions import kinds
-from kubyl_tui.extensions.contents import Catalog, CatalogContents
-from kubyl_tui.extensions.entry_checks import obstacles, provided
-from kubyl_tui.extensions.extension import Extension
-from kubyl_tui.extensions.resolution import Choice, course, offers, resolve
-from kubyl_tui.extensions.support import Support
+from kubyl_tui.features.extensions.entry_checks import obstacles, provided
+from kubyl_tui.olm.v1 import kinds
+from kubyl_tui.olm.v1.contents import CatalogContents, ClusterCatalog
+from kubyl_tui.olm.v1.extension import Extension
+from kubyl_tui.olm.v1.resolution import ResolvedBundle, course, offers, resolve
+from kubyl_tui.olm.v1.support import Support
 from kubyl_tui.sandbox.catalog import workload
 from kubyl_tui.sandbox.crds import OPEN, crd
 from reconciler import api
@@ -45,7 +45,7 @@ def conditions(now: datetime, generation: int, *said: tuple[str, str, str, str])
 
 
 def decide(
-    extension: Extension, catalogs: Sequence[Catalog], now: datetime
+    extension: Extension, catalogs: Sequence[ClusterCatalog], now: datetime
 ) -> tuple[Json, Json | None]:
     """The extension's status, and its deployment if a bundle could be chosen."""
     choice, generation = _choose(extension, catalogs), dig(extension.obj, "metadata", "generation")
@@ -63,7 +63,7 @@ def decide(
     return status, _deployment(extension, choice)
 
 
-def _choose(extension: Extension, catalogs: Sequence[Catalog]) -> Choice | str:
+def _choose(extension: Extension, catalogs: Sequence[ClusterCatalog]) -> ResolvedBundle | str:
     """The bundle that it comes to rest on, or the controller's words for why there is none."""
     offered = offers(extension, [each for each in catalogs if each.packages])
     assert isinstance(offered, list)
@@ -72,7 +72,7 @@ def _choose(extension: Extension, catalogs: Sequence[Catalog]) -> Choice | str:
     except BadInput as error:
         return f"desired version range is invalid: {error}"
     choice = moves[-1] if moves else resolve(extension, offered, extension.installed)
-    if not isinstance(choice, Choice):
+    if not isinstance(choice, ResolvedBundle):
         since = f'error upgrading from currently installed version "{extension.version}": '
         matching = f' matching version "{extension.wanted}"' * bool(extension.wanted)
         package = f'no bundles found for package "{extension.package}"'
@@ -87,7 +87,7 @@ def _choose(extension: Extension, catalogs: Sequence[Catalog]) -> Choice | str:
     return choice
 
 
-def _deployment(extension: Extension, choice: Choice) -> Json:
+def _deployment(extension: Extension, choice: ResolvedBundle) -> Json:
     bundle, package = choice.bundle, extension.package
     spec = workload(package, f"registry.example.com/samples/{package}:{bundle.version}")
     phases = {
@@ -146,7 +146,7 @@ async def run(client: Client) -> None:
                     await _reconcile(client, Extension(obj), CatalogContents.of(cache).catalogs())
 
 
-async def _reconcile(client: Client, extension: Extension, catalogs: list[Catalog]) -> None:
+async def _reconcile(client: Client, extension: Extension, catalogs: list[ClusterCatalog]) -> None:
     obj = extension.obj
     observed = [each.get("observedGeneration") for each in conditions_of(obj)]
     if is_deleting(obj) or dig(obj, "metadata", "generation") in observed:

@@ -12,10 +12,10 @@ from kubyl_kube.objects import (
     namespace_of,
     new,
 )
-from kubyl_tui.operators import csvs, groups, plans
-from kubyl_tui.operators.kinds import CSVS, INSTALL_PLANS, OPERATOR_CONDITIONS, OPERATOR_GROUPS
-from kubyl_tui.operators.upgradeable import UPGRADEABLE, override_of
-from kubyl_tui.review.install_modes import needed_modes, supported_modes
+from kubyl_tui.olm import csvs, groups, plans
+from kubyl_tui.olm.groups import needed_modes, supported_modes
+from kubyl_tui.olm.kinds import CSVS, INSTALL_PLANS, OPERATOR_CONDITIONS, OPERATOR_GROUPS
+from kubyl_tui.olm.upgradeable import UPGRADEABLE, override_of
 from kubyl_tui.sandbox.world import World, owned_by
 
 UNPULLABLE_TAG = ":missing"

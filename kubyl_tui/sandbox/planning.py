@@ -17,12 +17,12 @@ from kubyl_kube.objects import (
     qualified,
     text_at,
 )
-from kubyl_tui.operators import csvs, plans
-from kubyl_tui.operators.join import requested_approval
-from kubyl_tui.operators.kinds import CSVS, INSTALL_PLANS, OPERATOR_GROUPS, SUBSCRIPTIONS
-from kubyl_tui.operators.status import plan_name
+from kubyl_tui.olm import csvs, plans
+from kubyl_tui.olm.join import requested_approval
+from kubyl_tui.olm.kinds import CSVS, INSTALL_PLANS, OPERATOR_GROUPS, SUBSCRIPTIONS
+from kubyl_tui.olm.status import plan_name
 from kubyl_tui.sandbox.resolving import Unsatisfiable, next_csv
-from kubyl_tui.sandbox.world import Release, World, owned_by
+from kubyl_tui.sandbox.world import SampleBundle, World, owned_by
 
 _UNRESOLVED = "ResolutionFailed"
 
@@ -99,7 +99,7 @@ def _new_plan(
     return world.put(owned_by(plan, *subscriptions))
 
 
-def _steps(release: Release, subscription: Json) -> list[Json]:
+def _steps(release: SampleBundle, subscription: Json) -> list[Json]:
     source, home = (text_at(subscription, "spec", field) for field in ("source", "sourceNamespace"))
     namespace, name = key_of(release.config_map)
     reference = {
@@ -155,7 +155,7 @@ def run_plan(world: World, plan: Json) -> None:
     world.set_status(plan, phase="Complete", plan=steps)
 
 
-def _create_csv(world: World, release: Release, namespace: str) -> None:
+def _create_csv(world: World, release: SampleBundle, namespace: str) -> None:
     csv = new(CSVS, name_of(release.csv), namespace, spec=release.csv["spec"])
     csv["metadata"]["annotations"] = dig(release.csv, "metadata", "annotations", default={}) | {
         csvs.PROPERTIES: release.properties,
@@ -164,7 +164,7 @@ def _create_csv(world: World, release: Release, namespace: str) -> None:
 
 
 def _refusal(world: World, live: Json, crd: Json) -> str:
-    from kubyl_tui.review.validation import Validator
+    from kubyl_tui.domain.validation import Validator
 
     versions = {version["name"]: version for version in crd["spec"]["versions"]}
     for stored in dig(live, "status", "storedVersions", default=[]):

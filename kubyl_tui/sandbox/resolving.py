@@ -1,8 +1,8 @@
 """The stand-in for OLM's resolver: the CSV that each Subscription should get next."""
 
 from kubyl_kube.objects import Json, mappings_at, name_of, namespace_of, text_at
-from kubyl_tui.operators import csvs
-from kubyl_tui.operators.kinds import CSVS, PACKAGE_MANIFESTS
+from kubyl_tui.olm import csvs
+from kubyl_tui.olm.kinds import CSVS, PACKAGE_MANIFESTS
 from kubyl_tui.sandbox import catalog
 from kubyl_tui.sandbox.world import World
 

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from kubyl_kube.kinds import DEPLOYMENTS, EVENTS, PODS, SERVICE_ACCOUNTS
 from kubyl_kube.objects import Json, format_time, new
-from kubyl_tui.operators.kinds import CSVS
+from kubyl_tui.olm.kinds import CSVS
 from kubyl_tui.sandbox.world import World, owned_by
 
 _POD = "windmill-6d9f7c58b4-x7k2p"

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import orjson
 
 from kubyl_kube.objects import Json
-from kubyl_tui.extensions.indexing import Indexer
-from kubyl_tui.extensions.packages import Package
+from kubyl_tui.olm.v1.indexing import Indexer
+from kubyl_tui.olm.v1.packages import CatalogPackage
 
 _ALL, _OWN = ["AllNamespaces"], ["OwnNamespace", "SingleNamespace"]
 _PACKAGES: dict[str, Json] = {
@@ -105,7 +105,7 @@ def _bundle(name: str, package: Json, version: str, provided: list[str]) -> Json
     }
 
 
-def indexed() -> tuple[str, dict[str, Package]]:
+def indexed() -> tuple[str, dict[str, CatalogPackage]]:
     """Its digest and its packages."""
     lines, indexer = [orjson.dumps(record) for record in catalog_records()], Indexer()
     indexer.add(lines)

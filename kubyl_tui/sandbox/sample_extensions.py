@@ -4,9 +4,9 @@ from datetime import datetime, timedelta
 
 from kubyl_kube.kinds import NAMESPACES
 from kubyl_kube.objects import Json, Resource, format_time, new
-from kubyl_tui.extensions import kinds, store
-from kubyl_tui.extensions.contents import Catalog
-from kubyl_tui.extensions.extension import Extension
+from kubyl_tui.olm.v1 import kinds, store
+from kubyl_tui.olm.v1.contents import ClusterCatalog
+from kubyl_tui.olm.v1.extension import Extension
 from kubyl_tui.sandbox import extension_stand_in
 from kubyl_tui.sandbox.crds import OPEN, crd
 from kubyl_tui.sandbox.sample_extension_catalog import indexed
@@ -68,7 +68,7 @@ def extension_objects(now: datetime) -> list[Json]:
         for version in wishes:
             extension = Extension(obj).asking_for(version, ("stable",))
             status, deployment = extension_stand_in.decide(
-                extension, [Catalog(catalog, packages)], then
+                extension, [ClusterCatalog(catalog, packages)], then
             )
             obj, installs = (
                 extension.obj | {"status": status},

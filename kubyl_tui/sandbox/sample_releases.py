@@ -8,9 +8,9 @@ import orjson
 
 from kubyl_kube.kinds import CRDS, NAMESPACES
 from kubyl_kube.objects import Json, format_time, new
-from kubyl_tui.helm.manifest import Manifest
-from kubyl_tui.helm.storage import DRIVERS
-from kubyl_tui.helm.values import combined
+from kubyl_tui.features.helm.manifest import Manifest
+from kubyl_tui.features.helm.storage import DRIVERS
+from kubyl_tui.features.helm.values import combined
 from kubyl_tui.sandbox.sample_charts import CHARTS, SampleChart
 from reconciler.ownership import with_data_encoded
 

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from kubyl_kube.kinds import NAMESPACES
 from kubyl_kube.objects import Json, Resource, new
-from kubyl_tui.operators import kinds, plans
+from kubyl_tui.olm import kinds, plans
 from kubyl_tui.sandbox import catalog
 from kubyl_tui.sandbox.sample_activity import activity_objects
 from kubyl_tui.sandbox.sample_deployments import deployment_objects

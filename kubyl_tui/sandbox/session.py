@@ -16,7 +16,7 @@ from kubyl_tui.sandbox.loader import load_objects
 from kubyl_tui.sandbox.programs import KUBERNETES, ensure_helm, ensure_programs, supported
 from kubyl_tui.sandbox.sample_extensions import extension_crds
 from kubyl_tui.sandbox.samples import all_samples
-from kubyl_tui.session import Session
+from kubyl_tui.shell.session import Session
 from reconciler import api, crds
 
 StandIn = Callable[[], Awaitable[None]]

@@ -15,7 +15,7 @@ from kubyl_kube.errors import KubeError
 from kubyl_kube.feed import Query
 from kubyl_kube.kinds import CONFIG_MAPS, CRDS, DEPLOYMENTS
 from kubyl_kube.objects import Json, namespace_of, resource_version_of, uid_of
-from kubyl_tui.operators import csvs, kinds, queries
+from kubyl_tui.olm import csvs, kinds, queries
 from kubyl_tui.sandbox import catalog, installing, planning
 from kubyl_tui.sandbox.loader import without_server_fields
 from kubyl_tui.sandbox.world import World

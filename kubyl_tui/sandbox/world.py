@@ -18,13 +18,13 @@ from kubyl_kube.objects import (
     namespace_of,
     uid_of,
 )
-from kubyl_tui.operators.kinds import CSVS
-from kubyl_tui.review.unpacked import files_in
+from kubyl_tui.olm.bundles.unpacked import files_in
+from kubyl_tui.olm.kinds import CSVS
 from kubyl_tui.sandbox.catalog import PACKAGE_ANNOTATION
 
 
 @dataclass(frozen=True)
-class Release:
+class SampleBundle:
     package: str
     config_map: Json
     csv: Json
@@ -80,7 +80,7 @@ class World:
             self.changes.append((self._objects.pop((obj["kind"], *key_of(obj))), None))
 
     @cached_property
-    def releases(self) -> dict[str, Release]:
+    def releases(self) -> dict[str, SampleBundle]:
         """By CSV name. The unpacked bundles on the cluster are all the catalog there is."""
         found = {}
         for config_map in self.all(CONFIG_MAPS.kind):
@@ -88,7 +88,7 @@ class World:
             crds = [obj for obj in manifests if obj["kind"] == CRDS.kind]
             package = annotations_of(config_map).get(PACKAGE_ANNOTATION)
             for csv in (obj for obj in manifests if obj["kind"] == CSVS.kind and package):
-                found[name_of(csv)] = Release(str(package), config_map, csv, crds)
+                found[name_of(csv)] = SampleBundle(str(package), config_map, csv, crds)
         return found
 
 

@@ -9,10 +9,10 @@ from kubyl_kube.changes import Delete, Plan, Seen
 from kubyl_kube.feed import Query
 from kubyl_kube.kinds import SERVICES
 from kubyl_kube.objects import created_at, key_of, name_of, new
-from kubyl_tui.actions import Action
-from kubyl_tui.panes.pane import Pane
-from kubyl_tui.subjects import Column, Subject
-from kubyl_tui.tabs import TABS, Tab
+from kubyl_tui.features.tabs import TABS, Tab
+from kubyl_tui.shell.actions import Action
+from kubyl_tui.shell.pane import Pane
+from kubyl_tui.shell.subjects import Column, Subject
 from tests.support.cluster import eventually
 from tests.support.screens import app_on_cluster, burst, checked, loaded, select
 from widgets.details import Card

@@ -7,7 +7,7 @@ import pytest
 
 from kubyl_tui.arguments import parse_args, parser
 from kubyl_tui.cli import main
-from kubyl_tui.tabs import TABS
+from kubyl_tui.features.tabs import TABS
 from tests.support.kubeconfig import write_config
 
 FLAGS = {

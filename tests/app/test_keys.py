@@ -9,7 +9,7 @@ import pytest
 from kubyl_kube.objects import name_of
 from kubyl_tui.arguments import parse_args
 from kubyl_tui.sandbox.samples import sample_objects
-from kubyl_tui.settings import settings_path
+from kubyl_tui.shell.settings import settings_path
 from tests.support.cluster import eventually
 from tests.support.screens import (
     NOW,
@@ -166,7 +166,7 @@ def test_an_unset_shell_variable_is_refused(capsys, flag):
 
 @pytest.mark.parametrize(
     ("module", "unwanted"),
-    [("kubyl_tui.launch", "kubernetes"), ("kubyl_tui.commands.get", "textual")],
+    [("kubyl_tui.launch", "kubernetes"), ("kubyl_tui.get", "textual")],
 )
 def test_heavy_libraries_load_only_when_needed(module, unwanted):
     script = f"import sys, {module}; print({unwanted!r} in sys.modules)"

@@ -11,10 +11,10 @@ from kubyl_kube.kinds import CRDS, LEASES
 from kubyl_kube.kubeconfig import Target
 from kubyl_kube.objects import dig, new
 from kubyl_tui.app import KubylApp
-from kubyl_tui.operators import kinds, queries
+from kubyl_tui.olm import kinds, queries
 from kubyl_tui.sandbox.loader import load_objects
-from kubyl_tui.session import Session
-from kubyl_tui.settings import save_mark
+from kubyl_tui.shell.session import Session
+from kubyl_tui.shell.settings import save_mark
 from reconciler import api, crds
 from tests.support.cluster import eventually, kubectl, kubyl
 from tests.support.samples import add_olm

@@ -15,11 +15,11 @@ from kubyl_kube.documents import to_yaml
 from kubyl_kube.dump import Dump
 from kubyl_kube.errors import BadInput
 from kubyl_tui.app import KubylApp
-from kubyl_tui.log import log_path
-from kubyl_tui.panes import operators
+from kubyl_tui.domain.log import log_path
+from kubyl_tui.features.operators.ui import pane
 from kubyl_tui.sandbox.samples import sample_objects
-from kubyl_tui.session import Session
-from kubyl_tui.settings import Settings, settings_path
+from kubyl_tui.shell.session import Session
+from kubyl_tui.shell.settings import Settings, settings_path
 from tests.support.cluster import eventually, kubyl
 from tests.support.screens import NOW, app_on_dump, loaded, screen_text, select, shows
 from tests.support.terminal import OnTerminal
@@ -133,7 +133,7 @@ def leak(*_):
 
 
 async def test_an_error_of_our_own_costs_its_action_or_row_and_shows_no_value(bugs, monkeypatch):
-    monkeypatch.setattr(operators, "PANE", replace(operators.PANE, details=leak))
+    monkeypatch.setattr(pane, "PANE", replace(pane.PANE, details=leak))
     async with app_on_dump(SAMPLES).run_test(size=(140, 36), notifications=True) as pilot:
         await shows(pilot, "pantry", "This row cannot be described")
         pilot.app.host.start(leak)

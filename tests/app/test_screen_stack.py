@@ -10,18 +10,18 @@ from textual.command import CommandPalette
 from textual.geometry import Size
 from textual.widgets import Label
 
-from kubyl_tui.dialogs.forms import Field, Form
-from kubyl_tui.dialogs.help import HelpScreen
-from kubyl_tui.dialogs.review.screen import ReviewScreen
-from kubyl_tui.dialogs.text import TextScreen
-from kubyl_tui.dialogs.waiting import Cancelled, waiting_for
-from kubyl_tui.lookups import Lookup
+from kubyl_tui.domain.lookups import Lookup
+from kubyl_tui.features.review.ui.screen import ReviewScreen
 from kubyl_tui.sandbox.samples import sample_objects
+from kubyl_tui.shell.forms import Field, Form
+from kubyl_tui.shell.help import HelpScreen
+from kubyl_tui.shell.text import TextScreen
+from kubyl_tui.shell.waiting import Cancelled, waiting_for
 from tests.support.cluster import eventually
 from tests.support.samples import add_olm
 from tests.support.screens import NOW, app_on_cluster, app_on_dump, loaded, on, select, shows
-from widgets.picker import Choice
-from widgets.wait import Wait
+from widgets.picker import ChoiceDialog
+from widgets.wait import WaitDialog
 
 SAMPLES = sample_objects(NOW)
 FIRST_SEED, LAST_SEED = map(int, os.environ.get("MASH_SEEDS", "0-1").split("-"))
@@ -142,7 +142,7 @@ async def test_a_double_click_outside_the_palette_closes_only_the_palette(keys):
 async def test_a_covered_screen_closes_when_it_is_uncovered_with_its_first_answer():
     async with app_on_dump(SAMPLES).run_test() as pilot:
         await loaded(pilot)
-        answers, choice = [], Choice("Which?", ["a", "b"])
+        answers, choice = [], ChoiceDialog("Which?", ["a", "b"])
         await pilot.app.push_screen(choice, answers.append)
         await pilot.press("?")
         choice.dismiss(1)
@@ -164,7 +164,7 @@ async def test_an_action_ends_when_its_screen_is_taken_away():
             ended.set()
 
         host.start(action)
-        await on(pilot, Wait)
+        await on(pilot, WaitDialog)
         await pilot.app.pop_screen()
         await eventually(ended.is_set)
         await is_usable(pilot)
@@ -175,7 +175,7 @@ async def test_a_list_opens_on_a_tiny_terminal(width):
     async with app_on_dump(SAMPLES).run_test(size=(width, 10)) as pilot:
         await loaded(pilot)
         await pilot.press("ctrl+n")
-        await on(pilot, Choice)
+        await on(pilot, ChoiceDialog)
         await shows(pilot, "caching")
 
 

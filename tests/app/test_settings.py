@@ -8,8 +8,14 @@ from hypothesis import strategies as st
 from kubyl_kube.documents import to_yaml
 from kubyl_kube.errors import BadInput
 from kubyl_kube.kubeconfig import Target
-from kubyl_tui.session import Session
-from kubyl_tui.settings import Settings, looks_like_production, save_mark, save_theme, settings_path
+from kubyl_tui.shell.session import Session
+from kubyl_tui.shell.settings import (
+    Settings,
+    looks_like_production,
+    save_mark,
+    save_theme,
+    settings_path,
+)
 
 SERVER = "https://127.0.0.1:1"
 

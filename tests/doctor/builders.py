@@ -6,11 +6,11 @@ from kubyl_kube.cache import Cache
 from kubyl_kube.dump import Dump
 from kubyl_kube.kinds import DEPLOYMENTS, PODS
 from kubyl_kube.objects import format_time, new
-from kubyl_tui.doctor import reading
-from kubyl_tui.doctor.examination import examine
-from kubyl_tui.doctor.findings import Level
-from kubyl_tui.extensions.kinds import CLUSTER_CATALOGS, CLUSTER_EXTENSIONS
-from kubyl_tui.operators import kinds
+from kubyl_tui.features.doctor import evidence
+from kubyl_tui.features.doctor.examination import examine
+from kubyl_tui.features.doctor.findings import Level
+from kubyl_tui.olm import kinds
+from kubyl_tui.olm.v1.kinds import CLUSTER_CATALOGS, CLUSTER_EXTENSIONS
 from tests.support.screens import NOW
 
 
@@ -28,7 +28,7 @@ class WholeDump(Dump):
 
 async def report_on(source, namespace=""):
     cache = Cache(source, namespace)
-    await cache.load(reading.ALWAYS)
+    await cache.load(evidence.ALWAYS)
     return await examine(cache)
 
 

@@ -6,8 +6,8 @@ import re
 
 from kubyl_kube.kinds import CONFIG_MAPS, CRDS
 from kubyl_kube.objects import name_of, namespace_of
-from kubyl_tui.doctor import reading
-from kubyl_tui.operators import kinds
+from kubyl_tui.features.doctor import evidence
+from kubyl_tui.olm import kinds
 from kubyl_tui.sandbox.crds import olm_crds
 from kubyl_tui.sandbox.loader import load_objects
 from tests.doctor.builders import grave, package, report_on
@@ -56,9 +56,9 @@ async def finding_in(client, namespace, check=""):
 
 async def contents(client, namespace):
     """What repairs write, by kind and name."""
-    olm = [query.resource for query in reading.OLM_V0] + [kinds.OPERATOR_CONDITIONS]
+    olm = [query.resource for query in evidence.OLM_V0] + [kinds.OPERATOR_CONDITIONS]
     found = [obj for resource in olm for obj in await client.list_all(resource, namespace)]
     found += [
-        obj for each in (reading.JOBS, CONFIG_MAPS) for obj in await client.list_all(each, "olm")
+        obj for each in (evidence.JOBS, CONFIG_MAPS) for obj in await client.list_all(each, "olm")
     ]
     return {(obj["kind"], name_of(obj)): obj for obj in found}

@@ -7,10 +7,10 @@ from kubyl_kube.dump import Dump
 from kubyl_kube.errors import Forbidden, NotServed, Unreachable
 from kubyl_kube.kinds import NAMESPACES
 from kubyl_kube.source import PartlyRead
-from kubyl_tui.doctor import subject
-from kubyl_tui.doctor.findings import explaining, identity
-from kubyl_tui.extensions import kinds as v1
-from kubyl_tui.operators import kinds
+from kubyl_tui.features.doctor import subject
+from kubyl_tui.features.doctor.findings import explaining, identity
+from kubyl_tui.olm import kinds
+from kubyl_tui.olm.v1 import kinds as v1
 from tests.doctor.builders import (
     WholeDump,
     catalog,

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 from kubyl_kube.kinds import CRDS, EVENTS, NAMESPACES
 from kubyl_kube.objects import Resource
-from kubyl_tui.doctor.findings import explaining, identity, to_json
-from kubyl_tui.doctor.resubscribing import renewed
-from kubyl_tui.operators import kinds
+from kubyl_tui.features.doctor.findings import explaining, identity, to_json
+from kubyl_tui.features.doctor.resubscribing import renewed
+from kubyl_tui.olm import kinds
 from kubyl_tui.sandbox.crds import OPEN, crd
 from tests.doctor.builders import (
     ago,

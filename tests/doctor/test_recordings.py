@@ -7,8 +7,9 @@ import json
 import pytest
 
 from kubyl_kube.dump import Dump
+from kubyl_kube.dump_files import read_dump
 from kubyl_kube.objects import key_of
-from kubyl_tui.doctor.findings import to_json
+from kubyl_tui.features.doctor.findings import to_json
 from tests.doctor.builders import WholeDump, grave, report_on
 from tests.support.cluster import kubyl
 from tests.support.shared import corpus, objects_at, recording
@@ -131,7 +132,7 @@ DUMPS = {
 
 @pytest.mark.parametrize("name", DUMPS)
 async def test_a_real_dump_is_blamed_only_for_what_it_shows(name):
-    report = await report_on(Dump.read(corpus(f"dumps/{name}")))
+    report = await report_on(read_dump(corpus(f"dumps/{name}")))
     assert [finding.check for finding in report.findings] == DUMPS[name]
     assert "may be partial" in report.notes[0]
 

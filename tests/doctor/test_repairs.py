@@ -10,14 +10,13 @@ import pytest
 from kubyl_kube import changes
 from kubyl_kube.client import Client
 from kubyl_kube.documents import read_file
-from kubyl_kube.dump import Dump
+from kubyl_kube.dump_files import read_dump
 from kubyl_kube.errors import Changed
 from kubyl_kube.kinds import CRDS, SECRETS
 from kubyl_kube.objects import Resource, annotations_of, dig, is_deleting, name_of, new, uid_of
-from kubyl_tui.doctor import journal
-from kubyl_tui.doctor.repairing import Refused, prepare
-from kubyl_tui.doctor.steps import TOUCHED
-from kubyl_tui.operators import kinds
+from kubyl_tui.features.doctor import journal
+from kubyl_tui.features.doctor.repairing import TOUCHED, Refused, prepare
+from kubyl_tui.olm import kinds
 from tests.doctor.builders import group, report_on, subscription
 from tests.doctor.staging import CONFIG, SECRET, contents, finding_in, install_olm, stage
 from tests.support.cluster import eventually, kubectl, kubyl
@@ -369,7 +368,7 @@ async def test_a_dump_of_the_cluster_gives_the_same_findings(plane, client, tmp_
         await stage(client, name)
     cluster, saved = ("--kubeconfig", plane.kubeconfig), tmp_path / "saved.json.gz"
     assert (await kubyl("dump", saved, *cluster)).returncode == 0
-    reports = [await report_on(source) for source in (client, Dump.read(saved))]
+    reports = [await report_on(source) for source in (client, read_dump(saved))]
     live, dumped = ([(f.key, f.level, f.message) for f in report.findings] for report in reports)
     assert live == dumped and len(live) >= 3 and not reports[1].notes
 

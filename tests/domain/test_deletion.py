@@ -12,7 +12,7 @@ from kubyl_kube.dump import Dump
 from kubyl_kube.kinds import CONFIG_MAPS, CRDS, NAMESPACES, SECRETS, SERVICE_ACCOUNTS
 from kubyl_kube.objects import Identity, Resource, is_true, name_of, new, uid_of
 from kubyl_tui.domain.deletion import account_for
-from tests.lifecycle.worlds import Whole
+from tests.install.worlds import Whole
 from tests.support.cluster import eventually, kubectl
 
 WIDGETS = Resource("example.com", "v1", "widgets", "Widget")

@@ -8,7 +8,7 @@ from base64 import b64decode, b64encode
 from contextlib import suppress
 
 from kubyl_kube.documents import to_yaml
-from kubyl_tui.revisions.masking import LAST_APPLIED
+from kubyl_tui.domain.masking import LAST_APPLIED
 from tests.review.invented import thing
 
 NUMBER = 7315926048

@@ -10,14 +10,15 @@ import pytest
 from kubyl_kube.cache import Cache
 from kubyl_kube.documents import to_yaml
 from kubyl_kube.dump import Dump
+from kubyl_kube.dump_files import read_dump
 from kubyl_kube.objects import dig
-from kubyl_tui.doctor import reading
-from kubyl_tui.doctor.examination import examine
-from kubyl_tui.dumping.masking import UNREADABLE, Masker
-from kubyl_tui.operators import csvs, plans
-from kubyl_tui.review.judgements import Judge
-from kubyl_tui.review.plan_review import review_plan, waiting_plan
-from kubyl_tui.review.unpacked import files_in
+from kubyl_tui.domain.instances import Judge
+from kubyl_tui.features.doctor import evidence
+from kubyl_tui.features.doctor.examination import examine
+from kubyl_tui.features.dumps.masking import UNREADABLE, Masker
+from kubyl_tui.features.review.plan_review import review_plan, waiting_plan
+from kubyl_tui.olm import csvs, plans
+from kubyl_tui.olm.bundles.unpacked import files_in
 from tests.dumps.planted import FORMS, MESSAGES, NUMBER, encoded, secret, traces_in
 from tests.review.invented import (
     OLM,
@@ -275,7 +276,7 @@ async def test_a_masked_instance_is_judged_by_its_true_values(rule, good, bad):
 
 
 async def test_a_dump_of_format_1_opens_and_its_values_are_judged():
-    dump = Dump.read(Path(__file__).with_name("format-1.json"))
+    dump = read_dump(Path(__file__).with_name("format-1.json"))
     review = await review_plan(dump, await waiting_plan(dump, "kiln"))
     assert (dump.indexed, await dump.server_version()) == (True, "v1.34.3")
     assert sorted(said(review, "instance-invalid")) == [
@@ -288,7 +289,7 @@ async def test_a_dump_of_format_1_opens_and_its_values_are_judged():
 async def results(objects):
     dump = Dump(objects, version="v1.34.0")
     cache = Cache(dump)
-    await cache.load(reading.ALWAYS)
+    await cache.load(evidence.ALWAYS)
     waiting = [o for o in objects if o["kind"] == "InstallPlan" and plans.awaits_approval(o)]
     reviews = [await review_plan(dump, plan) for plan in waiting]
     findings = [f for review in reviews for f in review.findings if f.section != "Instances"]

@@ -14,15 +14,16 @@ from hypothesis import strategies as st
 from kubyl_kube import dump_files
 from kubyl_kube.documents import parse, to_yaml, unpack_lists
 from kubyl_kube.dump import Dump
+from kubyl_kube.dump_files import read_dump
 from kubyl_kube.dump_objects import without_labelled
 from kubyl_kube.errors import BadInput, NotInDump
 from kubyl_kube.kinds import CONFIG_MAPS, DEPLOYMENTS, SECRETS
 from kubyl_kube.selectors import matches, needed_words
 from kubyl_kube.source import PartlyRead
 from kubyl_tui.cli import main
-from kubyl_tui.dumping import progress
-from kubyl_tui.dumping.opening import open_dump
-from kubyl_tui.operators.kinds import CSVS, OPERATOR_CONDITIONS, SUBSCRIPTIONS
+from kubyl_tui.olm.kinds import CSVS, OPERATOR_CONDITIONS, SUBSCRIPTIONS
+from kubyl_tui.shell import opening
+from kubyl_tui.shell.opening import open_dump
 from tests.dumps.gathers import CSV, FORMS, OLM, ROOT, copy_of, gather, packed, path_of
 from tests.review.invented import thing
 from tests.support.shared import corpus
@@ -111,12 +112,12 @@ async def test_a_must_gather_gives_the_api_servers_version(tmp_path):
     versions.append({"name": "kube-apiserver", "version": "1.33.5"})
     operator = thing("config.openshift.io/v1", "ClusterOperator", "kube-apiserver")
     files = {path_of(operator): to_yaml(operator | {"status": {"versions": versions}}).encode()}
-    assert await Dump.read(packed(files, "zip", tmp_path)).server_version() == "v1.33.5"
+    assert await read_dump(packed(files, "zip", tmp_path)).server_version() == "v1.33.5"
 
 
 async def test_a_folder_of_manifests_is_not_taken_for_a_must_gather(tmp_path):
     content = gather()[f"{OLM}/subscriptions/kiln.yaml"]
-    dump = Dump.read(packed({"namespaces/a/apps/operators/a.yaml": content}, "folder", tmp_path))
+    dump = read_dump(packed({"namespaces/a/apps/operators/a.yaml": content}, "folder", tmp_path))
     assert len(await dump.list_all(SUBSCRIPTIONS)) == 1
 
 
@@ -150,7 +151,7 @@ def test_a_damaged_file_is_named_and_the_rest_is_shown(tmp_path, run, name):
 
 
 async def test_damage_casts_doubt_only_on_what_the_file_could_hold(tmp_path):
-    dump = Dump.read(packed(gather() | {DAMAGED["condition"]: b"["}, "zip", tmp_path))
+    dump = read_dump(packed(gather() | {DAMAGED["condition"]: b"["}, "zip", tmp_path))
     with pytest.raises(PartlyRead):
         await dump.find(OPERATOR_CONDITIONS.ref("kiln.v1.0.0", "works"))
     assert len(await dump.list_all(SUBSCRIPTIONS)) == 1
@@ -161,14 +162,14 @@ async def test_one_misshapen_object_costs_only_itself(tmp_path):
     good, bad = thing("v1", "ConfigMap", "a"), thing("v1", "ConfigMap", "b", metadata={"labels": 1})
     (tmp_path / "a.json").write_text(json.dumps([good, bad]))
     with pytest.raises(PartlyRead, match=r"ConfigMap b: metadata\.labels") as raised:
-        await Dump.read(tmp_path / "a.json").list_all(CONFIG_MAPS)
+        await read_dump(tmp_path / "a.json").list_all(CONFIG_MAPS)
     assert raised.value.objects == [good]
 
 
 @pytest.mark.parametrize("form", FORMS[1:])
 async def test_an_archive_cut_or_damaged_anywhere_never_passes_for_whole(tmp_path, form):
     path = packed(gather(), form, tmp_path)
-    whole, expected = path.read_bytes(), Dump.read(path).objects()
+    whole, expected = path.read_bytes(), read_dump(path).objects()
     end, chance = len(whole.rstrip(b"\0")), random.Random(1)
     versions = [whole[:cut] for cut in range(0, end, 512 if form == "tar" else 97)]
     if form in ("tar.gz", "tar.xz"):  # The others have no checksum over everything.
@@ -177,7 +178,7 @@ async def test_an_archive_cut_or_damaged_anywhere_never_passes_for_whole(tmp_pat
     for content in versions:
         path.write_bytes(content)
         try:
-            dump = Dump.read(path)
+            dump = read_dump(path)
         except BadInput as error:
             assert path.name in str(error)
         else:
@@ -187,7 +188,7 @@ async def test_an_archive_cut_or_damaged_anywhere_never_passes_for_whole(tmp_pat
 def test_a_dangling_link_is_named(tmp_path):
     folder = packed(gather(), "folder", tmp_path)
     (folder / "gone.yaml").symlink_to("nowhere")
-    assert Dump.read(folder).skipped == [f"{folder}/gone.yaml: No such file or directory"]
+    assert read_dump(folder).skipped == [f"{folder}/gone.yaml: No such file or directory"]
 
 
 LABELS = st.dictionaries(st.sampled_from(["a", "copy", "copy.not", "z"]), st.sampled_from("ab"))
@@ -230,7 +231,7 @@ def test_progress_is_drawn_on_a_terminal_and_then_erased(tmp_path, monkeypatch):
     terminal = io.StringIO()
     terminal.isatty = lambda: True
     monkeypatch.setattr(sys, "stderr", terminal)
-    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(opening, "QUIET_SECONDS", 0)
     open_dump(packed(gather() | {"a.log": bytes(2**18)}, "tar", tmp_path))
     assert "░" in terminal.getvalue()
     assert terminal.getvalue().endswith("\r\x1b[K")
@@ -272,7 +273,7 @@ async def test_a_path_that_only_looks_like_ocs_hides_nothing(tmp_path, form, nam
         "list": to_yaml({"apiVersion": "v1", "kind": "List", "items": [group, redis]}),
         "documents": f"{to_yaml(group)}---\n{to_yaml(redis)}",
     }[how]
-    dump = Dump.read(packed({name: text.encode()}, form, tmp_path))
+    dump = read_dump(packed({name: text.encode()}, form, tmp_path))
     assert await dump.get(SUBSCRIPTIONS.ref("redis", "works")) == redis
 
 
@@ -283,11 +284,11 @@ async def test_a_gathered_file_that_is_cut_within_a_line_is_damaged(tmp_path):
     for cut in range(1, len(whole)):
         if not whole[:cut].endswith(b"\n"):
             with pytest.raises(PartlyRead, match=r"a\.yaml"):
-                dump = Dump.read(packed({path_of(csv): whole[:cut]}, "zip", tmp_path))
+                dump = read_dump(packed({path_of(csv): whole[:cut]}, "zip", tmp_path))
                 await dump.list_all(CSVS)
 
 
 @pytest.mark.parametrize("form", ["folder", "tar", "zip"])
 def test_an_archive_within_is_named_when_there_is_nothing_else(tmp_path, form):
     with pytest.raises(BadInput, match=r"open the archive in it.*inner\.tar\.gz"):
-        Dump.read(packed({"case/inner.tar.gz": b"", "case/notes.txt": b""}, form, tmp_path))
+        read_dump(packed({"case/inner.tar.gz": b"", "case/notes.txt": b""}, form, tmp_path))

@@ -5,12 +5,12 @@ import json
 import pytest
 
 from kubyl_kube.documents import to_yaml
-from kubyl_kube.dump import Dump
+from kubyl_kube.dump_files import read_dump
 from kubyl_kube.kinds import CRDS
 from kubyl_kube.objects import Resource
 from kubyl_kube.source import PartlyRead
 from kubyl_tui.cli import main
-from kubyl_tui.operators.kinds import SUBSCRIPTIONS
+from kubyl_tui.olm.kinds import SUBSCRIPTIONS
 from tests.dumps.gathers import ROOT, gather, packed
 from tests.review.invented import bundle, crd, instance, thing, waiting
 from tests.support.shared import corpus
@@ -71,8 +71,8 @@ def test_files_that_are_not_ours_change_no_answer(tmp_path, capsys, files, form)
 
 def test_the_discovery_that_oc_writes_is_passed_over(tmp_path):
     content = corpus("reports/aggregated-discovery-api.yaml").read_bytes()
-    dump = Dump.read(packed(gather() | {"renamed.yaml": content}, "zip", tmp_path))
-    assert dump.objects() == Dump.read(packed(gather(), "tar", tmp_path)).objects()
+    dump = read_dump(packed(gather() | {"renamed.yaml": content}, "zip", tmp_path))
+    assert dump.objects() == read_dump(packed(gather(), "tar", tmp_path)).objects()
     assert dump.skipped == []
 
 
@@ -92,7 +92,7 @@ OURS = {
 
 @pytest.mark.parametrize(("name", "text", "resource"), OURS.values(), ids=OURS)
 async def test_a_damaged_file_that_could_hold_ours_counts(tmp_path, name, text, resource):
-    dump = Dump.read(packed(support_bundle() | {name: text.encode()}, "zip", tmp_path))
+    dump = read_dump(packed(support_bundle() | {name: text.encode()}, "zip", tmp_path))
     with pytest.raises(PartlyRead, match=name):
         await dump.list_all(resource)
     assert len(dump.skipped) == 1
@@ -100,12 +100,12 @@ async def test_a_damaged_file_that_could_hold_ours_counts(tmp_path, name, text, 
 
 async def test_the_yaml_beside_a_support_bundles_json_is_not_read(tmp_path):
     files = support_bundle() | {f"{SUBSCRIBED}/works.yaml": b"- apiVersion: ***HIDDEN***\n"}
-    assert len(await Dump.read(packed(files, "zip", tmp_path)).list_all(SUBSCRIPTIONS)) == 1
+    assert len(await read_dump(packed(files, "zip", tmp_path)).list_all(SUBSCRIPTIONS)) == 1
 
 
 async def test_a_key_repeated_within_an_object_is_read_as_kubectl_reads_it(tmp_path):
     text = OVEN.replace("spec: {}", "spec:\n  channel: a\n  channel: b")
-    [found] = await Dump.read(packed({"a.yaml": text.encode()}, "zip", tmp_path)).list_all(
+    [found] = await read_dump(packed({"a.yaml": text.encode()}, "zip", tmp_path)).list_all(
         SUBSCRIPTIONS
     )
     assert found["spec"] == {"channel": "b"}

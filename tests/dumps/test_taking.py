@@ -11,17 +11,16 @@ import pytest
 
 from kubyl_kube.client import Client
 from kubyl_kube.documents import read_file
-from kubyl_kube.dump import Dump
+from kubyl_kube.dump_files import read_dump
 from kubyl_kube.errors import ApiError, NotInDump, NotServed
 from kubyl_kube.feed import Query
 from kubyl_kube.kinds import CONFIG_MAPS, SECRETS
 from kubyl_tui.cli import main
-from kubyl_tui.dumping import allow_list
-from kubyl_tui.dumping.collecting import take_dump
-from kubyl_tui.dumping.recorder import Recorder
-from kubyl_tui.operators.kinds import CSVS, SUBSCRIPTIONS
-from kubyl_tui.review.reading import CLUSTER_VERSIONS
-from kubyl_tui.revisions.masking import LAST_APPLIED
+from kubyl_tui.domain.masking import LAST_APPLIED
+from kubyl_tui.features.dumps import allow_list
+from kubyl_tui.features.dumps.collecting import Recorder, take_dump
+from kubyl_tui.olm.kinds import CSVS, SUBSCRIPTIONS
+from kubyl_tui.olm.platform import CLUSTER_VERSIONS
 from kubyl_tui.sandbox.loader import load_objects
 from kubyl_tui.sandbox.session import fill
 from reconciler.api import OBJECT_SETS
@@ -217,7 +216,7 @@ async def test_an_object_too_deep_to_read_back_costs_only_its_kind(plane, cluste
     finally:
         await kubectl(plane, "delete", "-f", tmp_path / "deep.json")
     assert "Not saved: Kiln: nested more than 200" in written.stderr
-    assert await Dump.read(tmp_path / "dump.json").list_all(SUBSCRIPTIONS, "works")
+    assert await read_dump(tmp_path / "dump.json").list_all(SUBSCRIPTIONS, "works")
 
 
 def test_a_fault_in_a_masked_value_is_found_and_not_quoted(cluster, saved, run, tmp_path):
@@ -260,7 +259,7 @@ async def test_a_list_of_metadata_does_not_stand_in_for_whole_objects(client, cl
 
 
 async def test_the_index_says_what_was_listed(saved, client):
-    dump = Dump.read(saved)
+    dump = read_dump(saved)
     assert await dump.server_version() == await client.server_version()
     assert 0 <= (datetime.now(UTC) - dump.taken_at).total_seconds() < 3600
     assert dump.is_complete(SUBSCRIPTIONS)
@@ -277,7 +276,7 @@ def test_an_edited_dump_is_not_taken_for_complete(saved, run, tmp_path):
     [document] = read_file(saved)
     document["items"] = [o for o in document["items"] if o["metadata"].get("namespace") != "stuck"]
     (tmp_path / "edited.json").write_text(json.dumps(document))
-    assert not Dump.read(tmp_path / "edited.json").is_complete(SUBSCRIPTIONS)
+    assert not read_dump(tmp_path / "edited.json").is_complete(SUBSCRIPTIONS)
     status, out, said = run("get", "operators", "--from", tmp_path / "edited.json")
     assert (status, "pantry" in out, "do not match its index" in said) == (2, True, True)
 
@@ -296,7 +295,7 @@ def test_a_file_is_replaced_only_when_asked(cluster, run, tmp_path):
     status, _, said = run("dump", file, *cluster)
     assert (status, "--force" in said, file.read_text()) == (2, True, "precious")
     assert run("dump", file, "--force", "-n", "caching", *cluster)[0] == 0
-    assert Dump.read(file).namespace == "caching"
+    assert read_dump(file).namespace == "caching"
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
 
 

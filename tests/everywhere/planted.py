@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 from kubyl_kube.documents import to_yaml
 from kubyl_kube.kinds import CRDS, NAMESPACES, SECRETS
 from kubyl_kube.objects import conditions_of, dig, format_time, key_of, mappings_at, new
-from kubyl_tui.lifecycle.remains import MEMBER_OF
-from kubyl_tui.operators import kinds, plans
-from kubyl_tui.revisions.masking import LAST_APPLIED
-from kubyl_tui.revisions.storage import STORED_FOR_LABEL
+from kubyl_tui.domain.masking import LAST_APPLIED
+from kubyl_tui.features.install.unused_crds import MEMBER_OF
+from kubyl_tui.features.revisions.storage import STORED_FOR_LABEL
+from kubyl_tui.olm import kinds, plans
 from kubyl_tui.sandbox import catalog
 from kubyl_tui.sandbox.crds import olm_crds
 from kubyl_tui.sandbox.loader import load_objects

@@ -6,23 +6,24 @@ from types import SimpleNamespace
 from unittest.mock import patch
 
 from kubyl_kube.dump import Dump
-from kubyl_tui.commands.get import table
-from kubyl_tui.dialogs.doctor.why import explain
-from kubyl_tui.dialogs.review import cards
-from kubyl_tui.operators.plans import awaits_approval
-from kubyl_tui.panes import readiness
-from kubyl_tui.panes.notices import notices
-from kubyl_tui.panes.sheet import Sheet, Sort
-from kubyl_tui.readiness.releases import Product, Release
-from kubyl_tui.readiness.survey import Survey
-from kubyl_tui.review import output
-from kubyl_tui.review.plan_review import review_plan
-from kubyl_tui.revisions.comparison import compare_revisions, compare_with_live
-from kubyl_tui.revisions.contents import read_contents, read_live
-from kubyl_tui.revisions.rollout import rollout_of
-from kubyl_tui.revisions.subject import families_in
-from kubyl_tui.session import Session
-from kubyl_tui.tabs import TABS
+from kubyl_tui.features.doctor.ui.pane import explain
+from kubyl_tui.features.readiness.releases import PlatformRelease, Product
+from kubyl_tui.features.readiness.survey import Survey
+from kubyl_tui.features.readiness.ui import screens
+from kubyl_tui.features.readiness.ui import screens as readiness
+from kubyl_tui.features.review import output
+from kubyl_tui.features.review.plan_review import review_plan
+from kubyl_tui.features.review.ui import cards
+from kubyl_tui.features.revisions.comparison import compare_revisions, compare_with_live
+from kubyl_tui.features.revisions.contents import read_contents, read_live
+from kubyl_tui.features.revisions.rollout import rollout_of
+from kubyl_tui.features.revisions.subject import families_in
+from kubyl_tui.features.tabs import TABS
+from kubyl_tui.olm.plans import awaits_approval
+from kubyl_tui.shell.pane import notices
+from kubyl_tui.shell.session import Session
+from kubyl_tui.shell.sheet import Sheet, Sort
+from kubyl_tui.shell.subjects import table
 from tests.support.screens import NOW
 from widgets.details import Card
 
@@ -49,9 +50,9 @@ def check_blocks(blocks):
 
 async def show_pane(host, pane):
     subject, cache = pane.subject, host.cache
-    if pane is readiness.CLUSTER_UPGRADE or pane is readiness.OLM_V1:
-        target = Release.parse(Product.KUBERNETES, "1.35")
-        Survey.of(cache).aim_at(target if pane is readiness.CLUSTER_UPGRADE else None)
+    if pane is screens.CLUSTER_UPGRADE or pane is screens.OLM_V1:
+        target = PlatformRelease.parse(Product.KUBERNETES, "1.35")
+        Survey.of(cache).aim_at(target if pane is screens.CLUSTER_UPGRADE else None)
     await subject.load(cache)
     sheet = Sheet.of(subject, cache, pane.family)
     for at in range(len(sheet.columns)):
@@ -103,7 +104,7 @@ async def show_why(host, obj):
         opened.append(pane)
 
     host.tell = lambda message: None
-    with patch("kubyl_tui.dialogs.doctor.why.open_pane", open_pane):
+    with patch("kubyl_tui.features.doctor.ui.pane.open_pane", open_pane):
         await explain(host, [obj])
     for pane in opened:
         await show_pane(host, pane)

@@ -5,8 +5,8 @@ import random
 import pytest
 
 from kubyl_kube.objects import key_of
+from kubyl_tui.features.tabs import TABS
 from kubyl_tui.sandbox.samples import all_samples
-from kubyl_tui.tabs import TABS
 from tests.everywhere.damage import HOSTILE, VALUES, damaged, paths_in
 from tests.everywhere.showing import (
     PANES,

@@ -6,8 +6,8 @@ import pytest
 from textual.binding import Binding
 
 from kubyl_tui.app import KubylApp
-from kubyl_tui.dialogs.listing import PaneScreen
-from kubyl_tui.panes.view import COMMON_BINDINGS
+from kubyl_tui.shell.live_screen import PaneScreen
+from kubyl_tui.shell.pane_view import COMMON_BINDINGS
 from kubyl_tui.workspace import Workspace
 from scripts import keys
 from scripts.declared import actions_in, bindings_of, classes_with_keys, modules

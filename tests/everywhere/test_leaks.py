@@ -12,7 +12,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from kubyl_tui import commands
+from kubyl_tui import cli
 from tests.dumps.planted import readings
 from tests.everywhere.planted import IN_HELM, VALUES
 from tests.everywhere.tour import COMMANDS
@@ -82,8 +82,7 @@ def test_the_secrets_were_there_to_be_leaked(tour):
 
 
 def test_every_command_ran(tour):
-    names = {path.stem for path in Path(commands.__file__).parent.glob("[a-z]*.py")}
-    assert names == {command[0] for command in COMMANDS} | {"controller"}
+    assert set(cli.COMMANDS) == {command[0] for command in COMMANDS} | {"controller"}
     failed = [command.split()[0] for command, status in tour.statuses.items() if status > 1]
     assert failed == ["approve"], tour.errors.decode()
     assert b"planted-in-a-refusal" in tour.errors

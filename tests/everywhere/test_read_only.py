@@ -9,19 +9,18 @@ import pytest
 
 from kubyl_kube.client import Client
 from kubyl_kube.kinds import NAMESPACES
-from kubyl_tui.actions import Action
-from kubyl_tui.dialogs.extensions.reviewing import reviewed, show_review
-from kubyl_tui.dialogs.install.following import Following
-from kubyl_tui.extensions.subject import SUBJECT as EXTENSIONS
-from kubyl_tui.helm.program import Helm
-from kubyl_tui.lifecycle.offer import read_offer
-from kubyl_tui.lifecycle.site import survey
-from kubyl_tui.lifecycle.wish import wish_from
-from kubyl_tui.review.crd_changes import CrdPair
-from kubyl_tui.review.findings import Unread
+from kubyl_tui.domain.crd_changes import CrdPair
+from kubyl_tui.domain.findings import Unread
+from kubyl_tui.features.extensions.subject import SUBJECT as EXTENSIONS
+from kubyl_tui.features.extensions.ui.reviewing import reviewed, show_review
+from kubyl_tui.features.helm.program import Helm
+from kubyl_tui.features.install.offer import read_offer, survey
+from kubyl_tui.features.install.request import wish_from
+from kubyl_tui.features.install.ui.following import Following
+from kubyl_tui.features.tabs import TABS
 from kubyl_tui.sandbox import catalog
-from kubyl_tui.session import Session
-from kubyl_tui.tabs import TABS
+from kubyl_tui.shell.actions import Action
+from kubyl_tui.shell.session import Session
 from scripts import declared, keys
 from tests.everywhere.walk import walker
 from tests.everywhere.world import attempted_writes

@@ -10,12 +10,12 @@ import pytest
 from kubyl_kube.documents import parse, to_yaml
 from kubyl_kube.errors import KubeError
 from kubyl_kube.kubeconfig import Target
+from kubyl_tui import get
 from kubyl_tui.app import KubylApp
 from kubyl_tui.arguments import parse_args
-from kubyl_tui.commands import get
+from kubyl_tui.features.tabs import TABS
 from kubyl_tui.sandbox.loader import load_objects
-from kubyl_tui.session import Session
-from kubyl_tui.tabs import TABS
+from kubyl_tui.shell.session import Session
 from tests.everywhere.walk import walker
 from tests.support.screens import loaded, screen_text
 

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from kubyl_tui.arguments import parse_args
 from kubyl_tui.cli import main
-from kubyl_tui.commands import controller
-from kubyl_tui.log import start_logging
-from kubyl_tui.session import Session
-from kubyl_tui.tabs import TABS
+from kubyl_tui.domain.log import start_logging
+from kubyl_tui.features.revisions import command as controller
+from kubyl_tui.features.tabs import TABS
+from kubyl_tui.shell.session import Session
 from tests.everywhere.walk import walker
 
 _FORMATS = ([], ["-o", "json"])

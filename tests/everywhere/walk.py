@@ -16,21 +16,21 @@ from textual.widgets import Input
 
 from kubyl_kube.errors import KubeError
 from kubyl_tui.app import KubylApp
-from kubyl_tui.dialogs.editor import EditorScreen
-from kubyl_tui.dialogs.forms import Form
-from kubyl_tui.dialogs.listing import PaneScreen
-from kubyl_tui.host import Host
-from kubyl_tui.panes.sheet import Sheet
-from kubyl_tui.panes.view import view_of
+from kubyl_tui.features.tabs import TABS
 from kubyl_tui.session_actions import SESSION_ACTIONS
-from kubyl_tui.tabs import TABS
+from kubyl_tui.shell.editor import EditorScreen
+from kubyl_tui.shell.forms import Form
+from kubyl_tui.shell.host import Host
+from kubyl_tui.shell.live_screen import PaneScreen
+from kubyl_tui.shell.pane_view import view_of
+from kubyl_tui.shell.sheet import Sheet
 from scripts.declared import bindings_of, writing_ids
 from tests.everywhere import answers
 from tests.everywhere.world import attempted_writes
 from tests.support.cluster import eventually
 from widgets.confirm import ConfirmDialog
-from widgets.picker import Choice
-from widgets.wait import Wait
+from widgets.picker import ChoiceDialog
+from widgets.wait import WaitDialog
 
 REFUSAL = re.compile("read-only|not allowed|forbidden", re.IGNORECASE)
 
@@ -167,7 +167,7 @@ class Walker(Host):
 
     async def show(self, screen):
         visit = self._open[-1]
-        if isinstance(screen, Wait):
+        if isinstance(screen, WaitDialog):
             await asyncio.wait([screen.work])
             return None
         if isinstance(screen, PaneScreen):
@@ -184,7 +184,7 @@ class Walker(Host):
             visit.said += [line for card in screen.banner.blocks for line in card.lines]
             visit.asked.append("editor")
             return None if visit.agreed or visit.refused else answers.for_editor(screen, turn)
-        if isinstance(screen, Choice):
+        if isinstance(screen, ChoiceDialog):
             most = answers.MOST_CHOICES if visit.writes or self.session.read_only else 1
             return (
                 turn if turn < min(screen.options.option_count, most) and not visit.agreed else None

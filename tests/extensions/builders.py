@@ -9,10 +9,10 @@ import orjson
 import yaml
 
 from kubyl_kube.objects import new
-from kubyl_tui.extensions import kinds
-from kubyl_tui.extensions.contents import Catalog
-from kubyl_tui.extensions.extension import Extension
-from kubyl_tui.extensions.indexing import Indexer
+from kubyl_tui.olm.v1 import kinds
+from kubyl_tui.olm.v1.contents import ClusterCatalog
+from kubyl_tui.olm.v1.extension import Extension
+from kubyl_tui.olm.v1.indexing import Indexer
 from tests.support.shared import corpus
 
 RESTING = ("Installed", "True", "Succeeded"), ("Progressing", "True", "Succeeded")
@@ -111,7 +111,7 @@ def catalog_object(name, records=(), priority=0):
 
 
 def catalog(records, name="main", priority=0):
-    return Catalog(catalog_object(name, records, priority), indexed(records))
+    return ClusterCatalog(catalog_object(name, records, priority), indexed(records))
 
 
 def extension(installed="", said=RESTING, package="kite", **asked):

@@ -10,17 +10,18 @@ from kubyl_kube.documents import read_file
 from kubyl_kube.errors import ApiError, BadInput, KubeError, Outdated
 from kubyl_kube.kinds import CRDS, NAMESPACES, SERVICES
 from kubyl_kube.objects import Resource, new
-from kubyl_tui.dialogs.extensions.cards import loss_cards
-from kubyl_tui.extensions import catalogd, indexing, kinds, store, writes
-from kubyl_tui.extensions.contents import CatalogContents
-from kubyl_tui.extensions.eligibility import Support
-from kubyl_tui.extensions.extension import Extension
-from kubyl_tui.extensions.holdings import holdings, owned_crds
-from kubyl_tui.extensions.removal import removal_of
-from kubyl_tui.extensions.review import review_change
+from kubyl_tui.features.extensions import writes
+from kubyl_tui.features.extensions.holdings import holdings, owned_crds
+from kubyl_tui.features.extensions.removal import removal_of
+from kubyl_tui.features.extensions.review import review_change
+from kubyl_tui.features.extensions.ui.reviewing import loss_cards
+from kubyl_tui.olm.v1 import catalogd, indexing, kinds, store
+from kubyl_tui.olm.v1.contents import CatalogContents
+from kubyl_tui.olm.v1.eligibility import Support
+from kubyl_tui.olm.v1.extension import Extension
 from kubyl_tui.sandbox.crds import OPEN, crd
 from kubyl_tui.sandbox.loader import load_objects
-from kubyl_tui.session import Session
+from kubyl_tui.shell.session import Session
 from tests.extensions.builders import (
     api,
     as_lines,

@@ -3,12 +3,12 @@ import pytest
 from kubyl_kube.dump import Dump
 from kubyl_kube.errors import BadInput
 from kubyl_kube.objects import Resource, new
-from kubyl_tui.dialogs.extensions.cards import review_cards
-from kubyl_tui.extensions import drafts
-from kubyl_tui.extensions.eligibility import Support
-from kubyl_tui.extensions.holdings import Holding, beyond
-from kubyl_tui.extensions.review import review_change
-from kubyl_tui.review.findings import Unread
+from kubyl_tui.domain.findings import Unread
+from kubyl_tui.features.extensions import writes
+from kubyl_tui.features.extensions.holdings import Holding, beyond
+from kubyl_tui.features.extensions.review import review_change
+from kubyl_tui.features.extensions.ui.reviewing import review_cards
+from kubyl_tui.olm.v1.eligibility import Support
 from kubyl_tui.sandbox.crds import OPEN, crd
 from tests.extensions.builders import api, bundle, catalog, extension, kite, owned_by
 
@@ -131,13 +131,13 @@ HEAD = "apiVersion: olm.operatorframework.io/v1\nkind: ClusterExtension\nmetadat
 )
 def test_bad_text_is_refused(text, said):
     with pytest.raises(BadInput, match=said):
-        drafts.extension_in(text)
+        writes.extension_in(text)
 
 
 def test_only_an_extension_that_exists_may_lack_a_namespace():
     draft = extension("1.0.0").with_spec({"source": {"catalog": {"packageName": "kite"}}})
     draft.obj["metadata"].pop("uid", None)
     with pytest.raises(BadInput, match="give a namespace"):
-        drafts.checked(draft)
+        writes.checked(draft)
     draft.obj["metadata"]["uid"] = "1"
-    assert drafts.checked(draft) is draft
+    assert writes.checked(draft) is draft

@@ -6,8 +6,8 @@ import yaml
 from kubyl_kube.cache import Cache
 from kubyl_kube.documents import read_file
 from kubyl_kube.dump import Dump
-from kubyl_tui.extensions import eligibility, kinds
-from kubyl_tui.extensions.eligibility import Outcome, Support, Weight, watch_problem
+from kubyl_tui.olm.v1 import eligibility, kinds
+from kubyl_tui.olm.v1.eligibility import Outcome, Support, Weight, watch_problem
 from tests.extensions.builders import bundle, indexed
 from tests.support.shared import corpus
 

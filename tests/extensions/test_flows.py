@@ -9,17 +9,17 @@ from kubyl_kube.client import Client
 from kubyl_kube.documents import read_file
 from kubyl_kube.kinds import CRDS, NAMESPACES
 from kubyl_kube.objects import Resource, conditions_of, dig, name_of, new
-from kubyl_tui.dialogs.editor import EditorScreen
-from kubyl_tui.dialogs.forms import Form
-from kubyl_tui.extensions import kinds
-from kubyl_tui.extensions.extension import Extension
-from kubyl_tui.extensions.subject import SUBJECT
-from kubyl_tui.revisions.revision import EXTENSION_REVISIONS
+from kubyl_tui.features.extensions.subject import SUBJECT
+from kubyl_tui.features.revisions.revision import EXTENSION_REVISIONS
+from kubyl_tui.olm.v1 import kinds
+from kubyl_tui.olm.v1.extension import Extension
 from kubyl_tui.sandbox import extension_stand_in
 from kubyl_tui.sandbox.crds import OPEN, crd
 from kubyl_tui.sandbox.loader import load_objects
 from kubyl_tui.sandbox.sample_extensions import extension_crds, extension_objects
-from kubyl_tui.session import Session
+from kubyl_tui.shell.editor import EditorScreen
+from kubyl_tui.shell.forms import Form
+from kubyl_tui.shell.session import Session
 from reconciler import api, crds
 from tests.extensions.builders import (
     RESTING,

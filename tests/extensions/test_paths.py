@@ -3,14 +3,13 @@ import random
 import pytest
 import semver
 
-from kubyl_tui.extensions import kinds, paths, store
-from kubyl_tui.extensions.contents import Catalog
-from kubyl_tui.extensions.eligibility import Support
-from kubyl_tui.extensions.extension import Installed
-from kubyl_tui.extensions.outlook import outlook_of
-from kubyl_tui.extensions.paths import Edges
-from kubyl_tui.extensions.resolution import course, offers
-from kubyl_tui.extensions.versions import Version, parse
+from kubyl_tui.domain.versions import Version, parse
+from kubyl_tui.olm.v1 import kinds, resolution, store
+from kubyl_tui.olm.v1.contents import ClusterCatalog
+from kubyl_tui.olm.v1.eligibility import Support
+from kubyl_tui.olm.v1.extension import Installed
+from kubyl_tui.olm.v1.outlook import outlook_of
+from kubyl_tui.olm.v1.resolution import Edges, course, offers
 from tests.extensions.builders import catalog, extension, indexed, kite, real_records
 
 CHAIN = {"1.0.0": "", "1.1.0": "1.0.0", "1.2.0": "1.1.0"}
@@ -44,7 +43,7 @@ def test_ten_times_the_versions_are_not_a_hundred_times_the_work(monkeypatch, re
             compared[-1] += 1
             return super().__ge__(other)
 
-    monkeypatch.setattr(paths, "parse", lambda text: Counted(*parse(text)))
+    monkeypatch.setattr(resolution, "parse", lambda text: Counted(*parse(text)))
     for size in (50, 500):
         ranges = {
             f"1.{n}.0": {"skipRange": f">=1.{max(0, n - reach)}.0 <1.{n}.0"} for n in range(size)
@@ -56,7 +55,7 @@ def test_ten_times_the_versions_are_not_a_hundred_times_the_work(monkeypatch, re
 
 
 def test_an_unread_catalog_makes_the_path_unknown_only_if_selected():
-    unread = Catalog(catalog([], "other").obj, None, "403")
+    unread = ClusterCatalog(catalog([], "other").obj, None, "403")
     catalogs = [catalog(kite(stable=CHAIN)), unread]
     assert outlook_of(extension("1.0.0"), catalogs).unknown.endswith("other is unknown: 403")
     selector = {"matchLabels": {kinds.CATALOG_NAME_LABEL: "main"}}

@@ -4,9 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kubyl_kube.errors import BadInput
-from kubyl_tui.extensions.range_index import RangeIndex
-from kubyl_tui.extensions.ranges import is_pin, skip_range, skip_span, version_range
-from kubyl_tui.extensions.versions import order, parse
+from kubyl_tui.domain.versions import order, parse
+from kubyl_tui.olm.v1.ranges import RangeIndex, is_pin, skip_range, skip_span, version_range
 
 # A range, the versions in it, and some that are not.
 SKIP_RANGES = [

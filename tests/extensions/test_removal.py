@@ -2,10 +2,10 @@
 
 from kubyl_kube.kinds import NAMESPACES, SECRETS
 from kubyl_kube.objects import Resource, new, uid_of
-from kubyl_tui.dialogs.extensions.cards import removal_cards, review_cards
-from kubyl_tui.extensions.eligibility import Support
-from kubyl_tui.extensions.removal import removal_of
-from kubyl_tui.extensions.review import review_change
+from kubyl_tui.features.extensions.removal import removal_of
+from kubyl_tui.features.extensions.review import review_change
+from kubyl_tui.features.extensions.ui.reviewing import removal_cards, review_cards
+from kubyl_tui.olm.v1.eligibility import Support
 from kubyl_tui.sandbox.crds import OPEN, crd
 from kubyl_tui.sandbox.loader import load_objects
 from tests.extensions.builders import api, bundle, catalog, extension, kite, owned_by

@@ -3,11 +3,11 @@
 import pytest
 
 from kubyl_kube.dump import Dump
-from kubyl_tui.dialogs.extensions.cards import review_cards, verdict_card
-from kubyl_tui.extensions.eligibility import Support
-from kubyl_tui.extensions.extension import Extension
-from kubyl_tui.extensions.review import review_change
-from kubyl_tui.review.findings import Unread
+from kubyl_tui.domain.findings import Unread
+from kubyl_tui.features.extensions.review import review_change
+from kubyl_tui.features.extensions.ui.reviewing import review_cards, verdict_card
+from kubyl_tui.olm.v1.eligibility import Support
+from kubyl_tui.olm.v1.extension import Extension
 from tests.extensions.builders import bundle, catalog
 from tests.support.shared import corpus, objects_at
 

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from kubyl_kube.cache import Cache
 from kubyl_kube.dump import Dump
 from kubyl_kube.objects import keyed
-from kubyl_tui.extensions import eligibility, kinds, store
-from kubyl_tui.extensions.explanations import explain
-from kubyl_tui.extensions.outlook import outlook_of
-from kubyl_tui.extensions.subject import SUBJECT, Line
-from kubyl_tui.panes.extensions_details import describe
+from kubyl_tui.features.extensions.subject import SUBJECT, ExtensionRow
+from kubyl_tui.features.extensions.ui.pane import describe
+from kubyl_tui.olm.v1 import eligibility, kinds, store
+from kubyl_tui.olm.v1.explanations import explain
+from kubyl_tui.olm.v1.outlook import outlook_of
 from tests.extensions.builders import RESTING, api, bundle, catalog, extension, indexed, kite
 from tests.support.screens import NOW
 
@@ -129,7 +129,10 @@ def test_odd_objects_still_make_a_row_and_details(data):
     cache[kinds.EXTENSIONS].objects = keyed([odd.obj])
     catalogs = [catalog(spoiled(data, RECORDS))]
     host = SimpleNamespace(cache=cache, now=lambda: NOW)
-    for line in (*SUBJECT.rows(cache), *(Line(e, outlook_of(e, catalogs)) for e in (sound, odd))):
+    for line in (
+        *SUBJECT.rows(cache),
+        *(ExtensionRow(e, outlook_of(e, catalogs)) for e in (sound, odd)),
+    ):
         assert all(isinstance(column.text(line, NOW), str) for column in SUBJECT.columns)
         assert json.loads(json.dumps(SUBJECT.to_json(line)))["status"]
         assert describe(host, line)

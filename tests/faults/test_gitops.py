@@ -4,7 +4,7 @@ import pytest
 
 from kubyl_kube.changes import Seen
 from kubyl_kube.kinds import LEASES
-from kubyl_tui.gitops import manager_of, warnings
+from kubyl_tui.domain.gitops import manager_of, warnings
 
 TRACKED = {"annotations": {"argocd.argoproj.io/tracking-id": "shop:/Lease:default/a"}}
 INSTANCE = {"app.kubernetes.io/instance": "shop"}

@@ -10,12 +10,12 @@ from aiohttp import web
 from kubyl_kube.kinds import CRDS
 from kubyl_kube.objects import keyed, new, resource_version_of
 from kubyl_tui.app import KubylApp
-from kubyl_tui.header import connection
-from kubyl_tui.operators import kinds, queries
+from kubyl_tui.features.tabs import TABS
+from kubyl_tui.olm import kinds, queries
 from kubyl_tui.sandbox.crds import olm_crds
 from kubyl_tui.sandbox.loader import load_objects
-from kubyl_tui.session import Session
-from kubyl_tui.tabs import TABS
+from kubyl_tui.shell.header import connection
+from kubyl_tui.shell.session import Session
 from tests.support.cluster import eventually
 from tests.support.fault_proxy import is_watch, status
 from tests.support.samples import add_olm

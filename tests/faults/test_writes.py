@@ -13,11 +13,11 @@ from kubyl_kube.client import Client
 from kubyl_kube.errors import Changed, ReadOnly
 from kubyl_kube.kinds import CONFIG_MAPS, LEASES
 from kubyl_kube.objects import new
-from kubyl_tui.actions import Action
 from kubyl_tui.app import KubylApp
-from kubyl_tui.panes import revisions
-from kubyl_tui.revisions.rights import to_reconcile
-from kubyl_tui.session import Session
+from kubyl_tui.features.revisions.rights import to_reconcile
+from kubyl_tui.features.revisions.ui import pane
+from kubyl_tui.shell.actions import Action
+from kubyl_tui.shell.session import Session
 from tests.support.cluster import eventually
 from tests.support.fault_proxy import is_write, status
 from tests.support.screens import checked, loaded, shows
@@ -194,7 +194,7 @@ async def test_an_error_of_our_own_stops_a_batch_and_says_what_was_done(client, 
 async def test_rbac_is_asked_for_each_write_of_the_revisions_tab_and_the_reconciler(plane):
     host = SimpleNamespace(session=Session.connect(replace(plane.target, as_user="nobody")))
     line = SimpleNamespace(family=SimpleNamespace(name="shop"))
-    actions = (*revisions.PANE.actions, *revisions.PANE.tab_actions)
+    actions = (*pane.PANE.actions, *pane.PANE.tab_actions)
     async with host.session:
         for needs in (to_reconcile(()), *(a.needs(host, line) for a in actions if a.writes)):
             assert await denied(host.session.source, needs) == needs != []

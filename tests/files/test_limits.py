@@ -12,7 +12,7 @@ import pytest
 
 from kubyl_kube import limits
 from kubyl_kube.documents import gunzip, parse
-from kubyl_kube.dump import Dump
+from kubyl_kube.dump_files import read_dump
 from kubyl_kube.errors import BadInput
 from kubyl_kube.kinds import CONFIG_MAPS
 from kubyl_kube.source import PartlyRead
@@ -165,11 +165,11 @@ def test_what_is_at_a_limit_is_taken():
 def test_the_totals_of_an_archive(tmp_path, monkeypatch, limit, form):
     monkeypatch.setattr(limits, limit, 3)
     with pytest.raises(BadInput, match="than the limit"):
-        Dump.read(packed(gather(), form, tmp_path))
+        read_dump(packed(gather(), form, tmp_path))
 
 
 async def test_the_total_that_is_parsed_of_a_dump(tmp_path, monkeypatch):
-    dump = Dump.read(packed(gather(), "zip", tmp_path))
+    dump = read_dump(packed(gather(), "zip", tmp_path))
     monkeypatch.setattr(limits, "MAX_PARSED_BYTES", 3)
     with pytest.raises(PartlyRead, match="than the limit"):
         await dump.list_all(CONFIG_MAPS)

@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kubyl_kube.documents import parse, to_yaml
-from kubyl_kube.dump import Dump
+from kubyl_kube.dump_files import read_dump
 from kubyl_kube.errors import BadInput
 from kubyl_kube.kubeconfig import Kubeconfig
-from kubyl_tui.review.folders import read_bundle
-from kubyl_tui.revisions.manifests import read_manifests
-from kubyl_tui.settings import Settings, settings_path
+from kubyl_tui.features.review.folders import read_bundle
+from kubyl_tui.features.revisions.manifests import read_manifests
+from kubyl_tui.shell.settings import Settings, settings_path
 from tests.review.invented import bundle, thing
 
 MANIFEST = thing("v1", "ConfigMap", "a", "b", data={"note": "café\nbar\n"})
@@ -25,7 +25,7 @@ READERS = {
     "kubeconfig": (KUBECONFIG, lambda file: Kubeconfig(file).context()),
     "manifests": (MANIFEST, lambda file: [obj for _, obj in read_manifests(file).found]),
     "bundle": (bundle("1.0.0", description="café\n")[0], lambda file: read_bundle(file.parent)),
-    "dump": (MANIFEST, lambda file: Dump.read(file).objects()),
+    "dump": (MANIFEST, lambda file: read_dump(file).objects()),
 }
 
 

@@ -14,18 +14,18 @@ from kubyl_kube.errors import KubeError, ReadOnly
 from kubyl_kube.kinds import CONFIG_MAPS
 from kubyl_kube.kubeconfig import Target
 from kubyl_kube.objects import new
+from kubyl_tui import get
 from kubyl_tui.app import KubylApp
 from kubyl_tui.arguments import parse_args
-from kubyl_tui.commands import get
-from kubyl_tui.fleet import member
-from kubyl_tui.fleet.grid import State
-from kubyl_tui.fleet.members import Fleet
-from kubyl_tui.operators import kinds
+from kubyl_tui.features.fleet import member
+from kubyl_tui.features.fleet.grid import ClusterReach
+from kubyl_tui.features.fleet.members import Fleet
+from kubyl_tui.olm import kinds
 from kubyl_tui.sandbox.control_plane import ControlPlane
 from kubyl_tui.sandbox.crds import olm_crds
 from kubyl_tui.sandbox.loader import load_objects
-from kubyl_tui.session import Session
-from kubyl_tui.settings import save_mark
+from kubyl_tui.shell.session import Session
+from kubyl_tui.shell.settings import save_mark
 from tests.fleet.worlds import access, hung, operator, with_namespaces, write_contexts
 from tests.support.cluster import eventually, kubyl
 from tests.support.screens import burst, checked, screen_text, select, shows
@@ -113,13 +113,13 @@ async def test_the_command_shows_drift_and_what_waits(config):
 async def test_the_command_gives_up_on_a_hung_cluster_and_claims_nothing_of_it(
     planes, config, monkeypatch, capsys
 ):
-    silence = member.Member._silence
+    silence = member.FleetMember._silence
 
     def impatient_with_north(it):
         """A short limit for all would fail the sound clusters on a busy machine."""
         return 0.5 if it.name == "north" else 600, silence(it)[1]
 
-    monkeypatch.setattr(member.Member, "_silence", impatient_with_north)
+    monkeypatch.setattr(member.FleetMember, "_silence", impatient_with_north)
     args = parse_args(["get", "fleet", f"--kubeconfig={config}", "--contexts=*", "-o", "json"])
     with hung(planes["north"]), pytest.raises(KubeError, match="incomplete: north is unreachable"):
         await get.run(args)
@@ -156,10 +156,10 @@ async def test_a_hung_cluster_delays_no_other_and_comes_back(planes, config, mon
         with hung(planes["north"]):
             await pilot.press("0", "c", "ctrl+u", *"north,*st", "enter")
             await shows(pilot, "1.2.0 to approve", "1.0.0 failed", "Waiting for 1 cluster")
-            await eventually(lambda: list(states(pilot).values()).count(State.READ) == 2)
+            await eventually(lambda: list(states(pilot).values()).count(ClusterReach.READ) == 2)
             await fill(planes["east"], operator("beacon", "2.0.0"))
             assert "same" not in await shows(pilot, "beacon", "2.0.0")
-            assert states(pilot)["north"] is State.LOADING
+            assert states(pilot)["north"] is ClusterReach.LOADING
         await shows(pilot, "0.8.0", "same")
         client = pilot.app.host.session.writer()
         await client.delete(kinds.SUBSCRIPTIONS.ref("beacon", "operators"))
@@ -257,7 +257,7 @@ async def test_enter_switches_and_a_write_then_goes_to_that_cluster_alone(planes
         await pilot.press("y")
         await shows(pilot, "Done: Create after-switch")
         await pilot.press("0")
-        await eventually(lambda: list(states(pilot).values()) == [State.READ] * 3)
+        await eventually(lambda: list(states(pilot).values()) == [ClusterReach.READ] * 3)
         await select(pilot, "almanac")
         await pilot.press("enter")
         await shows(pilot, "almanac: switch to")

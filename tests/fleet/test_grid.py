@@ -8,16 +8,15 @@ from hypothesis import strategies as st
 
 from kubyl_kube.dump import Dump
 from kubyl_kube.errors import BadInput, Forbidden
-from kubyl_tui.fleet import member
-from kubyl_tui.fleet.choice import chosen
-from kubyl_tui.fleet.grid import Cluster, Install, State, inbox, packages
-from kubyl_tui.fleet.member import Member
-from kubyl_tui.fleet.reading import installs_in
-from kubyl_tui.fleet.subject import SUBJECT, cell_text, titles
-from kubyl_tui.operators import queries
-from kubyl_tui.operators.status import Status
-from kubyl_tui.panes import fleet, fleet_inbox
-from kubyl_tui.session import Session
+from kubyl_tui.features.fleet import member
+from kubyl_tui.features.fleet.grid import Cluster, ClusterReach, FleetInstall, inbox, packages
+from kubyl_tui.features.fleet.member import FleetMember, installs_in
+from kubyl_tui.features.fleet.subject import SUBJECT, cell_text, titles
+from kubyl_tui.features.fleet.ui import inbox as fleet_inbox
+from kubyl_tui.features.fleet.ui import pane
+from kubyl_tui.olm import queries
+from kubyl_tui.olm.status import Status
+from kubyl_tui.shell.session import Session, chosen
 from tests.fleet.worlds import damaged, operator
 from tests.readiness.samples import extension
 from tests.support.shared import objects_at, recording
@@ -25,13 +24,15 @@ from tests.support.shared import objects_at, recording
 NAMES = ["dev", "prod-eu", "prod-us", "odd[1]"]
 
 
-def cluster(name, *versions, state=State.READ):
-    installs = [Install("app", "ns", version, "", Status.SUCCEEDED, "") for version in versions]
+def cluster(name, *versions, state=ClusterReach.READ):
+    installs = [
+        FleetInstall("app", "ns", version, "", Status.SUCCEEDED, "") for version in versions
+    ]
     return Cluster(name, state, installs=installs)
 
 
 async def read(objects):
-    it = Member("it", Dump(objects), "")
+    it = FleetMember("it", Dump(objects), "")
     await it.read_once()
     return it.cluster
 
@@ -60,7 +61,7 @@ def test_versions_are_ordered_as_versions():
     assert [cell_text(each, row) for each in row.clusters] == ["1.9.0", "1.10.0, odd", "absent"]
 
 
-@given(st.lists(st.tuples(st.sampled_from(State), st.sampled_from(["", "1.0.0", "2.0.0"]))))
+@given(st.lists(st.tuples(st.sampled_from(ClusterReach), st.sampled_from(["", "1.0.0", "2.0.0"]))))
 def test_no_agreement_or_absence_is_claimed_for_what_was_not_read(drawn):
     clusters = [
         cluster(str(number), *[version][: bool(version and state.shows_installs)], state=state)
@@ -68,7 +69,7 @@ def test_no_agreement_or_absence_is_claimed_for_what_was_not_read(drawn):
     ]
     clusters.append(cluster("known", "1.0.0"))
     (row,) = packages(clusters)
-    unread = [each for each in clusters if each.state is not State.READ]
+    unread = [each for each in clusters if each.state is not ClusterReach.READ]
     differs = any(i.version == "2.0.0" for each in clusters for i in each.installs)
     assert row.drift is (True if differs else None if unread else False)
     assert all(cell_text(each, row) != "absent" for each in unread)
@@ -77,7 +78,7 @@ def test_no_agreement_or_absence_is_claimed_for_what_was_not_read(drawn):
         for cell in SUBJECT.to_json(row)["clusters"]
     )
     assert [item.cluster for item in inbox(clusters)] == [
-        each for each in unread if each.state is not State.LOADING
+        each for each in unread if each.state is not ClusterReach.LOADING
     ]
 
 
@@ -106,11 +107,11 @@ async def test_an_extension_and_an_operator_of_one_package_share_a_row():
 
 
 async def test_a_dump_without_operators_is_not_an_empty_cluster():
-    assert (await read([])).state is State.UNREADABLE
+    assert (await read([])).state is ClusterReach.UNREADABLE
 
 
 async def test_a_dump_without_subscriptions_may_hide_approvals():
-    assert (await read(operator("app", "1.0.0")[1:])).state is State.PARTLY_READ
+    assert (await read(operator("app", "1.0.0")[1:])).state is ClusterReach.PARTLY_READ
 
 
 async def test_a_namespace_filter_is_named_and_covers_extensions_too():
@@ -123,7 +124,7 @@ async def test_a_namespace_filter_is_named_and_covers_extensions_too():
 
 
 async def test_a_change_that_comes_while_a_thread_joins_is_not_lost(monkeypatch):
-    it = Member("it", Dump(operator("app", "1.0.0")), "")
+    it = FleetMember("it", Dump(operator("app", "1.0.0")), "")
     await it.read_once()
 
     def overtaken(cache):
@@ -138,7 +139,7 @@ async def test_a_change_that_comes_while_a_thread_joins_is_not_lost(monkeypatch)
 
 
 async def test_rights_that_are_taken_away_leave_no_old_versions():
-    it = Member("it", source := Dump(operator("app", "1.0.0")), "")
+    it = FleetMember("it", source := Dump(operator("app", "1.0.0")), "")
     await it.read_once()
 
     async def refuse(*args, **options):
@@ -146,7 +147,7 @@ async def test_rights_that_are_taken_away_leave_no_old_versions():
 
     source.list_all = refuse
     await it.read_once()
-    assert (it.cluster.state, it.cluster.installs) == (State.FORBIDDEN, ())
+    assert (it.cluster.state, it.cluster.installs) == (ClusterReach.FORBIDDEN, ())
 
 
 async def test_the_inbox_has_an_operator_whose_csv_is_gone():
@@ -175,5 +176,5 @@ def test_a_damaged_object_costs_no_other_row(data):
     clusters = [asyncio.run(read([*operator("sound", "1.0.0"), *damaged(data, victims)]))]
     rows = {row.name: row for row in packages(clusters)}
     assert cell_text(clusters[0], rows["sound"]) == "1.0.0"
-    assert all(fleet.PANE.details(None, row) and SUBJECT.to_json(row) for row in rows.values())
+    assert all(pane.PANE.details(None, row) and SUBJECT.to_json(row) for row in rows.values())
     assert all(fleet_inbox.PANE.details(None, item) for item in inbox(clusters))

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from kubyl_kube.documents import read_file, to_yaml
 from kubyl_kube.kinds import NAMESPACES
 from kubyl_kube.objects import namespace_of, new
-from kubyl_tui.operators import kinds
+from kubyl_tui.olm import kinds
 
 
 def operator(package, version, namespace="operators", phase="Succeeded", waiting=""):

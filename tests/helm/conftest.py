@@ -5,9 +5,9 @@ from itertools import count
 
 import pytest
 
-from kubyl_tui.helm.connection import Connection
-from kubyl_tui.helm.program import Helm
-from kubyl_tui.helm.storage import Address
+from kubyl_tui.features.helm.connection import HelmTarget
+from kubyl_tui.features.helm.program import Helm
+from kubyl_tui.features.helm.storage import Address
 from kubyl_tui.sandbox.chart_repository import private_helm
 from kubyl_tui.sandbox.control_plane import ControlPlane
 from kubyl_tui.sandbox.programs import ensure_helm
@@ -66,4 +66,4 @@ def helm(plane, major, tmp_path):
 
 @pytest.fixture
 async def web(helm, client):
-    return Connection(await Helm.find(), client, Address(helm.namespace, "web"))
+    return HelmTarget(await Helm.find(), client, Address(helm.namespace, "web"))

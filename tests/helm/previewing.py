@@ -3,11 +3,11 @@
 import pytest
 
 from kubyl_kube import changes
-from kubyl_tui.helm.charts import Chart
-from kubyl_tui.helm.operations import Options, Wait
+from kubyl_tui.features.helm.charts import Chart
+from kubyl_tui.features.helm.operations import Options, WaitPolicy
 from tests.helm.charts import chart
 
-QUICK = Options(Wait.NO)
+QUICK = Options(WaitPolicy.NO)
 one_helm = pytest.mark.parametrize("major", [4])
 
 

@@ -3,8 +3,8 @@
 import pytest
 
 from kubyl_kube.documents import parse
-from kubyl_tui.helm.drift import drifted
-from kubyl_tui.revisions.drift import as_declared
+from kubyl_tui.domain.drift import as_declared
+from kubyl_tui.features.helm.drift import drifted
 
 REWRITTEN = """\
 apiVersion: apps/v1

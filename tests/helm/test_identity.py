@@ -9,9 +9,9 @@ from kubyl_kube.client import Client
 from kubyl_kube.documents import read_file, to_yaml
 from kubyl_kube.kinds import SECRETS
 from kubyl_kube.kubeconfig import Target
-from kubyl_tui.helm.connection import Connection
-from kubyl_tui.helm.program import Helm, HelmError
-from kubyl_tui.helm.storage import Address
+from kubyl_tui.features.helm.connection import HelmTarget
+from kubyl_tui.features.helm.program import Helm, HelmError
+from kubyl_tui.features.helm.storage import Address
 from tests.kube.test_wire import jwt, tunnels
 from tests.support.cluster import kubectl
 from tests.support.fault_proxy import BODY, fault_proxy
@@ -19,7 +19,7 @@ from tests.support.kubeconfig import write_config
 
 
 async def listed_by(client, namespace="default"):
-    connection = Connection(await Helm.find(), client, Address(namespace, "web"))
+    connection = HelmTarget(await Helm.find(), client, Address(namespace, "web"))
     return await connection.run(["list", "--short"])
 
 

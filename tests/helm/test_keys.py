@@ -7,10 +7,10 @@ import pytest
 
 from kubyl_kube.kinds import CONFIG_MAPS
 from kubyl_kube.objects import name_of
-from kubyl_tui.dialogs.editor import EditorScreen
-from kubyl_tui.dialogs.forms import Form
-from kubyl_tui.dialogs.helm.preview import PreviewScreen
+from kubyl_tui.features.helm.ui.preview import PreviewScreen
 from kubyl_tui.sandbox.chart_repository import repository_files, serving
+from kubyl_tui.shell.editor import EditorScreen
+from kubyl_tui.shell.forms import Form
 from tests.helm.charts import CONFIG, chart
 from tests.support.cluster import eventually, kubectl
 from tests.support.screens import app_on_cluster, burst, checked, loaded, screen_text, select, shows

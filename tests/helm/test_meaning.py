@@ -15,20 +15,20 @@ from hypothesis import strategies as st
 from kubyl_kube.dump import Dump
 from kubyl_kube.errors import BadInput
 from kubyl_kube.objects import Identity
-from kubyl_tui.helm import cautions, values
-from kubyl_tui.helm.charts import Chart, fetch_chart
-from kubyl_tui.helm.comparison import compare
-from kubyl_tui.helm.manifest import Manifest
-from kubyl_tui.helm.operations import SLACK_SECONDS, Options, check_names
-from kubyl_tui.helm.payload import MAX_BYTES, Payload
-from kubyl_tui.helm.program import File, Helm, HelmError
-from kubyl_tui.helm.repositories import add_repository
-from kubyl_tui.helm.resources import Member
-from kubyl_tui.helm.subject import SUBJECT
-from kubyl_tui.panes.helm import PANE
+from kubyl_tui.features.helm import cautions, values
+from kubyl_tui.features.helm.charts import Chart, fetch_chart
+from kubyl_tui.features.helm.comparison import compare
+from kubyl_tui.features.helm.manifest import Manifest
+from kubyl_tui.features.helm.operations import SLACK_SECONDS, Options, check_names
+from kubyl_tui.features.helm.payload import MAX_BYTES, Payload
+from kubyl_tui.features.helm.program import File, Helm, HelmError
+from kubyl_tui.features.helm.repositories import add_repository
+from kubyl_tui.features.helm.resources import ReleaseObject
+from kubyl_tui.features.helm.subject import SUBJECT
+from kubyl_tui.features.helm.ui.pane import PANE
 from kubyl_tui.sandbox.sample_charts import CHARTS
 from kubyl_tui.sandbox.sample_releases import release_json, stored
-from kubyl_tui.session import Session
+from kubyl_tui.shell.session import Session
 from tests.helm.charts import gadget_crd
 from tests.support.screens import NOW
 
@@ -212,7 +212,7 @@ STANDINGS = [
 def test_old_pods_that_are_ready_do_not_make_a_rollout_look_well(kind, status, tone):
     live = {"apiVersion": "batch/v1" if kind == "Job" else "apps/v1", "kind": kind}
     live |= {"metadata": {"name": "web"}, "spec": {"replicas": 2}, "status": status}
-    assert Member(Identity.of(live), live, live).standing[1] == tone
+    assert ReleaseObject(Identity.of(live), live, live).standing[1] == tone
 
 
 def archive(name, files):

@@ -9,11 +9,11 @@ from kubyl_kube.documents import parse, to_yaml
 from kubyl_kube.errors import BadInput, Outdated
 from kubyl_kube.kinds import CONFIG_MAPS, CRDS, NAMESPACES, SECRETS
 from kubyl_kube.objects import Resource, is_deleting, new, uid_of
-from kubyl_tui.dialogs.helm.preview import consequences
-from kubyl_tui.helm import previews
-from kubyl_tui.helm.manifest import POLICY
-from kubyl_tui.helm.operations import Options
-from kubyl_tui.helm.refusals import as_member
+from kubyl_tui.features.helm import previews
+from kubyl_tui.features.helm.manifest import POLICY
+from kubyl_tui.features.helm.operations import Options
+from kubyl_tui.features.helm.refusals import as_member
+from kubyl_tui.features.helm.ui.preview import consequences
 from kubyl_tui.sandbox.loader import load_objects, until_served
 from tests.helm.charts import CONFIG, KEPT, gadget, gadget_crd
 from tests.helm.previewing import QUICK, carry_out, one_helm, packed, said

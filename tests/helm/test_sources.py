@@ -7,10 +7,10 @@ import pytest
 from kubyl_kube.cache import Cache
 from kubyl_kube.documents import read_file
 from kubyl_kube.dump import Dump
-from kubyl_tui.helm import repositories
-from kubyl_tui.helm.charts import fetch_chart
-from kubyl_tui.helm.program import Helm, HelmError
-from kubyl_tui.helm.shelves import Shelves
+from kubyl_tui.features.helm import repositories
+from kubyl_tui.features.helm.charts import fetch_chart
+from kubyl_tui.features.helm.program import Helm, HelmError
+from kubyl_tui.features.helm.repositories import Repositories
 from kubyl_tui.sandbox.chart_repository import repository_files, serving
 from tests.helm.charts import WEB
 from tests.helm.registry import registry
@@ -62,7 +62,7 @@ async def test_a_folder_or_an_archive_is_a_chart(helm, tmp_path):
 
 async def test_repositories_that_cannot_be_read_are_not_none(helm):
     cache = Cache(Dump([]))
-    shelves = Shelves.of(cache)
+    shelves = Repositories.of(cache)
     path = Path((await (await Helm.find()).run(["env", "HELM_REPOSITORY_CONFIG"])).strip())
     path.write_text("repositories: [cut off")
     for _ in range(2):

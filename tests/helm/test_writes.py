@@ -16,13 +16,13 @@ from kubyl_kube.errors import BadInput, Outdated, ReadOnly
 from kubyl_kube.kinds import CONFIG_MAPS, CRDS, SECRETS
 from kubyl_kube.kubeconfig import Target
 from kubyl_kube.objects import Resource, dig, name_of
-from kubyl_tui import gitops
-from kubyl_tui.helm import previews
-from kubyl_tui.helm.charts import Chart, fetch_chart
-from kubyl_tui.helm.connection import Connection
-from kubyl_tui.helm.operations import Options, Wait
-from kubyl_tui.helm.program import Helm, HelmError
-from kubyl_tui.helm.storage import Address, read_release
+from kubyl_tui.domain import gitops
+from kubyl_tui.features.helm import previews
+from kubyl_tui.features.helm.charts import Chart, fetch_chart
+from kubyl_tui.features.helm.connection import HelmTarget
+from kubyl_tui.features.helm.operations import Options, WaitPolicy
+from kubyl_tui.features.helm.program import Helm, HelmError
+from kubyl_tui.features.helm.storage import Address, read_release
 from kubyl_tui.sandbox.loader import load_objects, until_served
 from kubyl_tui.sandbox.sample_charts import CHARTS
 from kubyl_tui.sandbox.sample_releases import release_objects
@@ -102,8 +102,8 @@ async def test_a_forbidden_dry_run_falls_back_to_the_client_and_says_so(plane, h
     await kubectl(plane, "create", "rolebinding", *binding)
     tenant = Client.connect(Target(plane.kubeconfig, as_user="tenant"))
     looking = packed("web", "2.0.0", it=CONFIG % '{{ len (lookup "v1" "Node" "" "") }}')
-    web = Connection(await Helm.find(), tenant, Address(helm.namespace, "web"))
-    other = Connection(web.helm, tenant, Address(helm.namespace, "other"))
+    web = HelmTarget(await Helm.find(), tenant, Address(helm.namespace, "web"))
+    other = HelmTarget(web.helm, tenant, Address(helm.namespace, "other"))
     for preview in await asyncio.gather(
         previews.upgrade(web, looking, None, QUICK), previews.install(other, looking, "", QUICK)
     ):
@@ -236,7 +236,7 @@ async def until_deployed(web):
 async def gated_history(web):
     gated = packed("web", "1.0.0", it=CONFIG % "", gate=GATE)
     await carry_out(previews.install(web, gated, "auth: {password: hunter2}", QUICK))
-    await carry_out(previews.upgrade(web, gated, None, Options(Wait.NO, hooks=False)))
+    await carry_out(previews.upgrade(web, gated, None, Options(WaitPolicy.NO, hooks=False)))
 
 
 @pytest.mark.parametrize(("major", "ending"), [(3, "ctrl+c"), (4, "hang up")])
@@ -299,10 +299,10 @@ async def test_the_samples_are_releases_to_helm_and_get_agrees(plane, helm, clie
     assert [row["stuck"] for row in rows] == [True, False]
 
     program = await Helm.find()
-    shop = Connection(program, client, Address("shop", "storefront"))
+    shop = HelmTarget(program, client, Address("shop", "storefront"))
     same = Chart.of(CHARTS["storefront 1.1.0"].archive(), "the chart")
     preview = await previews.upgrade(shop, same, None, QUICK)
     assert (preview.comparison.differing, preview.findings) == ([], [])
-    stuck = Connection(program, client, Address("shop", "mailroom"))
+    stuck = HelmTarget(program, client, Address("shop", "mailroom"))
     await carry_out(previews.rollback(stuck, 1, QUICK))
     assert await newest_status(stuck) == "deployed"

@@ -2,9 +2,9 @@
 
 from kubyl_kube.dump import Dump
 from kubyl_kube.objects import new
-from kubyl_tui.hub.subject import SUBJECT
-from kubyl_tui.operators import kinds
-from kubyl_tui.session import Session
+from kubyl_tui.features.hub.subject import SUBJECT
+from kubyl_tui.olm import kinds
+from kubyl_tui.shell.session import Session
 
 
 def manifest(name, catalog="olm/main", *, title="", provider="", keywords=(), **annotations):

@@ -9,12 +9,12 @@ from kubyl_kube.documents import read_file
 from kubyl_kube.kinds import CRDS, NAMESPACES
 from kubyl_kube.objects import Resource, is_true, new
 from kubyl_tui.app import KubylApp
-from kubyl_tui.extensions.kinds import CLUSTER_CATALOGS, CLUSTER_EXTENSIONS
-from kubyl_tui.hub import packages
-from kubyl_tui.operators.kinds import CATALOG_SOURCES, SUBSCRIPTIONS
+from kubyl_tui.olm.kinds import CATALOG_SOURCES, SUBSCRIPTIONS
+from kubyl_tui.olm.packages import lookup
+from kubyl_tui.olm.v1.kinds import CLUSTER_CATALOGS, CLUSTER_EXTENSIONS
 from kubyl_tui.sandbox.loader import load_objects
 from kubyl_tui.sandbox.sample_extensions import extension_objects
-from kubyl_tui.session import Session
+from kubyl_tui.shell.session import Session
 from tests.hub.package_server import PackageServer
 from tests.hub.support import manifest, source, type_in
 from tests.support.cluster import eventually, kubectl, kubyl
@@ -40,11 +40,11 @@ async def add_crds(client, folder):
 
 @pytest.fixture
 async def server(plane, client, package_server, monkeypatch):
-    monkeypatch.setattr(packages, "LAG_SECONDS", 0)
+    monkeypatch.setattr(lookup, "LAG_SECONDS", 0)
     package_server.reset(real_manifests())
     if not await client.find(CRDS.ref(str(SUBSCRIPTIONS))):
         await add_crds(client, "olm-v0")
-        spec = {"group": "packages.operators.coreos.com", "version": "v1", "versionPriority": 1}
+        spec = {"group": "lookup.operators.coreos.com", "version": "v1", "versionPriority": 1}
         spec |= {"groupPriorityMinimum": 100, "insecureSkipTLSVerify": True}
         spec["service"] = {"namespace": "olm", "name": "packages"}
         spec["service"]["port"] = package_server.server_port

@@ -8,8 +8,8 @@ import pytest
 
 from kubyl_kube.kubeconfig import Target
 from kubyl_tui.app import KubylApp
-from kubyl_tui.hub import packages
-from kubyl_tui.session import Session
+from kubyl_tui.olm.packages import lookup
+from kubyl_tui.shell.session import Session
 from tests.hub.package_server import ROOT, PackageServer
 from tests.hub.support import manifest, names
 from tests.support.cluster import eventually, kubyl
@@ -123,7 +123,7 @@ async def test_the_saved_list_opens_at_once_for_the_same_identity_only(
 
 
 async def test_an_outage_keeps_the_rows_says_so_and_heals(server, config, monkeypatch):
-    monkeypatch.setattr(packages, "RETRY_SECONDS", [0.2] * 1000)
+    monkeypatch.setattr(lookup, "RETRY_SECONDS", [0.2] * 1000)
     async with hub(config) as pilot:
         await shows(pilot, "1 of 55")
         server.instead = DOWN

@@ -8,15 +8,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kubyl_kube.errors import Forbidden, Unreachable
-from kubyl_tui.extensions.kinds import CATALOGS
-from kubyl_tui.hub import store
-from kubyl_tui.hub.offers import Offer
-from kubyl_tui.hub.package import package_from
-from kubyl_tui.hub.prose import sections
-from kubyl_tui.hub.search import FACETS, choices, search, with_filter
-from kubyl_tui.hub.subject import SUBJECT
-from kubyl_tui.operators import queries
-from kubyl_tui.panes.hub_details import describe
+from kubyl_tui.features.hub.offers import HubRow
+from kubyl_tui.features.hub.prose import sections
+from kubyl_tui.features.hub.search import FACETS, choices, search, with_filter
+from kubyl_tui.features.hub.subject import SUBJECT
+from kubyl_tui.features.hub.ui.details import describe
+from kubyl_tui.olm import queries
+from kubyl_tui.olm.packages import store
+from kubyl_tui.olm.packages.package import package_from
+from kubyl_tui.olm.v1.kinds import CATALOGS
 from kubyl_tui.sandbox.sample_extensions import extension_objects
 from kubyl_tui.sandbox.samples import sample_objects
 from tests.hub.support import manifest, names, read, rows_of, source
@@ -29,7 +29,7 @@ ORCHARD = next(o for o in SAMPLES if o["metadata"]["name"] == "orchard")
 
 
 def offer(item):
-    return Offer(package_from(item), "catalog", (), "")
+    return HubRow(package_from(item), "catalog", (), "")
 
 
 def text_of(row):

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from kubyl_kube.documents import parse, to_yaml
 from kubyl_kube.dump import Dump
+from kubyl_kube.dump_files import read_dump
 from kubyl_kube.errors import BadInput, NotInDump
 from kubyl_kube.kinds import CONFIG_MAPS, SECRETS
 from kubyl_kube.source import PartlyRead
@@ -61,7 +62,7 @@ SAME_OBJECT = {
 @pytest.mark.parametrize("name", SAME_OBJECT)
 def test_files_as_users_save_them(tmp_path, name):
     (tmp_path / name).write_bytes(SAME_OBJECT[name])
-    assert Dump.read(tmp_path / name).objects() == [ONE]
+    assert read_dump(tmp_path / name).objects() == [ONE]
 
 
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 40))
@@ -84,13 +85,13 @@ def test_bad_files_are_refused_by_name(tmp_path, name):
     content, message = REFUSED[name]
     (tmp_path / name).write_text(content)
     with pytest.raises(BadInput, match=f"{name}.*{message}"):
-        Dump.read(tmp_path / name)
+        read_dump(tmp_path / name)
 
 
 def test_a_summary_beside_the_objects_is_passed_over(tmp_path):
     (tmp_path / "summary.json").write_text('{"items": [{"count": 1}]}')
     (tmp_path / "one.yaml").write_text(YAML)
-    assert Dump.read(tmp_path).objects() == [ONE]
+    assert read_dump(tmp_path).objects() == [ONE]
 
 
 def saved(folder, file, **metadata):
@@ -100,14 +101,14 @@ def saved(folder, file, **metadata):
 def test_of_two_copies_the_later_version_counts(tmp_path):
     saved(tmp_path, "a.yaml", uid="1", resourceVersion="10")
     saved(tmp_path, "b.yaml", uid="1", resourceVersion="9")
-    assert [obj["metadata"]["resourceVersion"] for obj in Dump.read(tmp_path).objects()] == ["10"]
+    assert [obj["metadata"]["resourceVersion"] for obj in read_dump(tmp_path).objects()] == ["10"]
 
 
 async def test_objects_of_two_clusters_are_not_passed_off_as_one(tmp_path):
     saved(tmp_path, "a.yaml", uid="1", creationTimestamp="2027-01-02T00:00:00Z")
     saved(tmp_path, "b.yaml", uid="2", creationTimestamp="2027-01-01T00:00:00Z")
     with pytest.raises(PartlyRead, match=r"a\.yaml.*b\.yaml") as raised:
-        await Dump.read(tmp_path).list_all(CONFIG_MAPS)
+        await read_dump(tmp_path).list_all(CONFIG_MAPS)
     assert [obj["metadata"]["uid"] for obj in raised.value.objects] == ["1"]
 
 

@@ -8,8 +8,8 @@ from kubyl_kube.client import Client
 from kubyl_kube.errors import KubeError
 from kubyl_kube.kubeconfig import Target, load_context
 from kubyl_tui.cli import main
-from kubyl_tui.helm.connection import kubeconfig_of
-from kubyl_tui.log import log_path
+from kubyl_tui.domain.log import log_path
+from kubyl_tui.features.helm.connection import kubeconfig_of
 from tests.support.fault_proxy import fault_proxy
 from tests.support.kubeconfig import write_config
 

@@ -13,10 +13,10 @@ import pytest
 from aiohttp import web
 
 from kubyl_kube.client import Client
+from kubyl_kube.connection import proxy_for
 from kubyl_kube.documents import read_file
 from kubyl_kube.errors import CredentialError, KubeError
 from kubyl_kube.kubeconfig import Context, Target
-from kubyl_kube.proxies import proxy_for
 from tests.kube.test_connection import answer, plugin, who_is
 from tests.support.fault_proxy import BODY, fault_proxy
 from tests.support.kubeconfig import write_config

@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kubyl_kube.objects import name_of
-from kubyl_tui.operators import plans
-from kubyl_tui.operators.join import Inventory, join
-from kubyl_tui.operators.status import Status
+from kubyl_tui.olm import plans
+from kubyl_tui.olm.join import Inventory, join
+from kubyl_tui.olm.status import Status
 from kubyl_tui.sandbox.samples import sample_objects
 from tests.support.screens import NOW
 

@@ -7,7 +7,7 @@ import pytest
 from kubyl_kube.cache import Cache
 from kubyl_kube.dump import Dump
 from kubyl_tui.cli import main
-from kubyl_tui.operators.operator_rows import SUBJECT
+from kubyl_tui.features.operators.subject import SUBJECT
 from tests.support.screens import app_on_dump, loaded, screen_text
 from tests.support.shared import corpus, objects_at, recording
 

@@ -9,8 +9,11 @@ import pytest
 from kubyl_kube.cache import Cache
 from kubyl_kube.dump import Dump
 from kubyl_kube.objects import new
-from kubyl_tui.operators import kinds, operator_rows, queries
-from kubyl_tui.panes import catalogs, install_plans, operators, subscriptions
+from kubyl_tui.features.catalogs.ui import pane as catalogs
+from kubyl_tui.features.operators import subject
+from kubyl_tui.features.operators.ui import install_plans, subscriptions
+from kubyl_tui.features.operators.ui import pane as operators
+from kubyl_tui.olm import kinds, queries
 from kubyl_tui.sandbox.samples import sample_objects
 from tests.support.screens import NOW
 from tests.support.spoiling import places
@@ -51,18 +54,18 @@ async def test_any_field_may_hold_anything(odd):
 
 async def test_a_change_joins_only_its_namespace_again_and_misses_nothing():
     cache = await cache_of(SAMPLES)
-    for query in operator_rows.SUBJECT.queries + operator_rows.SUBJECT.extras:
+    for query in subject.SUBJECT.queries + subject.SUBJECT.extras:
         for obj in cache.objects(query):
             for event in ("DELETED", "ADDED"):
-                before = operator_rows.operators(cache)
+                before = subject.operators(cache)
                 cache[query].put(event, obj)
-                after = operator_rows.operators(cache)
+                after = subject.operators(cache)
                 renewed = {op.namespace for op in after if id(op) not in map(id, before)}
                 assert renewed <= {obj["metadata"]["namespace"]}
                 cache.shared.clear()
-                assert after == operator_rows.operators(cache)
+                assert after == subject.operators(cache)
     cache[queries.CSVS].loaded = False
-    assert {op.status for op in operator_rows.operators(cache)} == {"Unknown"}
+    assert {op.status for op in subject.operators(cache)} == {"Unknown"}
 
 
 def crowded(count):

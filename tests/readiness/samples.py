@@ -5,14 +5,14 @@ import json
 from kubyl_kube.dump import Dump
 from kubyl_kube.kinds import DEPLOYMENTS
 from kubyl_kube.objects import new
-from kubyl_tui.extensions import kinds as v1
-from kubyl_tui.operators import kinds
-from kubyl_tui.readiness.releases import Product, Release
-from kubyl_tui.readiness.subjects import CLUSTER_UPGRADE, OLM_V1
-from kubyl_tui.readiness.survey import Survey
-from kubyl_tui.review.reading import CLUSTER_VERSIONS
+from kubyl_tui.features.readiness.releases import PlatformRelease, Product
+from kubyl_tui.features.readiness.subjects import CLUSTER_UPGRADE, OLM_V1
+from kubyl_tui.features.readiness.survey import Survey
+from kubyl_tui.olm import kinds
+from kubyl_tui.olm.platform import CLUSTER_VERSIONS
+from kubyl_tui.olm.v1 import kinds as v1
 from kubyl_tui.sandbox.catalog import workload
-from kubyl_tui.session import Session
+from kubyl_tui.shell.session import Session
 from tests.fleet.worlds import operator
 
 RESOLVED, AUTHORED = "operatorframework.io/properties", "olm.properties"
@@ -88,7 +88,9 @@ def extension(package, version, annotations=None):
 
 def release(text):
     """`1.x` is Kubernetes, anything else OpenShift."""
-    return Release.parse(Product.KUBERNETES if text[:2] == "1." else Product.OPENSHIFT, text)
+    return PlatformRelease.parse(
+        Product.KUBERNETES if text[:2] == "1." else Product.OPENSHIFT, text
+    )
 
 
 async def assessed(objects, target=None, version="v1.33.4"):

@@ -9,16 +9,17 @@ from hypothesis import strategies as st
 
 from kubyl_kube.documents import read_file
 from kubyl_kube.dump import Dump
+from kubyl_kube.dump_files import read_dump
 from kubyl_kube.objects import new
-from kubyl_tui.extensions.extension import Extension
-from kubyl_tui.extensions.packages import CatalogBundle, Channel, Entry, Package
-from kubyl_tui.operators import kinds
-from kubyl_tui.panes.readiness import details
-from kubyl_tui.readiness.assessment import Reason, Verdict
-from kubyl_tui.readiness.releases import Platform
-from kubyl_tui.readiness.subjects import HUB_PACKAGES, OLM_V1
-from kubyl_tui.readiness.ways_out import Block, extension_ways
-from kubyl_tui.session import Session
+from kubyl_tui.features.readiness.assessment import Readiness, ReadinessReason
+from kubyl_tui.features.readiness.releases import Platform
+from kubyl_tui.features.readiness.subjects import HUB_PACKAGES, OLM_V1
+from kubyl_tui.features.readiness.ui.screens import details
+from kubyl_tui.features.readiness.ways_out import Block, extension_ways
+from kubyl_tui.olm import kinds
+from kubyl_tui.olm.v1.extension import Extension
+from kubyl_tui.olm.v1.packages import CatalogBundle, CatalogChannel, CatalogPackage, ChannelEntry
+from kubyl_tui.shell.session import Session
 from tests.fleet.worlds import damaged
 from tests.readiness.samples import (
     MAX_KUBERNETES,
@@ -97,7 +98,7 @@ async def test_way_out(name):
     package, options, expected, said = WAYS[name]
     objects = [*installed("app", "1.0.0", resolved("4.20"), **options), package]
     row = (await assessed(objects, "4.21"))["app"]
-    assert (row.verdict, row.way_out) == (Verdict.BLOCKED, expected)
+    assert (row.verdict, row.way_out) == (Readiness.BLOCKED, expected)
     assert said in (row.ways[0].message if row.ways else row.no_way_out)
     assert len(row.ways) == len({(way.version, way.channel) for way in row.ways})
 
@@ -109,7 +110,7 @@ async def test_both_csvs_of_an_upgrade_in_flight_count(old, new_, way_out):
     before = installed("app", "1.0.0", resolved(old), phase="Replacing")[1]
     after = installed("app", "2.0.0", resolved(new_), {"replaces": "app.v1.0.0"}, phase="Pending")
     (row,) = (await assessed([before, *after], "4.21")).values()
-    assert (row.version, row.verdict, row.way_out) == ("1.0.0", Verdict.BLOCKED, way_out)
+    assert (row.version, row.verdict, row.way_out) == ("1.0.0", Readiness.BLOCKED, way_out)
 
 
 async def test_two_operators_of_one_package_and_namespace_are_two_rows():
@@ -127,9 +128,9 @@ async def test_extensions_are_judged_by_their_deployments_or_called_unknown():
     ]
     rows = await assessed(objects, "4.21")
     assert {name: row.verdict for name, row in rows.items()} == {
-        "held": Verdict.BLOCKED,
-        "unseen": Verdict.UNKNOWN,
-        "silent": Verdict.NO_LIMIT,
+        "held": Readiness.BLOCKED,
+        "unseen": Readiness.UNKNOWN,
+        "silent": Readiness.NO_LIMIT,
     }
     assert "OLM holds" in rows["held"].reasons[0].message
     assert rows["held"].way_out == "unknown"
@@ -140,9 +141,11 @@ def test_an_extensions_way_out_is_the_nearest_version_along_its_edges():
     bundles = {
         f"app.v{v}": CatalogBundle(f"app.v{v}", v, max_openshift=m) for v, m in limits.items()
     }
-    entries = tuple(map(Entry, bundles, [*list(bundles)[1:], ""]))
-    package = Package("app", "stable", {"stable": Channel("stable", entries)}, bundles)
-    reason = Reason(Verdict.BLOCKED, "max-openshift-version", "")
+    entries = tuple(map(ChannelEntry, bundles, [*list(bundles)[1:], ""]))
+    package = CatalogPackage(
+        "app", "stable", {"stable": CatalogChannel("stable", entries)}, bundles
+    )
+    reason = ReadinessReason(Readiness.BLOCKED, "max-openshift-version", "")
     block = Block([reason], release("4.21"), Platform("v1.33.4", "4.20.6"))
     (way,) = extension_ways(Extension(extension("app", "1.0.0")[0]), package, block)
     assert str(way) == "3.0.0 (stable)"
@@ -154,22 +157,28 @@ async def test_a_real_bundle_with_a_limit():
         (path,) = corpus(f"bundles/hawtio-operator/{version}").rglob("*clusterserviceversion.yaml")
         return read_file(path)[:1]
 
-    assert (await assessed(csv("0.3.0"), "4.9"))["hawtio-operator"].verdict is Verdict.BLOCKED
-    assert (await assessed(csv("0.3.0"), "4.8"))["hawtio-operator"].verdict is Verdict.WITHIN_LIMIT
-    assert (await assessed(csv("0.4.0"), "4.9"))["hawtio-operator"].verdict is Verdict.NO_LIMIT
+    assert (await assessed(csv("0.3.0"), "4.9"))["hawtio-operator"].verdict is Readiness.BLOCKED
+    assert (await assessed(csv("0.3.0"), "4.8"))[
+        "hawtio-operator"
+    ].verdict is Readiness.WITHIN_LIMIT
+    assert (await assessed(csv("0.4.0"), "4.9"))["hawtio-operator"].verdict is Readiness.NO_LIMIT
 
 
 async def test_a_subscription_whose_csv_is_not_in_the_dump_is_unknown():
-    rows = await assessed(Dump.read(corpus("dumps/must-gather-metal")), "4.10")
-    assert [row.verdict for row in rows.values()] == [*[Verdict.UNKNOWN] * 2, Verdict.NO_LIMIT]
+    rows = await assessed(read_dump(corpus("dumps/must-gather-metal")), "4.10")
+    assert [row.verdict for row in rows.values()] == [*[Readiness.UNKNOWN] * 2, Readiness.NO_LIMIT]
 
 
 RECORDED = {
-    "all-namespaces-copied-csvs": ("beacon-operator", Verdict.NO_KNOWN_BLOCKER, "passes"),
-    "dependency-installed": ("shop-operator", Verdict.BLOCKED, "Requires"),
-    "upgradeable-awaiting-approval": ("vault-operator", Verdict.UNKNOWN, "Pin the version"),
-    "lifecycle-2-installed": ("keycloak-operator", Verdict.UNKNOWN, "watch namespace"),
-    "lifecycle-1-install-awaiting-approval": ("keycloak-operator", Verdict.NOT_INSTALLED, "no CSV"),
+    "all-namespaces-copied-csvs": ("beacon-operator", Readiness.NO_KNOWN_BLOCKER, "passes"),
+    "dependency-installed": ("shop-operator", Readiness.BLOCKED, "Requires"),
+    "upgradeable-awaiting-approval": ("vault-operator", Readiness.UNKNOWN, "Pin the version"),
+    "lifecycle-2-installed": ("keycloak-operator", Readiness.UNKNOWN, "watch namespace"),
+    "lifecycle-1-install-awaiting-approval": (
+        "keycloak-operator",
+        Readiness.NOT_INSTALLED,
+        "no CSV",
+    ),
 }
 
 
@@ -195,7 +204,7 @@ async def test_no_real_hub_package_is_cleared_from_its_head_alone():
     await HUB_PACKAGES.load(cache)
     rows = HUB_PACKAGES.rows(cache)
     assert len(rows) == 55
-    assert {row.verdict for row in rows} == {Verdict.BLOCKED, Verdict.UNKNOWN}
+    assert {row.verdict for row in rows} == {Readiness.BLOCKED, Readiness.UNKNOWN}
     topology = next(row for row in rows if row.name == "rabbitmq-messaging-topology-operator")
     assert "RabbitmqCluster" in topology.reasons[0].message
 
@@ -206,5 +215,5 @@ def test_a_damaged_object_costs_no_other_row(data, target):
     victims = [*planned, head(FITS | SKIPS), *extension("ext", "1.0.0", authored("4.20"))]
     objects = [*deepcopy(showcase()), *damaged(data, victims)]
     rows = asyncio.run(assessed(objects, target))
-    assert rows["telegraph"].verdict is Verdict.BLOCKED
+    assert rows["telegraph"].verdict is Readiness.BLOCKED
     assert all(details(None, row) and row.to_json() for row in rows.values())

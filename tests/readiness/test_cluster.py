@@ -8,9 +8,9 @@ import pytest
 from kubyl_kube.client import Client
 from kubyl_kube.documents import to_yaml
 from kubyl_kube.objects import Resource, new
-from kubyl_tui.extensions.kinds import CLUSTER_EXTENSIONS
-from kubyl_tui.operators import kinds
-from kubyl_tui.review.reading import CLUSTER_VERSIONS
+from kubyl_tui.olm import kinds
+from kubyl_tui.olm.platform import CLUSTER_VERSIONS
+from kubyl_tui.olm.v1.kinds import CLUSTER_EXTENSIONS
 from kubyl_tui.sandbox.crds import OPEN, crd, olm_crds
 from kubyl_tui.sandbox.loader import load_objects
 from tests.fleet.worlds import with_namespaces

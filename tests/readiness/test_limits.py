@@ -5,16 +5,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kubyl_kube.errors import BadInput
-from kubyl_tui.readiness.assessment import Verdict
-from kubyl_tui.readiness.limits import Declared, reasons_for, verdict_of
-from kubyl_tui.readiness.releases import Platform, Product, Release, dotted
-from kubyl_tui.review.findings import Unread
+from kubyl_tui.domain.findings import Unread
+from kubyl_tui.features.readiness.assessment import Readiness
+from kubyl_tui.features.readiness.limits import DeclaredLimits, reasons_for, verdict_of
+from kubyl_tui.features.readiness.releases import Platform, PlatformRelease, Product, dotted
 from tests.readiness.samples import AUTHORED, MAX_KUBERNETES, RESOLVED, authored, release, resolved
 
 OPENSHIFT, PLAIN = Platform("v1.33.4", "4.20.6"), Platform("v1.33.4", None)
 UNTOLD = Platform(Unread("no version"), Unread("no ClusterVersion"))
 RANGE = "com.redhat.openshift.versions"
-BLOCKED, UNKNOWN, SILENT, WITHIN = list(Verdict)[:4]
+BLOCKED, UNKNOWN, SILENT, WITHIN = list(Readiness)[:4]
 NUMBER = {RESOLVED: '{"properties": [{"type": "olm.maxOpenShiftVersion", "value": 4.10}]}'}
 CRON_JOB = [{"group": "batch", "version": "v1beta1", "kind": "CronJob"}]
 CAPACITY = [{"group": "storage.k8s.io", "version": "v1beta1", "kind": "CSIStorageCapacity"}]
@@ -70,18 +70,30 @@ CASES = {
     "OpenShift's limit elsewhere": (resolved("4.20"), "1.34", PLAIN, SILENT, "this is not"),
     "and it clears nothing there": (resolved("4.30"), "1.34", PLAIN, SILENT, ""),
     "perhaps OpenShift": (resolved("4.20"), "1.34", UNTOLD, UNKNOWN, "no ClusterVersion"),
-    "minimum above": (Declared({}, min_kubernetes="1.35.0"), "1.34", PLAIN, BLOCKED, "or later"),
-    "a minimum is no limit": (Declared({}, min_kubernetes="1.20.0"), "1.34", PLAIN, SILENT, ""),
-    "removed API": (Declared({}, native_apis=CRON_JOB), "1.25", PLAIN, BLOCKED, "CronJob"),
-    "not removed yet": (Declared({}, native_apis=CRON_JOB), "4.11", PLAIN, SILENT, ""),
-    "a kind that stayed": (Declared({}, native_apis=CAPACITY), "1.26", PLAIN, SILENT, ""),
+    "minimum above": (
+        DeclaredLimits({}, min_kubernetes="1.35.0"),
+        "1.34",
+        PLAIN,
+        BLOCKED,
+        "or later",
+    ),
+    "a minimum is no limit": (
+        DeclaredLimits({}, min_kubernetes="1.20.0"),
+        "1.34",
+        PLAIN,
+        SILENT,
+        "",
+    ),
+    "removed API": (DeclaredLimits({}, native_apis=CRON_JOB), "1.25", PLAIN, BLOCKED, "CronJob"),
+    "not removed yet": (DeclaredLimits({}, native_apis=CRON_JOB), "4.11", PLAIN, SILENT, ""),
+    "a kind that stayed": (DeclaredLimits({}, native_apis=CAPACITY), "1.26", PLAIN, SILENT, ""),
 }
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_verdict(name):
     declared, target, platform, expected, said = CASES[name]
-    declared = declared if isinstance(declared, Declared) else Declared(declared)
+    declared = declared if isinstance(declared, DeclaredLimits) else DeclaredLimits(declared)
     reasons = reasons_for(declared, release(target), platform)
     assert verdict_of(reasons) is expected
     assert said in " ".join(reason.message for reason in reasons)
@@ -98,7 +110,7 @@ def test_a_limit_blocks_exactly_the_later_releases_in_either_numbering(limit, ta
     as_openshift = [dotted(release(f"1.{minor}").openshift) for minor in (limit, target)]
     for annotations in ({MAX_KUBERNETES: f"1.{limit}"}, resolved(as_openshift[0])):
         for asked in (f"1.{target}", as_openshift[1]):
-            reasons = reasons_for(Declared(annotations), release(asked), OPENSHIFT)
+            reasons = reasons_for(DeclaredLimits(annotations), release(asked), OPENSHIFT)
             assert verdict_of(reasons) is (BLOCKED if target > limit else WITHIN)
 
 
@@ -116,4 +128,4 @@ def test_a_limit_blocks_exactly_the_later_releases_in_either_numbering(limit, ta
 )
 def test_a_target_that_is_no_release_is_refused(product, text):
     with pytest.raises(BadInput, match=f"{product} version such as"):
-        Release.parse(product, text)
+        PlatformRelease.parse(product, text)

@@ -4,7 +4,7 @@ import pytest
 
 from kubyl_kube.objects import owners_of
 from reconciler.applier import Applier
-from reconciler.content import Declared
+from reconciler.content import DeclaredObject
 from reconciler.journal import Journal
 from reconciler.ownership import Claim
 from tests.reconciler import steps as s
@@ -31,7 +31,9 @@ async def test_the_write_follows_what_is_true_now(world, before, meanwhile, clai
     applier = Applier(world.client, Journal(world.clock), await world.create(revision(2)))
     for step in before:
         await step(world)
-    found = await applier.examine(Declared(config_map("settings"), "Prevent"), world.ref(PATH))
+    found = await applier.examine(
+        DeclaredObject(config_map("settings"), "Prevent"), world.ref(PATH)
+    )
     assert found.needs_write
     for step in meanwhile:
         await step(world)

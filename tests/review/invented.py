@@ -6,7 +6,7 @@ from base64 import b64encode
 
 from kubyl_kube.documents import files_at, read_file, to_yaml
 from kubyl_kube.dump import Dump
-from kubyl_tui.review.plan_review import review_plan, waiting_plan
+from kubyl_tui.features.review.plan_review import review_plan, waiting_plan
 
 OLM = "operators.coreos.com"
 MODES = ("OwnNamespace", "SingleNamespace", "MultiNamespace", "AllNamespaces")

@@ -16,9 +16,9 @@ from kubyl_kube.errors import ApiError, Outdated
 from kubyl_kube.kinds import CONFIG_MAPS, CRDS
 from kubyl_kube.objects import Resource
 from kubyl_tui.cli import main
-from kubyl_tui.operators.kinds import INSTALL_PLANS, OPERATOR_CONDITIONS
-from kubyl_tui.review.approval import approval
-from kubyl_tui.review.plan_review import review_plan, waiting_plan
+from kubyl_tui.features.review.approval import approval
+from kubyl_tui.features.review.plan_review import review_plan, waiting_plan
+from kubyl_tui.olm.kinds import INSTALL_PLANS, OPERATOR_CONDITIONS
 from kubyl_tui.sandbox.loader import load_objects
 from tests.review.invented import (
     NUMBER,

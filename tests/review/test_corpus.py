@@ -5,11 +5,11 @@ from functools import cache
 
 import pytest
 
-from kubyl_kube.dump import Dump
-from kubyl_tui.review import folders, rbac
-from kubyl_tui.review.plan_review import review_plan, waiting_plan
-from kubyl_tui.review.upgrade import Upgrade
-from kubyl_tui.review.workload import workload_findings
+from kubyl_kube.dump_files import read_dump
+from kubyl_tui.features.review import folders, rbac
+from kubyl_tui.features.review.plan_review import review_plan, waiting_plan
+from kubyl_tui.features.review.upgrade import Upgrade
+from kubyl_tui.features.review.workload import workload_findings
 from tests.review.invented import alarms, csv_and_crds, reviewed, said, waiting
 from tests.support.shared import corpus, objects_at, recording
 
@@ -258,7 +258,7 @@ RECORDINGS = {
 
 
 async def recorded(name):
-    dump = Dump.read(recording(f"{name}-awaiting-approval"))
+    dump = read_dump(recording(f"{name}-awaiting-approval"))
     return await review_plan(dump, await waiting_plan(dump, RECORDINGS[name][0][-1].split()[0]))
 
 

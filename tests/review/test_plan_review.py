@@ -8,7 +8,7 @@ import pytest
 
 from kubyl_kube.documents import to_yaml
 from kubyl_kube.errors import KubeError
-from kubyl_tui.review.output import as_json, as_markdown, as_text
+from kubyl_tui.features.review.output import as_json, as_markdown, as_text
 from tests.review.invented import (
     NUMBER,
     OLM,

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kubyl_tui.review.grants import Allowance, grants_of
+from kubyl_tui.domain.grants import Allowance, grants_of
 from tests.review.invented import bundle, reviewed, rule, thing, waiting
 
 RBAC = "rbac.authorization.k8s.io"

@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kubyl_tui.review.crd import Crd
-from kubyl_tui.review.crd_changes import CrdPair, crd_findings
-from kubyl_tui.review.crd_diff import diff_of, line_of
-from kubyl_tui.review.schema_changes import Effect, schema_changes
-from kubyl_tui.review.schemas import INT_OR_STRING, PRESERVES
-from kubyl_tui.review.validation import Validator
+from kubyl_tui.domain.crd import Crd
+from kubyl_tui.domain.crd_changes import CrdPair, crd_findings
+from kubyl_tui.domain.crd_diff import diff_of, line_of
+from kubyl_tui.domain.schema_changes import Effect, schema_changes
+from kubyl_tui.domain.schemas import INT_OR_STRING, PRESERVES
+from kubyl_tui.domain.validation import Validator
 from tests.review.invented import NUMBER, TEXT, crd, record, version
 
 OPEN = {"type": "object", PRESERVES: True}

@@ -3,8 +3,8 @@
 import pytest
 from textual.events import Key
 
-from kubyl_tui.dialogs.review.screen import ReviewScreen
-from kubyl_tui.operators.kinds import INSTALL_PLANS
+from kubyl_tui.features.review.ui.screen import ReviewScreen
+from kubyl_tui.olm.kinds import INSTALL_PLANS
 from kubyl_tui.sandbox.loader import load_objects
 from tests.review.invented import (
     NUMBER,

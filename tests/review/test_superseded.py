@@ -3,10 +3,10 @@
 import pytest
 
 from kubyl_kube.dump import Dump
-from kubyl_tui.operators.join import Inventory, join
-from kubyl_tui.operators.plans import Superseded
-from kubyl_tui.operators.status import Status
-from kubyl_tui.review.plan_review import review_plan, waiting_plan
+from kubyl_tui.features.review.plan_review import review_plan, waiting_plan
+from kubyl_tui.olm.join import Inventory, join
+from kubyl_tui.olm.plans import Superseded
+from kubyl_tui.olm.status import Status
 from tests.review.invented import bundle, only, waiting
 from tests.support.screens import app_on_dump, screen_text, select
 

@@ -8,10 +8,10 @@ import pytest
 
 from kubyl_kube.errors import ApiError
 from kubyl_kube.objects import Resource
-from kubyl_tui.review import formats
-from kubyl_tui.review.folders import read_bundle
-from kubyl_tui.review.schemas import INT_OR_STRING, PRESERVES, pruned, rebuilt, show_path
-from kubyl_tui.review.validation import Validator
+from kubyl_tui.domain import formats
+from kubyl_tui.domain.schemas import INT_OR_STRING, PRESERVES, pruned, rebuilt, show_path
+from kubyl_tui.domain.validation import Validator
+from kubyl_tui.features.review.folders import read_bundle
 from kubyl_tui.sandbox.loader import load_objects
 from tests.review.invented import NUMBER, TEXT, crd, instance, record, version
 from tests.support.shared import corpus

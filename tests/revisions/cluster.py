@@ -5,10 +5,10 @@ from contextlib import asynccontextmanager, suppress
 
 from kubyl_kube import changes
 from kubyl_kube.documents import to_yaml
-from kubyl_tui.revisions import proposals
-from kubyl_tui.revisions.contents import read_contents, read_live
-from kubyl_tui.revisions.rollout import rollout_of
-from kubyl_tui.revisions.standing import family_standing
+from kubyl_tui.features.revisions import proposals
+from kubyl_tui.features.revisions.contents import read_contents, read_live
+from kubyl_tui.features.revisions.rollout import rollout_of
+from kubyl_tui.features.revisions.standing import family_standing
 from kubyl_tui.sandbox.loader import load_objects
 from reconciler import api, crds
 from reconciler.controller import Controller

@@ -5,7 +5,7 @@ import json
 from datetime import timedelta
 
 from kubyl_kube.objects import format_time
-from kubyl_tui.revisions.phasing import USUAL_PROBES
+from kubyl_tui.features.revisions.phasing import USUAL_PROBES
 from reconciler import api
 from tests.support.screens import NOW
 

@@ -6,10 +6,11 @@ from hypothesis import strategies as st
 
 from kubyl_kube.dump import Dump
 from kubyl_kube.errors import BadInput
-from kubyl_tui.revisions.comparison import SETTINGS, Pair, compare_revisions, compare_with_live
-from kubyl_tui.revisions.masking import LAST_APPLIED, masked
-from kubyl_tui.revisions.revision import Revision
-from kubyl_tui.revisions.templates import Draft
+from kubyl_tui.domain.manifests import Pair
+from kubyl_tui.domain.masking import LAST_APPLIED, masked
+from kubyl_tui.features.revisions.comparison import SETTINGS, compare_revisions, compare_with_live
+from kubyl_tui.features.revisions.revision import Revision
+from kubyl_tui.features.revisions.templates import Draft
 from tests.revisions import samples
 from tests.revisions.samples import PASSWORD, config_map, content, encoded, manifest, secret
 

@@ -8,7 +8,7 @@ import pytest
 
 from kubyl_kube.kinds import CONFIG_MAPS, SECRETS
 from kubyl_kube.objects import new
-from kubyl_tui.dialogs.editor import EditorScreen
+from kubyl_tui.shell.editor import EditorScreen
 from reconciler import api
 from tests.revisions import samples
 from tests.revisions.cluster import deployed, reconciling, standing_at, write_manifests

@@ -8,8 +8,8 @@ import pytest
 
 from kubyl_kube.client import Client
 from kubyl_kube.kinds import CONFIG_MAPS
-from kubyl_tui.revisions.follower import Follower, queries_for
-from kubyl_tui.revisions.revision import Revision
+from kubyl_tui.features.revisions.follower import Follower, queries_for
+from kubyl_tui.features.revisions.revision import Revision
 from tests.revisions.samples import config_map, content
 from tests.support.cluster import eventually, kubectl
 

@@ -9,12 +9,12 @@ from kubyl_kube.documents import to_yaml
 from kubyl_kube.dump import Dump
 from kubyl_kube.errors import BadInput
 from kubyl_kube.objects import name_of
-from kubyl_tui.revisions import storage
-from kubyl_tui.revisions.contents import read_contents
-from kubyl_tui.revisions.manifests import placed, read_manifests
-from kubyl_tui.revisions.masking import LAST_APPLIED
-from kubyl_tui.revisions.phasing import into_phases
-from kubyl_tui.revisions.revision import entries_in
+from kubyl_tui.domain.masking import LAST_APPLIED
+from kubyl_tui.features.revisions import storage
+from kubyl_tui.features.revisions.contents import read_contents
+from kubyl_tui.features.revisions.manifests import placed, read_manifests
+from kubyl_tui.features.revisions.phasing import into_phases
+from kubyl_tui.features.revisions.revision import entries_in
 from tests.revisions import samples
 from tests.revisions.samples import config_map, manifest, secret
 

@@ -6,8 +6,8 @@ from kubyl_kube import changes
 from kubyl_kube.errors import BadInput, Changed
 from kubyl_kube.kinds import SECRETS
 from kubyl_kube.objects import name_of
-from kubyl_tui.revisions import proposals, storage
-from kubyl_tui.revisions.revision import entries_in
+from kubyl_tui.features.revisions import proposals, storage
+from kubyl_tui.features.revisions.revision import entries_in
 from reconciler import api
 from reconciler.hashing import template_hash
 from tests.revisions import samples

@@ -4,9 +4,8 @@ import pytest
 
 from kubyl_kube.documents import read_file, to_yaml
 from kubyl_kube.dump import Dump
-from kubyl_tui.revisions.families import families
-from kubyl_tui.revisions.revision import Revision
-from kubyl_tui.revisions.standing import family_standing, revision_standing
+from kubyl_tui.features.revisions.revision import Revision, families
+from kubyl_tui.features.revisions.standing import family_standing, revision_standing
 from tests.revisions.cluster import read_rollout
 from tests.revisions.samples import (
     condition,

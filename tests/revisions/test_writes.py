@@ -11,11 +11,11 @@ from kubyl_kube.documents import read_file
 from kubyl_kube.errors import BadInput, Changed, KubeError
 from kubyl_kube.kinds import CONFIG_MAPS, CRDS, NAMESPACES, SECRETS
 from kubyl_kube.objects import is_deleting, name_of, uid_of
-from kubyl_tui.dialogs.revisions.preview import loss_cards
-from kubyl_tui.revisions import proposals
-from kubyl_tui.revisions.comparison import compare_revisions, compare_with_live
-from kubyl_tui.revisions.phasing import USUAL_PROBES
-from kubyl_tui.revisions.subject import Line
+from kubyl_tui.features.revisions import proposals
+from kubyl_tui.features.revisions.comparison import compare_revisions, compare_with_live
+from kubyl_tui.features.revisions.phasing import USUAL_PROBES
+from kubyl_tui.features.revisions.subject import RevisionRow
+from kubyl_tui.features.revisions.ui.preview import loss_cards
 from reconciler import api
 from tests.reconciler.builders import custom_kind
 from tests.revisions import samples
@@ -299,14 +299,14 @@ async def test_a_job_gets_a_ttl_only_when_it_is_written_into_the_template(
     await carry_out(creation)
     family = await standing_at(client, "j", 1)
     assert [entry.inline for entry in family.head.entries] == [job]
-    assert not Line(family).message
+    assert not RevisionRow(family).message
 
     told = "Job default/migrate runs again and again"
     edit = await proposals.edit_template(client, family, {"spec": content(one=[expiring])})
     assert any(each.startswith(told) for each in edit.warnings)
     await carry_out(edit)
     family = await standing_at(client, "j", 2)
-    assert Line(family).message.startswith(told)
+    assert RevisionRow(family).message.startswith(told)
     [phase] = await read_rollout(client, family, family.head)
     assert phase.standing.word == "Repeats"
 

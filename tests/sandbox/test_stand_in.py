@@ -5,9 +5,9 @@ import pytest
 from kubyl_kube.cache import Cache
 from kubyl_kube.dump import Dump
 from kubyl_kube.objects import new
-from kubyl_tui.operators.groups import provided_by
-from kubyl_tui.operators.kinds import SUBSCRIPTIONS
-from kubyl_tui.operators.operator_rows import SUBJECT
+from kubyl_tui.features.operators.subject import SUBJECT
+from kubyl_tui.olm.groups import provided_by
+from kubyl_tui.olm.kinds import SUBSCRIPTIONS
 from kubyl_tui.sandbox.samples import sample_objects
 from kubyl_tui.sandbox.stand_in import settle
 from tests.support.screens import NOW

@@ -1,7 +1,7 @@
 """The sandbox's OLM samples, on a test's cluster."""
 
 from kubyl_kube.kinds import CRDS
-from kubyl_tui.operators import kinds
+from kubyl_tui.olm import kinds
 from kubyl_tui.sandbox.crds import olm_crds
 from kubyl_tui.sandbox.loader import load_objects
 from kubyl_tui.sandbox.samples import sample_objects

@@ -8,7 +8,7 @@ from textual._context import visible_screen_stack
 
 from kubyl_kube.dump import Dump
 from kubyl_tui.app import KubylApp
-from kubyl_tui.session import Session
+from kubyl_tui.shell.session import Session
 from tests.support.cluster import eventually
 from widgets.confirm import ConfirmDialog
 

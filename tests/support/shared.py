@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from kubyl_kube.dump import Dump
+from kubyl_kube.dump_files import read_dump
 
 SHARED = Path(__file__).resolve().parents[3] / "shared"
 
@@ -28,7 +28,7 @@ def recording(name):
 
 
 def objects_at(path):
-    return Dump.read(path).objects()
+    return read_dump(path).objects()
 
 
 def real_manifests(name="packagemanifests"):

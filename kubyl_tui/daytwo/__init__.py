@@ -1,1 +1,0 @@
-"""Looking after an installed operator: its Subscription, instances, events, logs and hold."""

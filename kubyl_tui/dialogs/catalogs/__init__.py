@@ -1,1 +1,0 @@
-"""Adding, editing and removing catalogs."""

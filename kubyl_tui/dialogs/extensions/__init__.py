@@ -1,1 +1,0 @@
-"""The forms and confirmations of the Extensions tab."""

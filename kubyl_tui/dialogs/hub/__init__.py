@@ -1,1 +1,0 @@
-"""The OperatorHub tab's dialogs."""

@@ -1,1 +1,0 @@
-"""What the Operators tab opens for one operator."""

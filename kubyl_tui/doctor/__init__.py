@@ -1,1 +1,0 @@
-"""Why an operator is stuck, and how to repair it."""

@@ -1,0 +1,97 @@
+"""What a tab needs besides its feeds, such as decoded releases or other clusters."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable
+from typing import ClassVar, Self
+
+from kubyl_kube.cache import Cache
+from kubyl_kube.errors import KubeError
+from kubyl_kube.feed import Query
+from kubyl_tui.domain.log import report_bug
+
+Spawn = Callable[[Callable[[], Awaitable[None]]], object]
+
+
+class Lookup(ABC):
+    """There is one of each subclass for a cache, so tabs that list the same one share it."""
+
+    reloadable: ClassVar[bool] = True
+    """False where it only watches, so that `R` has nothing to fetch."""
+
+    def __init__(self, cache: Cache) -> None:
+        self.cache = cache
+        self.loading = ""
+        """What it is busy with, shown as progress."""
+        self.failures: list[str] = []
+        """Why rows may be missing or wrong. `get` prints its rows, then exits 2."""
+        self.notes: list[str] = []
+        """Shown quietly above the table; `get` prints them to standard error."""
+        self.queries: tuple[Query, ...] = ()
+        """Feeds that it has found it needs. The app watches them; a command must load them."""
+        self.spawn: Spawn | None = None
+        """In the app, starts work that ends with the cache. A command has none."""
+        self.version = 0
+        self._behind = asyncio.Event()
+        self._busy = asyncio.Lock()
+        self._raised: list[str] = []
+
+    @classmethod
+    def of(cls, cache: Cache) -> Self:
+        if cls not in cache.shared:
+            cache.shared[cls] = cls(cache)
+        found: Self = cache.shared[cls]
+        return found
+
+    @abstractmethod
+    async def catch_up(self) -> None:
+        """Runs when the tab opens, which may be before its feeds settle, and after they change.
+
+        A command runs it once, with the feeds loaded. A `KubeError` joins `failures`.
+        """
+
+    async def reload(self) -> None:
+        """The user asked for fresh data."""
+        await self.catch_up()
+
+    async def close(self) -> None:  # noqa: B027 (most hold nothing open)
+        """The cache is being dropped."""
+
+    def changed(self) -> None:
+        """Has the rows made again."""
+        self.version += 1
+        self.cache.listener(None, None)
+
+    async def refresh(self, *, afresh: bool = False) -> None:
+        """`catch_up` or `reload`, never two at a time."""
+        async with self._busy:
+            raised: list[str] = []
+            try:
+                await (self.reload() if afresh else self.catch_up())
+            except KubeError as error:
+                raised, self.loading = [str(error)], ""
+            except Exception as error:
+                raised, self.loading = [report_bug(error)], ""
+            if raised or self._raised:
+                kept = [failure for failure in self.failures if failure not in self._raised]
+                self.failures, self._raised = [*kept, *raised], raised
+                self.changed()
+
+    @property
+    def at_rest(self) -> bool:
+        return not (self._behind.is_set() or self._busy.locked())
+
+    def nudge(self) -> None:
+        self._behind.set()
+
+    async def follow(self) -> None:
+        """Catches up after each nudge, until cancelled."""
+        while await self._behind.wait():
+            self._behind.clear()
+            await self.refresh()
+
+
+async def close_lookups(cache: Cache) -> None:
+    for held in list(cache.shared.values()):
+        if isinstance(held, Lookup):
+            await held.close()

@@ -1,1 +1,0 @@
-"""Opening dumps, and taking them from a cluster."""

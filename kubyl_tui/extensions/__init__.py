@@ -1,1 +1,0 @@
-"""OLM v1: extensions, their catalogs, and what can run on it."""

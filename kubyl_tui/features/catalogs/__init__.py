@@ -1,0 +1,1 @@
+"""CatalogSources and ClusterCatalogs: listing, adding, editing and removing them."""

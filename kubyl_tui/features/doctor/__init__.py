@@ -1,0 +1,1 @@
+"""Why an operator is stuck, and the repairs."""

@@ -1,0 +1,167 @@
+"""A catalog that is down stops every namespace that can see it, even if nobody uses it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from kubyl_kube.client import Client
+from kubyl_kube.objects import (
+    Json,
+    Key,
+    condition,
+    dig,
+    is_true,
+    key_of,
+    mappings_at,
+    name_of,
+    namespace_of,
+    qualified,
+    text_at,
+)
+from kubyl_tui.domain.findings import Unread
+from kubyl_tui.domain.reading import list_in
+from kubyl_tui.features.doctor import evidence as reading
+from kubyl_tui.features.doctor.edits import Doubt, Edit, Repair
+from kubyl_tui.features.doctor.evidence import (
+    PATIENCE_SECONDS,
+    SETTLING_SECONDS,
+    Answer,
+    ClusterState,
+)
+from kubyl_tui.features.doctor.findings import Diagnosis, Level, identity
+from kubyl_tui.features.doctor.workloads import pod_troubles
+from kubyl_tui.olm import queries
+from kubyl_tui.olm.catalogs import catalog_of, connection_state, keeper_of, source_health
+from kubyl_tui.olm.join import Operator
+from kubyl_tui.olm.kinds import CATALOG_SOURCES, SUBSCRIPTIONS
+from widgets.words import several
+
+_ACCUSED = re.compile(r"(?:error using|targeted) catalogsource ([^\s/]+)/([^\s:]+)(?::| unhealthy)")
+_ACCUSED_BY_OLDER_OLM = re.compile(r"populate resolver cache from source ([^\s/]+)/([^\s:]+)")
+
+
+def accused_catalogs(message: str) -> list[Key]:
+    older = [(home, name) for name, home in _ACCUSED_BY_OLDER_OLM.findall(message)]
+    return _ACCUSED.findall(message) + older
+
+
+def is_down(catalog: Json) -> bool:
+    return source_health(catalog).tone == "error" or connection_state(catalog) == "CONNECTING"
+
+
+def _catalogs_in(scene: ClusterState, namespace: str) -> Answer:
+    held = scene.within(queries.CATALOG_SOURCES, namespace)
+    if held.complete or held.objects or not namespace:
+        return held
+    return scene.ask(replace(queries.CATALOG_SOURCES, namespace=namespace))
+
+
+def catalog_at(scene: ClusterState, key: Key) -> Answer:
+    held = _catalogs_in(scene, key[0])
+    return replace(held, objects=held.by(name_of).get(key[1], []))
+
+
+def catalog_findings(scene: ClusterState) -> Iterator[Diagnosis]:
+    accusations: dict[Key, str] = {}
+    audiences: dict[str, list[Operator]] = {}
+    users: dict[Key, list[Operator]] = {}
+    for site in scene.sites:
+        homes = {site.namespace}
+        for op in site.subscribed.values():
+            users.setdefault(catalog_of(op.subscription), []).append(op)
+            homes.add(catalog_of(op.subscription)[0])
+            for health in mappings_at(op.subscription, "status", "catalogHealth"):
+                homes.add(text_at(health, "catalogSourceRef", "namespace"))
+            for kind in ("CatalogSourcesUnhealthy", "ResolutionFailed"):
+                said = text_at(condition(op.subscription, kind), "message")
+                for key in accused_catalogs(said) if is_true(op.subscription, kind) else ():
+                    accusations[key] = said
+                    homes.add(key[0])
+        for home in homes:
+            audiences.setdefault(home, []).extend(site.subscribed.values())
+    known = {key_of(each): each for each in scene.listed[queries.CATALOG_SOURCES].objects}
+    known |= {key_of(c): c for home in audiences for c in _catalogs_in(scene, home).objects}
+    for key in sorted(known.keys() | accusations.keys()):
+        catalog, said = known.get(key, {}), accusations.get(key, "")
+        if catalog:
+            ailing = is_down(catalog) or said.endswith("unhealthy")
+        else:
+            ailing = not catalog_at(scene, key).complete
+        if ailing and (said or _has_had_time(scene, catalog) or _pod_troubles(scene, key)):
+            yield _finding(scene, key, catalog, said, audiences.get(key[0], []), users.get(key, []))
+        elif ailing:
+            cause = f"The catalog {qualified(*key)} is starting or reconnecting."
+            evidence = [f"Its state is {connection_state(catalog)}"]
+            culprit = identity(catalog)
+            yield Diagnosis(
+                Level.INFO, "in-progress", culprit, cause, evidence, "Wait.", objects=[catalog]
+            )
+
+
+def _pod_troubles(scene: ClusterState, key: Key) -> list[str]:
+    home, name = key
+    pods = replace(reading.CATALOG_PODS, namespace=home, labels=f"{reading.CATALOG_LABEL}={name}")
+    return [each.text for each in pod_troubles(scene, scene.ask(pods).objects)]
+
+
+def _has_had_time(scene: ClusterState, catalog: Json) -> bool:
+    """A new catalog is unreachable until its pod is up, and each poll makes it reconnect."""
+    if connection_state(catalog) == "CONNECTING":
+        since = dig(catalog, "status", "connectionState", "lastConnect")
+        return scene.older_than(since, PATIENCE_SECONDS)
+    made = dig(catalog, "metadata", "creationTimestamp")
+    # Another tool's dump does not say when it was taken.
+    timed = scene.live or scene.is_complete(queries.CATALOG_SOURCES, namespace_of(catalog))
+    return not timed or not made or scene.older_than(made, SETTLING_SECONDS)
+
+
+def _finding(
+    scene: ClusterState,
+    key: Key,
+    catalog: Json,
+    said: str,
+    audience: list[Operator],
+    users: list[Operator],
+) -> Diagnosis:
+    address = text_at(catalog, "spec", "address")
+    state = connection_state(catalog) or text_at(catalog, "status", "reason")
+    unused = "Nobody subscribes to it, but " if audience and not users else ""
+    stops = "OLM installs and upgrades nothing in the namespaces that can see it"
+    keeper = keeper_of(catalog)
+    removable = bool(catalog) and not users and not keeper
+    fix = f"Bring back the server at {address}" if address else "Make its pod start"
+    fix += f"{'' if users or keeper else ', or delete the CatalogSource'}. {keeper}".rstrip()
+    return Diagnosis(
+        Level.BLOCKER if said else Level.WARNING,
+        "catalog-down",
+        (CATALOG_SOURCES.kind, *key),
+        f"The catalog {qualified(*key)} is unreachable. {unused}{stops}.",
+        [
+            state and f"Its state is {state} {text_at(catalog, 'status', 'message')}".strip(),
+            *([] if address else _pod_troubles(scene, key)),
+            said and f"OLM says: {said}",
+        ],
+        fix,
+        blocks=audience,
+        objects=[catalog],
+        repairs=[_removal(catalog)] if removable else [],
+        halts=True,
+    )
+
+
+def _removal(catalog: Json) -> Repair:
+    return Repair(
+        f"Delete the CatalogSource {qualified(*key_of(catalog))}",
+        [Edit("delete", CATALOG_SOURCES, catalog)],
+        ["Its packages are no longer offered. Installs and upgrades that were waiting go ahead."],
+        guards=[partial(_unused, key_of(catalog))],
+    )
+
+
+async def _unused(key: Key, client: Client) -> list[Doubt]:
+    found = await list_in(client, SUBSCRIPTIONS, "")
+    if isinstance(found, Unread):
+        return [Doubt(f"Whether other namespaces subscribe to it is unknown: {found.why}.")]
+    users = [qualified(*key_of(each)) for each in found if catalog_of(each) == key]
+    return [Doubt(f"It is the catalog of {several(users)}.", refuses=True)] if users else []

@@ -1,0 +1,113 @@
+"""Runs every check, and tells the culprits from the neighbours that they block."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from kubyl_kube.feed import Query
+from kubyl_kube.kinds import NAMESPACES
+from kubyl_tui.domain.findings import RANK
+from kubyl_tui.features.doctor.catalogs import catalog_findings
+from kubyl_tui.features.doctor.evidence import ClusterState, NamespaceState
+from kubyl_tui.features.doctor.failed_plans import plan_findings
+from kubyl_tui.features.doctor.findings import Diagnosis, Level
+from kubyl_tui.features.doctor.groups import group_findings
+from kubyl_tui.features.doctor.installs import install_findings
+from kubyl_tui.features.doctor.interrupted import interrupted_findings
+from kubyl_tui.features.doctor.journal import RepairRecord
+from kubyl_tui.features.doctor.leftovers import leftover_findings
+from kubyl_tui.features.doctor.notes import deprecation, unexplained
+from kubyl_tui.features.doctor.olm_v1 import v1_findings
+from kubyl_tui.features.doctor.resolution import resolution_findings
+from kubyl_tui.features.doctor.unpacking import unpack_findings
+from kubyl_tui.olm import queries
+from widgets.words import counted
+
+_RIGHTS = "Get the right to read them, or use -n for a namespace that you can read."
+_OF_GROUPS = ("no-group", "too-many-groups")
+"""These fail every CSV of the namespace, with or without a Subscription."""
+
+
+def gap_findings(scene: ClusterState) -> Iterator[Diagnosis]:
+    refusals = {query: answer.refusal for query, answer in scene.listed.items()}
+    asked = {question: answer.refusal for question, answer in scene.answers.items()}
+    kinds: dict[str, list[str]] = {}
+    for question, refusal in (*refusals.items(), *asked.items()):
+        if refusal:
+            kinds.setdefault(question.resource.kind, []).append(refusal)
+    for kind, reasons in kinds.items():
+        yield Diagnosis(
+            Level.UNCHECKED,
+            "unread",
+            (kind, "", ""),
+            f"Could not read {kind} objects, so a cause may be missing here.",
+            sorted(set(reasons))[:5],
+            _RIGHTS if any("403" in reason for reason in reasons) else "Try again later.",
+        )
+    if scene.namespace and not scene.operators and not scene.extensions:
+        found = scene.ask(NAMESPACES.ref(scene.namespace))
+        if found.complete and not found.objects:
+            cause = f"There is no namespace {scene.namespace}, so nothing was checked."
+            culprit = NAMESPACES.kind, "", scene.namespace
+            yield Diagnosis(Level.UNCHECKED, "no-namespace", culprit, cause, fix="Check its name.")
+    if not scene.live:
+        yield from _dump_gaps(scene)
+
+
+def _dump_gaps(scene: ClusterState) -> Iterator[Diagnosis]:
+    def lacks(query: Query) -> bool:
+        listed = scene.listed[query]
+        return not (listed.objects or listed.complete or scene.is_complete(query, scene.namespace))
+
+    if scene.skipped:
+        cause = f"{counted(len(scene.skipped), 'file')} of the dump could not be read."
+        fix = "Ask for those files again."
+        yield Diagnosis(Level.UNCHECKED, "unread", ("Dump", "", ""), cause, scene.skipped[:20], fix)
+    where = f" in {scene.namespace}" if scene.namespace else ""
+    if lacks(queries.SUBSCRIPTIONS) and lacks(queries.CSVS):
+        cause = f"The dump holds no Subscription and no CSV{where}, so OLM v0 was not checked."
+        fix = "Ask for a dump that has them, such as one from `kubyl-tui dump`."
+        yield Diagnosis(Level.UNCHECKED, "not-in-dump", ("Subscription", "", ""), cause, fix=fix)
+
+
+def diagnose(scene: ClusterState, interrupted: Sequence[RepairRecord] = ()) -> list[Diagnosis]:
+    """Gravest first. It is final once it leaves nothing in `scene.unanswered`."""
+    findings = list(catalog_findings(scene))
+    # A namespace sees a catalog with all its operators or with none.
+    cut_off = {op.namespace for finding in findings for op in finding.blocks}
+    for site in scene.sites:
+        findings += _site_findings(site, cut_off=site.namespace in cut_off)
+    findings += leftover_findings(scene)
+    findings += interrupted_findings(scene, interrupted)
+    findings += v1_findings(scene)
+    findings += gap_findings(scene)
+    return _ordered(findings)
+
+
+def _ordered(findings: list[Diagnosis]) -> list[Diagnosis]:
+    unique = {finding.key: finding for finding in reversed(findings)}
+    return sorted(unique.values(), key=lambda f: (RANK[f.level], f.namespace, f.culprit, f.check))
+
+
+def _site_findings(site: NamespaceState, *, cut_off: bool) -> list[Diagnosis]:
+    findings = list(plan_findings(site))
+    # A failed plan leaves its CSVs in states that are only its symptoms.
+    planned = {id(op) for each in findings for op in (*each.operators, *each.blocks)}
+    findings += [*group_findings(site), *resolution_findings(site), *unpack_findings(site)]
+    for op in site.operators:
+        if id(op) not in planned:
+            findings += install_findings(site, op)
+    blamed = planned | {id(op) for each in findings for op in each.operators}
+    # What remains of an upgrade whose new CSV was deleted has been told with its Subscription.
+    told = {op.package for op in site.subscribed.values() if id(op) in blamed}
+    halting = {id(op) for each in findings if each.halts for op in each.operators}
+    bystanders = [op for op in site.subscribed.values() if id(op) not in halting]
+    blocked = cut_off or any(each.halts or each.check == "stale-resolution" for each in findings)
+    findings = [
+        replace(each, blocks=bystanders) if each.halts and each.check not in _OF_GROUPS else each
+        for each in findings
+    ]
+    for op in site.operators:
+        if id(op) not in blamed and op.package not in told:
+            findings += unexplained(site, op, blocked=blocked)
+        findings += deprecation(op)
+    return findings

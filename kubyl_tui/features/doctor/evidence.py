@@ -1,0 +1,245 @@
+"""What the doctor has read. The checks ask for more, and are run again once that has come."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import cached_property
+
+from kubyl_kube.feed import Query
+from kubyl_kube.kinds import CRDS, EVENTS, NAMESPACES, PODS
+from kubyl_kube.objects import (
+    Json,
+    Ref,
+    Resource,
+    dig,
+    name_of,
+    namespace_of,
+    parse_time,
+    text_at,
+)
+from kubyl_tui.olm import csvs, kinds, queries
+from kubyl_tui.olm.claims import owned_crds
+from kubyl_tui.olm.join import Operator
+from kubyl_tui.olm.kinds import INSTALL_PLANS
+from kubyl_tui.olm.v1 import kinds as v1
+from kubyl_tui.olm.v1.extension import Extension
+from kubyl_tui.olm.v1.kinds import EXTENSIONS
+from kubyl_tui.shell.subjects import age
+
+JOBS = Resource("batch", "v1", "jobs", "Job")
+UNPACK_LABEL = "operatorframework.io/bundle-unpack-ref"
+CATALOG_LABEL = "olm.catalogSource"
+OLM_V0 = (
+    queries.CSVS,
+    queries.SUBSCRIPTIONS,
+    queries.INSTALL_PLANS,
+    queries.OPERATOR_GROUPS,
+    queries.CATALOG_SOURCES,
+)
+OLM_V1 = (v1.EXTENSIONS, v1.CATALOGS)
+ALWAYS = (*OLM_V0, *OLM_V1)
+UNPACK_JOBS = Query(JOBS, labels=UNPACK_LABEL)
+UNPACK_PODS = Query(PODS, labels=UNPACK_LABEL)
+CATALOG_PODS = Query(PODS, labels=CATALOG_LABEL)
+POD_WARNINGS = Query(EVENTS, fields="type=Warning,involvedObject.kind=Pod")
+CONDITIONS = Query(kinds.OPERATOR_CONDITIONS)
+PACKAGES = Query(kinds.PACKAGE_MANIFESTS)
+TERMINATING_NAMESPACES = Query(NAMESPACES, fields="status.phase=Terminating")
+CRD_NAMES = Query(CRDS, metadata_only=True)
+"""Those that a failed plan names, and those left by a removed operator, are then read whole."""
+ON_DEMAND = (
+    UNPACK_JOBS,
+    UNPACK_PODS,
+    CATALOG_PODS,
+    POD_WARNINGS,
+    CONDITIONS,
+    PACKAGES,
+    TERMINATING_NAMESPACES,
+    CRD_NAMES,
+)
+SETTLING_SECONDS = 120
+"""OLM passes through many states that look wrong. None of them lasts this long."""
+PATIENCE_SECONDS = 600
+"""Longer than OLM's own limits for unpacking a bundle and starting a pod."""
+
+
+@dataclass(frozen=True)
+class Blockers:
+    """Asks what the review has against a plan. Each answer has a `text`."""
+
+    namespace: str
+    name: str
+    plan: Json = field(compare=False, repr=False)
+    resource = INSTALL_PLANS
+
+
+Question = Query | Ref | Blockers
+
+
+@dataclass(frozen=True)
+class Answer:
+    objects: list[Json] = field(default_factory=list)
+    complete: bool = False
+    """What is not among `objects` does not exist."""
+    refusal: str = ""
+    """Why it could not be read. A dump that lacks it is no refusal."""
+    unsaved: bool = False
+    """The dump holds nothing at all of this kind."""
+    _indexes: dict[object, dict[str, list[Json]]] = field(
+        default_factory=dict, init=False, repr=False
+    )
+
+    def by(self, key: Callable[[Json], str]) -> Mapping[str, list[Json]]:
+        """Many operators can share one answer, so it is indexed once for each `key`."""
+        if key not in self._indexes:
+            index = self._indexes[key] = {}
+            for obj in self.objects:
+                index.setdefault(key(obj), []).append(obj)
+        return self._indexes[key]
+
+    @property
+    def one(self) -> Json:
+        return self.objects[0] if self.objects else {}
+
+
+@dataclass
+class ClusterState:
+    namespace: str
+    """What was asked about; empty for the whole cluster."""
+    now: datetime | None
+    """None for a dump that gives no clue."""
+    live: bool
+    operators: list[Operator]
+    listed: Mapping[Query, Answer]
+    """The kinds that are always read."""
+    is_complete: Callable[[Query, str], bool]
+    """Whether one of those lists holds all of a namespace."""
+    skipped: Sequence[str] = ()
+    """A dump's files that could not be parsed."""
+    answers: dict[Question, Answer] = field(default_factory=dict)
+    unanswered: set[Question] = field(default_factory=set)
+    guesses: dict[str, list[str]] = field(default_factory=dict)
+    """Packages that are spelt like a missing one."""
+    _held: dict[tuple[Query, str], Answer] = field(default_factory=dict)
+
+    def ask(self, question: Question) -> Answer:
+        if question not in self.answers:
+            self.unanswered.add(question)
+        return self.answers.get(question, Answer())
+
+    def within(self, query: Query, namespace: str) -> Answer:
+        if (query, namespace) not in self._held:
+            found = self.listed[query].by(namespace_of).get(namespace, [])
+            complete = self.is_complete(query, namespace)
+            self._held[query, namespace] = replace(
+                self.listed[query], objects=found, complete=complete
+            )
+        return self._held[query, namespace]
+
+    @cached_property
+    def extensions(self) -> list[Extension]:
+        found = map(Extension, self.listed[EXTENSIONS].objects)
+        return [each for each in found if self.namespace in ("", each.namespace)]
+
+    @cached_property
+    def sites(self) -> list["NamespaceState"]:
+        grouped: dict[str, list[Operator]] = {}
+        for op in self.operators:
+            grouped.setdefault(op.namespace, []).append(op)
+        return [
+            NamespaceState(self, namespace, grouped[namespace]) for namespace in sorted(grouped)
+        ]
+
+    @cached_property
+    def crd_owners(self) -> dict[str, list[Operator]]:
+        owners: dict[str, list[Operator]] = {}
+        for op in self.operators:
+            for name in owned_crds([op.csv, op.newest_csv]):
+                owners.setdefault(name, []).append(op)
+        return owners
+
+    def older_than(self, timestamp: object, seconds: int) -> bool:
+        moment = parse_time(timestamp)
+        return bool(self.now and moment and (self.now - moment).total_seconds() > seconds)
+
+    def lasting(self, timestamp: object) -> str:
+        """Such as " for 5m"; empty if that cannot be told."""
+        moment = parse_time(timestamp)
+        return f" for {age(moment, self.now)}" if self.now and moment and moment < self.now else ""
+
+
+@dataclass
+class NamespaceState:
+    """One namespace, which OLM resolves as a unit."""
+
+    scene: ClusterState
+    namespace: str
+    operators: list[Operator]
+
+    def held(self, query: Query) -> Answer:
+        return self.scene.within(query, self.namespace)
+
+    @cached_property
+    def subscribed(self) -> dict[str, Operator]:
+        """By the Subscription's name."""
+        return {name_of(op.subscription): op for op in self.operators if op.subscription}
+
+    @cached_property
+    def unsubscribed(self) -> dict[str, Operator]:
+        """CSVs that no Subscription accounts for, by package."""
+        return {op.package: op for op in self.operators if not op.subscription}
+
+    @cached_property
+    def manual(self) -> list[Operator]:
+        """Any one of these makes every plan of the namespace wait for approval."""
+        return list(filter(is_manual, self.subscribed.values()))
+
+    @cached_property
+    def plans(self) -> dict[str, Json]:
+        return {name_of(plan): plan for plan in self.held(queries.INSTALL_PLANS).objects}
+
+    @cached_property
+    def _lineages(self) -> csvs.Lineages:
+        return csvs.Lineages(self.held(queries.CSVS).objects)
+
+    def csvs_of(self, op: Operator) -> list[Json]:
+        """Oldest first. A Subscription that lost its CSV has lost sight of the older ones too."""
+        owner = op if op.newest_csv else self.unsubscribed.get(op.package, op)
+        return self._lineages.through(name_of(owner.newest_csv))
+
+
+def is_manual(op: Operator) -> bool:
+    return op.approval == "Manual"
+
+
+def wanted_csv(op: Operator) -> str:
+    return text_at(op.subscription, "status", "currentCSV")
+
+
+def is_settled(op: Operator) -> bool:
+    """Its newest CSV has succeeded, and is the one that its Subscription wants."""
+    arrived = wanted_csv(op) in ("", name_of(op.newest_csv))
+    return arrived and csvs.phase_of(op.newest_csv) == "Succeeded"
+
+
+def is_half_upgraded(op: Operator) -> bool:
+    return op.csv is not op.newest_csv and bool(op.csv)
+
+
+def heading(op: Operator) -> str:
+    """The operator's name, with its version or its move."""
+    versions = " → ".join(dict.fromkeys(filter(None, (op.version, op.target))))
+    return f"{op.package} {versions}".strip()
+
+
+def still_runs(op: Operator) -> str:
+    runs = op.target and csvs.is_running(op.csv)
+    return f" {op.version} still runs." if runs else ""
+
+
+def csv_state(scene: ClusterState, csv: Json) -> str:
+    status = dig(csv, "status")
+    reason, message = text_at(status, "reason"), text_at(status, "message")
+    state = f"{csvs.phase_of(csv) or 'without a phase'}{f' ({reason})' if reason else ''}"
+    since = scene.lasting(dig(status, "lastTransitionTime"))
+    return f"CSV {name_of(csv)} is {state}{since}{f': {message}' if message else ''}" if csv else ""

@@ -1,0 +1,112 @@
+"""Reads what the checks ask for, until they ask for nothing more."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from kubyl_kube.cache import Cache
+from kubyl_kube.client import Client
+from kubyl_kube.errors import KubeError, NotInDump, NotServed
+from kubyl_kube.feed import Feed, Query
+from kubyl_kube.objects import Ref
+from kubyl_kube.source import PartlyRead, Source
+from kubyl_kube.steps import several_at_once
+from kubyl_tui.domain.findings import Unread
+from kubyl_tui.features.doctor import evidence, journal
+from kubyl_tui.features.doctor.diagnosis import diagnose
+from kubyl_tui.features.doctor.evidence import Answer, Blockers, ClusterState, Question
+from kubyl_tui.features.doctor.findings import Diagnosis
+from kubyl_tui.features.doctor.guards import blockers
+from kubyl_tui.olm import queries
+from kubyl_tui.olm.join import operators
+from kubyl_tui.shell.subjects import narrowing
+
+
+@dataclass(frozen=True)
+class Report:
+    findings: list[Diagnosis]
+    operators: int
+    notes: list[str]
+    """How far a dump can be trusted."""
+
+
+async def examine(
+    cache: Cache,
+    answers: dict[Question, Answer] | None = None,
+    progress: Callable[[str], None] = lambda doing: None,
+) -> Report:
+    """`cache` has `evidence.ALWAYS` loaded. `answers` are reused, and added to."""
+    source, answers = cache.source, {} if answers is None else answers
+    scene = _scene(cache, answers)
+    entries = list(journal.unfinished(source)) if isinstance(source, Client) else []
+    while True:
+        findings = await asyncio.to_thread(diagnose, scene, entries)
+        if not (questions := list(scene.unanswered)):
+            return Report(
+                findings, len(scene.operators) + len(scene.extensions), _notes(source, scene)
+            )
+        progress(f"Reading {', '.join(sorted({each.resource.plural for each in questions}))}…")
+        found = await several_at_once(questions, lambda question: _answer(source, question))
+        answers.update(zip(questions, found, strict=True))
+        scene.unanswered.clear()
+
+
+def _scene(cache: Cache, answers: dict[Question, Answer]) -> ClusterState:
+    source, feeds = cache.source, {query: cache[query] for query in evidence.ALWAYS}
+    reach = {query: feed.namespace for query, feed in feeds.items() if _is_whole(feed)}
+
+    def is_complete(query: Query, namespace: str) -> bool:
+        return reach.get(query) in ("", namespace) and source.is_complete(query.resource, namespace)
+
+    listed = {
+        query: Answer(
+            cache.objects(query),
+            complete=isinstance(feed.error, NotServed),
+            refusal=_refusal(feed) or narrowing(cache, [query]),
+            unsaved=isinstance(feed.error, NotInDump),
+        )
+        for query, feed in feeds.items()
+    }
+    live = isinstance(source, Client)
+    now = cache.now() if live else source.taken_at
+    skipped = source.skipped
+    return ClusterState(
+        cache.namespace, now, live, operators(cache), listed, is_complete, skipped, answers
+    )
+
+
+def _is_whole(feed: Feed) -> bool:
+    return feed.loaded and not feed.error
+
+
+def _refusal(feed: Feed) -> str:
+    if isinstance(feed.error, PartlyRead):
+        return ""  # The damaged file is named once, and not for each kind that it may hold.
+    where = f" in {feed.query.namespace}" if feed.query.namespace else ""
+    permission = f"list {feed.query.resource}{where}"
+    return Unread.of(feed.error, permission).why if feed.error and not feed.absent else ""
+
+
+async def _answer(source: Source, question: Question) -> Answer:
+    if isinstance(question, Blockers):
+        return await blockers(source, question.plan)
+    complete = source.is_complete(question.resource, question.namespace)
+    if isinstance(question, Ref):
+        try:
+            found = await source.find(question)
+        except (NotInDump, NotServed):
+            return Answer()
+        except KubeError as error:
+            return Answer(refusal=Unread.of(error, f"get {question.resource}").why)
+        return Answer([found] if found else [], complete)
+    feed = Feed(source, question)
+    await feed.load()
+    return Answer(list(feed.objects.values()), complete and _is_whole(feed), _refusal(feed))
+
+
+def _notes(source: Source, scene: ClusterState) -> list[str]:
+    if source.is_complete(queries.SUBSCRIPTIONS.resource, scene.namespace):
+        return []
+    lacking = [query.resource.kind for query, answer in scene.listed.items() if answer.unsaved]
+    kinds = f" It holds no {', no '.join(lacking)}." if lacking else ""
+    return [f"The dump may be partial; only what it holds was checked.{kinds}"]

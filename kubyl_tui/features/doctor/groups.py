@@ -1,0 +1,214 @@
+"""OperatorGroups: a namespace needs exactly one, and its operators must support its targets."""
+
+from collections.abc import Iterator
+
+from kubyl_kube.objects import Json, dig, is_true, name_of, new, text_at
+from kubyl_tui.features.doctor import offers
+from kubyl_tui.features.doctor.edits import Edit, Repair
+from kubyl_tui.features.doctor.evidence import NamespaceState, csv_state, heading
+from kubyl_tui.features.doctor.findings import Diagnosis, Level, identity
+from kubyl_tui.olm import csvs, queries
+from kubyl_tui.olm.groups import describe, provided_by, supported_modes, targets_of
+from kubyl_tui.olm.join import Operator
+from kubyl_tui.olm.kinds import OPERATOR_GROUPS
+from widgets.words import several
+
+GROUP_REASONS = ("NoOperatorGroup", "TooManyOperatorGroups")
+TARGET_REASONS = ("UnsupportedOperatorGroup", "NoTargetNamespaces")
+_OUTCOMES = ("ResolutionFailed", "BundleUnpacking", "BundleUnpackFailed")
+_MOST_LOOKED_UP = 10
+_SCOPES = {"OwnNamespace": "its own namespace", "AllNamespaces": "all namespaces"}
+_WIDE = "Its operators then watch every namespace, and their permissions become cluster-wide."
+
+
+def group_findings(site: NamespaceState) -> Iterator[Diagnosis]:
+    groups = site.held(queries.OPERATOR_GROUPS)
+    complaining = [op for op in site.operators if _reason(op) in GROUP_REASONS]
+    said = [csv_state(site.scene, op.newest_csv) for op in complaining[:3]]
+    reasons = set(map(_reason, complaining))
+    if len(groups.objects) > 1 or (not groups.complete and "TooManyOperatorGroups" in reasons):
+        yield _too_many(site, groups.objects, said)
+    elif not groups.objects:
+        # OLM resolves nothing until the namespace has its group, so any outcome proves one.
+        silent = all(map(_is_silent, site.operators))
+        if groups.complete or reasons:
+            yield _none(site, said, certain=True)
+        elif silent and not groups.refusal:
+            yield _unknown(site) if groups.unsaved else _none(site, said, certain=False)
+    elif complaining and groups.complete:
+        yield _overlooked(site, groups.one, complaining, said)
+    if len(groups.objects) <= 1:
+        for op in site.operators:
+            if _reason(op) in TARGET_REASONS:
+                yield _mismatch(site, groups.one, op)
+
+
+def _reason(op: Operator) -> str:
+    failed = csvs.phase_of(op.newest_csv) == "Failed"
+    return text_at(op.newest_csv, "status", "reason") if failed else ""
+
+
+def _is_silent(op: Operator) -> bool:
+    said = any(is_true(op.subscription, kind) for kind in _OUTCOMES)
+    return not (said or op.newest_csv or text_at(op.subscription, "status", "state"))
+
+
+def _targets(group: Json) -> str:
+    chosen = dig(group, "spec", "selector") and not dig(group, "spec", "targetNamespaces")
+    return describe(targets_of(group)) + (" (by a selector)" if chosen else "")
+
+
+def _too_many(site: NamespaceState, groups: list[Json], said: list[str]) -> Diagnosis:
+    def precedence(group: Json) -> tuple[bool, str, str]:
+        made = text_at(group, "metadata", "creationTimestamp")
+        return not provided_by(group), made, name_of(group)
+
+    groups = sorted(groups, key=precedence)
+    count = len(groups) if len(groups) > 1 else "several"
+    return Diagnosis(
+        Level.BLOCKER,
+        "too-many-groups",
+        ("Namespace", "", site.namespace),
+        f"{site.namespace} has {count} OperatorGroups, and OLM needs exactly one.",
+        [*(f"OperatorGroup {name_of(g)} targets {_targets(g)}" for g in groups), *said],
+        "Delete all but one OperatorGroup, then touch (annotate) the one that is left.",
+        blocks=site.operators,
+        objects=groups,
+        repairs=[_keep(group, groups) for group in groups[:5] if len(groups) > 1],
+        halts=True,
+    )
+
+
+def _keep(kept: Json, groups: list[Json]) -> Repair:
+    others = [group for group in groups if group is not kept]
+    cautions = []
+    if any(targets_of(group) != targets_of(kept) for group in others):
+        cautions.append("The groups differ in their targets, so what operators watch may change.")
+    accounts = {text_at(group, "spec", "serviceAccountName") for group in groups}
+    if len(accounts) > 1:
+        cautions.append("The groups differ in the service account that limits OLM's rights.")
+    return Repair(
+        f"Keep {name_of(kept)}, and delete {several(list(map(name_of, others)))}",
+        [
+            *(Edit("delete", OPERATOR_GROUPS, g) for g in others),
+            Edit("touch", OPERATOR_GROUPS, kept),
+        ],
+        [f"Every operator in this namespace then watches {_targets(kept)}."],
+        cautions,
+    )
+
+
+def _unknown(site: NamespaceState) -> Diagnosis:
+    return Diagnosis(
+        Level.UNCHECKED,
+        "group-unknown",
+        ("Namespace", "", site.namespace),
+        f"Could not check that {site.namespace} has one OperatorGroup: the dump holds none at all.",
+        ["OLM has written no state to its Subscriptions, which is how no group or two look"],
+        f"Ask for the OperatorGroups of {site.namespace}.",
+        operators=site.operators,
+    )
+
+
+def _none(site: NamespaceState, said: list[str], *, certain: bool) -> Diagnosis:
+    silent = [
+        f"Subscription {name} has no state, no plan and no error"
+        for name, op in site.subscribed.items()
+        if _is_silent(op)
+    ]
+    known = [modes for op in site.operators[:_MOST_LOOKED_UP] if (modes := _modes(site, op))]
+    fitting = [mode for mode in _SCOPES if all(mode in modes for modes in known)]
+    unsure = len(known) < len(site.operators)
+    return Diagnosis(
+        Level.BLOCKER if certain else Level.WARNING,
+        "no-group",
+        ("Namespace", "", site.namespace),
+        f"{site.namespace} has no OperatorGroup, so OLM installs nothing there.",
+        [f"No OperatorGroup was found in {site.namespace}", *silent[:3], *said],
+        "Create one OperatorGroup, with targets that the operator's install modes support.",
+        blocks=site.operators,
+        repairs=[_create(site.namespace, mode, unsure) for mode in fitting],
+        certain=certain,
+        halts=True,
+    )
+
+
+def _modes(site: NamespaceState, op: Operator) -> set[str]:
+    modes = dig(op.newest_csv, "spec", "installModes") or dig(
+        offers.channel_of(site, op), "currentCSVDesc", "installModes"
+    )
+    return supported_modes({"spec": {"installModes": modes}})
+
+
+def _create(namespace: str, mode: str, unsure: bool) -> Repair:
+    own = mode == "OwnNamespace"
+    spec = {"targetNamespaces": [namespace]} if own else {}
+    body = new(OPERATOR_GROUPS, namespace, namespace, spec=spec)
+    unknown = f"Whether the operator supports {mode} could not be read. If not, its CSV fails."
+    return Repair(
+        f"Create an OperatorGroup for {_SCOPES[mode]}",
+        [Edit("create", OPERATOR_GROUPS, body)],
+        ["OLM then acts on every Subscription in this namespace."],
+        [*([] if own else [_WIDE]), *([unknown] if unsure else [])],
+    )
+
+
+def _overlooked(
+    site: NamespaceState, group: Json, complaining: list[Operator], said: list[str]
+) -> Diagnosis:
+    return Diagnosis(
+        Level.WARNING,
+        "group-overlooked",
+        identity(group),
+        f"{site.namespace} has one OperatorGroup again, but OLM has not noticed yet.",
+        said,
+        "Touch (annotate) the OperatorGroup, or wait about 5 minutes.",
+        operators=complaining,
+        objects=[group],
+        repairs=[Repair("Wake OLM", [Edit("touch", OPERATOR_GROUPS, group)])],
+    )
+
+
+def _mismatch(site: NamespaceState, group: Json, op: Operator) -> Diagnosis:
+    modes = _modes(site, op)
+    if _reason(op) == "NoTargetNamespaces":
+        check, cause = (
+            "no-targets",
+            f"{heading(op)} failed: its OperatorGroup matches no namespace.",
+        )
+        fix = "Label a namespace to match the group's selector, or set its targetNamespaces."
+    else:
+        supports = " and ".join(sorted(modes)) or "no install mode"
+        target = f"targets {_targets(group)}" if group else "asks for another"
+        check = "install-mode"
+        cause = f"{heading(op)} failed: it supports {supports}, and its OperatorGroup {target}."
+        fix = "Set the OperatorGroup's targetNamespaces to what it supports; the CSV then recovers."
+    # The group is shared, and new targets would blind or widen an operator that works.
+    shared = name_of(group) == "global-operators" or len(site.operators) > 1
+    if shared:
+        fix = "Reinstall it in a namespace of its own, since this OperatorGroup is shared."
+    return Diagnosis(
+        Level.BLOCKER,
+        check,
+        identity(op.newest_csv),
+        cause,
+        [
+            csv_state(site.scene, op.newest_csv),
+            f"OperatorGroup {name_of(group)} targets {_targets(group)}" if group else "",
+        ],
+        fix,
+        operators=[op],
+        objects=[group],
+        repairs=[_retarget(site, group, m) for m in _SCOPES if m in modes and group and not shared],
+    )
+
+
+def _retarget(site: NamespaceState, group: Json, mode: str) -> Repair:
+    own = mode == "OwnNamespace"
+    spec = {"targetNamespaces": [site.namespace] if own else None, "selector": None}
+    return Repair(
+        f"Point OperatorGroup {name_of(group)} at {_SCOPES[mode]}",
+        [Edit("patch", OPERATOR_GROUPS, group, {"spec": spec})],
+        [f"It targets {_targets(group)} now. The CSV recovers by itself."],
+        [] if own else [_WIDE],
+    )

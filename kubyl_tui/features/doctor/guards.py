@@ -1,0 +1,110 @@
+"""What is checked on the cluster before a repair stops an operator."""
+
+from contextlib import suppress
+from functools import partial
+
+from kubyl_kube.client import Client
+from kubyl_kube.errors import KubeError
+from kubyl_kube.kinds import CRDS
+from kubyl_kube.objects import (
+    Json,
+    kind_and_name,
+    qualified,
+    text_at,
+)
+from kubyl_kube.source import Source
+from kubyl_tui.domain.deletion import Account
+from kubyl_tui.features.doctor import offers
+from kubyl_tui.features.doctor.edits import Doubt, Guard
+from kubyl_tui.features.doctor.evidence import Answer
+from kubyl_tui.features.doctor.findings import MOST_NAMED, Level
+from kubyl_tui.olm.catalogs import catalog_of, places_for
+from kubyl_tui.olm.csvs import described_crds
+from kubyl_tui.olm.kinds import PACKAGE_MANIFESTS
+from kubyl_tui.olm.plans import csv_names
+from widgets.words import several
+
+_STAYS_DOWN = "so the operator would not come back"
+
+
+def before_stopping(subscriptions: list[Json]) -> list[Guard]:
+    """For deleting the CSVs that these Subscriptions are to bring back."""
+    return [partial(_in_channel, each) for each in subscriptions]
+
+
+async def _channel(subscription: Json, client: Client) -> Json:
+    fields = f"metadata.name={text_at(subscription, 'spec', 'name')}"
+    for namespace in places_for(subscription):
+        if packages := await client.list_all(PACKAGE_MANIFESTS, namespace, fields=fields):
+            return offers.own_channel(offers.own_package(packages, subscription), subscription)
+    return {}
+
+
+async def _in_channel(subscription: Json, client: Client) -> list[Doubt]:
+    """Catalogs drop old versions, and a Subscription to one of those installs nothing."""
+    name, start = (
+        text_at(subscription, "spec", "name"),
+        text_at(subscription, "spec", "startingCSV"),
+    )
+    catalog = qualified(*catalog_of(subscription))
+    try:
+        channel = await _channel(subscription, client)
+    except KubeError as error:
+        return [Doubt(f"Whether {catalog} still offers {start or name} is unknown: {error}")]
+    head, entries = text_at(channel, "currentCSV"), offers.entries_in(channel)
+    if not channel:
+        return [Doubt(f"{catalog} does not offer {name} in its channel, {_STAYS_DOWN}.", True)]
+    if not start:
+        return [Doubt(f"The newest version in its channel is {head}.")]
+    if start == head or start in entries:
+        return []
+    if entries:
+        return [Doubt(f"Its channel in {catalog} no longer has {start}, {_STAYS_DOWN}.", True)]
+    return [Doubt(f"Whether {catalog} still offers {start} is unknown: it lists only {head}.")]
+
+
+async def blockers(source: Source, plan: Json) -> Answer:
+    """OLM names only the first thing that it refuses. The review finds them all."""
+    from kubyl_tui.features.review.plan_review import review_plan
+
+    try:
+        findings = (await review_plan(source, plan)).findings
+    except (TypeError, AttributeError, LookupError):  # An edited dump must not cost the others.
+        return Answer(refusal=f"{kind_and_name(plan)} is too misshapen to review")
+    return Answer(
+        [{"text": f"{f.subject}: {f.message}"} for f in findings if f.level == Level.BLOCKER],
+        complete=all(each.level != Level.UNCHECKED for each in findings),
+    )
+
+
+async def would_pass(plan: Json, client: Client) -> list[Doubt]:
+    found = await blockers(client, plan)
+    if found.objects or found.complete:
+        first = found.objects[:MOST_NAMED]
+        return [Doubt(f"It would fail again. {each['text']}", refuses=True) for each in first]
+    return [Doubt("The review could not check all of the plan, so it may fail again.")]
+
+
+async def head_would_pass(plan: Json, subscription: Json, client: Client) -> list[Doubt]:
+    """The newest version may be the very one that failed. Only a later one may have been mended."""
+    with suppress(KubeError):
+        head = text_at(await _channel(subscription, client), "currentCSV")
+        if head not in csv_names(plan):
+            return []
+    return await would_pass(plan, client)
+
+
+def lost_instances(deleted: list[Json], account: Account) -> list[Doubt]:
+    """Some operators own an instance through their CSV or Deployment, and it would go with them."""
+    owned = {
+        (text_at(crd, "name").partition(".")[2], text_at(crd, "kind"))
+        for csv in deleted
+        for crd in described_crds(csv, "owned")
+    }
+    lost = [
+        kind_and_name(loss.obj)
+        for loss in account.losses
+        if loss.identity[:2] in owned or loss.identity.kind == CRDS.kind
+    ]
+    text = f"{several(lost)} would be deleted with its owner. Remove that ownerReference first."
+    return [Doubt(text, refuses=True)] if lost else []

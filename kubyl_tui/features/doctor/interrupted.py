@@ -1,0 +1,82 @@
+"""A repair that was begun here and never ended, and what is left of it to do."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from kubyl_kube.objects import dig, is_deleting, text_at, uid_of
+from kubyl_tui.features.doctor import guards
+from kubyl_tui.features.doctor.edits import Edit, Repair
+from kubyl_tui.features.doctor.evidence import ClusterState
+from kubyl_tui.features.doctor.findings import Diagnosis, Level
+from kubyl_tui.features.doctor.journal import RepairRecord
+from kubyl_tui.olm import queries
+from kubyl_tui.olm.kinds import CSVS, SUBSCRIPTIONS
+
+
+def interrupted_findings(
+    scene: ClusterState, entries: Iterable[RepairRecord]
+) -> Iterator[Diagnosis]:
+    for entry in entries:
+        homes = [edit.ref.namespace for edit in entry.edits]
+        if not scene.namespace or not homes or scene.namespace in homes:
+            yield _finding(scene, entry, homes[-1] if homes else "")
+
+
+def _finding(scene: ClusterState, entry: RepairRecord, namespace: str) -> Diagnosis:
+    saved = str(entry.backup)
+    objections = list(_objections(scene, entry))
+    left = [edit for edit in (_remainder(scene, entry, each) for each in entry.edits) if edit]
+    stops = [edit.obj for edit in left if edit.resource == CSVS]
+    # It may be days later, and what was checked then may no longer hold.
+    wishes = [each.obj for each in left if each.verb == "create"]
+    finish = Repair(
+        "Finish the repair",
+        left,
+        [f"What it deletes was saved in {saved}"],
+        ["Deleting a CSV stops its operator until OLM has installed it again."] if stops else [],
+        guards.before_stopping(wishes) if stops else (),
+        word=next(edit.ref.name for edit in entry.edits) if stops else "",
+        saved_as=saved,
+    )
+    undone = ["What has been deleted is not created again."]
+    forget = Repair("Leave things as they are", [], [f"{saved} is kept."], undone, saved_as=saved)
+    return Diagnosis(
+        Level.BLOCKER if left else Level.WARNING,
+        "repair-interrupted",
+        ("Repair", namespace, entry.backup.stem),
+        f'The repair "{entry.label}" was interrupted.'
+        if entry.label
+        else "A repair was interrupted.",
+        [*objections, *(f"Still to do: {e.verb} {e.ref}" for e in left), f"Saved in {saved}"],
+        "Finish it, or create what is missing from the saved file.",
+        objects=[edit.obj for edit in entry.edits],
+        repairs=[forget] if objections or not left else [finish, forget],
+    )
+
+
+def _objections(scene: ClusterState, entry: RepairRecord) -> Iterator[str]:
+    if not entry.edits:
+        yield "The record of its steps cannot be read"
+    for edit in entry.edits:
+        now = scene.ask(edit.ref)
+        generations = {dig(obj, "metadata", "generation") for obj in (edit.obj, now.one)}
+        same = edit.verb == "delete" and uid_of(now.one) == uid_of(edit.obj)
+        if now.refusal:
+            yield f"{edit.ref} cannot be read: {now.refusal}"
+        # Deletion raises the generation of an object that has finalizers.
+        elif same and len(generations) > 1 and not is_deleting(now.one):
+            yield f"{edit.ref} has changed since it was saved, so start the repair afresh"
+
+
+def _remainder(scene: ClusterState, entry: RepairRecord, edit: Edit) -> Edit | None:
+    """Only the very objects that were shown are deleted, and none is created twice."""
+    now = scene.ask(edit.ref).one
+    if edit.verb != "create":
+        return replace(edit, obj=now) if uid_of(now) == uid_of(edit.obj) else None
+    doomed = {uid_of(each.obj) for each in entry.edits if each.verb == "delete"}
+    rivals = [now] if now else []
+    if edit.resource == SUBSCRIPTIONS:
+        neighbours = scene.within(queries.SUBSCRIPTIONS, edit.ref.namespace).objects
+        package = text_at(edit.obj, "spec", "name")
+        rivals += [each for each in neighbours if text_at(each, "spec", "name") == package]
+    return edit if all(uid_of(each) in doomed for each in rivals) else None

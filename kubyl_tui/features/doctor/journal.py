@@ -1,0 +1,78 @@
+"""What a repair deletes is saved first, beside a record of its steps that lasts until it ends."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import orjson
+from platformdirs import user_state_path
+
+from kubyl_kube.client import Client
+from kubyl_kube.documents import to_yaml
+from kubyl_kube.errors import BadInput
+from kubyl_kube.files import write_private
+from kubyl_kube.objects import Json, Resource
+from kubyl_tui.features.doctor.edits import Edit, Repair
+
+_UNFINISHED = ".unfinished"
+
+
+@dataclass(frozen=True)
+class RepairRecord:
+    backup: Path
+    label: str
+    edits: list[Edit]
+    """Empty if the record cannot be read."""
+
+
+def _slug(text: str) -> str:
+    return re.sub(r"[^A-Za-z0-9]+", "-", text).strip("-")[:40]
+
+
+def folder_of(client: Client) -> Path:
+    # Tunnels give clusters one address, and kubeconfigs give them one name.
+    name, server = client.context.name, client.context.cluster["server"].rstrip("/")
+    digest = hashlib.sha256(orjson.dumps([name, server])).hexdigest()[:8]
+    return user_state_path("kubyl-tui") / "repairs" / f"{_slug(name)[:20]}-{digest}"
+
+
+def new_backup(client: Client, repair: Repair) -> Path:
+    name = next(edit.ref.name for edit in repair.edits if edit.verb == "delete")
+    stamp = datetime.now(UTC).strftime("%Y%m%d-%H%M%S-%f")[:-3]
+    return folder_of(client) / f"{stamp}-{_slug(name)}.yaml"
+
+
+def begin(backup: Path, repair: Repair) -> None:
+    items = [_restorable(edit.obj) for edit in repair.edits if edit.verb == "delete"]
+    write_private(backup, to_yaml({"apiVersion": "v1", "kind": "List", "items": items}).encode())
+    record = {"label": repair.label, "edits": [asdict(edit) for edit in repair.edits]}
+    write_private(backup.with_suffix(_UNFINISHED), orjson.dumps(record))
+
+
+def _restorable(obj: Json) -> Json:
+    """The server refuses to create an object that has a resourceVersion."""
+    dropped = ("resourceVersion", "managedFields")
+    return obj | {"metadata": {k: v for k, v in obj["metadata"].items() if k not in dropped}}
+
+
+def end(backup: Path) -> None:
+    try:
+        backup.with_suffix(_UNFINISHED).unlink(missing_ok=True)
+    except OSError as error:
+        raise BadInput(f"{error.filename}: cannot be removed: {error.strerror}") from None
+
+
+def unfinished(client: Client) -> Iterator[RepairRecord]:
+    for path in sorted(folder_of(client).glob(f"*{_UNFINISHED}")):
+        try:
+            record = orjson.loads(path.read_bytes())
+            edits = [
+                Edit(each["verb"], Resource(**each["resource"]), each["obj"], each["patch"])
+                for each in record["edits"]
+            ]
+            yield RepairRecord(path.with_suffix(".yaml"), str(record["label"]), edits)
+        except (OSError, ValueError, KeyError, TypeError):
+            yield RepairRecord(path.with_suffix(".yaml"), "", [])

@@ -1,0 +1,163 @@
+"""`ResolutionFailed`. OLM writes it to a whole namespace, and leaves it there when it is stale."""
+
+import re
+from collections.abc import Iterator
+
+from kubyl_kube.objects import condition, is_true, name_of
+from kubyl_tui.features.doctor import resubscribing
+from kubyl_tui.features.doctor.catalogs import accused_catalogs, catalog_at, is_down
+from kubyl_tui.features.doctor.edits import Edit, Repair
+from kubyl_tui.features.doctor.evidence import NamespaceState, csv_state, heading, wanted_csv
+from kubyl_tui.features.doctor.findings import Diagnosis, Level, blame, identity
+from kubyl_tui.features.doctor.subscriptions import NOT_FOUND, giving_up, unsubscribe, wrong_names
+from kubyl_tui.olm import queries
+from kubyl_tui.olm.catalogs import catalog_of
+from kubyl_tui.olm.join import Operator
+from kubyl_tui.olm.kinds import SUBSCRIPTIONS
+from kubyl_tui.olm.status import UNREFERENCED, describe
+from widgets.words import several
+
+_NAMED = re.compile(r"subscription ([^\s,]+) (?:exists|requires)")
+_REQUIRES = re.compile(r"bundle (\S+) requires an operator ((?:(?!, (?!version:|kind:)).)+)")
+_CONFLICT = re.compile(r" originate from | provide | is deprecated")
+_PLAINLY = (
+    (r"with package: (\S+) and with version in range: ", r"\1 "),
+    (r"providing an API with group: (\S+), version: (\S+), kind: (\S+)", r"the API \3 (\1/\2)"),
+)
+
+
+def resolution_findings(site: NamespaceState) -> Iterator[Diagnosis]:
+    messages = list(
+        dict.fromkeys(
+            describe(condition(op.subscription, "ResolutionFailed"))
+            for op in site.subscribed.values()
+            if is_true(op.subscription, "ResolutionFailed")
+        )
+    )
+    misnamed = list(wrong_names(site, messages))
+    yield from misnamed
+    yield from _orphans(site, messages)
+    for message in messages:
+        if UNREFERENCED.search(message):
+            continue  # An orphan's doing, or a by-product of an upgrade.
+        if catalogs := accused_catalogs(message):
+            answers = [catalog_at(site.scene, key) for key in catalogs]
+            if all(not is_down(each.one) if each.one else each.complete for each in answers):
+                yield _stale(site, message, "the catalog that it blames is working or gone")
+        elif NOT_FOUND.search(message):
+            if not misnamed and not _from_dead_catalog(site, message):
+                yield _stale(site, message, "what it blames has been corrected or deleted")
+        else:
+            yield _unsatisfied(site, message)
+
+
+def _from_dead_catalog(site: NamespaceState, message: str) -> bool:
+    named = filter(None, (site.subscribed.get(name) for _, _, name in NOT_FOUND.findall(message)))
+    return any(is_down(catalog_at(site.scene, catalog_of(op.subscription)).one) for op in named)
+
+
+def _stale(site: NamespaceState, message: str, why: str) -> Diagnosis:
+    first = next(iter(site.subscribed.values())).subscription
+    return Diagnosis(
+        Level.WARNING,
+        "stale-resolution",
+        ("Namespace", "", site.namespace),
+        f"OLM has not tried {site.namespace} again, though {why}.",
+        [f"OLM still says: {message}"],
+        "Touch (annotate) a Subscription there, or wait up to 15 minutes for OLM's next pass.",
+        blocks=list(site.subscribed.values()),
+        repairs=[Repair("Wake OLM", [Edit("touch", SUBSCRIPTIONS, first)])],
+        certain=site.held(queries.SUBSCRIPTIONS).complete,
+    )
+
+
+def _unsatisfied(site: NamespaceState, message: str) -> Diagnosis:
+    names = list(dict.fromkeys(_NAMED.findall(message)))
+    named = [site.subscribed[name] for name in names if name in site.subscribed]
+    if names and not named:
+        return _stale(site, message, "the Subscription that it blames is gone")
+    # Of two that conflict, the newcomer is the one to blame.
+    named.sort(key=lambda op: bool(op.csv))
+    who = several([op.package for op in named]) or site.namespace
+    check, fix = "resolution", "Change or delete a Subscription that OLM's message names."
+    if needs := [_plainly(need) for _, need in _REQUIRES.findall(message)]:
+        check = "dependency"
+        if _CONFLICT.search(message):
+            cause = f"{who}: the dependency {several(needs)} conflicts with another operator."
+        else:
+            cause = f"{who} needs {several(needs)}, which no catalog in its reach offers."
+            fix = (
+                f"Add a catalog that has it, in {site.namespace} or the global catalog namespace."
+                " A CRD alone does not count."
+            )
+    elif _CONFLICT.search(message):
+        cause = f"OLM finds no versions of {who} that can be installed together."
+    else:
+        cause = f"OLM cannot work out what to install for {who}."
+    return Diagnosis(
+        Level.BLOCKER,
+        check,
+        blame(named[0]) if named else ("Namespace", "", site.namespace),
+        cause,
+        [f"OLM says: {message}"],
+        fix,
+        operators=named,
+        repairs=[giving_up(site, op) for op in named[:3] if not op.csv],
+        halts=True,
+    )
+
+
+def _plainly(need: str) -> str:
+    for pattern, replacement in _PLAINLY:
+        need = re.sub(pattern, replacement, need)
+    return need
+
+
+def _orphans(site: NamespaceState, messages: list[str]) -> Iterator[Diagnosis]:
+    said = {name: text for text in messages for name in UNREFERENCED.findall(text)}
+    by_package = {op.package: op for op in site.subscribed.values()}
+    seen = set(map(name_of, site.held(queries.CSVS).objects))
+    for orphan in site.operators:
+        rival, message = by_package.get(orphan.package), said.get(name_of(orphan.newest_csv), "")
+        if orphan.subscription or (rival and wanted_csv(rival) and not rival.newest_csv):
+            continue  # What is left of an upgrade whose new CSV was deleted is reported there.
+        if message or (rival and not rival.newest_csv):
+            yield _orphan(site, orphan, rival if rival and not rival.newest_csv else None, message)
+    if not site.held(queries.CSVS).complete:
+        for name, message in said.items():
+            if name not in seen and "requires @existing" not in message:
+                yield Diagnosis(
+                    Level.WARNING,
+                    "orphan-csv",
+                    ("ClusterServiceVersion", site.namespace, name),
+                    f"{name} belongs to no Subscription, and stands in the way of one.",
+                    [f"OLM says: {message}"],
+                    "If that CSV exists and no other replaces it, delete it or the Subscription.",
+                    certain=False,
+                    halts=True,
+                )
+
+
+def _orphan(
+    site: NamespaceState, orphan: Operator, rival: Operator | None, message: str
+) -> Diagnosis:
+    evidence = [csv_state(site.scene, orphan.newest_csv), message and f"OLM says: {message}"]
+    if rival:
+        cause = f"{heading(orphan)} is installed, but its new Subscription cannot adopt it."
+        evidence.insert(0, f"Subscription {name_of(rival.subscription)} has no installedCSV")
+        stays = f"{heading(orphan)} keeps running, with no upgrades."
+        repairs = [*resubscribing.adoptions(site, rival), unsubscribe(site, rival, stays)]
+    else:
+        cause, repairs = f"{heading(orphan)} has no Subscription, and conflicts with one.", []
+    return Diagnosis(
+        Level.BLOCKER,
+        "orphan-csv",
+        identity(orphan.newest_csv),
+        cause,
+        evidence,
+        "Delete the CSV, so that the Subscription installs the operator afresh and upgrades it."
+        " Or delete the Subscription to stay put.",
+        operators=[orphan, rival] if rival else [orphan],
+        repairs=repairs,
+        halts=True,
+    )

@@ -1,0 +1,126 @@
+"""The Doctor tab, the findings that explain a row of another tab, and the repair dialog."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from kubyl_kube.cache import Cache
+from kubyl_kube.errors import KubeError
+from kubyl_kube.objects import Json, key_of, namespace_of, qualified
+from kubyl_tui.features.doctor import journal, repairing
+from kubyl_tui.features.doctor.findings import Diagnosis, Level, explaining, identity
+from kubyl_tui.features.doctor.subject import SUBJECT, TONES, Doctor, findings
+from kubyl_tui.olm import csvs, plans
+from kubyl_tui.olm.kinds import CSVS
+from kubyl_tui.shell.actions import Action
+from kubyl_tui.shell.deletion import account_cards
+from kubyl_tui.shell.forms import choose_if_many, waiting_for
+from kubyl_tui.shell.host import Host
+from kubyl_tui.shell.live_screen import open_pane
+from kubyl_tui.shell.pane import Pane
+from widgets.confirm import Checked
+from widgets.details import Block, Card, Facts
+from widgets.tones import Tone
+
+
+async def repair(host: Host, finding: Diagnosis) -> None:
+    labels = [each.label for each in finding.repairs]
+    chosen = await choose_if_many(host, "Which repair?", labels)
+    if chosen is None:
+        return
+    client, label = host.session.writer(), labels[chosen]
+
+    async def prepared() -> repairing.RepairPlan:
+        await host.require(*repairing.permissions(finding.repairs[chosen]))
+        return await repairing.prepare(client, finding, label, host.session.namespace)
+
+    try:
+        proposal = await waiting_for(host, prepared)
+    except repairing.Refused as refusal:
+        await host.confirm(label, [], check=partial(_refused, refusal.reasons))
+        return
+    backup, word = proposal.backup, proposal.word
+    kept = f" What was deleted is saved in {backup}" if backup else ""
+    try:
+        await host.propose(
+            proposal.plan,
+            summary(proposal),
+            word=word,
+            prod_word=finding.operators[0].package if finding.operators else host.session.name,
+            done=f"Done: {label}.{kept}",
+        )
+    except KubeError as error:
+        if backup and backup in (entry.backup for entry in journal.unfinished(client)):
+            raise KubeError(f"The Doctor tab can finish this repair.{kept}\n{error}") from None
+        raise
+    finally:
+        host.reload([Doctor])
+
+
+async def _refused(reasons: list[str]) -> Checked:
+    return Checked(False, listed("Not safe now; nothing was written", reasons, "error"))
+
+
+def summary(proposal: repairing.RepairPlan) -> list[Block]:
+    effects = list(proposal.repair.effects)
+    if proposal.backup and not proposal.repair.saved_as:
+        effects.append(f"What is deleted is first saved in {proposal.backup}")
+        if proposal.account.losses:
+            effects.append("The objects that Kubernetes also deletes are not saved.")
+    return [
+        *account_cards(proposal.account),
+        *listed("Take care", proposal.cautions, "warning"),
+        *listed("What happens", effects),
+    ]
+
+
+def listed(title: str, lines: Sequence[str], tone: Tone = "") -> list[Block]:
+    return [Card(title, [f"· {line}" for line in lines], tone)] if lines else []
+
+
+def _details(host: Host, finding: Diagnosis) -> list[Block]:
+    repairs = [] if host.session.read_only else [repair.label for repair in finding.repairs]
+    role = "Culprit" if finding.level in (Level.BLOCKER, Level.WARNING) else "About"
+    facts = [(role, finding.subject), ("Blocks", finding.blocked), ("Fix", finding.fix)]
+    return [
+        Card(finding.message, tone=TONES[finding.level]),
+        Facts("", facts),
+        *listed("Repairs", repairs),
+        *listed("Evidence", finding.proof),
+    ]
+
+
+PANE: Pane[Diagnosis] = Pane(
+    SUBJECT,
+    _details,
+    documents=Diagnosis.shown,
+    actions=(
+        Action(
+            "repair",
+            "r",
+            "Repair",
+            repair,
+            "Preview a repair of this finding",
+            when=lambda finding: finding.repairs,
+            writes=True,
+        ),
+    ),
+)
+
+
+async def explain(host: Host, objects: Sequence[Json]) -> None:
+    name = qualified(*key_of(objects[0]))
+    if all(map(csvs.is_copy, objects)):
+        host.tell(f"{name} is a copy. Ask in the namespace where the operator is installed.")
+        return
+    asked = set(map(identity, objects))
+    # A finished plan is no longer part of its operators, though they may be what is wrong.
+    asked |= {(CSVS.kind, namespace_of(objects[0]), csv) for csv in plans.csv_names(objects[0])}
+
+    def rows(cache: Cache) -> list[Diagnosis]:
+        """Its own troubles come before those of its neighbours."""
+        found = explaining(findings(cache), asked)
+        return sorted(found, key=lambda each: (each.level == Level.INFO, not each.is_about(asked)))
+
+    subject = replace(SUBJECT, rows=rows, empty=f"No problem found with {name}.")
+    await open_pane(host, f"Why · {name}", replace(PANE, subject=subject))

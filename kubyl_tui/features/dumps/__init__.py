@@ -1,0 +1,1 @@
+"""Saving what the other features read, for `--from`."""

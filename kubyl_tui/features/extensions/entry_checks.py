@@ -1,0 +1,147 @@
+"""What a catalog's entry alone says about moving an extension to its bundle."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from kubyl_kube.kinds import CRDS
+from kubyl_kube.objects import name_of, text_at
+from kubyl_kube.source import Source
+from kubyl_kube.steps import several_at_once
+from kubyl_tui.domain.crd import Crd
+from kubyl_tui.domain.findings import Finding, Level, Section, Unread
+from kubyl_tui.domain.reading import find
+from kubyl_tui.domain.versions import order
+from kubyl_tui.features.review.platform import platform_findings
+from kubyl_tui.features.review.upgrade import Surroundings, Upgrade
+from kubyl_tui.olm import platform
+from kubyl_tui.olm.claims import extension_of
+from kubyl_tui.olm.listing import list_visible
+from kubyl_tui.olm.plans import Move
+from kubyl_tui.olm.v1.eligibility import Support, Weight, watch_problem
+from kubyl_tui.olm.v1.extension import Extension
+from kubyl_tui.olm.v1.packages import CatalogBundle
+from kubyl_tui.olm.v1.resolution import ResolvedBundle
+from kubyl_tui.olm.v1.traits import api_parts
+
+INELIGIBLE = "ineligible"
+_LEVELS = {Weight.DOUBT: Level.UNCHECKED, Weight.ADVICE: Level.INFO}
+
+
+def move_to(extension: Extension, bundle: CatalogBundle) -> Move:
+    name, version = extension.installed or ("", "")
+    return Move(extension.package, bundle.name, bundle.version, name, version)
+
+
+def obstacles(extension: Extension, bundle: CatalogBundle, support: Support) -> list[str]:
+    """Why OLM v1 will not install the bundle for this extension."""
+    if blockers := bundle.eligibility(support).blockers:
+        return blockers
+    problem = watch_problem(bundle.traits.modes, extension.namespace, extension.watch_namespace)
+    return [problem] if problem else []
+
+
+def entry_findings(
+    extension: Extension, choice: ResolvedBundle, support: Support, around: Surroundings
+) -> Iterator[Finding]:
+    bundle, package = choice.bundle, choice.package
+
+    def finding(level: Level, check: str, message: str, subject: str = bundle.name) -> Finding:
+        return Finding(Section.COMPATIBILITY, level, check, subject, message)
+
+    for message in obstacles(extension, bundle, support):
+        yield finding(Level.BLOCKER, INELIGIBLE, message)
+    for reason in bundle.eligibility(support).reasons:
+        if reason.weight in _LEVELS:
+            yield finding(_LEVELS[reason.weight], reason.rule, reason.message)
+    if extension.installed and order(bundle.version) < order(extension.version):
+        yield finding(Level.WARNING, "downgrade", f"This is a downgrade from {extension.version}.")
+    notices = {f"package {package.name}": package.deprecation, bundle.name: bundle.deprecation}
+    for name in extension.channels:
+        if name in package.channels:
+            notices[f"channel {name}"] = package.channels[name].deprecation
+    for subject, notice in notices.items():
+        if notice:
+            yield finding(Level.WARNING, "deprecated", f"Deprecated: {notice}", subject)
+    if minimum := bundle.min_kubernetes:
+        needed, running = platform.semver_of(minimum), platform.server_semver(around.kubernetes)
+        if needed is None or running is None:
+            message = f"Could not check its minimum Kubernetes version, {minimum}."
+            yield finding(Level.UNCHECKED, "min-kube-version", message)
+        elif needed > running:
+            message = f"Needs Kubernetes {minimum}; this is {running}. OLM v1 installs it anyway."
+            yield finding(Level.WARNING, "min-kube-version", message)
+    if bundle.max_openshift:
+        limit = [{"type": platform.MAX_OPENSHIFT, "value": bundle.max_openshift}]
+        upgrade = Upgrade(move_to(extension, bundle), None, Unread("not needed"), limit, [])
+        yield from platform_findings(upgrade, None, around)
+
+
+def provided(bundle: CatalogBundle) -> dict[tuple[str, str], set[str]]:
+    """The versions of each group and kind."""
+    versions = defaultdict(set)
+    for group, kind, version in map(api_parts, bundle.apis):
+        versions[group, kind].add(version)
+    return dict(versions)
+
+
+def kind_of(crd: Crd) -> tuple[str, str]:
+    return crd.spec["group"], crd.kind
+
+
+def version_findings(crds: Sequence[Crd], bundle: CatalogBundle) -> Iterator[Finding]:
+    """A catalog lists every version of every CRD, though none of their schemas."""
+    listed = provided(bundle)
+    for crd in (crd for crd in crds if kind_of(crd) in listed):
+        versions = listed[kind_of(crd)]
+        for name in sorted({*crd.versions, *crd.stored_versions, *versions}):
+            if name in versions and name in crd.versions:
+                continue
+            if name in versions:
+                said = Level.INFO, "version-added", f"{bundle.version} adds this version."
+            elif name in crd.stored_versions:
+                message = (
+                    f"{bundle.version} drops this stored version, so the upgrade will be refused."
+                    " Rewrite the instances in a version that stays, then take it out of"
+                    " status.storedVersions."
+                )
+                said = Level.BLOCKER, "stored-version", message
+            else:
+                level = Level.WARNING if name in crd.served else Level.INFO
+                said = level, "version-dropped", f"{bundle.version} drops this version."
+            yield Finding(Section.CRDS, said[0], said[1], f"{crd.name} {name}", said[2])
+
+
+async def collisions(
+    source: Source, moves: Sequence[ResolvedBundle], live: Sequence[Crd]
+) -> list[Finding]:
+    """Goes by the CRDs themselves: discovery misses one that serves only other versions."""
+    new = {kind for choice in moves for kind in provided(choice.bundle)} - set(map(kind_of, live))
+    if not new:
+        return []
+
+    def unchecked(unread: Unread, subject: str) -> Finding:
+        return unread.finding(Section.CRDS, "collision", subject, "for another installer's CRDs")
+
+    async def collision(name: str) -> Finding | None:
+        found = await find(source, CRDS.ref(name))
+        if isinstance(found, Unread):
+            return unchecked(found, name)
+        if not found or (_group(name), text_at(found, "spec", "names", "kind")) not in new:
+            return None
+        other = extension_of(found)
+        whose = f"extension {other}" if other else "another installer, such as OLM v0 or Helm"
+        message = f"Exists already and belongs to {whose}. OLM v1 will not take it over."
+        return Finding(Section.CRDS, Level.BLOCKER, "collision", name, message)
+
+    listed, groups = await list_visible(source, CRDS), {group for group, _ in new}
+    others = set(map(name_of, listed.objects)) - {crd.name for crd in live}
+    near = sorted(name for name in others if _group(name) in groups)
+    findings = list(filter(None, await several_at_once(near, collision)))
+    if listed.unread or not source.is_complete(CRDS):
+        unread = listed.unread or Unread("the dump may not hold every CRD")
+        findings.append(unchecked(unread, moves[0].package.name))
+    return findings
+
+
+def _group(crd_name: str) -> str:
+    return crd_name.partition(".")[2]

@@ -1,0 +1,254 @@
+"""What OLM v1 will do once an extension's spec is saved, as far as that can be told."""
+
+import asyncio
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from kubyl_kube.objects import Identity, Json, dig, group_kind
+from kubyl_kube.source import Source
+from kubyl_tui.domain.crd import Crd
+from kubyl_tui.domain.crd_changes import CrdPair
+from kubyl_tui.domain.deletion import NAMESPACE, Account, holds_data
+from kubyl_tui.domain.findings import (
+    VERDICT_OF,
+    Finding,
+    Level,
+    Section,
+    Unread,
+    Verdict,
+    gravest,
+    gravest_first,
+)
+from kubyl_tui.domain.reading import attempt
+from kubyl_tui.features.extensions import entry_checks
+from kubyl_tui.features.extensions.entry_checks import collisions, kind_of, provided
+from kubyl_tui.features.extensions.holdings import Holding, holdings, owned_crds
+from kubyl_tui.features.extensions.manifest_checks import manifest_findings, read_upgrade
+from kubyl_tui.features.extensions.removal import taken_along
+from kubyl_tui.features.extensions.rollout import Rollout, rollout_of
+from kubyl_tui.features.review.upgrade import Surroundings
+from kubyl_tui.olm.platform import openshift_version
+from kubyl_tui.olm.v1.contents import ClusterCatalog
+from kubyl_tui.olm.v1.eligibility import Support, watch_problem
+from kubyl_tui.olm.v1.extension import Extension
+from kubyl_tui.olm.v1.resolution import ResolvedBundle, course, offers, resolve, selected
+
+TAKEN_ALONG = "taken-along"
+
+
+@dataclass
+class ChangeReview:
+    extension: Extension
+    """With the spec that is to be saved."""
+    catalogs: list[ClusterCatalog] | None = None
+    """Those that it selects. None unless all of them could be read."""
+    moves: list[ResolvedBundle] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    crds: list[CrdPair] = field(default_factory=list)
+    """Only where the catalog embeds manifests."""
+    dropped: list[Crd] = field(default_factory=list)
+    losses: list[Holding] = field(default_factory=list)
+    """Of `dropped`: OLM v1 deletes what a new bundle no longer has."""
+    losses_unknown: bool = False
+    rollout: Rollout | Unread | None = None
+    """It runs to its end before any of `moves`."""
+    account: Account = field(default_factory=Account)
+    """What goes besides `losses`."""
+
+    @property
+    def start(self) -> Extension:
+        """The extension as it will be when OLM v1 next looks at its version."""
+        if isinstance(self.rollout, Rollout) and self.rollout.bundle.version:
+            return self.extension.once_at(self.rollout.bundle)
+        return self.extension
+
+    @property
+    def dropped_others(self) -> list[Json]:
+        return self.rollout.dropped_others if isinstance(self.rollout, Rollout) else []
+
+    @property
+    def verdict(self) -> Verdict:
+        return VERDICT_OF[gravest(self.findings)]
+
+    @property
+    def needs_typing(self) -> bool:
+        lost = self.losses or self.losses_unknown or self.account.needs_typed_name
+        grave = any(holds_data(obj) or group_kind(obj) == NAMESPACE for obj in self.dropped_others)
+        return bool(lost or grave or self.verdict == Verdict.BLOCKED)
+
+    async def taken_along(self, source: Source) -> Account:
+        return await taken_along(source, self.extension, self.dropped, self.dropped_others)
+
+    def note(self, level: Level, check: str, message: str) -> None:
+        self.findings.append(Finding(Section.PLAN, level, check, self.extension.name, message))
+
+
+async def review_change(
+    source: Source,
+    extension: Extension,
+    catalogs: Sequence[ClusterCatalog] | Unread,
+    support: Support,
+    progress: Callable[[str], None] = lambda doing: None,
+    before: Extension | None = None,
+) -> ChangeReview:
+    """Raises only for a version that is no range. What cannot be read is `unchecked`."""
+    review = ChangeReview(extension, rollout=await rollout_of(source, extension))
+    _about_rollout(review)
+    await asyncio.to_thread(_plot, review, catalogs, support)
+    if before:
+        _other_settings(review, before)
+    if review.moves or (isinstance(review.rollout, Rollout) and review.rollout.dropped):
+        progress("Reading its CRDs")
+        live = await owned_crds(source, extension)
+        await _count_losses(source, review, live)
+        if review.moves:
+            await _inspect(source, review, live, support, progress)
+    review.findings = gravest_first(dict.fromkeys(review.findings))
+    return review
+
+
+def _about_rollout(review: ChangeReview) -> None:
+    rollout, name = review.rollout, review.extension.name
+    if isinstance(rollout, Unread):
+        what = "which revision is rolling out. OLM v1 finishes it first, whatever the spec asks for"
+        review.findings.append(rollout.finding(Section.PLAN, "rolling-out", name, what))
+        review.losses_unknown = True
+    elif rollout:
+        version = rollout.bundle.version or "its bundle"
+        message = (
+            f"Revision {rollout.revision} is rolling out {version}, and this change does not stop"
+            " it. OLM v1 ignores the spec's version and channels until that revision succeeds."
+        )
+        review.note(Level.WARNING, "rolling-out", message)
+        if rollout.doubt:
+            what = f"what revision {rollout.revision} drops. It may yet take over a CRD listed here"
+            review.findings.append(rollout.doubt.finding(Section.CRDS, "rolling-out", name, what))
+            review.losses_unknown = True
+        for obj in rollout.dropped_others:
+            message = f"OLM v1 will delete {Identity.of(obj)} when {rollout.revision} succeeds."
+            review.note(Level.WARNING, "object-deleted", message)
+
+
+def _plot(
+    review: ChangeReview, catalogs: Sequence[ClusterCatalog] | Unread, support: Support
+) -> None:
+    extension = review.start
+    if not extension.pinned:
+        within = f" within {extension.wanted}" if extension.wanted else ""
+        message = f"It will take every later upgrade{within} by itself, with no approval or review."
+        review.note(Level.WARNING, "unpinned", message)
+    busy = extension.installed and extension.status.word in ("Upgrading", "Reconciling")
+    if busy and not review.rollout:
+        message = f"It is {extension.status.word.lower()}, and may leave {extension.version} first."
+        review.note(Level.WARNING, "under-way", message)
+    offered = offers(extension, catalogs)
+    if isinstance(offered, Unread):
+        stays = extension.wanted == extension.version
+        what = "that a catalog still offers it" if stays else "what it will install or delete"
+        review.findings.append(offered.finding(Section.PLAN, "catalog", extension.name, what))
+        review.losses_unknown |= bool(extension.installed) and not (stays and extension.pinned)
+        return
+    assert not isinstance(catalogs, Unread)
+    review.catalogs = selected(extension, catalogs)
+    known = {channel for _, package in offered for channel in package.channels}
+    for channel in (each for each in extension.channels if offered and each not in known):
+        review.note(Level.WARNING, "channel", f"No catalog has its channel {channel}.")
+    moves, refusal = course(extension, offered)
+    for choice in moves:
+        review.moves.append(choice)
+        if entry_checks.obstacles(extension, choice.bundle, support):
+            return  # The resolver does not fall back to an older bundle.
+    if not (moves or refusal) and isinstance(
+        same := resolve(extension, offered, extension.installed), ResolvedBundle
+    ):
+        modes = same.bundle.traits.modes
+        if problem := watch_problem(modes, extension.namespace, extension.watch_namespace):
+            review.note(Level.BLOCKER, "watch-namespace", problem)
+    if refusal:
+        hop = f" and is {extension.version} or one hop from it"
+        edges = extension.installed and not (extension.self_certified or refusal.tied)
+        review.note(Level.BLOCKER, "resolution", f"OLM v1 will fail: {refusal}{hop * bool(edges)}.")
+
+
+def _other_settings(review: ChangeReview, before: Extension) -> None:
+    after = review.extension
+    if after.self_certified and not before.self_certified:
+        message = "With SelfCertified, it takes any version that fits, edge or not, even a lower."
+        review.note(Level.WARNING, "self-certified", message)
+    if before.checks_crds and not after.checks_crds:
+        message = "With the CRD safety check off, a change that loses data is applied too."
+        review.note(Level.WARNING, "crd-safety", message)
+    # Another catalog can hold another bundle under the same version.
+    for path in ("spec.config", "spec.serviceAccount", "spec.source.catalog.selector"):
+        if dig(before.obj, *path.split(".")) != dig(after.obj, *path.split(".")):
+            message = f"Could not check how the operator takes the change to {path}."
+            review.note(Level.UNCHECKED, "settings", message)
+
+
+async def _count_losses(source: Source, review: ChangeReview, live: list[Crd] | Unread) -> None:
+    extension, findings = review.start, review.findings
+    if isinstance(live, Unread):
+        review.losses_unknown |= bool(extension.installed)
+        what = "which CRDs it drops, and which exist already"
+        findings.append(live.finding(Section.CRDS, "crd-deleted", extension.name, what))
+    else:
+        findings += _dropped(review, live)
+        review.losses = await holdings(source, review.dropped)
+    for loss in review.losses:
+        message = f"OLM v1 will delete this CRD with all its instances. {loss}."
+        findings.append(Finding(Section.CRDS, Level.WARNING, "crd-deleted", loss.crd, message))
+    if review.moves and extension.installed and not extension.namespace:
+        unnamed = Unread("the bundle chooses the name")
+        what = "that it keeps its namespace. If not, OLM v1 deletes the old one with all it holds"
+        findings.append(unnamed.finding(Section.PLAN, "namespace", extension.name, what))
+        review.losses_unknown = True
+    review.account = await review.taken_along(source)
+    for line in review.account.lines():
+        review.note(Level.WARNING, TAKEN_ALONG, f"Kubernetes will also delete {line}.")
+    for gap in review.account.unknown:
+        review.note(Level.UNCHECKED, TAKEN_ALONG, gap)
+
+
+async def _inspect(
+    source: Source,
+    review: ChangeReview,
+    live: list[Crd] | Unread,
+    support: Support,
+    progress: Callable[[str], None],
+) -> None:
+    extension, first = review.start, review.moves[0]
+    limited = any(choice.bundle.max_openshift for choice in review.moves)
+    kubernetes = await attempt(source.server_version(), "get /version")
+    around = Surroundings("", kubernetes, await openshift_version(source) if limited else None)
+    upgrade = await read_upgrade(source, extension, first, live, progress)
+    review.crds, findings = upgrade.crds, review.findings
+    if not isinstance(live, Unread):
+        findings += await collisions(source, review.moves, live)
+    for choice in review.moves:
+        findings += entry_checks.entry_findings(extension, choice, support, around)
+        if not isinstance(live, Unread) and (choice is not first or not upgrade.crds):
+            findings += entry_checks.version_findings(live, choice.bundle)
+    findings += await manifest_findings(source, extension, upgrade, progress)
+    if review.moves[1:]:
+        later = Unread("only the first hop's manifests are compared")
+        what = "schemas, permissions and images in the later hops"
+        findings.append(later.finding(Section.PLAN, "later-hops", extension.name, what))
+
+
+def _dropped(review: ChangeReview, live: list[Crd]) -> Iterator[Finding]:
+    rolled_away = review.rollout.dropped_crds if isinstance(review.rollout, Rollout) else set()
+    review.dropped += [crd for crd in live if crd.name in rolled_away]
+    if not review.moves:
+        return
+    installed = review.start.installed
+    before = review.moves[0].package.bundles.get(installed.name if installed else "")
+    kept = [provided(choice.bundle) for choice in review.moves]
+    for crd in live:
+        if crd.name in rolled_away or all(kind_of(crd) in kinds_kept for kinds_kept in kept):
+            continue
+        if before and kind_of(crd) not in provided(before):
+            review.losses_unknown = True
+            unlisted = Unread("the catalog does not list it for the installed version either")
+            yield unlisted.finding(Section.CRDS, "crd-deleted", crd.name, "whether it is kept")
+        else:
+            review.dropped.append(crd)

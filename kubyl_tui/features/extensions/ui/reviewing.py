@@ -1,0 +1,199 @@
+"""Makes a review while showing progress, and shows one in full."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.screen import Screen
+
+from kubyl_tui.domain.findings import RANK, Finding, Level, Unread, Verdict
+from kubyl_tui.domain.patches import describe, merge_patch
+from kubyl_tui.features.extensions.entry_checks import move_to
+from kubyl_tui.features.extensions.holdings import Holding
+from kubyl_tui.features.extensions.removal import Removal
+from kubyl_tui.features.extensions.review import TAKEN_ALONG, ChangeReview, review_change
+from kubyl_tui.features.extensions.rollout import Rollout
+from kubyl_tui.features.review.report import MEANING, OperatorReview, Review
+from kubyl_tui.features.review.ui.cards import LEVEL_TONES, VERDICT_TONES
+from kubyl_tui.features.review.ui.diff_page import DiffPage
+from kubyl_tui.olm.v1 import kinds
+from kubyl_tui.olm.v1.contents import CatalogContents, ClusterCatalog
+from kubyl_tui.olm.v1.extension import Extension
+from kubyl_tui.olm.v1.outlook import known_catalogs
+from kubyl_tui.olm.v1.support import Support
+from kubyl_tui.shell.actions import Action
+from kubyl_tui.shell.deletion import account_cards
+from kubyl_tui.shell.header import Header
+from kubyl_tui.shell.host import Host
+from kubyl_tui.shell.live_screen import open_pane
+from kubyl_tui.shell.pane import Pane
+from kubyl_tui.shell.subjects import Column, Subject
+from kubyl_tui.shell.waiting import with_progress
+from widgets.details import Block, Card, Facts
+from widgets.key_line import KeyLine
+from widgets.words import counted
+
+MOST_ALIKE = 3
+_MEANING = MEANING | {Verdict.BLOCKED: "OLM v1 will not complete this, and keeps retrying."}
+_HEADINGS = {Level.BLOCKER: "Blockers", Level.WARNING: "Warnings", Level.UNCHECKED: "Unchecked"}
+
+
+def verdict_card(review: ChangeReview) -> Card:
+    extension, start, verdict = review.extension, review.start, review.verdict
+    lines = []
+    if isinstance(review.rollout, Rollout):
+        under_way = " → ".join(dict.fromkeys(filter(None, [extension.version, start.version])))
+        lines.append(f"{extension.package} {under_way} is rolling out. This does not stop it.")
+    elif review.rollout:
+        lines.append("A revision may be rolling out. This would not stop it.")
+    if versions := [choice.bundle.version for choice in review.moves]:
+        moves = " → ".join(filter(None, [start.version, *versions]))
+        said = f"{extension.package} {moves}, from {review.moves[-1].catalog.name}"
+        lines.append(f"After that: {said}" if lines else said)
+    elif review.catalogs is not None and extension.version and not review.rollout:
+        lines.append(f"It stays at {extension.version}.")
+    return Card(f"{verdict.upper()}: {_MEANING[verdict]}", lines, VERDICT_TONES[verdict])
+
+
+def review_cards(review: ChangeReview, before: Extension | None = None) -> list[Block]:
+    """What is lost comes first, so that no scrolling is needed to see it."""
+    cards: list[Block] = [verdict_card(review)]
+    if review.losses:
+        cards += loss_cards(review.losses)
+    cards += account_cards(review.account)
+    if before:
+        cards.append(_differences(before, review.extension))
+    losses = {loss.crd for loss in review.losses}
+    alike: dict[tuple[Level, str], list[Finding]] = defaultdict(list)
+    for finding in review.findings:
+        is_loss = finding.check == "crd-deleted" and finding.subject in losses
+        if not is_loss and finding.check != TAKEN_ALONG:
+            alike[finding.level, finding.check].append(finding)
+    own = review.extension.name, review.extension.package
+    for level in Level:
+        lines = []
+        for found in (found for (of, _), found in alike.items() if of == level):
+            for each in found[:MOST_ALIKE]:
+                lines.append(
+                    f"• {'' if each.subject in own else each.subject + ': '}{each.message}"
+                )
+            lines += [f"  And {len(found) - MOST_ALIKE:,} more like it."] * bool(found[MOST_ALIKE:])
+        if lines:
+            cards.append(Card(_HEADINGS.get(level, "Notes"), lines, LEVEL_TONES[level]))
+    return cards
+
+
+def _differences(before: Extension, after: Extension) -> Facts:
+    asked = {
+        "Version": [each.wanted or "any" for each in (before, after)],
+        "Channels": [", ".join(each.channels) or "all" for each in (before, after)],
+    }
+    old, new = (each.asking_for("", ()).obj["spec"] for each in (before, after))
+    rest = [("Field", ": ".join(change)) for change in describe(merge_patch(old, new), old)]
+    return Facts("", [*((name, f"{a} → {b}") for name, (a, b) in asked.items() if a != b), *rest])
+
+
+def loss_cards(losses: Sequence[Holding] | Unread) -> list[Block]:
+    if isinstance(losses, Unread):
+        lines = ["Its CRDs and all their instances will be deleted.", losses.why]
+        return [Card("What will be lost could not be counted", lines, "error")]
+    if not losses:
+        return [Card("No CRD carries this extension's owner labels", tone="muted")]
+    counts = [loss.instances for loss in losses if isinstance(loss.instances, int)]
+    instances = counted(sum(counts), "instance")
+    if len(counts) < len(losses):
+        instances = f"at least {instances}" if any(counts) else "an unknown number of instances"
+    title = f"{counted(len(losses), 'CRD')} and {instances} will be deleted, in every namespace"
+    cards: list[Block] = [Card(title, list(map(str, losses)), "error")]
+    if held := sum(loss.with_finalizers for loss in losses):
+        advice = "With no operator to finish them they can hang. Delete them first, while it runs."
+        cards.append(Card(f"Finalizers hold {counted(held, 'instance')}", [advice], "warning"))
+    return cards
+
+
+def removal_cards(extension: Extension, removal: Removal) -> list[Block]:
+    going: list[Block] = [
+        Card(f"Namespace {name} will be deleted, with everything in it", tone="error")
+        for name in removal.namespaces
+    ]
+    lines = ["None of this can be undone."]
+    if not extension.namespace and not going:
+        cause = "The extension has no spec.namespace, so OLM v1 made one for it."
+        going = [Card("Its namespace will be deleted, with everything in it", [cause], "error")]
+    elif extension.namespace and extension.namespace not in removal.namespaces:
+        lines = [f"The namespace {extension.namespace} stays. {lines[0]}"]
+    rest = Card("The operator and all else that it installed will be deleted", lines)
+    return [*going, *loss_cards(removal.holdings), rest, *account_cards(removal.account)]
+
+
+async def read_catalogs(host: Host, wanted: Callable[[ClusterCatalog], bool]) -> None:
+    """Works from any tab."""
+    queries = (kinds.CATALOGS, *kinds.SUPPORT)
+    host.watch(queries)
+    for query in queries:
+        await host.cache[query].settled.wait()
+    await CatalogContents.of(host.cache).read(wanted)
+
+
+async def reviewed(
+    host: Host, extension: Extension, before: Extension | None = None
+) -> ChangeReview:
+    async def work(progress: Callable[[str], None]) -> ChangeReview:
+        progress("Reading the catalogs")
+        await read_catalogs(host, lambda catalog: extension.selects(catalog.obj))
+        catalogs, support = known_catalogs(host.cache), Support.of(host.cache)
+        return await review_change(
+            host.session.source, extension, catalogs, support, progress, before
+        )
+
+    return await with_progress(host, work, f"Reviewing {extension.name}")
+
+
+class DiffScreen(Screen[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,q", "dismiss", "Close", id="close")]
+
+    def __init__(self, review: ChangeReview) -> None:
+        super().__init__()
+        move = move_to(review.start, review.moves[0].bundle)
+        self.page = DiffPage(Review([OperatorReview(move, review.crds, [])]))
+
+    def compose(self) -> ComposeResult:
+        yield Header()
+        yield self.page
+        yield KeyLine()
+
+
+async def show_review(host: Host, review: ChangeReview) -> None:
+    subject: Subject[Finding] = Subject(
+        rows=lambda cache: review.findings,
+        key=lambda finding: finding,
+        columns=(
+            Column(
+                "Status",
+                lambda finding: finding.level,
+                tone=lambda finding: LEVEL_TONES[finding.level],
+                order=lambda finding: RANK[finding.level],
+            ),
+            Column("Part", lambda finding: finding.section, optional=True),
+            Column("Name", lambda finding: finding.subject),
+            Column("Finding", lambda finding: finding.message),
+        ),
+        empty="No check found anything.",
+    )
+    diff: Action[None] = Action(
+        "extensions.diff",
+        "d",
+        "CRD diff",
+        lambda host, _: host.show(DiffScreen(review)),
+        "The CRDs, line by line",
+    )
+    pane: Pane[Finding] = Pane(
+        subject,
+        lambda host, f: [Card(f.subject, [f.message], LEVEL_TONES[f.level])],
+        documents=lambda finding: [review.extension.obj],
+        tab_actions=(diff,) if review.crds else (),
+        banner=lambda host: [verdict_card(review)],
+    )
+    await open_pane(host, f"Review of extension {review.extension.name}", pane)

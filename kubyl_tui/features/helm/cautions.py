@@ -1,0 +1,88 @@
+"""What to know about a chart, a release and its values before helm runs."""
+
+from collections.abc import Iterator
+
+from kubyl_kube.objects import mappings_at, text_at
+from kubyl_tui.domain.findings import Finding, Level, Section
+from kubyl_tui.features.helm import values
+from kubyl_tui.features.helm.charts import Chart
+from kubyl_tui.features.helm.operations import Options
+from kubyl_tui.features.helm.payload import Payload
+from kubyl_tui.features.helm.storage import Release
+from widgets.words import counted, several
+
+DROPS_VALUES = "values-dropped"
+HISTORY = "history"
+MOST_NAMED = 20
+
+
+def remark(level: Level, check: str, subject: object, message: str) -> Finding:
+    return Finding(Section.PLAN, level, check, str(subject), message)
+
+
+def named(paths: list[values.Path]) -> str:
+    return several([".".join(path) for path in paths], MOST_NAMED)
+
+
+def about_chart(chart: Chart, old: Payload | None = None) -> Iterator[Finding]:
+    if chart.metadata.get("deprecated"):
+        yield remark(Level.WARNING, "chart-deprecated", chart, "The chart is deprecated.")
+    if old is None:
+        return
+    was = old.summary
+    if was.chart != chart.name:
+        message = f"This is another chart than the release's, which is {was.chart}."
+        yield remark(Level.BLOCKER, "chart-replaced", chart, message)
+    elif _is_older(chart.version, was.version):
+        message = f"This is a downgrade from {was.version}."
+        yield remark(Level.WARNING, "chart-downgraded", chart, message)
+
+
+def _is_older(version: str, than: str) -> bool:
+    from semver import Version
+
+    try:
+        new, old = (Version.parse(each.removeprefix("v"), True) for each in (version, than))
+    except ValueError:
+        return False
+    return new < old
+
+
+def about_values(old: Payload, new: Payload) -> Iterator[Finding]:
+    if lost := values.dropped(old.values, new.values):
+        message = f"These are dropped, so the chart's defaults apply: {named(lost)}."
+        yield remark(Level.WARNING, DROPS_VALUES, "Your values", message)
+    if unknown := values.forsaken(new.values, old.defaults, new.defaults):
+        message = f"The new chart no longer lists these, and may ignore them: {named(unknown)}."
+        yield remark(Level.WARNING, "values-unlisted", "Your values", message)
+
+
+def about_failed_attempt(release: Release, attempt: Payload, new: Payload) -> Iterator[Finding]:
+    """`helm get values` shows the newest revision's, though they never took effect."""
+    message = (
+        f"It is {release.newest.status}, so this starts from revision {release.running.number}."
+    )
+    if attempt.values != new.values:
+        message += " Its own values differ from these, and are not carried over."
+    yield remark(Level.WARNING, "failed-attempt", f"Revision {release.newest.number}", message)
+
+
+def about_unfinished(release: Release) -> Iterator[Finding]:
+    if release.unfinished:
+        message = (
+            f"It is {release.newest.status}. If a helm still works on it, the two will collide."
+        )
+        yield remark(Level.WARNING, "unfinished", f"Revision {release.newest.number}", message)
+
+
+def about_leftovers(release: Release, old: Payload, options: Options) -> Iterator[Finding]:
+    """What an uninstall does besides deleting the newest revision's objects."""
+    fate = "It is kept." if options.keep_history else "It is deleted, and with it your values."
+    history = f"The history of {counted(len(release.revisions), 'revision')}"
+    yield remark(Level.INFO, HISTORY, history, fate)
+    if release.running is not release.newest:
+        message = f"Objects that revision {release.newest.number} does not have will stay."
+        yield remark(Level.WARNING, "kept", f"Revision {release.running.number}", message)
+    files = (text_at(file, "name") for file in mappings_at(old.json, "chart", "files"))
+    if any(name.startswith("crds/") for name in files):
+        yield remark(Level.INFO, "kept", "The CRDs from crds/", "They stay.")

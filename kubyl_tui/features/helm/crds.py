@@ -1,0 +1,95 @@
+"""The upgrade review's CRD checks, for the CRDs that a chart brings."""
+
+import asyncio
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+
+from kubyl_kube.errors import KubeError
+from kubyl_kube.kinds import CRDS
+from kubyl_kube.objects import Json
+from kubyl_kube.source import Source
+from kubyl_kube.steps import several_at_once
+from kubyl_tui.domain.crd import Crd
+from kubyl_tui.domain.crd_changes import CrdPair, crd_findings
+from kubyl_tui.domain.findings import Finding, Level, Section, Unread
+from kubyl_tui.domain.instances import instance_findings
+from kubyl_tui.features.helm.charts import Chart
+from kubyl_tui.features.helm.payload import Payload
+
+# The review speaks of what OLM does. Helm checks nothing, and only the API server refuses.
+_FOR_HELM = {
+    "stored-version": "the API server will refuse it",
+    "instance-invalid": "Helm goes on, and writes to this field will fail",
+    "instances-unlistable": "they could not be checked",
+}
+_WHAT_OLM_DOES = re.compile(
+    "OLM (will refuse the upgrade|goes on, and trusts the conversion webhook)"
+)
+
+
+async def crd_pairs(source: Source, crds: Mapping[str, Json]) -> list[CrdPair]:
+    """Each of the chart's CRDs against the live one."""
+
+    async def pair(name: str) -> CrdPair:
+        try:
+            live = await source.find(CRDS.ref(name))
+        except KubeError as error:
+            return CrdPair(name, Unread.of(error, f"get {CRDS}"), None)
+        return await asyncio.to_thread(_pair, name, live, crds[name])
+
+    return await several_at_once(crds, pair)
+
+
+async def shipped_by(source: Source, chart: Chart, rendered: Payload) -> list[CrdPair]:
+    found = await asyncio.to_thread(chart.crds, rendered)
+    unread = [CrdPair("crds/", None, Unread(fault)) for fault in found.unreadable]
+    return [*unread, *await crd_pairs(source, found.crds)]
+
+
+def _pair(name: str, live: Json | None, shipped: Json) -> CrdPair:
+    try:
+        pair = CrdPair(name, Crd.of(live) if live else None, Crd.of(shipped))
+        _ = pair.changes
+    except (KeyError, TypeError, AttributeError):
+        return CrdPair(name, None, Unread("the chart's CRD is malformed"))
+    return pair
+
+
+async def if_applied(source: Source, pairs: list[CrdPair]) -> list[Finding]:
+    async def check(pair: CrdPair) -> list[Finding]:
+        if pair.state == "unchanged":
+            return []
+        findings = await asyncio.to_thread(lambda: list(crd_findings(pair)))
+        if pair.state == "changed":
+            findings += await instance_findings(source, pair, lambda doing: None)
+        return findings
+
+    return [
+        replace(each, message=_WHAT_OLM_DOES.sub(_FOR_HELM.get(each.check, ""), each.message))
+        for findings in await several_at_once(pairs, check)
+        for each in findings
+    ]
+
+
+async def if_left_alone(source: Source, pairs: list[CrdPair]) -> list[Finding]:
+    """For the CRDs under `crds/` that Helm will not touch, though the chart may rely on them."""
+    faults = {"changed": "differs from the cluster's", "new": "is not in the cluster"}
+    findings = [
+        Finding(
+            Section.CRDS,
+            Level.WARNING,
+            "crd-not-applied",
+            pair.name,
+            f"The chart's CRD {faults[pair.state]}, and Helm will not apply it from crds/.",
+        )
+        for pair in pairs
+        if pair.state in faults
+    ]
+    for each in await if_applied(source, pairs):
+        if each.level == Level.UNCHECKED:
+            findings.append(each)
+        elif each.level != Level.INFO:
+            message = f"If you apply it yourself: {each.message}"
+            findings.append(replace(each, level=Level.WARNING, message=message))
+    return findings

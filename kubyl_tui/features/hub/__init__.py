@@ -1,0 +1,1 @@
+"""OperatorHub: finding a package in the cluster's catalogs."""

@@ -1,0 +1,1 @@
+"""An installed operator: channel, approval, instances, events, logs and holds."""

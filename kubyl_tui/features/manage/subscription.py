@@ -1,0 +1,232 @@
+"""Changing a Subscription's channel or approval mode, and what OLM will then do."""
+
+import asyncio
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from kubyl_kube.changes import Patch, Plan, Precondition, Seen
+from kubyl_kube.client import Client
+from kubyl_kube.errors import BadInput, Changed, KubeError
+from kubyl_kube.objects import Json, key_of, mappings_at, name_of, namespace_of, qualified, text_at
+from kubyl_tui.features.manage.cautions import Caution
+from kubyl_tui.olm import csvs, plans
+from kubyl_tui.olm.catalogs import catalog_of, find_package, places_for
+from kubyl_tui.olm.join import requested_approval
+from kubyl_tui.olm.kinds import INSTALL_PLANS, SUBSCRIPTIONS
+from kubyl_tui.olm.platform import semver_of
+from widgets.tones import Tone
+from widgets.words import several
+
+APPROVALS = ("Automatic", "Manual")
+MOST_NAMED = 8
+
+
+@dataclass(frozen=True)
+class Channel:
+    name: str
+    head: str
+    versions: dict[str, str]
+    """By CSV name."""
+    deprecation: str
+
+    def version(self, csv_name: str) -> str:
+        return self.versions.get(csv_name) or csvs.split_name(csv_name)[1] or csv_name
+
+
+@dataclass(frozen=True)
+class Situation:
+    subscription: Json = field(repr=False)
+    neighbours: list[Json] = field(repr=False)
+    all_plans: list[Json] = field(repr=False)
+    package: Json = field(repr=False)
+    """The PackageManifest; empty if `unread` says why."""
+    unread: str = ""
+
+    @property
+    def channels(self) -> dict[str, Channel]:
+        found = map(_channel, mappings_at(self.package, "status", "channels"))
+        return {channel.name: channel for channel in found}
+
+    @property
+    def channel(self) -> str:
+        """Empty if it follows the default channel, and that is not known."""
+        named = text_at(self.subscription, "spec", "channel")
+        return named or text_at(self.package, "status", "defaultChannel")
+
+    @property
+    def approval(self) -> str:
+        return requested_approval(self.subscription)
+
+    @property
+    def waiting_plan(self) -> Json:
+        latest = max(self.all_plans, key=plans.recency, default={})
+        return latest if plans.awaits_approval(latest) else {}
+
+    def neighbours_that_are(self, approval: str) -> list[str]:
+        return sorted(name_of(n) for n in self.neighbours if requested_approval(n) == approval)
+
+
+def _channel(listed: Json) -> Channel:
+    head = text_at(listed, "currentCSV")
+    versions = {text_at(e, "name"): text_at(e, "version") for e in mappings_at(listed, "entries")}
+    versions[head] = text_at(listed, "currentCSVDesc", "version") or versions.get(head, "")
+    return Channel(
+        text_at(listed, "name"), head, versions, text_at(listed, "deprecation", "message")
+    )
+
+
+async def read_situation(client: Client, subscription: Json) -> Situation:
+    namespace, name = key_of(subscription)
+    subscriptions, all_plans, (package, unread) = await asyncio.gather(
+        client.list_all(SUBSCRIPTIONS, namespace),
+        client.list_all(INSTALL_PLANS, namespace),
+        _package(client, subscription),
+    )
+    by_name = {name_of(each): each for each in subscriptions}
+    if name not in by_name:
+        raise Changed(f"Subscription {qualified(namespace, name)} has been deleted")
+    return Situation(by_name.pop(name), list(by_name.values()), all_plans, package, unread)
+
+
+async def _package(client: Client, subscription: Json) -> tuple[Json, str]:
+    name, catalog = text_at(subscription, "spec", "name"), catalog_of(subscription)
+    why = f"catalog {qualified(*catalog)} does not offer {name} now"
+    # Its own namespace comes first, as the catalog's is often closed to the user.
+    for namespace in places_for(subscription):
+        try:
+            if found := await find_package(client, namespace, catalog, name):
+                return found, ""
+        except KubeError as error:
+            why = str(error)
+    return {}, why
+
+
+def change_plan(client: Client, situation: Situation, channel: str, approval: str) -> Plan:
+    """It stops if its `effects` would no longer be the same."""
+    subscription, spec = situation.subscription, {}
+    if channel != situation.channel:
+        if not channel:
+            raise BadInput("Name a channel.")
+        if situation.package and channel not in situation.channels:
+            raise BadInput(
+                f"The catalog has no channel {channel!r}, and asking for one blocks upgrades in the"
+                f" whole namespace. It has {', '.join(situation.channels)}."
+            )
+        spec["channel"] = channel
+    if approval != situation.approval:
+        spec["installPlanApproval"] = approval
+    if not spec:
+        raise BadInput("Nothing is changed.")
+    shown = effects(situation, channel, approval)
+
+    async def objections() -> list[str]:
+        now = effects(await read_situation(client, subscription), channel, approval)
+        return [] if now == shown else ["the namespace's Subscriptions, plans or catalog changed"]
+
+    step = Patch(Seen.of(SUBSCRIPTIONS, subscription), {"spec": spec})
+    title = f"Change Subscription {qualified(*key_of(subscription))}"
+    return Plan(client, title, (step,), (Precondition(objections),))
+
+
+def effects(situation: Situation, channel: str, approval: str) -> list[Caution]:
+    """The gravest first. Empty when nothing is changed."""
+    if (channel, approval) == (situation.channel, situation.approval):
+        return []
+    holders = situation.neighbours_that_are("Manual")
+    unreviewed = approval == "Automatic" and not holders
+    found = [
+        _on_version(situation, channel, unreviewed),
+        *_on_neighbours(situation, approval, holders),
+        *_on_plans(situation, channel, unreviewed),
+        *_on_channel(situation, channel),
+    ]
+    return sorted(found, key=lambda effect: effect.tone != "error")
+
+
+def _on_version(situation: Situation, name: str, unreviewed: bool) -> Caution:
+    installed = text_at(situation.subscription, "status", "installedCSV")
+    channel = situation.channels.get(name)
+    later = (
+        "Later versions will be installed as they appear, without review."
+        if unreviewed
+        else "Each upgrade will wait for approval."
+    )
+    if channel is None:
+        unknown = f"What the channel offers is unknown: {situation.unread or 'it is not listed'}."
+        if unreviewed:
+            return Caution("It may upgrade at once, without review", (unknown, later), "error")
+        return Caution("Nothing is installed without approval", (unknown,), "unknown")
+    here, head = channel.version(installed), channel.version(channel.head)
+    if installed == channel.head:
+        tone: Tone = "warning" if unreviewed else "good"
+        return Caution(f"No upgrade now: {here} is the head of {name}", (later,), tone)
+    listed = not installed or installed in channel.versions
+    running, newest = semver_of(here), semver_of(head)
+    if not listed and running and newest and newest <= running:
+        stays = f"Its head is {head}. OLM does not go back, so expect to stay on {here}."
+        return Caution(f"Channel {name} has nothing newer than {here}", (stays, later), "warning")
+    path = f"{here or 'Not installed'} → {head}, the head of {name}."
+    lines = (path,) if listed else (path, _no_known_edge(here))
+    if not unreviewed:
+        return Caution("The upgrade will wait for approval", lines, "good" if listed else "warning")
+    verb = "upgrade" if installed else "install"
+    if situation.waiting_plan and name == situation.channel:
+        return Caution(f"From now on it will {verb} without review", lines, "error")
+    certain = listed and not situation.waiting_plan
+    title = f"It {'will' if certain else 'may'} {verb} at once, without review"
+    return Caution(
+        title, (*lines, "That cannot be undone. Choose Manual to review it first."), "error"
+    )
+
+
+def _no_known_edge(version: str) -> str:
+    return f"The channel does not list {version}: it moves only if an entry replaces or skips it."
+
+
+def _on_neighbours(situation: Situation, approval: str, holders: list[str]) -> Iterator[Caution]:
+    namespace = namespace_of(situation.subscription)
+    automatic = several(situation.neighbours_that_are("Automatic"), MOST_NAMED)
+    if holders and approval == "Automatic":
+        why = f"Every plan in {namespace} waits for approval while one of these is Manual:"
+        why += f" {several(holders, MOST_NAMED)}."
+        yield Caution("Automatic has no effect for now", (why,), "muted")
+    elif automatic and not holders and approval != situation.approval:
+        if approval == "Automatic":
+            why = f"Only this Subscription held them in {namespace}: {automatic}."
+            yield Caution("Its neighbours will upgrade without review too", (why,), "error")
+        else:
+            why = f"One Manual Subscription makes every plan in {namespace} manual: {automatic}."
+            yield Caution("Its neighbours will wait for approval too", (why,), "warning")
+
+
+def _on_plans(situation: Situation, channel: str, unreviewed: bool) -> Iterator[Caution]:
+    for plan in situation.all_plans:
+        if plans.is_approved(plan) and not plans.is_finished(plan):
+            yield Caution(
+                f"Plan {name_of(plan)} is approved, and goes on", (_moves(plan),), "warning"
+            )
+    if not (plan := situation.waiting_plan):
+        return
+    lines, same_channel = [_moves(plan)], channel == situation.channel
+    if unreviewed:
+        moves = "these moves" if same_channel else "the moves that the channels then call for"
+        lines.append(
+            "OLM does not change a plan that it has made. But its next plan here needs no approval,"
+            f" can come at any time, and includes {moves}."
+        )
+    if not same_channel:
+        lines.append("It was made for the old channel, and approving it still installs that.")
+    yield Caution(f"Plan {name_of(plan)} still awaits approval", tuple(lines), "warning")
+
+
+def _on_channel(situation: Situation, name: str) -> Iterator[Caution]:
+    channel = situation.channels.get(name)
+    if channel and channel.deprecation:
+        yield Caution(f"Channel {name} is deprecated", (channel.deprecation,), "warning")
+    if not situation.package and name != situation.channel:
+        why = "If the catalog has no such channel, upgrades are blocked in the whole namespace."
+        yield Caution("The channel's name could not be checked", (why,), "unknown")
+
+
+def _moves(plan: Json) -> str:
+    return f"It moves {several(list(map(str, plans.moves(plan))), MOST_NAMED)}."

@@ -1,0 +1,67 @@
+"""The form that changes a Subscription's channel and approval mode."""
+
+from kubyl_kube.objects import name_of, text_at
+from kubyl_tui.features.manage.subscription import (
+    APPROVALS,
+    Situation,
+    change_plan,
+    effects,
+    read_situation,
+)
+from kubyl_tui.olm.join import Operator
+from kubyl_tui.shell.forms import Field, Values, ask, waiting_for
+from kubyl_tui.shell.host import Host
+from widgets.details import Block, Card, Facts
+
+
+def _cards(situation: Situation, values: Values) -> list[Block]:
+    return [Card(*effect) for effect in effects(situation, values["channel"], values["approval"])]
+
+
+def _channel_field(situation: Situation, chosen: str) -> Field:
+    if not (channels := situation.channels):
+        return Field("Channel", "The catalog's channels are unknown; type a name")
+    channel = channels.get(chosen)
+    hint = f"Its head is {channel.version(channel.head)}" if channel else "Not in the catalog"
+    # A channel that the catalog has dropped must not turn into another by merely opening the form.
+    return Field("Channel", hint, options=sorted({*channels, situation.channel}))
+
+
+async def edit_subscription(host: Host, op: Operator) -> None:
+    client = host.session.writer()
+
+    async def read() -> Situation:
+        return await waiting_for(
+            host, lambda: read_situation(client, op.subscription), "Reading the channels…"
+        )
+
+    opened = situation = await read()
+    start = {"channel": opened.channel, "approval": opened.approval}
+
+    def fields(values: Values) -> dict[str, Field]:
+        return {
+            "channel": _channel_field(opened, values["channel"]),
+            "approval": Field("Approval", f"It is {opened.approval} now", options=APPROVALS),
+        }
+
+    def wanted(values: Values) -> Values:
+        """A field that the user left alone does not undo what someone else has set since."""
+        now = {"channel": situation.channel, "approval": situation.approval}
+        return now | {name: values[name] for name in start if values[name] != start[name]}
+
+    async def attempt(typed: Values) -> bool:
+        nonlocal situation
+        situation = await read()
+        values = wanted(typed)
+        plan = change_plan(client, situation, values["channel"], values["approval"])
+        moves = [
+            ("Channel", situation.channel or "the default", values["channel"] or "the default"),
+            ("Approval", situation.approval, values["approval"]),
+        ]
+        changed = [(label, f"{old} → {new}") for label, old, new in moves if old != new]
+        summary = [Facts("", changed), *_cards(situation, values)]
+        return await host.propose(plan, summary, prod_word=op.package)
+
+    installed = op.version or text_at(op.subscription, "status", "installedCSV") or "not installed"
+    title = f"Subscription {op.namespace}/{name_of(op.subscription)} · {installed}"
+    await ask(host, title, fields, start, attempt, notes=lambda v: _cards(situation, wanted(v)))

@@ -1,0 +1,1 @@
+"""The Operators, Subscriptions and Install Plans tabs."""

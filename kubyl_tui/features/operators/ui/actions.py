@@ -1,0 +1,154 @@
+"""What can be done with an installed operator, from whichever row leads to it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from kubyl_kube.objects import name_of
+from kubyl_tui.olm.csvs import api_entries
+from kubyl_tui.olm.join import Operator
+from kubyl_tui.olm.kinds import CSVS, SUBSCRIPTIONS
+from kubyl_tui.shell.actions import Action, Permission
+from kubyl_tui.shell.host import Host
+from kubyl_tui.shell.subjects import Row
+
+
+def _runs_here(op: Operator) -> bool:
+    return bool(op.csv) and not op.copied_from
+
+
+def _provides_apis(op: Operator) -> bool:
+    return bool(api_entries(op.csv.get("spec")))
+
+
+def _to_uninstall(host: Host, op: Operator) -> list[Permission]:
+    parts = ((SUBSCRIPTIONS, op.subscription), (CSVS, op.csv))
+    return [Permission("delete", kind, op.namespace, name_of(obj)) for kind, obj in parts if obj]
+
+
+# Dialogs are imported on first use, since this module loads before the first frame.
+
+
+async def _edit_subscription(host: Host, op: Operator) -> None:
+    from kubyl_tui.features.manage.ui.subscription import edit_subscription
+
+    await edit_subscription(host, op)
+
+
+async def _show_apis(host: Host, op: Operator) -> None:
+    from kubyl_tui.features.manage.ui.instances import show_apis
+
+    await show_apis(host, op)
+
+
+async def _show_logs(host: Host, op: Operator) -> None:
+    from kubyl_tui.features.manage.ui.logs import show_logs
+
+    await show_logs(host, op)
+
+
+async def _create_instance(host: Host, op: Operator) -> None:
+    from kubyl_tui.features.manage.ui.instance_writes import create_instance
+
+    await create_instance(host, op)
+
+
+async def _show_events(host: Host, op: Operator) -> None:
+    from kubyl_tui.features.manage.ui.events import show_events
+
+    await show_events(host, op)
+
+
+async def _show_condition(host: Host, op: Operator) -> None:
+    from kubyl_tui.features.manage.ui.condition import show_condition
+
+    await show_condition(host, op)
+
+
+async def _uninstall(host: Host, op: Operator) -> None:
+    from kubyl_tui.features.install.ui.uninstall import uninstall
+
+    await uninstall(host, op)
+
+
+_ACTIONS: tuple[Action[Operator], ...] = (
+    Action(
+        "subscription.edit",
+        "e",
+        "Edit",
+        _edit_subscription,
+        "Change the channel or the approval mode",
+        when=lambda op: op.subscription,
+        writes=True,
+        needs=lambda host, op: [
+            Permission("patch", SUBSCRIPTIONS, op.namespace, name_of(op.subscription))
+        ],
+    ),
+    Action(
+        "apis",
+        "o",
+        "APIs",
+        _show_apis,
+        "The kinds that it provides, and their instances",
+        when=_provides_apis,
+    ),
+    Action(
+        "logs",
+        "l",
+        "Logs",
+        _show_logs,
+        "The logs of its pods",
+        when=_runs_here,
+    ),
+    Action(
+        "instance.create",
+        "c",
+        "Create instance",
+        _create_instance,
+        "Start from one of the operator's examples",
+        when=_provides_apis,
+        writes=True,
+        in_footer=False,
+    ),
+    Action(
+        "events",
+        "v",
+        "Events",
+        _show_events,
+        "About its Subscription, plans, CSVs, Deployments and pods",
+        when=lambda op: not op.copied_from,
+        in_footer=False,
+    ),
+    Action(
+        "condition",
+        "u",
+        "OperatorCondition",
+        _show_condition,
+        "See whether it holds upgrades, and override that",
+        when=_runs_here,
+        in_footer=False,
+    ),
+    Action(
+        "uninstall",
+        "ctrl+d",
+        "Uninstall",
+        _uninstall,
+        "Remove the operator, after a summary of what goes and what stays",
+        when=lambda op: not op.copied_from,
+        writes=True,
+        in_footer=False,
+        needs=_to_uninstall,
+    ),
+)
+
+
+def operator_actions(operator_of: Callable[[Row], Operator]) -> tuple[Action[Row], ...]:
+    def on_rows(action: Action[Any]) -> Action[Row]:
+        return replace(
+            action,
+            run=lambda host, row: action.run(host, operator_of(row)),
+            when=lambda row: action.when(operator_of(row)),
+            needs=lambda host, row: action.needs(host, operator_of(row)),
+        )
+
+    return tuple(map(on_rows, _ACTIONS))

@@ -1,0 +1,45 @@
+"""The Install Plans tab."""
+
+from kubyl_kube.objects import name_of, text_at
+from kubyl_tui.features.doctor.ui.actions import why_action
+from kubyl_tui.features.operators.install_plans import SUBJECT, InstallPlan
+from kubyl_tui.features.review.ui.actions import upgrade_actions
+from kubyl_tui.olm import plans
+from kubyl_tui.shell.host import Host
+from kubyl_tui.shell.pane import Pane
+from widgets.details import Block, Card, Facts
+
+
+def _details(host: Host, row: InstallPlan) -> list[Block]:
+    stale = row.superseded_by and f"Plan {row.superseded_by} is a later resolution; use that one."
+    lines = [stale, plans.message_of(row.obj), *map(str, row.moves)]
+    facts = [
+        ("Approval", text_at(row.obj, "spec", "approval")),
+        ("Generation", text_at(row.obj, "spec", "generation")),
+    ]
+    # Until a plan runs, every step reads Unknown.
+    waiting = plans.awaits_approval(row.obj)
+    steps = [
+        (
+            text_at(step, "resource", "kind"),
+            text_at(step, "resource", "name")
+            + ("" if waiting else f" ({text_at(step, 'status')})"),
+        )
+        for step in plans.steps_of(row.obj)
+    ]
+    return [
+        Card(row.status, list(filter(None, lines)), row.tone),
+        Facts(name_of(row.obj), facts),
+        Facts("Steps", steps),
+    ]
+
+
+PANE: Pane[InstallPlan] = Pane(
+    SUBJECT,
+    _details,
+    documents=lambda row: [row.obj],
+    actions=(
+        *upgrade_actions(lambda row: row.obj, lambda row: row.superseded_by),
+        why_action(lambda row: [row.obj]),
+    ),
+)

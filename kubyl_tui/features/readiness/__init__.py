@@ -1,0 +1,1 @@
+"""What blocks a cluster upgrade, or a move to OLM v1."""

@@ -1,0 +1,121 @@
+"""Which operators stand in the way of a Kubernetes or OpenShift release."""
+
+from dataclasses import replace
+
+from kubyl_kube.cache import Cache
+from kubyl_kube.feed import Query
+from kubyl_kube.kinds import DEPLOYMENTS
+from kubyl_kube.objects import Json, dig, name_of, text_at
+from kubyl_tui.domain.findings import Unread
+from kubyl_tui.features.readiness.assessment import (
+    Assessment,
+    Readiness,
+    ReadinessReason,
+    by_gravity,
+    gravest_first,
+    package_behind,
+    without_csv,
+)
+from kubyl_tui.features.readiness.limits import AUTHORED, DeclaredLimits, reasons_for, verdict_of
+from kubyl_tui.features.readiness.releases import Platform, PlatformRelease
+from kubyl_tui.features.readiness.ways_out import Block, extension_ways, operator_ways
+from kubyl_tui.olm import queries
+from kubyl_tui.olm.csvs import Lineages
+from kubyl_tui.olm.join import Operator, operators
+from kubyl_tui.olm.v1 import kinds
+from kubyl_tui.olm.v1.extension import Extension, extensions_in
+from kubyl_tui.olm.v1.outlook import known_catalogs
+from kubyl_tui.olm.v1.resolution import offers
+
+EXTENSION_DEPLOYMENTS = Query(
+    DEPLOYMENTS, labels=f"{kinds.OWNER_KIND_LABEL}={kinds.CLUSTER_EXTENSIONS.kind}"
+)
+_SILENT = ReadinessReason(
+    Readiness.NO_LIMIT, "limit", "Declares no limit. That does not show it will work."
+)
+_NO_HEAD = (
+    "No channel of its catalog has a newer head that fits. Only heads can be seen, and the"
+    " catalog may differ after the upgrade."
+)
+
+
+def assess(cache: Cache, target: PlatformRelease, platform: Platform) -> list[Assessment]:
+    by_namespace = queries.by_namespace(cache.objects(queries.CSVS))
+    lineages = {namespace: Lineages(csvs) for namespace, csvs in by_namespace.items()}
+    deployments: dict[str, list[Json]] = {}
+    for obj in cache.objects(EXTENSION_DEPLOYMENTS):
+        owner = text_at(obj, "metadata", "labels", kinds.OWNER_NAME_LABEL)
+        deployments.setdefault(owner, []).append(obj)
+    rows = [
+        _operator(cache, op, lineages[op.namespace], target, platform)
+        if op.csv
+        else without_csv(op)
+        for op in operators(cache)
+    ]
+    rows += [
+        _extension(cache, each, deployments.get(each.name, []), target, platform)
+        for each in extensions_in(cache)
+    ]
+    return gravest_first(rows)
+
+
+def _judged(name: str, place: str, version: str, reasons: list[ReadinessReason]) -> Assessment:
+    verdict = verdict_of(reasons)
+    reasons = [*reasons, _SILENT] if verdict is Readiness.NO_LIMIT else reasons
+    return Assessment(name, place, version, verdict, by_gravity(reasons))
+
+
+def _operator(
+    cache: Cache, op: Operator, lineages: Lineages, target: PlatformRelease, platform: Platform
+) -> Assessment:
+    reasons = reasons_for(DeclaredLimits.of_csv(op.csv), target, platform)
+    lineage = lineages.through(name_of(op.csv))
+    # OLM counts every CSV, whether it runs, is being replaced or is still pending.
+    reasons += [
+        replace(reason, message=f"{name_of(other)}: {reason.message}")
+        for other in lineage
+        if other is not op.csv
+        for reason in reasons_for(DeclaredLimits.of_csv(other), target, platform)
+        if reason.verdict in (Readiness.BLOCKED, Readiness.UNKNOWN)
+    ]
+    row = _judged(op.package, op.namespace, op.version, reasons)
+    row = replace(row, documents=[op.subscription, *lineage], key=op.key)
+    if row.verdict is not Readiness.BLOCKED:
+        return row
+    package, unknown = package_behind(cache, op)
+    ways = operator_ways(op, package, Block(reasons, target, platform))
+    return replace(row, ways=ways, dead_end="" if ways else unknown or _NO_HEAD)
+
+
+def _extension(
+    cache: Cache,
+    extension: Extension,
+    deployments: list[Json],
+    target: PlatformRelease,
+    platform: Platform,
+) -> Assessment:
+    """OLM v1 keeps no CSV, but copies its annotations into each Deployment's pod template."""
+    reasons = []
+    for deployment in deployments:
+        annotations = dig(deployment, "spec", "template", "metadata", "annotations")
+        reasons += reasons_for(DeclaredLimits(annotations, AUTHORED), target, platform)
+    if not deployments and not extension.installed:
+        reasons = [
+            ReadinessReason(Readiness.NOT_INSTALLED, "extension", "It has installed nothing yet.")
+        ]
+    elif not deployments:
+        why = cache[EXTENSION_DEPLOYMENTS].error or "none was found"
+        message = f"A ClusterExtension shows its limits only in its Deployments: {why}."
+        reasons = [ReadinessReason(Readiness.UNKNOWN, "extension", message)]
+    row = _judged(extension.package, extension.namespace, extension.version, reasons)
+    row = replace(row, documents=[extension.obj], extension=True, key=extension.name)
+    if row.verdict is not Readiness.BLOCKED:
+        return row
+    offered = offers(extension, known_catalogs(cache))
+    if isinstance(offered, Unread):
+        return replace(row, dead_end=offered)
+    block = Block(reasons, target, platform)
+    ways = [way for _, package in offered for way in extension_ways(extension, package, block)]
+    return replace(
+        row, ways=ways, dead_end="" if ways else "No upgrade path leads to one that fits."
+    )

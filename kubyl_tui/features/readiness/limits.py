@@ -1,0 +1,168 @@
+"""What one version of an operator declares about the platform, held against a target release."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from kubyl_kube.objects import Json, annotations_of, dig, mappings_at, text_at
+from kubyl_tui.domain.findings import Unread, quoted
+from kubyl_tui.features.readiness.assessment import RANK, Readiness, ReadinessReason, by_gravity
+from kubyl_tui.features.readiness.releases import Platform, PlatformRelease, Product, dotted
+from kubyl_tui.olm.csvs import PROPERTIES, parse_properties
+from kubyl_tui.olm.platform import (
+    MAX_OPENSHIFT,
+    OPENSHIFT_RANGE,
+    Minor,
+    kubernetes_maximums,
+    minor_of,
+    openshift_maximum,
+    renumbered,
+    values_of,
+)
+
+# By 1.x release: a whole group version, or one kind of it where the others stayed longer.
+_REMOVED = {
+    16: "apps/v1beta1 apps/v1beta2",
+    22: "admissionregistration.k8s.io/v1beta1/MutatingWebhookConfiguration"
+    " admissionregistration.k8s.io/v1beta1/ValidatingWebhookConfiguration"
+    " apiextensions.k8s.io/v1beta1 apiregistration.k8s.io/v1beta1"
+    " authentication.k8s.io/v1beta1/TokenReview authorization.k8s.io/v1beta1"
+    " certificates.k8s.io/v1beta1/CertificateSigningRequest coordination.k8s.io/v1beta1/Lease"
+    " extensions/v1beta1 networking.k8s.io/v1beta1/Ingress networking.k8s.io/v1beta1/IngressClass"
+    " rbac.authorization.k8s.io/v1beta1 scheduling.k8s.io/v1beta1/PriorityClass"
+    " storage.k8s.io/v1beta1/CSIDriver storage.k8s.io/v1beta1/CSINode"
+    " storage.k8s.io/v1beta1/StorageClass storage.k8s.io/v1beta1/VolumeAttachment",
+    25: "batch/v1beta1 discovery.k8s.io/v1beta1 events.k8s.io/v1beta1 autoscaling/v2beta1"
+    " policy/v1beta1 node.k8s.io/v1beta1",
+    26: "flowcontrol.apiserver.k8s.io/v1beta1 autoscaling/v2beta2",
+    27: "storage.k8s.io/v1beta1/CSIStorageCapacity",
+    29: "flowcontrol.apiserver.k8s.io/v1beta2",
+    32: "flowcontrol.apiserver.k8s.io/v1beta3",
+}
+_BY_API = {api: (1, minor) for minor, apis in _REMOVED.items() for api in apis.split()}
+AUTHORED = "olm.properties"
+_UNENFORCED = "OLM will not hold the upgrade for that."
+
+
+def removed_in(api: Json) -> Minor | None:
+    """The release that removed a `{group, version, kind}`."""
+    group_version = f"{text_at(api, 'group')}/{text_at(api, 'version')}"
+    return _BY_API.get(group_version) or _BY_API.get(f"{group_version}/{text_at(api, 'kind')}")
+
+
+@dataclass(frozen=True)
+class DeclaredLimits:
+    annotations: Json
+    enforced_in: str = PROPERTIES
+    """The annotation from which OpenShift takes the limit that it enforces."""
+    min_kubernetes: str = ""
+    native_apis: list[Json] = field(default_factory=list)
+
+    @classmethod
+    def of_csv(cls, csv: Json) -> "DeclaredLimits":
+        minimum = text_at(csv, "spec", "minKubeVersion")
+        return cls(annotations_of(csv), PROPERTIES, minimum, mappings_at(csv, "spec", "nativeAPIs"))
+
+    def properties(self, annotation: str) -> list[Json]:
+        text = text_at(self.annotations, annotation)
+        return parse_properties(text) if text else []
+
+    def is_garbled(self, annotation: str) -> bool:
+        """`properties` passes over what it cannot read, and that may be a limit."""
+        try:
+            parsed = json.loads(text_at(self.annotations, annotation) or "[]")
+        except (ValueError, RecursionError):
+            return True
+        entries = dig(parsed, "properties", default=[]) if isinstance(parsed, dict) else parsed
+        return not (isinstance(entries, list) and all(isinstance(e, dict) for e in entries))
+
+
+def verdict_of(reasons: Iterable[ReadinessReason]) -> Readiness:
+    found = {reason.verdict for reason in reasons} - {Readiness.NOTE}
+    return min(found, key=RANK.__getitem__, default=Readiness.NO_LIMIT)
+
+
+def reasons_for(
+    declared: DeclaredLimits, target: PlatformRelease, platform: Platform
+) -> list[ReadinessReason]:
+    found = [*_kubernetes(declared, target)]
+    if declared.is_garbled(AUTHORED):
+        message = f"Its annotation {AUTHORED} cannot be read, and may hold a limit."
+        found.append(ReadinessReason(Readiness.UNKNOWN, "properties", message))
+    for reason in (*_openshift(declared, target), *_published(declared, target)):
+        if target.product is Product.OPENSHIFT or isinstance(platform.openshift, str):
+            found.insert(0, reason)
+        elif reason.verdict is not Readiness.WITHIN_LIMIT:
+            found.append(_elsewhere(reason, platform.openshift))
+    return by_gravity(found)
+
+
+def _elsewhere(reason: ReadinessReason, openshift: Unread | None) -> ReadinessReason:
+    if openshift is None:
+        return ReadinessReason(
+            Readiness.NOTE, reason.check, f"On OpenShift, which this is not: {reason.message}"
+        )
+    message = f"If this is OpenShift ({openshift.why}): {reason.message}"
+    return ReadinessReason(Readiness.UNKNOWN, reason.check, message)
+
+
+def _openshift(declared: DeclaredLimits, target: PlatformRelease) -> Iterator[ReadinessReason]:
+    check = "max-openshift-version"
+    enforced = values_of(declared.properties(declared.enforced_in), MAX_OPENSHIFT)
+    limits = enforced or values_of(declared.properties(AUTHORED), MAX_OPENSHIFT)
+    highest = openshift_maximum(limits)
+    if declared.is_garbled(annotation := declared.enforced_in):
+        message = f"Its annotation {annotation} cannot be read, so OLM holds every upgrade."
+        yield ReadinessReason(Readiness.BLOCKED, check, message)
+    elif limits and not highest:
+        effect = "OLM holds every minor upgrade." if enforced else "It cannot be compared."
+        message = f"{MAX_OPENSHIFT} is {quoted(limits)}, not one major.minor. {effect}"
+        yield ReadinessReason(Readiness.BLOCKED if enforced else Readiness.UNKNOWN, check, message)
+    elif highest and renumbered(highest) < target.openshift:
+        effect = "OLM holds the upgrade." if enforced else _UNENFORCED
+        yield ReadinessReason(
+            Readiness.BLOCKED, check, f"Allows OpenShift up to {limits[0]}. {effect}"
+        )
+    elif highest:
+        yield ReadinessReason(Readiness.WITHIN_LIMIT, check, f"Allows OpenShift up to {limits[0]}.")
+
+
+def _published(declared: DeclaredLimits, target: PlatformRelease) -> Iterator[ReadinessReason]:
+    check, published = "openshift-range", text_at(declared.annotations, OPENSHIFT_RANGE).strip()
+    message = f"Is published for OpenShift {published}."
+    bounded = re.fullmatch(r"(?:v?\d+\.\d+ *- *|=)(v?\d+\.\d+)", published)
+    if bounded and (last := minor_of(bounded[1])):
+        if renumbered(last) < target.openshift:
+            yield ReadinessReason(Readiness.BLOCKED, check, f"{message} {_UNENFORCED}")
+        else:
+            yield ReadinessReason(Readiness.WITHIN_LIMIT, check, message)
+    # A bare version, or a list of them, means "and later".
+    elif published and not re.fullmatch(r"v?\d+\.\d+(, *v?\d+\.\d+)*", published):
+        yield ReadinessReason(
+            Readiness.UNKNOWN, check, f"Its range, {quoted(published)}, cannot be read."
+        )
+
+
+def _kubernetes(declared: DeclaredLimits, target: PlatformRelease) -> Iterator[ReadinessReason]:
+    check, wanted = "max-kube-version", target.kubernetes
+    holds = f"; {target} has {dotted(wanted)}" if target.product is Product.OPENSHIFT else ""
+    properties = declared.properties(PROPERTIES) + declared.properties(AUTHORED)
+    for limit in dict.fromkeys(kubernetes_maximums(properties, declared.annotations)):
+        message = f"Is made for Kubernetes up to {limit}{holds}."
+        if (highest := minor_of(limit)) is None:
+            yield ReadinessReason(
+                Readiness.UNKNOWN, check, f"Its maximum, {quoted(limit)}, is not a version."
+            )
+        elif highest < wanted:
+            yield ReadinessReason(Readiness.BLOCKED, check, f"{message} {_UNENFORCED}")
+        else:
+            yield ReadinessReason(Readiness.WITHIN_LIMIT, check, message)
+    if (minor_of(declared.min_kubernetes) or wanted) > wanted:
+        message = f"Needs Kubernetes {declared.min_kubernetes} or later{holds}."
+        yield ReadinessReason(Readiness.BLOCKED, "min-kube-version", message)
+    for api in declared.native_apis:
+        if (removal := removed_in(api)) and removal <= wanted:
+            name = f"{text_at(api, 'kind')} {text_at(api, 'group')}/{text_at(api, 'version')}"
+            message = f"Needs {name}, which Kubernetes {dotted(removal)} removed."
+            yield ReadinessReason(Readiness.BLOCKED, "removed-api", message)

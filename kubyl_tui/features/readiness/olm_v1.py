@@ -1,0 +1,127 @@
+"""Which installed operators and hub packages could run on OLM v1."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from kubyl_kube.cache import Cache
+from kubyl_kube.feed import Query
+from kubyl_kube.objects import Json, key_of, text_at
+from kubyl_tui.domain.versions import order
+from kubyl_tui.features.readiness.assessment import (
+    Assessment,
+    Readiness,
+    ReadinessReason,
+    Way,
+    by_gravity,
+    gravest_first,
+    package_behind,
+    without_csv,
+)
+from kubyl_tui.olm.groups import watched_by
+from kubyl_tui.olm.join import Operator, operators
+from kubyl_tui.olm.kinds import OPERATOR_CONDITIONS
+from kubyl_tui.olm.packages.lookup import Packages
+from kubyl_tui.olm.packages.package import Package
+from kubyl_tui.olm.queries import why_unsure
+from kubyl_tui.olm.v1 import eligibility
+from kubyl_tui.olm.v1.contents import CatalogContents
+from kubyl_tui.olm.v1.eligibility import Eligibility, Weight
+from kubyl_tui.olm.v1.extension import Extension, extensions_in
+from kubyl_tui.olm.v1.support import Support
+
+CONDITIONS = Query(OPERATOR_CONDITIONS)
+_VERDICTS = {Weight.BLOCKS: Readiness.BLOCKED, Weight.DOUBT: Readiness.UNKNOWN}
+_SHOWN_BY_HEADS = {"install-mode", "required-api", "api-service"}
+_PASSES = ReadinessReason(
+    Readiness.NO_KNOWN_BLOCKER, "rules", "It passes every rule that can be checked."
+)
+
+
+def _assessment(name: str, place: str, version: str, judged: Eligibility) -> Assessment:
+    verdict = Readiness(judged.outcome)
+    reasons = [_PASSES] if verdict is Readiness.NO_KNOWN_BLOCKER else []
+    reasons += [
+        ReadinessReason(_VERDICTS.get(each.weight, Readiness.NOTE), each.rule, each.message)
+        for each in judged.reasons
+    ]
+    return Assessment(name, place, version, verdict, by_gravity(reasons))
+
+
+def assess_installed(cache: Cache) -> list[Assessment]:
+    support = Support.of(cache)
+    rows = [_operator(cache, op, support) if op.csv else without_csv(op) for op in operators(cache)]
+    return gravest_first([*rows, *map(_extension, extensions_in(cache))])
+
+
+def _extension(extension: Extension) -> Assessment:
+    verdict = Readiness.ON_V1 if extension.installed else Readiness.NOT_INSTALLED
+    reasons = [
+        ReadinessReason(verdict, "extension", f"Is a ClusterExtension: {extension.status.word}.")
+    ]
+    row = Assessment(extension.package, extension.namespace, extension.version, verdict, reasons)
+    return replace(row, documents=[extension.obj], extension=True, key=extension.name)
+
+
+def _operator(cache: Cache, op: Operator, support: Support) -> Assessment:
+    feed = cache[CONDITIONS]
+    condition = feed.objects.get(key_of(op.csv), {})
+    judged = eligibility.of_csv(op.csv, support, condition, list(watched_by(op.csv) or ()))
+    if not condition and (why := _why_unseen(cache, op.namespace)):
+        message = f"Whether it relies on OperatorConditions, which OLM v1 lacks, is unknown: {why}."
+        doubt = eligibility.EligibilityReason(Weight.DOUBT, "operator-condition", message)
+        judged = Eligibility((*judged.reasons, doubt))
+    row = _assessment(op.package, op.namespace, op.version, judged)
+    row = replace(row, documents=[op.subscription, op.csv, condition], key=op.key)
+    if row.verdict is not Readiness.BLOCKED:
+        return row
+    package, unknown = package_behind(cache, op)
+    heads = package.manifest()["status"]["channels"] if package else []
+    newer = [each for each in heads if order(_version(each)) > order(op.version)]
+    ways = list(_ways(row, newer, support))
+    nothing = "No newer channel head shows that it is free of this."
+    return replace(row, ways=ways, dead_end="" if ways else unknown or nothing)
+
+
+def _why_unseen(cache: Cache, namespace: str) -> str:
+    """Why an OperatorCondition that was not found may exist all the same."""
+    feed = cache[CONDITIONS]
+    if not cache.source.is_complete(OPERATOR_CONDITIONS, namespace):
+        return str(feed.error or "the dump may be partial")
+    return "" if feed.covers(namespace) and not feed.error else why_unsure(cache, CONDITIONS)
+
+
+def _version(channel: Json) -> str:
+    return text_at(channel, "currentCSVDesc", "version")
+
+
+def _ways(row: Assessment, channels: list[Json], support: Support) -> Iterator[Way]:
+    """A head that says nothing of a rule is no way round it."""
+    if {each.check for each in row.reasons if each.verdict is Readiness.BLOCKED} <= _SHOWN_BY_HEADS:
+        for channel in channels:
+            if not eligibility.of_head(channel, support).blockers:
+                message = "This head shows no blocker, but hides dependencies and webhooks."
+                yield Way(_version(channel), channel["name"], False, message)
+
+
+def assess_packages(cache: Cache) -> list[Assessment]:
+    """Each by the head of its default channel."""
+    support, listing = Support.of(cache), Packages.of(cache).listing
+    rows = [_package(package, support) for package in (listing.packages if listing else ())]
+    rows += [
+        _assessment(
+            each.name,
+            catalog.name,
+            each.head.version if each.head else "",
+            each.eligibility(support),
+        )
+        for catalog, each in CatalogContents.of(cache).packages()
+    ]
+    return gravest_first(rows)
+
+
+def _package(package: Package, support: Support) -> Assessment:
+    channels = package.manifest()["status"]["channels"]
+    default: Json = next((c for c in channels if c["name"] == package.default_channel), {})
+    judged = eligibility.of_head(default, support)
+    row = _assessment(package.name, package.catalog_name, package.version, judged)
+    return replace(row, ways=list(_ways(row, channels, support))) if judged.blockers else row

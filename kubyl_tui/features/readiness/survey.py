@@ -1,0 +1,97 @@
+"""Reads what readiness needs besides feeds: the cluster's release, and catalogs for a way out."""
+
+import asyncio
+
+from kubyl_kube.cache import Cache
+from kubyl_tui.domain.findings import Unread
+from kubyl_tui.domain.lookups import Lookup
+from kubyl_tui.domain.reading import attempt
+from kubyl_tui.features.readiness import cluster_upgrade, olm_v1
+from kubyl_tui.features.readiness.assessment import Assessment, Readiness
+from kubyl_tui.features.readiness.releases import Platform, PlatformRelease, Product
+from kubyl_tui.olm import queries
+from kubyl_tui.olm.packages.lookup import Packages
+from kubyl_tui.olm.platform import openshift_version
+from kubyl_tui.olm.v1 import kinds
+from kubyl_tui.olm.v1.contents import CatalogContents
+
+INSTALLED = (queries.CSVS, queries.SUBSCRIPTIONS, kinds.EXTENSIONS)
+_JOINED = (queries.INSTALL_PLANS, queries.OPERATOR_GROUPS)
+FOR_UPGRADE = (*_JOINED, kinds.CATALOGS, cluster_upgrade.EXTENSION_DEPLOYMENTS)
+FOR_OLM_V1 = (*_JOINED, olm_v1.CONDITIONS, *kinds.SUPPORT)
+_NOT_YET = Unread("it is still being read")
+
+
+def out_of_sight(cache: Cache) -> list[str]:
+    """Why there may be operators that no read would have shown."""
+    gaps = []
+    if cache.namespace:
+        gaps.append(f"Only namespace {cache.namespace} was looked at; another may hold a blocker.")
+    kinds_read = (query.resource for query in INSTALLED)
+    if not all(cache.source.is_complete(kind, cache.namespace) for kind in kinds_read):
+        gaps.append("This dump may be partial: an operator that it lacks may block.")
+    return gaps
+
+
+class Survey(Lookup):
+    def __init__(self, cache: Cache) -> None:
+        super().__init__(cache)
+        self.target: PlatformRelease | None = None
+        """None is OLM v1."""
+        self.platform = Platform(_NOT_YET, _NOT_YET)
+        self.latest: list[Assessment] = []
+
+    def _is_settled(self, cache: Cache) -> bool:
+        """Verdicts on half the feeds would change under the reader's eyes."""
+        needed = INSTALLED + (FOR_UPGRADE if self.target else FOR_OLM_V1)
+        return all(cache[query].settled.is_set() for query in needed)
+
+    def aim_at(self, target: PlatformRelease | None) -> None:
+        self.target, self.latest, self.notes, self.loading = target, [], [], "Loading…"
+
+    def rows(self, cache: Cache) -> list[Assessment]:
+        """In a thread, `cache` is a frozen copy."""
+        if not self._is_settled(cache):
+            self.latest = []
+        elif self.target is None:
+            self.latest = olm_v1.assess_installed(cache)
+        else:
+            self.latest = cluster_upgrade.assess(cache, self.target, self.platform)
+        return self.latest
+
+    async def read_platform(self) -> None:
+        source = self.cache.source
+        versions = attempt(source.server_version(), "get /version"), openshift_version(source)
+        self.platform = Platform(*await asyncio.gather(*versions))
+
+    async def reload(self) -> None:
+        await self.read_platform()
+        await self._look_for_ways_out(afresh=True)
+
+    async def catch_up(self) -> None:
+        if self.platform.kubernetes is _NOT_YET:
+            await self.read_platform()
+        await self._look_for_ways_out(afresh=False)
+
+    async def _look_for_ways_out(self, *, afresh: bool) -> None:
+        """Catalogs run to many megabytes, so they are read only for what is blocked."""
+        settled = self._is_settled(self.cache)
+        rows = await asyncio.to_thread(self.rows, self.cache.frozen()) if settled else []
+        blocked = {row.extension for row in rows if row.verdict is Readiness.BLOCKED}
+        catalogs = [(CatalogContents if v1 else Packages).of(self.cache) for v1 in blocked]
+        self.notes = self._notes()
+        self.loading = "Looking for ways out…" if catalogs else "" if settled else "Loading…"
+        self.changed()
+        if catalogs:
+            await asyncio.gather(*(each.refresh(afresh=afresh) for each in catalogs))
+            self.loading = ""
+            self.changed()
+
+    def _notes(self) -> list[str]:
+        target, running = self.target, self.platform.release
+        notes = out_of_sight(self.cache)
+        if target and target.product is Product.OPENSHIFT and self.platform.openshift is None:
+            notes.append("This cluster is not OpenShift.")
+        elif target and running and target.kubernetes <= running.kubernetes:
+            notes.append(f"This is no upgrade: the cluster runs {running} already.")
+        return notes

@@ -1,0 +1,137 @@
+"""Versions that may lift a block, each claimed only as far as the data shows it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import orjson
+
+from kubyl_kube.objects import Json, annotations_of, mappings_at, name_of, text_at
+from kubyl_tui.domain.versions import order, parse
+from kubyl_tui.features.readiness.assessment import Readiness, ReadinessReason, Way
+from kubyl_tui.features.readiness.limits import DeclaredLimits, reasons_for, verdict_of
+from kubyl_tui.features.readiness.releases import Platform, PlatformRelease
+from kubyl_tui.olm import plans
+from kubyl_tui.olm.csvs import PROPERTIES, version_of
+from kubyl_tui.olm.join import Operator
+from kubyl_tui.olm.packages.package import Channel, Package
+from kubyl_tui.olm.platform import MAX_OPENSHIFT, minor_of
+from kubyl_tui.olm.v1.extension import Extension, Installed
+from kubyl_tui.olm.v1.packages import CatalogPackage as CatalogPackage
+from kubyl_tui.olm.v1.ranges import skip_range
+from kubyl_tui.olm.v1.resolution import edges_of
+from widgets.words import counted
+
+
+class Candidate(NamedTuple):
+    version: str
+    channel: str
+    declared: DeclaredLimits
+    route: str
+    has_edge: bool = True
+
+
+@dataclass(frozen=True)
+class Block:
+    """What stops one operator, for trying other versions against."""
+
+    reasons: Sequence[ReadinessReason]
+    target: PlatformRelease
+    platform: Platform
+
+    def way(self, candidate: Candidate) -> Way | None:
+        """None if that version is blocked as well."""
+        declared = candidate.declared
+        found = reasons_for(declared, self.target, self.platform)
+        if verdict_of(found) is Readiness.BLOCKED:
+            return None
+        blocking = {each.check for each in self.reasons if each.verdict is Readiness.BLOCKED}
+        lifted = blocking <= {
+            each.check for each in found if each.verdict is Readiness.WITHIN_LIMIT
+        }
+        said = [candidate.route, *(each.message for each in found)]
+        if not lifted:
+            said.append("It shows no such limit, which does not prove that it fits.")
+        running, needed = self.platform.release, minor_of(declared.min_kubernetes)
+        if too_new := bool(running and needed and needed > running.kubernetes):
+            said.append(f"It needs Kubernetes {declared.min_kubernetes}, so it cannot go first.")
+        confirmed = candidate.has_edge and lifted and not too_new
+        return Way(candidate.version, candidate.channel, confirmed, " ".join(said))
+
+
+def operator_ways(op: Operator, package: Package | None, block: Block) -> list[Way]:
+    """Confirmed ones first, then by how little has to change."""
+    default = package.default_channel if package else ""
+    own = text_at(op.subscription, "spec", "channel") or default
+    channels = [*package.channels().values()] if package else []
+    begun = [*_under_way(op, own, channels)]
+    candidates = begun + [
+        Candidate(each.version, each.name, DeclaredLimits.of_csv(each.head), *_route(op, each, own))
+        for each in sorted(channels, key=lambda each: (each.name != own, order(each.version)))
+        if order(each.version) > order(op.version)
+        and (each.version, each.name) not in ((way.version, way.channel) for way in begun)
+    ]
+    ways = [block.way(candidate) for candidate in candidates]
+    # A plan shows limits that the same version hides as the head of another channel.
+    blocked = {each.version for each, way in zip(candidates, ways, strict=True) if way is None}
+    left = [way for way in ways if way and way.version not in blocked]
+    return sorted(left, key=lambda way: not way.confirmed)
+
+
+def _under_way(op: Operator, channel: str, channels: list[Channel]) -> Iterator[Candidate]:
+    if op.newest_csv is not op.csv:
+        route = f"The upgrade to it has begun ({op.reason}); the block goes with the old CSV."
+        yield Candidate(
+            version_of(op.newest_csv), channel, DeclaredLimits.of_csv(op.newest_csv), route
+        )
+    elif plans.awaits_approval(op.plan):
+        wanted = text_at(op.subscription, "status", "currentCSV")
+        # A plan has only the properties; a channel's head of that version has the rest.
+        declared = DeclaredLimits.of_csv(
+            next((c.head for c in channels if c.version == op.target), {})
+        )
+        if planned := _planned_properties(op.plan, wanted):
+            declared = replace(declared, annotations=declared.annotations | {PROPERTIES: planned})
+        yield Candidate(op.target, channel, declared, f"Plan {name_of(op.plan)} awaits approval.")
+
+
+def _planned_properties(plan: Json, csv: str) -> str:
+    lookups = mappings_at(plan, "status", "bundleLookups")
+    holders = [each for each in lookups if each.get("identifier") == csv]
+    steps = [s for s in plans.steps_of(plan) if text_at(s, "resource", "name") == csv]
+    holders += map(plans.manifest_of, steps)
+    texts = (
+        text_at(each, "properties") or text_at(each, "metadata", "annotations", PROPERTIES)
+        for each in holders
+    )
+    return next(filter(None, texts), "")
+
+
+def _route(op: Operator, channel: Channel, own: str) -> tuple[str, bool]:
+    head = "The head of its channel." if channel.name == own else "Needs a change of channel."
+    if channel.deprecation:
+        head += " The channel is deprecated."
+    skips, installed = text_at(annotations_of(channel.head), "olm.skipRange"), parse(op.version)
+    if skips and installed and skip_range(skips)(installed):
+        return f"{head} Its skipRange, {skips}, takes {op.version} in.", True
+    if name_of(op.csv) in (entry.name for entry in channel.entries):
+        return f"{head} The channel lists {op.version} too, but its edges are not shown.", False
+    return f"{head} Nothing shows an upgrade edge from {op.version} to it.", False
+
+
+def extension_ways(extension: Extension, package: CatalogPackage, block: Block) -> list[Way]:
+    """A ClusterCatalog has every edge, so the nearest version on the upgrade path is named."""
+    start = extension.installed or Installed("", "")
+    for channels in dict.fromkeys([extension.channels, ()]):
+        for count, hop in enumerate(edges_of(package, channels).path_from(start), 1):
+            bundle = hop.bundle
+            limits = [{"type": MAX_OPENSHIFT, "value": bundle.max_openshift}]
+            properties = orjson.dumps(limits if bundle.max_openshift else []).decode()
+            declared = DeclaredLimits(
+                {PROPERTIES: properties}, min_kubernetes=bundle.min_kubernetes
+            )
+            route = f"The catalog's edges reach it in {counted(count, 'hop')}."
+            route += "" if channels == extension.channels else " Needs a change of channel."
+            if way := block.way(Candidate(bundle.version, hop.channel, declared, route)):
+                return [way]
+    return []

@@ -1,0 +1,1 @@
+"""What an upgrade will do, and its approval."""

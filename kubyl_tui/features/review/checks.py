@@ -1,0 +1,28 @@
+"""Runs every check on what is known about one operator's upgrade."""
+
+from collections.abc import Iterable
+
+from kubyl_tui.domain.crd_changes import crd_findings
+from kubyl_tui.domain.findings import RANK, Finding, gravest, gravest_first
+from kubyl_tui.features.review.compatibility import compatibility_findings, hold_findings
+from kubyl_tui.features.review.rbac import rbac_findings
+from kubyl_tui.features.review.report import OperatorReview
+from kubyl_tui.features.review.upgrade import Surroundings, Upgrade
+from kubyl_tui.features.review.workload import workload_findings
+from kubyl_tui.olm.bundles.bundle import Bundle
+
+
+def judge(upgrade: Upgrade, around: Surroundings, gathered: Iterable[Finding]) -> OperatorReview:
+    """`gathered` holds the findings that were made while reading, such as those on instances."""
+    named = {pair: list(crd_findings(pair)) for pair in upgrade.crds}
+    crds = sorted(named, key=lambda p: (RANK[gravest(named[p])], p.state == "unchanged", p.name))
+    findings = [
+        *(finding for pair in crds for finding in named[pair]),
+        *gathered,
+        *rbac_findings(upgrade, around),
+        *compatibility_findings(upgrade, around),
+        *hold_findings(upgrade, around),
+        *workload_findings(upgrade),
+        *(upgrade.new.notes if isinstance(upgrade.new, Bundle) else ()),
+    ]
+    return OperatorReview(upgrade.move, crds, gravest_first(findings))

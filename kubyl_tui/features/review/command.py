@@ -1,0 +1,31 @@
+"""`kubyl-tui review`: what a waiting upgrade, or a new bundle, will do."""
+
+import json
+from argparse import Namespace
+
+from kubyl_tui.features.review import output
+from kubyl_tui.features.review.report import Review, accepted_levels
+
+
+async def run(args: Namespace) -> int:
+    accepted = accepted_levels(args.accept)
+    review = await _review(args)
+    if args.output == "json":
+        print(json.dumps(output.as_json(review), indent=2))
+    else:
+        print((output.as_markdown if args.output else output.as_text)(review), end="")
+    return 1 if review.unaccepted(accepted) else 0
+
+
+async def _review(args: Namespace) -> Review:
+    # Comparing two folders should not pay for loading the cluster client.
+    if args.bundles:
+        from kubyl_tui.features.review.folders import read_bundle, review_bundles
+
+        return review_bundles(*map(read_bundle, args.bundles))
+    from kubyl_tui.features.review.plan_review import review_plan, waiting_plan
+    from kubyl_tui.shell.session import Session
+
+    async with Session.from_args(args) as session:
+        plan = await waiting_plan(session.source, args.package, session.namespace)
+        return await review_plan(session.source, plan)

@@ -1,0 +1,123 @@
+"""Whether the new version fits this Kubernetes or OpenShift release."""
+
+from collections.abc import Iterator
+
+from kubyl_kube.objects import Json, annotations_of, text_at
+from kubyl_tui.domain.crd import V1BETA1
+from kubyl_tui.domain.findings import NO_CLUSTER, Finding, Level, Section, Unread
+from kubyl_tui.features.review.upgrade import Surroundings, Upgrade
+from kubyl_tui.olm.bundles.bundle import Bundle
+from kubyl_tui.olm.platform import (
+    MAX_OPENSHIFT,
+    OPENSHIFT_RANGE,
+    kubernetes_maximums,
+    minor_of,
+    openshift_maximum,
+    renumbered,
+    semver_of,
+    server_semver,
+    values_of,
+)
+
+_V1BETA1_REMOVED = (1, 22)
+
+
+def platform_findings(
+    upgrade: Upgrade, csv: Json | None, around: Surroundings
+) -> Iterator[Finding]:
+    """`csv` is the new CSV, or as much of it as the catalog tells."""
+    old = upgrade.old if isinstance(upgrade.old, Bundle) else Bundle({"spec": {}})
+    if csv:
+        minimums = text_at(old.spec, "minKubeVersion"), text_at(csv, "spec", "minKubeVersion")
+        yield from _min_kubernetes(*minimums, around.kubernetes)
+    for limit in kubernetes_maximums(upgrade.properties, annotations_of(csv or {})):
+        yield _max_kubernetes(limit, around.kubernetes)
+    if limits := values_of(upgrade.properties, MAX_OPENSHIFT):
+        yield _max_openshift(limits, around.openshift)
+    elif was := values_of(old.properties, MAX_OPENSHIFT):
+        yield _finding(
+            Level.INFO, "max-openshift-version", MAX_OPENSHIFT, f"The limit of {was[0]} goes."
+        )
+    if isinstance(upgrade.new, Bundle):
+        before, after = (text_at(side.annotations, OPENSHIFT_RANGE) for side in (old, upgrade.new))
+        if old.annotations and before != after:
+            message = (
+                f"Published for OpenShift {after or 'of any version'}; it was {before or 'any'}."
+            )
+            yield _finding(Level.INFO, "openshift-range", OPENSHIFT_RANGE, message)
+        for crd in upgrade.new.crds.values():
+            if crd.api_version == V1BETA1:
+                yield _v1beta1(crd.name, around.kubernetes)
+
+
+def _min_kubernetes(was: str, minimum: str, server: str | Unread) -> Iterator[Finding]:
+    check, subject = "min-kube-version", "minKubeVersion"
+    if was != minimum:
+        yield _finding(
+            Level.INFO, check, subject, f"Goes from {was or 'none'} to {minimum or 'none'}."
+        )
+    if not minimum:
+        return
+    needed, running = semver_of(minimum), server_semver(server)
+    if needed is None:
+        message = f"OLM cannot read {minimum}, which needs three parts: the CSV will stay Pending."
+        yield _finding(Level.BLOCKER, check, subject, message)
+    elif running is None:
+        yield _unread(server).finding(
+            Section.COMPATIBILITY, check, subject, f"the minimum of {minimum}"
+        )
+    elif needed > running:
+        message = f"Needs Kubernetes {minimum} and this is {server}: the CSV will stay Pending."
+        yield _finding(Level.BLOCKER, check, subject, message)
+    else:
+        yield _finding(Level.INFO, check, subject, f"Needs Kubernetes {minimum}; this is {server}.")
+
+
+def _max_kubernetes(limit: str, server: str | Unread) -> Finding:
+    check, subject = "max-kube-version", "maximum Kubernetes version"
+    running, highest = minor_of(server), minor_of(limit)
+    if running is None or highest is None:
+        unread = _unread(limit if running else server)
+        return unread.finding(Section.COMPATIBILITY, check, subject, f"the maximum of {limit}")
+    level = Level.WARNING if running > highest else Level.INFO
+    return _finding(level, check, subject, f"Made for Kubernetes up to {limit}; this is {server}.")
+
+
+def _max_openshift(limits: list[str], cluster: str | Unread | None) -> Finding:
+    check, limit = "max-openshift-version", limits[0]
+    if cluster is None:
+        message = f"Allows OpenShift up to {limit}; this is not OpenShift."
+        return _finding(Level.INFO, check, MAX_OPENSHIFT, message)
+    running, highest = minor_of(cluster), openshift_maximum(limits)
+    if not highest and (running or cluster == NO_CLUSTER):
+        message = (
+            f"OLM cannot use {limits}: it takes one major.minor. It will hold every minor"
+            " upgrade of an OpenShift cluster."
+        )
+        return _finding(Level.WARNING, check, MAX_OPENSHIFT, message)
+    if running is None or highest is None:
+        what = f"the maximum of {limit}"
+        return _unread(cluster).finding(Section.COMPATIBILITY, check, MAX_OPENSHIFT, what)
+    message = f"Allows OpenShift up to {limit}; this is {cluster}."
+    if renumbered(highest) <= renumbered(running):
+        message += " It will hold the cluster's next minor upgrade."
+        return _finding(Level.WARNING, check, MAX_OPENSHIFT, message)
+    return _finding(Level.INFO, check, MAX_OPENSHIFT, message)
+
+
+def _v1beta1(name: str, server: str | Unread) -> Finding:
+    running = minor_of(server)
+    if running is None:
+        what = f"{V1BETA1}, which Kubernetes 1.22 removed"
+        return _unread(server).finding(Section.COMPATIBILITY, "removed-api", name, what)
+    level = Level.BLOCKER if running >= _V1BETA1_REMOVED else Level.INFO
+    message = f"Is written in {V1BETA1}, which Kubernetes 1.22 removed; this is {server}."
+    return _finding(level, "removed-api", name, message)
+
+
+def _unread(version: str | Unread) -> Unread:
+    return version if isinstance(version, Unread) else Unread(f"{version!r} is not a version")
+
+
+def _finding(level: Level, check: str, subject: str, message: str) -> Finding:
+    return Finding(Section.COMPATIBILITY, level, check, subject, message)

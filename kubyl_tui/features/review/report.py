@@ -1,0 +1,102 @@
+"""A finished review: its verdict, the reasons for it, and whether that allows an approval."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from kubyl_kube.errors import BadInput
+from kubyl_kube.objects import Json
+from kubyl_tui.domain.crd_changes import CrdPair
+from kubyl_tui.domain.findings import (
+    VERDICT_OF,
+    Finding,
+    Level,
+    Section,
+    Verdict,
+    gravest,
+    gravest_first,
+)
+from kubyl_tui.olm.plans import Move
+
+SUPERSEDED = "superseded"
+MEANING = {
+    Verdict.BLOCKED: "OLM will not complete this plan, and does not roll back.",
+    Verdict.RISKY: "Nothing found stops OLM, but read the warnings first.",
+    Verdict.UNCHECKED: "Nothing was found, but some checks could not be made.",
+    Verdict.CLEAN: "No check found anything to worry about.",
+}
+
+
+@dataclass(frozen=True)
+class OperatorReview:
+    move: Move
+    crds: list[CrdPair]
+    """The gravest first, the unchanged last."""
+    findings: list[Finding]
+
+    def section(self, section: Section) -> list[Finding]:
+        return [finding for finding in self.findings if finding.section == section]
+
+
+@dataclass(frozen=True)
+class FindingGroup:
+    """The findings above `info` that one check made for one operator, told by the first."""
+
+    operator: str
+    first: Finding
+    more: int
+
+    @property
+    def message(self) -> str:
+        return self.first.message + (f" (And {self.more:,} more like it.)" if self.more else "")
+
+
+@dataclass(frozen=True)
+class Review:
+    operators: list[OperatorReview]
+    plan: Json | None = None
+    """The InstallPlan exactly as it was reviewed."""
+    of_plan: list[Finding] = field(default_factory=list)
+    """Findings on the plan as a whole."""
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return gravest_first([*self.of_plan, *(f for op in self.operators for f in op.findings)])
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        return VERDICT_OF[gravest(self.findings)]
+
+    @cached_property
+    def reasons(self) -> list[FindingGroup]:
+        alike = defaultdict(list)
+        owned = [("", self.of_plan), *((op.move.package, op.findings) for op in self.operators)]
+        for operator, findings in owned:
+            for finding in findings:
+                if finding.level != Level.INFO:
+                    alike[finding.level, operator, finding.check].append(finding)
+        return [
+            FindingGroup(operator, found[0], len(found) - 1)
+            for wanted in Level
+            for (level, operator, _), found in alike.items()
+            if level == wanted
+        ]
+
+    @property
+    def superseded(self) -> Finding | None:
+        return next((finding for finding in self.of_plan if finding.check == SUPERSEDED), None)
+
+    def unaccepted(self, accepted: Iterable[Level]) -> list[Level]:
+        """The levels found that need a person, gravest first."""
+        found = {finding.level for finding in self.findings} - {Level.INFO, *accepted}
+        return [level for level in Level if level in found]
+
+
+def accepted_levels(text: str) -> set[Level]:
+    """Reads `--accept`."""
+    words = text.replace(",", " ").split()
+    for word in words:
+        if word not in (Level.WARNING, Level.UNCHECKED):
+            raise BadInput(f"--accept takes warning, unchecked or warning,unchecked; not {word!r}")
+    return set(map(Level, words))

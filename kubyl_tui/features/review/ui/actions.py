@@ -1,0 +1,41 @@
+"""Reviewing and approving a plan, from whichever row leads to it."""
+
+from collections.abc import Callable
+
+from kubyl_kube.objects import Json
+from kubyl_tui.olm.plans import awaits_approval
+from kubyl_tui.shell.actions import Action
+from kubyl_tui.shell.host import Host
+from kubyl_tui.shell.subjects import Row
+
+
+def upgrade_actions(
+    plan_of: Callable[[Row], Json],
+    superseded: Callable[[Row], object] = lambda row: False,
+    package_of: Callable[[Row], str] = lambda row: "",
+) -> tuple[Action[Row], ...]:
+    async def review(host: Host, row: Row) -> None:
+        from kubyl_tui.features.review.ui.screen import open_review
+
+        await open_review(host, plan_of(row), package_of(row))
+
+    async def approve(host: Host, row: Row) -> None:
+        from kubyl_tui.features.review.ui import approve as dialog
+
+        await dialog.approve(host, plan_of(row), package_of(row))
+
+    def waits(row: Row) -> bool:
+        return awaits_approval(plan_of(row)) and not superseded(row)
+
+    return (
+        Action("review", "d", "Review", review, "See what the waiting plan will do", waits),
+        Action(
+            "approve",
+            "a",
+            "Approve",
+            approve,
+            "Approve the waiting plan, after a summary",
+            when=waits,
+            writes=True,
+        ),
+    )

@@ -1,0 +1,59 @@
+"""A review as cards: what the verdict page and the approve dialog both show."""
+
+from collections import defaultdict
+
+from kubyl_tui.domain.findings import Finding, Level, Section, Verdict, gravest
+from kubyl_tui.features.review.output import NOTHING_FOUND, nothing_found, tally
+from kubyl_tui.features.review.report import MEANING, OperatorReview, Review
+from widgets.details import Block, Card, Facts
+from widgets.tones import GLYPHS, Tone
+
+LEVEL_TONES: dict[Level, Tone] = {
+    Level.BLOCKER: "error",
+    Level.WARNING: "warning",
+    Level.UNCHECKED: "unknown",
+    Level.INFO: "",
+}
+VERDICT_TONES: dict[Verdict, Tone] = {
+    Verdict.BLOCKED: "error",
+    Verdict.RISKY: "warning",
+    Verdict.UNCHECKED: "unknown",
+    Verdict.CLEAN: "good",
+}
+
+
+def tone_of(findings: list[Finding]) -> Tone:
+    return LEVEL_TONES[gravest(findings)] or "good"
+
+
+def verdict_card(review: Review) -> Card:
+    verdict = review.verdict
+    return Card(f"{verdict.upper()}: {MEANING[verdict]}", tone=VERDICT_TONES[verdict])
+
+
+def reason_cards(review: Review) -> list[Block]:
+    """One card for each level, operator and section that has something to say."""
+    alike = defaultdict(list)
+    for reason in review.reasons:
+        whose = f" of {reason.operator}" if reason.operator and len(review.operators) > 1 else ""
+        alike[reason.first.level, f"{reason.first.section}{whose}"].append(reason)
+    return [
+        Card(title, [f"• {r.first.subject}: {r.message}" for r in reasons], LEVEL_TONES[level])
+        for (level, title), reasons in alike.items()
+    ]
+
+
+def operator_facts(operator: OperatorReview) -> Facts:
+    return Facts(str(operator.move), [(s.value, _outline(operator, s)) for s in NOTHING_FOUND])
+
+
+def _outline(operator: OperatorReview, section: Section) -> str:
+    findings = operator.section(section)
+    if not findings:
+        said = nothing_found(operator, section)
+    elif len(findings) == 1 and findings[0].level == Level.INFO:
+        only = findings[0]
+        said = only.message if section != Section.RBAC else f"{only.subject}: {only.message}"
+    else:
+        said = tally(findings)
+    return GLYPHS[tone_of(findings)] + said

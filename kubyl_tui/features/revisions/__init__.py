@@ -1,0 +1,1 @@
+"""ClusterObjectDeployments, their revisions, and the `controller` command."""

@@ -1,1 +1,0 @@
-"""Helm releases: read through the Kubernetes API, and changed through the user's `helm`."""

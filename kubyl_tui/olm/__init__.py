@@ -1,0 +1,1 @@
+"""OLM's own model, v0 and v1."""

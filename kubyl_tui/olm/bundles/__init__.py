@@ -1,0 +1,1 @@
+"""An operator bundle, read from a plan's ConfigMap or from files."""

@@ -1,0 +1,1 @@
+"""The packages of CatalogSources, as the package server tells them."""

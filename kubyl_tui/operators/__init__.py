@@ -1,1 +1,0 @@
-"""What OLM v0's objects mean."""

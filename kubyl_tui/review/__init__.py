@@ -1,1 +1,0 @@
-"""What an upgrade will do, before it is approved."""

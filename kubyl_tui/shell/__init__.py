@@ -1,0 +1,1 @@
+"""The app's frame: session, host, panes, forms and the general screens."""
