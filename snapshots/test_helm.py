@@ -118,8 +118,8 @@ def writable(monkeypatch):
     monkeypatch.setattr(Helm, "find", find)
     monkeypatch.setattr(Helm, "run", answer)
     monkeypatch.setattr("kubyl_tui.features.helm.previews.check_name_is_free", allow)
-    for dialog in ("install", "charts"):
-        monkeypatch.setattr(f"kubyl_tui.dialogs.helm.{dialog}.fetch_chart", fetch)
+    for dialog in ("writes", "charts"):
+        monkeypatch.setattr(f"kubyl_tui.features.helm.ui.{dialog}.fetch_chart", fetch)
 
 
 BROWSE = ("B", "samples/library")

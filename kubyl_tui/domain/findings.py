@@ -50,10 +50,13 @@ class Finding:
     message: str
     place: tuple[str, ...] = ()
     """For a CRD's change: its name, then as much as applies of a version and a field's path."""
+    fix: str = ""
+    """What to do about it. Every finding above `info` has one."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "subject", plain(self.subject))
         object.__setattr__(self, "message", plain(self.message))
+        object.__setattr__(self, "fix", plain(self.fix))
 
 
 @dataclass(frozen=True)

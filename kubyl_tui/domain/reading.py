@@ -24,20 +24,20 @@ def is_foreign_dump(source: Source) -> bool:
     return isinstance(source, Dump) and not source.indexed
 
 
-def _permission(verb: str, resource: Resource, namespace: str) -> str:
+def permission_to(verb: str, resource: Resource, namespace: str) -> str:
     return f"{verb} {resource}" + (f" in the namespace {namespace}" if namespace else "")
 
 
 async def find(source: Source, ref: Ref) -> Json | Unread | None:
-    return await attempt(source.find(ref), _permission("get", ref.resource, ref.namespace))
+    return await attempt(source.find(ref), permission_to("get", ref.resource, ref.namespace))
 
 
 async def list_in(source: Source, resource: Resource, namespace: str) -> list[Json] | Unread:
-    permission = _permission("list", resource, namespace)
+    permission = permission_to("list", resource, namespace)
     return await attempt(source.list_all(resource, namespace), permission)
 
 
-async def _is_served(source: Source, api_version: str, kind: str) -> bool | Unread:
+async def is_served(source: Source, api_version: str, kind: str) -> bool | Unread:
     try:
         await source.resolve(api_version, kind)
     except NotServed:

@@ -8,8 +8,8 @@ from kubyl_kube.objects import Json, Resource, text_at
 from kubyl_kube.source import Source
 from kubyl_tui.domain.findings import Unread
 from kubyl_tui.domain.reading import (
-    _is_served,
     find,
+    is_served,
 )
 
 MAX_OPENSHIFT = "olm.maxOpenShiftVersion"
@@ -64,7 +64,7 @@ def renumbered(minor: Minor) -> Minor:
 
 async def openshift_version(source: Source) -> str | Unread | None:
     # Discovery is open to all, while a user without the right gets a 403 on any cluster.
-    served = await _is_served(source, CLUSTER_VERSIONS.api_version, CLUSTER_VERSIONS.kind)
+    served = await is_served(source, CLUSTER_VERSIONS.api_version, CLUSTER_VERSIONS.kind)
     found = (
         await find(source, CLUSTER_VERSIONS.ref("version")) if served is True else served or None
     )

@@ -244,5 +244,5 @@ class Host:
         self.session.writer()
         typed = word or (prod_word if self.session.prod else "")
         if carried_out := await propose(self, plan, summary, typed, danger=bool(word)):
-            self.tell(done or f"Done: {plan.title}")
+            self.tell(f"{done or f'Done: {plan.title}'}\nCluster: {self.session.name}")
         return carried_out

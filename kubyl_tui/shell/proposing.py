@@ -13,6 +13,7 @@ from kubyl_kube import changes
 from kubyl_kube.errors import Changed, KubeError, Unreachable
 from kubyl_tui.domain import gitops
 from kubyl_tui.domain.log import report_bug
+from kubyl_tui.shell.session import Session
 from widgets.confirm import Checked
 from widgets.details import Block, Card
 from widgets.plain import plain
@@ -26,6 +27,9 @@ class Prompter(Protocol):
 
     @property
     def app(self) -> App[Any]: ...
+
+    @property
+    def session(self) -> Session: ...
 
     async def show(self, screen: Screen[None]) -> None: ...
 
@@ -95,7 +99,7 @@ async def _execute(host: Prompter, plan: changes.Plan) -> None:
     except asyncio.CancelledError:
         # Only the end of the app cancels an action, and then no screen is left to say it on.
         if not task.done() or task.cancelled() or task.exception():
-            account = _at_quitting(plan, progress)
+            account = f"{_at_quitting(plan, progress)} Cluster: {host.session.name}"
             host.app.exit(return_code=2, message=Text(plain(account)))
         raise
     except KubeError:

@@ -6,7 +6,7 @@ from importlib import import_module
 import pytest
 
 from kubyl_tui.arguments import parse_args, parser
-from kubyl_tui.cli import main
+from kubyl_tui.cli import COMMANDS, main
 from kubyl_tui.features.tabs import TABS
 from tests.support.kubeconfig import write_config
 
@@ -73,7 +73,7 @@ def test_a_flag_arrives_or_is_refused_by_name(capsys, usage):
 
 @pytest.mark.parametrize("name", parser().commands)
 def test_a_command_reads_each_flag_of_its_own(name):
-    source = inspect.getsource(import_module(f"kubyl_tui.commands.{name}"))
+    source = inspect.getsource(import_module(f"kubyl_tui.{COMMANDS[name]}"))
     own = {action.dest for action in parser().commands[name]._actions}
     own -= {"help", *(dest for dest, _ in FLAGS.values())}
     assert own and [dest for dest in own if f"args.{dest}" not in source] == []

@@ -78,6 +78,12 @@ async def is_usable(pilot):
     await shows(pilot, "kind: Subscription")
 
 
+@pytest.fixture(autouse=True)
+def scratch_folder(tmp_path, monkeypatch):
+    """Mashed keys export reviews into the current folder."""
+    monkeypatch.chdir(tmp_path)
+
+
 async def mash(app, seed, monkeypatch):
     monkeypatch.setenv("KUBE_EDITOR", "true")
     monkeypatch.setattr("widgets.confirm.QUIET_SECONDS", 600)  # The samples must stay.

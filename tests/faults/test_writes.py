@@ -139,6 +139,7 @@ async def test_a_plan_that_stops_midway_says_where_and_runs_again(client, behind
         await pilot.press("y")
         await eventually(lambda: last.is_done(client))
         await shows(pilot, "Done: Tidy")
+        await shows(pilot, f"Cluster: {pilot.app.host.session.name}")
 
 
 def tidying(client, held, seconds=120):

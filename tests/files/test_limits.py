@@ -101,7 +101,7 @@ def test_a_bundle_folder_past_its_limit(tmp_path):
     status, said = kubyl("review", "--bundles", tmp_path, tmp_path)
     assert (status, "limit of 64 MiB" in said) == (2, True), said
     script = (
-        "import sys, pathlib; from kubyl_tui.revisions.manifests import read_manifests;"
+        "import sys, pathlib; from kubyl_tui.features.revisions.manifests import read_manifests;"
         "read_manifests(pathlib.Path(sys.argv[1]))"
     )
     assert "limit of 64 MiB" in capped("-c", script, tmp_path)[1]
@@ -142,7 +142,7 @@ def test_a_helm_release_past_its_limit(tmp_path):
 def test_a_helm_chart_past_its_limit(tmp_path):
     (tmp_path / "a.tgz").write_bytes(GZIP_BOMB)
     script = (
-        "import sys; from kubyl_tui.helm.charts import Chart;"
+        "import sys; from kubyl_tui.features.helm.charts import Chart;"
         "Chart.of(open(sys.argv[1], 'rb').read(), 'a')"
     )
     assert "limit of 100 MiB" in capped("-c", script, tmp_path / "a.tgz")[1]

@@ -16,7 +16,7 @@ from kubyl_kube.kinds import SECRETS
 from kubyl_kube.client import Client
 from kubyl_kube.kubeconfig import Target
 from kubyl_kube.long_list import items_in
-from kubyl_tui.extensions.catalogd import read_packages
+from kubyl_tui.olm.v1.catalogd import read_packages
 
 CATALOG = {{"status": {{"urls": {{"base": "https://catalogd.olm.svc/catalogs/a"}}}}}}
 

@@ -44,7 +44,7 @@ async def server(plane, client, package_server, monkeypatch):
     package_server.reset(real_manifests())
     if not await client.find(CRDS.ref(str(SUBSCRIPTIONS))):
         await add_crds(client, "olm-v0")
-        spec = {"group": "lookup.operators.coreos.com", "version": "v1", "versionPriority": 1}
+        spec = {"group": "packages.operators.coreos.com", "version": "v1", "versionPriority": 1}
         spec |= {"groupPriorityMinimum": 100, "insecureSkipTLSVerify": True}
         spec["service"] = {"namespace": "olm", "name": "packages"}
         spec["service"]["port"] = package_server.server_port

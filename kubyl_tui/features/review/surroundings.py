@@ -1,4 +1,4 @@
-"""?"""
+"""Reads the cluster around an upgrade."""
 
 import asyncio
 
@@ -9,12 +9,12 @@ from kubyl_kube.source import Source
 from kubyl_tui.domain.crd import Crd
 from kubyl_tui.domain.findings import Unread
 from kubyl_tui.domain.reading import (
-    _is_served,
-    _permission,
     attempt,
     find,
     is_foreign_dump,
+    is_served,
     list_in,
+    permission_to,
 )
 from kubyl_tui.features.review.upgrade import Surroundings, Upgrade
 from kubyl_tui.olm.bundles.bundle import Bundle
@@ -76,7 +76,9 @@ async def _package(
     except KubeError as error:
         absent = saved or isinstance(error, NotServed)
         return (
-            None if absent else Unread.of(error, _permission("list", PACKAGE_MANIFESTS, namespace))
+            None
+            if absent
+            else Unread.of(error, permission_to("list", PACKAGE_MANIFESTS, namespace))
         )
     return next((each for each in offered if offering_catalog(each) == (home, catalog)), None)
 
@@ -95,7 +97,7 @@ async def _apis(
         if text_at(api, "group") not in {"apiextensions.k8s.io", *provided}
     }
     return {
-        f"{kind} {api_version}": await _is_served(source, api_version, kind)
+        f"{kind} {api_version}": await is_served(source, api_version, kind)
         for api_version, kind in sorted(kinds)
         if api_version not in _ON_EVERY_CLUSTER
     }
