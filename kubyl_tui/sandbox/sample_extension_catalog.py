@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import orjson
 
 from kubyl_kube.objects import Json
-from kubyl_tui.olm.v1.indexing import Indexer
-from kubyl_tui.olm.v1.packages import CatalogPackage
+from kubyl_tui.olm.fbc.indexing import Indexer
+from kubyl_tui.olm.fbc.packages import CatalogPackage
 
 _ALL, _OWN = ["AllNamespaces"], ["OwnNamespace", "SingleNamespace"]
 _PACKAGES: dict[str, Json] = {

@@ -4,7 +4,8 @@ from datetime import datetime, timedelta
 
 from kubyl_kube.kinds import NAMESPACES
 from kubyl_kube.objects import Json, Resource, format_time, new
-from kubyl_tui.olm.v1 import kinds, store
+from kubyl_tui.olm.fbc import store
+from kubyl_tui.olm.v1 import kinds
 from kubyl_tui.olm.v1.contents import ClusterCatalog
 from kubyl_tui.olm.v1.extension import Extension
 from kubyl_tui.sandbox import extension_stand_in

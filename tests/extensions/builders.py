@@ -9,10 +9,10 @@ import orjson
 import yaml
 
 from kubyl_kube.objects import new
+from kubyl_tui.olm.fbc.indexing import Indexer
 from kubyl_tui.olm.v1 import kinds
 from kubyl_tui.olm.v1.contents import ClusterCatalog
 from kubyl_tui.olm.v1.extension import Extension
-from kubyl_tui.olm.v1.indexing import Indexer
 from tests.support.shared import corpus
 
 RESTING = ("Installed", "True", "Succeeded"), ("Progressing", "True", "Succeeded")

@@ -15,7 +15,8 @@ from kubyl_tui.features.extensions.holdings import holdings, owned_crds
 from kubyl_tui.features.extensions.removal import removal_of
 from kubyl_tui.features.extensions.review import review_change
 from kubyl_tui.features.extensions.ui.reviewing import loss_cards
-from kubyl_tui.olm.v1 import catalogd, indexing, kinds, store
+from kubyl_tui.olm.fbc import indexing, store
+from kubyl_tui.olm.v1 import catalogd, kinds
 from kubyl_tui.olm.v1.contents import CatalogContents
 from kubyl_tui.olm.v1.eligibility import Support
 from kubyl_tui.olm.v1.extension import Extension

@@ -7,7 +7,7 @@ from kubyl_kube.cache import Cache
 from kubyl_kube.documents import read_file
 from kubyl_kube.dump import Dump
 from kubyl_tui.olm.v1 import eligibility, kinds
-from kubyl_tui.olm.v1.eligibility import Outcome, Support, Weight, watch_problem
+from kubyl_tui.olm.v1.eligibility import Outcome, Support, Weight, judge, watch_problem
 from tests.extensions.builders import bundle, indexed
 from tests.support.shared import corpus
 
@@ -74,7 +74,7 @@ def test_a_catalog_that_embeds_the_csv_gives_the_same_answer(case):
     listed = json.loads(obj["metadata"]["annotations"]["operatorframework.io/properties"])
     properties = [(each["type"], each["value"]) for each in listed["properties"][1:]]
     entry = bundle("1.0.0", *properties, objects=[obj | {"kind": "ClusterServiceVersion"}])
-    assert indexed([entry])["kite"].eligibility(support).outcome == outcome
+    assert judge(indexed([entry])["kite"].traits, support).outcome == outcome
 
 
 def test_an_operator_that_writes_its_condition_should_be_pinned():

@@ -4,9 +4,10 @@ import pytest
 import semver
 
 from kubyl_tui.domain.versions import Version, parse
-from kubyl_tui.olm.v1 import kinds, resolution, store
+from kubyl_tui.olm.fbc import store
+from kubyl_tui.olm.v1 import kinds, resolution
 from kubyl_tui.olm.v1.contents import ClusterCatalog
-from kubyl_tui.olm.v1.eligibility import Support
+from kubyl_tui.olm.v1.eligibility import Support, judge
 from kubyl_tui.olm.v1.extension import Installed
 from kubyl_tui.olm.v1.outlook import outlook_of
 from kubyl_tui.olm.v1.resolution import Edges, course, offers
@@ -125,7 +126,7 @@ def test_real_dependencies_block():
         reason.rule
         for package in packages
         for bundle in package.bundles.values()
-        for reason in bundle.eligibility(Support.standard()).reasons
+        for reason in judge(bundle.traits, Support.standard()).reasons
     ]
     assert (rules.count("required-api"), rules.count("required-package")) == (18, 8)
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from kubyl_kube.errors import BadInput
 from kubyl_tui.domain.versions import order, parse
-from kubyl_tui.olm.v1.ranges import RangeIndex, is_pin, skip_range, skip_span, version_range
+from kubyl_tui.olm.fbc.ranges import RangeIndex, is_pin, skip_range, skip_span, version_range
 
 # A range, the versions in it, and some that are not.
 SKIP_RANGES = [

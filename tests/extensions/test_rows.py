@@ -11,7 +11,8 @@ from kubyl_kube.dump import Dump
 from kubyl_kube.objects import keyed
 from kubyl_tui.features.extensions.subject import SUBJECT, ExtensionRow
 from kubyl_tui.features.extensions.ui.pane import describe
-from kubyl_tui.olm.v1 import eligibility, kinds, store
+from kubyl_tui.olm.fbc import store
+from kubyl_tui.olm.v1 import eligibility, kinds
 from kubyl_tui.olm.v1.explanations import explain
 from kubyl_tui.olm.v1.outlook import outlook_of
 from tests.extensions.builders import RESTING, api, bundle, catalog, extension, indexed, kite

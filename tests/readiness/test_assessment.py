@@ -17,8 +17,8 @@ from kubyl_tui.features.readiness.subjects import HUB_PACKAGES, OLM_V1
 from kubyl_tui.features.readiness.ui.screens import details
 from kubyl_tui.features.readiness.ways_out import Block, extension_ways
 from kubyl_tui.olm import kinds
+from kubyl_tui.olm.fbc.packages import CatalogBundle, CatalogChannel, CatalogPackage, ChannelEntry
 from kubyl_tui.olm.v1.extension import Extension
-from kubyl_tui.olm.v1.packages import CatalogBundle, CatalogChannel, CatalogPackage, ChannelEntry
 from kubyl_tui.shell.session import Session
 from tests.fleet.worlds import damaged
 from tests.readiness.samples import (

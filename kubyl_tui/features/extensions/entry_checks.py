@@ -15,13 +15,13 @@ from kubyl_tui.features.review.platform import platform_findings
 from kubyl_tui.features.review.upgrade import Surroundings, Upgrade
 from kubyl_tui.olm import platform
 from kubyl_tui.olm.claims import extension_of
+from kubyl_tui.olm.fbc.packages import CatalogBundle
+from kubyl_tui.olm.fbc.traits import api_parts
 from kubyl_tui.olm.listing import list_visible
 from kubyl_tui.olm.plans import Move
-from kubyl_tui.olm.v1.eligibility import Support, Weight, watch_problem
+from kubyl_tui.olm.v1.eligibility import Support, Weight, judge, watch_problem
 from kubyl_tui.olm.v1.extension import Extension
-from kubyl_tui.olm.v1.packages import CatalogBundle
 from kubyl_tui.olm.v1.resolution import ResolvedBundle
-from kubyl_tui.olm.v1.traits import api_parts
 
 INELIGIBLE = "ineligible"
 _LEVELS = {Weight.DOUBT: Level.UNCHECKED, Weight.ADVICE: Level.INFO}
@@ -34,7 +34,7 @@ def move_to(extension: Extension, bundle: CatalogBundle) -> Move:
 
 def obstacles(extension: Extension, bundle: CatalogBundle, support: Support) -> list[str]:
     """Why OLM v1 will not install the bundle for this extension."""
-    if blockers := bundle.eligibility(support).blockers:
+    if blockers := judge(bundle.traits, support).blockers:
         return blockers
     problem = watch_problem(bundle.traits.modes, extension.namespace, extension.watch_namespace)
     return [problem] if problem else []
@@ -50,7 +50,7 @@ def entry_findings(
 
     for message in obstacles(extension, bundle, support):
         yield finding(Level.BLOCKER, INELIGIBLE, message)
-    for reason in bundle.eligibility(support).reasons:
+    for reason in judge(bundle.traits, support).reasons:
         if reason.weight in _LEVELS:
             yield finding(_LEVELS[reason.weight], reason.rule, reason.message)
     if extension.installed and order(bundle.version) < order(extension.version):

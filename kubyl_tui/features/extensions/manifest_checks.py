@@ -19,9 +19,9 @@ from kubyl_tui.features.review.rbac import rbac_findings
 from kubyl_tui.features.review.upgrade import Surroundings, Upgrade
 from kubyl_tui.features.review.workload import workload_findings
 from kubyl_tui.olm.bundles.bundle import MAX_BUNDLE_BYTES, Bundle
+from kubyl_tui.olm.fbc.indexing import embedded_manifests
 from kubyl_tui.olm.v1 import catalogd
 from kubyl_tui.olm.v1.extension import Extension
-from kubyl_tui.olm.v1.indexing import embedded_manifests
 from kubyl_tui.olm.v1.resolution import ResolvedBundle
 
 NO_MANIFESTS = Unread("the catalog does not hold this bundle's manifests")

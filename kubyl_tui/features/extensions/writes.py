@@ -15,13 +15,13 @@ from kubyl_tui.features.extensions.holdings import beyond, holdings
 from kubyl_tui.features.extensions.removal import Removal, removal_of
 from kubyl_tui.features.extensions.review import ChangeReview
 from kubyl_tui.features.extensions.rollout import Rollout, rollout_of
+from kubyl_tui.olm.fbc.ranges import version_range
+from kubyl_tui.olm.fbc.store import digest_of
 from kubyl_tui.olm.v1 import kinds
 from kubyl_tui.olm.v1.contents import ClusterCatalog
 from kubyl_tui.olm.v1.extension import Extension
 from kubyl_tui.olm.v1.kinds import CLUSTER_CATALOGS, CLUSTER_EXTENSIONS
-from kubyl_tui.olm.v1.ranges import version_range
 from kubyl_tui.olm.v1.resolution import selected
-from kubyl_tui.olm.v1.store import digest_of
 from reconciler.names import DNS_LABEL, DNS_SUBDOMAIN, fits
 
 ANY_CATALOG = "any catalog"

@@ -10,6 +10,8 @@ from kubyl_kube.cache import Cache
 from kubyl_kube.objects import Json, Key, name_of
 from kubyl_tui.olm import queries
 from kubyl_tui.olm.catalogs import catalog_of
+from kubyl_tui.olm.fbc.packages import CatalogBundle
+from kubyl_tui.olm.fbc.packages import CatalogPackage as ClusterPackage
 from kubyl_tui.olm.join import operators
 from kubyl_tui.olm.packages.abridging import abridged
 from kubyl_tui.olm.packages.lookup import Packages
@@ -17,10 +19,8 @@ from kubyl_tui.olm.packages.package import Channel, Package, channels_of, summar
 from kubyl_tui.olm.status import TONES, Status
 from kubyl_tui.olm.v1 import kinds as v1
 from kubyl_tui.olm.v1.contents import CatalogContents
-from kubyl_tui.olm.v1.eligibility import Eligibility
+from kubyl_tui.olm.v1.eligibility import Eligibility, judge
 from kubyl_tui.olm.v1.extension import Extension
-from kubyl_tui.olm.v1.packages import CatalogBundle
-from kubyl_tui.olm.v1.packages import CatalogPackage as ClusterPackage
 from kubyl_tui.olm.v1.support import Support
 from widgets.tones import Tone
 
@@ -172,5 +172,5 @@ def offers(cache: Cache) -> list[HubRow]:
     support, unsure = Support.of(cache), queries.why_unsure(cache, v1.EXTENSIONS)
     for catalog, each in CatalogContents.of(cache).packages():
         package, found = summary_of(each, catalog.name), installs.get(each.name, ())
-        rows.append(HubRow(package, catalog.name, found, unsure, each, each.eligibility(support)))
+        rows.append(HubRow(package, catalog.name, found, unsure, each, judge(each.traits, support)))
     return sorted(rows, key=lambda offer: offer.package.name)

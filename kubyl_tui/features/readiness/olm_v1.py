@@ -25,7 +25,7 @@ from kubyl_tui.olm.packages.package import Package
 from kubyl_tui.olm.queries import why_unsure
 from kubyl_tui.olm.v1 import eligibility
 from kubyl_tui.olm.v1.contents import CatalogContents
-from kubyl_tui.olm.v1.eligibility import Eligibility, Weight
+from kubyl_tui.olm.v1.eligibility import Eligibility, Weight, judge
 from kubyl_tui.olm.v1.extension import Extension, extensions_in
 from kubyl_tui.olm.v1.support import Support
 
@@ -112,7 +112,7 @@ def assess_packages(cache: Cache) -> list[Assessment]:
             each.name,
             catalog.name,
             each.head.version if each.head else "",
-            each.eligibility(support),
+            judge(each.traits, support),
         )
         for catalog, each in CatalogContents.of(cache).packages()
     ]

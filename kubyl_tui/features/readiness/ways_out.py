@@ -13,12 +13,12 @@ from kubyl_tui.features.readiness.limits import DeclaredLimits, reasons_for, ver
 from kubyl_tui.features.readiness.releases import Platform, PlatformRelease
 from kubyl_tui.olm import plans
 from kubyl_tui.olm.csvs import PROPERTIES, version_of
+from kubyl_tui.olm.fbc.packages import CatalogPackage as CatalogPackage
+from kubyl_tui.olm.fbc.ranges import skip_range
 from kubyl_tui.olm.join import Operator
 from kubyl_tui.olm.packages.package import Channel, Package
 from kubyl_tui.olm.platform import MAX_OPENSHIFT, minor_of
 from kubyl_tui.olm.v1.extension import Extension, Installed
-from kubyl_tui.olm.v1.packages import CatalogPackage as CatalogPackage
-from kubyl_tui.olm.v1.ranges import skip_range
 from kubyl_tui.olm.v1.resolution import edges_of
 from widgets.words import counted
 

@@ -11,8 +11,8 @@ import orjson
 from kubyl_kube.client import Client
 from kubyl_kube.errors import ApiError, BadInput, Forbidden, KubeError, NotFound
 from kubyl_kube.objects import Json, dig, text_at
-from kubyl_tui.olm.v1.indexing import Indexer
-from kubyl_tui.olm.v1.packages import CatalogPackage
+from kubyl_tui.olm.fbc.indexing import Indexer
+from kubyl_tui.olm.fbc.packages import CatalogPackage
 
 MAX_CATALOG_BYTES = 2 * 2**30
 MAX_LINE_BYTES = 96 * 2**20

@@ -11,8 +11,9 @@ from kubyl_kube.client import Client
 from kubyl_kube.errors import KubeError
 from kubyl_kube.objects import Json, condition, is_true, name_of, number_at, text_at, uid_of
 from kubyl_tui.domain.lookups import Lookup
-from kubyl_tui.olm.v1 import catalogd, kinds, store
-from kubyl_tui.olm.v1.packages import CatalogPackage
+from kubyl_tui.olm.fbc import store
+from kubyl_tui.olm.fbc.packages import CatalogPackage
+from kubyl_tui.olm.v1 import catalogd, kinds
 
 RETRY_SECONDS = 30
 REPORT_SECONDS = 0.5
@@ -58,7 +59,7 @@ class CatalogContents(Lookup):
         return [self._view(obj) for obj in sorted(self.cache.objects(kinds.CATALOGS), key=name_of)]
 
     def packages(self) -> Iterator[tuple[ClusterCatalog, CatalogPackage]]:
-        """For eligibility: `package.eligibility(Support.of(cache))`."""
+        """For eligibility: `judge(package.traits, Support.of(cache))`."""
         for catalog in self.catalogs():
             for package in (catalog.packages or {}).values():
                 yield catalog, package

@@ -6,9 +6,9 @@ from enum import StrEnum
 from functools import lru_cache
 
 from kubyl_kube.objects import Json
-from kubyl_tui.olm.v1 import traits as reading
+from kubyl_tui.olm.fbc import traits as reading
+from kubyl_tui.olm.fbc.traits import REGISTRY_V1, Names, Traits
 from kubyl_tui.olm.v1.support import Support as Support
-from kubyl_tui.olm.v1.traits import REGISTRY_V1, Names, Traits
 from widgets.tones import Tone
 from widgets.words import several
 

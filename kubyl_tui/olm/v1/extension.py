@@ -18,9 +18,9 @@ from kubyl_kube.objects import (
     text_at,
     texts_at,
 )
+from kubyl_tui.olm.fbc.ranges import is_pin
 from kubyl_tui.olm.v1 import kinds
 from kubyl_tui.olm.v1.kinds import EXTENSIONS
-from kubyl_tui.olm.v1.ranges import is_pin
 from reconciler.probes import selects
 from widgets.tones import Tone
 

@@ -7,10 +7,10 @@ from functools import lru_cache
 from kubyl_kube.cache import Cache
 from kubyl_tui.domain.findings import Unread
 from kubyl_tui.domain.versions import order
+from kubyl_tui.olm.fbc.packages import CatalogPackage
 from kubyl_tui.olm.v1 import kinds
 from kubyl_tui.olm.v1.contents import CatalogContents, ClusterCatalog
 from kubyl_tui.olm.v1.extension import Extension, Installed
-from kubyl_tui.olm.v1.packages import CatalogPackage
 from kubyl_tui.olm.v1.resolution import Hop, edges_of, offers
 
 

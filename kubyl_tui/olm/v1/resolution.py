@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from kubyl_tui.domain.findings import Unread
 from kubyl_tui.domain.versions import Version, order, parse
+from kubyl_tui.olm.fbc.packages import CatalogBundle, CatalogPackage, preference
+from kubyl_tui.olm.fbc.ranges import RangeIndex, Taken, version_range
 from kubyl_tui.olm.v1.contents import ClusterCatalog
 from kubyl_tui.olm.v1.extension import Extension, Installed
-from kubyl_tui.olm.v1.packages import CatalogBundle, CatalogPackage, preference
-from kubyl_tui.olm.v1.ranges import RangeIndex, Taken, version_range
 
 
 class Hop(NamedTuple):

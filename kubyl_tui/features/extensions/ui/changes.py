@@ -18,9 +18,9 @@ from kubyl_tui.features.extensions.ui.reviewing import (
 )
 from kubyl_tui.features.revisions import subject
 from kubyl_tui.features.revisions.ui.pane import PANE
+from kubyl_tui.olm.fbc.packages import CatalogPackage
+from kubyl_tui.olm.fbc.ranges import version_range
 from kubyl_tui.olm.v1.extension import Extension
-from kubyl_tui.olm.v1.packages import CatalogPackage
-from kubyl_tui.olm.v1.ranges import version_range
 from kubyl_tui.olm.v1.resolution import edges_of
 from kubyl_tui.shell.editor import edit_text
 from kubyl_tui.shell.forms import Field, Values, ask, choose_if_many, waiting_for

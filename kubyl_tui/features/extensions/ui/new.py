@@ -16,7 +16,7 @@ from kubyl_tui.features.extensions.ui.reviewing import read_catalogs, review_car
 from kubyl_tui.olm.csvs import SUGGESTED_NAMESPACE
 from kubyl_tui.olm.v1 import kinds
 from kubyl_tui.olm.v1.contents import ClusterCatalog
-from kubyl_tui.olm.v1.eligibility import ALL, OWN, SINGLE, Support, Weight
+from kubyl_tui.olm.v1.eligibility import ALL, OWN, SINGLE, Support, Weight, judge
 from kubyl_tui.olm.v1.extension import Extension
 from kubyl_tui.olm.v1.outlook import known_catalogs
 from kubyl_tui.olm.v1.resolution import ResolutionFailure, ResolvedBundle, offers, resolve
@@ -112,7 +112,7 @@ class _Draft:
         bundle = choice.bundle
         if refused := obstacles(self.extension(values), bundle, self.support):
             return [Card(f"OLM v1 cannot install {bundle.name}", refused, "error")]
-        judged = bundle.eligibility(self.support)
+        judged = judge(bundle.traits, self.support)
         lines = judged.messages(Weight.DOUBT)
         lines += [f"Deprecated: {n}" for n in (choice.package.deprecation, bundle.deprecation) if n]
         return [Card(f"{bundle.name}: {judged.outcome}", lines, judged.tone)]

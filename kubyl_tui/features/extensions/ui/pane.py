@@ -6,7 +6,7 @@ from kubyl_kube.objects import conditions_of, is_deleting, text_at
 from kubyl_tui.features.doctor.ui.actions import why_action
 from kubyl_tui.features.extensions.subject import SUBJECT, ExtensionRow
 from kubyl_tui.features.extensions.ui import changes, new
-from kubyl_tui.olm.v1.eligibility import Support
+from kubyl_tui.olm.v1.eligibility import Support, judge
 from kubyl_tui.olm.v1.explanations import explain
 from kubyl_tui.olm.v1.extension import Extension
 from kubyl_tui.olm.v1.kinds import CLUSTER_EXTENSIONS
@@ -65,7 +65,7 @@ def _path(line: ExtensionRow, support: Support) -> Iterator[Card]:
     lines, version = [], extension.version
     for hop in outlook.path:
         marks = " ▲ deprecated" * bool(hop.bundle.deprecation)
-        marks += " ✗ cannot run on OLM v1" * bool(hop.bundle.eligibility(support).blockers)
+        marks += " ✗ cannot run on OLM v1" * bool(judge(hop.bundle.traits, support).blockers)
         lines.append(f"{version} → {hop.bundle.version}  ({hop.edge}, {hop.channel}){marks}")
         version = hop.bundle.version
     if outlook.beyond:

@@ -11,10 +11,10 @@ from platformdirs import user_cache_path
 from kubyl_kube.errors import BadInput
 from kubyl_kube.files import keep_newest, write_private
 from kubyl_kube.objects import Json, text_at
-from kubyl_tui.olm.v1.packages import CatalogBundle, CatalogChannel, CatalogPackage, ChannelEntry
-from kubyl_tui.olm.v1.traits import Traits
+from kubyl_tui.olm.fbc.packages import CatalogBundle, CatalogChannel, CatalogPackage, ChannelEntry
+from kubyl_tui.olm.fbc.traits import Traits
 
-FORMAT = 1
+FORMAT = 2
 MOST_KEPT = 24
 
 
@@ -61,7 +61,7 @@ def _encode(package: CatalogPackage) -> bytes:
         for each in package.bundles.values()
     ]
     head = package.name, package.default_channel, list(package.channels.values())
-    tail = package.about, package.icon, package.icon_type, package.deprecation
+    tail = package.about, package.icon, package.icon_type, package.deprecation, package.lifecycle
     return orjson.dumps([*head, list(shared), bundles, *tail], default=tuple)
 
 

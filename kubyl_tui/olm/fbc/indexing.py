@@ -1,6 +1,7 @@
 """Turns a file-based catalog, line by line and in any order, into packages."""
 
 import binascii
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -10,13 +11,15 @@ import orjson
 from kubyl_kube.errors import BadInput
 from kubyl_kube.objects import Json, dig, mapping_at, mappings_at, text_at, texts_at
 from kubyl_tui.domain.versions import order
-from kubyl_tui.olm.v1 import traits
-from kubyl_tui.olm.v1.packages import CatalogBundle, CatalogChannel, CatalogPackage, ChannelEntry
+from kubyl_tui.olm.fbc import traits
+from kubyl_tui.olm.fbc.packages import CatalogBundle, CatalogChannel, CatalogPackage, ChannelEntry
 
 MAX_RECORDS = 500_000
 MAX_ICON_CHARACTERS = 2**20
 MAX_DESCRIPTION_CHARACTERS = 2**16
 _ABOUT = "displayName provider keywords links maintainers maturity installModes minKubeVersion"
+_LIFECYCLES = "io.openshift.operators.lifecycles.v1alpha1"
+_HELD_APART = ("olm.package", "olm.gvk", "olm.csv.metadata", "olm.bundle.object")
 _CRD_FIELDS = ("name", "version", "kind", "displayName", "description")
 
 
@@ -31,6 +34,7 @@ class Indexer:
         self._bundles: dict[str, dict[str, CatalogBundle]] = defaultdict(dict)
         self._highest: dict[str, tuple[str, Json]] = {}
         self._deprecations: dict[tuple[str, str, str], str] = {}
+        self._lifecycles: dict[str, list[Json]] = {}
 
     def add(self, lines: Iterable[bytes]) -> None:
         for line in lines:
@@ -64,6 +68,10 @@ class Indexer:
                     of, target = (text_at(entry, "reference", k) for k in ("schema", "name"))
                     key = package, of, "" if of == "olm.package" else target
                     self._deprecations[key] = text_at(entry, "message").strip() or "Deprecated."
+            case _ if schema == _LIFECYCLES:
+                # Two for one package mean no data.
+                twice = package in self._lifecycles
+                self._lifecycles[package] = [] if twice else mappings_at(record, "versions")
 
     def packages(self) -> dict[str, CatalogPackage]:
         if self._lines and not self._any_entry:
@@ -92,6 +100,7 @@ class Indexer:
             icon if len(icon) <= MAX_ICON_CHARACTERS else "",
             text_at(declared, "icon", "mediatype"),
             deprecation("olm.package"),
+            self._lifecycles.get(name, []),
         )
 
 
@@ -110,6 +119,7 @@ def _bundle(record: Json) -> tuple[CatalogBundle, Json]:
     embedded = _embedded_spec(record)
     spec = embedded or _summarized_spec(values.get("olm.csv.metadata"))
     provided = (entry.get("value") for entry in properties if entry.get("type") == "olm.gvk")
+    rest = [entry for entry in properties if entry.get("type") not in _HELD_APART]
     bundle = CatalogBundle(
         text_at(record, "name"),
         text_at(values, "olm.package", "version"),
@@ -119,6 +129,7 @@ def _bundle(record: Json) -> tuple[CatalogBundle, Json]:
         text_at(spec, "minKubeVersion"),
         text_at(values, "olm.maxOpenShiftVersion"),
         bool(embedded),
+        properties=sys.intern(orjson.dumps(rest).decode()),
     )
     return bundle, spec
 

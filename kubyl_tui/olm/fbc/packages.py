@@ -4,10 +4,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+import orjson
+
 from kubyl_kube.objects import Json, text_at
 from kubyl_tui.domain.versions import Identifiers, Version, order
-from kubyl_tui.olm.v1.eligibility import Eligibility, Support, judge
-from kubyl_tui.olm.v1.traits import Names, Traits
+from kubyl_tui.olm.fbc.traits import Names, Traits, api_parts
 
 
 class ChannelEntry(NamedTuple):
@@ -30,9 +31,20 @@ class CatalogBundle(NamedTuple):
     max_openshift: str = ""
     embeds_objects: bool = False
     deprecation: str = ""
+    properties: str = "[]"
+    """JSON of those that no field above holds, such as dependencies. Text is shared and hashed."""
 
-    def eligibility(self, support: Support) -> Eligibility:
-        return judge(self.traits, support)
+    def all_properties(self, package: str) -> list[Json]:
+        """What OLM resolves with, and writes on the CSV."""
+        identity = {"packageName": package, "version": self.version}
+        apis = (
+            dict(zip(("group", "kind", "version"), api_parts(a), strict=True)) for a in self.apis
+        )
+        return [
+            *({"type": "olm.gvk", "value": api} for api in apis),
+            {"type": "olm.package", "value": identity},
+            *orjson.loads(self.properties),
+        ]
 
 
 class CatalogChannel(NamedTuple):
@@ -54,6 +66,8 @@ class CatalogPackage:
     """Base64."""
     icon_type: str = ""
     deprecation: str = ""
+    lifecycle: list[Json] = field(default_factory=list, repr=False)
+    """Support dates and platforms for each minor version, where the catalog has them."""
 
     @property
     def display_name(self) -> str:
@@ -78,8 +92,9 @@ class CatalogPackage:
         """The best of the default channel, which the install form starts from."""
         return self.best(self.default_channel) or self.best()
 
-    def eligibility(self, support: Support) -> Eligibility:
-        return judge(self.head.traits if self.head else Traits(), support)
+    @property
+    def traits(self) -> Traits:
+        return self.head.traits if self.head else Traits()
 
 
 def preference(bundle: CatalogBundle) -> tuple[bool, tuple[Version, Identifiers]]:

@@ -1,0 +1,1 @@
+"""File-based catalogs, which both OLMs read: packages, channels, bundles and version ranges."""
