@@ -5,12 +5,12 @@ from datetime import timedelta
 from kubyl_kube.cache import Cache
 from kubyl_kube.dump import Dump
 from kubyl_kube.kinds import DEPLOYMENTS, PODS
-from kubyl_kube.objects import format_time, new
+from kubyl_kube.objects import format_time
 from kubyl_tui.features.doctor import evidence
 from kubyl_tui.features.doctor.examination import examine
 from kubyl_tui.features.doctor.findings import Level
 from kubyl_tui.olm import kinds
-from kubyl_tui.olm.v1.kinds import CLUSTER_CATALOGS, CLUSTER_EXTENSIONS
+from tests.support import builders
 from tests.support.screens import NOW
 
 
@@ -46,50 +46,46 @@ def ago(minutes):
     return format_time(NOW - timedelta(minutes=minutes))
 
 
+def aged(minutes=60):
+    return {"creationTimestamp": ago(minutes)}
+
+
 def made(resource, name, namespace="", minutes=60, metadata=(), **parts):
-    obj = new(resource, name, namespace, **parts)
-    obj["metadata"] |= {"creationTimestamp": ago(minutes), **dict(metadata)}
-    return obj
+    return builders.object_of(resource, name, namespace, aged(minutes) | dict(metadata), **parts)
 
 
 def said(kind, message="", reason=""):
-    return {"type": kind, "status": "True", "reason": reason, "message": message}
+    return builders.condition(kind, "True", reason, message)
 
 
-def catalog(name="shelf", namespace="olm", state="READY", **more):
-    status = {"connectionState": {"lastObservedState": state}}
-    return made(kinds.CATALOG_SOURCES, name, namespace, spec={"image": "x"}, status=status, **more)
+def catalog(name="shelf", namespace="olm", state="READY", minutes=60, metadata=()):
+    metadata = aged(minutes) | dict(metadata)
+    return builders.catalog_source(name, namespace, state, metadata=metadata, image="x")
 
 
 def group(namespace="shop", name="main", **spec):
-    return made(kinds.OPERATOR_GROUPS, name, namespace, spec=spec)
+    return builders.operator_group(namespace, name=name, metadata=aged(), **spec)
 
 
 def subscription(package, version="", *conditions, namespace="shop", minutes=60, **spec):
-    name = f"{package}.v{version}"
     status = {"conditions": list(conditions), "lastUpdated": ago(minutes)}
-    if version:
-        status |= {"installedCSV": name, "currentCSV": name, "state": "AtLatestKnown"}
-    spec = {
-        "name": package,
-        "channel": "stable",
-        "source": "shelf",
-        "sourceNamespace": "olm",
-    } | spec
-    return made(kinds.SUBSCRIPTIONS, package, namespace, minutes, spec=spec, status=status)
+    status |= {"state": "AtLatestKnown"} if version else {}
+    fields = {"channel": "stable", "source": "shelf", "metadata": aged(minutes)} | spec
+    return builders.subscription(package, version, namespace, status=status, **fields)
 
 
 def csv(package, version, phase="Succeeded", reason="", *, namespace="shop", minutes=60, **more):
     deployment = {"name": package, "spec": {"selector": {"matchLabels": {"role": "manager"}}}}
     spec = {
-        "version": version,
         "install": {"spec": {"deployments": [deployment]}},
         "customresourcedefinitions": {"owned": [{"name": f"{package}s.example.com"}]},
     } | more.pop("spec", {})
-    status = {"phase": phase, "reason": reason, "lastTransitionTime": ago(minutes)} | more
+    status = {"reason": reason, "lastTransitionTime": ago(minutes)} | more
     if phase == "Replacing":
         status["conditions"] = [{"phase": "Succeeded"}]
-    return made(kinds.CSVS, f"{package}.v{version}", namespace, minutes, spec=spec, status=status)
+    return builders.csv(
+        package, version, namespace, phase, status=status, metadata=aged(minutes), **spec
+    )
 
 
 def running(package, *conditions, namespace="shop"):
@@ -111,17 +107,8 @@ def planned(subscription, version, phase, message="", steps=()):
 
 def package(name, channels, source="shelf", home="olm"):
     """`channels` gives each one's versions, newest first."""
-    listed = [
-        {
-            "name": channel,
-            "currentCSV": f"{name}.v{versions[0]}",
-            "entries": [{"name": f"{name}.v{version}"} for version in versions],
-        }
-        for channel, versions in channels.items()
-    ]
-    status = {"catalogSource": source, "catalogSourceNamespace": home, "channels": listed}
-    status["defaultChannel"] = next(iter(channels))
-    return new(kinds.PACKAGE_MANIFESTS, name, home, status=status)
+    listed = (builders.channel(name, *each) for each in channels.items())
+    return builders.package_manifest(name, *listed, source=source, namespace=home)
 
 
 def pod(owner, namespace="shop", labels=None, **status):
@@ -139,10 +126,10 @@ def deployment(name, *conditions):
 
 
 def extension(name, *conditions, minutes=60):
-    spec = {"namespace": "shop", "source": {"catalog": {"packageName": name}}}
     timed = [each | {"lastTransitionTime": ago(minutes)} for each in conditions]
-    return made(CLUSTER_EXTENSIONS, name, "", minutes, spec=spec, status={"conditions": timed})
+    return builders.extension(name, "", "shop", conditions=timed, metadata=aged(minutes))
 
 
 def cluster_catalog(*conditions):
-    return made(CLUSTER_CATALOGS, "rack", status={"conditions": list(conditions)})
+    status = {"conditions": list(conditions)}
+    return builders.cluster_catalog("rack", status=status, metadata=aged())

@@ -4,19 +4,16 @@ import gzip
 import json
 import re
 import zlib
-from base64 import b64decode, b64encode
+from base64 import b64decode
 from contextlib import suppress
 
 from kubyl_kube.documents import to_yaml
 from kubyl_tui.domain.masking import LAST_APPLIED
 from tests.review.invented import thing
+from tests.support.builders import encoded
 
 NUMBER = 7315926048
 _CANARY = re.compile(rf"canary[a-z0-9-]*|{NUMBER}")
-
-
-def encoded(data):
-    return b64encode(data if isinstance(data, bytes) else data.encode()).decode()
 
 
 def secret(value):

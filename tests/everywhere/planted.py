@@ -1,7 +1,6 @@
 """The sandbox's samples, with what every action needs to apply, and with values to keep secret."""
 
 import json
-from base64 import b64encode
 from datetime import UTC, datetime
 
 from kubyl_kube.documents import to_yaml
@@ -17,6 +16,7 @@ from kubyl_tui.sandbox.loader import load_objects
 from kubyl_tui.sandbox.sample_extensions import extension_crds
 from kubyl_tui.sandbox.samples import all_samples
 from reconciler import api, crds
+from tests.support import builders
 
 IN_HELM = "open-sesame"
 """Among the values, and in the manifest, of a sample release."""
@@ -28,7 +28,7 @@ VALUES = (
 
 
 def secret(name, namespace, value):
-    return new(SECRETS, name, namespace, data={"key": b64encode(value.encode()).decode()})
+    return builders.secret(name, namespace, key=value)
 
 
 def samples(now):

@@ -8,11 +8,11 @@ from functools import cache
 import orjson
 import yaml
 
-from kubyl_kube.objects import new
 from kubyl_tui.olm.fbc.indexing import Indexer
 from kubyl_tui.olm.v1 import kinds
 from kubyl_tui.olm.v1.contents import ClusterCatalog
 from kubyl_tui.olm.v1.extension import Extension
+from tests.support import builders
 from tests.support.shared import corpus
 
 RESTING = ("Installed", "True", "Succeeded"), ("Progressing", "True", "Succeeded")
@@ -96,18 +96,15 @@ def conditions(*said, generation=1):
 def catalog_object(name, records=(), priority=0):
     digest = hashlib.sha256(as_lines(records)).hexdigest()
     image = f"registry.example.com/catalogs/{name}"
-    obj = new(
-        kinds.CLUSTER_CATALOGS,
-        name,
-        spec={"source": {"type": "Image", "image": {"ref": f"{image}:v1"}}, "priority": priority},
-        status={
-            "conditions": conditions(("Serving", "True", "Available")),
-            "resolvedSource": {"type": "Image", "image": {"ref": f"{image}@sha256:{digest}"}},
-            "urls": {"base": f"https://catalogd-service.olmv1-system.svc/catalogs/{name}"},
-        },
+    status = {
+        "conditions": conditions(("Serving", "True", "Available")),
+        "resolvedSource": {"type": "Image", "image": {"ref": f"{image}@sha256:{digest}"}},
+        "urls": {"base": f"https://catalogd-service.olmv1-system.svc/catalogs/{name}"},
+    }
+    metadata = {"labels": {kinds.CATALOG_NAME_LABEL: name}}
+    return builders.cluster_catalog(
+        name, f"{image}:v1", status=status, metadata=metadata, priority=priority
     )
-    obj["metadata"]["labels"] = {kinds.CATALOG_NAME_LABEL: name}
-    return obj
 
 
 def catalog(records, name="main", priority=0):
@@ -115,14 +112,8 @@ def catalog(records, name="main", priority=0):
 
 
 def extension(installed="", said=RESTING, package="kite", **asked):
-    source = {"sourceType": "Catalog", "catalog": {"packageName": package, **asked}}
-    obj = new(kinds.CLUSTER_EXTENSIONS, package, spec={"namespace": "ops", "source": source})
-    obj["metadata"]["generation"] = 1
-    obj["status"] = {"conditions": conditions(*said)}
-    if installed:
-        found = {"name": f"{package}.v{installed}", "version": installed}
-        obj["status"]["install"] = {"bundle": found}
-    return Extension(obj)
+    asked |= {"conditions": conditions(*said), "metadata": {"generation": 1}}
+    return Extension(builders.extension(package, installed, "ops", **asked))
 
 
 def owned_by(name, crd):

@@ -11,26 +11,20 @@ from hypothesis import strategies as st
 from kubyl_kube.documents import read_file, to_yaml
 from kubyl_kube.kinds import NAMESPACES
 from kubyl_kube.objects import namespace_of, new
-from kubyl_tui.olm import kinds
+from tests.support import builders
 
 
 def operator(package, version, namespace="operators", phase="Succeeded", waiting=""):
     """A Subscription and its CSV; with `waiting`, also a plan for that version."""
-    name, wanted = f"{package}.v{version}", f"{package}.v{waiting or version}"
-    status = {"installedCSV": name, "currentCSV": wanted}
-    outcome = {"phase": phase, "message": "the pod does not start" if phase == "Failed" else ""}
-    spec = {"name": package, "channel": "stable", "source": "samples", "sourceNamespace": "olm"}
+    outcome = {"message": "the pod does not start" if phase == "Failed" else ""}
     objects = [
-        new(kinds.SUBSCRIPTIONS, package, namespace, spec=spec, status=status),
-        new(kinds.CSVS, name, namespace, spec={"version": version}, status=outcome),
+        builders.subscription(package, version, namespace, channel="stable"),
+        builders.csv(package, version, namespace, phase, status=outcome),
     ]
     if waiting:
-        status["installPlanRef"] = {"name": f"install-{package}"}
-        plan = {"approval": "Manual", "approved": False, "clusterServiceVersionNames": [wanted]}
-        phase = {"phase": "RequiresApproval"}
-        objects.append(
-            new(kinds.INSTALL_PLANS, f"install-{package}", namespace, spec=plan, status=phase)
-        )
+        plan, wanted = f"install-{package}", f"{package}.v{waiting}"
+        objects[0]["status"] |= {"currentCSV": wanted, "installPlanRef": {"name": plan}}
+        objects.append(builders.install_plan(plan, [wanted], namespace, approval="Manual"))
     return objects
 
 

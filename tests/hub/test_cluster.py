@@ -17,6 +17,7 @@ from kubyl_tui.sandbox.sample_extensions import extension_objects
 from kubyl_tui.shell.session import Session
 from tests.hub.package_server import PackageServer
 from tests.hub.support import manifest, source, type_in
+from tests.support.builders import subscription
 from tests.support.cluster import eventually, kubectl, kubyl
 from tests.support.screens import NOW, app_on_cluster, checked, loaded, select, shows
 from tests.support.shared import corpus, real_manifests
@@ -60,11 +61,6 @@ async def server(plane, client, package_server, monkeypatch):
 
         await eventually(available)
     return package_server
-
-
-def subscription(name, namespace, catalog):
-    spec = {"name": name, "source": catalog, "sourceNamespace": "olm"}
-    return new(SUBSCRIPTIONS, name, namespace, spec=spec)
 
 
 async def spec_of(client, ref):
@@ -165,7 +161,9 @@ async def test_add_edit_and_remove_a_source(plane, client, server):
         polled = {"updateStrategy": {"registryPoll": {"interval": "45m"}}}
         assert await spec_of(client, ref) == made | polled
 
-        await load_objects(client, [subscription("kiln", "team-a", "extra")], apply=True)
+        await load_objects(
+            client, [subscription("kiln", namespace="team-a", source="extra")], apply=True
+        )
         await select(pilot, "extra")
         await shows(pilot, "team-a/kiln")
         await pilot.press("e")
@@ -190,7 +188,9 @@ async def test_add_edit_and_remove_a_source(plane, client, server):
         await eventually(lambda: pilot.app.workspace.view.row.spec("priority") == "5")
         await pilot.press("ctrl+d")
         await checked(pilot)
-        await load_objects(client, [subscription("late", "team-b", "extra")], apply=True)
+        await load_objects(
+            client, [subscription("late", namespace="team-b", source="extra")], apply=True
+        )
         await confirm(pilot, "1 Subscription depends on it", "team-a/kiln", word="extra")
         assert await client.find(ref)
         assert any("team-b/late now depends" in n.message for n in pilot.app._notifications)
@@ -201,7 +201,11 @@ async def test_add_edit_and_remove_a_source(plane, client, server):
 
 
 async def test_removal_looks_beyond_the_namespace_shown(plane, client, server):
-    objects = [source("wide"), source("unused"), subscription("far", "team-b", "wide")]
+    objects = [
+        source("wide"),
+        source("unused"),
+        subscription("far", namespace="team-b", source="wide"),
+    ]
     await load_objects(client, objects, apply=True)
     app = app_on_cluster(plane, tab="catalogs", namespace="olm", prod=True)
     async with app.run_test(size=SIZE) as pilot:

@@ -15,6 +15,7 @@ from kubyl_tui.features.install.request import wish_from
 from kubyl_tui.olm import kinds
 from kubyl_tui.olm.join import Inventory, join
 from kubyl_tui.sandbox.samples import sample_objects
+from tests.support import builders
 from tests.support.screens import NOW
 from tests.support.shared import objects_at, real_manifests, recording
 
@@ -106,8 +107,7 @@ def offer_of(manifest):
 
 
 def group(namespace, *targets, name="", **spec):
-    spec |= {"targetNamespaces": list(targets)} if targets else {}
-    return new(kinds.OPERATOR_GROUPS, name or namespace, namespace, spec=spec)
+    return builders.operator_group(namespace, *targets, name=name, **spec)
 
 
 async def assessed(objects, manifest, forbidden=(), **values):

@@ -12,12 +12,8 @@ from kubyl_kube.feed import Feed, Query
 from kubyl_kube.kinds import CONFIG_MAPS, CRDS, NAMESPACES
 from kubyl_kube.objects import Resource
 from kubyl_tui.sandbox.loader import load_objects
+from tests.support.builders import config_map
 from tests.support.cluster import eventually, kubectl
-
-
-def config_map(name, namespace="default", **data):
-    metadata = {"name": name, "namespace": namespace}
-    return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}
 
 
 def open_crd(kind):

@@ -7,6 +7,7 @@ from kubyl_kube.objects import Resource, new
 from kubyl_tui.olm import kinds
 from kubyl_tui.olm.join import Inventory, join
 from kubyl_tui.sandbox.crds import OPEN, crd
+from tests.support import builders
 
 GROUP = "kiln.example.com"
 OVENS = Resource(GROUP, "v1", "ovens", "Oven")
@@ -40,10 +41,10 @@ def csv(namespace, version="1.0.0", phase="Succeeded", replaces="", watches=None
         for kind, about in ((OVENS, "Fires one batch at a time."), (GLAZES, "A shared recipe."))
     ]
     deployment = {"name": "kiln", "spec": {"selector": {"matchLabels": SELECTOR}}}
-    spec = {"displayName": "Kiln", "version": version, "replaces": replaces}
+    spec = {"displayName": "Kiln", "replaces": replaces}
     spec["customresourcedefinitions"] = {"owned": owned}
     spec["install"] = {"strategy": "deployment", "spec": {"deployments": [deployment]}}
-    obj = new(kinds.CSVS, f"kiln.v{version}", namespace, spec=spec, status={"phase": phase})
+    obj = builders.csv("kiln", version, namespace, phase, **spec)
     obj["metadata"]["annotations"] = {
         "alm-examples": json.dumps([oven("example", "placeholder")]),
         "olm.targetNamespaces": namespace if watches is None else watches,
@@ -61,33 +62,23 @@ def copy_of(original, namespace):
 
 
 def subscription(namespace, approval="Manual", name="kiln", channel="stable"):
-    spec = {"name": name, "channel": channel, "installPlanApproval": approval}
-    spec |= {"source": "crafts", "sourceNamespace": namespace}
-    status = {"installedCSV": f"{name}.v1.0.0", "currentCSV": f"{name}.v1.0.0"}
-    return new(kinds.SUBSCRIPTIONS, name, namespace, spec=spec, status=status)
+    spec = {"source": "crafts", "sourceNamespace": namespace, "installPlanApproval": approval}
+    return builders.subscription(name, "1.0.0", namespace, channel=channel, **spec)
 
 
 def package(namespace):
-    offered = {
-        "stable": ["1.0.0"],
-        "fast": ["1.2.0", "1.0.0"],
-        "next": ["2.0.0"],
-        "legacy": ["0.9.0"],
-    }
-    channels = [
-        {
-            "name": name,
-            "currentCSV": f"kiln.v{versions[0]}",
-            "entries": [{"name": f"kiln.v{version}", "version": version} for version in versions],
-        }
-        for name, versions in offered.items()
-    ]
-    channels[-1]["deprecation"] = {"message": "It gets no more fixes."}
-    status = {"defaultChannel": "stable", "channels": channels}
-    status |= {"catalogSource": "crafts", "catalogSourceNamespace": namespace}
-    obj = new(kinds.PACKAGE_MANIFESTS, "kiln", namespace, status=status)
-    obj["metadata"]["labels"] = {"catalog": "crafts", "catalog-namespace": namespace}
-    return obj
+    channels = (
+        builders.channel("kiln", "stable", ["1.0.0"]),
+        builders.channel("kiln", "fast", ["1.2.0", "1.0.0"]),
+        builders.channel("kiln", "next", ["2.0.0"]),
+        builders.channel(
+            "kiln", "legacy", ["0.9.0"], deprecation={"message": "It gets no more fixes."}
+        ),
+    )
+    metadata = {"labels": {"catalog": "crafts", "catalog-namespace": namespace}}
+    return builders.package_manifest(
+        "kiln", *channels, source="crafts", namespace=namespace, metadata=metadata
+    )
 
 
 def waiting_plan(namespace):

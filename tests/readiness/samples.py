@@ -8,12 +8,12 @@ from kubyl_kube.objects import new
 from kubyl_tui.features.readiness.releases import PlatformRelease, Product
 from kubyl_tui.features.readiness.subjects import CLUSTER_UPGRADE, OLM_V1
 from kubyl_tui.features.readiness.survey import Survey
-from kubyl_tui.olm import kinds
 from kubyl_tui.olm.platform import CLUSTER_VERSIONS
 from kubyl_tui.olm.v1 import kinds as v1
 from kubyl_tui.sandbox.catalog import workload
 from kubyl_tui.shell.session import Session
 from tests.fleet.worlds import operator
+from tests.support import builders
 
 RESOLVED, AUTHORED = "operatorframework.io/properties", "olm.properties"
 MAX_KUBERNETES = "operatorhub.io/ui-metadata-max-k8s-version"
@@ -52,19 +52,11 @@ def installed(package, version, annotations=None, spec=None, planned=None, **opt
 def channel(package, name, versions, annotations=None, **spec):
     """`versions` are its entries, the head first."""
     head = {"version": versions[0], "annotations": annotations or {}, "installModes": modes()}
-    entries = [{"name": f"{package}.v{version}", "version": version} for version in versions]
-    return {
-        "name": name,
-        "currentCSV": entries[0]["name"],
-        "currentCSVDesc": head | spec,
-        "entries": entries,
-    }
+    return builders.channel(package, name, versions, currentCSVDesc=head | spec)
 
 
 def offered(package, *channels):
-    status = {"catalogSource": "samples", "catalogSourceNamespace": "olm"}
-    status |= {"defaultChannel": channels[0]["name"], "channels": list(channels)}
-    return new(kinds.PACKAGE_MANIFESTS, package, "olm", status=status)
+    return builders.package_manifest(package, *channels)
 
 
 def openshift(version):
@@ -73,11 +65,7 @@ def openshift(version):
 
 def extension(package, version, annotations=None):
     """A ClusterExtension; with `annotations`, also the Deployment that carries them."""
-    source = {"sourceType": "Catalog", "catalog": {"packageName": package}}
-    status = {"install": {"bundle": {"name": f"{package}.v{version}", "version": version}}}
-    status["conditions"] = [{"type": "Installed", "status": "True"}]
-    spec = {"namespace": "operators", "source": source}
-    objects = [new(v1.CLUSTER_EXTENSIONS, package, spec=spec, status=status)]
+    objects = [builders.extension(package, version, conditions=[builders.condition("Installed")])]
     if annotations is not None:
         objects.append(new(DEPLOYMENTS, package, "operators", spec=workload(package, "image")))
         objects[1]["spec"]["template"]["metadata"]["annotations"] = annotations

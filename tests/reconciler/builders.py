@@ -1,20 +1,19 @@
 """Short ways to write deployments, revisions and what they hold."""
 
-import base64
 import json
 
 from reconciler import api
+from tests.support import builders
 
 MANAGED = {api.REVISION_MANAGED_BY_LABEL: api.REVISION_MANAGER}
 
 
 def manifest(kind, name, api_version="v1", namespace="default", metadata=None, **fields):
-    place = {"name": name} | ({"namespace": namespace} if namespace else {})
-    return {"apiVersion": api_version, "kind": kind, "metadata": place | (metadata or {}), **fields}
+    return builders.manifest(api_version, kind, name, namespace, metadata or {}, **fields)
 
 
 def config_map(name, message="A", namespace="default", **metadata):
-    return manifest("ConfigMap", name, "v1", namespace, metadata, data={"message": message})
+    return builders.config_map(name, namespace, metadata, message=message)
 
 
 def gate(name):
@@ -23,13 +22,7 @@ def gate(name):
 
 
 def workload(name, **container):
-    pod = {"containers": [{"name": "main", "image": "example.invalid/app", **container}]}
-    labels = {"app": name}
-    spec = {
-        "selector": {"matchLabels": labels},
-        "template": {"metadata": {"labels": labels}, "spec": pod},
-    }
-    return manifest("Deployment", name, "apps/v1", spec=spec)
+    return manifest("Deployment", name, "apps/v1", spec=builders.deployment_spec(name, **container))
 
 
 def custom_kind(kind):
@@ -47,9 +40,8 @@ def custom_kind(kind):
 
 def secret(name="content", immutable=True, **values):
     """Each value is bytes, or a manifest."""
-    raw = {k: v if isinstance(v, bytes) else json.dumps(v).encode() for k, v in values.items()}
-    data = {key: base64.b64encode(value).decode() for key, value in raw.items()}
-    return manifest("Secret", name, data=data, immutable=immutable)
+    raw = {k: v if isinstance(v, bytes) else json.dumps(v) for k, v in values.items()}
+    return builders.secret(name, **raw) | {"immutable": immutable}
 
 
 def inline(obj, **fields):

@@ -7,16 +7,11 @@ from base64 import b64encode
 from kubyl_kube.documents import files_at, read_file, to_yaml
 from kubyl_kube.dump import Dump
 from kubyl_tui.features.review.plan_review import review_plan, waiting_plan
+from tests.support.builders import manifest as thing
 
 OLM = "operators.coreos.com"
 MODES = ("OwnNamespace", "SingleNamespace", "MultiNamespace", "AllNamespaces")
 TEXT, NUMBER = {"type": "string"}, {"type": "integer"}
-
-
-def thing(api_version, kind, name, namespace="", **fields):
-    metadata = {"name": name} | ({"namespace": namespace} if namespace else {})
-    metadata |= fields.pop("metadata", {})
-    return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **fields}
 
 
 def record(*required, **properties):

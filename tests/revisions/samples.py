@@ -1,43 +1,33 @@
 """Invented deployments and revisions, in every shape."""
 
-import base64
 import json
 from datetime import timedelta
 
 from kubyl_kube.objects import format_time
 from kubyl_tui.features.revisions.phasing import USUAL_PROBES
 from reconciler import api
+from tests.support import builders
+from tests.support.builders import encoded
 from tests.support.screens import NOW
 
 API_VERSION = api.DEPLOYMENTS.api_version
 PASSWORD = "correct-horse"
 
 
-def encoded(text):
-    return base64.b64encode(text.encode()).decode()
-
-
 def manifest(kind, name, namespace="default", api_version="v1", **fields):
-    metadata = {"name": name} | ({"namespace": namespace} if namespace else {})
-    return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **fields}
+    return builders.manifest(api_version, kind, name, namespace, **fields)
 
 
 def config_map(name, message="A", namespace="default"):
-    return manifest("ConfigMap", name, namespace, data={"message": message})
+    return builders.config_map(name, namespace, message=message)
 
 
 def secret(name, password=PASSWORD, namespace="default"):
-    data = {"user": encoded("admin"), "password": encoded(password)}
-    return manifest("Secret", name, namespace, data=data)
+    return builders.secret(name, namespace, user="admin", password=password)
 
 
 def workload(name, image, namespace="default"):
-    labels = {"app": name}
-    pod = {
-        "metadata": {"labels": labels},
-        "spec": {"containers": [{"name": "app", "image": image}]},
-    }
-    spec = {"replicas": 2, "selector": {"matchLabels": labels}, "template": pod}
+    spec = {"replicas": 2, **builders.deployment_spec(name, image, "app")}
     return manifest("Deployment", name, namespace, "apps/v1", spec=spec)
 
 
@@ -67,14 +57,8 @@ def deployment(name, spec, **limits):
 
 
 def condition(kind, status, reason, message="", generation=1):
-    return {
-        "type": kind,
-        "status": str(status),
-        "reason": reason,
-        "message": message,
-        "observedGeneration": generation,
-        "lastTransitionTime": format_time(NOW),
-    }
+    when = {"observedGeneration": generation, "lastTransitionTime": format_time(NOW)}
+    return builders.condition(kind, status, reason, message, **when)
 
 
 def saved(obj, minutes=600, owner=None, status=None, **metadata):

@@ -12,7 +12,8 @@ from kubyl_tui.features.revisions.comparison import SETTINGS, compare_revisions,
 from kubyl_tui.features.revisions.revision import Revision
 from kubyl_tui.features.revisions.templates import Draft
 from tests.revisions import samples
-from tests.revisions.samples import PASSWORD, config_map, content, encoded, manifest, secret
+from tests.revisions.samples import PASSWORD, config_map, content, manifest, secret
+from tests.support.builders import encoded
 
 PARENT = samples.saved(samples.deployment("web", {}))
 

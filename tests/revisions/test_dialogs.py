@@ -12,7 +12,8 @@ from kubyl_tui.shell.editor import EditorScreen
 from reconciler import api
 from tests.revisions import samples
 from tests.revisions.cluster import deployed, reconciling, standing_at, write_manifests
-from tests.revisions.samples import PASSWORD, config_map, content, encoded, manifest, secret
+from tests.revisions.samples import PASSWORD, config_map, content, manifest, secret
+from tests.support.builders import encoded
 from tests.support.cluster import eventually
 from tests.support.screens import app_on_cluster, burst, checked, screen_text, select, shows
 

@@ -17,6 +17,7 @@ from kubyl_tui.features.revisions.phasing import into_phases
 from kubyl_tui.features.revisions.revision import entries_in
 from tests.revisions import samples
 from tests.revisions.samples import config_map, manifest, secret
+from tests.support.builders import encoded
 
 PLAIN = to_yaml(config_map("a"))
 EXPORT = samples.saved(
@@ -102,7 +103,7 @@ async def test_packing_keeps_every_manifest_within_the_limits(maps, secrets, siz
     assert storage.pack("web", into_phases(shuffled)) == (phases, holders)
     assert all(len(phase["objects"]) <= 50 for phase in phases)
     assert len(json.dumps(phases)) < 512 * 1024
-    assert samples.encoded(samples.PASSWORD) not in str(phases)
+    assert encoded(samples.PASSWORD) not in str(phases)
     contents = await read_contents(Dump(holders), entries_in({"phases": phases}))
     unpacked = [item.manifest for item in contents.items]
     assert sorted(unpacked, key=name_of) == sorted(manifests, key=name_of)

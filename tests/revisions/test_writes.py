@@ -29,6 +29,7 @@ from tests.revisions.cluster import (
     write_manifests,
 )
 from tests.revisions.samples import config_map, content, manifest
+from tests.support.builders import encoded
 from tests.support.cluster import eventually, kubectl, kubyl
 from tests.support.shared import corpus
 
@@ -150,9 +151,9 @@ async def test_files_with_a_crd_its_instance_and_a_secret(client, controller, tm
     family = await standing_at(client, "d", 1)
     assert family.head.phase_names == ["namespaces", "crds", "configuration", "resources"]
     assert family.template["spec"]["progressionProbes"] == USUAL_PROBES
-    assert samples.encoded(samples.PASSWORD) not in str(family.deployment)
+    assert encoded(samples.PASSWORD) not in str(family.deployment)
     live = await client.get(SECRETS.ref("login", "d"))
-    assert live["data"] == {"password": samples.encoded(samples.PASSWORD)}
+    assert live["data"] == {"password": encoded(samples.PASSWORD)}
     assert {pair.verdict for pair in await compare_with_live(client, family.head)} == {"unchanged"}
     with pytest.raises(BadInput, match="nothing to do"):
         await proposals.from_files(client, family, file, "d")
@@ -361,7 +362,7 @@ async def test_a_refused_deadline_quotes_no_secret(client, installed):
         message = str(await eventually(refusal))
     finally:
         await client.patch(crd, {"spec": {"versions": versions}})
-    assert "unknown field" in message and samples.encoded(samples.PASSWORD) not in message
+    assert "unknown field" in message and encoded(samples.PASSWORD) not in message
 
 
 async def test_rights_to_a_kind_that_is_not_served_are_not_needed(plane, installed):
