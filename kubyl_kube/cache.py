@@ -7,7 +7,6 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from kubyl_kube.client import Client
 from kubyl_kube.feed import Feed, Listener, Query
 from kubyl_kube.objects import Json
 from kubyl_kube.source import Source
@@ -20,8 +19,6 @@ class Cache:
         self.feeds: dict[Query, Feed] = {}
         self.listener: Listener = lambda before, after: None
         self.now: Callable[[], datetime] = lambda: datetime.now(UTC)
-        self.give_way: Callable[[], None] = lambda: None
-        """Long work calls it often. In a thread, it waits while something more urgent runs."""
         self.shared: dict[type, Any] = {}
         """One value of each type, for whatever must live exactly as long as these feeds."""
         self._changes: dict[Query, int] = {}
@@ -29,18 +26,16 @@ class Cache:
     def __getitem__(self, query: Query) -> Feed:
         """The feed for `query`, confined to this cache's namespace. It is not started."""
         if query not in self.feeds:
-            source = self.source
-            scoped = replace(
-                query,
-                namespace=query.namespace or (self.namespace if query.resource.namespaced else ""),
-                fallback_namespace=source.context.namespace if isinstance(source, Client) else "",
-            )
+            confined = self.namespace if query.resource.namespaced else ""
+            scoped = replace(query, namespace=query.namespace or confined)
 
             def changed(before: Json | None, after: Json | None) -> None:
                 self._changes[query] = self._changes.get(query, 0) + 1
                 self.listener(before, after)
 
-            self.feeds[query] = Feed(source, scoped, changed)
+            self.feeds[query] = Feed(
+                self.source, scoped, changed, fallback=self.source.default_namespace
+            )
         return self.feeds[query]
 
     def objects(self, query: Query) -> list[Json]:
@@ -51,10 +46,9 @@ class Cache:
         """A number that rises whenever one of these feeds changes."""
         return sum(self._changes.get(query, 0) for query in queries)
 
-    def frozen(self, give_way: Callable[[], None] = lambda: None) -> "Cache":
+    def frozen(self) -> "Cache":
         """A copy that no watch changes, for reading in a thread."""
         still = copy(self)
-        still.give_way = give_way
         still.feeds = {query: copy(feed) for query, feed in self.feeds.items()}
         for feed in still.feeds.values():
             feed.objects, feed.settled = feed.objects.copy(), copy(feed.settled)

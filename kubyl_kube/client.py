@@ -2,12 +2,12 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
-from contextlib import suppress
+from contextlib import asynccontextmanager, suppress
 from typing import Any, Literal
 
 import orjson
 
-from kubyl_kube.errors import ApiError, KubeError, NotFound, NotServed, api_error
+from kubyl_kube.errors import ApiError, Forbidden, KubeError, NotFound, NotServed, api_error
 from kubyl_kube.kubeconfig import Context, Target
 from kubyl_kube.objects import (
     Json,
@@ -38,6 +38,8 @@ _METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1,appl
 
 
 class Client(Source):
+    live = True
+
     def __init__(
         self, transport: Transport, before_write: Callable[[], None] | None = None
     ) -> None:
@@ -63,6 +65,10 @@ class Client(Source):
     @property
     def context(self) -> Context:
         return self.transport.context
+
+    @property
+    def default_namespace(self) -> str:
+        return self.context.namespace
 
     async def close(self) -> None:
         await self.transport.close()
@@ -168,15 +174,26 @@ class Client(Source):
             async for chunk in reply.content.iter_any():
                 yield chunk
 
+    @asynccontextmanager
+    async def listing(self, resource: Resource) -> AsyncIterator[None]:
+        """Around a list: raises `NotServed` where that is why the server refused."""
+        try:
+            yield
+        except NotFound:
+            self._served.pop(resource.api_version, None)
+            raise NotServed(f"the cluster does not serve {resource}") from None
+        except Forbidden:
+            # Rights are checked first, so a kind that does not exist gets a 403 as well.
+            with suppress(ApiError):
+                await self.resolve(resource.api_version, resource.kind)
+            raise
+
     async def _list(
         self, resource: Resource, namespace: str, query: dict[str, str], metadata_only: bool = False
     ) -> Json:
         headers = {"Accept": _METADATA.format("List")} if metadata_only else None
-        try:
+        async with self.listing(resource):
             listing = await self._call("GET", resource.path(namespace), query, headers=headers)
-        except NotFound:
-            self._served.pop(resource.api_version, None)
-            raise NotServed(f"the cluster does not serve {resource}") from None
         if "items" not in listing:  # Such as a gateway's login notice, which is no empty list.
             raise _bad_answer(f"{self.context.server} did not list {resource}")
         listing["items"] = [_tidy(resource, obj) for obj in mappings_at(listing, "items")]
@@ -249,7 +266,6 @@ class Client(Source):
             # aiohttp's own line reader refuses long lines, and one CRD can be megabytes.
             line = bytearray()
             async for chunk in reply.content.iter_any():
-                await self.transport.give_way()
                 *ends, rest = chunk.split(b"\n")
                 for end in ends:
                     yield _event(resource, line + end)
@@ -317,6 +333,11 @@ class Client(Source):
             "dryRun": ["All"] if dry_run else [],
         }
         return await self._call("DELETE", ref.path, body=options)
+
+
+def client_of(source: Source) -> Client | None:
+    """For what only a cluster has: watches, logs, proxied services, a context and writes."""
+    return source if isinstance(source, Client) else None
 
 
 def _bad_answer(message: str) -> ApiError:

@@ -12,8 +12,8 @@ from kubyl_kube.source import Source
 class Dump(Source):
     """Objects keep the API version they were saved in, whichever version is asked for."""
 
-    indexed = False
-    """It was written by `kubyl-tui dump`, and answers as its cluster did."""
+    is_dump = True
+    is_foreign_dump = True
     namespace = ""
     """The one namespace that it was taken of, if its index says so."""
 

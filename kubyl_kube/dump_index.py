@@ -140,7 +140,7 @@ def _restored(saved: Json) -> KubeError:
 class IndexedDump(Dump):
     """Gives the cluster's own answers, refusals too. What was never asked is `NotInDump`."""
 
-    indexed = True
+    is_foreign_dump = False
 
     class Edited(BadInput):
         """The objects are no longer those that the index was made for."""

@@ -8,11 +8,9 @@ from contextlib import aclosing, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from kubyl_kube.client import Client
+from kubyl_kube.client import Client, client_of
 from kubyl_kube.errors import (
-    ApiError,
     Expired,
-    Forbidden,
     KubeError,
     NotFound,
     NotInDump,
@@ -22,7 +20,7 @@ from kubyl_kube.errors import (
 )
 from kubyl_kube.kinds import CRDS
 from kubyl_kube.objects import Json, Key, Resource, key_of, keyed, resource_version_of
-from kubyl_kube.source import PartlyRead, Source
+from kubyl_kube.source import PartlyRead, Source, list_widest
 
 FIRST_PAUSE_SECONDS = 0.1
 LONGEST_PAUSE_SECONDS = 15.0
@@ -43,14 +41,15 @@ class Query:
     fields: str = ""
     metadata_only: bool = False
     watchable: bool = True
-    fallback_namespace: str = ""
-    """Where to look instead when listing across namespaces is forbidden."""
 
 
 class Feed:
     """Check `loaded` and `error` before trusting `objects`: empty may mean "could not tell"."""
 
-    def __init__(self, source: Source, query: Query, listener: Listener | None = None) -> None:
+    def __init__(
+        self, source: Source, query: Query, listener: Listener | None = None, *, fallback: str = ""
+    ) -> None:
+        """`fallback` is the namespace to list if listing across namespaces is forbidden."""
         self.query = query
         self.objects: dict[Key, Json] = {}
         self.error: KubeError | None = None
@@ -61,7 +60,7 @@ class Feed:
         """The namespace that `objects` really covers; empty for all."""
         self.settled = asyncio.Event()
         """Set once the first list has succeeded or failed."""
-        self._source = source
+        self._source, self._fallback = source, fallback
         self._listener = listener or (lambda before, after: None)
         self._version = ""
         self._heard_at = datetime.now(UTC)
@@ -86,18 +85,11 @@ class Feed:
 
     async def load(self) -> None:
         """Lists once. A failure is kept in `error`."""
+        query = self.query
         try:
-            try:
-                listed = await self._list(self.query.namespace)
-            except Forbidden:
-                query = self.query
-                # Rights are checked first, so a kind that does not exist gets a 403 as well.
-                if isinstance(self._source, Client):
-                    with suppress(ApiError):
-                        await self._source.resolve(query.resource.api_version, query.resource.kind)
-                if query.namespace or not (query.fallback_namespace and query.resource.namespaced):
-                    raise
-                listed = await self._list(query.fallback_namespace)
+            listed, _ = await list_widest(
+                self._list, query.resource, query.namespace, self._fallback
+            )
         except PartlyRead as error:
             self.loaded, self.error = True, error
             self._replace(keyed(error.objects))
@@ -111,20 +103,15 @@ class Feed:
             self._announce()
 
     async def _list(self, namespace: str) -> list[Json]:
-        query, source = self.query, self._source
-        if isinstance(source, Client):
-            listed, self._version = await source.list_cached(
-                query.resource,
-                namespace,
-                labels=query.labels,
-                fields=query.fields,
-                metadata_only=query.metadata_only,
-                known=self._version,
-            )
-        else:
-            listed = await source.list_all(
-                query.resource, namespace, labels=query.labels, fields=query.fields
-            )
+        query = self.query
+        listed, self._version = await self._source.list_cached(
+            query.resource,
+            namespace,
+            labels=query.labels,
+            fields=query.fields,
+            metadata_only=query.metadata_only,
+            known=self._version,
+        )
         self.namespace = namespace
         return listed
 
@@ -153,10 +140,10 @@ class Feed:
         """Keeps `objects` current until cancelled. With nothing to watch, it lists and returns."""
         pause, started = FIRST_PAUSE_SECONDS, time.monotonic()
         await self.load()
-        while isinstance(self._source, Client) and self.query.watchable:
+        while (client := client_of(self._source)) and self.query.watchable:
             if not self.error:
-                await self._follow(self._source)
-            elif self.absent and await _crd_appeared(self._source, self.query.resource):
+                await self._follow(client)
+            elif self.absent and await _crd_appeared(client, self.query.resource):
                 started = 0
             if time.monotonic() - started > LONGEST_PAUSE_SECONDS:
                 pause = FIRST_PAUSE_SECONDS

@@ -1,12 +1,15 @@
 """The reads that a live cluster and a dump both answer."""
 
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import TypeVar
 
-from kubyl_kube.errors import KubeError, NotFound, NotInDump
+from kubyl_kube.errors import Forbidden, KubeError, NotFound, NotInDump
 from kubyl_kube.objects import Json, Ref, Resource
+
+T = TypeVar("T")
 
 
 class PartlyRead(KubeError):
@@ -29,10 +32,20 @@ class Discovery:
 class Source(ABC):
     """Every method raises a `KubeError` when it cannot tell; none passes that off as "empty"."""
 
+    live = False
+    """Its objects can change, and can be watched."""
+    is_dump = False
+    is_foreign_dump = False
+    """Such a dump does not say what was collected, so the cluster may have what it lacks."""
     taken_at: datetime | None = None
     """When the objects were saved. None for a live cluster, and for a dump that gives no clue."""
     skipped: Sequence[str] = ()
     """A dump's files that could not be used, with causes. It grows as more kinds are asked for."""
+
+    @property
+    def default_namespace(self) -> str:
+        """Where to look when listing across namespaces is forbidden; empty for nowhere."""
+        return ""
 
     def is_complete(self, resource: Resource, namespace: str = "") -> bool:
         """Whether an object missing from this list is missing from the cluster too."""
@@ -66,6 +79,19 @@ class Source(ABC):
         """Like `list_all`, but the objects may have only `apiVersion`, `kind` and `metadata`."""
         return await self.list_all(resource, namespace)
 
+    async def list_cached(
+        self,
+        resource: Resource,
+        namespace: str = "",
+        *,
+        labels: str = "",
+        fields: str = "",
+        metadata_only: bool = False,
+        known: str = "",
+    ) -> tuple[list[Json], str]:
+        """A quick list, which may lag, and the version to watch from, if there is one."""
+        return await self.list_all(resource, namespace, labels=labels, fields=fields), ""
+
     async def find(self, ref: Ref) -> Json | None:
         """Like `get`, but None when the object is known to be absent."""
         try:
@@ -78,3 +104,18 @@ class Source(ABC):
     ) -> list[Json]:
         pages = self.pages(resource, namespace, labels=labels, fields=fields)
         return [obj async for page in pages for obj in page]
+
+
+async def list_widest(
+    list_in: Callable[[str], Awaitable[T]], resource: Resource, namespace: str, fallback: str
+) -> tuple[T, Forbidden | None]:
+    """Lists in `namespace`. If that is empty, for all of them, and forbidden, in `fallback`.
+
+    The refusal is given back then, since the list says nothing of the other namespaces.
+    """
+    try:
+        return await list_in(namespace), None
+    except Forbidden as refusal:
+        if namespace or not (fallback and resource.namespaced):
+            raise
+        return await list_in(fallback), refusal

@@ -38,18 +38,12 @@ class Transport:
         self.context = context or load_context(target)
         self.read_only = read_only
         self.terminal = Terminal()
-        self.urgent_until = 0.0
-        """Until then, by `time.monotonic`, the event loop is needed for something else."""
         self._credentials: Credentials | None = None
         self._failure: CredentialError | None = None
         self._failed_at = 0.0
         self._retired: list[Credentials] = []
         self._open: dict[Credentials, int] = {}
         self._loading = asyncio.Lock()
-
-    async def give_way(self) -> None:
-        if (left := self.urgent_until - time.monotonic()) > 0:
-            await asyncio.sleep(left)
 
     def refuse_if_read_only(self) -> None:
         if self.read_only:
@@ -96,7 +90,6 @@ class Transport:
         before_write: Callable[[], None] | None = None,
     ) -> AsyncIterator["ClientResponse"]:
         """A successful response, for as long as its body is being read."""
-        await self.give_way()
         credentials = await self._identity()
         silence = silence or SILENCE_SECONDS
         asked = urlencode({name: value for name, value in (query or {}).items() if value})

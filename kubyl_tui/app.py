@@ -51,14 +51,7 @@ class KubylApp(HostApp, inherit_bindings=False):
         self.theme = theme.name
         self.animation_level = "none"
 
-    def post_display_hook(self) -> None:
-        if self.host:
-            self.host.painted.set()
-
     async def on_event(self, event: events.Event) -> None:
-        is_input = isinstance(event, events.Key | events.MouseDown) and not event.is_forwarded
-        if is_input and self.host:
-            self.host.note_input()
         if isinstance(event, events.Resize) and event.size.width < NARROWEST:
             event.size = event.virtual_size = event.size.with_width(NARROWEST)
         await super().on_event(event)

@@ -7,12 +7,10 @@ them takes most of a second.
 import atexit
 import gc
 import sys
-import time
-from collections.abc import Callable
 
 START_SECONDS = 1.5
-STILL_SECONDS = 1
-GROWTH_WHEN_STILL, GROWTH_WHEN_TYPING = 1.1, 1.3
+CHECK_SECONDS = 1
+MOST_GROWTH = 1.3
 """How far the heap may outgrow what the last full pass left."""
 _NEVER = 2**30
 
@@ -22,7 +20,7 @@ def collect_rarely() -> None:
     atexit.register(gc.freeze)
 
 
-async def collect_between_keys(last_input: Callable[[], float]) -> None:
+async def collect_on_growth() -> None:
     """Young passes short enough to fit in a frame, and full ones only once the heap has grown."""
     from asyncio import sleep
 
@@ -31,8 +29,7 @@ async def collect_between_keys(last_input: Callable[[], float]) -> None:
     gc.set_threshold(2000, 2, _NEVER)
     kept = sys.getallocatedblocks()
     while True:
-        await sleep(STILL_SECONDS)
-        still = time.monotonic() - last_input() > STILL_SECONDS
-        if sys.getallocatedblocks() > kept * (GROWTH_WHEN_STILL if still else GROWTH_WHEN_TYPING):
+        await sleep(CHECK_SECONDS)
+        if sys.getallocatedblocks() > kept * MOST_GROWTH:
             gc.collect()
             kept = sys.getallocatedblocks()

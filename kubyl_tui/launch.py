@@ -10,7 +10,7 @@ from io import TextIOWrapper
 
 from kubyl_kube.errors import KubeError, NoKubeconfig
 from kubyl_tui.app import KubylApp
-from kubyl_tui.garbage import collect_between_keys
+from kubyl_tui.garbage import collect_on_growth
 from kubyl_tui.shell.session import Session
 from kubyl_tui.shell.welcome import SANDBOX
 
@@ -66,15 +66,12 @@ def _on_sandbox(args: Namespace) -> KubylApp:
 
 
 def _run(app: KubylApp, beside: Callable[[], Awaitable[None]] | None = None) -> KubylApp:
-    def last_input() -> float:
-        return app.host.last_input if app.host else 0
-
     async def run() -> None:
         for ending in ENDINGS:
             asyncio.get_running_loop().add_signal_handler(ending, app.exit)
         if beside:
             app.call_later(app.run_worker, beside, "stand-in")
-        collecting = asyncio.create_task(collect_between_keys(last_input))
+        collecting = asyncio.create_task(collect_on_growth())
         await app.run_async()
         collecting.cancel()
 

@@ -3,7 +3,6 @@
 from typing import Any
 
 from kubyl_kube.changes import Plan
-from kubyl_kube.client import Client
 from kubyl_tui.shell.actions import Action
 from kubyl_tui.shell.host import Host
 from kubyl_tui.shell.live_screen import LiveScreen
@@ -31,13 +30,13 @@ async def _may_lift(host: Host, title: str, effect: str) -> bool:
 def _save(host: Host, mark: Mark, value: bool) -> None:
     host.on_change()
     # A sandbox has a new address each time, so its marks would only pile up.
-    if isinstance(client := host.session.source, Client) and not host.session.sandbox:
+    if (client := host.session.client) and not host.session.sandbox:
         save_mark(mark, value, client.context.name, client.context.server)
 
 
 async def _toggle_read_only(host: Host, _: object) -> None:
-    client, locking = host.session.source, not host.session.read_only
-    assert isinstance(client, Client)
+    client, locking = host.session.client, not host.session.read_only
+    assert client
     if locking:
         await host.reconciler.stop()  # First, while it may still release its Lease.
     elif not await _may_lift(host, "Allow writes", "This context will no longer be read-only."):
@@ -106,7 +105,7 @@ SESSION_ACTIONS: tuple[Action[Any], ...] = (
         "Context",
         _pick_context,
         "Switch to another context of the kubeconfig",
-        when=lambda host: host.session.live,
+        when=lambda host: host.session.source.live,
         in_footer=False,
     ),
     Action(
@@ -150,7 +149,7 @@ SESSION_ACTIONS: tuple[Action[Any], ...] = (
         "PROD",
         _toggle_prod,
         "Mark this cluster as production, or lift the mark",
-        when=lambda host: host.session.live,
+        when=lambda host: host.session.source.live,
         in_footer=False,
     ),
 )

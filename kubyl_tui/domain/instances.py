@@ -6,7 +6,6 @@ import json
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
-from kubyl_kube.dump import Dump
 from kubyl_kube.dump_index import has_masked_values
 from kubyl_kube.errors import ApiError, KubeError, NotInDump
 from kubyl_kube.objects import Json, Key, annotations_of, key_of, qualified
@@ -14,7 +13,6 @@ from kubyl_kube.source import Source
 from kubyl_tui.domain.crd import Crd
 from kubyl_tui.domain.crd_changes import CrdPair
 from kubyl_tui.domain.findings import Finding, Level, Section, Unread
-from kubyl_tui.domain.reading import is_foreign_dump
 from kubyl_tui.domain.schema_changes import Effect, SchemaChange, schema_changes
 from kubyl_tui.domain.schemas import places, pruned
 from kubyl_tui.domain.validation import UnusableSchema, Validator, Violation
@@ -145,7 +143,7 @@ async def instance_findings(
     for side in (old, new):
         if isinstance(side, Unread):
             return [side.finding(Section.INSTANCES, "instances", pair.name, "its instances")]
-    if old is None and is_foreign_dump(source):
+    if old is None and source.is_foreign_dump:
         message = f"The CRD is taken to be new, but {_MAY_BE_MISSING.why}."
         return [_finding(Level.INFO, "instances-unread", pair.name, message)]
     if not isinstance(old, Crd) or not old.served:
@@ -190,11 +188,9 @@ async def _inspect(
 
     try:
         async for page in source.pages(crd.resource(version)):
-            findings += await asyncio.to_thread(
-                inspection.look_at, page, from_dump=isinstance(source, Dump)
-            )
+            findings += await asyncio.to_thread(inspection.look_at, page, from_dump=source.is_dump)
             progress(f"Checked {len(inspection.seen):,} of kind {crd.kind}")
-        if is_foreign_dump(source):
+        if source.is_foreign_dump:
             unchecked(_MAY_BE_MISSING, matters=inspection.at_stake)
     except NotInDump as error:
         unchecked(Unread(str(error)), matters=inspection.at_stake)
@@ -235,7 +231,7 @@ async def _left_behind(source: Source, crd: Crd) -> list[Finding]:
         )
         for obj in instances
     ]
-    if is_foreign_dump(source):
+    if source.is_foreign_dump:
         what = "all that is left behind"
         findings.append(_MAY_BE_MISSING.finding(Section.INSTANCES, "instances", crd.name, what))
     return findings

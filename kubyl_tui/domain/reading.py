@@ -3,7 +3,6 @@
 from collections.abc import Awaitable
 from typing import TypeVar
 
-from kubyl_kube.dump import Dump
 from kubyl_kube.errors import KubeError, NotServed
 from kubyl_kube.objects import Json, Ref, Resource
 from kubyl_kube.source import Source
@@ -17,11 +16,6 @@ async def attempt(reading: Awaitable[T], permission: str) -> T | Unread:
         return await reading
     except KubeError as error:
         return Unread.of(error, permission)
-
-
-def is_foreign_dump(source: Source) -> bool:
-    """Such a dump does not say what was collected, so the cluster may have what it lacks."""
-    return isinstance(source, Dump) and not source.indexed
 
 
 def permission_to(verb: str, resource: Resource, namespace: str) -> str:

@@ -1,10 +1,10 @@
 """Operators that run elsewhere, as a user who is confined to one namespace sees them."""
 
 from kubyl_kube.cache import Cache
-from kubyl_kube.client import Client
 from kubyl_kube.errors import Forbidden
 from kubyl_kube.feed import Feed, Query
 from kubyl_kube.objects import Json, created_at, name_of, namespace_of, text_at
+from kubyl_kube.source import Source
 from kubyl_tui.domain.lookups import Lookup
 from kubyl_tui.olm import csvs, kinds, queries
 from kubyl_tui.olm.join import Operator
@@ -36,7 +36,7 @@ class CopiedCsvs(Lookup):
     async def catch_up(self) -> None:
         originals, source = self.cache[queries.CSVS], self.cache.source
         narrowed = originals.loaded and originals.namespace
-        if self._decided or not narrowed or not isinstance(source, Client):
+        if self._decided or not narrowed or not source.live:
             return
         confined = not originals.query.namespace or not await _lists_across_namespaces(source)
         self._decided = True
@@ -57,10 +57,10 @@ class CopiedCsvs(Lookup):
         self.changed()
 
 
-async def _lists_across_namespaces(client: Client) -> bool:
+async def _lists_across_namespaces(source: Source) -> bool:
     """Tried with a list that matches nothing, since read-only refuses to post an access review."""
     try:
-        await client.list_cached(kinds.CSVS, fields="metadata.name=-")
+        await source.list_cached(kinds.CSVS, fields="metadata.name=-")
     except Forbidden:
         return False
     return True

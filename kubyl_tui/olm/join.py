@@ -184,7 +184,6 @@ def operators(cache: Cache) -> list[Operator]:
     counts = Counter(namespace for namespace, _ in groups.objects)
     before, joined = cache.shared.get(_Joined, {}), _Joined()
     for namespace in subscriptions.keys() | csvs.keys():
-        cache.give_way()
         inventory = Inventory(
             subscriptions[namespace],
             csvs[namespace],
@@ -196,7 +195,6 @@ def operators(cache: Cache) -> list[Operator]:
         known, rows = before.get(namespace, (None, []))
         joined[namespace] = inventory, rows if known == inventory else join(inventory)
     cache.shared[_Joined] = joined
-    cache.give_way()
     return in_order(op for _, rows in joined.values() for op in rows)
 
 

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field
 
-from kubyl_kube.client import Client
-from kubyl_kube.errors import Forbidden, KubeError
+from kubyl_kube.errors import KubeError
 from kubyl_kube.kinds import CRDS, NAMESPACES
 from kubyl_kube.objects import Json, Resource, namespace_of
-from kubyl_kube.source import Source
+from kubyl_kube.source import Source, list_widest
 from kubyl_tui.domain.findings import Unread
+from kubyl_tui.domain.reading import permission_to
 from kubyl_tui.olm.csvs import COPIED_FROM, is_copy
 from kubyl_tui.olm.kinds import CSVS
 
@@ -31,8 +31,14 @@ async def list_visible(source: Source, resource: Resource, namespace: str = "") 
     namespaces all but the metadata.
     """
 
+    everywhere = f"list {resource}" + (" in all namespaces" if resource.namespaced else "")
+    permission = everywhere
+
     async def listed(scope: str) -> list[Json]:
-        if resource in (CRDS, NAMESPACES) and isinstance(source, Client):
+        nonlocal permission
+        if scope:
+            permission = permission_to("list", resource, scope)
+        if resource in (CRDS, NAMESPACES):
             return (await source.list_cached(resource, metadata_only=True))[0]
         if resource != CSVS:
             return await source.list_all(resource, scope)
@@ -40,13 +46,7 @@ async def list_visible(source: Source, resource: Resource, namespace: str = "") 
         return [csv for csv in found if not is_copy(csv)]
 
     try:
-        return Listing(await listed(""))
+        found, refusal = await list_widest(listed, resource, "", namespace)
     except KubeError as error:
-        everywhere = " in all namespaces" if resource.namespaced else ""
-        unread = Unread.of(error, f"list {resource}{everywhere}")
-        if not (isinstance(error, Forbidden) and namespace and resource.namespaced):
-            return Listing([], unread)
-    try:
-        return Listing(await listed(namespace), unread, namespace)
-    except KubeError as error:
-        return Listing([], Unread.of(error, f"list {resource} in the namespace {namespace}"))
+        return Listing([], Unread.of(error, permission))
+    return Listing(found, Unread.of(refusal, everywhere), namespace) if refusal else Listing(found)

@@ -15,7 +15,7 @@ _LABEL = COLOURS["muted"]
 
 
 def connection(host: Host) -> tuple[str, Tone]:
-    if not host.session.live:
+    if not host.session.source.live:
         return "dump", "muted"
     feeds = [host.cache[query] for query in host.watched if query.watchable]
     for feed in feeds:

@@ -1,8 +1,6 @@
 """What panes, dialogs and actions may use of the running app, for one session."""
 
 import asyncio
-import threading
-import time
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -16,7 +14,6 @@ from textual.worker import Worker
 
 from kubyl_kube import changes
 from kubyl_kube.access import Permission, denied
-from kubyl_kube.client import Client
 from kubyl_kube.errors import KubeError
 from kubyl_kube.exec_plugin import Terminal
 from kubyl_kube.feed import Query
@@ -31,7 +28,6 @@ from widgets.plain import plain
 from widgets.screen_stack import StackApp
 
 Result = TypeVar("Result")
-MOVE_SECONDS = 0.015
 LONGEST_STOP_SECONDS = 1
 
 
@@ -56,10 +52,6 @@ class Host:
         self.app = app
         self.session = session
         self.now = now
-        self.last_input = 0.0
-        """When the user last pressed a key or clicked, by `time.monotonic`."""
-        self.painted = threading.Event()
-        """The screen has been painted since then."""
         self.listeners: list[Callable[[], None]] = []
         self.reconciler = EmbeddedReconciler(app, self.on_change)
         self._actions = 0
@@ -67,8 +59,8 @@ class Host:
         self._awaited: list[Screen[Any]] = []
         self._reset_cache()
         LOG.info("opened %s%s", session.name, ", read-only" if session.read_only else "")
-        if isinstance(session.source, Client):
-            session.source.transport.terminal = Terminal(app.suspend, busy=True)
+        if client := session.client:
+            client.transport.terminal = Terminal(app.suspend, busy=True)
 
     def _spawn(self, work: Callable[[], Any], group: str) -> Worker[None]:
         return self.app.run_worker(work, group=group, description=group)
@@ -103,13 +95,6 @@ class Host:
         self.watched: dict[Query, Worker[None]] = {}
         self.followed: set[Lookup] = set()
 
-    def note_input(self) -> None:
-        """Background work sits out the painting of a key."""
-        self.last_input = time.monotonic()
-        self.painted.clear()
-        if isinstance(client := self.session.source, Client):
-            client.transport.urgent_until = self.last_input + MOVE_SECONDS
-
     def on_change(self) -> None:
         """Something on screen may be out of date."""
         for listener in self.listeners:
@@ -142,7 +127,7 @@ class Host:
     def contexts(self) -> list[str]:
         """The names in the kubeconfig as it is now. A dump has none."""
         try:
-            if isinstance(client := self.session.source, Client):
+            if client := self.session.client:
                 return Kubeconfig(client.transport.target.kubeconfig).context_names
         except KubeError as error:
             self.tell(str(error), "warning")
@@ -151,11 +136,11 @@ class Host:
     async def switch_context(self, name: str, tab: str = "") -> None:
         """Ends this host, even if `name` is its own context. Only for use in an action."""
         old, contexts = self.session, self.contexts()
-        if name not in contexts or not isinstance(old.source, Client):
+        if name not in contexts or not old.client:
             raise KubeError(f":ctx takes one of: {', '.join(contexts) or 'nothing, in a dump'}")
         if old.sandbox:
             raise KubeError("The sandbox has no other context.")
-        target = replace(old.source.transport.target, context=name)
+        target = replace(old.client.transport.target, context=name)
         session = Session.connect(target, locked=old.locked)
         session.contexts = old.contexts
         await self.close()

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from kubyl_kube.cache import Cache
-from kubyl_kube.client import Client
+from kubyl_kube.client import Client, client_of
 from kubyl_kube.errors import BadInput, ReadOnly
 from kubyl_kube.kubeconfig import Kubeconfig, Target
 from kubyl_kube.source import Source
@@ -79,12 +79,13 @@ class Session:
         return cls(client, context.name, namespace, prod, reconcile, locked)
 
     @property
-    def live(self) -> bool:
-        return isinstance(self.source, Client)
+    def client(self) -> Client | None:
+        """None for a dump."""
+        return client_of(self.source)
 
     @property
     def read_only(self) -> bool:
-        return not isinstance(self.source, Client) or self.source.transport.read_only
+        return not self.client or self.client.transport.read_only
 
     @classmethod
     def of(cls, cache: Cache) -> "Session":
@@ -98,11 +99,11 @@ class Session:
 
     def writer(self) -> Client:
         """The client to make a plan with."""
-        if not isinstance(self.source, Client):
+        if not self.client:
             raise ReadOnly("a dump is read-only")
         if self.read_only:
             raise ReadOnly(f"context {self.name!r} is read-only")
-        return self.source
+        return self.client
 
     async def __aenter__(self) -> Self:
         return self

@@ -19,7 +19,6 @@ from widgets.filter_bar import matching
 GLYPH_WIDTH = 2
 AGE_WIDTH = 4
 """An age grows while the sheet stays, up to `119m`."""
-LONGEST_PAINT_SECONDS = 0.1
 INLINE_OBJECTS = 600
 """Rows of more objects than this take longer than a frame to make."""
 
@@ -72,7 +71,6 @@ class Sheet(Generic[Row]):
         known = earlier._measured if earlier and earlier.columns == columns else {}
         lines = []
         for key, row in zip(keys, rows, strict=True):
-            cache.give_way()
             old = known.get(key)
             lines.append(old if old and old.row == row else _measure(row, columns, now))
         shapes = {line.widths for line in lines} or {(0,) * len(columns)}
@@ -133,7 +131,6 @@ class SheetFollower(Generic[Row]):
         self._read_at: tuple[object, object] = None, None
         self._earlier: Sheet[Row] | None = None
         self._cache = host.cache
-        self._sat_out = 0.0
 
     def catch_up(self) -> None:
         host, subject, cache = self._host, self._pane.subject, self._host.cache
@@ -156,7 +153,7 @@ class SheetFollower(Generic[Row]):
         self._read_at = state
         size = sum(len(cache[query].objects) for query in queries) + len(self.sheet.rows)
         if size > INLINE_OBJECTS:
-            self.making = asyncio.create_task(self._make_aside(cache.frozen(self._give_way)))
+            self.making = asyncio.create_task(self._make_aside(cache.frozen()))
         else:
             self._take(self._make(cache))
 
@@ -165,14 +162,7 @@ class SheetFollower(Generic[Row]):
             self.making.cancel()
         self.making = None
 
-    def _give_way(self) -> None:
-        """Two threads share one interpreter, so this one sits out the painting of a key."""
-        if not self._host.painted.is_set() and self._host.last_input != self._sat_out:
-            self._sat_out = self._host.last_input
-            self._host.painted.wait(LONGEST_PAINT_SECONDS)
-
     def _make(self, cache: Cache) -> Sheet[Row] | Exception:
-        cache.give_way()
         try:
             sheet = Sheet.of(self._pane.subject, cache, self._pane.family, self._earlier)
             sheet.sort([], self.sort)  # Has the ranks made here too.

@@ -278,7 +278,7 @@ async def test_a_masked_instance_is_judged_by_its_true_values(rule, good, bad):
 async def test_a_dump_of_format_1_opens_and_its_values_are_judged():
     dump = read_dump(Path(__file__).with_name("format-1.json"))
     review = await review_plan(dump, await waiting_plan(dump, "kiln"))
-    assert (dump.indexed, await dump.server_version()) == (True, "v1.34.3")
+    assert (dump.is_foreign_dump, await dump.server_version()) == (False, "v1.34.3")
     assert sorted(said(review, "instance-invalid")) == [
         ("blocker", "Kiln works/big spec.fuel"),
         ("blocker", "Kiln works/big spec.size"),

@@ -34,8 +34,8 @@ def open_crd(kind):
 
 
 @asynccontextmanager
-async def running(source, query):
-    feed = Feed(source, query)
+async def running(source, query, **options):
+    feed = Feed(source, query, **options)
     task = asyncio.create_task(feed.run())
     await feed.settled.wait()
     try:
@@ -92,7 +92,7 @@ async def test_a_confined_user_falls_back_to_one_namespace(plane, client):
     async with running(confined, Query(CONFIG_MAPS)) as wide:
         assert isinstance(wide.error, Forbidden)
         assert not wide.loaded
-    async with running(confined, Query(CONFIG_MAPS, fallback_namespace="default")) as feed:
+    async with running(confined, Query(CONFIG_MAPS), fallback="default") as feed:
         await eventually(lambda: ("default", "visible") in feed.objects)
         assert feed.namespace == "default"
     await confined.close()

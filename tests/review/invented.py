@@ -203,7 +203,7 @@ async def reviewed(objects, package="kiln", server="v1.34.3", *, foreign=False):
     """Unless `foreign`, the objects stand for all that the cluster has."""
     offered = thing("packages.operators.coreos.com/v1", "PackageManifest", "another", "works")
     dump = Dump([*objects, offered], version=server)
-    dump.indexed = not foreign
+    dump.is_foreign_dump = foreign
     return await review_plan(dump, await waiting_plan(dump, package))
 
 

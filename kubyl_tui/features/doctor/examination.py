@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from kubyl_kube.cache import Cache
-from kubyl_kube.client import Client
+from kubyl_kube.client import client_of
 from kubyl_kube.errors import KubeError, NotInDump, NotServed
 from kubyl_kube.feed import Feed, Query
 from kubyl_kube.objects import Ref
@@ -38,7 +38,7 @@ async def examine(
     """`cache` has `evidence.ALWAYS` loaded. `answers` are reused, and added to."""
     source, answers = cache.source, {} if answers is None else answers
     scene = _scene(cache, answers)
-    entries = list(journal.unfinished(source)) if isinstance(source, Client) else []
+    entries = list(journal.unfinished(client)) if (client := client_of(source)) else []
     while True:
         findings = await asyncio.to_thread(diagnose, scene, entries)
         if not (questions := list(scene.unanswered)):
@@ -67,7 +67,7 @@ def _scene(cache: Cache, answers: dict[Question, Answer]) -> ClusterState:
         )
         for query, feed in feeds.items()
     }
-    live = isinstance(source, Client)
+    live = source.live
     now = cache.now() if live else source.taken_at
     skipped = source.skipped
     return ClusterState(

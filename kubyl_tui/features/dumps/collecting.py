@@ -11,7 +11,6 @@ from kubyl_kube.client import Client
 from kubyl_kube.dump_index import Answer, IndexedDump, Read, indexed_list
 from kubyl_kube.errors import (
     ApiError,
-    Forbidden,
     KubeError,
     NotFound,
     NotInDump,
@@ -23,7 +22,7 @@ from kubyl_kube.json_text import check_depth
 from kubyl_kube.kinds import SECRETS
 from kubyl_kube.limits import TOO_DEEP
 from kubyl_kube.objects import Json, Ref, Resource, key_of, mapping_at, name_of, split_api_version
-from kubyl_kube.source import Source
+from kubyl_kube.source import Source, list_widest
 from kubyl_tui.domain.crd import Crd
 from kubyl_tui.domain.findings import Level
 from kubyl_tui.domain.instances import Judge
@@ -82,31 +81,18 @@ class Recorder(Source):
         namespace = query.namespace if resource.namespaced else ""
 
         async def ask() -> list[Json]:
-            try:
-                if not query.metadata_only:
-                    return await self._client.list_all(
-                        resource, namespace, labels=labels, fields=fields
-                    )
-                found, _ = await self._client.list_cached(
-                    resource, namespace, labels=labels, fields=fields, metadata_only=True
+            if not query.metadata_only:
+                return await self._client.list_all(
+                    resource, namespace, labels=labels, fields=fields
                 )
-            except Forbidden:
-                # Rights are checked first, so a kind that does not exist gets a 403 as well.
-                if unserved := await self._unserved(resource):
-                    raise unserved from None
-                raise
+            found, _ = await self._client.list_cached(
+                resource, namespace, labels=labels, fields=fields, metadata_only=True
+            )
             return found
 
         kind = resource.api_version, resource.kind
         read = Read(*kind, namespace, labels, fields, metadata_only=query.metadata_only)
         return await self._answer(read, ask)
-
-    async def _unserved(self, resource: Resource) -> NotServed | None:
-        try:
-            await self._client.resolve(resource.api_version, resource.kind)
-        except KubeError as error:
-            return error if isinstance(error, NotServed) else None
-        return None
 
     async def pages(
         self, resource: Resource, namespace: str = "", *, labels: str = "", fields: str = ""
@@ -180,16 +166,15 @@ async def take_dump(
 
 async def _reach(recorder: Recorder, namespace: str, fallback: str) -> str:
     """Like `get`, falls back to the context's namespace. Raises if nothing can be had."""
-    try:
-        await recorder.listed(replace(queries.SUBSCRIPTIONS, namespace=namespace))
-    except Forbidden:
-        if namespace:
-            raise
+
+    async def try_in(scope: str) -> str:
         recorder.answers.clear()
-        return await _reach(recorder, fallback, fallback)
-    except NotServed:
-        pass  # OLM v1, or revisions, may be there all the same.
-    return namespace
+        with suppress(NotServed):  # OLM v1, or revisions, may be there all the same.
+            await recorder.listed(replace(queries.SUBSCRIPTIONS, namespace=scope))
+        return scope
+
+    reached, _ = await list_widest(try_in, queries.SUBSCRIPTIONS.resource, namespace, fallback)
+    return reached
 
 
 async def _list_ahead(recorder: Recorder, namespace: str) -> None:

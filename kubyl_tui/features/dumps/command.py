@@ -9,7 +9,6 @@ from pathlib import Path
 import orjson
 
 from kubyl_kube.archives import is_archive_name
-from kubyl_kube.client import Client
 from kubyl_kube.documents import to_yaml
 from kubyl_kube.errors import BadInput, KubeError
 from kubyl_kube.files import write_private
@@ -31,10 +30,10 @@ async def run(args: Namespace) -> int:
     args.read_only = True
     progress = ProgressBar()
     async with Session.from_args(args) as session:
-        assert isinstance(session.source, Client)
+        assert session.client
         try:
             taken = await take_dump(
-                session.source, session.namespace, progress, keep_values=args.keep_values
+                session.client, session.namespace, progress, keep_values=args.keep_values
             )
             content = _content(taken.document, file.name.lower())
         finally:

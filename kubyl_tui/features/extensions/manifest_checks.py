@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from kubyl_kube.client import Client
+from kubyl_kube.client import client_of
 from kubyl_kube.documents import parse
 from kubyl_kube.errors import BadInput, KubeError
 from kubyl_kube.limits import check_size
@@ -44,10 +44,10 @@ async def read_upgrade(
     def report(size: int) -> None:
         progress(f"Reading the manifests of {move.csv} ({size >> 20:,} MiB)")
 
-    if move.csv in names and isinstance(source, Client):
+    if move.csv in names and (client := client_of(source)):
         try:
             records = await catalogd.read_bundles(
-                source, choice.catalog.obj, choice.package.name, names, report
+                client, choice.catalog.obj, choice.package.name, names, report
             )
         except KubeError as error:
             absent = Unread(f"ClusterCatalog {choice.catalog.name} cannot be read: {error}")

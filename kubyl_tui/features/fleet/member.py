@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Self
 
 from kubyl_kube.cache import Cache
-from kubyl_kube.client import Client
+from kubyl_kube.client import Client, client_of
 from kubyl_kube.errors import (
     Forbidden,
     KubeError,
@@ -153,8 +153,7 @@ class FleetMember:
             self._changed()
 
     def _silence(self) -> tuple[float, Unreachable]:
-        source = self.cache.source
-        if isinstance(source, Client) and "exec" in source.context.user:
+        if (client := client_of(self.cache.source)) and "exec" in client.context.user:
             return LOGIN_SECONDS, Unreachable(f"no login or no answer in {LOGIN_SECONDS:g} s")
         return ANSWER_SECONDS, Unreachable(f"no answer in {ANSWER_SECONDS:g} s")
 

@@ -5,7 +5,6 @@ import resource
 from collections.abc import Iterator
 
 from kubyl_kube.cache import Cache
-from kubyl_kube.client import Client
 from kubyl_kube.errors import CredentialError
 from kubyl_kube.kubeconfig import Kubeconfig
 from kubyl_tui.domain.findings import shorten
@@ -82,13 +81,13 @@ class Fleet(Lookup):
 
     def _assemble(self, old: dict[str, FleetMember]) -> _Members:
         session, namespace = self.session, self.cache.namespace
-        if not (session.contexts and isinstance(session.source, Client)):
+        if not (session.contexts and (client := session.client)):
             return {
                 session.name: FleetMember(
                     session.name, session.source, namespace, prod=session.prod
                 )
             }
-        target = session.source.transport.target
+        target = client.transport.target
         config, settings = Kubeconfig(target.kubeconfig), Settings.load()
 
         def connect(name: str) -> FleetMember | Cluster:
@@ -122,7 +121,7 @@ class Fleet(Lookup):
             self.notes.append(f"Only namespace {namespace} is looked at, on every cluster.")
         if not self.cache.source.is_complete(SUBSCRIPTIONS, namespace):
             self.notes.append("This dump may be partial, and so may the grid and the inbox.")
-        if not self.session.contexts and self.session.live and not self.session.sandbox:
+        if not self.session.contexts and self.cache.source.live and not self.session.sandbox:
             how = "c picks others" if self.spawn else "--contexts a,b or a glob names others"
             self.notes.append(f"Only the current context is shown; {how}.")
         self.changed()

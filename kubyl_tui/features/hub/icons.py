@@ -2,7 +2,7 @@
 
 import binascii
 
-from kubyl_kube.client import Client
+from kubyl_kube.client import Client, client_of
 from kubyl_kube.errors import KubeError, NotFound
 from kubyl_kube.source import Source
 from kubyl_tui.features.hub.offers import HubRow
@@ -20,8 +20,10 @@ async def icon_of(source: Source, offer: HubRow, namespace: str = "") -> bytes |
             return binascii.a2b_base64(offer.origin.icon)
         except ValueError:
             return b""
+    if not (client := client_of(source)):
+        return b""
     try:
-        return await _served(source, offer, namespace) if isinstance(source, Client) else b""
+        return await _served(client, offer, namespace)
     except NotFound:
         return b""
     except KubeError:

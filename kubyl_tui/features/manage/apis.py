@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 
 from kubyl_kube.cache import Cache
-from kubyl_kube.client import Client
 from kubyl_kube.documents import parse, unpack_lists
 from kubyl_kube.errors import BadInput, KubeError, NotServed
 from kubyl_kube.feed import Feed, Query
@@ -132,13 +131,9 @@ class InstanceCounts(Lookup):
             resource = await api.resolve(source)
         except KubeError as error:
             return Count(error=str(error))
-        query = Query(
-            resource,
-            self.cache.namespace if resource.namespaced else "",
-            metadata_only=True,
-            fallback_namespace=source.context.namespace if isinstance(source, Client) else "",
-        )
-        feed = Feed(source, query)
+        confined = self.cache.namespace if resource.namespaced else ""
+        query = Query(resource, confined, metadata_only=True)
+        feed = Feed(source, query, fallback=source.default_namespace)
         await feed.load()
         if feed.error:
             return Count(error=str(feed.error))

@@ -20,7 +20,7 @@ from kubyl_tui.domain.crd import Crd
 from kubyl_tui.domain.crd_changes import CrdPair
 from kubyl_tui.domain.findings import Finding, Level, Section, Unread, shorten
 from kubyl_tui.domain.instances import instance_findings
-from kubyl_tui.domain.reading import find, is_foreign_dump, list_in
+from kubyl_tui.domain.reading import find, list_in
 from kubyl_tui.features.review.checks import judge
 from kubyl_tui.features.review.rbac import BINDINGS, ROLES
 from kubyl_tui.features.review.report import SUPERSEDED, OperatorReview, Review
@@ -222,7 +222,7 @@ async def _pair(
     source: Source, name: str, new: Crd | Unread | None, *, is_installed: bool
 ) -> CrdPair:
     found = await find(source, CRDS.ref(name))
-    if found is None and is_installed and is_foreign_dump(source):
+    if found is None and is_installed and source.is_foreign_dump:
         found = Unread("the running CSV owns this CRD, but the dump does not hold it")
 
     def compared() -> CrdPair:

@@ -11,7 +11,6 @@ from kubyl_tui.domain.findings import Unread
 from kubyl_tui.domain.reading import (
     attempt,
     find,
-    is_foreign_dump,
     is_served,
     list_in,
     permission_to,
@@ -48,7 +47,7 @@ async def surroundings(
     limited = values_of(upgrade.properties, MAX_OPENSHIFT)
     openshift = await openshift_version(source) if limited else None
     condition = await find(source, OPERATOR_CONDITIONS.ref(running, namespace)) if running else None
-    if running and upgrade.old and condition is None and is_foreign_dump(source):
+    if running and upgrade.old and condition is None and source.is_foreign_dump:
         condition = Unread("the dump does not hold that OperatorCondition")
     services = {
         pair.name: await find(
@@ -68,7 +67,7 @@ async def _package(
     resource: Json = dig(next(iter(steps), {}), "resource", default={})
     catalog, home = text_at(resource, "sourceName"), text_at(resource, "sourceNamespace")
     # A cluster shows global catalogs in every namespace; a dump has them in their own.
-    saved = is_foreign_dump(source)
+    saved = source.is_foreign_dump
     try:
         offered = await source.list_all(
             PACKAGE_MANIFESTS, "" if saved else namespace, fields=f"metadata.name={name}"

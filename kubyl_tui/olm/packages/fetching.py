@@ -1,14 +1,14 @@
 """Asks a cluster or a dump for its PackageManifests."""
 
 from collections.abc import AsyncIterator, Callable
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 from typing import Any
 
-from kubyl_kube.client import Client
-from kubyl_kube.errors import ApiError, Forbidden, KubeError, NotFound, NotServed
+from kubyl_kube.client import Client, client_of
+from kubyl_kube.errors import KubeError
 from kubyl_kube.long_list import items_in
 from kubyl_kube.objects import Json
-from kubyl_kube.source import Source
+from kubyl_kube.source import Source, list_widest
 from kubyl_tui.olm.kinds import PACKAGE_MANIFESTS
 from kubyl_tui.olm.packages.package import Package, package_from
 from kubyl_tui.olm.packages.store import Listing
@@ -20,17 +20,14 @@ _NAMES = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,appli
 
 async def fetch(source: Source, namespace: str, count: Count, names_only: bool = False) -> Listing:
     """A namespace sees its own catalogs and the global ones. No namespace means all."""
-    if not isinstance(source, Client):
+    if not (client := client_of(source)):
         return await _collect(_saved(source), namespace, count, saved=True)
-    try:
-        return await _collect(_served(source, namespace, names_only), namespace, count)
-    except Forbidden:
-        # Rights are checked first, so a kind that does not exist gets a 403 as well.
-        with suppress(ApiError):
-            await source.resolve(PACKAGE_MANIFESTS.api_version, PACKAGE_MANIFESTS.kind)
-        if namespace:
-            raise
-    return await fetch(source, source.context.namespace, count, names_only)
+
+    async def fetch_in(scope: str) -> Listing:
+        return await _collect(_served(client, scope, names_only), scope, count)
+
+    listing, _ = await list_widest(fetch_in, PACKAGE_MANIFESTS, namespace, client.default_namespace)
+    return listing
 
 
 async def _saved(source: Source) -> AsyncIterator[Any]:
@@ -40,12 +37,10 @@ async def _saved(source: Source) -> AsyncIterator[Any]:
 
 async def _served(client: Client, namespace: str, names_only: bool) -> AsyncIterator[Any]:
     path, accept = PACKAGE_MANIFESTS.path(namespace), _NAMES if names_only else "application/json"
-    try:
-        async with aclosing(client.stream(path, accept=accept)) as chunks:
-            async for item in items_in(chunks, str(PACKAGE_MANIFESTS)):
-                yield item
-    except NotFound:
-        raise NotServed(f"the cluster does not serve {PACKAGE_MANIFESTS}") from None
+    chunks = client.stream(path, accept=accept)
+    async with client.listing(PACKAGE_MANIFESTS), aclosing(chunks):
+        async for item in items_in(chunks, str(PACKAGE_MANIFESTS)):
+            yield item
 
 
 async def _collect(
@@ -65,7 +60,7 @@ async def _collect(
 
 async def whole_manifest(source: Source, package: Package, namespace: str = "") -> Json:
     """By a list, as a GET by name answers from any one of the catalogs that have the name."""
-    where = namespace if isinstance(source, Client) else ""
+    where = namespace if source.live else ""
     named = await source.list_all(PACKAGE_MANIFESTS, where, fields=f"metadata.name={package.name}")
     for manifest in named:
         if (found := package_from(manifest)) and found.catalog_key == package.catalog_key:

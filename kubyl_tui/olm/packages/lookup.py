@@ -6,7 +6,7 @@ from datetime import timedelta
 from functools import partial
 
 from kubyl_kube.cache import Cache
-from kubyl_kube.client import Client
+from kubyl_kube.client import Client, client_of
 from kubyl_kube.errors import ApiError, KubeError, NotInDump, NotServed, is_outage
 from kubyl_kube.objects import Json, Key, key_of, text_at, uid_of
 from kubyl_tui.domain.lookups import Lookup
@@ -90,11 +90,10 @@ class Packages(Lookup):
 
     async def _open_saved(self) -> bool:
         """Whether a list was saved so lately that it need not be fetched."""
-        source = self.cache.source
-        if not (self.spawn and isinstance(source, Client)):
+        if not (self.spawn and (client := client_of(self.cache.source))):
             return False
         self.loading = "Opening the saved packages"
-        saved = await asyncio.to_thread(store.load, store.path_for(source, self.cache.namespace))
+        saved = await asyncio.to_thread(store.load, store.path_for(client, self.cache.namespace))
         if not (saved and saved.fetched_at):
             return False
         self._fetched_for = saved.catalogs
@@ -114,11 +113,11 @@ class Packages(Lookup):
             self._show(None if self.absent else self.listing)
         else:
             self._fetched_for, self.error = before or self._catalogs(), None
-            if isinstance(source, Client):
+            if source.live:
                 listing = replace(listing, fetched_at=self.cache.now(), catalogs=self._fetched_for)
             self._show(listing)
-            if isinstance(source, Client) and not self.names_only:
-                await self._save(source, listing)
+            if (client := client_of(source)) and not self.names_only:
+                await self._save(client, listing)
         unsettled = is_outage(self.error) if self.error else self._awaits_a_catalog()
         if unsettled and self.spawn and self._retries < len(RETRY_SECONDS):
             self.spawn(partial(self._retry, self._attempts))
@@ -153,7 +152,7 @@ class Packages(Lookup):
 
     def _awaits_a_catalog(self) -> bool:
         """A catalog that is ready and shows no packages has most likely only just come up."""
-        return isinstance(self.cache.source, Client) and any(
+        return self.cache.source.live and any(
             _is_ready(obj) and self.covers(key_of(obj))
             for obj in self.cache.objects(queries.CATALOG_SOURCES)
             if key_of(obj) not in self.by_catalog

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from kubyl_kube.cache import Cache
-from kubyl_kube.client import Client
+from kubyl_kube.client import client_of
 from kubyl_kube.errors import KubeError
 from kubyl_kube.objects import Json, condition, is_true, name_of, number_at, text_at, uid_of
 from kubyl_tui.domain.lookups import Lookup
@@ -109,7 +109,7 @@ class CatalogContents(Lookup):
         digest, source = store.digest_of(obj), self.cache.source
         if digest and (kept := await asyncio.to_thread(store.recall, digest)) is not None:
             return kept
-        if not isinstance(source, Client):
+        if not (client := client_of(source)):
             raise KubeError("a dump does not hold a catalog's content")
 
         def report(size: int) -> None:
@@ -117,7 +117,7 @@ class CatalogContents(Lookup):
             if time.monotonic() - self._reported > REPORT_SECONDS:
                 self._publish()
 
-        packages = await catalogd.read_packages(source, obj, report)
+        packages = await catalogd.read_packages(client, obj, report)
         # catalogd may have moved to a newer image meanwhile, and sent that one's content.
         with suppress(KubeError):
             now = await source.get(kinds.CLUSTER_CATALOGS.ref_to(obj))
@@ -135,7 +135,7 @@ class CatalogContents(Lookup):
         for each in self.catalogs():
             failed = _key(each.obj) in self._failed
             if each.packages is None and each.enabled and (failed or _obstacle(each.obj)):
-                told = failures if failed and isinstance(self.cache.source, Client) else notes
+                told = failures if failed and self.cache.source.live else notes
                 told.append(
                     f"The packages of ClusterCatalog {each.name} are unknown: {each.unread}"
                 )

@@ -1,13 +1,13 @@
 """Removes a catalog, after saying what depends on it."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
 from kubyl_kube.changes import Delete, Plan, Precondition, Seen
 from kubyl_kube.client import Client
-from kubyl_kube.errors import Forbidden, KubeError, NotServed
+from kubyl_kube.errors import Forbidden, NotServed
 from kubyl_kube.objects import Json, key_of, name_of, namespace_of, qualified, text_at
+from kubyl_kube.source import list_widest
 from kubyl_tui.domain.deletion import Account, account_and_premise
 from kubyl_tui.features.catalogs.subject import CatalogRow
 from kubyl_tui.olm.catalogs import (
@@ -44,17 +44,15 @@ class Users:
 
     @classmethod
     async def read(cls, client: Client, catalog: Json) -> "Users":
-        resource, listed, unread = users_of(catalog).resource, [], ""
+        resource, listed = users_of(catalog).resource, list[Json]()
         try:
-            listed = await client.list_all(resource)
+            list_in = partial(client.list_all, resource)
+            listed, refusal = await list_widest(list_in, resource, "", namespace_of(catalog))
         except NotServed:
-            pass
+            refusal = None
         except Forbidden as error:
-            unread = str(error)
-            if resource.namespaced:
-                with suppress(KubeError):
-                    listed = await client.list_all(resource, namespace_of(catalog))
-        return cls(catalog, dependents(catalog, listed), unread)
+            refusal = error
+        return cls(catalog, dependents(catalog, listed), str(refusal or ""))
 
     def cards(self, effects: list[str]) -> list[Card]:
         """`effects` is what the change does to them."""

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from kubyl_kube.client import Client
 from kubyl_kube.errors import BadInput, KubeError
 from kubyl_kube.kubeconfig import Kubeconfig
 from kubyl_tui.domain.findings import shorten
@@ -92,8 +91,8 @@ async def _switch(host: Host, cluster: Cluster, install: FleetInstall | None) ->
 
 def _is_open(host: Host, name: str) -> bool:
     """A kubeconfig can be rewritten, so a name alone may not lead to the cluster in the grid."""
-    client, shown = host.session.source, Fleet.of(host.cache).server_of(name)
-    if not (shown and isinstance(client, Client)):
+    client, shown = host.session.client, Fleet.of(host.cache).server_of(name)
+    if not (shown and client):
         return name == host.session.name
     if (name, shown) == (client.context.name, client.context.server):
         return True
@@ -123,8 +122,8 @@ async def choose_cluster(host: Host, package: FleetPackage) -> None:
 
 
 async def pick_contexts(host: Host) -> None:
-    client = host.session.source
-    if not isinstance(client, Client):
+    client = host.session.client
+    if not client:
         raise KubeError("A dump holds one cluster, so it has no other contexts.")
     names = Kubeconfig(client.transport.target.kubeconfig).context_names
 

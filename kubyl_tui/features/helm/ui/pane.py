@@ -62,7 +62,7 @@ def release_details(host: Host, line: ReleaseRow) -> list[Block]:
 
 
 def banner(host: Host) -> list[Block]:
-    if not host.session.live or shutil.which("helm"):
+    if not host.session.source.live or shutil.which("helm"):
         return []
     lacking = "Reading works. Charts and every change to a release need Helm 3.13 or newer."
     return [Card("helm is not on the PATH", [lacking], "muted")]

@@ -5,7 +5,6 @@ import shlex
 from collections.abc import Callable
 from typing import TypeVar
 
-from kubyl_kube.client import Client
 from kubyl_tui.features.helm import values
 from kubyl_tui.features.helm.manifest import Manifest
 from kubyl_tui.features.helm.payload import Payload
@@ -62,13 +61,13 @@ async def show_notes(host: Host, line: ReleaseRow) -> None:
 
 
 async def copy_command(host: Host, line: ReleaseRow) -> None:
-    address, source = line.release.address, host.session.source
+    address = line.release.address
     words = ["helm", "status", address.name, "--namespace", address.namespace]
     if address.driver != "secret":
         words.insert(0, f"HELM_DRIVER={address.driver}")
-    if isinstance(source, Client):
-        target = source.transport.target
-        words += ["--kube-context", source.context.name]
+    if client := host.session.client:
+        target = client.transport.target
+        words += ["--kube-context", client.context.name]
         words += ["--kubeconfig", str(target.kubeconfig.absolute())] if target.kubeconfig else []
         words += ["--kube-as-user", target.as_user] if target.as_user else []
         words += [word for group in target.as_groups for word in ("--kube-as-group", group)]

@@ -95,8 +95,7 @@ class ContainerLogScreen(Screen[bool]):
 
 
 async def show_logs(host: Host, op: Operator) -> None:
-    client = host.session.source
-    if not isinstance(client, Client):
+    if not (client := host.session.client):
         raise KubeError("Logs are read from a live cluster, and this is a dump.")
     again = False
     while container := await _pick(host, client, op, always_ask=again):
