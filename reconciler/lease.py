@@ -88,7 +88,7 @@ class Lease:
 
 
 @dataclass(frozen=True)
-class _Sighting:
+class _ObservedRenewal:
     renewal: tuple[str, str]
     first_seen: Mark
     advanced: bool
@@ -99,18 +99,18 @@ class Expiry:
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self._sightings: dict[str, _Sighting] = {}
+        self._observed: dict[str, _ObservedRenewal] = {}
 
     def seconds_left(self, lease: Json) -> float:
         namespace = namespace_of(lease)
         if not holder_of(lease):
-            self._sightings.pop(namespace, None)
+            self._observed.pop(namespace, None)
             return 0
         renewal = holder_of(lease), text_at(lease, "spec", "renewTime")
-        seen = self._sightings.get(namespace)
+        seen = self._observed.get(namespace)
         if seen is None or seen.renewal != renewal:
-            seen = _Sighting(renewal, self._clock.mark(), advanced=seen is not None)
-            self._sightings[namespace] = seen
+            seen = _ObservedRenewal(renewal, self._clock.mark(), advanced=seen is not None)
+            self._observed[namespace] = seen
         by_our_clock = duration_of(lease) - self._clock.since(seen.first_seen)
         if seen.advanced:
             return by_our_clock

@@ -17,8 +17,8 @@ from reconciler.hashing import phase_digest
 from reconciler.journal import Journal
 from reconciler.refusals import logged
 from reconciler.reports import ObjectReport
-from reconciler.rollout import Rollout
-from reconciler.teardown import Teardown
+from reconciler.rollout import RolloutWalk
+from reconciler.teardown import TeardownWalk
 from reconciler.watches import Watches
 from reconciler.writes import patch_metadata, write_status
 
@@ -130,7 +130,7 @@ class RevisionPass:
 
     async def _roll_out(self, phases: list[Phase]) -> float | None:
         around, revision, known = self._around, self._revision, self._memo.reports
-        rollout = Rollout(self._client, around.journal, around.watches, revision, known)
+        rollout = RolloutWalk(self._client, around.journal, around.watches, revision, known)
         reports = await rollout.walk(phases)
         verdict = statuses.rollout_verdict(reports)
         if verdict.status == "True" and (predecessors := self._predecessors()):
@@ -166,7 +166,9 @@ class RevisionPass:
     async def _tear_down(self, phases: list[Phase]) -> float | None:
         if api.ready_reason(self._revision) != "Archiving":
             await self._report(statuses.archiving("the teardown is starting"))
-        reports = await Teardown(self._client, self._around.journal, self._revision).walk(phases)
+        reports = await TeardownWalk(self._client, self._around.journal, self._revision).walk(
+            phases
+        )
         now = self._around.clock.now()
         await self._write(statuses.teardown_status(self._revision, self._digests, reports, now))
         if not api.is_torn_down(self._revision):

@@ -24,7 +24,7 @@ class _Prepared:
     to_write: Examined | None = None
 
 
-class Rollout:
+class RolloutWalk:
     """One walk. `known` are earlier reports, reused while the watch shows the same version."""
 
     def __init__(

@@ -17,7 +17,7 @@ from reconciler.reports import TeardownReport
 from reconciler.writes import delete_unchanged, patch_metadata
 
 
-class Teardown:
+class TeardownWalk:
     """One walk. Every object is read afresh, and deleted only in the version that was read."""
 
     def __init__(self, client: Client, journal: Journal, revision: Json) -> None:

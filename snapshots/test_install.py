@@ -13,7 +13,7 @@ from kubyl_tui.features.install.ui import uninstall
 from kubyl_tui.features.install.ui.following import Following
 from kubyl_tui.features.install.ui.form import InstallForm
 from kubyl_tui.features.install.ui.install import summary
-from kubyl_tui.features.install.unused_crds import read_remains
+from kubyl_tui.features.install.unused_crds import read_unused_crds
 from kubyl_tui.sandbox.stand_in import settle
 from kubyl_tui.shell.forms import ask, choose
 from kubyl_tui.shell.session import Session
@@ -77,7 +77,7 @@ def test_form(snap_compare, values, text):
 def test_install_summary(snap_compare, older):
     async def run(pilot):
         found = await assessed(samples(), sample_manifest("orchard"), **(OLDER if older else {}))
-        title, blocks = f"Install {found.wish}", summary(found, approves=True)
+        title, blocks = f"Install {found.request}", summary(found, approves=True)
         await opened(pilot, lambda host: host.confirm(title, blocks, word="sample" * older))
         await checked(pilot)
         pilot.app.screen.query("Input").set(disabled=True)  # Its cursor blinks.
@@ -105,10 +105,10 @@ def test_following(snap_compare, package, values, text):
         if "subscribed" not in [each.check for each in found.findings]:
             objects = settle([*objects, found.creates[-1].body], NOW)
         await loaded(pilot)
-        screen = Following(app.host, found.wish, approves=False)
+        screen = Following(app.host, found.request, approves=False)
         screen.cache.source = Whole(objects)
         if "approval" in values:
-            screen.doubts = departures(found.wish, operator_in(objects, package).plan)
+            screen.doubts = departures(found.request, operator_in(objects, package).plan)
         await opened(pilot, lambda host: host.show(screen))
         await showing(pilot, text[1:])
 
@@ -158,8 +158,8 @@ def test_leftover_crds(snap_compare):
         found = await assessed(samples(), sample_manifest("orchard"), namespace="operators")
         objects = settle([*samples(), found.creates[-1].body], NOW)
         crds = of_kind(objects, "CustomResourceDefinition")
-        (remains,) = await read_remains(Whole([*crds, new(GROVES, "east", "batch")]), "orchard")
-        blocks = uninstall.remains_summary(remains)
+        (unused,) = await read_unused_crds(Whole([*crds, new(GROVES, "east", "batch")]), "orchard")
+        blocks = uninstall.unused_crds_summary(unused)
         await opened(pilot, lambda h: h.confirm("Clean up", blocks, word="orchard", danger=True))
         await checked(pilot)
         pilot.app.screen.query("Input").set(disabled=True)  # Its cursor blinks.

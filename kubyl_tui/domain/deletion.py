@@ -155,10 +155,10 @@ async def account_for(
     return Account(losses, not_staying, [*sorted(cascade.unknown), *cascade.census.gaps])
 
 
-async def account_and_premise(
+async def account_and_precondition(
     source: Source, deleted: list[Json], foreseen: Callable[[Json], bool] = lambda obj: False
 ) -> tuple[Account, Precondition]:
-    """The account for a preview, and the premise that no more data goes when it is confirmed."""
+    """The account for a preview, and the precondition that no more data goes when it is confirmed."""
     shown = await account_for(source, deleted, foreseen=foreseen)
 
     async def objections() -> list[str]:

@@ -36,22 +36,22 @@ def resolve(world: World, namespace: str) -> None:
         _follow_csv(world, subscription)
     subscriptions = world.all(SUBSCRIPTIONS.kind, namespace)
     try:
-        wishes = [(sub, next_csv(world, sub)) for sub in subscriptions]
+        upcoming = [(sub, next_csv(world, sub)) for sub in subscriptions]
     except Unsatisfiable as why:
         failed = {"type": _UNRESOLVED, "status": "True", "reason": "ConstraintsNotSatisfiable"}
         failed["message"] = f"constraints not satisfiable: {why}"
         for subscription in subscriptions:
             world.set_status(subscription, conditions=[failed])
         return
-    for subscription, name in wishes:
+    for subscription, name in upcoming:
         _forget_the_past(world, subscription, name)
-    wishes = [(sub, name) for sub, name in wishes if name]
-    if all(name in plans.csv_names(existing.get(plan_name(sub), {})) for sub, name in wishes):
+    upcoming = [(sub, name) for sub, name in upcoming if name]
+    if all(name in plans.csv_names(existing.get(plan_name(sub), {})) for sub, name in upcoming):
         return
     generation = max(map(plans.generation_of, existing.values()), default=0) + 1
-    plan = _new_plan(world, subscriptions, wishes, generation)
+    plan = _new_plan(world, subscriptions, upcoming, generation)
     pending = {"type": "InstallPlanPending", "status": "True", "reason": csvs.phase_of(plan)}
-    for subscription, name in wishes:
+    for subscription, name in upcoming:
         world.set_status(
             subscription,
             currentCSV=name,
@@ -71,28 +71,28 @@ def _follow_csv(world: World, subscription: Json) -> None:
         world.set_status(subscription, state="AtLatestKnown" if exists else "UpgradePending")
 
 
-def _forget_the_past(world: World, subscription: Json, wish: str) -> None:
+def _forget_the_past(world: World, subscription: Json, next_name: str) -> None:
     """Drops a failure that was mended, and an upgrade that a change of channel took away."""
     if is_true(subscription, _UNRESOLVED):
         others = [c for c in conditions_of(subscription) if c.get("type") != _UNRESOLVED]
         world.set_status(subscription, conditions=others)
     installed = text_at(subscription, "status", "installedCSV")
-    if installed and not wish and text_at(subscription, "status", "currentCSV") != installed:
+    if installed and not next_name and text_at(subscription, "status", "currentCSV") != installed:
         world.set_status(subscription, currentCSV=installed, conditions=[], installPlanRef=None)
 
 
 def _new_plan(
-    world: World, subscriptions: list[Json], wishes: list[tuple[Json, str]], generation: int
+    world: World, subscriptions: list[Json], upcoming: list[tuple[Json, str]], generation: int
 ) -> Json:
-    namespace, wishes = namespace_of(subscriptions[0]), sorted(wishes, key=lambda wish: wish[1])
+    namespace, upcoming = namespace_of(subscriptions[0]), sorted(upcoming, key=lambda pair: pair[1])
     manual = "Manual" in map(requested_approval, subscriptions)
     spec = {
         "approval": "Manual" if manual else "Automatic",
         "approved": not manual,
-        "clusterServiceVersionNames": [name for _, name in wishes],
+        "clusterServiceVersionNames": [name for _, name in upcoming],
         "generation": generation,
     }
-    steps = [step for sub, name in wishes for step in _steps(world.releases[name], sub)]
+    steps = [step for sub, name in upcoming for step in _steps(world.releases[name], sub)]
     status = {"phase": "RequiresApproval" if manual else "Installing", "plan": steps}
     name = "install-" + hashlib.sha256(f"{namespace}{generation}".encode()).hexdigest()[:5]
     plan = new(INSTALL_PLANS, name, namespace, spec=spec, status=status)

@@ -61,12 +61,12 @@ def extension_objects(now: datetime) -> list[Json]:
     born = {"creationTimestamp": format_time(then), "generation": 1}
     catalog["metadata"] |= born | {"labels": {kinds.CATALOG_NAME_LABEL: CATALOG}}
     objects = [catalog]
-    for name, wishes in _EXTENSIONS.items():
+    for name, versions in _EXTENSIONS.items():
         source = {"sourceType": "Catalog", "catalog": {"packageName": name}}
         obj = new(kinds.CLUSTER_EXTENSIONS, name, spec={"namespace": name, "source": source})
         obj["metadata"] |= born | {"uid": f"extension-{name}"}
         installs: list[Json] = []
-        for version in wishes:
+        for version in versions:
             extension = Extension(obj).asking_for(version, ("stable",))
             status, deployment = extension_stand_in.decide(
                 extension, [ClusterCatalog(catalog, packages)], then

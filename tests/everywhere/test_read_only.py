@@ -15,7 +15,7 @@ from kubyl_tui.features.extensions.subject import SUBJECT as EXTENSIONS
 from kubyl_tui.features.extensions.ui.reviewing import reviewed, show_review
 from kubyl_tui.features.helm.program import Helm
 from kubyl_tui.features.install.offer import read_offer, survey
-from kubyl_tui.features.install.request import wish_from
+from kubyl_tui.features.install.request import request_from
 from kubyl_tui.features.install.ui.following import Following
 from kubyl_tui.features.tabs import TABS
 from kubyl_tui.sandbox import catalog
@@ -40,8 +40,10 @@ async def walk_following(host):
     """Only a write leads to this screen, so no read-only walk comes to it by itself."""
     client = host.session.source
     offer = await read_offer(client, catalog.NAMESPACE, catalog.NAME, "semaphore")
-    wish = wish_from(offer, {"namespace": "alerting"}, await survey(client, offer, "alerting"))
-    await host.walk_screen(Following(host, wish, approves=True))
+    request = request_from(
+        offer, {"namespace": "alerting"}, await survey(client, offer, "alerting")
+    )
+    await host.walk_screen(Following(host, request, approves=True))
 
 
 async def open_extension_review(host):

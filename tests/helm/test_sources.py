@@ -62,12 +62,12 @@ async def test_a_folder_or_an_archive_is_a_chart(helm, tmp_path):
 
 async def test_repositories_that_cannot_be_read_are_not_none(helm):
     cache = Cache(Dump([]))
-    shelves = Repositories.of(cache)
+    lookup = Repositories.of(cache)
     path = Path((await (await Helm.find()).run(["env", "HELM_REPOSITORY_CONFIG"])).strip())
     path.write_text("repositories: [cut off")
     for _ in range(2):
-        await shelves.refresh()
-        assert [str(path) in failure for failure in shelves.failures] == [True]
+        await lookup.refresh()
+        assert [str(path) in failure for failure in lookup.failures] == [True]
     path.unlink()
-    await shelves.refresh(afresh=True)
-    assert (shelves.failures, shelves.repositories) == ([], [])
+    await lookup.refresh(afresh=True)
+    assert (lookup.failures, lookup.repositories) == ([], [])

@@ -193,7 +193,7 @@ def test_a_damaged_manifest_costs_its_own_row_at_most(damage):
     assert all(column.order(row) is not None for column in SUBJECT.columns if column.order)
 
 
-SHELF = [
+PACKAGES = [
     offer(item)
     for item in (
         manifest("a-queue", keywords=["kafka"], categories="Streaming, Big Data"),
@@ -221,16 +221,16 @@ SEARCHES = {
 
 @pytest.mark.parametrize(("text", "expected"), SEARCHES.values(), ids=SEARCHES)
 def test_search(text, expected):
-    assert names(search(SHELF, text)) == expected
+    assert names(search(PACKAGES, text)) == expected
 
 
 def test_owned_kinds_are_searched():
-    assert names(search([*SHELF, offer(ORCHARD)], "picker")) == ["orchard"]
+    assert names(search([*PACKAGES, offer(ORCHARD)], "picker")) == ["orchard"]
 
 
 def test_choices_merge_spellings_and_rise_in_capability():
-    assert choices(SHELF, "", "category") == [("Big Data", 2), ("Database", 1), ("Streaming", 1)]
-    assert choices(SHELF, "", "capability") == [("Basic Install", 1), ("Auto Pilot", 1)]
+    assert choices(PACKAGES, "", "category") == [("Big Data", 2), ("Database", 1), ("Streaming", 1)]
+    assert choices(PACKAGES, "", "capability") == [("Basic Install", 1), ("Auto Pilot", 1)]
 
 
 WORDS = ["kafka", "a", '"', "provider:fox", 'category:"big', 'data"', "catalog:olm", "status:"]
@@ -238,10 +238,12 @@ WORDS = ["kafka", "a", '"', "provider:fox", 'category:"big', 'data"', "catalog:o
 
 @given(st.lists(st.sampled_from(WORDS), max_size=4).map(" ".join), st.sampled_from(list(FACETS)))
 def test_a_choice_finds_as_many_as_it_says_and_inverting_finds_the_rest(text, facet):
-    for value, count in choices(SHELF, text, facet):
-        assert len(search(SHELF, with_filter(text, facet, value))) == count
+    for value, count in choices(PACKAGES, text, facet):
+        assert len(search(PACKAGES, with_filter(text, facet, value))) == count
     if text:
-        assert sorted(names(search(SHELF, text) + search(SHELF, f"!{text}"))) == names(SHELF)
+        assert sorted(names(search(PACKAGES, text) + search(PACKAGES, f"!{text}"))) == names(
+            PACKAGES
+        )
 
 
 def test_markdown_becomes_plain_text():
@@ -260,7 +262,7 @@ def test_markdown_becomes_plain_text():
 
 
 def test_a_saved_list_comes_back_whole_or_not_at_all(private_cache):
-    listing = store.Listing([row.package for row in SHELF], datetime.now(UTC), "team", 1, "abc")
+    listing = store.Listing([row.package for row in PACKAGES], datetime.now(UTC), "team", 1, "abc")
     store.save(path := private_cache / "list.jsonl", listing)
     assert store.load(path) == listing
     assert path.stat().st_mode & 0o077 == 0

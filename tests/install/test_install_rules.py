@@ -11,7 +11,7 @@ from kubyl_tui.domain.findings import Level, Unread
 from kubyl_tui.features.install.installation import assess
 from kubyl_tui.features.install.obstacles import LOCAL_ONLY
 from kubyl_tui.features.install.offer import OfferedPackage, is_global, read_offer, survey
-from kubyl_tui.features.install.request import versions_of, wish_from
+from kubyl_tui.features.install.request import request_from, versions_of
 from tests.install.worlds import (
     Whole,
     assessed,
@@ -223,7 +223,7 @@ HOMES = {
 async def test_the_default_home_for_all_namespaces(homes, chosen, created):
     objects = [obj for home in homes for obj in (new(NAMESPACES, home), group(home))]
     found = await assessed(objects, sample_manifest("watchtower"))
-    assert (found.wish.namespace, len(found.creates)) == (chosen, created)
+    assert (found.request.namespace, len(found.creates)) == (chosen, created)
     assert found.group == (chosen if homes else "global-operators")
 
 
@@ -233,7 +233,7 @@ async def test_a_selectors_namespaces_are_taken_over():
     objects = [*(new(NAMESPACES, name) for name in "abc"), selecting]
     manifest = sample_manifest("orchard")
     found = await assessed(objects, manifest, namespace="a", mode="MultiNamespace")
-    assert (found.wish.targets, found.refusals) == (("b", "c"), [])
+    assert (found.request.targets, found.refusals) == (("b", "c"), [])
     assert checks(await assessed(objects, manifest, namespace="a")) == {"group-mode"}
 
 
@@ -278,8 +278,8 @@ async def test_every_real_package_can_be_installed_with_its_defaults():
     refused = set()
     for manifest in manifests:
         offer = offer_of(manifest)
-        site = await survey(Whole([]), offer, "default")
-        refused |= checks(assess(wish_from(offer, {}, site), site))
+        context = await survey(Whole([]), offer, "default")
+        refused |= checks(assess(request_from(offer, {}, context), context))
         for channel in offer.channels.values():
             versions = list(versions_of(channel).values())
             assert versions[0].name == name_of(channel.head)

@@ -19,11 +19,11 @@ from kubyl_tui.features.install.footprint import read_footprint
 from kubyl_tui.features.install.installation import assess, install_plan
 from kubyl_tui.features.install.offer import read_offer, survey
 from kubyl_tui.features.install.removal import Reach, account_of, removal_plan
-from kubyl_tui.features.install.request import wish_from
+from kubyl_tui.features.install.request import request_from
 from kubyl_tui.features.install.ui import following
 from kubyl_tui.features.install.ui.install import install
 from kubyl_tui.features.install.ui.uninstall import uninstall
-from kubyl_tui.features.install.unused_crds import clearing_plan, read_remains
+from kubyl_tui.features.install.unused_crds import clearing_plan, read_unused_crds
 from kubyl_tui.features.review.plan_review import review_plan
 from kubyl_tui.olm import kinds
 from kubyl_tui.olm.kinds import CSVS, INSTALL_PLANS, OPERATOR_GROUPS, SUBSCRIPTIONS
@@ -195,14 +195,14 @@ async def test_a_first_plan_is_not_approved_once_others_have_changed_the_install
     client, meddle, said
 ):
     offer = await read_offer(client, "olm", "community-catalog", "keycloak-operator")
-    site = await survey(client, offer, "keycloak")
-    wish = wish_from(offer, {"version": "26.5.7", "namespace": "keycloak"}, site)
-    await changes.execute(install_plan(client, assess(wish, site)))
+    context = await survey(client, offer, "keycloak")
+    request = request_from(offer, {"version": "26.5.7", "namespace": "keycloak"}, context)
+    await changes.execute(install_plan(client, assess(request, context)))
     uid = uid_of(await client.get(KEYCLOAK))
     await play(client, FIRST, "ConfigMap", "InstallPlan")
     await meddle(client)
     (plan,) = await client.list_all(INSTALL_PLANS)
-    assert said in " ".join(await approve_if_as_shown(client, wish, uid, plan))
+    assert said in " ".join(await approve_if_as_shown(client, request, uid, plan))
     assert await approvals(client) == [False]
 
 
@@ -270,9 +270,9 @@ async def test_the_approve_command_says_who_manages_the_plan(plane, client, caps
 
 async def planned_install(client, namespace):
     offer = await read_offer(client, "olm", "demo-catalog", "relic-operator")
-    site = await survey(client, offer, namespace)
+    context = await survey(client, offer, namespace)
     values = {"namespace": namespace, "mode": "OwnNamespace"}
-    return install_plan(client, assess(wish_from(offer, values, site), site))
+    return install_plan(client, assess(request_from(offer, values, context), context))
 
 
 def _manual_neighbour():
@@ -502,8 +502,8 @@ async def test_an_instance_made_after_the_summary_saves_a_leftover_crd(client):
     await load_beacon(client)
     plan = await planned_removal(client)
     await changes.execute(replace(plan, steps=plan.steps[:-1]))
-    (remains,) = await read_remains(client, "beacon-operator")
-    plan = clearing_plan(client, remains)
+    (unused,) = await read_unused_crds(client, "beacon-operator")
+    plan = clearing_plan(client, unused)
     await client.create(BEACONS, new(BEACONS, "late", "team-a", spec={}))
     with pytest.raises(Outdated, match="in use now"):
         await changes.execute(plan)

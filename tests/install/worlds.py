@@ -11,7 +11,7 @@ from kubyl_kube.source import Discovery
 from kubyl_tui.features.install.footprint import read_footprint
 from kubyl_tui.features.install.installation import assess
 from kubyl_tui.features.install.offer import OfferedPackage, survey
-from kubyl_tui.features.install.request import wish_from
+from kubyl_tui.features.install.request import request_from
 from kubyl_tui.olm import kinds
 from kubyl_tui.olm.join import Inventory, join
 from kubyl_tui.sandbox.samples import sample_objects
@@ -112,8 +112,8 @@ def group(namespace, *targets, name="", **spec):
 
 async def assessed(objects, manifest, forbidden=(), **values):
     source, offer = Whole(objects, forbidden), offer_of(manifest)
-    site = await survey(source, offer, values.get("namespace") or "default")
-    return assess(wish_from(offer, values, site), site)
+    context = await survey(source, offer, values.get("namespace") or "default")
+    return assess(request_from(offer, values, context), context)
 
 
 def operator_in(objects, package, namespace="", *, subscribed=None):

@@ -105,7 +105,7 @@ async def test_an_override_ends_a_hold():
     assert await row_of(objects, "vault-operator") == ("1.1.0", "", "Succeeded")
 
 
-WISHES = {
+SPECS = {
     "the default channel's head": ({}, ("2.1.0", "", "Succeeded")),
     "another channel": ({"channel": "fast"}, ("2.2.0", "", "Succeeded")),
     "a starting version pins nothing": (
@@ -121,9 +121,9 @@ WISHES = {
 }
 
 
-@pytest.mark.parametrize(("wish", "row"), WISHES.values(), ids=WISHES)
-async def test_a_new_subscription(wish, row):
-    spec = {"name": "orchard", "source": "sample-catalog", "sourceNamespace": "olm"} | wish
+@pytest.mark.parametrize(("fields", "row"), SPECS.values(), ids=SPECS)
+async def test_a_new_subscription(fields, row):
+    spec = {"name": "orchard", "source": "sample-catalog", "sourceNamespace": "olm"} | fields
     objects = [*sample_objects(NOW), new(SUBSCRIPTIONS, "orchard", "operators", spec=spec)]
     assert await row_of(objects, "orchard") == row
 

@@ -78,7 +78,7 @@ class ReleaseChange:
             lambda: [Manifest.of(side.manifest, namespace) for side in (self.old, self.new)]
         )
         self._refuse_api_version_changes(old, new)
-        options, about_undo, premises = await self._safe_options(new)
+        options, about_undo, preconditions = await self._safe_options(new)
         secrets = [*credentials_in([self.old.values, self.new.values])]
         secrets += [*old.secrets(), *new.secrets()]
         find_removals = partial(removals, client, old, new, namespace, uninstalling=ending)
@@ -112,7 +112,7 @@ class ReleaseChange:
         hooks = self.old.hooks_for("delete") if ending else self.new.hooks_for(self.operation)
         return Preview(
             address.name,
-            Plan(client, self.title, (step,), (*premises, Precondition(further_losses))),
+            Plan(client, self.title, (step,), (*preconditions, Precondition(further_losses))),
             comparison,
             removed.losses,
             [*findings, *about_undo, *about_crds, *refused, *drift, *removed.staying],

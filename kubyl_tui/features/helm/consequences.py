@@ -10,10 +10,10 @@ from kubyl_tui.features.helm.cautions import remark
 from kubyl_tui.features.helm.manifest import CRD, POLICY, Manifest, annotation
 from kubyl_tui.features.helm.resources import ReleaseObject, read_members
 from kubyl_tui.features.helm.undo import CLAIMS, deletes_its_claims, is_claim_of
-from kubyl_tui.features.revisions.losses import REACH, Loss, Losses, instances_now
+from kubyl_tui.features.revisions.losses import REACH, Losses, LostObject, instances_now
 
 
-class Erasure(Loss):
+class Erasure(LostObject):
     """A loss that takes data along, though its kind seldom does."""
 
     @property
@@ -91,13 +91,13 @@ async def removals(
     return replace(found, staying=notes)
 
 
-async def _loss(source: Source, member: ReleaseObject) -> Loss:
+async def _loss(source: Source, member: ReleaseObject) -> LostObject:
     identity, live = member.identity, member.live
     reach = REACH.get(identity[:2], "")
     if not isinstance(live, dict):
-        return Loss(identity, ", ".join(filter(None, (reach, f"if it exists ({live})"))))
+        return LostObject(identity, ", ".join(filter(None, (reach, f"if it exists ({live})"))))
     if identity[:2] == CRD:
-        return Loss(identity, reach + await instances_now(source, live))
+        return LostObject(identity, reach + await instances_now(source, live))
     if deletes_its_claims(live):
         return Erasure(identity, "with its volume claims")
-    return Loss(identity, reach)
+    return LostObject(identity, reach)

@@ -30,18 +30,18 @@ STAGES = (
 
 
 async def approve_if_as_shown(
-    client: Client, wish: InstallRequest, subscription_uid: str, plan: Json
+    client: Client, request: InstallRequest, subscription_uid: str, plan: Json
 ) -> list[str]:
     """Why it was not approved; empty if it was. Raises `Changed` if a newer plan is to come."""
-    if doubts := departures(wish, plan):
+    if doubts := departures(request, plan):
         return doubts
     review = await review_plan(client, plan)
     if review.superseded:
         raise Changed(review.superseded.message)
-    if doubts := surprises(review) or await _alterations(client, wish, subscription_uid):
+    if doubts := surprises(review) or await _alterations(client, request, subscription_uid):
         return doubts
     reviewed = approval(client, plan, review)
-    unaltered = changes.Precondition(partial(_alterations, client, wish, subscription_uid))
+    unaltered = changes.Precondition(partial(_alterations, client, request, subscription_uid))
     try:
         await changes.execute(replace(reviewed, relies_on=(*reviewed.relies_on, unaltered)))
     except plans.Superseded:
@@ -51,30 +51,32 @@ async def approve_if_as_shown(
     return []
 
 
-async def _alterations(client: Client, wish: InstallRequest, subscription_uid: str) -> list[str]:
+async def _alterations(client: Client, request: InstallRequest, subscription_uid: str) -> list[str]:
     """What others have made of the install's objects. The group decides how far its rights go."""
     subscription, found = await asyncio.gather(
-        client.find(SUBSCRIPTIONS.ref(wish.package, wish.namespace)),
-        client.list_all(OPERATOR_GROUPS, wish.namespace),
+        client.find(SUBSCRIPTIONS.ref(request.package, request.namespace)),
+        client.list_all(OPERATOR_GROUPS, request.namespace),
     )
     if not subscription or is_deleting(subscription) or uid_of(subscription) != subscription_uid:
         return ["Its Subscription was deleted or replaced."]
     doubts = [
         f"The Subscription's {field} is no longer {value}."
-        for field, value in wish.subscription_spec.items()
+        for field, value in request.subscription_spec.items()
         if dig(subscription, "spec", field) != value
     ]
-    if list(map(groups.targets_of, found)) != [wish.targets]:
-        watched = groups.describe(wish.targets)
-        doubts.append(f"{wish.namespace} no longer has one OperatorGroup, for {watched}.")
+    if list(map(groups.targets_of, found)) != [request.targets]:
+        watched = groups.describe(request.targets)
+        doubts.append(f"{request.namespace} no longer has one OperatorGroup, for {watched}.")
     return doubts
 
 
-def departures(wish: InstallRequest, plan: Json) -> list[str]:
+def departures(request: InstallRequest, plan: Json) -> list[str]:
     """How `plan` differs from installing that version, from that catalog, and nothing else."""
-    moves, steps, package = plans.moves(plan), plans.steps_of(plan), wish.offer.package
-    ours = [move for move in moves if (move.csv, move.package) == (wish.entry.name, wish.package)]
-    found = [] if ours and steps else [f"It does not install {wish}."]
+    moves, steps, package = plans.moves(plan), plans.steps_of(plan), request.offer.package
+    ours = [
+        move for move in moves if (move.csv, move.package) == (request.entry.name, request.package)
+    ]
+    found = [] if ours and steps else [f"It does not install {request}."]
     if others := [str(move) for move in moves if move not in ours]:
         found.append(f"It {'also ' if ours else ''}moves {', '.join(others)}.")
     moved = {move.csv for move in moves}
@@ -86,8 +88,8 @@ def departures(wish: InstallRequest, plan: Json) -> list[str]:
         resolving = text_at(step, "resolving")
         if resolving not in moved or (kind == SUBSCRIPTIONS.kind and not others):
             found.append(f"It also writes {kind} {name}.")
-        elif resolving == wish.entry.name and (home, catalog) != package.catalog_key:
-            found.append(f"It takes {wish} from the catalog {home}/{catalog}.")
+        elif resolving == request.entry.name and (home, catalog) != package.catalog_key:
+            found.append(f"It takes {request} from the catalog {home}/{catalog}.")
     return list(dict.fromkeys(found))
 
 

@@ -126,10 +126,10 @@ def _own_csvs(
     return list({name_of(csv): csv for chain in mine for csv in chain}.values())
 
 
-def _without(sight: Listing, own: list[Json]) -> Listing:
+def _without(listing: Listing, own: list[Json]) -> Listing:
     keys = set(map(key_of, own))
     return Listing(
-        [obj for obj in sight.objects if key_of(obj) not in keys], sight.unread, sight.only
+        [obj for obj in listing.objects if key_of(obj) not in keys], listing.unread, listing.only
     )
 
 

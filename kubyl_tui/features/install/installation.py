@@ -24,69 +24,69 @@ from kubyl_tui.olm.kinds import OPERATOR_GROUPS, SUBSCRIPTIONS
 from widgets.words import counted
 
 
-def cautions(wish: InstallRequest, site: InstallContext) -> Iterator[Finding]:
-    neighbours = site.subscriptions.within(wish.namespace)
+def cautions(request: InstallRequest, context: InstallContext) -> Iterator[Finding]:
+    neighbours = context.subscriptions.within(request.namespace)
     if isinstance(neighbours, list):
-        yield from _approval(wish, neighbours)
-        yield from _resolution(wish, site, neighbours)
+        yield from _approval(request, neighbours)
+        yield from _resolution(request, context, neighbours)
     for what, message in (
-        ("package", wish.offer.package.deprecation),
-        ("channel", wish.channel.deprecation),
-        ("version", wish.entry.deprecation),
+        ("package", request.offer.package.deprecation),
+        ("channel", request.channel.deprecation),
+        ("version", request.entry.deprecation),
     ):
         if message:
             yield warning("deprecated", f"This {what} is deprecated: {shorten(message, 300)}")
-    if homes := [namespace_of(group) for group, _ in providers(wish, site)]:
+    if homes := [namespace_of(group) for group, _ in providers(request, context)]:
         yield warning(
             "shared-crds",
             f"It shares its CRDs with the operator in {_named(homes)}. This install replaces them"
-            f" with those of {wish.entry.version}, for both.",
+            f" with those of {request.entry.version}, for both.",
         )
-    elif present := present_crds(wish, site):
+    elif present := present_crds(request, context):
         yield warning(
             "present-crds",
             f"OLM will overwrite {counted(len(present), 'CRD')} that the cluster has already:"
             f" {_named(map(name_of, present))}. The operator will act on any instances.",
         )
-    if required := api_kinds(groups.apis_of(wish.channel.head, "required")):
+    if required := api_kinds(groups.apis_of(request.channel.head, "required")):
         message = (
             f"It requires {_named(required)}. OLM may install other operators to provide that."
         )
         yield finding(Level.INFO, "dependencies", message)
 
 
-def _approval(wish: InstallRequest, neighbours: list[Json]) -> Iterator[Finding]:
+def _approval(request: InstallRequest, neighbours: list[Json]) -> Iterator[Finding]:
     manual = [name_of(each) for each in neighbours if requested_approval(each) == MANUAL]
     automatic = [name_of(each) for each in neighbours if requested_approval(each) != MANUAL]
-    if manual and wish.approval != MANUAL:
+    if manual and request.approval != MANUAL:
         yield warning(
             "held",
-            f"Manual approval of {_named(manual)} in {wish.namespace} will hold this install, and"
+            f"Manual approval of {_named(manual)} in {request.namespace} will hold this install, and"
             " each of its upgrades, until a plan is approved. A namespace of its own avoids that.",
         )
-    if automatic and not manual and wish.approval == MANUAL:
+    if automatic and not manual and request.approval == MANUAL:
         yield warning(
             "holds",
             f"Manual approval will also hold the upgrades of {_named(automatic)} in"
-            f" {wish.namespace}. A namespace of its own avoids that.",
+            f" {request.namespace}. A namespace of its own avoids that.",
         )
-    if neighbours and not wish.is_head:
+    if neighbours and not request.is_head:
         yield warning(
             "shared-plans",
             f"Plans cover a whole namespace, so approving an upgrade of"
-            f" {_named(map(name_of, neighbours))} will also move this off {wish.entry.version}.",
+            f" {_named(map(name_of, neighbours))} will also move this off {request.entry.version}.",
         )
 
 
 def _resolution(
-    wish: InstallRequest, site: InstallContext, neighbours: list[Json]
+    request: InstallRequest, context: InstallContext, neighbours: list[Json]
 ) -> Iterator[Finding]:
     failing = (each for each in neighbours if is_true(each, "ResolutionFailed"))
     if stuck := next(failing, None):
         why = shorten(status.subscription_failure(stuck), 200)
-        message = f"OLM installs nothing in {wish.namespace} while it cannot resolve it: {why}"
+        message = f"OLM installs nothing in {request.namespace} while it cannot resolve it: {why}"
         yield warning("unresolved", message)
-    found = site.groups.within(wish.namespace)
+    found = context.groups.within(request.namespace)
     if neighbours and found == []:
         names = _named(map(name_of, neighbours))
         yield warning("wakes", f"The new OperatorGroup also lets OLM go on with {names}.")
@@ -102,7 +102,7 @@ def _named(names: Iterable[str]) -> str:
 
 @dataclass(frozen=True)
 class Installation:
-    wish: InstallRequest
+    request: InstallRequest
     findings: list[Finding]
     """Gravest first."""
     group: str
@@ -117,36 +117,36 @@ class Installation:
         return any(step.resource == resource for step in self.creates)
 
 
-def assess(wish: InstallRequest, site: InstallContext) -> Installation:
-    namespace, creates = wish.namespace, []
+def assess(request: InstallRequest, context: InstallContext) -> Installation:
+    namespace, creates = request.namespace, []
     # An unreadable namespace is taken to exist: the dry run then tells.
-    fresh = site.namespace(namespace) is None
+    fresh = context.namespace(namespace) is None
     if fresh:
         creates.append(Create(NAMESPACES, new(NAMESPACES, namespace), exists_ok=True))
-    present, everywhere = site.groups.within(namespace), wish.targets == EVERYWHERE
+    present, everywhere = context.groups.within(namespace), request.targets == EVERYWHERE
     group = "global-operators" if everywhere and namespace in GLOBAL_HOMES else namespace
     if isinstance(present, list) and present:
         group = name_of(present[0])
     else:
-        watched: Json = {} if everywhere else {"targetNamespaces": list(wish.targets)}
+        watched: Json = {} if everywhere else {"targetNamespaces": list(request.targets)}
         body = new(OPERATOR_GROUPS, group, namespace, spec=watched)
         creates.append(Create(OPERATOR_GROUPS, body, needs_earlier_step=fresh, exists_ok=True))
-    body = new(SUBSCRIPTIONS, wish.package, namespace, spec=wish.subscription_spec)
+    body = new(SUBSCRIPTIONS, request.package, namespace, spec=request.subscription_spec)
     creates.append(Create(SUBSCRIPTIONS, body, needs_earlier_step=fresh))
-    findings = gravest_first([*obstacles(wish, site), *cautions(wish, site)])
-    return Installation(wish, findings, group, creates)
+    findings = gravest_first([*obstacles(request, context), *cautions(request, context)])
+    return Installation(request, findings, group, creates)
 
 
 def install_plan(client: Client, shown: Installation) -> Plan:
-    wish = shown.wish
+    request = shown.request
 
     async def objections() -> list[str]:
-        now = assess(wish, await survey(client, wish.offer, wish.namespace))
+        now = assess(request, await survey(client, request.offer, request.namespace))
         told = {each.check for each in shown.findings}
         news = [each.message for each in now.findings if each.check not in told]
         if now.group != shown.group or any(not shown.makes(s.resource) for s in now.creates):
-            news.append(f"the namespace {wish.namespace} or its OperatorGroup has changed")
+            news.append(f"the namespace {request.namespace} or its OperatorGroup has changed")
         return [message.rstrip(".") for message in now.refusals or news]
 
-    title = f"Install {wish} in {wish.namespace}"
+    title = f"Install {request} in {request.namespace}"
     return Plan(client, title, tuple(shown.creates), (Precondition(objections),))

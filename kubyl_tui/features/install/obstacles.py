@@ -31,30 +31,30 @@ def warning(check: str, message: str) -> Finding:
     return finding(Level.WARNING, check, message)
 
 
-def providers(wish: InstallRequest, site: InstallContext) -> Iterator[tuple[Json, set[str]]]:
+def providers(request: InstallRequest, context: InstallContext) -> Iterator[tuple[Json, set[str]]]:
     """The groups of other namespaces that provide some of the package's APIs, or soon will."""
-    wanted = api_kinds(groups.apis_of(wish.channel.head))
+    wanted = api_kinds(groups.apis_of(request.channel.head))
     coming = {
         namespace_of(each)
-        for each in site.subscriptions.objects
-        if text_at(each, "spec", "name") == wish.package
+        for each in context.subscriptions.objects
+        if text_at(each, "spec", "name") == request.package
     }
-    for group, provided in site.provided:
+    for group, provided in context.provided:
         home = namespace_of(group)
         shared = wanted if home in coming else wanted & provided
-        if shared and home != wish.namespace:
+        if shared and home != request.namespace:
             yield group, shared
 
 
-def present_crds(wish: InstallRequest, site: InstallContext) -> list[Json]:
-    owned = claims.owned_crds([wish.channel.head])
-    return [crd for crd in site.crds.objects if name_of(crd) in owned]
+def present_crds(request: InstallRequest, context: InstallContext) -> list[Json]:
+    owned = claims.owned_crds([request.channel.head])
+    return [crd for crd in context.crds.objects if name_of(crd) in owned]
 
 
-def other_providers(wish: InstallRequest, site: InstallContext) -> Iterator[Finding]:
+def other_providers(request: InstallRequest, context: InstallContext) -> Iterator[Finding]:
     # OLM counts a group's own namespace among its targets here.
-    ours = {*wish.targets, wish.namespace}
-    for group, shared in providers(wish, site):
+    ours = {*request.targets, request.namespace}
+    for group, shared in providers(request, context):
         targets = groups.targets_of(group)
         theirs = {*targets, namespace_of(group)}
         if "" in ours | theirs or ours & theirs:
@@ -64,138 +64,151 @@ def other_providers(wish: InstallRequest, site: InstallContext) -> Iterator[Find
                 f" {', '.join(sorted(shared))} to {groups.describe(targets)}, which overlaps."
                 " OLM would fail the second operator.",
             )
-    for extension in sorted(set(filter(None, map(claims.extension_of, present_crds(wish, site))))):
+    for extension in sorted(
+        set(filter(None, map(claims.extension_of, present_crds(request, context))))
+    ):
         yield refusal("olm-v1", f"ClusterExtension {extension} (OLM v1) already owns its CRDs.")
-    sights = (site.groups, site.csvs, site.subscriptions, site.crds)
-    if unread := next((sight.unread for sight in sights if sight.unread), None):
+    listings = (context.groups, context.csvs, context.subscriptions, context.crds)
+    if unread := next((listing.unread for listing in listings if listing.unread), None):
         yield unchecked("api-overlap", "whether another operator provides the same APIs", unread)
 
 
-def obstacles(wish: InstallRequest, site: InstallContext) -> Iterator[Finding]:
-    yield from _namespaces(wish, site)
-    yield from _catalog(wish, site)
-    for sight, kind, judge in (
-        (site.subscriptions, "Subscriptions", _subscriptions),
-        (site.groups, "OperatorGroups", _group),
-        (site.csvs, "CSVs", _csvs),
+def obstacles(request: InstallRequest, context: InstallContext) -> Iterator[Finding]:
+    yield from _namespaces(request, context)
+    yield from _catalog(request, context)
+    for listing, kind, judge in (
+        (context.subscriptions, "Subscriptions", _subscriptions),
+        (context.groups, "OperatorGroups", _group),
+        (context.csvs, "CSVs", _csvs),
     ):
-        found = sight.within(wish.namespace)
+        found = listing.within(request.namespace)
         if isinstance(found, Unread):
-            message = f"The {kind} of {wish.namespace} could not be read: {found.why}."
+            message = f"The {kind} of {request.namespace} could not be read: {found.why}."
             yield refusal("unread", message)
         else:
-            yield from judge(wish, site, found)
-    yield from other_providers(wish, site)
-    yield from _requirements(wish, site)
+            yield from judge(request, context, found)
+    yield from other_providers(request, context)
+    yield from _requirements(request, context)
 
 
-def _namespaces(wish: InstallRequest, site: InstallContext) -> Iterator[Finding]:
-    home = site.namespace(wish.namespace)
+def _namespaces(request: InstallRequest, context: InstallContext) -> Iterator[Finding]:
+    home = context.namespace(request.namespace)
     if isinstance(home, dict) and is_deleting(home):
-        yield refusal("namespace", f"The namespace {wish.namespace} is being deleted.")
-    for target in sorted(set(wish.targets) - {"", wish.namespace}):
-        found = site.namespace(target)
+        yield refusal("namespace", f"The namespace {request.namespace} is being deleted.")
+    for target in sorted(set(request.targets) - {"", request.namespace}):
+        found = context.namespace(target)
         if isinstance(found, Unread):
             yield unchecked("target", f"that the namespace {target} exists", found)
         elif not found:
             yield refusal("target", f"The namespace to watch, {target}, does not exist.")
 
 
-def _catalog(wish: InstallRequest, site: InstallContext) -> Iterator[Finding]:
-    package, visible = wish.offer.package, site.catalog_is_global
-    if wish.namespace == package.catalog_namespace:
+def _catalog(request: InstallRequest, context: InstallContext) -> Iterator[Finding]:
+    package, visible = request.offer.package, context.catalog_is_global
+    if request.namespace == package.catalog_namespace:
         return
     if isinstance(visible, Unread):
-        yield unchecked("catalog", f"that the catalog is visible from {wish.namespace}", visible)
+        yield unchecked("catalog", f"that the catalog is visible from {request.namespace}", visible)
     elif not visible:
         yield refusal(
             "catalog",
             f"The catalog {package.catalog_name} is not global, so OLM cannot use it in"
-            f" {wish.namespace}. Install into {package.catalog_namespace}.",
+            f" {request.namespace}. Install into {package.catalog_namespace}.",
         )
 
 
 def _subscriptions(
-    wish: InstallRequest, site: InstallContext, found: list[Json]
+    request: InstallRequest, context: InstallContext, found: list[Json]
 ) -> Iterator[Finding]:
     for subscription in found:
         name, package = name_of(subscription), text_at(subscription, "spec", "name")
-        if package == wish.package:
+        if package == request.package:
             done = text_at(subscription, "status", "installedCSV")
             hint = "" if done else " Its install is unfinished: the Operators tab shows why."
-            message = f"{wish.namespace} already subscribes to {package} (Subscription {name})."
+            message = f"{request.namespace} already subscribes to {package} (Subscription {name})."
             yield refusal("subscribed", message + hint)
-        elif name == wish.package:
+        elif name == request.package:
             message = f"A Subscription named {name} is there already, for the package {package}."
             yield refusal("subscription-name", message)
 
 
-def _group(wish: InstallRequest, site: InstallContext, found: list[Json]) -> Iterator[Finding]:
+def _group(
+    request: InstallRequest, context: InstallContext, found: list[Json]
+) -> Iterator[Finding]:
     if found[1:]:
         names = ", ".join(sorted(map(name_of, found)))
-        message = f"{wish.namespace} has {len(found)} OperatorGroups ({names}); OLM needs just one."
+        message = (
+            f"{request.namespace} has {len(found)} OperatorGroups ({names}); OLM needs just one."
+        )
         yield refusal("groups", message)
     if len(found) != 1:
         return
     group = found[0]
-    subject, targets = f"OperatorGroup {wish.namespace}/{name_of(group)}", groups.targets_of(group)
-    if targets != wish.targets:
-        needed = needed_modes(wish.namespace, list(targets))
-        fits = targets and needed <= supported_modes(wish.channel.head)
+    subject, targets = (
+        f"OperatorGroup {request.namespace}/{name_of(group)}",
+        groups.targets_of(group),
+    )
+    if targets != request.targets:
+        needed = needed_modes(request.namespace, list(targets))
+        fits = targets and needed <= supported_modes(request.channel.head)
         instead = f"{min(needed)} to match it, or " if fits else ""
         yield refusal(
             "group-mode",
-            f"{subject} watches {groups.describe(targets)}, not {groups.describe(wish.targets)}."
+            f"{subject} watches {groups.describe(targets)}, not {groups.describe(request.targets)}."
             f" Choose {instead}another namespace.",
         )
-    foreign = wish.offer.package.catalog_namespace != wish.namespace
+    foreign = request.offer.package.catalog_namespace != request.namespace
     if foreign and text_at(group, "metadata", "annotations", LOCAL_ONLY) == "true":
         yield refusal("local-only", f"{subject} excludes the global catalogs ({LOCAL_ONLY}).")
-    unlisted = api_kinds(groups.apis_of(wish.channel.head)) - api_kinds(groups.provided_by(group))
+    unlisted = api_kinds(groups.apis_of(request.channel.head)) - api_kinds(
+        groups.provided_by(group)
+    )
     if unlisted and dig(group, "spec", "staticProvidedAPIs"):
         message = f"{subject} has a fixed list of APIs, without {', '.join(sorted(unlisted))}."
         yield refusal("static-apis", message)
 
 
-def _csvs(wish: InstallRequest, site: InstallContext, found: list[Json]) -> Iterator[Finding]:
+def _csvs(request: InstallRequest, context: InstallContext, found: list[Json]) -> Iterator[Finding]:
     subscribed = any(
-        (namespace_of(each), text_at(each, "spec", "name")) == (wish.namespace, wish.package)
-        for each in site.subscriptions.objects
+        (namespace_of(each), text_at(each, "spec", "name")) == (request.namespace, request.package)
+        for each in context.subscriptions.objects
     )
-    offered = {entry.name for channel in wish.offer.channels.values() for entry in channel.entries}
-    wanted = api_kinds(groups.apis_of(wish.channel.head))
+    offered = {
+        entry.name for channel in request.offer.channels.values() for entry in channel.entries
+    }
+    wanted = api_kinds(groups.apis_of(request.channel.head))
     for csv in () if subscribed else found:
         name = name_of(csv)
-        if csvs.package_of(csv) == wish.package or name in {wish.entry.name, *offered}:
+        if csvs.package_of(csv) == request.package or name in {request.entry.name, *offered}:
             yield refusal(
                 "orphan-csv",
-                f"The CSV {name} is left in {wish.namespace} without a Subscription, and a new"
+                f"The CSV {name} is left in {request.namespace} without a Subscription, and a new"
                 " one cannot adopt it. Uninstall it first; its CRDs and instances can stay.",
             )
         elif shared := wanted & api_kinds(groups.apis_of(csv)):
-            message = f"{name} in {wish.namespace} already provides {', '.join(sorted(shared))}."
+            message = f"{name} in {request.namespace} already provides {', '.join(sorted(shared))}."
             yield refusal("api-owner", message)
 
 
-def _requirements(wish: InstallRequest, site: InstallContext) -> Iterator[Finding]:
-    head = wish.channel.head
-    missing = needed_modes(wish.namespace, list(wish.targets)) - supported_modes(head)
-    if not wish.is_head:
+def _requirements(request: InstallRequest, context: InstallContext) -> Iterator[Finding]:
+    head = request.channel.head
+    missing = needed_modes(request.namespace, list(request.targets)) - supported_modes(head)
+    if not request.is_head:
         hint = f" The channel's head does not support {min(missing)}." if missing else ""
         yield finding(
             Level.UNCHECKED,
             "older-version",
             f"The catalog describes only the head, so the install modes and Kubernetes minimum of"
-            f" {wish.entry.version} are checked in its plan, before that is approved.{hint}",
+            f" {request.entry.version} are checked in its plan, before that is approved.{hint}",
         )
         return
     if missing:
         supported = ", ".join(sorted(supported_modes(head))) or "none"
         message = (
-            f"{wish} does not support {' or '.join(sorted(missing))}. It supports {supported}."
+            f"{request} does not support {' or '.join(sorted(missing))}. It supports {supported}."
         )
         yield refusal("install-mode", message)
-    move = Move(wish.package, wish.entry.name, wish.entry.version, "", "")
+    move = Move(request.package, request.entry.name, request.entry.version, "", "")
     first = Upgrade(move, None, Unread("its bundle is not unpacked yet"), [], [])
-    fit = platform_findings(first, head, Surroundings(kubernetes=site.kubernetes))
+    fit = platform_findings(first, head, Surroundings(kubernetes=context.kubernetes))
     yield from (each for each in fit if each.level != Level.INFO)

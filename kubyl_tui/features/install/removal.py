@@ -65,15 +65,15 @@ class Remove(Write):
 
 @dataclass(frozen=True)
 class Guarded(Around):
-    """A step whose premise is checked just before it runs, a second attempt included."""
+    """A step whose precondition is checked just before it runs, a second attempt included."""
 
-    premise: Precondition
+    precondition: Precondition
 
     async def rehearse(self, client: Client) -> bool:
         return await self.step.rehearse(client)
 
     async def run(self, client: Client, progress: Progress) -> None:
-        await self.premise.check(client)
+        await self.precondition.check(client)
         await self.step.run(client, progress)
 
     def again(self) -> Step:
@@ -136,7 +136,7 @@ def removal_plan(client: Client, shown: Footprint, reach: Reach, account: Accoun
         )
         return outdated(shown, now, reach) or (await account_of(client, now, reach)).beyond(account)
 
-    premise, steps = Precondition(objections), list[Step]()
+    precondition, steps = Precondition(objections), list[Step]()
     if reach >= Reach.INSTANCES and shown.instances:
         removals = [Remove.of(resource, obj) for resource, obj in shown.instances]
         refs = [removal.target.ref for removal in removals]
@@ -144,7 +144,7 @@ def removal_plan(client: Client, shown: Footprint, reach: Reach, account: Accoun
         steps.append(AwaitGone("wait for the operator to clean up after them", refs, WAIT_SECONDS))
     parts = [Remove.of(SUBSCRIPTIONS, shown.subscription)] if shown.subscription else []
     parts += [Remove.of(CSVS, csv) for csv in shown.csvs]
-    steps += [Guarded(parts[0], premise) if steps else parts[0], *parts[1:]]
+    steps += [Guarded(parts[0], precondition) if steps else parts[0], *parts[1:]]
     if shown.csvs:
         refs = [CSVS.ref_to(csv) for csv in shown.csvs]
         steps.append(AwaitGone("wait for OLM to clean up after the CSV", refs, WAIT_SECONDS))
@@ -154,9 +154,9 @@ def removal_plan(client: Client, shown: Footprint, reach: Reach, account: Accoun
     crds = [api.crd for api in shown.removable if isinstance(api.crd, dict)]
     if reach == Reach.CRDS and crds:
         batch = Batch(f"delete {counted(len(crds), 'CRD')}", [Remove.of(CRDS, crd) for crd in crds])
-        steps.append(Guarded(batch, premise))
+        steps.append(Guarded(batch, precondition))
     title = f"Uninstall {shown.package} from {shown.namespace}"
-    return Plan(client, title, tuple(steps), (premise,))
+    return Plan(client, title, tuple(steps), (precondition,))
 
 
 async def _late_csvs(client: Client, shown: Footprint) -> list[str]:

@@ -89,11 +89,11 @@ def chosen(offer: OfferedPackage, values: Mapping[str, str]) -> tuple[Channel, C
 
 
 def default_namespace(
-    offer: OfferedPackage, channel: Channel, mode: str, site: InstallContext
+    offer: OfferedPackage, channel: Channel, mode: str, context: InstallContext
 ) -> str:
-    if site.catalog_is_global is False:
+    if context.catalog_is_global is False:
         return offer.package.catalog_namespace
-    homes = by_namespace(site.groups.objects)
+    homes = by_namespace(context.groups.objects)
     everywhere = sorted(
         (namespace_of(groups[0]) for groups in homes.values() if _is_global(groups)),
         key=lambda name: (*(name != home for home in GLOBAL_HOMES), name),
@@ -120,25 +120,25 @@ def namespace_name(text: str) -> str:
     return text
 
 
-def wish_from(
-    offer: OfferedPackage, values: Mapping[str, str], site: InstallContext
+def request_from(
+    offer: OfferedPackage, values: Mapping[str, str], context: InstallContext
 ) -> InstallRequest:
     """`values` may hold `channel`, `version`, `mode`, `namespace`, `watch` and `approval`."""
     channel, entry, mode = chosen(offer, values)
     namespace = namespace_name(
-        values.get("namespace") or default_namespace(offer, channel, mode, site)
+        values.get("namespace") or default_namespace(offer, channel, mode, context)
     )
     # `startingCSV` pins nothing: under Automatic, OLM climbs to the head at once.
     held = values.get("approval") == MANUAL or entry.name != name_of(channel.head)
-    targets = _targets(mode, namespace, values.get("watch", ""), site)
+    targets = _targets(mode, namespace, values.get("watch", ""), context)
     return InstallRequest(offer, channel, entry, namespace, targets, MANUAL if held else AUTOMATIC)
 
 
-def _targets(mode: str, namespace: str, watch: str, site: InstallContext) -> Targets:
+def _targets(mode: str, namespace: str, watch: str, context: InstallContext) -> Targets:
     if mode in (ALL, OWN):
         return EVERYWHERE if mode == ALL else (namespace,)
     targets = tuple(sorted(set(map(namespace_name, watch.replace(",", " ").split()))))
-    groups = site.groups.within(namespace)
+    groups = context.groups.within(namespace)
     if not targets and isinstance(groups, list) and len(groups) == 1:
         targets = targets_of(groups[0])
     if mode == SINGLE and (len(targets) != 1 or targets[0] in ("", namespace)):

@@ -31,14 +31,14 @@ class UnusedCrds:
     """Why, by the CRD's name."""
 
 
-async def read_remains(source: Source, only: str = "") -> list[UnusedCrds]:
+async def read_unused_crds(source: Source, only: str = "") -> list[UnusedCrds]:
     """Of every package, or `only` one. Raises unless the whole cluster can be seen."""
-    sights = await asyncio.gather(
+    listings = await asyncio.gather(
         *(list_visible(source, resource) for resource in (CRDS, CSVS, SUBSCRIPTIONS, INSTALL_PLANS))
     )
-    if unread := next((sight.unread for sight in sights if sight.unread), None):
+    if unread := next((listing.unread for listing in listings if listing.unread), None):
         raise KubeError(f"Which CRDs no operator needs is unknown: {unread.why}.")
-    crds, *others = sights
+    crds, *others = listings
     owned, left = owned_crds(others[0].objects), defaultdict(list)
     for crd in crds.objects:
         package = _package_of(crd)
@@ -84,9 +84,9 @@ async def _in_use(source: Source, crd: Json) -> str:
     return f"it has {counted(len(found), 'instance')}" if found else ""
 
 
-def clearing_plan(client: Client, shown: UnusedCrds, *premises: Precondition) -> Plan:
+def clearing_plan(client: Client, shown: UnusedCrds, *preconditions: Precondition) -> Plan:
     async def objections() -> list[str]:
-        now = await read_remains(client, shown.package)
+        now = await read_unused_crds(client, shown.package)
         free = {uid_of(crd) for each in now for crd in each.removable}
         doubted = [CRDS.ref_to(crd) for crd in shown.removable if uid_of(crd) not in free]
         return [f"{ref} may be in use now" for ref in doubted if await client.find(ref)]
@@ -94,4 +94,4 @@ def clearing_plan(client: Client, shown: UnusedCrds, *premises: Precondition) ->
     removals = [Remove.of(CRDS, crd) for crd in shown.removable]
     batch = Batch(f"delete {counted(len(removals), 'CRD')}", removals)
     title = f"Clean up after {shown.package}"
-    return Plan(client, title, (batch,), (Precondition(objections), *premises))
+    return Plan(client, title, (batch,), (Precondition(objections), *preconditions))

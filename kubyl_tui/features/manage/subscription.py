@@ -22,7 +22,7 @@ MOST_NAMED = 8
 
 
 @dataclass(frozen=True)
-class Channel:
+class ChannelChoice:
     name: str
     head: str
     versions: dict[str, str]
@@ -43,7 +43,7 @@ class Situation:
     unread: str = ""
 
     @property
-    def channels(self) -> dict[str, Channel]:
+    def channels(self) -> dict[str, ChannelChoice]:
         found = map(_channel, mappings_at(self.package, "status", "channels"))
         return {channel.name: channel for channel in found}
 
@@ -66,11 +66,11 @@ class Situation:
         return sorted(name_of(n) for n in self.neighbours if requested_approval(n) == approval)
 
 
-def _channel(listed: Json) -> Channel:
+def _channel(listed: Json) -> ChannelChoice:
     head = text_at(listed, "currentCSV")
     versions = {text_at(e, "name"): text_at(e, "version") for e in mappings_at(listed, "entries")}
     versions[head] = text_at(listed, "currentCSVDesc", "version") or versions.get(head, "")
-    return Channel(
+    return ChannelChoice(
         text_at(listed, "name"), head, versions, text_at(listed, "deprecation", "message")
     )
 

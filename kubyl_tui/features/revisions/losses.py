@@ -35,7 +35,7 @@ REACH = {
 
 
 @dataclass(frozen=True)
-class Loss:
+class LostObject:
     identity: Identity
     remark: str = ""
     unforeseen_data: bool = False
@@ -50,7 +50,7 @@ class Loss:
 
 @dataclass
 class Losses:
-    objects: list[Loss] = field(default_factory=list)
+    objects: list[LostObject] = field(default_factory=list)
     revisions: list[Revision] = field(default_factory=list)
     unknown: list[str] = field(default_factory=list)
     """Why the list may be incomplete."""
@@ -217,7 +217,7 @@ def _doubt(item: PhaseObject, found: Live) -> str | None:
 def _add(losses: Losses, item: PhaseObject, found: Live, remark: str, data: bool = False) -> Json:
     """The object to account for."""
     reach = REACH.get(item.identity[:2], "")
-    losses.objects.append(Loss(item.identity, ", ".join(filter(None, (reach, remark))), data))
+    losses.objects.append(LostObject(item.identity, ", ".join(filter(None, (reach, remark))), data))
     return found if isinstance(found, dict) else item.manifest
 
 

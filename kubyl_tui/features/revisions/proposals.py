@@ -10,7 +10,7 @@ from kubyl_kube.client import Client
 from kubyl_kube.errors import BadInput, Changed, KubeError
 from kubyl_kube.kinds import SECRETS
 from kubyl_kube.objects import Identity, Json, dig, is_deleting, new, uid_of
-from kubyl_tui.domain.deletion import account_and_premise
+from kubyl_tui.domain.deletion import account_and_precondition
 from kubyl_tui.domain.manifests import Pair
 from kubyl_tui.features.revisions import losses, storage
 from kubyl_tui.features.revisions.cautions import (
@@ -22,7 +22,7 @@ from kubyl_tui.features.revisions.cautions import (
 from kubyl_tui.features.revisions.comparison import compare_templates
 from kubyl_tui.features.revisions.contents import read_contents
 from kubyl_tui.features.revisions.jobs import repeating_jobs
-from kubyl_tui.features.revisions.losses import Loss, Losses
+from kubyl_tui.features.revisions.losses import Losses, LostObject
 from kubyl_tui.features.revisions.manifests import placed, read_manifests
 from kubyl_tui.features.revisions.phasing import USUAL_PROBES, into_phases
 from kubyl_tui.features.revisions.revision import Family, Revision, entries_in, families
@@ -76,7 +76,7 @@ def check_ours(family: Family) -> None:
 async def _reckoned(
     client: Client, family: Family, reckon: Callable[[Family], Awaitable[Losses]]
 ) -> tuple[Losses, Precondition]:
-    """The losses now, and the premise that there are no others by the time of the write."""
+    """The losses now, and the precondition that there are no others by the time of the write."""
     shown = await reckon(family)
 
     async def objections() -> list[str]:
@@ -110,11 +110,11 @@ async def _rolling_out(
     check_can_roll_out(template, coming)
     old = await read_contents(client, entries_in(family.template.get("spec", {})))
     number = max((revision.number for revision in family.revisions), default=0) + 1
-    lost, premise = await _reckoned(
+    lost, precondition = await _reckoned(
         client, family, lambda family: losses.replacing_template(client, family, coming)
     )
     return Proposal(
-        Plan(client, title, (*creates, write), (premise, *reused)),
+        Plan(client, title, (*creates, write), (precondition, *reused)),
         family.name,
         f"Makes revision {number}, with phases"
         f" {' → '.join(str(phase['name']) for phase in template['spec']['phases'])}.",
@@ -184,12 +184,12 @@ async def change_limits(
     async def reckon(family: Family) -> Losses:
         return await losses.keeping_template(client, family, losses.pruned(family, history_limit))
 
-    lost, premise = await _reckoned(client, family, reckon)
+    lost, precondition = await _reckoned(client, family, reckon)
     # No patch, since the refusal of one quotes the whole object, inline Secrets included.
     spec = deployment["spec"] | limits
     step = ReplaceSpec(seen, {key: value for key, value in spec.items() if value is not None})
     return Proposal(
-        Plan(client, f"Change the limits of {family.name}", (step,), (premise,)),
+        Plan(client, f"Change the limits of {family.name}", (step,), (precondition,)),
         family.name,
         f"Deadline: {before} → {after}. History limit: {was[1]} → {history_limit}.",
         lost,
@@ -205,7 +205,7 @@ async def delete(client: Client, shown: Family, *, orphan: bool) -> Proposal:
             lost = await losses.keeping_template(client, family, [])
         else:
             lost = await losses.deleting_deployment(client, family)
-        lost.objects.append(Loss(Identity(api.GROUP, api.DEPLOYMENTS.kind, "", family.name)))
+        lost.objects.append(LostObject(Identity(api.GROUP, api.DEPLOYMENTS.kind, "", family.name)))
         return lost
 
     if orphan:
@@ -217,8 +217,8 @@ async def delete(client: Client, shown: Family, *, orphan: bool) -> Proposal:
     else:
         step = Delete(seen)
         summary = "Its revisions and their objects go too, in no particular order."
-    lost, premise = await _reckoned(client, family, reckon)
-    plan = Plan(client, f"Delete {family.name}", (step,), (premise,))
+    lost, precondition = await _reckoned(client, family, reckon)
+    plan = Plan(client, f"Delete {family.name}", (step,), (precondition,))
     return Proposal(plan, family.name, summary, lost, await controller_warnings(client))
 
 
@@ -232,10 +232,15 @@ async def remove_unused_secrets(client: Client) -> Proposal:
         used, refs = await storage.secrets_in_use(client), map(SECRETS.ref_to, unused)
         return [f"{used[ref]} now refers to {ref}" for ref in refs if ref in used]
 
-    account, premise = await account_and_premise(client, unused)
+    account, precondition = await account_and_precondition(client, unused)
     return Proposal(
-        Plan(client, "Delete unused stored manifests", steps, (Precondition(objections), premise)),
+        Plan(
+            client,
+            "Delete unused stored manifests",
+            steps,
+            (Precondition(objections), precondition),
+        ),
         api.SYSTEM_NAMESPACE,
         "No template and no retained revision refers to these Secrets.",
-        Losses([Loss(Identity.of(secret)) for secret in unused], account=account),
+        Losses([LostObject(Identity.of(secret)) for secret in unused], account=account),
     )

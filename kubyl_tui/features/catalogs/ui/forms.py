@@ -195,15 +195,15 @@ async def _propose(host: Host, row: CatalogRow, patch: Json) -> bool:
         raise BadInput("Nothing is changed.")
     summary: list[Block] = [Card(*each) for each in cautions.on_overwriting(patch, opened, spec)]
     summary.append(Facts("Changes", changed))
-    premises = []
+    preconditions = []
     if not row.is_v1 and patch.keys() & _CONTENT:
         summary.append(reach_card(namespace_of(now)))
     if patch.keys() - _COSMETIC:
         users = await waiting_for(host, partial(Users.read, client, now))
         summary += users.cards([_V1 if row.is_v1 else _V0])
-        premises.append(users.no_others(client))
+        preconditions.append(users.no_others(client))
     if keeper := keeper_of(now):
         summary.append(Card("The change may be undone", [keeper], "warning"))
     step = Patch(Seen.of(ref.resource, now), {"spec": patch})
-    plan = Plan(client, f"Edit {ref}", (step,), tuple(premises))
+    plan = Plan(client, f"Edit {ref}", (step,), tuple(preconditions))
     return await host.propose(plan, summary, prod_word=name_of(now))

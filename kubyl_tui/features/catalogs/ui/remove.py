@@ -8,7 +8,7 @@ from kubyl_kube.client import Client
 from kubyl_kube.errors import Forbidden, NotServed
 from kubyl_kube.objects import Json, key_of, name_of, namespace_of, qualified, text_at
 from kubyl_kube.source import list_widest
-from kubyl_tui.domain.deletion import Account, account_and_premise
+from kubyl_tui.domain.deletion import Account, account_and_precondition
 from kubyl_tui.features.catalogs.subject import CatalogRow
 from kubyl_tui.olm.catalogs import (
     dependents,
@@ -99,8 +99,8 @@ async def remove(host: Host, row: CatalogRow) -> None:
     client, name = host.session.writer(), name_of(row.obj)
     seen = Seen.of(resource_of(row.obj), row.obj)
     users = await waiting_for(host, partial(Users.read, client, row.obj))
-    reckon = partial(account_and_premise, client, [row.obj], made_by_olm)
-    account, premise = await waiting_for(host, reckon, FINDING_LOSSES)
-    plan = Plan(client, f"Remove {seen.ref}", (Delete(seen),), (users.no_others(client), premise))
+    reckon = partial(account_and_precondition, client, [row.obj], made_by_olm)
+    account, precondition = await waiting_for(host, reckon, FINDING_LOSSES)
+    plan = Plan(client, f"Remove {seen.ref}", (Delete(seen),), (users.no_others(client), precondition))
     word = name if users.found or users.unread or account.needs_typed_name else ""
     await host.propose(plan, removal_cards(row, users, account), prod_word=name, word=word)

@@ -58,10 +58,10 @@ class Following(ModalScreen[None]):
     }
     """
 
-    def __init__(self, host: Host, wish: InstallRequest, *, approves: bool) -> None:
+    def __init__(self, host: Host, request: InstallRequest, *, approves: bool) -> None:
         super().__init__()
-        self.host, self.wish, self.approves = host, wish, approves
-        self.cache = Cache(host.session.source, wish.namespace)
+        self.host, self.request, self.approves = host, request, approves
+        self.cache = Cache(host.session.source, request.namespace)
         self.operator: Operator | None = None
         self.state = arrival(None)
         self.doubts: list[str] = []
@@ -76,7 +76,9 @@ class Following(ModalScreen[None]):
 
     def compose(self) -> ComposeResult:
         with Vertical() as frame:
-            frame.border_title = Content(plain(f"Installing {self.wish} in {self.wish.namespace}"))
+            frame.border_title = Content(
+                plain(f"Installing {self.request} in {self.request.namespace}")
+            )
             yield Details()
             yield Static(id="keys")
 
@@ -89,7 +91,7 @@ class Following(ModalScreen[None]):
 
     async def _follow(self) -> None:
         await asyncio.gather(*(self.cache[query].settled.wait() for query in _QUERIES))
-        key = f"sub:{self.wish.namespace}/{self.wish.package}"
+        key = f"sub:{self.request.namespace}/{self.request.package}"
         while await self._changed.wait():
             self._changed.clear()
             found = next((op for op in operators(self.cache) if op.key == key), None)
@@ -106,7 +108,7 @@ class Following(ModalScreen[None]):
     async def _approve(self, plan: Json) -> None:
         try:
             client = self.host.session.writer().guarded(self._before_approval)
-            self.doubts = await approve_if_as_shown(client, self.wish, self._subscription, plan)
+            self.doubts = await approve_if_as_shown(client, self.request, self._subscription, plan)
         except Changed:
             return  # The watch brings the plan as it is now.
         except KubeError as error:
@@ -154,19 +156,19 @@ class Following(ModalScreen[None]):
         self.query_one("#keys", Static).update(key_hints(keys))
 
     def _verdict(self) -> Card:
-        wish, detail = self.wish, self.state.detail
+        request, detail = self.request, self.state.detail
         sentence = detail[:1].upper() + detail[1:]
         if self.state.outcome == InstallPhase.RUNNING:
             stays = ["It stays on this version until you approve an upgrade."]
-            needs = bool(text_at(wish.channel.head, "metadata", "annotations", INITIALIZATION))
+            needs = bool(text_at(request.channel.head, "metadata", "annotations", INITIALIZATION))
             use = "It needs an instance to start work" if needs else "To use it, create an instance"
-            lines = stays * (wish.approval == MANUAL) + [f"{use}: c on the Operators tab."]
-            return Card(f"{wish.package} {detail} is running", lines, "good")
+            lines = stays * (request.approval == MANUAL) + [f"{use}: c on the Operators tab."]
+            return Card(f"{request.package} {detail} is running", lines, "good")
         if self.state.outcome == InstallPhase.FAILING:
             return Card("The install is failing", [sentence], "error")
         if plan := self._waiting_plan:
             title = f"Plan {name_of(plan)} " + ("was not approved" if self.doubts else "waits")
-            held = [] if wish.approval == MANUAL else ["A Manual neighbour holds it."]
+            held = [] if request.approval == MANUAL else ["A Manual neighbour holds it."]
             moves = f"It moves {', '.join(map(str, plans.moves(plan)))}."
             return Card(title, self.doubts or [*held, moves], "warning")
         if self.state.outcome == InstallPhase.AWAITS_APPROVAL:
@@ -184,7 +186,7 @@ class Following(ModalScreen[None]):
         self.host.start(partial(explain, self.host, list(filter(None, objects))))
 
     def _hand_over(self, dialog: Callable[[Host, Json, str], Awaitable[object]]) -> None:
-        self.host.start(partial(dialog, self.host, self._waiting_plan, self.wish.package))
+        self.host.start(partial(dialog, self.host, self._waiting_plan, self.request.package))
 
     def action_review(self) -> None:
         self._hand_over(open_review)
@@ -197,6 +199,6 @@ class Following(ModalScreen[None]):
             return
         if self.approves or self._waiting_plan:
             needs = "may still need" if self._sending else "needs"
-            message = f"{self.wish} {needs} its plan approved: a on the Operators tab."
+            message = f"{self.request} {needs} its plan approved: a on the Operators tab."
             self.host.tell(message, "warning")
         self.dismiss()

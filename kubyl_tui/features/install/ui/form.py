@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 from kubyl_kube.errors import BadInput
 from kubyl_tui.domain.findings import Level
-from kubyl_tui.features.install import request as wishes
 from kubyl_tui.features.install.installation import assess
 from kubyl_tui.features.install.offer import InstallContext, OfferedPackage
 from kubyl_tui.features.install.request import (
@@ -16,6 +15,11 @@ from kubyl_tui.features.install.request import (
     OWN,
     SINGLE,
     InstallRequest,
+    chosen,
+    default_namespace,
+    modes_of,
+    request_from,
+    versions_of,
 )
 from kubyl_tui.olm import groups
 from kubyl_tui.olm.groups import needed_modes
@@ -38,7 +42,7 @@ _APPROVAL_HINTS = {
 @dataclass
 class InstallForm:
     offer: OfferedPackage
-    site: InstallContext
+    context: InstallContext
     allowed: list[str] = field(default_factory=list)
     """Namespaces where the user may subscribe, if that is not all of them."""
 
@@ -46,17 +50,17 @@ class InstallForm:
     def title(self) -> str:
         return f"Install {self.offer.package.name} from {self.offer.package.catalog_name}"
 
-    def wish(self, values: Mapping[str, str]) -> InstallRequest:
-        return wishes.wish_from(self.offer, values, self.site)
+    def request(self, values: Mapping[str, str]) -> InstallRequest:
+        return request_from(self.offer, values, self.context)
 
     def fields(self, values: Mapping[str, str]) -> dict[str, Field]:
-        channel, entry, mode = wishes.chosen(self.offer, values)
-        versions = wishes.versions_of(channel)
+        channel, entry, mode = chosen(self.offer, values)
+        versions = versions_of(channel)
         held = entry != next(iter(versions.values()))
-        namespace = wishes.default_namespace(self.offer, channel, mode, self.site)
+        namespace = default_namespace(self.offer, channel, mode, self.context)
         if self.allowed and namespace not in self.allowed:
             namespace = self.allowed[0]
-        known = self.allowed or sorted(self.site.namespaces)
+        known = self.allowed or sorted(self.context.namespaces)
         approval_hint = _APPROVAL_HINTS.get(values.get("approval", ""), "")
         return {
             "channel": Field(
@@ -68,14 +72,14 @@ class InstallForm:
             "mode": Field(
                 "Install mode",
                 _MODE_HINTS.get(mode, ""),
-                options=wishes.modes_of(channel, entry),
+                options=modes_of(channel, entry),
                 default=self._fitting_mode(),
             ),
             "namespace": Field("Namespace", suggestions=known, default=namespace),
             "watch": Field(
                 "Watch",
                 "Separate the names with commas." if mode == MULTI else "",
-                suggestions=sorted(self.site.namespaces),
+                suggestions=sorted(self.context.namespaces),
                 hidden=mode not in (SINGLE, MULTI),
             ),
             "approval": Field(
@@ -87,22 +91,22 @@ class InstallForm:
 
     def _fitting_mode(self) -> str:
         """Where the namespace is all but given, the mode that it leaves."""
-        local = self.site.catalog_is_global is False
+        local = self.context.catalog_is_global is False
         given = [self.offer.package.catalog_namespace] if local else self.allowed
-        found = self.site.groups.within(given[0]) if given else None
+        found = self.context.groups.within(given[0]) if given else None
         if isinstance(found, list) and found:
             return min(needed_modes(given[0], list(groups.targets_of(found[0]))))
         return ""
 
     def notes(self, values: Mapping[str, str]) -> list[Block]:
         try:
-            installation = assess(wish := self.wish(values), self.site)
+            installation = assess(request := self.request(values), self.context)
         except BadInput as error:
             return [Card("Cannot install", [str(error)], "error")]
         # A namespace that needs a read of its own gets it when the form is sent.
-        unsurveyed = wish.namespace != self.site.surveyed
+        unsurveyed = request.namespace != self.context.surveyed
         if unsurveyed and any(each.check == "unread" for each in installation.findings):
-            return [Card(f"{wish.namespace} is checked when you press enter.", tone="unknown")]
+            return [Card(f"{request.namespace} is checked when you press enter.", tone="unknown")]
         if refusals := installation.refusals:
             return [Card("Cannot install", refusals[:MOST_NOTES], "error")]
         made = [step.resource.kind for step in installation.creates]

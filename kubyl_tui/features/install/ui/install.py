@@ -10,7 +10,7 @@ from kubyl_kube.objects import namespace_of
 from kubyl_tui.domain.findings import Level
 from kubyl_tui.features.install.installation import Installation, assess, install_plan
 from kubyl_tui.features.install.offer import read_offer, survey
-from kubyl_tui.features.install.request import MANUAL, InstallRequest, wish_from
+from kubyl_tui.features.install.request import MANUAL, InstallRequest, request_from
 from kubyl_tui.features.install.ui.following import Following
 from kubyl_tui.features.install.ui.form import InstallForm
 from kubyl_tui.features.review.ui.cards import LEVEL_TONES
@@ -25,7 +25,7 @@ MOST_NAMESPACES_ASKED = 50
 
 
 def summary(installation: Installation, *, approves: bool) -> list[Block]:
-    wish = installation.wish
+    request = installation.request
     cards = [
         Card(title, [f"• {message}" for message in messages], LEVEL_TONES[level])
         for level, title in _TITLES.items()
@@ -35,20 +35,23 @@ def summary(installation: Installation, *, approves: bool) -> list[Block]:
         "new" if installation.makes(resource) else "exists"
         for resource in (NAMESPACES, OPERATOR_GROUPS)
     )
-    source = f"channel {wish.channel.name} of {wish.offer.package.catalog_name}"
+    source = f"channel {request.channel.name} of {request.offer.package.catalog_name}"
     facts = [
-        ("Namespace", f"{wish.namespace} ({namespace})"),
-        ("OperatorGroup", f"{installation.group} ({group}), for {groups.describe(wish.targets)}"),
-        ("Subscription", f"{wish.package} (new), to {source}"),
-        ("Version", f"{wish.entry.version} ({wish.entry.name})"),
+        ("Namespace", f"{request.namespace} ({namespace})"),
+        (
+            "OperatorGroup",
+            f"{installation.group} ({group}), for {groups.describe(request.targets)}",
+        ),
+        ("Subscription", f"{request.package} (new), to {source}"),
+        ("Version", f"{request.entry.version} ({request.entry.name})"),
         ("Approval", _approval(installation, approves)),
     ]
     return [Facts("", facts), *cards]
 
 
 def _approval(installation: Installation, approves: bool) -> str:
-    wish = installation.wish
-    if wish.approval != MANUAL:
+    request = installation.request
+    if request.approval != MANUAL:
         return "Automatic: it follows the channel, with no review."
     first = (
         "The first plan is approved for you, with the rights that it asks for, if it installs just"
@@ -56,7 +59,7 @@ def _approval(installation: Installation, approves: bool) -> str:
         if approves
         else "You may not approve plans here (RBAC), so the install waits for someone who may."
     )
-    return f"Manual: it stays on {wish.entry.version} until an upgrade is approved. {first}"
+    return f"Manual: it stays on {request.entry.version} until an upgrade is approved. {first}"
 
 
 async def install(host: Host, catalog_namespace: str, catalog: str, package: str) -> None:
@@ -66,32 +69,32 @@ async def install(host: Host, catalog_namespace: str, catalog: str, package: str
     form = await waiting_for(host, prepare, f"Reading {package} from its catalog…")
     begun: list[Following] = []
 
-    async def check(wish: InstallRequest) -> bool:
+    async def check(request: InstallRequest) -> bool:
         """Whether the user may approve the plan."""
-        form.site = await survey(client, form.offer, wish.namespace)
-        return not await denied(client, [Permission("patch", INSTALL_PLANS, wish.namespace)])
+        form.context = await survey(client, form.offer, request.namespace)
+        return not await denied(client, [Permission("patch", INSTALL_PLANS, request.namespace)])
 
     async def attempt(values: Values) -> bool:
         # The form's notes name each refusal, and drop it as soon as the values mend it.
         try:
-            may_approve = await waiting_for(host, partial(check, form.wish(values)))
-            wish = wish_from(form.offer, values, form.site)
+            may_approve = await waiting_for(host, partial(check, form.request(values)))
+            request = request_from(form.offer, values, form.context)
         except BadInput:
             return False
-        installation = assess(wish, form.site)
+        installation = assess(request, form.context)
         if installation.refusals:
             return False
         plan = install_plan(client, installation)
-        needed = (Permission("create", s.resource, wish.namespace) for s in installation.creates)
+        needed = (Permission("create", s.resource, request.namespace) for s in installation.creates)
         await host.require(*needed)
-        approves = wish.approval == MANUAL and may_approve
+        approves = request.approval == MANUAL and may_approve
         if await host.propose(
             plan,
             summary(installation, approves=approves),
             prod_word=host.session.name,
-            done=f"Subscribed to {package} in {wish.namespace}.",
+            done=f"Subscribed to {package} in {request.namespace}.",
         ):
-            begun.append(Following(host, wish, approves=approves))
+            begun.append(Following(host, request, approves=approves))
         return bool(begun)
 
     await ask(host, form.title, form.fields, {}, attempt, notes=form.notes)
@@ -105,7 +108,7 @@ async def _prepared(
     offer = await read_offer(client, catalog_namespace, catalog, package, elsewhere=[home])
     form = InstallForm(offer, await survey(client, offer, home))
     if await denied(client, [Permission("create", SUBSCRIPTIONS)]):
-        grouped = sorted(map(namespace_of, form.site.groups.objects))
+        grouped = sorted(map(namespace_of, form.context.groups.objects))
         likely = [home, form.fields({})["namespace"].default, catalog_namespace, *grouped]
         asked = [Permission("create", SUBSCRIPTIONS, n) for n in likely[:MOST_NAMESPACES_ASKED]]
         refused = await denied(client, asked)

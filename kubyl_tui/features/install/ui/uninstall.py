@@ -7,10 +7,10 @@ from kubyl_kube.access import Permission
 from kubyl_kube.errors import KubeError
 from kubyl_kube.kinds import CRDS
 from kubyl_kube.objects import Identity, Json, key_of, name_of, namespace_of, qualified
-from kubyl_tui.domain.deletion import Account, account_and_premise
+from kubyl_tui.domain.deletion import Account, account_and_precondition
 from kubyl_tui.features.install.footprint import Footprint, OwnedCrd, read_footprint
 from kubyl_tui.features.install.removal import Reach, account_of, refusal, removal_plan, warnings
-from kubyl_tui.features.install.unused_crds import UnusedCrds, clearing_plan, read_remains
+from kubyl_tui.features.install.unused_crds import UnusedCrds, clearing_plan, read_unused_crds
 from kubyl_tui.olm import groups
 from kubyl_tui.olm.csvs import is_copy
 from kubyl_tui.olm.join import Operator
@@ -54,10 +54,10 @@ async def uninstall(host: Host, operator: Operator) -> None:
     )
 
 
-async def remove_remains(host: Host) -> None:
+async def remove_unused_crds(host: Host) -> None:
     client = host.session.writer()
     await host.require(Permission("delete", CRDS))
-    found = await waiting_for(host, partial(read_remains, client), "Finding leftover CRDs…")
+    found = await waiting_for(host, partial(read_unused_crds, client), "Finding leftover CRDs…")
     if not found:
         host.tell("No uninstalled operator has left a CRD.")
         return
@@ -67,23 +67,23 @@ async def remove_remains(host: Host) -> None:
     ]
     if (picked := await choose(host, "CRDs that uninstalled operators left", labels)) is None:
         return
-    remains = found[picked]
-    if not remains.removable:
-        raise KubeError(f"Nothing can go. {'. '.join(_kept(remains))}.")
-    reckon = partial(account_and_premise, client, remains.removable)
-    account, premise = await waiting_for(host, reckon, FINDING_LOSSES)
-    plan, word = clearing_plan(client, remains, premise), remains.package
-    blocks = [*_bulleted(account_cards(account)), *remains_summary(remains)]
+    unused = found[picked]
+    if not unused.removable:
+        raise KubeError(f"Nothing can go. {'. '.join(_kept(unused))}.")
+    reckon = partial(account_and_precondition, client, unused.removable)
+    account, precondition = await waiting_for(host, reckon, FINDING_LOSSES)
+    plan, word = clearing_plan(client, unused, precondition), unused.package
+    blocks = [*_bulleted(account_cards(account)), *unused_crds_summary(unused)]
     await host.propose(plan, blocks, prod_word=word, word=word)
 
 
-def remains_summary(remains: UnusedCrds) -> list[Block]:
-    going = [f"CRD {name_of(crd)}, which has no instances" for crd in remains.removable]
-    return _bulleted([Card("Deleted", going, "error"), Card("Stays", _kept(remains), "good")])
+def unused_crds_summary(unused: UnusedCrds) -> list[Block]:
+    going = [f"CRD {name_of(crd)}, which has no instances" for crd in unused.removable]
+    return _bulleted([Card("Deleted", going, "error"), Card("Stays", _kept(unused), "good")])
 
 
-def _kept(remains: UnusedCrds) -> list[str]:
-    return [f"CRD {name} is kept because {why}" for name, why in remains.kept.items()]
+def _kept(unused: UnusedCrds) -> list[str]:
+    return [f"CRD {name} is kept because {why}" for name, why in unused.kept.items()]
 
 
 def choices(footprint: Footprint) -> dict[Reach, str]:

@@ -6,7 +6,7 @@ from kubyl_kube.documents import to_yaml
 from kubyl_kube.errors import BadInput, Changed, KubeError
 from kubyl_kube.objects import Json, Ref, Resource, name_of, namespace_of, uid_of
 from kubyl_tui.domain import patches
-from kubyl_tui.domain.deletion import account_and_premise
+from kubyl_tui.domain.deletion import account_and_precondition
 from kubyl_tui.domain.masking import masked
 from kubyl_tui.features.manage import cautions
 from kubyl_tui.features.manage.apis import ProvidedApi, apis_of, home_for_instances
@@ -121,10 +121,10 @@ async def edit_instance(
 
 async def delete_instance(host: Host, op: Operator, resource: Resource, obj: Json) -> None:
     client, step, name = host.session.writer(), Delete(Seen.of(resource, obj)), name_of(obj)
-    account, premise = await waiting_for(
-        host, lambda: account_and_premise(client, [obj]), FINDING_LOSSES
+    account, precondition = await waiting_for(
+        host, lambda: account_and_precondition(client, [obj]), FINDING_LOSSES
     )
-    plan = Plan(client, f"Delete {resource.ref_to(obj)}", (step,), (premise,))
+    plan = Plan(client, f"Delete {resource.ref_to(obj)}", (step,), (precondition,))
     effects = cautions.on_deleting(as_it_is_now(host.cache, op), obj)
     summary = [*account_cards(account), *_cards(effects)]
     await host.propose(plan, summary, prod_word=name, word=name if account.needs_typed_name else "")

@@ -73,10 +73,10 @@ def objects_of(op: Operator) -> list[Json]:
 # Dialogs are imported on first use, since this module loads before the first frame.
 
 
-async def _remove_remains(host: Host, _: object) -> None:
-    from kubyl_tui.features.install.ui.uninstall import remove_remains
+async def _remove_unused_crds(host: Host, _: object) -> None:
+    from kubyl_tui.features.install.ui.uninstall import remove_unused_crds
 
-    await remove_remains(host)
+    await remove_unused_crds(host)
 
 
 PANE: Pane[Operator] = Pane(
@@ -93,7 +93,7 @@ PANE: Pane[Operator] = Pane(
             "leftovers",
             "C",
             "Clean up",
-            _remove_remains,
+            _remove_unused_crds,
             "Delete the empty CRDs that uninstalled operators left",
             writes=True,
             in_footer=False,

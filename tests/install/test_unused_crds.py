@@ -4,7 +4,7 @@ import pytest
 
 from kubyl_kube.errors import KubeError
 from kubyl_kube.objects import name_of
-from kubyl_tui.features.install.unused_crds import read_remains
+from kubyl_tui.features.install.unused_crds import read_unused_crds
 from kubyl_tui.olm.v1.kinds import OWNER_KIND_LABEL, OWNER_NAME_LABEL
 from tests.install.worlds import Whole, installed_again, of_kind, one, recorded
 
@@ -31,8 +31,8 @@ def required():
 
 
 async def test_an_empty_crd_with_no_owner_may_go():
-    (remains,) = await read_remains(Whole(left()))
-    assert (remains.package, list(map(name_of, remains.removable))) == ("beacon-operator", [CRD])
+    (unused,) = await read_unused_crds(Whole(left()))
+    assert (unused.package, list(map(name_of, unused.removable))) == ("beacon-operator", [CRD])
 
 
 LABEL = {"operators.coreos.com/beacon-operator.operators": ""}
@@ -47,7 +47,7 @@ NOT_LEFT = {
 
 @pytest.mark.parametrize("objects", NOT_LEFT.values(), ids=NOT_LEFT)
 async def test_what_is_no_leftover(objects):
-    assert await read_remains(Whole(objects())) == []
+    assert await read_unused_crds(Whole(objects())) == []
 
 
 KEPT = {
@@ -62,11 +62,11 @@ KEPT = {
 @pytest.mark.parametrize("why", KEPT)
 async def test_what_keeps_a_leftover(why):
     objects, forbidden = KEPT[why]
-    (remains,) = await read_remains(Whole(objects(), forbidden))
-    assert why in remains.kept[CRD] and not remains.removable
+    (unused,) = await read_unused_crds(Whole(objects(), forbidden))
+    assert why in unused.kept[CRD] and not unused.removable
 
 
 @pytest.mark.parametrize("plural", ["clusterserviceversions", "subscriptions", "installplans"])
 async def test_an_owner_that_cannot_be_seen_is_not_taken_for_none(plural):
     with pytest.raises(KubeError, match="is unknown"):
-        await read_remains(Whole(left(), [(plural, "")]))
+        await read_unused_crds(Whole(left(), [(plural, "")]))

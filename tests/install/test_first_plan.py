@@ -40,9 +40,9 @@ def test_a_subscription_that_vanishes_is_a_failure():
     assert arrival(None, seen_before=True).outcome == InstallPhase.FAILING
 
 
-async def wish_for(package, version, catalog):
+async def request_for(package, version, catalog):
     csv = {"metadata": {"name": f"{package}.v{version}"}, "spec": {"version": version}}
-    return (await assessed([], manifest_for(csv, package, catalog))).wish
+    return (await assessed([], manifest_for(csv, package, catalog))).request
 
 
 DEPARTURES = {
@@ -64,7 +64,7 @@ DEPARTURES = {
 async def test_departures(case):
     name, package, version, catalog, said = DEPARTURES[case]
     plan = next(p for p in of_kind(recorded(name), "InstallPlan") if not p["spec"]["approved"])
-    found = " ".join(departures(await wish_for(f"{package}-operator", version, catalog), plan))
+    found = " ".join(departures(await request_for(f"{package}-operator", version, catalog), plan))
     assert said in found if said else not found
 
 
@@ -73,8 +73,8 @@ async def test_a_step_that_belongs_to_nothing_listed_is_a_departure(resolving, k
     plan = one(recorded(FIRST), "InstallPlan")
     step = plan["status"]["plan"][-1]
     step["resolving"], step["resource"]["kind"] = resolving or step["resolving"], kind
-    wish = await wish_for("keycloak-operator", "26.5.7", "community-catalog")
-    assert f"also writes {kind}" in departures(wish, plan)[0]
+    request = await request_for("keycloak-operator", "26.5.7", "community-catalog")
+    assert f"also writes {kind}" in departures(request, plan)[0]
 
 
 async def test_a_plan_that_replaces_an_installed_csv_is_no_first_install():
