@@ -60,7 +60,7 @@ async def _toggle_reconciler(host: Host, _: object) -> None:
         if not lacks_crds:
             host.tell(f"The reconciler is off on {host.session.name}.")
             return
-    from kubyl_tui.features.revisions.rights import to_reconcile
+    from reconciler.controller import permissions_needed
     from reconciler.crds import install_steps
 
     client = host.session.writer()
@@ -70,7 +70,7 @@ async def _toggle_reconciler(host: Host, _: object) -> None:
         "It stands by while another controller runs, and stops when you quit or switch context.",
     ]
     plan = Plan(client, "Turn the reconciler on", await install_steps(client))
-    await host.require(*to_reconcile(plan.steps))
+    await host.require(*permissions_needed(plan.steps))
     summary = [Card("The reconciler writes by itself", effect, "warning")]
     name = host.session.name
     if await host.propose(plan, summary, prod_word=name, done=f"The reconciler is on for {name}."):

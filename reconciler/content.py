@@ -1,4 +1,4 @@
-"""A revision's manifests, whether inline or kept in Secrets. No error here quotes the content."""
+"""A revision's manifests, inline or in Secrets, and their addresses. No error quotes content."""
 
 import asyncio
 import base64
@@ -9,10 +9,11 @@ from typing import Any
 
 import orjson
 
+from kubyl_kube.client import Client
 from kubyl_kube.documents import gunzip
 from kubyl_kube.errors import BadInput, KubeError
 from kubyl_kube.kinds import SECRETS
-from kubyl_kube.objects import Json, Ref, dig, text_at
+from kubyl_kube.objects import Json, Ref, Resource, dig, group_path, split_api_version, text_at
 from kubyl_kube.source import Source
 from reconciler.hashing import INT64, go_float
 
@@ -119,3 +120,32 @@ def resolve_phases(spec: Json, secrets: Secrets) -> list[Phase]:
         Phase(phase["name"], tuple(declared(entry, phase) for entry in phase["objects"]))
         for phase in spec["phases"]
     ]
+
+
+class NoAddress(KubeError):
+    """No object could have this name, namespace or API version."""
+
+
+async def address_of(client: Client, manifest: Json) -> Ref:
+    """Raises `NotServed` or `NoAddress` when there can be no such object."""
+    try:
+        group_path(manifest["apiVersion"])
+    except KubeError as error:
+        raise NoAddress(f"apiVersion: {error}") from None
+    ref = (await client.resolve(manifest["apiVersion"], manifest["kind"])).ref_to(manifest)
+    try:
+        _ = ref.path
+    except KubeError as error:
+        raise NoAddress(str(error)) from None
+    return ref
+
+
+def guessed_address(manifest: Json) -> Ref:
+    """For naming, in a status, an object whose kind the cluster does not serve."""
+    kind = manifest["kind"].lower()
+    if kind.endswith("y") and not kind.endswith(("ay", "ey", "oy")):
+        plural = kind[:-1] + "ies"
+    else:
+        plural = kind + ("es" if kind.endswith(("s", "x", "ch", "sh")) else "s")
+    group, version = split_api_version(manifest["apiVersion"])
+    return Resource(group, version, plural, manifest["kind"]).ref_to(manifest)

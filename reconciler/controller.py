@@ -1,12 +1,17 @@
 """The reconciler as one coroutine, shared by the app and by `kubyl-tui controller`."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
+from kubyl_kube.access import Permission
+from kubyl_kube.changes import Create, Step
 from kubyl_kube.client import Client
+from kubyl_kube.kinds import LEASES
+from reconciler import api
 from reconciler.clock import Clock
 from reconciler.election import ControllerState, Election, Mode
 from reconciler.journal import Journal, describe_crash
+from reconciler.lease import LEASE
 
 __all__ = ["Controller", "ControllerState", "Mode"]
 
@@ -64,3 +69,14 @@ class Controller:
             self.state = state
             self.journal.add("", "error" if state.mode is Mode.FAILED else "info", str(state))
             self._on_state(state)
+
+
+def permissions_needed(installing: Iterable[Step]) -> list[Permission]:
+    """Its rights over the objects of a deployment show only as each is rolled out."""
+    return [
+        *(Permission("create", step.resource) for step in installing if isinstance(step, Create)),
+        Permission("update", LEASES, LEASE.namespace, LEASE.name),
+        Permission("create", api.OBJECT_SETS),
+        Permission("update", api.OBJECT_SETS, subresource="status"),
+        Permission("update", api.DEPLOYMENTS, subresource="status"),
+    ]

@@ -11,11 +11,21 @@ from kubyl_kube.client import Client
 from kubyl_kube.errors import Conflict, Forbidden, KubeError, NotFound, NotServed, ReadOnly
 from kubyl_kube.feed import Feed, Query
 from kubyl_kube.objects import Json, is_deleting, is_true, namespace_of
-from reconciler import api, rivals
+from reconciler import api
 from reconciler.clock import Clock
 from reconciler.crds import OtherShape, check_shape
 from reconciler.journal import Journal
-from reconciler.lease import RENEW_SECONDS, Expiry, Lease
+from reconciler.lease import (
+    DEPLOYMENT_FIELDS,
+    LEASE_FIELDS,
+    RENEW_SECONDS,
+    Expiry,
+    Lease,
+    holder_of,
+    is_held,
+    read_signs,
+    running_upstream,
+)
 from reconciler.term import Term
 
 FIRST_RETRY_SECONDS = 0.1
@@ -72,10 +82,10 @@ class Election:
 
     async def run(self) -> None:
         feeds = [
-            Feed(self._client, Query(kinds.LEASES, fields=rivals.LEASE_FIELDS), self._on_lease),
+            Feed(self._client, Query(kinds.LEASES, fields=LEASE_FIELDS), self._on_lease),
             Feed(
                 self._client,
-                Query(kinds.DEPLOYMENTS, fields=rivals.DEPLOYMENT_FIELDS),
+                Query(kinds.DEPLOYMENTS, fields=DEPLOYMENT_FIELDS),
                 self._on_upstream,
             ),
             *(
@@ -99,14 +109,14 @@ class Election:
 
     def _on_lease(self, before: Json | None, after: Json | None) -> None:
         lease = after or before
-        if after and rivals.holder_of(after) == self.lease.identity:
+        if after and holder_of(after) == self.lease.identity:
             return
-        if lease and (_is_at_home(lease) or (after and rivals.is_held(after, self._clock.now()))):
+        if lease and (_is_at_home(lease) or (after and is_held(after, self._clock.now()))):
             self._stop_writing()
         self._look_again.set()
 
     def _on_upstream(self, before: Json | None, after: Json | None) -> None:
-        if after and rivals.running_upstream([after]):
+        if after and running_upstream([after]):
             self._stop_writing()
         self._look_again.set()
 
@@ -163,15 +173,15 @@ class Election:
             raise _CannotLead(Mode.STANDING_BY, WAITING_FOR_CRDS.detail, RENEW_SECONDS)
 
     async def _unopposed_lease(self) -> Json | None:
-        signs = await rivals.read_signs(self._client)
+        signs = await read_signs(self._client)
         at_home = next(filter(_is_at_home, signs.leases), None)
-        if not at_home or rivals.holder_of(at_home) != self.lease.identity:
+        if not at_home or holder_of(at_home) != self.lease.identity:
             self.lease.lost()
         for lease in signs.leases:
-            holder = rivals.holder_of(lease)
+            holder = holder_of(lease)
             if holder != self.lease.identity and (left := self._expiry.seconds_left(lease)) > 0:
                 raise _CannotLead(Mode.STANDING_BY, f"{holder} leads", min(left, RENEW_SECONDS))
-        if upstream := rivals.running_upstream(signs.deployments):
+        if upstream := running_upstream(signs.deployments):
             raise _CannotLead(Mode.STANDING_BY, f"{upstream} is running", RENEW_SECONDS)
         return at_home
 

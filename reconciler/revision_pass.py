@@ -17,8 +17,7 @@ from reconciler.hashing import phase_digest
 from reconciler.journal import Journal
 from reconciler.refusals import logged
 from reconciler.reports import ObjectReport
-from reconciler.rollout import RolloutWalk
-from reconciler.teardown import TeardownWalk
+from reconciler.walks import RolloutWalk, TeardownWalk
 from reconciler.watches import Watches
 from reconciler.writes import patch_metadata, write_status
 

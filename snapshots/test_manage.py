@@ -8,7 +8,7 @@ import pytest
 from kubyl_kube.client import Client
 from kubyl_kube.objects import new
 from kubyl_tui.app import KubylApp
-from kubyl_tui.features.manage.ui.logs import ContainerLogScreen
+from kubyl_tui.features.manage.ui.activity import ContainerLogScreen
 from kubyl_tui.olm.copies import CopiedCsvs, copied_operators
 from kubyl_tui.olm.workloads import containers_of
 from kubyl_tui.sandbox.crds import olm_crds
@@ -135,7 +135,7 @@ def test_logs(snap_compare, monkeypatch):
         await shows(pilot, "at heat")
         await pilot.press("w")
 
-    monkeypatch.setattr("kubyl_tui.features.manage.ui.logs.read_log", read_log)
+    monkeypatch.setattr("kubyl_tui.features.manage.ui.activity.read_log", read_log)
     assert snap_compare(app_on_dump(OBJECTS), terminal_size=SMALL, run_before=open_log)
 
 

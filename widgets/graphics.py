@@ -3,9 +3,12 @@
 Asking the terminal would mean reading its answer from the keyboard's stream, which can lose keys.
 """
 
+import fcntl
 import io
 import os
+import struct
 import sys
+import termios
 from collections.abc import Callable, Mapping
 from functools import cache
 
@@ -37,10 +40,9 @@ def protocol(environ: Mapping[str, str]) -> str:
 @cache
 def image_widget(name: str) -> Callable[[io.BytesIO], Widget]:
     """Slow the first time, so call it in a thread."""
-    from textual_image import _terminal
-
-    # The library asks the terminal as it is imported, unless it has its answers or sees none.
-    _terminal.get_cell_size._result = _terminal.CellSize(*_cell_pixels())  # type: ignore[attr-defined]
+    # The library asks the terminal as it is imported. If it sees none, it reads these instead.
+    width, height = _cell_pixels()
+    os.environ.update(TEXTUAL_CELL_WIDTH=str(width), TEXTUAL_CELL_HEIGHT=str(height))
     terminal, sys.__stdout__ = sys.__stdout__, io.StringIO()  # type: ignore[misc,assignment]
     try:
         from textual_image import widget
@@ -51,8 +53,7 @@ def image_widget(name: str) -> Callable[[io.BytesIO], Widget]:
 
 
 def _cell_pixels() -> tuple[int, int]:
-    from textual_image._posix import get_tiocgwinsz
-
-    rows, columns, width, height = get_tiocgwinsz() if os.isatty(1) else (0, 0, 0, 0)
+    size = fcntl.ioctl(1, termios.TIOCGWINSZ, bytes(8)) if os.isatty(1) else bytes(8)
+    rows, columns, width, height = struct.unpack("4H", size)
     known = 0 < columns <= width and 0 < rows <= height
     return (width // columns, height // rows) if known else (8, 16)

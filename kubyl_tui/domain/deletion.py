@@ -158,7 +158,7 @@ async def account_for(
 async def account_and_precondition(
     source: Source, deleted: list[Json], foreseen: Callable[[Json], bool] = lambda obj: False
 ) -> tuple[Account, Precondition]:
-    """The account for a preview, and the precondition that no more data goes when it is confirmed."""
+    """The account for a preview, and the precondition that no more data goes by the write."""
     shown = await account_for(source, deleted, foreseen=foreseen)
 
     async def objections() -> list[str]:

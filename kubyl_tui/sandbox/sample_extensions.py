@@ -1,17 +1,65 @@
 """OLM v1 in the sandbox: its two CRDs, an invented catalog, and extensions in several states."""
 
+import hashlib
+from collections.abc import Iterator
 from datetime import datetime, timedelta
+
+import orjson
 
 from kubyl_kube.kinds import NAMESPACES
 from kubyl_kube.objects import Json, Resource, format_time, new
 from kubyl_tui.olm.fbc import store
+from kubyl_tui.olm.fbc.indexing import Indexer
+from kubyl_tui.olm.fbc.packages import CatalogPackage
 from kubyl_tui.olm.v1 import kinds
 from kubyl_tui.olm.v1.contents import ClusterCatalog
 from kubyl_tui.olm.v1.extension import Extension
 from kubyl_tui.sandbox import extension_stand_in
 from kubyl_tui.sandbox.crds import OPEN, crd
-from kubyl_tui.sandbox.sample_extension_catalog import indexed
 
+_ALL, _OWN = ["AllNamespaces"], ["OwnNamespace", "SingleNamespace"]
+_PACKAGES: dict[str, Json] = {
+    "beacon": {
+        "about": "Sends a signal when a workload goes quiet.",
+        "category": "Monitoring",
+        "kinds": {"1.0.0": ["Signal", "Flare"], "2.0.0": ["Signal"]},
+        "channels": {"stable": ["1.0.0", "1.1.0", "1.1.1", "2.0.0"], "fast": ["2.0.0", "2.1.0"]},
+        "skipRange": {"1.1.1": ">=1.0.0 <1.1.1"},
+        "deprecated": {"1.1.0": "It loses signals under load. Use 1.1.1."},
+    },
+    "compass": {
+        "about": "Points traffic at the nearest healthy backend.",
+        "category": "Networking",
+        "kinds": {"0.8.0": ["Bearing"]},
+        "channels": {"stable": ["0.8.0", "0.9.0"]},
+    },
+    "sextant": {
+        "about": "Measures how far each node's clock has drifted.",
+        "category": "Monitoring",
+        "kinds": {"1.4.0": ["Sighting"]},
+        "channels": {"stable": ["1.4.0", "2.0.0", "3.0.0"]},
+    },
+    "mooring": {
+        "about": "Keeps volumes attached while their pods move.",
+        "category": "Storage",
+        "kinds": {"0.3.0": ["Berth"]},
+        "channels": {"stable": ["0.3.0"]},
+        "requires": "compass",
+    },
+    "buoy": {
+        "about": "Marks the namespaces that are safe to deploy to.",
+        "category": "Developer Tools",
+        "kinds": {"1.0.0": ["Marker"]},
+        "channels": {"stable": ["1.0.0", "1.1.0"]},
+    },
+    "porthole": {
+        "about": "Gives one team a view of its own namespace.",
+        "category": "Developer Tools",
+        "kinds": {"0.5.0": ["View"]},
+        "channels": {"stable": ["0.5.0"]},
+        "modes": _OWN,
+    },
+}
 CATALOG = "sample-extensions"
 # Package, then each version that it has asked for.
 _EXTENSIONS = {
@@ -22,6 +70,64 @@ _EXTENSIONS = {
 }
 _FLARES = Resource("beacon.example.com", "v1", "flares", "Flare")
 _SIGNALS = Resource("beacon.example.com", "v1", "signals", "Signal")
+
+
+def catalog_records() -> Iterator[Json]:
+    """The sample catalog, as catalogd would serve it."""
+    for name, package in _PACKAGES.items():
+        yield {"schema": "olm.package", "name": name, "defaultChannel": "stable"}
+        for channel, versions in package["channels"].items():
+            entries = [
+                {"name": f"{name}.v{version}", "replaces": older and f"{name}.v{older}"}
+                | {"skipRange": package.get("skipRange", {}).get(version, "")}
+                for older, version in zip(["", *versions], versions, strict=False)
+            ]
+            yield {"schema": "olm.channel", "package": name, "name": channel, "entries": entries}
+        provided: list[str] = []
+        for version in sorted({v for versions in package["channels"].values() for v in versions}):
+            provided = package["kinds"].get(version, provided)
+            yield _bundle(name, package, version, provided)
+        notices = [
+            {"reference": {"schema": "olm.bundle", "name": f"{name}.v{version}"}, "message": why}
+            for version, why in package.get("deprecated", {}).items()
+        ]
+        yield {"schema": "olm.deprecations", "package": name, "entries": notices}
+
+
+def _bundle(name: str, package: Json, version: str, provided: list[str]) -> Json:
+    group = f"{name}.example.com"
+    owned = [{"name": f"{k.lower()}s.{group}", "kind": k, "version": "v1"} for k in provided]
+    metadata = {
+        "displayName": name.title(),
+        "description": f"{package['about']}\n\nAn invented operator for OLM v1.",
+        "provider": {"name": "Sample"},
+        "annotations": {"description": package["about"], "categories": package["category"]},
+        "installModes": [{"type": mode, "supported": True} for mode in package.get("modes", _ALL)],
+        "crdDescriptions": {"owned": owned},
+    }
+    properties = [
+        ("olm.package", {"packageName": name, "version": version}),
+        ("olm.csv.metadata", metadata),
+        *(("olm.gvk", {"group": group, "kind": kind, "version": "v1"}) for kind in provided),
+    ]
+    if needed := package.get("requires"):
+        properties.append(
+            ("olm.package.required", {"packageName": needed, "versionRange": ">0.1.0"})
+        )
+    return {
+        "schema": "olm.bundle",
+        "package": name,
+        "name": f"{name}.v{version}",
+        "image": f"registry.example.com/samples/{name}-bundle:{version}",
+        "properties": [{"type": kind, "value": value} for kind, value in properties],
+    }
+
+
+def indexed() -> tuple[str, dict[str, CatalogPackage]]:
+    """Its digest and its packages."""
+    lines, indexer = [orjson.dumps(record) for record in catalog_records()], Indexer()
+    indexer.add(lines)
+    return f"sha256:{hashlib.sha256(b''.join(lines)).hexdigest()}", indexer.packages()
 
 
 def extension_crds() -> list[Json]:

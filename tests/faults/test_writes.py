@@ -14,10 +14,10 @@ from kubyl_kube.errors import Changed, ReadOnly
 from kubyl_kube.kinds import CONFIG_MAPS, LEASES
 from kubyl_kube.objects import new
 from kubyl_tui.app import KubylApp
-from kubyl_tui.features.revisions.rights import to_reconcile
 from kubyl_tui.features.revisions.ui import pane
 from kubyl_tui.shell.actions import Action
 from kubyl_tui.shell.session import Session
+from reconciler.controller import permissions_needed
 from tests.support.cluster import eventually
 from tests.support.fault_proxy import is_write, status
 from tests.support.screens import checked, loaded, shows
@@ -197,7 +197,7 @@ async def test_rbac_is_asked_for_each_write_of_the_revisions_tab_and_the_reconci
     line = SimpleNamespace(family=SimpleNamespace(name="shop"))
     actions = (*pane.PANE.actions, *pane.PANE.tab_actions)
     async with host.session:
-        for needs in (to_reconcile(()), *(a.needs(host, line) for a in actions if a.writes)):
+        for needs in (permissions_needed(()), *(a.needs(host, line) for a in actions if a.writes)):
             assert await denied(host.session.source, needs) == needs != []
 
 

@@ -15,8 +15,8 @@ from kubyl_tui.features.manage.conditions import Holder, conditions_subject
 from kubyl_tui.features.manage.events import events_about, events_subject
 from kubyl_tui.features.manage.examples import examples_of
 from kubyl_tui.features.manage.subscription import Situation, effects
+from kubyl_tui.features.manage.ui.activity import events_pane
 from kubyl_tui.features.manage.ui.condition import condition_pane
-from kubyl_tui.features.manage.ui.events import events_pane
 from kubyl_tui.features.manage.ui.instances import apis_pane, instances_pane
 from kubyl_tui.olm import upgradeable
 from kubyl_tui.olm.copies import copied_operators

@@ -16,8 +16,7 @@ from kubyl_kube.kinds import CONFIG_MAPS
 from kubyl_kube.objects import dig, name_of, owners_of, uid_of
 from kubyl_kube.transport import Transport
 from reconciler import api
-from reconciler.lease import LEASE
-from reconciler.rivals import LEASE_SECONDS
+from reconciler.lease import LEASE, LEASE_SECONDS
 from tests.reconciler import steps as s
 from tests.reconciler.audit import Audit, resource_of, took_effect, who
 from tests.reconciler.builders import config_map, deployment, phase

@@ -18,8 +18,7 @@ from kubyl_tui.sandbox.loader import load_objects
 from kubyl_tui.sandbox.sample_extensions import extension_crds
 from reconciler import api, crds
 from reconciler.controller import Mode
-from reconciler.lease import LEASE
-from reconciler.rivals import running_controller
+from reconciler.lease import LEASE, running_controller
 from tests.reconciler import steps as s
 from tests.reconciler.builders import config_map, deployment, manifest
 from tests.reconciler.world import World

@@ -11,10 +11,9 @@ from kubyl_kube import kinds
 from kubyl_kube.client import Client
 from kubyl_kube.errors import Forbidden
 from kubyl_kube.objects import dig
-from reconciler import api, election, lease, revision_pass, rivals
+from reconciler import api, election, lease, revision_pass
 from reconciler.controller import Mode
-from reconciler.lease import LEASE
-from reconciler.rivals import running_controller
+from reconciler.lease import LEASE, UPSTREAM_DEPLOYMENT, holder_of, running_controller
 from tests.reconciler import steps as s
 from tests.reconciler.builders import config_map, deployment, manifest, workload
 from tests.support.cluster import eventually, kubectl
@@ -37,7 +36,7 @@ def their_lease(world, namespace=api.SYSTEM_NAMESPACE, seconds_ago=0):
 
 
 async def holder(world):
-    return rivals.holder_of(await world.client.get(LEASE))
+    return holder_of(await world.client.get(LEASE))
 
 
 async def test_it_takes_the_lease_and_hands_it_on(world):
@@ -81,13 +80,13 @@ async def test_it_yields_to_a_lease_in_any_namespace(world, namespace):
 
 
 async def test_it_yields_to_an_upstream_that_holds_no_election(world):
-    path = f"workload/{rivals.UPSTREAM_DEPLOYMENT}"
-    await world.create(workload(rivals.UPSTREAM_DEPLOYMENT))
+    path = f"workload/{UPSTREAM_DEPLOYMENT}"
+    await world.create(workload(UPSTREAM_DEPLOYMENT))
     running = await world.start()
     await s.patch(path, status={"replicas": 1, "readyReplicas": 1})(world)
-    await running.reaches(Mode.STANDING_BY, f"default/{rivals.UPSTREAM_DEPLOYMENT}")
+    await running.reaches(Mode.STANDING_BY, f"default/{UPSTREAM_DEPLOYMENT}")
     assert await holder(world) == ""
-    assert rivals.UPSTREAM_DEPLOYMENT in await running_controller(world.client)
+    assert UPSTREAM_DEPLOYMENT in await running_controller(world.client)
     await s.delete(path)(world)
     await running.reaches(Mode.LEADING)
 
@@ -158,8 +157,8 @@ async def test_a_crash_is_shown_and_it_starts_again(world, monkeypatch):
         raise ValueError("hunter2")
 
     running = await world.start()
-    monkeypatch.setattr(rivals, "read_signs", broken)
-    await world.create(workload(rivals.UPSTREAM_DEPLOYMENT))
+    monkeypatch.setattr(election, "read_signs", broken)
+    await world.create(workload(UPSTREAM_DEPLOYMENT))
     [failed] = await eventually(lambda: [s for s in running.states if s.mode is Mode.FAILED])
     assert "ValueError" in failed.detail
     assert "hunter2" not in failed.detail

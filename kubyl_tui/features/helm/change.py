@@ -14,7 +14,7 @@ from kubyl_tui.features.helm import crds
 from kubyl_tui.features.helm.cautions import DROPS_VALUES, HISTORY, MOST_NAMED, remark
 from kubyl_tui.features.helm.comparison import Comparison, compare
 from kubyl_tui.features.helm.connection import HelmTarget
-from kubyl_tui.features.helm.consequences import removals
+from kubyl_tui.features.helm.consequences import Undo, removals
 from kubyl_tui.features.helm.drift import drift_findings
 from kubyl_tui.features.helm.manifest import Manifest
 from kubyl_tui.features.helm.operations import Options, RunHelm, WaitPolicy
@@ -23,7 +23,6 @@ from kubyl_tui.features.helm.program import File
 from kubyl_tui.features.helm.refusals import Apply, as_member
 from kubyl_tui.features.helm.resources import address_in, read_members
 from kubyl_tui.features.helm.storage import ReleaseRevision
-from kubyl_tui.features.helm.undo import Undo
 from kubyl_tui.features.helm.values import credentials_in
 from kubyl_tui.features.revisions.losses import Losses
 from widgets.words import several

@@ -61,8 +61,9 @@ def _approval(request: InstallRequest, neighbours: list[Json]) -> Iterator[Findi
     if manual and request.approval != MANUAL:
         yield warning(
             "held",
-            f"Manual approval of {_named(manual)} in {request.namespace} will hold this install, and"
-            " each of its upgrades, until a plan is approved. A namespace of its own avoids that.",
+            f"Manual approval of {_named(manual)} in {request.namespace} will hold this install,"
+            " and each of its upgrades, until a plan is approved. A namespace of its own avoids"
+            " that.",
         )
     if automatic and not manual and request.approval == MANUAL:
         yield warning(

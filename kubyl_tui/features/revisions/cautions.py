@@ -7,13 +7,12 @@ from kubyl_tui.features.revisions.contents import Contents, PhaseObject, read_li
 from kubyl_tui.features.revisions.revision import Family
 from kubyl_tui.features.revisions.rollout import holder_of, would_take
 from reconciler import api
-from reconciler.addresses import address_of
 from reconciler.checks import static_problems
 from reconciler.concurrency import each
-from reconciler.content import BadContent, DeclaredObject, Phase
+from reconciler.content import BadContent, DeclaredObject, Phase, address_of
+from reconciler.lease import running_controller
 from reconciler.names import metadata_problems
 from reconciler.refusals import safe_text
-from reconciler.rivals import running_controller
 
 _WAITS = "nothing will happen until one runs, and deletions will wait on a finalizer."
 

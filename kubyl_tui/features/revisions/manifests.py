@@ -10,7 +10,7 @@ from kubyl_kube.kinds import CRDS
 from kubyl_kube.objects import Identity, Json, dig, group_kind, namespace_of, text_at
 from kubyl_kube.source import Source
 from kubyl_tui.domain.masking import LAST_APPLIED, is_secret
-from kubyl_tui.features.revisions import jobs
+from kubyl_tui.features.revisions.standing import JOB_TTL, is_repeating_job
 from reconciler import api
 from reconciler.ownership import with_data_encoded
 
@@ -100,10 +100,10 @@ def _cleaned(document: Json, place: str, notes: list[str]) -> Json:
     if exported_service and dig(manifest, "spec", "clusterIP", default="None") != "None":
         manifest["spec"] = {k: v for k, v in manifest["spec"].items() if "clusterIP" not in k}
         notes.append(f"Left out the cluster IP that {Identity.of(document)} was given")
-    if jobs.repeats(manifest):
-        manifest["spec"] = {k: v for k, v in manifest["spec"].items() if k != jobs.TTL}
+    if is_repeating_job(manifest):
+        manifest["spec"] = {k: v for k, v in manifest["spec"].items() if k != JOB_TTL}
         notes.append(
-            f"Left out the {jobs.TTL} of {Identity.of(document)}, which would make the Job run"
+            f"Left out the {JOB_TTL} of {Identity.of(document)}, which would make the Job run"
             " again each time that it expires"
         )
     return with_data_encoded(manifest)

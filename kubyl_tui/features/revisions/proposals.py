@@ -21,11 +21,11 @@ from kubyl_tui.features.revisions.cautions import (
 )
 from kubyl_tui.features.revisions.comparison import compare_templates
 from kubyl_tui.features.revisions.contents import read_contents
-from kubyl_tui.features.revisions.jobs import repeating_jobs
 from kubyl_tui.features.revisions.losses import Losses, LostObject
 from kubyl_tui.features.revisions.manifests import placed, read_manifests
 from kubyl_tui.features.revisions.phasing import USUAL_PROBES, into_phases
 from kubyl_tui.features.revisions.revision import Family, Revision, entries_in, families
+from kubyl_tui.features.revisions.standing import repeating_jobs
 from kubyl_tui.features.revisions.templates import template_of
 from reconciler import api
 from reconciler.names import DNS_1035_LABEL, fits

@@ -17,11 +17,10 @@ from kubyl_kube.objects import (
 from kubyl_tui.domain.drift import as_declared, declared_by
 from kubyl_tui.domain.manifests import Live
 from kubyl_tui.features.revisions.contents import Contents, PhaseObject
-from kubyl_tui.features.revisions.jobs import repeating_jobs
 from kubyl_tui.features.revisions.revision import Family, PhaseEntry, Revision
-from kubyl_tui.features.revisions.standing import Standing
+from kubyl_tui.features.revisions.standing import Standing, repeating_jobs
 from reconciler import api, probes
-from reconciler.addresses import guessed_address
+from reconciler.content import guessed_address
 from reconciler.ownership import Claim, claim_on
 
 

@@ -1,10 +1,14 @@
 """How a revision or a whole family stands, in one word and the reason for it."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from kubyl_kube.objects import (
+    Identity,
     Json,
     condition,
+    dig,
+    group_kind,
     is_deleting,
     mappings_at,
     qualified,
@@ -36,6 +40,7 @@ _TONES: dict[str, Tone] = {
 _NOT_THE_HEADS_FAULT = ("OwnerConflict", "UnmanagedRevision", "InvalidSpecification")
 _URGENCY = ("error", "warning", "busy", "good", "muted")
 _UNSEEN = "no controller has reported on it yet"
+JOB_TTL = "ttlSecondsAfterFinished"
 
 
 class Standing(NamedTuple):
@@ -133,3 +138,15 @@ def hold_ups(revision: Revision) -> list[str]:
         if named or phase.get("message"):
             return named or [f"phase {text_at(phase, 'name')}: {_message(phase)}"]
     return []
+
+
+def is_repeating_job(manifest: Json) -> bool:
+    return group_kind(manifest) == ("batch", "Job") and dig(manifest, "spec", JOB_TTL) is not None
+
+
+def repeating_jobs(manifests: Iterable[Json]) -> list[str]:
+    return [
+        f"{Identity.of(job)} runs again and again: {JOB_TTL} deletes the finished Job, and the"
+        " revision then creates it anew. Remove that field from the template."
+        for job in filter(is_repeating_job, manifests)
+    ]

@@ -6,9 +6,13 @@ from functools import cached_property
 from kubyl_kube.cache import Cache
 from kubyl_kube.feed import Query
 from kubyl_kube.objects import Json, created_at, format_time, text_at
-from kubyl_tui.features.revisions.jobs import repeating_jobs
 from kubyl_tui.features.revisions.revision import EXTENSION_REVISIONS, Family, Revision, families
-from kubyl_tui.features.revisions.standing import Standing, family_standing, revision_standing
+from kubyl_tui.features.revisions.standing import (
+    Standing,
+    family_standing,
+    repeating_jobs,
+    revision_standing,
+)
 from kubyl_tui.shell.subjects import Column, Subject
 from reconciler import api
 

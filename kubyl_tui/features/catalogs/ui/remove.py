@@ -101,6 +101,8 @@ async def remove(host: Host, row: CatalogRow) -> None:
     users = await waiting_for(host, partial(Users.read, client, row.obj))
     reckon = partial(account_and_precondition, client, [row.obj], made_by_olm)
     account, precondition = await waiting_for(host, reckon, FINDING_LOSSES)
-    plan = Plan(client, f"Remove {seen.ref}", (Delete(seen),), (users.no_others(client), precondition))
+    plan = Plan(
+        client, f"Remove {seen.ref}", (Delete(seen),), (users.no_others(client), precondition)
+    )
     word = name if users.found or users.unread or account.needs_typed_name else ""
     await host.propose(plan, removal_cards(row, users, account), prod_word=name, word=word)

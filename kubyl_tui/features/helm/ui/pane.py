@@ -8,7 +8,7 @@ from kubyl_kube.errors import KubeError
 from kubyl_kube.objects import Json
 from kubyl_tui.features.helm.storage import History, Release
 from kubyl_tui.features.helm.subject import HISTORY, SUBJECT, ReleaseRow
-from kubyl_tui.features.helm.ui import charts, diffs, reading, resources, writes
+from kubyl_tui.features.helm.ui import charts, diffs, reading, writes
 from kubyl_tui.shell.actions import Action, Permission
 from kubyl_tui.shell.host import Host
 from kubyl_tui.shell.live_screen import open_pane
@@ -115,7 +115,7 @@ READING: tuple[Action[ReleaseRow], ...] = (
         "helm.resources",
         "r",
         "Resources",
-        resources.open_resources,
+        reading.open_resources,
         "Its objects, as they stand in the cluster",
     ),
 )

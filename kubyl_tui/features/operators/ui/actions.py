@@ -42,7 +42,7 @@ async def _show_apis(host: Host, op: Operator) -> None:
 
 
 async def _show_logs(host: Host, op: Operator) -> None:
-    from kubyl_tui.features.manage.ui.logs import show_logs
+    from kubyl_tui.features.manage.ui.activity import show_logs
 
     await show_logs(host, op)
 
@@ -54,7 +54,7 @@ async def _create_instance(host: Host, op: Operator) -> None:
 
 
 async def _show_events(host: Host, op: Operator) -> None:
-    from kubyl_tui.features.manage.ui.events import show_events
+    from kubyl_tui.features.manage.ui.activity import show_events
 
     await show_events(host, op)
 

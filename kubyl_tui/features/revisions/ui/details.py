@@ -1,17 +1,21 @@
-"""What the details panel says of a deployment or a revision."""
+"""What there is to read of a deployment or a revision: details, YAML and the reconciler's log."""
 
+from collections.abc import Callable
 from datetime import datetime
 
 from kubyl_kube.objects import Json, conditions_of, controller_of, dig, kind_and_name, text_at
 from kubyl_tui.features.revisions.revision import Family, Revision, is_stale
 from kubyl_tui.features.revisions.standing import Standing, hold_ups
 from kubyl_tui.features.revisions.subject import RevisionRow, progress_bar
+from kubyl_tui.shell.host import Host
+from kubyl_tui.shell.text import TextScreen, show_yaml
 from reconciler import api
 from widgets.details import Block, Card, Facts
 from widgets.words import counted, first_of
 
 BAR_WIDTH = 20
 MOST_HOLD_UPS = 5
+LOG_PAUSE_SECONDS = 0.5
 
 
 def _span(seconds: float) -> str:
@@ -117,3 +121,44 @@ def describe(line: RevisionRow, now: datetime) -> list[Block]:
     elif family.deployment:
         blocks.append(Facts(line.kind, _deployment_facts(family.deployment)))
     return [*blocks, _conditions(line.obj or {})]
+
+
+async def open_yaml(host: Host, line: RevisionRow) -> None:
+    await show_yaml(host, line.obj or {})
+
+
+class ReconcilerLogScreen(TextScreen):
+    """Follows the end of the log, unless the reader has scrolled away from it."""
+
+    def __init__(self, title: str, read: Callable[[], str]) -> None:
+        super().__init__(title, read())
+        self._read = read
+
+    def on_mount(self) -> None:
+        self.call_after_refresh(self.view.action_bottom)
+        self.set_interval(LOG_PAUSE_SECONDS, self._catch_up)
+
+    def _catch_up(self) -> None:
+        if (text := self._read()) != self.view.text:
+            following = self.view.is_vertical_scroll_end
+            self.view.show(text)
+            if following:
+                self.view.action_bottom()
+
+
+async def open_log(host: Host, line: RevisionRow) -> None:
+    name = line.family.name
+
+    def read() -> str:
+        if not (controller := host.reconciler.controller):
+            return (
+                "The embedded reconciler is off, so there is no log here.\n"
+                "A controller that runs elsewhere writes its log to its own standard error."
+            )
+        lines = [
+            f"{entry.time.astimezone():%H:%M:%S}  {entry.level:<7}  {entry.message}"
+            for entry in controller.journal.entries(name)
+        ]
+        return "\n".join(lines) or f"Nothing is logged for {name}. Reconciler: {controller.state}"
+
+    await host.show(ReconcilerLogScreen(f"Reconciler log of {name}", read))

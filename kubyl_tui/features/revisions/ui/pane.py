@@ -7,8 +7,8 @@ from typing import Any
 from kubyl_kube.kinds import SECRETS
 from kubyl_tui.domain.masking import masked
 from kubyl_tui.features.revisions.subject import SUBJECT, RevisionRow
-from kubyl_tui.features.revisions.ui import compare, rollout, texts, writes
-from kubyl_tui.features.revisions.ui.details import describe
+from kubyl_tui.features.revisions.ui import compare, rollout, writes
+from kubyl_tui.features.revisions.ui.details import describe, open_log, open_yaml
 from kubyl_tui.shell.actions import Action, Permission
 from kubyl_tui.shell.host import Host
 from kubyl_tui.shell.pane import Pane
@@ -80,7 +80,7 @@ PANE: Pane[RevisionRow] = Pane(
             "revisions.yaml",
             "y",
             "YAML",
-            texts.open_yaml,
+            open_yaml,
             "Show the object, with Secret values hidden",
             lambda line: line.obj,
         ),
@@ -88,7 +88,7 @@ PANE: Pane[RevisionRow] = Pane(
             "revisions.log",
             "l",
             "Log",
-            texts.open_log,
+            open_log,
             "Show what the embedded reconciler did for this deployment",
             lambda line: not line.family.older_shape,
         ),

@@ -16,8 +16,7 @@ from kubyl_tui.features.revisions.rollout import ObjectProgress, PhaseProgress, 
 from kubyl_tui.features.revisions.standing import Standing
 from kubyl_tui.features.revisions.subject import SUBJECT, RevisionRow, families_in
 from kubyl_tui.features.revisions.ui.compare import CompareScreen
-from kubyl_tui.features.revisions.ui.details import headline
-from kubyl_tui.features.revisions.ui.texts import open_log
+from kubyl_tui.features.revisions.ui.details import headline, open_log
 from kubyl_tui.shell.header import Header
 from kubyl_tui.shell.host import Host
 from kubyl_tui.shell.subjects import failures

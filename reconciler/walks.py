@@ -1,21 +1,28 @@
-"""Walks a revision's phases in order, writing up to the first one that is not complete."""
+"""Walks over a revision's phases.
+
+A rollout writes them in order, up to the first that is not complete. A teardown removes an archived
+revision's objects, last phase first.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from kubyl_kube.client import Client
-from kubyl_kube.errors import KubeError
-from kubyl_kube.objects import Json, Ref, name_of
-from reconciler.addresses import NoAddress, address_of, guessed_address
+from kubyl_kube.documents import missing_identity
+from kubyl_kube.errors import Conflict, KubeError, NotFound, NotServed
+from kubyl_kube.objects import Json, Ref, is_deleting, name_of, owners_of, uid_of
+from reconciler import api
 from reconciler.applier import Applier, Examined
 from reconciler.checks import describe
 from reconciler.concurrency import each
-from reconciler.content import DeclaredObject, Phase
+from reconciler.content import DeclaredObject, NoAddress, Phase, address_of, guessed_address
 from reconciler.journal import Journal
 from reconciler.ownership import Claim
 from reconciler.refusals import Refusal, refusal_in, status_text
-from reconciler.reports import ObjectReport, PhaseReport
+from reconciler.reports import ObjectReport, PhaseReport, TeardownReport
 from reconciler.watches import Watches
+from reconciler.writes import delete_unchanged, patch_metadata
 
 
 @dataclass(frozen=True)
@@ -96,3 +103,58 @@ class RolloutWalk:
 
 def _about(declared: DeclaredObject, error: KubeError) -> KubeError:
     return KubeError(f"{describe(declared.manifest)}: {status_text(error, declared)}")
+
+
+class TeardownWalk:
+    """One walk. Every object is read afresh, and deleted only in the version that was read."""
+
+    def __init__(self, client: Client, journal: Journal, revision: Json) -> None:
+        self._client = client
+        self._journal = journal
+        self._revision = revision
+
+    async def walk(self, phases: Sequence[Phase]) -> list[TeardownReport]:
+        """The reports, in the order of teardown."""
+        reports, its_turn = [], True
+        for phase in reversed(phases):
+            named = [obj for obj in phase.objects if not missing_identity(obj.manifest)]
+            results = await each(partial(self._visit, its_turn=its_turn), named)
+            remaining = {ref: why for ref, why in results if why}
+            reports.append(TeardownReport(phase.name, its_turn, remaining))
+            its_turn = its_turn and not remaining
+        return reports
+
+    async def _visit(self, declared: DeclaredObject, its_turn: bool) -> tuple[Ref, str]:
+        """The object, and why it is not finished with, if it is not."""
+        ref = guessed_address(declared.manifest)
+        try:
+            ref = await address_of(self._client, declared.manifest)
+            live = await self._client.get(ref)
+            if api.is_controlled_by(live, self._revision):
+                return ref, await self._delete(ref, live) if its_turn else "waits for later phases"
+            if its_turn:
+                await self._disown(ref, live)
+        except (NotFound, NotServed, NoAddress):
+            pass
+        except Conflict:
+            return ref, "it changed while it was being removed"
+        except KubeError as error:
+            return ref, status_text(error, declared)
+        return ref, ""
+
+    async def _delete(self, ref: Ref, live: Json) -> str:
+        if not is_deleting(live):
+            await delete_unchanged(self._client, ref.resource, live)
+            message = f"{name_of(self._revision)}: deleted {ref}"
+            self._journal.add(api.group_of(self._revision), "info", message)
+            left = await self._client.get(ref)
+            if uid_of(left) != uid_of(live):
+                return ""
+            live = left
+        finalizers = ", ".join(api.finalizers_of(live))
+        return f"its deletion waits on {finalizers}" if finalizers else "it is being deleted"
+
+    async def _disown(self, ref: Ref, live: Json) -> None:
+        others = [owner for owner in owners_of(live) if owner["uid"] != uid_of(self._revision)]
+        if others != owners_of(live):
+            await patch_metadata(self._client, ref.resource, live, ownerReferences=others)

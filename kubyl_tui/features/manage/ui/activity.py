@@ -1,4 +1,4 @@
-"""One container's log, followed as it grows."""
+"""What an operator is doing: its live events, and one container's log as it grows."""
 
 from typing import ClassVar
 
@@ -9,17 +9,41 @@ from textual.worker import Worker
 
 from kubyl_kube.client import Client
 from kubyl_kube.errors import KubeError
+from kubyl_tui.features.manage.events import Event, events_subject
 from kubyl_tui.features.manage.logs import MOST_LINES, Log, read_log
 from kubyl_tui.olm.join import Operator
 from kubyl_tui.olm.workloads import Container, containers_of, deployments_of, pods_of
 from kubyl_tui.shell.forms import choose, waiting_for
 from kubyl_tui.shell.header import Header, Title
 from kubyl_tui.shell.host import Host
-from widgets.details import Blocks, Card
+from kubyl_tui.shell.live_screen import open_pane
+from kubyl_tui.shell.pane import Pane
+from kubyl_tui.shell.subjects import age
+from widgets.details import Block, Blocks, Card, Facts
 from widgets.key_line import KeyLine
 from widgets.log_view import LogView
 
 DRAW_SECONDS = 0.1
+
+
+def _details(host: Host, event: Event) -> list[Block]:
+    first, last = (t and f"{age(t, host.now())} ago" for t in (event.first_seen, event.last_seen))
+    repeats = f"; {event.count:,} times since {first}" if event.count > 1 and first else ""
+    facts = [
+        ("About", " ".join(event.about)),
+        ("Type", event.text("type")),
+        ("Seen", f"{last}{repeats}" if last else ""),
+        ("From", event.text("source", "component") or event.text("reportingComponent")),
+    ]
+    return [Card(event.text("reason"), [event.text("message")], event.tone), Facts("", facts)]
+
+
+def events_pane(op: Operator) -> Pane[Event]:
+    return Pane(events_subject(op), _details, documents=lambda event: [event.obj])
+
+
+async def show_events(host: Host, op: Operator) -> None:
+    await open_pane(host, f"Events of {op.package} in {op.namespace}", events_pane(op))
 
 
 class ContainerLogScreen(Screen[bool]):
