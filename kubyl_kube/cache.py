@@ -1,15 +1,19 @@
 """The feeds that several views share, so that each kind is watched once."""
 
 import asyncio
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from copy import copy
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, TypeVar
 
 from kubyl_kube.feed import Feed, Listener, Query
 from kubyl_kube.objects import Json
 from kubyl_kube.source import Source
+
+Given = TypeVar("Given")
+Made = TypeVar("Made")
 
 
 class Cache:
@@ -22,6 +26,7 @@ class Cache:
         self.shared: dict[type, Any] = {}
         """One value of each type, for whatever must live exactly as long as these feeds."""
         self._changes: dict[Query, int] = {}
+        self._derived: dict[object, dict[str, tuple[Any, Any]]] = {}
 
     def __getitem__(self, query: Query) -> Feed:
         """The feed for `query`, confined to this cache's namespace. It is not started."""
@@ -45,6 +50,25 @@ class Cache:
     def changes(self, queries: Iterable[Query]) -> int:
         """A number that rises whenever one of these feeds changes."""
         return sum(self._changes.get(query, 0) for query in queries)
+
+    def by_namespace(self, query: Query) -> defaultdict[str, list[Json]]:
+        grouped = defaultdict(list)
+        for (namespace, _), obj in self[query].objects.items():
+            grouped[namespace].append(obj)
+        return grouped
+
+    def derive(self, make: Callable[[Given], Made], parts: Mapping[str, Given]) -> list[Made]:
+        """What the pure function `make` gives for each part, calling it only for those that changed.
+
+        A feed replaces an object that changes, so the rest compare by identity alone. Any thread
+        may call this: an earlier result is only ever used for an equal part.
+        """
+        before, after = self._derived.get(make, {}), {}
+        for name, given in parts.items():
+            known = before.get(name)
+            after[name] = known if known and known[0] == given else (given, make(given))
+        self._derived[make] = after
+        return [made for _, made in after.values()]
 
     def frozen(self) -> "Cache":
         """A copy that no watch changes, for reading in a thread."""

@@ -3,6 +3,7 @@
 import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
+from copy import copy
 from typing import ClassVar, Self
 
 from kubyl_kube.cache import Cache
@@ -54,6 +55,18 @@ class Lookup(ABC):
         """The user asked for fresh data."""
         await self.catch_up()
 
+    def on_screen(self) -> None:  # noqa: B027 (most need no more than `catch_up`)
+        """Its rows are about to be made for a pane that is shown."""
+
+    def frozen(self, cache: Cache) -> Self:
+        """A copy for reading in a thread. What its collections hold must not change in place."""
+        still = copy(self)
+        for name, value in vars(self).items():
+            if isinstance(value, dict | list | set):
+                setattr(still, name, value.copy())
+        still.cache = cache
+        return still
+
     async def close(self) -> None:  # noqa: B027 (most hold nothing open)
         """The cache is being dropped."""
 
@@ -89,6 +102,16 @@ class Lookup(ABC):
         while await self._behind.wait():
             self._behind.clear()
             await self.refresh()
+
+
+def frozen(cache: Cache) -> Cache:
+    """The feeds and lookups as they are now, for reading in a thread."""
+    still = cache.frozen()
+    still.shared = {
+        kind: held.frozen(still) if isinstance(held, Lookup) else held
+        for kind, held in cache.shared.items()
+    }
+    return still
 
 
 async def close_lookups(cache: Cache) -> None:

@@ -3,7 +3,7 @@
 from kubyl_kube.cache import Cache
 from kubyl_kube.errors import Forbidden
 from kubyl_kube.feed import Feed, Query
-from kubyl_kube.objects import Json, created_at, name_of, namespace_of, text_at
+from kubyl_kube.objects import Json, Key, created_at, name_of, namespace_of, text_at
 from kubyl_kube.source import Source
 from kubyl_tui.domain.lookups import Lookup
 from kubyl_tui.olm import csvs, kinds, queries
@@ -28,10 +28,11 @@ class CopiedCsvs(Lookup):
         super().__init__(cache)
         self._feed: Feed | None = None
         self._decided = False
+        self.copies: dict[Key, Json] = {}
 
     @property
     def operators(self) -> list[Operator]:
-        return copied_operators(list(self._feed.objects.values())) if self._feed else []
+        return copied_operators(list(self.copies.values()))
 
     async def catch_up(self) -> None:
         originals, source = self.cache[queries.CSVS], self.cache.source
@@ -51,7 +52,7 @@ class CopiedCsvs(Lookup):
 
     def _heard(self) -> None:
         assert self._feed
-        error = self._feed.error
+        self.copies, error = self._feed.objects, self._feed.error
         self.loading = "" if self._feed.settled.is_set() else "Looking for global operators"
         self.failures = [f"copied CSVs could not be read: {error}"] if error else []
         self.changed()

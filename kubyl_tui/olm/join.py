@@ -1,10 +1,11 @@
 """Joins Subscriptions, CSVs and InstallPlans into operators."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
+from itertools import chain
 from operator import attrgetter
 
 from kubyl_kube.cache import Cache
@@ -170,39 +171,27 @@ def _target(evidence: Evidence, running: Json, newest: Json, planned: _Planned) 
     return "" if newest is running else csvs.version_of(newest)
 
 
-class _Joined(dict[str, tuple[Inventory, list[Operator]]]):
-    """Each namespace's last join, with what it was made from."""
-
-
 def operators(cache: Cache) -> list[Operator]:
     """Only the namespaces that have changed are joined again."""
     needed, groups = (
         (cache[queries.SUBSCRIPTIONS], cache[queries.CSVS]),
         cache[queries.OPERATOR_GROUPS],
     )
-    subscriptions, csvs, plans = map(_by_namespace, (*needed, cache[queries.INSTALL_PLANS]))
+    subscriptions, csvs, plans = map(
+        cache.by_namespace, (queries.SUBSCRIPTIONS, queries.CSVS, queries.INSTALL_PLANS)
+    )
     counts = Counter(namespace for namespace, _ in groups.objects)
-    before, joined = cache.shared.get(_Joined, {}), _Joined()
-    for namespace in subscriptions.keys() | csvs.keys():
-        inventory = Inventory(
+    inventories = {
+        namespace: Inventory(
             subscriptions[namespace],
             csvs[namespace],
             plans[namespace],
             counts[namespace] if groups.covers(namespace) else None,
             _unread(needed, namespace),
         )
-        # A feed replaces an object that changes, so the rest compare by identity alone.
-        known, rows = before.get(namespace, (None, []))
-        joined[namespace] = inventory, rows if known == inventory else join(inventory)
-    cache.shared[_Joined] = joined
-    return in_order(op for _, rows in joined.values() for op in rows)
-
-
-def _by_namespace(feed: Feed) -> defaultdict[str, list[Json]]:
-    grouped = defaultdict(list)
-    for (namespace, _), obj in feed.objects.items():
-        grouped[namespace].append(obj)
-    return grouped
+        for namespace in subscriptions.keys() | csvs.keys()
+    }
+    return in_order(chain.from_iterable(cache.derive(join, inventories)))
 
 
 def _unread(feeds: tuple[Feed, ...], namespace: str) -> str:

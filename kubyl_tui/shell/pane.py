@@ -38,8 +38,8 @@ class Pane(Generic[Row]):
     """The rows that a filter's text picks, best first, in place of matching their cells."""
     picture: Callable[[Host], Picture[Row]] | None = None
     """Makes a widget to stand left of the details."""
-    banner: Callable[[Host], Sequence[Block]] = lambda host: ()
-    """Shown above the table."""
+    banner: Callable[[Host, Sequence[Row]], Sequence[Block]] = lambda host, rows: ()
+    """Shown above the table. It is given all rows, whatever the filter."""
 
 
 def notices(host: Host, subject: Subject[Row], total: int, shown: int) -> list[Card]:

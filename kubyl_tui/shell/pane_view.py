@@ -140,7 +140,7 @@ class PaneView(Vertical, Generic[Row]):
             said = [Card("This list could not be made", [follower.bug], "error")]
         elif follower.making and not total:
             said = [Card("Loading…", tone="busy")]
-        self.banner.show([*self.pane.banner(self.host), *said])
+        self.banner.show([*self.pane.banner(self.host, follower.sheet.rows), *said])
         self.banner.display = bool(self.banner.blocks)
         if row is not None:
             self._show_details(row, total - len(self.shown))

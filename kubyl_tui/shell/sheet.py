@@ -11,6 +11,7 @@ from rich.cells import cell_len
 
 from kubyl_kube.cache import Cache
 from kubyl_tui.domain.log import report_bug
+from kubyl_tui.domain.lookups import frozen
 from kubyl_tui.shell.host import Host
 from kubyl_tui.shell.pane import Pane
 from kubyl_tui.shell.subjects import Column, Row, Subject, age
@@ -72,7 +73,9 @@ class Sheet(Generic[Row]):
         lines = []
         for key, row in zip(keys, rows, strict=True):
             old = known.get(key)
-            lines.append(old if old and old.row == row else _measure(row, columns, now))
+            lines.append(
+                old if old and (old.row is row or old.row == row) else _measure(row, columns, now)
+            )
         shapes = {line.widths for line in lines} or {(0,) * len(columns)}
         widths = [max(each) for each in zip(*shapes, strict=True)]
         first: dict[Hashable, int] = {}
@@ -129,7 +132,6 @@ class SheetFollower(Generic[Row]):
         """The last sheet was made before all its lookups had finished."""
         self._feeds_at: object = None
         self._read_at: tuple[object, object] = None, None
-        self._earlier: Sheet[Row] | None = None
         self._cache = host.cache
 
     def catch_up(self) -> None:
@@ -148,34 +150,34 @@ class SheetFollower(Generic[Row]):
         state = feeds, ([lookup.version for lookup in lookups], period)
         if state == self._read_at or self.making:
             return
+        for lookup in lookups:
+            lookup.on_screen()
         # A cell may read from a lookup, so an equal row proves nothing once one has changed.
-        self._earlier = self.sheet if state[1] == self._read_at[1] else None
+        earlier = self.sheet if state[1] == self._read_at[1] else None
         self._read_at = state
         size = sum(len(cache[query].objects) for query in queries) + len(self.sheet.rows)
         if size > INLINE_OBJECTS:
-            self.making = asyncio.create_task(self._make_aside(cache.frozen()))
+            self.making = asyncio.create_task(self._make_aside(frozen(cache), earlier))
         else:
-            self._take(self._make(cache))
+            self._take(self._make(cache, earlier))
 
     def stop(self) -> None:
         if self.making:
             self.making.cancel()
         self.making = None
 
-    def _make(self, cache: Cache) -> Sheet[Row] | Exception:
+    def _make(self, cache: Cache, earlier: Sheet[Row] | None) -> Sheet[Row] | Exception:
         try:
-            sheet = Sheet.of(self._pane.subject, cache, self._pane.family, self._earlier)
+            sheet = Sheet.of(self._pane.subject, cache, self._pane.family, earlier)
             sheet.sort([], self.sort)  # Has the ranks made here too.
         except Exception as error:
             return error
         return sheet
 
-    async def _make_aside(self, frozen: Cache) -> None:
+    async def _make_aside(self, still: Cache, earlier: Sheet[Row] | None) -> None:
         started = time.perf_counter()
-        made = await asyncio.to_thread(self._make, frozen)
+        made = await asyncio.to_thread(self._make, still, earlier)
         took = time.perf_counter() - started
-        if isinstance(made, RuntimeError):  # A lookup changed a collection that was being read.
-            made = self._make(self._cache)
         self._take(made)
         await asyncio.sleep(min(2 * took, 1))  # However busy the cluster, it takes no whole core.
         self.making = None
@@ -186,6 +188,5 @@ class SheetFollower(Generic[Row]):
             self.sheet, self.bug = Sheet(), report_bug(made)
         else:
             self.sheet, self.bug = made, ""
-        self._earlier = None
         self._on_sheet()
         self.loading = any(kind.of(self._cache).loading for kind in self._pane.subject.lookups)

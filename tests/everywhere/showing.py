@@ -58,7 +58,9 @@ async def show_pane(host, pane):
     for at in range(len(sheet.columns)):
         sheet.sort(sheet.filtered(""), Sort(at))
     assert table(sheet.columns, sheet.rows).replace("\n", "").isprintable()
-    check_blocks([*pane.banner(host), *notices(host, subject, len(sheet.rows), len(sheet.rows))])
+    check_blocks(
+        [*pane.banner(host, sheet.rows), *notices(host, subject, len(sheet.rows), len(sheet.rows))]
+    )
     if pane.search:
         pane.search(sheet.rows, "a")
     for row in sheet.rows:

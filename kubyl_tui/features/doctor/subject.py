@@ -48,6 +48,12 @@ class Doctor(Lookup):
         self.loading, self.notes = "", self.report.notes
         self.changed()
 
+    def on_screen(self) -> None:
+        if self.older_than(STALE_SECONDS):
+            self.loading = self.loading or _EXAMINING
+        if self.older_than(FRESH_SECONDS):  # Only while its rows are shown does it read again.
+            self.nudge()
+
     def _progress(self, doing: str) -> None:
         if self.loading:
             self.loading = doing
@@ -59,12 +65,7 @@ class Doctor(Lookup):
 
 
 def findings(cache: Cache) -> list[Diagnosis]:
-    doctor = Doctor.of(cache)
-    if doctor.older_than(STALE_SECONDS):
-        doctor.loading = doctor.loading or _EXAMINING
-    if doctor.older_than(FRESH_SECONDS):  # Only while its rows are shown does it read again.
-        doctor.nudge()
-    return doctor.report.findings
+    return Doctor.of(cache).report.findings
 
 
 def _name(finding: Diagnosis) -> str:

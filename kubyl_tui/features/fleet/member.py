@@ -107,8 +107,7 @@ class FleetMember:
         self.on_change: Callable[[], None] = lambda: None
         self.state, self.why = ClusterReach.LOADING, ""
         self._outage: KubeError | None = None
-        self._changes = 0
-        self._joined = 0, Cluster(name, self.state, prod=prod)
+        self._cluster: Cluster | None = None
         self._ended = asyncio.Event()
         self.connection: Client | None = None
         """None when it reads through the session's own source."""
@@ -126,12 +125,10 @@ class FleetMember:
 
     @property
     def cluster(self) -> Cluster:
-        """Large grids are made in a thread, so a change can come while this joins."""
-        changes, state, why = self._changes, self.state, self.why
-        if self._joined[0] != changes:
-            installs = installs_in(self.cache) if state.shows_installs else ()
-            self._joined = changes, Cluster(self.name, state, why, installs, self.prod)
-        return self._joined[1]
+        if self._cluster is None:
+            installs = installs_in(self.cache) if self.state.shows_installs else ()
+            self._cluster = Cluster(self.name, self.state, self.why, installs, self.prod)
+        return self._cluster
 
     def stands_for(self, context: Context, *, prod: bool) -> bool:
         """Whether connecting to that context again would change nothing."""
@@ -143,7 +140,7 @@ class FleetMember:
             self.state, self.why = standing(self.cache, self._outage)
         if self.state is ClusterReach.SIGNED_OUT:
             self._ended.set()  # Each retry would start another login, and may open a browser.
-        self._changes += 1
+        self._cluster = None
         if self.state is not ClusterReach.LOADING or before is after:
             self.on_change()
 

@@ -3,6 +3,7 @@
 import asyncio
 import resource
 from collections.abc import Iterator
+from typing import Self
 
 from kubyl_kube.cache import Cache
 from kubyl_kube.errors import CredentialError
@@ -46,6 +47,11 @@ class Fleet(Lookup):
 
     def clusters(self) -> list[Cluster]:
         return [m.cluster if isinstance(m, FleetMember) else m for m in self._members.values()]
+
+    def frozen(self, cache: Cache) -> Self:
+        still = super().frozen(cache)
+        still._members = {cluster.name: cluster for cluster in self.clusters()}
+        return still
 
     def server_of(self, name: str) -> str:
         """Where that context's rows came from; empty if it has no connection of its own."""

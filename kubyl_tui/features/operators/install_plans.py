@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
+from operator import attrgetter
 
 from kubyl_kube.cache import Cache
-from kubyl_kube.objects import Json, Key, created_at, key_of, name_of, namespace_of, text_at
+from kubyl_kube.objects import Json, Key, created_at, key_of, keyed, name_of, namespace_of, text_at
 from kubyl_tui.olm import plans, queries
 from kubyl_tui.olm.csvs import phase_of
 from kubyl_tui.shell.subjects import Column, Subject, Tone
@@ -48,24 +50,26 @@ class InstallPlan:
     def urgency(self) -> int:
         return _URGENCY.get(self.status, 1)
 
+    @cached_property
+    def order(self) -> tuple[int, str, int, str]:
+        plan = self.obj
+        return self.urgency, namespace_of(plan), -plans.generation_of(plan), name_of(plan)
 
-def install_plans(cache: Cache) -> list[InstallPlan]:
-    installed = cache[queries.CSVS].objects
-    rows = [
+
+def _of_namespace(objects: tuple[list[Json], list[Json]]) -> list[InstallPlan]:
+    found, csvs = objects
+    latest, installed = max(found, key=plans.recency), keyed(csvs)
+    return [
         InstallPlan(plan, name_of(plans.superseded_by(plan, [latest]) or {}), installed)
-        for found in queries.by_namespace(cache.objects(queries.INSTALL_PLANS)).values()
-        for latest in [max(found, key=plans.recency)]
         for plan in found
     ]
-    return sorted(
-        rows,
-        key=lambda row: (
-            row.urgency,
-            namespace_of(row.obj),
-            -plans.generation_of(row.obj),
-            name_of(row.obj),
-        ),
-    )
+
+
+def install_plans(cache: Cache) -> list[InstallPlan]:
+    found, csvs = cache.by_namespace(queries.INSTALL_PLANS), cache.by_namespace(queries.CSVS)
+    parts = {namespace: (found[namespace], csvs[namespace]) for namespace in found}
+    rows = chain.from_iterable(cache.derive(_of_namespace, parts))
+    return sorted(rows, key=attrgetter("order"))
 
 
 def _to_json(row: InstallPlan) -> Json:

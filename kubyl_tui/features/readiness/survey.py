@@ -4,7 +4,7 @@ import asyncio
 
 from kubyl_kube.cache import Cache
 from kubyl_tui.domain.findings import Unread
-from kubyl_tui.domain.lookups import Lookup
+from kubyl_tui.domain.lookups import Lookup, frozen
 from kubyl_tui.domain.reading import attempt
 from kubyl_tui.features.readiness import cluster_upgrade, olm_v1
 from kubyl_tui.features.readiness.assessment import Assessment, Readiness
@@ -39,25 +39,21 @@ class Survey(Lookup):
         self.target: PlatformRelease | None = None
         """None is OLM v1."""
         self.platform = Platform(_NOT_YET, _NOT_YET)
-        self.latest: list[Assessment] = []
 
-    def _is_settled(self, cache: Cache) -> bool:
+    def _is_settled(self) -> bool:
         """Verdicts on half the feeds would change under the reader's eyes."""
         needed = INSTALLED + (FOR_UPGRADE if self.target else FOR_OLM_V1)
-        return all(cache[query].settled.is_set() for query in needed)
+        return all(self.cache[query].settled.is_set() for query in needed)
 
     def aim_at(self, target: PlatformRelease | None) -> None:
-        self.target, self.latest, self.notes, self.loading = target, [], [], "Loading…"
+        self.target, self.notes, self.loading = target, [], "Loading…"
 
-    def rows(self, cache: Cache) -> list[Assessment]:
-        """In a thread, `cache` is a frozen copy."""
-        if not self._is_settled(cache):
-            self.latest = []
-        elif self.target is None:
-            self.latest = olm_v1.assess_installed(cache)
-        else:
-            self.latest = cluster_upgrade.assess(cache, self.target, self.platform)
-        return self.latest
+    def rows(self) -> list[Assessment]:
+        if not self._is_settled():
+            return []
+        if self.target is None:
+            return olm_v1.assess_installed(self.cache)
+        return cluster_upgrade.assess(self.cache, self.target, self.platform)
 
     async def read_platform(self) -> None:
         source = self.cache.source
@@ -75,8 +71,8 @@ class Survey(Lookup):
 
     async def _look_for_ways_out(self, *, afresh: bool) -> None:
         """Catalogs run to many megabytes, so they are read only for what is blocked."""
-        settled = self._is_settled(self.cache)
-        rows = await asyncio.to_thread(self.rows, self.cache.frozen()) if settled else []
+        settled = self._is_settled()
+        rows = await asyncio.to_thread(Survey.of(frozen(self.cache)).rows) if settled else []
         blocked = {row.extension for row in rows if row.verdict is Readiness.BLOCKED}
         catalogs = [(CatalogContents if v1 else Packages).of(self.cache) for v1 in blocked]
         self.notes = self._notes()

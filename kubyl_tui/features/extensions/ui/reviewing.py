@@ -194,6 +194,6 @@ async def show_review(host: Host, review: ChangeReview) -> None:
         lambda host, f: [Card(f.subject, [f.message], LEVEL_TONES[f.level])],
         documents=lambda finding: [review.extension.obj],
         tab_actions=(diff,) if review.crds else (),
-        banner=lambda host: [verdict_card(review)],
+        banner=lambda host, _: [verdict_card(review)],
     )
     await open_pane(host, f"Review of extension {review.extension.name}", pane)

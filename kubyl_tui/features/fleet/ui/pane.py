@@ -14,7 +14,7 @@ from widgets.details import Block, Card, Facts
 from widgets.words import counted
 
 
-def _summary(host: Host) -> list[Block]:
+def _summary(host: Host, _: object) -> list[Block]:
     fleet = Fleet.of(host.cache)
     if not (clusters := fleet.clusters()):
         return []

@@ -194,5 +194,5 @@ PANE: Pane[ReleaseRow] = Pane(
             "Charts and repositories",
         ),
     ),
-    banner=banner,
+    banner=lambda host, _: banner(host),
 )

@@ -1,5 +1,7 @@
 """Asks for a target, then shows what stands in its way."""
 
+from collections.abc import Sequence
+
 from kubyl_tui.features.readiness import subjects
 from kubyl_tui.features.readiness.assessment import Assessment, Readiness, tally
 from kubyl_tui.features.readiness.releases import PlatformRelease, Product
@@ -27,8 +29,7 @@ def details(host: Host, row: Assessment) -> list[Block]:
     return blocks
 
 
-def _verdict(host: Host) -> list[Block]:
-    rows = Survey.of(host.cache).latest
+def _verdict(host: Host, rows: Sequence[Assessment]) -> list[Block]:
     if not rows:
         return []
     verdict = overall(host.cache, rows)
