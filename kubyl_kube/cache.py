@@ -58,7 +58,7 @@ class Cache:
         return grouped
 
     def derive(self, make: Callable[[Given], Made], parts: Mapping[str, Given]) -> list[Made]:
-        """What the pure function `make` gives for each part, calling it only for those that changed.
+        """What the pure function `make` gives for each part. Only changed parts are made again.
 
         A feed replaces an object that changes, so the rest compare by identity alone. Any thread
         may call this: an earlier result is only ever used for an equal part.

@@ -76,7 +76,7 @@ def test_forbidden_and_without_helm(snap_compare, monkeypatch):
             raise Forbidden(403, "Forbidden", f"cannot list {resource.plural}")
 
     monkeypatch.setenv("PATH", "")
-    monkeypatch.setattr(Session, "live", True)
+    monkeypatch.setattr(Dump, "live", True)
     app = KubylApp(Session(Refusing(), "sample", locked=True), tab="helm")
     assert snap_compare(app, terminal_size=NARROW, run_before=loaded)
 

@@ -1,11 +1,13 @@
 """Works out all that a tab or a read-only screen would show of some objects, with no terminal."""
 
 import json
+from copy import copy
 from importlib import import_module
 from types import SimpleNamespace
 from unittest.mock import patch
 
 from kubyl_kube.dump import Dump
+from kubyl_tui.domain.lookups import frozen
 from kubyl_tui.features.doctor.ui.pane import explain
 from kubyl_tui.features.readiness.releases import PlatformRelease, Product
 from kubyl_tui.features.readiness.survey import Survey
@@ -48,13 +50,24 @@ def check_blocks(blocks):
         assert all(isinstance(text, str) for text in texts), block
 
 
+def lookups_in(cache):
+    return {
+        (kind, name): copy(value) if isinstance(value, dict | list | set) else value
+        for kind, held in cache.shared.items()
+        for name, value in vars(held).items()
+    }
+
+
 async def show_pane(host, pane):
     subject, cache = pane.subject, host.cache
     if pane is screens.CLUSTER_UPGRADE or pane is screens.OLM_V1:
         target = PlatformRelease.parse(Product.KUBERNETES, "1.35")
         Survey.of(cache).aim_at(target if pane is screens.CLUSTER_UPGRADE else None)
     await subject.load(cache)
-    sheet = Sheet.of(subject, cache, pane.family)
+    still = frozen(cache)
+    before = lookups_in(still)
+    sheet = Sheet.of(subject, still, pane.family)
+    assert lookups_in(still).items() >= before.items(), "making rows changed a lookup"
     for at in range(len(sheet.columns)):
         sheet.sort(sheet.filtered(""), Sort(at))
     assert table(sheet.columns, sheet.rows).replace("\n", "").isprintable()

@@ -12,7 +12,7 @@ from kubyl_kube.changes import Create, Plan
 from kubyl_kube.client import Client
 from kubyl_kube.errors import KubeError, ReadOnly
 from kubyl_kube.kinds import CONFIG_MAPS
-from kubyl_kube.kubeconfig import Target
+from kubyl_kube.kubeconfig import Target, load_context
 from kubyl_kube.objects import new
 from kubyl_tui import get
 from kubyl_tui.app import KubylApp
@@ -93,6 +93,19 @@ def plugin(folder, name, script):
     code = f"open({str(folder / f'{name}.runs')!r}, 'a').write('ran\\n')\n{script}"
     version = "client.authentication.k8s.io/v1"
     return {"apiVersion": version, "command": sys.executable, "args": ["-Sc", code]}
+
+
+async def test_a_member_can_be_closed_at_any_moment_of_its_reading(planes):
+    target = planes["east"].target
+    for turns in range(8):
+        one = member.FleetMember.connect(target, load_context(target), "", prod=False)
+        await one.connection.server_version()
+        following = asyncio.create_task(one.follow())
+        for _ in range(turns):
+            await asyncio.sleep(0)
+        await one.close()
+        await following
+        assert not one.state.is_fault, (turns, one.why)
 
 
 async def test_the_command_shows_drift_and_what_waits(config):

@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 
 from kubyl_kube.dump import Dump
 from kubyl_kube.errors import BadInput, Forbidden
-from kubyl_tui.features.fleet import member
+from kubyl_tui.domain.lookups import frozen
 from kubyl_tui.features.fleet.grid import Cluster, ClusterReach, FleetInstall, inbox, packages
-from kubyl_tui.features.fleet.member import FleetMember, installs_in
+from kubyl_tui.features.fleet.member import FleetMember
+from kubyl_tui.features.fleet.members import Fleet
 from kubyl_tui.features.fleet.subject import SUBJECT, cell_text, titles
 from kubyl_tui.features.fleet.ui import inbox as fleet_inbox
 from kubyl_tui.features.fleet.ui import pane
@@ -123,19 +124,14 @@ async def test_a_namespace_filter_is_named_and_covers_extensions_too():
     assert "Only namespace mine" in narrowed and "may be partial" in partial
 
 
-async def test_a_change_that_comes_while_a_thread_joins_is_not_lost(monkeypatch):
-    it = FleetMember("it", Dump(operator("app", "1.0.0")), "")
-    await it.read_once()
-
-    def overtaken(cache):
-        joined = installs_in(cache)
-        cache[queries.CSVS].put("MODIFIED", operator("app", "1.0.0", phase="Failed")[1])
-        return joined
-
-    with monkeypatch.context() as patched:
-        patched.setattr(member, "installs_in", overtaken)
-        assert it.cluster.installs[0].status is Status.SUCCEEDED
-    assert it.cluster.installs[0].status is Status.FAILED
+async def test_a_frozen_fleet_misses_a_later_change_and_the_live_one_does_not():
+    cache = Session(Dump(operator("app", "1.0.0")), "it").new_cache()
+    await (fleet := Fleet.of(cache)).refresh()
+    still = Fleet.of(frozen(cache))
+    [it] = fleet._connected()
+    it.cache[queries.CSVS].put("MODIFIED", operator("app", "1.0.0", phase="Failed")[1])
+    assert still.clusters()[0].installs[0].status is Status.SUCCEEDED
+    assert fleet.clusters()[0].installs[0].status is Status.FAILED
 
 
 async def test_rights_that_are_taken_away_leave_no_old_versions():

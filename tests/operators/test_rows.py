@@ -47,7 +47,7 @@ async def test_any_field_may_hold_anything(odd):
         for part in (obj.get("spec"), obj.get("status"), obj["metadata"].get("annotations")):
             for parent, key in list(places(part)):
                 usual, parent[key] = parent[key], odd
-                cache.shared.clear()  # A feed never changes an object in place.
+                cache._derived.clear()  # A feed never changes an object in place.
                 assert all(isinstance(text, str) for text in texts(cache)), key
                 parent[key] = usual
 
@@ -62,7 +62,7 @@ async def test_a_change_joins_only_its_namespace_again_and_misses_nothing():
                 after = subject.operators(cache)
                 renewed = {op.namespace for op in after if id(op) not in map(id, before)}
                 assert renewed <= {obj["metadata"]["namespace"]}
-                cache.shared.clear()
+                cache._derived.clear()
                 assert after == subject.operators(cache)
     cache[queries.CSVS].loaded = False
     assert {op.status for op in subject.operators(cache)} == {"Unknown"}

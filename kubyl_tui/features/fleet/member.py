@@ -109,6 +109,7 @@ class FleetMember:
         self._outage: KubeError | None = None
         self._cluster: Cluster | None = None
         self._ended = asyncio.Event()
+        self._following = asyncio.Lock()
         self.connection: Client | None = None
         """None when it reads through the session's own source."""
 
@@ -170,17 +171,20 @@ class FleetMember:
             self._note(silence)
         finally:
             lists.cancel()
+            await asyncio.wait([lists])
             await self._disconnect()
 
     async def follow(self) -> None:
         """Keeps `cluster` current until it is closed or its login fails."""
-        async with asyncio.TaskGroup() as group:
-            work = [self._take_pulse(), *(self.cache[query].run() for query in QUERIES)]
-            tasks = [group.create_task(each) for each in work]
-            await self._ended.wait()
-            for task in tasks:
-                task.cancel()
-        await self._disconnect()
+        try:
+            async with self._following, asyncio.TaskGroup() as group:
+                work = [self._take_pulse(), *(self.cache[query].run() for query in QUERIES)]
+                tasks = [group.create_task(each) for each in work]
+                await self._ended.wait()
+                for task in tasks:
+                    task.cancel()
+        finally:
+            await self._disconnect()
 
     async def _take_pulse(self) -> None:
         """A watch is as quiet on a hung server as on an idle one."""
@@ -203,5 +207,7 @@ class FleetMember:
         await self._disconnect()
 
     async def _disconnect(self) -> None:
-        if self.connection:
-            await self.connection.close()
+        """Only once its readers have ended, since a request on a closed connection raises."""
+        async with self._following:
+            if self.connection:
+                await self.connection.close()

@@ -136,8 +136,17 @@ def releases_in(driver: str, objects: Iterable[Json]) -> list[Release]:
     ]
 
 
+def _releases_of(stored: tuple[str, list[Json]]) -> list[Release]:
+    return releases_in(*stored)
+
+
 def releases(cache: Cache) -> list[Release]:
-    found = (releases_in(driver, cache.objects(query)) for driver, query in QUERIES.items())
+    parts = {
+        f"{driver} {namespace}": (driver, objects)
+        for driver, query in QUERIES.items()
+        for namespace, objects in cache.by_namespace(query).items()
+    }
+    found = cache.derive(_releases_of, parts)
     return sorted((each for group in found for each in group), key=lambda each: each.address)
 
 

@@ -1,7 +1,7 @@
 """The rows of the Helm tab, and of a release's history."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 from kubyl_kube.cache import Cache
@@ -35,7 +35,7 @@ class ReleaseRow:
     revision: ReleaseRevision
     read: Summary | KubeError | None
     """None until it has been read."""
-    now: datetime
+    now: datetime = field(compare=False)
 
     @property
     def summary(self) -> Summary | None:

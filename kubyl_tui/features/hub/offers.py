@@ -107,7 +107,7 @@ def _deprecated(message: str) -> Json:
     return {"deprecation": {"message": message}} if message else {}
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(slots=True)
 class HubRow:
     package: Package
     catalog_label: str
@@ -119,6 +119,9 @@ class HubRow:
     origin: ClusterPackage | None = field(default=None, repr=False)
     """Set for a ClusterCatalog's package, as is `eligibility`."""
     eligibility: Eligibility | None = None
+
+    def __hash__(self) -> int:
+        return hash(self.package.name)
 
     @property
     def olm(self) -> str:

@@ -4,9 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import ClassVar
 
-from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
-from textual.screen import Screen
+from textual.binding import BindingType
 
 from kubyl_tui.domain.findings import RANK, Finding, Level, Unread, Verdict
 from kubyl_tui.domain.patches import describe, merge_patch
@@ -25,14 +23,13 @@ from kubyl_tui.olm.v1.outlook import known_catalogs
 from kubyl_tui.olm.v1.support import Support
 from kubyl_tui.shell.actions import Action
 from kubyl_tui.shell.deletion import account_cards
-from kubyl_tui.shell.header import Header
+from kubyl_tui.shell.diff_screen import CLOSE, DiffScreen
 from kubyl_tui.shell.host import Host
 from kubyl_tui.shell.live_screen import open_pane
 from kubyl_tui.shell.pane import Pane
 from kubyl_tui.shell.subjects import Column, Subject
 from kubyl_tui.shell.waiting import with_progress
 from widgets.details import Block, Card, Facts
-from widgets.key_line import KeyLine
 from widgets.words import counted
 
 MOST_ALIKE = 3
@@ -151,18 +148,12 @@ async def reviewed(
     return await with_progress(host, work, f"Reviewing {extension.name}")
 
 
-class DiffScreen(Screen[None]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,q", "dismiss", "Close", id="close")]
+class CrdDiff(DiffScreen):
+    BINDINGS: ClassVar[list[BindingType]] = [CLOSE]
 
     def __init__(self, review: ChangeReview) -> None:
-        super().__init__()
         move = move_to(review.start, review.moves[0].bundle)
-        self.page = DiffPage(Review([OperatorReview(move, review.crds, [])]))
-
-    def compose(self) -> ComposeResult:
-        yield Header()
-        yield self.page
-        yield KeyLine()
+        super().__init__(view=DiffPage(Review([OperatorReview(move, review.crds, [])])))
 
 
 async def show_review(host: Host, review: ChangeReview) -> None:
@@ -186,7 +177,7 @@ async def show_review(host: Host, review: ChangeReview) -> None:
         "extensions.diff",
         "d",
         "CRD diff",
-        lambda host, _: host.show(DiffScreen(review)),
+        lambda host, _: host.show(CrdDiff(review)),
         "The CRDs, line by line",
     )
     pane: Pane[Finding] = Pane(

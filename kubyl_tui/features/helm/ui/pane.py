@@ -61,7 +61,7 @@ def release_details(host: Host, line: ReleaseRow) -> list[Block]:
     return [*revision_details(host, line), Facts("History (h)", history)]
 
 
-def banner(host: Host) -> list[Block]:
+def banner(host: Host, _: object) -> list[Block]:
     if not host.session.source.live or shutil.which("helm"):
         return []
     lacking = "Reading works. Charts and every change to a release need Helm 3.13 or newer."
@@ -194,5 +194,5 @@ PANE: Pane[ReleaseRow] = Pane(
             "Charts and repositories",
         ),
     ),
-    banner=lambda host, _: banner(host),
+    banner=banner,
 )

@@ -13,10 +13,12 @@ from kubyl_tui.domain.crd_diff import diff_of
 from kubyl_tui.domain.findings import Level, gravest_first
 from kubyl_tui.features.helm.change import Preview
 from kubyl_tui.features.helm.operations import StillRunning
-from kubyl_tui.features.helm.ui.diffs import DiffScreen
+from kubyl_tui.features.helm.ui.diffs import differences_of
 from kubyl_tui.features.revisions.ui.preview import loss_cards
+from kubyl_tui.shell.diff_screen import DiffScreen
 from kubyl_tui.shell.forms import waiting_for
 from kubyl_tui.shell.host import Host
+from kubyl_tui.shell.text import REVEAL
 from widgets.details import Block, Card
 from widgets.diff_model import FileDiff
 from widgets.tones import Tone
@@ -33,6 +35,7 @@ _LEVELS: dict[Level, tuple[str, Tone]] = {
 
 class PreviewScreen(DiffScreen):
     BINDINGS: ClassVar[list[BindingType]] = [
+        REVEAL,
         Binding(
             "enter", "go_on", "Go on", id="helm.go_on", tooltip="To the confirmation", priority=True
         ),
@@ -88,7 +91,8 @@ async def offer(host: Host, work_out: Callable[[], Awaitable[Preview]]) -> bool:
 
     preview, shipped = await waiting_for(host, prepare)
     cards = consequences(preview)
-    while await host.show(PreviewScreen(preview.plan.title, preview.comparison, cards, shipped)):
+    shown = differences_of(preview.plan.title, preview.comparison)
+    while await host.show(PreviewScreen(replace(shown, blocks=cards, more=shipped))):
         if await _confirmed(host, preview, [*cards, _changes(preview)]):
             return True
     return False

@@ -7,19 +7,18 @@ from typing import ClassVar
 from textual import work
 from textual.binding import Binding, BindingType
 
-from kubyl_tui.domain.manifests import Pair
 from kubyl_tui.features.revisions.comparison import SETTINGS, compare_revisions, compare_with_live
 from kubyl_tui.features.revisions.revision import Family, Revision
 from kubyl_tui.features.revisions.standing import revision_standing
 from kubyl_tui.features.revisions.subject import RevisionRow
-from kubyl_tui.shell.diff_screen import PairsScreen
+from kubyl_tui.shell.diff_screen import CLOSE, Differences, DiffScreen
 from kubyl_tui.shell.host import Host
 from kubyl_tui.shell.text import REVEAL
-from widgets.details import Blocks, Card
+from widgets.details import Card
 from widgets.picker import ChoiceDialog
 
 
-class CompareScreen(PairsScreen[None]):
+class CompareScreen(DiffScreen):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding(
             "c",
@@ -29,19 +28,17 @@ class CompareScreen(PairsScreen[None]):
             tooltip="Another revision, or the live objects",
         ),
         REVEAL,
-        Binding("escape,q", "dismiss", "Close", id="close"),
+        CLOSE,
     ]
-    DEFAULT_CSS = "CompareScreen > Blocks { background: $panel; }"
+    DEFAULT_CSS = "CompareScreen > Details { scrollbar-gutter: auto; }"
 
     def __init__(
         self, host: Host, family: Family, revision: Revision, *, live: bool = False, first: str = ""
     ) -> None:
         """`first` is the title of an object to put at the top."""
-        super().__init__(Blocks())
+        super().__init__()
         self.host, self.family, self.revision, self._first = host, family, revision, first
         self._live, self._other = live, family.before(revision)
-        self._pairs: list[Pair] = []
-        self._heading = ""
 
     def on_mount(self) -> None:
         self._compare()
@@ -55,30 +52,21 @@ class CompareScreen(PairsScreen[None]):
         sides = f"{before} → revision {new.number}"
         if self._live:
             sides = f"revision {self.revision.number} → live objects (declared fields)"
-        self._heading = f"{self.family.name}: {sides}"
+        title = f"{self.family.name}: {sides}"
         self.revealed = self.has_secrets = False
-        self.banner.show([Card(self._heading, ["Reading…"], "busy")])
+        self.banner.show([Card(title, ["Reading…"], "busy")])
         self.view.show([])
         if self._live:
-            self._pairs = await compare_with_live(source, self.revision)
+            pairs = await compare_with_live(source, self.revision)
         else:
-            self._pairs = await compare_revisions(source, old, new)
-        await self.draw()
-
-    async def draw(self, keep_place: bool = False) -> None:
-        judged = await asyncio.to_thread(lambda: [(pair.verdict, pair) for pair in self._pairs])
+            pairs = await compare_revisions(source, old, new)
+        judged = await asyncio.to_thread(lambda: [(pair.verdict, pair) for pair in pairs])
         shown = [pair for verdict, pair in judged if verdict != "unchanged"]
-        diffs = await self.diffs_of(sorted(shown, key=lambda pair: pair.title != self._first))
+        shown.sort(key=lambda pair: pair.title != self._first)
         counts = Counter(verdict for verdict, pair in judged if pair.title != SETTINGS)
         words = {"removed": "missing"} if self._live else {}
         parts = [f"{count} {words.get(verdict, verdict)}" for verdict, count in counts.items()]
-        if not diffs:
-            parts.insert(0, "No differences")
-        if self.has_secrets:
-            parts.append(f"Secret values are {'REVEALED' if self.revealed else 'hidden'}")
-        card = Card(self._heading, [" · ".join(parts)], "warning" if counts["unknown"] else "")
-        self.banner.show([card])
-        self.view.show(diffs, keep_place=keep_place)
+        await self.draw(Differences(title, shown, parts, "warning" if counts["unknown"] else ""))
 
     def action_choose(self) -> None:
         others = [other for other in self.family.revisions if other.name != self.revision.name]
