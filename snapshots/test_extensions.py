@@ -11,7 +11,7 @@ from kubyl_tui.app import KubylApp
 from kubyl_tui.domain.crd import Crd
 from kubyl_tui.domain.crd_changes import CrdPair
 from kubyl_tui.features.extensions.review import ChangeReview
-from kubyl_tui.features.extensions.ui.reviewing import CrdDiff
+from kubyl_tui.features.extensions.ui.reviewing import UpgradeDiff
 from kubyl_tui.olm.v1 import kinds
 from kubyl_tui.olm.v1.resolution import ResolvedBundle
 from kubyl_tui.sandbox.crds import crd
@@ -117,7 +117,7 @@ def test_choice_of_hop(snap_compare):
     assert snap_compare(app, terminal_size=NARROW, run_before=steps("beacon", ("d", "One hop")))
 
 
-def test_CrdDiff(snap_compare):
+def test_crd_diff(snap_compare):
     signals = Resource("beacon.example.com", "v1", "signals", "Signal")
     old, new = (
         Crd.of(crd(signals, {"v1": {"type": "object", "properties": {"spec": {"type": kind}}}}))
@@ -128,7 +128,7 @@ def test_CrdDiff(snap_compare):
         line = (await loaded(pilot)).shown[0]
         move = ResolvedBundle(None, line.outlook.package, line.outlook.path[0].bundle)
         pairs = [CrdPair(old.name, old, new)]
-        await pilot.app.push_screen(CrdDiff(ChangeReview(line.extension, moves=[move], crds=pairs)))
+        await pilot.app.push_screen(UpgradeDiff(ChangeReview(line.extension, moves=[move], crds=pairs)))
         await shows(pilot, "type: string")
 
     app = app_on_dump(samples(), tab="extensions")

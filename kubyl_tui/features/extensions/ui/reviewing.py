@@ -148,7 +148,7 @@ async def reviewed(
     return await with_progress(host, work, f"Reviewing {extension.name}")
 
 
-class CrdDiff(DiffScreen):
+class UpgradeDiff(DiffScreen):
     BINDINGS: ClassVar[list[BindingType]] = [CLOSE]
 
     def __init__(self, review: ChangeReview) -> None:
@@ -177,7 +177,7 @@ async def show_review(host: Host, review: ChangeReview) -> None:
         "extensions.diff",
         "d",
         "CRD diff",
-        lambda host, _: host.show(CrdDiff(review)),
+        lambda host, _: host.show(UpgradeDiff(review)),
         "The CRDs, line by line",
     )
     pane: Pane[Finding] = Pane(
