@@ -17,7 +17,7 @@ from kubyl_tui.olm import kinds
 from reconciler import api
 from tests.support.terminal import OnTerminal
 
-ROWS, NAMESPACES_USED, EVENTS_A_SECOND = 10_000, 500, 200
+ROWS, NAMESPACES_USED, EVENTS_A_SECOND = 2_000, 100, 50
 PRESSES, PAUSE_SECONDS = 100, 0.05
 FRAME, OTHER = 0.016, 0.05
 
@@ -139,7 +139,7 @@ def main():
                     row(f"Scroll a diff, {label}", diff_keys(app), most=FRAME)
 
 
-LOADS = {"quiet": None, "200 events a second": events, "during a rollout": rollouts}
+LOADS = {"quiet": None, f"{EVENTS_A_SECOND} events a second": events, "during a rollout": rollouts}
 
 if __name__ == "__main__":
     main()

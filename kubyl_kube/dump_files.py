@@ -11,9 +11,8 @@ from kubyl_kube.archives import ArchiveMember, Progress, Unpacking
 from kubyl_kube.documents import decode_text, is_document_name, unzipped
 from kubyl_kube.dump import Dump
 from kubyl_kube.dump_index import KIND, IndexedDump, is_index
-from kubyl_kube.dump_layout import Place, place_of, plurals_of, shortened
+from kubyl_kube.dump_layout import Place, place_of, plurals_of, shortened, support_place
 from kubyl_kube.dump_objects import Copies, Fault, Parsed, objects_in, times_in, without_labelled
-from kubyl_kube.dump_support_bundles import support_place
 from kubyl_kube.errors import BadInput, KubeError, NotFound, NotInDump
 from kubyl_kube.objects import (
     Json,
@@ -174,28 +173,28 @@ class FileDump(Dump):
         self, resource: Resource, namespace: str = "", name: str = "", words: Iterable[str] = ()
     ) -> bool:
         """Parses the files that may hold such objects. True if others of the kind are left."""
-        shelves = [
+        by_plural = [
             self._unparsed[resource.group, plural] for plural in sorted(plurals_of(resource))
         ]
         kind = resource.group, resource.kind
         async with self._locks[kind]:
             due = [
-                (shelf, member, place)
-                for shelf in shelves
-                for member, place in shelf.items()
+                (unparsed, member, place)
+                for unparsed in by_plural
+                for member, place in unparsed.items()
                 if place.may_hold(namespace, name)
             ]
             try:
-                for done, (shelf, member, place) in enumerate(due):
+                for done, (unparsed, member, place) in enumerate(due):
                     self._files.progress(f"Parsing {place.plural}", done, len(due))
                     if parsed := await asyncio.to_thread(self._parse, member, place, words):
                         self._take(member, place, parsed)
-                        shelf.pop(member, None)
+                        unparsed.pop(member, None)
             finally:
                 self._arrange([kind])
                 self._report(self._faults(resource, namespace, name))
                 self._files.progress("", 1, 1)
-        return any(shelves)
+        return any(by_plural)
 
     def _doubt(self, resource: Resource, namespace: str, name: str = "") -> str:
         """Why the dump may have lost such an object; empty if there is no reason to think so."""
@@ -209,10 +208,10 @@ class FileDump(Dump):
         ]
 
     def objects(self) -> list[Json]:
-        for shelf in self._unparsed.values():
-            for member, place in shelf.items():
+        for unparsed in self._unparsed.values():
+            for member, place in unparsed.items():
                 self._take(member, place, self._parse(member, place, ()) or ([], []))
-            shelf.clear()
+            unparsed.clear()
         self._arrange(self._copies.kinds())
         self._report(fault for _, fault in self._damage)
         return super().objects()

@@ -1,11 +1,13 @@
-"""What the path of a file in a must-gather, or in `oc adm inspect`'s output, says is in it."""
+"""What the path of a file says is in it: in a must-gather, in the output of `oc adm inspect`, or in
+a troubleshoot.sh support bundle.
+"""
 
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from kubyl_kube.objects import Resource, split_api_version
+from kubyl_kube.objects import Resource, dig, split_api_version
 
-_PATH = re.compile(
+_MUST_GATHER = re.compile(
     r"/(?:namespaces/(?P<namespace>[^/]+)|cluster-scoped-resources)"
     r"/(?:(?P<group>[^/]+)/(?P<plural>[a-z0-9]+s)(?:/(?P<name>[^/]+))?"
     r"|pods/(?P<pod>[^/]+)/(?P=pod))\.yaml$"
@@ -22,6 +24,51 @@ _KIND = re.compile(r"\nkind: (\S+)")
 _ITEM_KIND = re.compile(r"\n[- ] kind: (\S+)")
 _METADATA = re.compile(r"\nmetadata:\r?((?:\n .*)*+)")
 _ADDRESS = re.compile(r"""\n  (name|namespace): ['"]?([^\s'"]+)""")
+
+_SUPPORT_BUNDLE = re.compile(
+    r"/cluster-resources/(?:custom-resources/(?P<plural>[^/.]+)\.(?P<group>[^/]+?)|(?P<name>[^/.]+))"
+    r"(?:/(?P<namespace>[^/.]+))?\.(?:json|yaml)$"
+)
+_CRD = "CustomResourceDefinition"
+_RBAC = "rbac.authorization.k8s.io/v1"
+_ADMISSION = "admissionregistration.k8s.io/v1"
+_BUILT_IN = {
+    "certificatesigningrequests": ("certificates.k8s.io/v1", "CertificateSigningRequest"),
+    "clusterrolebindings": (_RBAC, "ClusterRoleBinding"),
+    "clusterroles": (_RBAC, "ClusterRole"),
+    "configmaps": ("v1", "ConfigMap"),
+    "cronjobs": ("batch/v1", "CronJob"),
+    "custom-resource-definitions": ("apiextensions.k8s.io/v1", _CRD),
+    "daemonsets": ("apps/v1", "DaemonSet"),
+    "deployments": ("apps/v1", "Deployment"),
+    "endpoints": ("v1", "Endpoints"),
+    "endpointslices": ("discovery.k8s.io/v1", "EndpointSlice"),
+    "events": ("v1", "Event"),
+    "ingress": ("networking.k8s.io/v1", "Ingress"),
+    "ingress-classes": ("networking.k8s.io/v1", "IngressClass"),
+    "jobs": ("batch/v1", "Job"),
+    "leases": ("coordination.k8s.io/v1", "Lease"),
+    "limitranges": ("v1", "LimitRange"),
+    "mutating-webhook-configurations": (_ADMISSION, "MutatingWebhookConfiguration"),
+    "namespaces": ("v1", "Namespace"),
+    "network-policy": ("networking.k8s.io/v1", "NetworkPolicy"),
+    "nodes": ("v1", "Node"),
+    "pod-disruption-budgets": ("policy/v1", "PodDisruptionBudget"),
+    "pods": ("v1", "Pod"),
+    "priorityclasses": ("scheduling.k8s.io/v1", "PriorityClass"),
+    "pvcs": ("v1", "PersistentVolumeClaim"),
+    "pvs": ("v1", "PersistentVolume"),
+    "replicasets": ("apps/v1", "ReplicaSet"),
+    "resource-quota": ("v1", "ResourceQuota"),
+    "rolebindings": (_RBAC, "RoleBinding"),
+    "roles": (_RBAC, "Role"),
+    "serviceaccounts": ("v1", "ServiceAccount"),
+    "services": ("v1", "Service"),
+    "statefulsets": ("apps/v1", "StatefulSet"),
+    "storage-classes": ("storage.k8s.io/v1", "StorageClass"),
+    "validating-webhook-configurations": (_ADMISSION, "ValidatingWebhookConfiguration"),
+    "volumeattachments": ("storage.k8s.io/v1", "VolumeAttachment"),
+}
 
 
 class Place(NamedTuple):
@@ -60,7 +107,7 @@ class Place(NamedTuple):
 
 
 def place_of(path: str) -> Place | None:
-    found = _PATH.search(path)
+    found = _MUST_GATHER.search(path)
     if not found:
         return None
     group, plural, namespace = found["group"], found["plural"], found["namespace"] or ""
@@ -73,7 +120,7 @@ def place_of(path: str) -> Place | None:
 
 def shortened(message: str, path: str) -> str:
     """Leaves out the folders above the layout, whose names alone can fill three lines."""
-    found = _PATH.search(path)
+    found = _MUST_GATHER.search(path)
     return message.replace(path, f"…{found[0]}", 1) if found else message
 
 
@@ -81,3 +128,32 @@ def plurals_of(resource: Resource) -> set[str]:
     """A dump has no discovery, so a resource made from a kind alone has no true plural."""
     kind = resource.kind.lower()
     return {resource.plural, kind, f"{kind}s", f"{kind}es", f"{kind[:-1]}ies"}
+
+
+def support_place(path: str) -> Place | None:
+    found = _SUPPORT_BUNDLE.search(path)
+    if found and found["plural"]:
+        return Place(found["group"], found["plural"], found["namespace"] or "", "")
+    if found and (built_in := _BUILT_IN.get(found["name"].lower())):
+        api_version, kind = built_in
+        return Place(split_api_version(api_version)[0], kind.lower(), found["namespace"] or "", "")
+    return None
+
+
+def with_types(documents: list[Any], path: str) -> list[Any]:
+    """Go's typed clients drop `apiVersion` and `kind`, and some releases do not put them back."""
+    found = _SUPPORT_BUNDLE.search(path)
+    built_in = _BUILT_IN.get((found["name"] or "").lower()) if found else None
+    return [_typed(document, *built_in) for document in documents] if built_in else documents
+
+
+def _typed(document: Any, api_version: str, kind: str) -> Any:
+    if isinstance(document, list):
+        return [_typed(item, api_version, kind) for item in document]
+    if not isinstance(document, dict) or "kind" in document or "metadata" not in document:
+        return document
+    if "items" in document:
+        return _typed(document["items"] or [], api_version, kind)
+    if kind == _CRD and dig(document, "spec", "version"):  # Only the beta API has that field.
+        api_version += "beta1"
+    return {"apiVersion": api_version, "kind": kind} | document

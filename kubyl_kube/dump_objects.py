@@ -6,8 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from kubyl_kube.documents import Repeat, check_shapes, missing_identity, parse, unpack_lists
-from kubyl_kube.dump_layout import Place
-from kubyl_kube.dump_support_bundles import with_types
+from kubyl_kube.dump_layout import Place, with_types
 from kubyl_kube.errors import BadInput
 from kubyl_kube.objects import (
     Json,

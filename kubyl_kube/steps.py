@@ -225,16 +225,16 @@ class AwaitGone(Step):
 
 @dataclass(frozen=True)
 class Ensure(Step):
-    """Checks a premise at this point of the plan, after earlier steps have taken their time."""
+    """Checks a precondition at this point of the plan, once earlier steps have run."""
 
     description: str
-    premise: Precondition
+    precondition: Precondition
 
     def __str__(self) -> str:
         return self.description
 
     async def run(self, client: Client, progress: Progress) -> None:
-        await self.premise.check(client)
+        await self.precondition.check(client)
 
 
 async def several_at_once(

@@ -1,8 +1,11 @@
-"""The actions that work on every tab: reloading catalogs, the guards and the reconciler."""
+"""The actions of every tab: context, namespace, reloading, the guards and the reconciler."""
 
 from typing import Any
 
 from kubyl_kube.changes import Plan
+from kubyl_kube.errors import KubeError
+from kubyl_kube.feed import Feed, Query
+from kubyl_kube.kinds import NAMESPACES
 from kubyl_tui.shell.actions import Action
 from kubyl_tui.shell.host import Host
 from kubyl_tui.shell.live_screen import LiveScreen
@@ -80,16 +83,34 @@ async def _toggle_reconciler(host: Host, _: object) -> None:
 # Dialogs are imported on first use, since this module loads before the first frame.
 
 
-async def _pick_context(host: Host, _: object) -> None:
-    from kubyl_tui.shell.places import pick_context
+async def _pick(host: Host, title: str, names: list[str], current: str) -> str | None:
+    from widgets.picker import ChoiceDialog
 
-    await pick_context(host)
+    index = await host.show(
+        ChoiceDialog(title, names, names.index(current) if current in names else 0)
+    )
+    return None if index is None else names[index]
+
+
+async def _pick_context(host: Host, _: object) -> None:
+    names = host.contexts()
+    if name := await _pick(host, "Context", names, host.session.name):
+        await host.switch_context(name)
 
 
 async def _pick_namespace(host: Host, _: object) -> None:
-    from kubyl_tui.shell.places import pick_namespace
+    from kubyl_tui.shell.waiting import waiting_for
 
-    await pick_namespace(host)
+    feed = Feed(host.session.source, Query(NAMESPACES, metadata_only=True))
+    await waiting_for(host, feed.load, "Listing namespaces…")
+    feeds = [feed, *host.cache.feeds.values()]
+    # Many users may not list namespaces, and many dumps hold none; their objects still name some.
+    names = {home for each in feeds for home, _ in each.objects} | {n for _, n in feed.objects}
+    if feed.error and not names:
+        raise KubeError(f"Namespaces cannot be listed, so use :ns NAME. {feed.error}")
+    choices = ["all", *sorted(names - {"", "all"})]
+    if name := await _pick(host, "Namespace", choices, host.session.namespace):
+        host.set_namespace("" if name == "all" else name)
 
 
 async def _open_readiness(host: Host, _: object) -> None:

@@ -12,13 +12,11 @@ from textual.widgets import Static
 from kubyl_tui.features.tabs import KEYS, TABS
 from kubyl_tui.session_actions import SESSION_ACTIONS
 from kubyl_tui.shell import header
-from kubyl_tui.shell.header import (
-    _LABEL,
-)
 from kubyl_tui.shell.host import Host
 from kubyl_tui.shell.live_screen import TabbedScreen
 from kubyl_tui.shell.pane_view import PaneView, binding_for, view_of
 from widgets.key_line import KeyLine
+from widgets.tones import COLOURS
 
 _ACTIONS = {action.id: action for action in SESSION_ACTIONS}
 
@@ -32,7 +30,7 @@ def tab_line(current: str, width: int) -> Content:
         if (extra := len(TABS[name].title) - len(titles[name])) <= room:
             titles[name], room = TABS[name].title, room - extra
     labels = [
-        Content.assemble((f" {KEYS.get(name, '·')} ", _LABEL), title)
+        Content.assemble((f" {KEYS.get(name, '·')} ", COLOURS["muted"]), title)
         .stylize("bold underline $text-primary" if name == current else "", 3)
         .stylize(f"@click=screen.tab({name!r})")
         for name, title in titles.items()

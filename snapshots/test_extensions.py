@@ -128,7 +128,9 @@ def test_crd_diff(snap_compare):
         line = (await loaded(pilot)).shown[0]
         move = ResolvedBundle(None, line.outlook.package, line.outlook.path[0].bundle)
         pairs = [CrdPair(old.name, old, new)]
-        await pilot.app.push_screen(UpgradeDiff(ChangeReview(line.extension, moves=[move], crds=pairs)))
+        await pilot.app.push_screen(
+            UpgradeDiff(ChangeReview(line.extension, moves=[move], crds=pairs))
+        )
         await shows(pilot, "type: string")
 
     app = app_on_dump(samples(), tab="extensions")

@@ -143,3 +143,22 @@ class Details(SparingView, can_focus=True):
     def draw_line(self, y: int, key: Any, width: int) -> Strip:
         line = self._lines[self.scroll_offset.y + y] if key else Content()
         return Visual.to_strips(self, line, width, 1, self.visual_style, pad=True)[0]
+
+
+class Caption(Widget):
+    """A rule with a few words at its right end. A border's title would repaint all inside it."""
+
+    DEFAULT_CSS = "Caption { dock: top; height: 1; color: $foreground 20%; text-wrap: nowrap; }"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.text = ""
+
+    def show(self, text: str) -> None:
+        if text != self.text:
+            self.text = text
+            self.refresh()
+
+    def render(self) -> Content:
+        rule = "─" * (self.size.width - len(self.text) - 3)
+        return Content.assemble(rule, (f" {self.text} ", "$foreground 60%"), "─")

@@ -18,8 +18,7 @@ from kubyl_tui.shell.host import Host
 from kubyl_tui.shell.pane import Pane, notices
 from kubyl_tui.shell.sheet import SheetFollower, Sort
 from kubyl_tui.shell.subjects import Column, Row
-from widgets.caption import Caption
-from widgets.details import Blocks, Card, Details
+from widgets.details import Blocks, Caption, Card, Details
 from widgets.filter_bar import FilterBar
 from widgets.plain import plain
 from widgets.table import Cell, Heading, Table

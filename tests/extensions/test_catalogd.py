@@ -235,19 +235,19 @@ async def test_a_crd_that_serves_only_other_versions_still_collides(client, serv
 async def test_any_change_to_the_selected_catalogs_outdates_a_preview(client, serve, gateway):
     contents = await serve(KITE)
     plan = await writes.creation(contents.cache.source, await first_install(contents), False)
-    (premise,) = plan.relies_on
-    await premise.check(client)
+    (precondition,) = plan.relies_on
+    await precondition.check(client)
     gateway.refused = kinds.CLUSTER_CATALOGS.path()
     with pytest.raises(KubeError, match="403"):
-        await premise.check(client)
+        await precondition.check(client)
     gateway.refused = None
     await load_objects(client, [catalog_object("team", priority=9)], apply=True)
     with pytest.raises(Outdated, match="ClusterCatalog team"):
-        await premise.check(client)
+        await precondition.check(client)
     await client.delete(kinds.CLUSTER_CATALOGS.ref("team"))
     await client.patch(kinds.CLUSTER_CATALOGS.ref("main"), {"spec": {"priority": 1}})
     with pytest.raises(Outdated, match="ClusterCatalog main"):
-        await premise.check(client)
+        await precondition.check(client)
     await client.delete(kinds.CLUSTER_CATALOGS.ref("main"))
 
 

@@ -113,8 +113,8 @@ async def creation(client: Client, review: ChangeReview, needs_account: bool | N
         else:
             review.note(Level.UNCHECKED, "account", f"{ref} {needs}, which was not checked.")
     review.findings = gravest_first(review.findings)
-    premise = Precondition(partial(_changed_catalogs, client, review))
-    return Plan(client, f"Install {extension.package}", tuple(steps), (premise,))
+    precondition = Precondition(partial(_changed_catalogs, client, review))
+    return Plan(client, f"Install {extension.package}", tuple(steps), (precondition,))
 
 
 def change(client: Client, title: str, review: ChangeReview) -> Plan:
