@@ -9,6 +9,7 @@ from widgets.words import several
 EVERYWHERE = ("",)
 PROVIDED_APIS = "olm.providedAPIs"
 TARGET_NAMESPACES = "olm.targetNamespaces"
+LOCAL_ONLY = "olm.operatorframework.io/exclude-global-namespace-resolution"
 MOST_NAMED = 5
 Targets = tuple[str, ...]
 """Sorted namespaces, or EVERYWHERE."""

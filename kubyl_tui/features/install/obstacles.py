@@ -9,10 +9,8 @@ from kubyl_tui.features.install.request import InstallRequest
 from kubyl_tui.features.review.platform import platform_findings
 from kubyl_tui.features.review.upgrade import Surroundings, Upgrade
 from kubyl_tui.olm import claims, csvs, groups
-from kubyl_tui.olm.groups import needed_modes, supported_modes
+from kubyl_tui.olm.groups import LOCAL_ONLY, needed_modes, supported_modes
 from kubyl_tui.olm.plans import Move
-
-LOCAL_ONLY = "olm.operatorframework.io/exclude-global-namespace-resolution"
 
 
 def finding(level: Level, check: str, message: str) -> Finding:

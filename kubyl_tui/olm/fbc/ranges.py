@@ -36,6 +36,10 @@ def skip_range(text: str) -> Test:
     return lambda version: any(all(holds(version, to) for holds, to in group) for group in groups)
 
 
+def is_skip_range(text: str) -> bool:
+    return bool(_groups(text))
+
+
 def skip_span(text: str) -> tuple[Version, Version]:
     """No version outside these two is in the range: a quick test to make before the full one."""
     groups = _groups(text)

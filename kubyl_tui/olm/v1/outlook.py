@@ -11,14 +11,14 @@ from kubyl_tui.olm.fbc.packages import CatalogPackage
 from kubyl_tui.olm.v1 import kinds
 from kubyl_tui.olm.v1.contents import CatalogContents, ClusterCatalog
 from kubyl_tui.olm.v1.extension import Extension, Installed
-from kubyl_tui.olm.v1.resolution import Hop, edges_of, offers
+from kubyl_tui.olm.v1.resolution import Successor, edges_of, offers
 
 
 @dataclass(frozen=True)
 class Outlook:
     catalog: str = ""
     package: CatalogPackage | None = None
-    path: tuple[Hop, ...] = ()
+    path: tuple[Successor, ...] = ()
     unknown: str = ""
     """Why nothing can be said."""
     beyond: str = ""
@@ -62,5 +62,5 @@ def outlook_of(extension: Extension, catalogs: Sequence[ClusterCatalog] | Unread
 @lru_cache(maxsize=1024)
 def _path(
     package: CatalogPackage, channels: tuple[str, ...], installed: Installed
-) -> tuple[Hop, ...]:
+) -> tuple[Successor, ...]:
     return tuple(edges_of(package, channels).path_from(installed))

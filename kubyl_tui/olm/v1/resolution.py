@@ -14,7 +14,7 @@ from kubyl_tui.olm.v1.contents import ClusterCatalog
 from kubyl_tui.olm.v1.extension import Extension, Installed
 
 
-class Hop(NamedTuple):
+class Successor(NamedTuple):
     bundle: CatalogBundle
     edge: str
     """The field that allows it."""
@@ -29,8 +29,8 @@ class Edges:
     """The edges of some channels, or of all if none is named."""
 
     def __init__(self, package: CatalogPackage, channels: tuple[str, ...]) -> None:
-        self._named: dict[str, list[Hop]] = defaultdict(list)
-        self._ranged: dict[str, list[Hop]] = defaultdict(list)
+        self._named: dict[str, list[Successor]] = defaultdict(list)
+        self._ranged: dict[str, list[Successor]] = defaultdict(list)
         self._numbered: dict[Version | None, list[CatalogBundle]] = defaultdict(list)
         for member in package.versions(*channels):
             self._numbered[parse(member.version)].append(member)
@@ -39,11 +39,13 @@ class Edges:
                 if not (bundle := package.bundles.get(entry.name)):
                     continue
                 if entry.replaces:
-                    self._named[entry.replaces].append(Hop(bundle, "replaces", channel.name))
+                    self._named[entry.replaces].append(Successor(bundle, "replaces", channel.name))
                 for skipped in entry.skips:
-                    self._named[skipped].append(Hop(bundle, "skips", channel.name))
+                    self._named[skipped].append(Successor(bundle, "skips", channel.name))
                 if entry.skip_range:
-                    self._ranged[entry.skip_range].append(Hop(bundle, "skipRange", channel.name))
+                    self._ranged[entry.skip_range].append(
+                        Successor(bundle, "skipRange", channel.name)
+                    )
         self._ranges = RangeIndex(self._ranged)
 
     def at(self, version: str) -> list[CatalogBundle]:
@@ -51,13 +53,13 @@ class Edges:
         alike = self._numbered.get(parse(version), ())
         return [bundle for bundle in alike if order(bundle.version) == order(version)]
 
-    def successors(self, installed: Installed) -> list[Hop]:
+    def successors(self, installed: Installed) -> list[Successor]:
         """One hop for each bundle, the one that OLM v1 prefers first."""
         return self._leaving(installed, {installed.name}, {})
 
-    def path_from(self, installed: Installed) -> list[Hop]:
-        """The fewest hops to the best version that can be reached; empty if none is newer."""
-        came_by: dict[str, tuple[Hop, str] | None] = {installed.name: None}
+    def path_from(self, installed: Installed, to: str = "") -> list[Successor]:
+        """The fewest hops to the bundle named, or else to the best newer one; empty if none."""
+        came_by: dict[str, tuple[Successor, str] | None] = {installed.name: None}
         waiting = [installed]
         taken: Taken = {}
         reached: list[CatalogBundle] = []
@@ -68,18 +70,18 @@ class Edges:
                 reached.append(hop.bundle)
         newer = [bundle for bundle in reached if order(bundle.version) > order(installed.version)]
         name = max(newer, key=preference).name if newer else installed.name
-        path = []
-        while step := came_by[name]:
+        name, path = to or name, []
+        while step := came_by.get(name):
             path.append(step[0])
             name = step[1]
         return path[::-1]
 
-    def _leaving(self, start: Installed, known: Container[str], taken: Taken) -> list[Hop]:
+    def _leaving(self, start: Installed, known: Container[str], taken: Taken) -> list[Successor]:
         """A range need match only once: all that it leads to is then known."""
         version = parse(start.version)
         matched = self._ranges.take(version, taken) if version else []
         by_range = [hop for text in matched for hop in self._ranged[text]]
-        hops: dict[str, Hop] = {}
+        hops: dict[str, Successor] = {}
         for hop in [*self._named.get(start.name, ()), *by_range]:
             if hop.bundle.name not in known:
                 hops.setdefault(hop.bundle.name, hop)
@@ -133,12 +135,13 @@ def resolve(
     extension: Extension,
     offered: Sequence[tuple[ClusterCatalog, CatalogPackage]],
     installed: Installed | None,
+    ceiling: CatalogBundle | None = None,
 ) -> ResolvedBundle | ResolutionFailure:
     """Raises `BadInput` for a version that is no range."""
     found = [
         ResolvedBundle(catalog, package, max(bundles, key=preference))
         for catalog, package in offered
-        if (bundles := _candidates(extension, package, installed))
+        if (bundles := _candidates(extension, package, installed, ceiling))
     ]
 
     def rank(choice: ResolvedBundle) -> tuple[bool, int]:
@@ -152,7 +155,10 @@ def resolve(
 
 
 def _candidates(
-    extension: Extension, package: CatalogPackage, installed: Installed | None
+    extension: Extension,
+    package: CatalogPackage,
+    installed: Installed | None,
+    ceiling: CatalogBundle | None,
 ) -> list[CatalogBundle]:
     allowed = version_range(extension.wanted)
     if installed and not extension.self_certified:
@@ -160,16 +166,24 @@ def _candidates(
         bundles = [*edges.at(installed.version), *(h.bundle for h in edges.successors(installed))]
     else:
         bundles = package.versions(*extension.channels)
+    if ceiling:
+        lower = [each for each in bundles if order(each.version) <= order(ceiling.version)]
+        bundles = [each for each in lower if each.version == ceiling.version] or lower
     return [each for each in bundles if (version := parse(each.version)) and allowed(version)]
 
 
 def course(
-    extension: Extension, offered: Sequence[tuple[ClusterCatalog, CatalogPackage]]
+    extension: Extension,
+    offered: Sequence[tuple[ClusterCatalog, CatalogPackage]],
+    ceiling: CatalogBundle | None = None,
 ) -> tuple[list[ResolvedBundle], ResolutionFailure | None]:
-    """Every move that the controller will make by itself, and the refusal that ends them."""
+    """Every move that the controller will make by itself, and the refusal that ends them.
+
+    With a `ceiling` it takes that bundle as soon as it can, and none above it.
+    """
     moves: list[ResolvedBundle] = []
     installed, passed = extension.installed, set()
-    while isinstance(choice := resolve(extension, offered, installed), ResolvedBundle):
+    while isinstance(choice := resolve(extension, offered, installed, ceiling), ResolvedBundle):
         if choice.is_the(installed) or choice.bundle.name in passed:
             return moves, None
         moves.append(choice)
