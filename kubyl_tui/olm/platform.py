@@ -2,8 +2,6 @@
 
 import re
 
-from semver import Version
-
 from kubyl_kube.objects import Json, Resource, text_at
 from kubyl_kube.source import Source
 from kubyl_tui.domain.findings import Unread
@@ -11,6 +9,7 @@ from kubyl_tui.domain.reading import (
     find,
     is_served,
 )
+from kubyl_tui.domain.versions import Version, parse
 
 MAX_OPENSHIFT = "olm.maxOpenShiftVersion"
 MAX_KUBERNETES = "operatorhub.io/ui-metadata-max-k8s-version"
@@ -46,10 +45,7 @@ def server_semver(server: str | Unread) -> Version | None:
 
 
 def semver_of(text: str) -> Version | None:
-    try:
-        return Version.parse(text.removeprefix("v"))
-    except ValueError:
-        return None
+    return parse(text.removeprefix("v"))
 
 
 def minor_of(version: str | Unread) -> Minor | None:

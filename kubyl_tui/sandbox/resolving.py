@@ -1,8 +1,9 @@
 """The stand-in for OLM's resolver: the CSV that each Subscription should get next."""
 
-from kubyl_kube.objects import Json, mappings_at, name_of, namespace_of, text_at
+from kubyl_kube.objects import Json, name_of, namespace_of, text_at
 from kubyl_tui.olm import csvs
 from kubyl_tui.olm.kinds import CSVS, PACKAGE_MANIFESTS
+from kubyl_tui.olm.packages.package import followed_channel
 from kubyl_tui.sandbox import catalog
 from kubyl_tui.sandbox.world import World
 
@@ -54,11 +55,11 @@ def _channel(world: World, subscription: Json) -> list[str]:
     manifest = next((manifest for manifest in served if name_of(manifest) == package), None)
     if not (manifest and unpacked):
         raise _none_found(f"in package {package} in the catalog", subscription)
-    name = text_at(subscription, "spec", "channel") or text_at(manifest, "status", "defaultChannel")
-    for channel in mappings_at(manifest, "status", "channels"):
-        names = [channel.get("currentCSV"), *(e["name"] for e in mappings_at(channel, "entries"))]
-        if channel.get("name") == name and (found := [str(n) for n in names if n in unpacked]):
+    if channel := followed_channel(manifest, subscription):
+        names = [channel.head_name, *(entry.name for entry in channel.entries)]
+        if found := [name for name in names if name in unpacked]:
             return found
+    name = channel.name if channel else text_at(subscription, "spec", "channel")
     raise _none_found(f"in channel {name} of package {package} in the catalog", subscription)
 
 

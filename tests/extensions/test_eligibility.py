@@ -6,6 +6,7 @@ import yaml
 from kubyl_kube.cache import Cache
 from kubyl_kube.documents import read_file
 from kubyl_kube.dump import Dump
+from kubyl_tui.olm.packages.package import channels_of
 from kubyl_tui.olm.v1 import eligibility, kinds
 from kubyl_tui.olm.v1.eligibility import Outcome, Support, Weight, judge, watch_problem
 from tests.extensions.builders import bundle, indexed
@@ -95,7 +96,7 @@ def test_several_watched_namespaces_need_all_namespaces():
 
 def test_a_package_manifest_can_block_but_never_clear():
     listed = read_file(corpus("recordings/packagemanifests.json.gz"))[0]["items"]
-    heads = [channel for each in listed for channel in each["status"]["channels"]]
+    heads = [channel.head for each in listed for channel in channels_of(each).values()]
     assert {eligibility.of_head(head, STANDARD).outcome for head in heads} == {BLOCKED, UNKNOWN}
 
 

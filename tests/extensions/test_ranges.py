@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kubyl_kube.errors import BadInput
-from kubyl_tui.domain.versions import order, parse
+from kubyl_tui.domain.versions import order, parse, parse_tolerantly
 from kubyl_tui.olm.fbc.ranges import RangeIndex, is_pin, skip_range, skip_span, version_range
 
 # A range, the versions in it, and some that are not.
@@ -68,8 +68,21 @@ PRE = st.lists(st.sampled_from(["0", "2", "10", "rc", "a-1"]), max_size=2).map("
 VERSIONS = st.builds(semver.Version, SMALL, SMALL, SMALL, PRE.map(lambda text: text or None))
 
 
+@given(
+    st.from_regex(r"v?[01]{1,2}(\.[01x]{1,2}){0,3}(-[0a.]{0,4})?(\+[0a.]{0,2})?", fullmatch=True)
+)
+def test_both_parsers_accept_what_semver_accepts(text):
+    assert (parse(text) is not None) == semver.Version.is_valid(text)
+    try:
+        tolerated = str(semver.Version.parse(text.removeprefix("v"), True).replace(build=None))
+    except ValueError:
+        tolerated = "None"
+    assert str(parse_tolerantly(text)) == tolerated
+
+
 @given(VERSIONS, VERSIONS)
 def test_order_and_both_grammars_agree_with_semver(one, other):
+    assert str(parse(str(one))) == str(one)
     assert (parse(str(one)) < parse(str(other))) == (one < other)
     assert skip_range(f"<{other}")(parse(str(one))) == (one < other)
     visible = not one.prerelease or bool(other.prerelease)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from kubyl_kube.objects import mappings_at, text_at
 from kubyl_tui.domain.findings import Finding, Level, Section
+from kubyl_tui.domain.versions import parse_tolerantly
 from kubyl_tui.features.helm import values
 from kubyl_tui.features.helm.charts import Chart
 from kubyl_tui.features.helm.operations import Options
@@ -39,13 +40,8 @@ def about_chart(chart: Chart, old: Payload | None = None) -> Iterator[Finding]:
 
 
 def _is_older(version: str, than: str) -> bool:
-    from semver import Version
-
-    try:
-        new, old = (Version.parse(each.removeprefix("v"), True) for each in (version, than))
-    except ValueError:
-        return False
-    return new < old
+    new, old = parse_tolerantly(version), parse_tolerantly(than)
+    return new is not None and old is not None and new < old
 
 
 def about_values(old: Payload, new: Payload) -> Iterator[Finding]:

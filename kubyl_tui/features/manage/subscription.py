@@ -7,30 +7,19 @@ from dataclasses import dataclass, field
 from kubyl_kube.changes import Patch, Plan, Precondition, Seen
 from kubyl_kube.client import Client
 from kubyl_kube.errors import BadInput, Changed, KubeError
-from kubyl_kube.objects import Json, key_of, mappings_at, name_of, namespace_of, qualified, text_at
+from kubyl_kube.objects import Json, key_of, name_of, namespace_of, qualified, text_at
 from kubyl_tui.features.manage.cautions import Caution
-from kubyl_tui.olm import csvs, plans
+from kubyl_tui.olm import plans
 from kubyl_tui.olm.catalogs import catalog_of, find_package, places_for
 from kubyl_tui.olm.join import requested_approval
 from kubyl_tui.olm.kinds import INSTALL_PLANS, SUBSCRIPTIONS
+from kubyl_tui.olm.packages.package import Channel, channels_of
 from kubyl_tui.olm.platform import semver_of
 from widgets.tones import Tone
 from widgets.words import several
 
 APPROVALS = ("Automatic", "Manual")
 MOST_NAMED = 8
-
-
-@dataclass(frozen=True)
-class ChannelChoice:
-    name: str
-    head: str
-    versions: dict[str, str]
-    """By CSV name."""
-    deprecation: str
-
-    def version(self, csv_name: str) -> str:
-        return self.versions.get(csv_name) or csvs.split_name(csv_name)[1] or csv_name
 
 
 @dataclass(frozen=True)
@@ -43,9 +32,8 @@ class Situation:
     unread: str = ""
 
     @property
-    def channels(self) -> dict[str, ChannelChoice]:
-        found = map(_channel, mappings_at(self.package, "status", "channels"))
-        return {channel.name: channel for channel in found}
+    def channels(self) -> dict[str, Channel]:
+        return channels_of(self.package)
 
     @property
     def channel(self) -> str:
@@ -64,15 +52,6 @@ class Situation:
 
     def neighbours_that_are(self, approval: str) -> list[str]:
         return sorted(name_of(n) for n in self.neighbours if requested_approval(n) == approval)
-
-
-def _channel(listed: Json) -> ChannelChoice:
-    head = text_at(listed, "currentCSV")
-    versions = {text_at(e, "name"): text_at(e, "version") for e in mappings_at(listed, "entries")}
-    versions[head] = text_at(listed, "currentCSVDesc", "version") or versions.get(head, "")
-    return ChannelChoice(
-        text_at(listed, "name"), head, versions, text_at(listed, "deprecation", "message")
-    )
 
 
 async def read_situation(client: Client, subscription: Json) -> Situation:
@@ -156,11 +135,11 @@ def _on_version(situation: Situation, name: str, unreviewed: bool) -> Caution:
         if unreviewed:
             return Caution("It may upgrade at once, without review", (unknown, later), "error")
         return Caution("Nothing is installed without approval", (unknown,), "unknown")
-    here, head = channel.version(installed), channel.version(channel.head)
-    if installed == channel.head:
+    here, head = channel.version_of(installed), channel.version_of(channel.head_name)
+    if installed == channel.head_name:
         tone: Tone = "warning" if unreviewed else "good"
         return Caution(f"No upgrade now: {here} is the head of {name}", (later,), tone)
-    listed = not installed or installed in channel.versions
+    listed = not installed or channel.lists(installed)
     running, newest = semver_of(here), semver_of(head)
     if not listed and running and newest and newest <= running:
         stays = f"Its head is {head}. OLM does not go back, so expect to stay on {here}."

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from kubyl_kube.cache import Cache
 from kubyl_kube.feed import Query
-from kubyl_kube.objects import Json, key_of, text_at
+from kubyl_kube.objects import Json, key_of
 from kubyl_tui.domain.versions import order
 from kubyl_tui.features.readiness.assessment import (
     Assessment,
@@ -21,7 +21,7 @@ from kubyl_tui.olm.groups import watched_by
 from kubyl_tui.olm.join import Operator, operators
 from kubyl_tui.olm.kinds import OPERATOR_CONDITIONS
 from kubyl_tui.olm.packages.lookup import Packages
-from kubyl_tui.olm.packages.package import Package
+from kubyl_tui.olm.packages.package import Channel, Package
 from kubyl_tui.olm.queries import why_unsure
 from kubyl_tui.olm.v1 import eligibility
 from kubyl_tui.olm.v1.contents import CatalogContents
@@ -75,8 +75,8 @@ def _operator(cache: Cache, op: Operator, support: Support) -> Assessment:
     if row.verdict is not Readiness.BLOCKED:
         return row
     package, unknown = package_behind(cache, op)
-    heads = package.manifest()["status"]["channels"] if package else []
-    newer = [each for each in heads if order(_version(each)) > order(op.version)]
+    heads = list(package.channels().values()) if package else []
+    newer = [each for each in heads if order(each.version) > order(op.version)]
     ways = list(_ways(row, newer, support))
     nothing = "No newer channel head shows that it is free of this."
     return replace(row, ways=ways, dead_end="" if ways else unknown or nothing)
@@ -90,17 +90,13 @@ def _why_unseen(cache: Cache, namespace: str) -> str:
     return "" if feed.covers(namespace) and not feed.error else why_unsure(cache, CONDITIONS)
 
 
-def _version(channel: Json) -> str:
-    return text_at(channel, "currentCSVDesc", "version")
-
-
-def _ways(row: Assessment, channels: list[Json], support: Support) -> Iterator[Way]:
+def _ways(row: Assessment, channels: list[Channel], support: Support) -> Iterator[Way]:
     """A head that says nothing of a rule is no way round it."""
     if {each.check for each in row.reasons if each.verdict is Readiness.BLOCKED} <= _SHOWN_BY_HEADS:
         for channel in channels:
-            if not eligibility.of_head(channel, support).blockers:
+            if not eligibility.of_head(channel.head, support).blockers:
                 message = "This head shows no blocker, but hides dependencies and webhooks."
-                yield Way(_version(channel), channel["name"], False, message)
+                yield Way(channel.version, channel.name, False, message)
 
 
 def assess_packages(cache: Cache) -> list[Assessment]:
@@ -120,8 +116,8 @@ def assess_packages(cache: Cache) -> list[Assessment]:
 
 
 def _package(package: Package, support: Support) -> Assessment:
-    channels = package.manifest()["status"]["channels"]
-    default: Json = next((c for c in channels if c["name"] == package.default_channel), {})
+    channels = list(package.channels().values())
+    default: Json = next((c.head for c in channels if c.name == package.default_channel), {})
     judged = eligibility.of_head(default, support)
     row = _assessment(package.name, package.catalog_name, package.version, judged)
     return replace(row, ways=list(_ways(row, channels, support))) if judged.blockers else row

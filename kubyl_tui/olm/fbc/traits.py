@@ -38,9 +38,9 @@ def of_csv(csv: Json, operator_condition: Json | None = None) -> Traits:
     return traits._replace(uses_conditions=bool(dig(operator_condition, "spec", "conditions")))
 
 
-def of_head(channel: Json) -> Traits:
-    """One of a PackageManifest's `status.channels`."""
-    traits = of_spec(dig(channel, "currentCSVDesc"), [], whole=False)
+def of_head(head: Json) -> Traits:
+    """A PackageManifest's `Channel.head`."""
+    traits = of_spec(dig(head, "spec"), [], whole=False)
     return traits._replace(required_packages=None)
 
 

@@ -5,8 +5,17 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from kubyl_kube.objects import Json, Key, qualified, text_at, texts_at
-from kubyl_tui.olm.csvs import api_entries
+from kubyl_kube.objects import (
+    Json,
+    Key,
+    mapping_at,
+    mappings_at,
+    name_of,
+    qualified,
+    text_at,
+    texts_at,
+)
+from kubyl_tui.olm.csvs import api_entries, split_name
 from kubyl_tui.olm.packages.abridging import abridged
 
 CAPABILITIES = (
@@ -31,12 +40,25 @@ class Channel:
     head: Json
     """As a CSV: its name, annotations, versions, install modes and APIs. No RBAC or webhooks."""
     entries: tuple[ChannelVersion, ...]
-    """Highest version first, which is not always the head."""
+    """Highest version first, which is not always the head. Old package servers list none."""
     deprecation: str
 
     @property
     def version(self) -> str:
         return text_at(self.head, "spec", "version")
+
+    @property
+    def head_name(self) -> str:
+        return name_of(self.head)
+
+    def lists(self, csv_name: str) -> bool:
+        return csv_name == self.head_name or any(each.name == csv_name for each in self.entries)
+
+    def version_of(self, csv_name: str) -> str:
+        """For a CSV that it does not list, what the name suggests."""
+        listed = [each.version for each in self.entries if each.name == csv_name]
+        known = [self.version, *listed] if csv_name == self.head_name else listed
+        return next(filter(None, known), split_name(csv_name)[1] or csv_name)
 
 
 class Package(NamedTuple):
@@ -76,17 +98,30 @@ class Package(NamedTuple):
         return channels_of(self.manifest())
 
 
-def channels_of(manifest: Json) -> dict[str, Channel]:
-    """Of an abridged manifest."""
-    return {each["name"]: _channel(each) for each in manifest["status"]["channels"]}
+def channels_of(manifest: object) -> dict[str, Channel]:
+    """Of a PackageManifest, whole or abridged. Anything else has none."""
+    found = map(_channel, mappings_at(manifest, "status", "channels"))
+    return {channel.name: channel for channel in found}
+
+
+def followed_channel(manifest: object, subscription: Json) -> Channel | None:
+    """The one that the Subscription names, or else the default."""
+    name = text_at(subscription, "spec", "channel") or text_at(manifest, "status", "defaultChannel")
+    return channels_of(manifest).get(name)
 
 
 def _channel(channel: Json) -> Channel:
-    spec = channel["currentCSVDesc"]
-    metadata = {"name": channel["currentCSV"], "annotations": spec["annotations"]}
-    entries = (ChannelVersion(e["name"], e["version"], _deprecation(e)) for e in channel["entries"])
+    spec = mapping_at(channel, "currentCSVDesc")
+    metadata = {
+        "name": text_at(channel, "currentCSV"),
+        "annotations": mapping_at(spec, "annotations"),
+    }
+    entries = (
+        ChannelVersion(text_at(entry, "name"), text_at(entry, "version"), _deprecation(entry))
+        for entry in mappings_at(channel, "entries")
+    )
     head = {"metadata": metadata, "spec": spec}
-    return Channel(channel["name"], head, tuple(entries), _deprecation(channel))
+    return Channel(text_at(channel, "name"), head, tuple(entries), _deprecation(channel))
 
 
 def _deprecation(holder: Json) -> str:

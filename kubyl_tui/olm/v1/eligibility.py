@@ -86,9 +86,9 @@ def of_csv(
     return judge(reading.of_csv(csv, operator_condition), support, watched)
 
 
-def of_head(channel: Json, support: Support) -> Eligibility:
+def of_head(head: Json, support: Support) -> Eligibility:
     """The head of one of a PackageManifest's `status.channels`."""
-    return judge(reading.of_head(channel), support)
+    return judge(reading.of_head(head), support)
 
 
 @lru_cache(maxsize=4096)

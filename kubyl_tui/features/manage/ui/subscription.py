@@ -22,7 +22,9 @@ def _channel_field(situation: Situation, chosen: str) -> Field:
     if not (channels := situation.channels):
         return Field("Channel", "The catalog's channels are unknown; type a name")
     channel = channels.get(chosen)
-    hint = f"Its head is {channel.version(channel.head)}" if channel else "Not in the catalog"
+    hint = (
+        f"Its head is {channel.version_of(channel.head_name)}" if channel else "Not in the catalog"
+    )
     # A channel that the catalog has dropped must not turn into another by merely opening the form.
     return Field("Channel", hint, options=sorted({*channels, situation.channel}))
 
