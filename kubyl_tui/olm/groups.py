@@ -56,7 +56,8 @@ def apis_of(csv: Json, relation: str = "owned") -> set[str]:
 
 
 def provided_by(group: Json) -> set[str]:
-    return set(filter(None, text_at(group, "metadata", "annotations", PROVIDED_APIS).split(",")))
+    listed = text_at(group, "metadata", "annotations", PROVIDED_APIS)
+    return set(filter(None, listed.replace(" ", "").split(",")))
 
 
 def supported_modes(csv: Json) -> set[str]:

@@ -224,7 +224,7 @@ async def test_a_plan_of_the_same_bundles_has_the_same_blockers(name):
     package, *numbers, _ = UPGRADES[name]
     old, new = (csv_and_crds(corpus(f"bundles/{package}/{number}")) for number in numbers)
     planned = await reviewed(
-        waiting((old, new), targets=[]), new[0]["metadata"]["name"].split(".")[0]
+        waiting((old, new), targets=[]), new[0]["metadata"]["name"].split(".")[0], foreign=True
     )
     blockers = [
         {f.subject for f in r.findings if f.level == "blocker"} for r in (planned, review(name))
@@ -232,7 +232,7 @@ async def test_a_plan_of_the_same_bundles_has_the_same_blockers(name):
     assert blockers[0] == blockers[1]
 
 
-NO_CRDS = {("unchecked", "crd"), ("unchecked", "instances")}
+NO_CRDS = {("unchecked", check) for check in ("crd", "instances", "crd-name-clash", "crd-owner")}
 RECORDINGS = {
     "lifecycle-1-install": (
         ["keycloak-operator 26.5.7 (new)"],

@@ -27,6 +27,7 @@ from tests.review.invented import (
     waiting,
     without,
 )
+from tests.review.rule_cases import hook
 
 WEBHOOK = {"strategy": "Webhook"}
 SMALL = version(spec=record(size=NUMBER | {"maximum": 5}))
@@ -286,7 +287,7 @@ async def test_a_role_in_a_file_that_only_olm_can_parse_is_unchecked():
 
 async def test_a_missing_old_csv_is_a_first_install_only_if_nothing_was_installed():
     objects = upgrade()
-    only(objects, "ClusterServiceVersion")["metadata"]["name"] = "other.v1.0.0"
+    only(objects, "ClusterServiceVersion").update(bundle("1.0.0", package="other")[0])
     assert ("unchecked", "rbac") in alarms(await reviewed(objects))
     del only(objects, "Subscription")["status"]["installedCSV"]
     review = await reviewed(objects)
@@ -305,19 +306,13 @@ def capable(name):
 
 
 def admission(*rules, **fields):
-    hook = {"type": "ValidatingAdmissionWebhook", "generateName": "check", "rules": list(rules)}
-    return {"webhookdefinitions": [hook | fields]}
+    return {"webhookdefinitions": [hook(rules=list(rules), failurePolicy="Fail") | fields]}
 
 
 CSV_FAULTS = {
     "its own kinds": (admission(rule("", "kilns", "example.com")), set()),
     "pods": (admission(rule("", "pods")), {("warning", "webhook-reach")}),
     "pods, failing open": (admission(rule("", "pods"), failurePolicy="Ignore"), set()),
-    "every group": (admission(rule("", "pods", "*")), {("blocker", "webhook-rules")}),
-    "conversion in other modes": (
-        admission(type="ConversionWebhook"),
-        {("blocker", "install-mode")},
-    ),
     "the host's network": ({"pod": {"hostNetwork": True}}, {("warning", "pod-privilege")}),
     "a capability": (capable("SYS_ADMIN"), {("warning", "pod-privilege")}),
     "a low port": (capable("NET_BIND_SERVICE"), set()),

@@ -99,6 +99,19 @@ class Recorder(Source):
     ) -> AsyncIterator[list[Json]]:
         yield await self.listed(Query(resource, namespace, labels, fields))
 
+    async def list_cached(
+        self,
+        resource: Resource,
+        namespace: str = "",
+        *,
+        labels: str = "",
+        fields: str = "",
+        metadata_only: bool = False,
+        known: str = "",
+    ) -> tuple[list[Json], str]:
+        query = Query(resource, namespace, labels, fields, metadata_only=metadata_only)
+        return await self.listed(query), ""
+
     async def get(self, ref: Ref) -> Json:
         async def ask() -> list[Json]:
             found = await self._client.find(ref)

@@ -18,8 +18,9 @@ from kubyl_tui.features.review.install_modes import mode_findings
 from kubyl_tui.features.review.platform import platform_findings
 from kubyl_tui.features.review.upgrade import Surroundings, Upgrade
 from kubyl_tui.olm.bundles.bundle import Bundle
-from kubyl_tui.olm.csvs import described_crds
 from kubyl_tui.olm.platform import values_of
+from kubyl_tui.olm.rules.judging import rule_findings
+from kubyl_tui.olm.rules.wording import blocker, finding
 from kubyl_tui.olm.upgradeable import decide
 
 _CONSEQUENCE = "Approval updates the CRDs at once; the new version starts when the hold ends."
@@ -28,7 +29,8 @@ _CONSEQUENCE = "Approval updates the CRDs at once; the new version starts when t
 def compatibility_findings(upgrade: Upgrade, around: Surroundings) -> Iterator[Finding]:
     if isinstance(upgrade.new, Bundle):
         csv: Json | None = upgrade.new.csv
-        yield from _unserved_owned(upgrade.new)
+        old = upgrade.old.csv if isinstance(upgrade.old, Bundle) else _stub(upgrade.move.from_csv)
+        yield from rule_findings(old, upgrade.new, upgrade.crds, around.neighbours)
     else:
         csv = _as_the_catalog_tells(upgrade.move.csv, around.package)
         what = "the APIs it needs" if csv else "minKubeVersion, install modes and the APIs it needs"
@@ -41,8 +43,14 @@ def compatibility_findings(upgrade: Upgrade, around: Surroundings) -> Iterator[F
         if isinstance(served, Unread):
             yield served.finding(Section.COMPATIBILITY, "missing-api", api, "that it is served")
         elif not served:
-            message = "The new version needs this API, and the cluster does not serve it."
-            yield _finding(Level.BLOCKER, "missing-api", api, message)
+            message = f"The new version needs {api}, and the cluster does not serve that API."
+            fix = "Install what provides that API first, or choose a version that does without it."
+            yield blocker("missing-api", api, message, fix)
+
+
+def _stub(name: str) -> Json:
+    """Stands for an installed CSV that is absent or unread, so that it counts as no rival."""
+    return {"metadata": {"name": name}}
 
 
 def _channels(package: Json | Unread | None) -> list[Json]:
@@ -55,15 +63,6 @@ def _as_the_catalog_tells(name: str, package: Json | Unread | None) -> Json | No
         if channel.get("currentCSV") == name and (head := mapping_at(channel, "currentCSVDesc")):
             return {"metadata": {"annotations": head.get("annotations")}, "spec": head}
     return None
-
-
-def _unserved_owned(bundle: Bundle) -> Iterator[Finding]:
-    # Of several entries for one CRD, OLM checks only the last.
-    owned = {entry["name"]: entry.get("version") for entry in described_crds(bundle.csv, "owned")}
-    for name, version in owned.items():
-        if name in bundle.crds and version not in bundle.crds[name].served:
-            message = f"The CSV owns {version}, which its CRD does not serve: it will stay Pending."
-            yield _finding(Level.BLOCKER, "owned-version", name, message)
 
 
 def _deprecations(upgrade: Upgrade, around: Surroundings) -> Iterator[Finding]:
@@ -92,10 +91,11 @@ def _deprecations(upgrade: Upgrade, around: Surroundings) -> Iterator[Finding]:
         notices[move.csv] = "the bundle has the property olm.deprecated"
     for subject, notice in notices.items():
         if notice:
-            yield _finding(Level.WARNING, "deprecated", subject, f"Deprecated: {notice}")
+            fix = "Follow the catalog's notice, and plan a move to what is still supported."
+            yield finding(Level.WARNING, "deprecated", subject, f"Deprecated: {notice}", fix)
     if is_true(subscription, "BundleDeprecated"):
         notice = text_at(condition(subscription, "BundleDeprecated"), "message")
-        yield _finding(Level.INFO, "deprecated", move.from_csv or move.csv, f"Deprecated: {notice}")
+        yield finding(Level.INFO, "deprecated", move.from_csv or move.csv, f"Deprecated: {notice}")
 
 
 def _conversion_services(upgrade: Upgrade, around: Surroundings) -> Iterator[Finding]:
@@ -109,14 +109,11 @@ def _conversion_services(upgrade: Upgrade, around: Surroundings) -> Iterator[Fin
             yield service.finding(Section.COMPATIBILITY, "conversion-service", pair.name, what)
         elif service is None:
             message = (
-                f"Its conversion webhook's Service {name} is gone. An instance that needs"
+                f"The conversion webhook's Service {name} is gone. An instance that needs"
                 " converting cannot be read, and OLM refuses an upgrade when it cannot list them."
             )
-            yield _finding(Level.WARNING, "conversion-service", pair.name, message)
-
-
-def _finding(level: Level, check: str, subject: str, message: str) -> Finding:
-    return Finding(Section.COMPATIBILITY, level, check, subject, message)
+            fix = "Bring the Service back, or set the CRD's spec.conversion.strategy to None."
+            yield finding(Level.WARNING, "conversion-service", pair.name, message, fix)
 
 
 def hold_findings(upgrade: Upgrade, around: Surroundings) -> Iterator[Finding]:
@@ -129,4 +126,7 @@ def hold_findings(upgrade: Upgrade, around: Surroundings) -> Iterator[Finding]:
         return
     held, why = decide(around.condition or {})
     level, message = (Level.WARNING, f"{why} {_CONSEQUENCE}") if held else (Level.INFO, why)
-    yield Finding(Section.CONDITION, level, "upgradeable", subject, message)
+    fix = "Wait until the operator allows the upgrade, or override its Upgradeable condition."
+    yield Finding(
+        Section.CONDITION, level, "upgradeable", subject, message, fix=fix if held else ""
+    )

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from kubyl_kube.objects import Json, name_of, text_at
 from kubyl_tui.domain.findings import Finding, Level, Section, Unread
 from kubyl_tui.features.review.upgrade import Surroundings, Upgrade
-from kubyl_tui.olm.bundles.bundle import Bundle, webhooks
+from kubyl_tui.olm.bundles.bundle import Bundle
 from kubyl_tui.olm.groups import needed_modes, supported_modes
-from widgets.words import counted
+from kubyl_tui.olm.rules.wording import ask_publisher, finding
+from widgets.words import counted, several
 
 
 def mode_findings(upgrade: Upgrade, csv: Json | None, around: Surroundings) -> Iterator[Finding]:
@@ -19,17 +20,25 @@ def mode_findings(upgrade: Upgrade, csv: Json | None, around: Surroundings) -> I
         before = supported_modes(upgrade.old.csv)
         # On a cluster the group decides. An author must think of everyone who uses the mode.
         anyone = isinstance(around.groups, Unread) and around.groups.needs_cluster
+        if anyone and before and not before & modes:
+            message = (
+                f"The new version supports none of {several(sorted(before))}, so its CSV will fail"
+                " wherever the old version runs."
+            )
+            fix = (
+                "Change the OperatorGroup's target namespaces along with the upgrade, or reinstall."
+            )
+            yield _finding(Level.BLOCKER, "installModes", message, fix)
         for mode in sorted(before - modes):
-            level = Level.WARNING if anyone else Level.INFO
-            yield _finding(level, mode, f"The {mode} install mode is no longer supported.")
+            message = f"The {mode} install mode is no longer supported."
+            fix = f"Where an OperatorGroup relies on {mode}, change its target namespaces first."
+            yield (
+                _finding(Level.WARNING, mode, message, fix)
+                if anyone
+                else _finding(Level.INFO, mode, message)
+            )
         for mode in sorted(modes - before):
             yield _finding(Level.INFO, mode, f"The {mode} install mode is now supported.")
-    converts = any(hook.get("type") == "ConversionWebhook" for hook in webhooks(csv))
-    if converts and (others := sorted(modes - {"AllNamespaces"})):
-        message = (
-            "OLM installs a conversion webhook only if AllNamespaces is the sole install mode."
-        )
-        yield _finding(Level.BLOCKER, ", ".join(others), message)
 
 
 def _group_findings(csv: Json | None, around: Surroundings) -> Iterator[Finding]:
@@ -41,25 +50,29 @@ def _group_findings(csv: Json | None, around: Surroundings) -> Iterator[Finding]
     if targets is None:
         found = counted(len(groups), "OperatorGroup")
         message = f"The namespace {around.namespace} has {found}, and OLM needs exactly one."
-        yield _finding(Level.BLOCKER, "OperatorGroup", message)
+        fix = "Delete all but one OperatorGroup." if groups else "Create an OperatorGroup there."
+        yield _finding(Level.BLOCKER, "OperatorGroup", message, fix)
         return
     subject = f"OperatorGroup {name_of(groups[0])}"
     if account := text_at(groups[0], "spec", "serviceAccountName"):
         unread = Unread(f"OLM will act as ServiceAccount {account}, whose rights were not tried")
         yield unread.finding(Section.COMPATIBILITY, "scoped-install", subject, "the plan's steps")
     if not targets:
-        yield _finding(
-            Level.BLOCKER, subject, "Its selector matches no namespace: the CSV will fail."
-        )
+        message = "The OperatorGroup's selector matches no namespace: the CSV will fail."
+        fix = "Label a namespace to match the selector, or set spec.targetNamespaces."
+        yield _finding(Level.BLOCKER, subject, message, fix)
     elif csv:
         needed = needed_modes(around.namespace, targets)
         if missing := " and ".join(sorted(needed - supported_modes(csv))):
             message = f"Needs {missing}, which the new version does not support: the CSV will fail."
-            yield _finding(Level.BLOCKER, subject, message)
+            fix = ask_publisher(f"support {missing}")
+            if offered := " or ".join(sorted(supported_modes(csv))):
+                fix = f"Set the OperatorGroup's targets to fit {offered}, or skip this version."
+            yield _finding(Level.BLOCKER, subject, message, fix)
         else:
             message = f"Needs {' and '.join(sorted(needed))}, which the new version supports."
             yield _finding(Level.INFO, subject, message)
 
 
-def _finding(level: Level, subject: str, message: str) -> Finding:
-    return Finding(Section.COMPATIBILITY, level, "install-mode", subject, message)
+def _finding(level: Level, subject: str, message: str, fix: str = "") -> Finding:
+    return finding(level, "install-mode", subject, message, fix)

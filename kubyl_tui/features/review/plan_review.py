@@ -34,6 +34,7 @@ from kubyl_tui.olm.csvs import described_crds
 from kubyl_tui.olm.kinds import CSVS, INSTALL_PLANS, SUBSCRIPTIONS
 from kubyl_tui.olm.plans import Move
 from kubyl_tui.olm.queries import by_namespace
+from kubyl_tui.olm.rules.neighbours import Company
 
 Progress = Callable[[str], None]
 
@@ -146,9 +147,8 @@ async def _review_move(
     upgrade = Upgrade(move, old, new, properties, [pair for pair in pairs if pair.old or pair.new])
     for pair in upgrade.crds:
         findings += await instance_findings(source, pair, progress)
-    provided = {name.partition(".")[2] for name in _crd_names(every_step)}
     progress(f"Checking compatibility of {move.package}")
-    around = await surroundings(source, namespace, upgrade, steps, provided)
+    around = await surroundings(source, namespace, upgrade, steps, Company.of(plan, move.csv))
     return await asyncio.to_thread(judge, upgrade, around, findings)
 
 

@@ -1,6 +1,7 @@
 """Whether the new version fits this Kubernetes or OpenShift release."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from kubyl_kube.objects import Json, annotations_of, text_at
 from kubyl_tui.domain.crd import V1BETA1
@@ -18,6 +19,7 @@ from kubyl_tui.olm.platform import (
     server_semver,
     values_of,
 )
+from kubyl_tui.olm.rules.wording import ask_publisher, blocker, bundle_fault, finding
 
 _V1BETA1_REMOVED = (1, 22)
 
@@ -35,7 +37,7 @@ def platform_findings(
     if limits := values_of(upgrade.properties, MAX_OPENSHIFT):
         yield _max_openshift(limits, around.openshift)
     elif was := values_of(old.properties, MAX_OPENSHIFT):
-        yield _finding(
+        yield finding(
             Level.INFO, "max-openshift-version", MAX_OPENSHIFT, f"The limit of {was[0]} goes."
         )
     if isinstance(upgrade.new, Bundle):
@@ -44,7 +46,7 @@ def platform_findings(
             message = (
                 f"Published for OpenShift {after or 'of any version'}; it was {before or 'any'}."
             )
-            yield _finding(Level.INFO, "openshift-range", OPENSHIFT_RANGE, message)
+            yield finding(Level.INFO, "openshift-range", OPENSHIFT_RANGE, message)
         for crd in upgrade.new.crds.values():
             if crd.api_version == V1BETA1:
                 yield _v1beta1(crd.name, around.kubernetes)
@@ -53,7 +55,7 @@ def platform_findings(
 def _min_kubernetes(was: str, minimum: str, server: str | Unread) -> Iterator[Finding]:
     check, subject = "min-kube-version", "minKubeVersion"
     if was != minimum:
-        yield _finding(
+        yield finding(
             Level.INFO, check, subject, f"Goes from {was or 'none'} to {minimum or 'none'}."
         )
     if not minimum:
@@ -61,16 +63,16 @@ def _min_kubernetes(was: str, minimum: str, server: str | Unread) -> Iterator[Fi
     needed, running = semver_of(minimum), server_semver(server)
     if needed is None:
         message = f"OLM cannot read {minimum}, which needs three parts: the CSV will stay Pending."
-        yield _finding(Level.BLOCKER, check, subject, message)
+        yield bundle_fault(check, subject, message, "write minKubeVersion in three parts")
     elif running is None:
         yield _unread(server).finding(
             Section.COMPATIBILITY, check, subject, f"the minimum of {minimum}"
         )
     elif needed > running:
         message = f"Needs Kubernetes {minimum} and this is {server}: the CSV will stay Pending."
-        yield _finding(Level.BLOCKER, check, subject, message)
+        yield blocker(check, subject, message, f"Upgrade Kubernetes to {minimum} or later first.")
     else:
-        yield _finding(Level.INFO, check, subject, f"Needs Kubernetes {minimum}; this is {server}.")
+        yield finding(Level.INFO, check, subject, f"Needs Kubernetes {minimum}; this is {server}.")
 
 
 def _max_kubernetes(limit: str, server: str | Unread) -> Finding:
@@ -79,30 +81,35 @@ def _max_kubernetes(limit: str, server: str | Unread) -> Finding:
     if running is None or highest is None:
         unread = _unread(limit if running else server)
         return unread.finding(Section.COMPATIBILITY, check, subject, f"the maximum of {limit}")
-    level = Level.WARNING if running > highest else Level.INFO
-    return _finding(level, check, subject, f"Made for Kubernetes up to {limit}; this is {server}.")
+    message = f"Made for Kubernetes up to {limit}; this is {server}."
+    if running <= highest:
+        return finding(Level.INFO, check, subject, message)
+    fix = "Choose a version that is made for this Kubernetes, or try this one on a test cluster."
+    return replace(finding(Level.WARNING, check, subject, message, fix), covers=(limit,))
 
 
 def _max_openshift(limits: list[str], cluster: str | Unread | None) -> Finding:
     check, limit = "max-openshift-version", limits[0]
     if cluster is None:
         message = f"Allows OpenShift up to {limit}; this is not OpenShift."
-        return _finding(Level.INFO, check, MAX_OPENSHIFT, message)
+        return finding(Level.INFO, check, MAX_OPENSHIFT, message)
     running, highest = minor_of(cluster), openshift_maximum(limits)
     if not highest and (running or cluster == NO_CLUSTER):
         message = (
             f"OLM cannot use {limits}: it takes one major.minor. It will hold every minor"
             " upgrade of an OpenShift cluster."
         )
-        return _finding(Level.WARNING, check, MAX_OPENSHIFT, message)
+        fix = ask_publisher(f"give {MAX_OPENSHIFT} once, as major.minor")
+        return finding(Level.WARNING, check, MAX_OPENSHIFT, message, fix)
     if running is None or highest is None:
         what = f"the maximum of {limit}"
         return _unread(cluster).finding(Section.COMPATIBILITY, check, MAX_OPENSHIFT, what)
     message = f"Allows OpenShift up to {limit}; this is {cluster}."
     if renumbered(highest) <= renumbered(running):
         message += " It will hold the cluster's next minor upgrade."
-        return _finding(Level.WARNING, check, MAX_OPENSHIFT, message)
-    return _finding(Level.INFO, check, MAX_OPENSHIFT, message)
+        fix = "Upgrade the operator again before the cluster, to a version with a higher limit."
+        return replace(finding(Level.WARNING, check, MAX_OPENSHIFT, message, fix), covers=(limit,))
+    return finding(Level.INFO, check, MAX_OPENSHIFT, message)
 
 
 def _v1beta1(name: str, server: str | Unread) -> Finding:
@@ -110,14 +117,11 @@ def _v1beta1(name: str, server: str | Unread) -> Finding:
     if running is None:
         what = f"{V1BETA1}, which Kubernetes 1.22 removed"
         return _unread(server).finding(Section.COMPATIBILITY, "removed-api", name, what)
-    level = Level.BLOCKER if running >= _V1BETA1_REMOVED else Level.INFO
     message = f"Is written in {V1BETA1}, which Kubernetes 1.22 removed; this is {server}."
-    return _finding(level, "removed-api", name, message)
+    if running < _V1BETA1_REMOVED:
+        return finding(Level.INFO, "removed-api", name, message)
+    return bundle_fault("removed-api", name, message, "ship the CRD as apiextensions.k8s.io/v1")
 
 
 def _unread(version: str | Unread) -> Unread:
     return version if isinstance(version, Unread) else Unread(f"{version!r} is not a version")
-
-
-def _finding(level: Level, check: str, subject: str, message: str) -> Finding:
-    return Finding(Section.COMPATIBILITY, level, check, subject, message)

@@ -4,7 +4,7 @@ import asyncio
 
 from kubyl_kube.errors import KubeError, NotServed
 from kubyl_kube.kinds import SERVICES
-from kubyl_kube.objects import Json, dig, text_at
+from kubyl_kube.objects import Json, dig, mapping_at, text_at
 from kubyl_kube.source import Source
 from kubyl_tui.domain.crd import Crd
 from kubyl_tui.domain.findings import Unread
@@ -25,24 +25,26 @@ from kubyl_tui.olm.kinds import (
     SUBSCRIPTIONS,
 )
 from kubyl_tui.olm.platform import MAX_OPENSHIFT, openshift_version, values_of
+from kubyl_tui.olm.rules.contents import DISCOVERED_KINDS
+from kubyl_tui.olm.rules.neighbours import Company, Neighbours, read_neighbours
 
-_ON_EVERY_CLUSTER = {
-    *("v1", "apps/v1", "rbac.authorization.k8s.io/v1"),
-    *("scheduling.k8s.io/v1", "networking.k8s.io/v1", "operators.coreos.com/v1alpha1"),
-}
+_ON_EVERY_CLUSTER = {"v1", "apps/v1", "scheduling.k8s.io/v1", "networking.k8s.io/v1"}
+_ON_EVERY_CLUSTER |= {"rbac.authorization.k8s.io/v1", "operators.coreos.com/v1alpha1"}
+_ON_EVERY_CLUSTER |= {"apiextensions.k8s.io/v1"}
 
 
 async def surroundings(
-    source: Source, namespace: str, upgrade: Upgrade, steps: list[Json], provided: set[str]
+    source: Source, namespace: str, upgrade: Upgrade, steps: list[Json], company: Company | None
 ) -> Surroundings:
-    """`provided` names the API groups whose CRDs the plan itself brings."""
+    """With no InstallPlan, there are no `steps` and no `company`."""
     running = upgrade.move.from_csv
-    kubernetes, groups, subscriptions, package, apis = await asyncio.gather(
+    kubernetes, groups, subscriptions, package, apis, neighbours = await asyncio.gather(
         attempt(source.server_version(), "get /version"),
         list_in(source, OPERATOR_GROUPS, namespace),
         list_in(source, SUBSCRIPTIONS, namespace),
         _package(source, namespace, upgrade.move.package, steps),
-        _apis(source, upgrade, steps, provided),
+        _apis(source, upgrade, steps, company or Company()),
+        _neighbours(source, namespace, upgrade, company),
     )
     limited = values_of(upgrade.properties, MAX_OPENSHIFT)
     openshift = await openshift_version(source) if limited else None
@@ -57,8 +59,25 @@ async def surroundings(
         if isinstance(pair.old, Crd) and (address := pair.old.webhook_service)
     }
     return Surroundings(
-        namespace, kubernetes, openshift, groups, subscriptions, condition, package, services, apis
+        namespace,
+        kubernetes,
+        openshift,
+        groups,
+        subscriptions,
+        condition,
+        package,
+        services,
+        apis,
+        neighbours,
     )
+
+
+async def _neighbours(
+    source: Source, namespace: str, upgrade: Upgrade, company: Company | None
+) -> Neighbours:
+    if isinstance(upgrade.new, Unread):
+        return Neighbours(namespace, company)
+    return await read_neighbours(source, namespace, upgrade.new, upgrade.crds, company)
 
 
 async def _package(
@@ -83,20 +102,28 @@ async def _package(
 
 
 async def _apis(
-    source: Source, upgrade: Upgrade, steps: list[Json], provided: set[str]
+    source: Source, upgrade: Upgrade, steps: list[Json], company: Company
 ) -> dict[str, bool | Unread]:
-    needed = [
-        step["resource"] for step in steps if step.get("resource") and not step.get("optional")
-    ]
-    if isinstance(upgrade.new, Bundle):
-        needed += upgrade.new.spec.get("nativeAPIs", ())
-    kinds = {
-        (f"{text_at(api, 'group')}/{text_at(api, 'version')}".lstrip("/"), text_at(api, "kind"))
-        for api in needed
-        if text_at(api, "group") not in {"apiextensions.k8s.io", *provided}
-    }
+    """Whether each kind is served that OLM will look up, and that the upgrade does not bring."""
+    shipped = (mapping_at(step, "resource") for step in steps if not step.get("optional"))
+    needed = {_api_of(each) for each in shipped if each.get("kind") in DISCOVERED_KINDS}
+    if isinstance(new := upgrade.new, Bundle):
+        found = (obj for obj in new.others if obj["kind"] in DISCOVERED_KINDS and not steps)
+        needed |= {(text_at(obj, "apiVersion"), obj["kind"]) for obj in found}
+        needed |= set(map(_api_of, new.spec.get("nativeAPIs", ())))
+        needed -= {
+            (crd.resource(version).api_version, crd.kind)
+            for crd in new.crds.values()
+            for version in crd.served
+        }
+    arriving = {name.partition(".")[2] for name in company.crds}
     return {
         f"{kind} {api_version}": await is_served(source, api_version, kind)
-        for api_version, kind in sorted(kinds)
-        if api_version not in _ON_EVERY_CLUSTER
+        for api_version, kind in sorted(needed)
+        if api_version not in _ON_EVERY_CLUSTER and api_version.partition("/")[0] not in arriving
     }
+
+
+def _api_of(entry: Json) -> tuple[str, str]:
+    api_version = f"{text_at(entry, 'group')}/{text_at(entry, 'version')}".lstrip("/")
+    return api_version, text_at(entry, "kind")

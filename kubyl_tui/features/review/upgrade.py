@@ -8,6 +8,7 @@ from kubyl_tui.domain.findings import NO_CLUSTER, Unread
 from kubyl_tui.olm.bundles.bundle import Bundle
 from kubyl_tui.olm.groups import targets_of
 from kubyl_tui.olm.plans import Move
+from kubyl_tui.olm.rules.neighbours import Neighbours
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Surroundings:
     """By CRD name, the Service of its conversion webhook."""
     apis: dict[str, bool | Unread] = field(default_factory=dict)
     """Whether each kind that the bundle relies on is served."""
+    neighbours: Neighbours = field(default_factory=Neighbours)
 
     @property
     def targets(self) -> list[str] | None:

@@ -10,7 +10,6 @@ from kubyl_tui.olm.csvs import described_crds
 
 _NOTHING = Bundle({"spec": {}})
 _HOST_FLAGS = ("hostNetwork", "hostPID", "hostIPC")
-_WEBHOOK_CONFIGURATIONS = {"*", "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"}
 
 
 def workload_findings(upgrade: Upgrade) -> Iterator[Finding]:
@@ -118,16 +117,6 @@ def _webhooks(bundle: Bundle) -> dict[str, str]:
 
 
 def _webhook_concerns(hook: Json, old: Bundle, new: Bundle) -> Iterator[Finding]:
-    refused = {
-        (group, resource)
-        for group, resource in _intercepted(hook)
-        if group in ("*", "operators.coreos.com")
-        or (group == "admissionregistration.k8s.io" and resource in _WEBHOOK_CONFIGURATIONS)
-    }
-    if refused:
-        message = f"OLM allows no webhook on {_names(refused)}: the CSV will fail."
-        yield _finding(Level.BLOCKER, "webhook-rules", _webhook_name(hook), message)
-        return
     own_groups = {entry["name"].partition(".")[2] for entry in described_crds(new.csv, "owned")}
     gated = _gated([hook]) - _gated(webhooks(old.csv))
     if foreign := {(group, resource) for group, resource in gated if group not in own_groups}:

@@ -1,0 +1,136 @@
+"""The webhooks and APIServices that a CSV describes, and that OLM makes from it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from kubyl_kube.objects import Json, mappings_at, text_at
+from kubyl_tui.domain.findings import Finding, quoted
+from kubyl_tui.olm.bundles.bundle import Bundle, installs, webhooks
+from kubyl_tui.olm.csvs import described_crds
+from kubyl_tui.olm.groups import supported_modes
+from kubyl_tui.olm.rules.contents import LONGEST_LABEL, repeated
+from kubyl_tui.olm.rules.wording import NEVER, bundle_fault
+
+CONVERSION = "ConversionWebhook"
+_ADMISSION = ("ValidatingAdmissionWebhook", "MutatingAdmissionWebhook")
+# OLM compares a rule's resources with these kinds, so the real, plural names pass.
+_PROTECTED = {"*", "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"}
+_LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
+_WEBHOOK_NAME = re.compile(rf"{_LABEL}(?:\.{_LABEL}){{2,}}")
+_DEFAULT_PORT = 443
+
+
+def api_services(csv: Json, relation: str) -> dict[str, Json]:
+    """By APIService name. Of several entries for one name, OLM checks the last."""
+    entries = mappings_at(csv, "spec", "apiservicedefinitions", relation)
+    return {f"{text_at(each, 'version')}.{text_at(each, 'group')}": each for each in entries}
+
+
+def deployment_names(csv: Json) -> set[str]:
+    return {text_at(each, "name") for each in installs(csv, "deployments")}
+
+
+def service_name(description: Json) -> str:
+    """The Service that OLM puts before the Deployment of a webhook or an APIService."""
+    return f"{text_at(description, 'deploymentName')}-service"
+
+
+def endpoint_findings(bundle: Bundle) -> Iterator[Finding]:
+    hooks = webhooks(bundle.csv)
+    for name in repeated(text_at(hook, "generateName") for hook in hooks):
+        message = f"Two webhooks have the generateName {quoted(name)}. {NEVER}"
+        yield bundle_fault("webhook-name", f"webhook {name}", message, "name each webhook apart")
+    for hook in hooks:
+        for check, fault, change in _webhook_faults(hook, bundle):
+            yield bundle_fault(check, _title(hook), f"{fault} {NEVER}", change)
+    owned = api_services(bundle.csv, "owned")
+    described = [("webhook-deployment", _title(hook), hook) for hook in hooks]
+    described += [("apiservice-deployment", f"APIService {n}", api) for n, api in owned.items()]
+    deployments, ports = deployment_names(bundle.csv), defaultdict(set)
+    for check, subject, description in described:
+        if (name := text_at(description, "deploymentName")) not in deployments:
+            message = f"The CSV has no Deployment {quoted(name)} to serve {subject}. {NEVER}"
+            change = "set deploymentName to one of the CSV's Deployments"
+            yield bundle_fault(check, subject, message, change)
+            continue
+        port = description.get("containerPort") or _DEFAULT_PORT
+        ports[service_name(description), str(port)].add(str(description.get("targetPort", port)))
+    yield from _service_faults(ports)
+
+
+def _title(hook: Json) -> str:
+    return f"{text_at(hook, 'type')} {text_at(hook, 'generateName')}"
+
+
+def _webhook_faults(hook: Json, bundle: Bundle) -> Iterator[tuple[str, str, str]]:
+    """Each is a check, what is wrong, and what the publisher has to change."""
+    for reach in sorted({reach for rule in hook.get("rules", ()) for reach in _forbidden(rule)}):
+        yield "webhook-rules", f"OLM allows no webhook on {reach}.", "narrow the webhook's rules"
+    for field in ("sideEffects", "admissionReviewVersions"):
+        if not hook.get(field):
+            yield "webhook-invalid", f"The webhook has no {field}.", f"add {field}"
+    if hook.get("type") == CONVERSION:
+        yield from _conversion_faults(hook, bundle)
+    elif hook.get("type") not in _ADMISSION:
+        fault = f"OLM has no webhook type {quoted(hook.get('type'))}."
+        yield "webhook-invalid", fault, "correct the type"
+    else:
+        name = text_at(hook, "generateName")
+        if len(name) > LONGEST_LABEL or not _WEBHOOK_NAME.fullmatch(name):
+            fault = (
+                "The generateName of an admission webhook must be a lower-case domain of three"
+                f" parts or more, within {LONGEST_LABEL} characters."
+            )
+            yield "webhook-name", fault, "rename the webhook"
+        if (effects := hook.get("sideEffects")) in ("Some", "Unknown"):
+            fault = f"The API server refuses a webhook whose sideEffects is {effects}."
+            yield "webhook-invalid", fault, "set sideEffects to None or NoneOnDryRun"
+
+
+def _forbidden(rule: Json) -> Iterator[str]:
+    groups = rule.get("apiGroups", ())
+    if "*" in groups:
+        yield "all API groups"
+    if "operators.coreos.com" in groups:
+        yield "its own API group, operators.coreos.com"
+    if "admissionregistration.k8s.io" in groups and _PROTECTED & set(rule.get("resources", ())):
+        yield "webhook configurations"
+
+
+def _conversion_faults(hook: Json, bundle: Bundle) -> Iterator[tuple[str, str, str]]:
+    if others := " and ".join(sorted(supported_modes(bundle.csv) - {"AllNamespaces"})):
+        fault = (
+            "OLM installs a conversion webhook only if AllNamespaces is the sole install mode,"
+            f" and the CSV supports {others}."
+        )
+        yield "install-mode", fault, "support AllNamespaces alone"
+    if not hook.get("conversionCRDs"):
+        yield "conversion-crd", "The conversion webhook names no CRD.", "fill in conversionCRDs"
+    owned = {entry["name"] for entry in described_crds(bundle.csv, "owned")}
+    for name in hook.get("conversionCRDs", ()):
+        if name not in owned:
+            fault = f"The conversion webhook names the CRD {name}, which the CSV does not own."
+            yield "conversion-crd", fault, "list only owned CRDs in conversionCRDs"
+        elif name in bundle.crds and not bundle.crds[name].prunes:
+            fault = f"The CRD {name} has preserveUnknownFields, which rules out conversion."
+            yield "conversion-crd", fault, "set spec.preserveUnknownFields to false"
+
+
+def _service_faults(ports: dict[tuple[str, str], set[str]]) -> Iterator[Finding]:
+    for service in sorted({service for service, _ in ports}):
+        if len(service) > LONGEST_LABEL or "." in service:
+            message = (
+                f"OLM names a Service after the Deployment, and {service} has a dot or more than"
+                f" {LONGEST_LABEL} characters. {NEVER}"
+            )
+            change = "rename the Deployment"
+            yield bundle_fault("webhook-service", f"Service {service}", message, change)
+    for (service, port), targets in ports.items():
+        if len(targets) > 1:
+            message = (
+                f"Service {service} would send port {port} to {' and '.join(sorted(targets))},"
+                f" which the API server refuses. {NEVER}"
+            )
+            change = "give each targetPort its own containerPort"
+            yield bundle_fault("webhook-service", f"Service {service}", message, change)

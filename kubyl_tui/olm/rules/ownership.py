@@ -1,0 +1,136 @@
+"""What the new CSV claims that another operator, or a static OperatorGroup, will not give up."""
+
+from collections.abc import Iterator
+
+from kubyl_kube.objects import (
+    Json,
+    dig,
+    is_deleting,
+    key_of,
+    kind_and_name,
+    labels_of,
+    name_of,
+    namespace_of,
+    qualified,
+    text_at,
+)
+from kubyl_tui.domain.findings import Finding, Harm, Section, Unread
+from kubyl_tui.olm import csvs
+from kubyl_tui.olm.claims import is_leaving, owned_crds
+from kubyl_tui.olm.groups import EVERYWHERE, PROVIDED_APIS, apis_of, provided_by, targets_of
+from kubyl_tui.olm.kinds import CSVS
+from kubyl_tui.olm.rules.endpoints import api_services, deployment_names
+from kubyl_tui.olm.rules.neighbours import Neighbours
+from kubyl_tui.olm.rules.wording import NEVER, blocker
+from widgets.words import several
+
+
+def ownership_findings(old: Json, new: Json, near: Neighbours) -> Iterator[Finding]:
+    """`old` and `new` are CSVs, and `old` is empty for a first install."""
+    yield from _group_conflicts(old, new, near)
+    yield from _namespace_conflicts(old, new, near)
+    yield from _api_service_conflicts(old, new, near)
+
+
+def strangers(old: Json, new: Json, near: Neighbours) -> list[Json]:
+    """The CSVs of other operators that will still be there after the upgrade."""
+    at_home = [csv for csv in near.csvs.objects if namespace_of(csv) == near.namespace]
+    own = {name_of(new), *map(name_of, csvs.Lineages(at_home).through(name_of(old)))}
+    gone = {(near.namespace, name) for name in own} | near.replaced
+    return [csv for csv in near.csvs.objects if key_of(csv) not in gone and not is_deleting(csv)]
+
+
+def _group_conflicts(old: Json, new: Json, near: Neighbours) -> Iterator[Finding]:
+    at_home = near.groups.within(near.namespace)
+    if isinstance(at_home, Unread) or len(at_home) != 1:
+        return  # The check of install modes reports that.
+    group, apis = at_home[0], apis_of(new)
+    outcome, harm = "The new CSV will fail.", Harm.ORDINARY
+    if shared := sorted(deployment_names(old) & deployment_names(new)):
+        harm = Harm.OUTAGE
+        outcome = (
+            f"The new CSV will fail, and OLM will delete the running Deployment {several(shared)}."
+        )
+    for other in near.groups.objects:
+        taken = sorted(apis & provided_by(other))
+        if taken and other is not group and _intersect(group, other):
+            rival = f"OperatorGroup {qualified(*key_of(other))}"
+            message = (
+                f"{rival} already provides {several(taken)} in namespaces that this operator"
+                f" watches. {outcome}"
+            )
+            fix = (
+                "Give the two OperatorGroups separate target namespaces, or uninstall the operator"
+                f" that provides the API in {namespace_of(other)}."
+            )
+            yield blocker("api-conflict", rival, message, fix, harm)
+    added = sorted(apis - provided_by(group))
+    if added and dig(group, "spec", "staticProvidedAPIs") is True:
+        message = (
+            f"{kind_and_name(group)} has staticProvidedAPIs, and does not list {several(added)}."
+            f" {outcome}"
+        )
+        fix = (
+            f"Add {','.join(added)} to the OperatorGroup's {PROVIDED_APIS} annotation, or set"
+            " spec.staticProvidedAPIs to false."
+        )
+        yield blocker("static-group", kind_and_name(group), message, fix, harm)
+    if near.groups.unread and (gained := sorted(set(added) - apis_of(old))):
+        what = f"whether another OperatorGroup provides {several(gained)}"
+        yield near.groups.unread.finding(Section.COMPATIBILITY, "api-conflict", name_of(new), what)
+
+
+def _intersect(*groups: Json) -> bool:
+    """A group's own namespace counts among its targets here."""
+    if not all(map(targets_of, groups)):
+        return False
+    reaches = [{*targets_of(group), namespace_of(group)} for group in groups]
+    return EVERYWHERE in map(targets_of, groups) or bool(set.intersection(*reaches))
+
+
+def _namespace_conflicts(old: Json, new: Json, near: Neighbours) -> Iterator[Finding]:
+    crds, deployments = owned_crds([new]).keys(), deployment_names(new)
+    if isinstance(unread := near.csvs.within(near.namespace), Unread):
+        gained = sorted((crds - owned_crds([old]).keys()) | (deployments - deployment_names(old)))
+        if gained and not unread.needs_cluster:
+            what = f"whether another CSV of the namespace owns {several(gained)}"
+            yield unread.finding(Section.COMPATIBILITY, "crd-owner", name_of(new), what)
+        return
+    for other in strangers(old, new, near):
+        if namespace_of(other) != near.namespace:
+            continue
+        rival = f"CSV {qualified(*key_of(other))}"
+        fix = f"Uninstall {name_of(other)}, or move one of the two operators to another namespace."
+        for name in sorted(crds & owned_crds([other]).keys()):
+            message = f"{rival} owns the CRD {name} too, and a namespace allows one owner. {NEVER}"
+            yield blocker("crd-owner", name, message, fix)
+        for name in sorted(deployments & deployment_names(other)):
+            message = (
+                f"{rival} has a Deployment named {name} too. The two operators will keep"
+                " overwriting it, and neither CSV will stay Succeeded."
+            )
+            yield blocker("deployment-owner", f"Deployment {name}", message, fix, Harm.OUTAGE)
+
+
+def _api_service_conflicts(old: Json, new: Json, near: Neighbours) -> Iterator[Finding]:
+    for name in api_services(new, "owned"):
+        live, subject = near.api_services.get(name), f"APIService {name}"
+        if isinstance(live, Unread) and name not in api_services(old, "owned"):
+            what = f"whether {subject} has another owner"
+            yield live.finding(Section.COMPATIBILITY, "apiservice-owner", subject, what)
+        elif isinstance(live, dict) and (holder := _holder(live, old, new, near)):
+            message = f"{subject} belongs to {holder}, and OLM will not take it over. {NEVER}"
+            fix = f"Uninstall what provides {subject} today, and see that the APIService is gone."
+            yield blocker("apiservice-owner", subject, message, fix)
+
+
+def _holder(api_service: Json, old: Json, new: Json, near: Neighbours) -> str:
+    """Who keeps an APIService from the new CSV; empty if OLM will adopt it."""
+    labels = labels_of(api_service)
+    if labels.get("olm.owner.kind") != CSVS.kind:
+        return labels.get("app.kubernetes.io/managed-by") or "an installer other than OLM"
+    owner = text_at(labels, "olm.owner.namespace"), text_at(labels, "olm.owner")
+    if owner in {(near.namespace, name_of(csv)) for csv in (old, new)}:
+        return ""
+    leaving = {key_of(csv) for csv in near.csvs.objects if is_leaving(csv)} | near.replaced
+    return "" if owner in leaving else f"CSV {qualified(*owner)}"
