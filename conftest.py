@@ -21,9 +21,14 @@ def private_home(tmp_path_factory, pytestconfig):
     home = tmp_path_factory.mktemp("home")
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
-            if name.startswith(("XDG_", "KUBE", "KUBYL_")) or name in ("NO_COLOR", "EDITOR"):
+            if name.startswith(("XDG_", "KUBE", "KUBYL_", "DOCKER_", "REGISTRY_")) or name in (
+                "NO_COLOR",
+                "EDITOR",
+            ):
                 patch.delenv(name)
         patch.setenv("HOME", str(home))
+        # Real catalogs name real registries. No test, and no command that it runs, may reach one.
+        patch.setenv("KUBYL_REGISTRIES", "127.0.0.1,localhost")
         # The control plane's programs are fetched once for each clone.
         patch.setenv("XDG_CACHE_HOME", str(pytestconfig.rootpath / ".test_cache"))
         assert user_cache_path("kubyl-tui").is_relative_to(pytestconfig.rootpath)

@@ -1,10 +1,10 @@
-"""The files that we keep: only their owner can read them, and caches stay small."""
+"""The files that we keep: only their owner can read them."""
 
 import fcntl
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from kubyl_kube.errors import BadInput
@@ -37,9 +37,3 @@ def locked(path: Path) -> Iterator[None]:
         yield
     finally:
         os.close(lock)
-
-
-def keep_newest(folder: Path, pattern: str, most: int) -> None:
-    with suppress(FileNotFoundError):  # Another process is tidying too.
-        for old in sorted(folder.glob(pattern), key=lambda file: -file.stat().st_mtime)[most:]:
-            old.unlink()

@@ -46,9 +46,9 @@ class Indexer:
             except orjson.JSONDecodeError as error:
                 # A catalog with a line left out would show wrong upgrade paths.
                 raise BadInput(f"line {self._lines} is not JSON: {error.msg}") from None
-            self._take(record)
+            self.take(record)
 
-    def _take(self, record: Any) -> None:
+    def take(self, record: Any) -> None:
         name, package = text_at(record, "name"), text_at(record, "package")
         schema = text_at(record, "schema")
         self._any_entry |= bool(schema)
@@ -76,9 +76,9 @@ class Indexer:
     def packages(self) -> dict[str, CatalogPackage]:
         if self._lines and not self._any_entry:
             raise BadInput("the answer is not a catalog: no line has a schema")
-        return {name: self._package(name) for name in sorted({*self._declared, *self._bundles})}
+        return {name: self.package(name) for name in sorted({*self._declared, *self._bundles})}
 
-    def _package(self, name: str) -> CatalogPackage:
+    def package(self, name: str) -> CatalogPackage:
         def deprecation(schema: str, target: str = "") -> str:
             return self._deprecations.get((name, schema, target), "")
 

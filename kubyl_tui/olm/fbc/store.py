@@ -1,21 +1,18 @@
-"""Catalogs kept on disk by the digest of their image, which fixes their content."""
+"""What catalogd served, kept by the digest of the catalog's image, which fixes its content."""
 
 import re
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import orjson
-from platformdirs import user_cache_path
 
-from kubyl_kube.errors import BadInput
-from kubyl_kube.files import keep_newest, write_private
+from kubyl_kube.errors import KubeError
 from kubyl_kube.objects import Json, text_at
+from kubyl_tui.olm.disk_cache import DiskCache
 from kubyl_tui.olm.fbc.packages import CatalogBundle, CatalogChannel, CatalogPackage, ChannelEntry
 from kubyl_tui.olm.fbc.traits import Traits
 
-FORMAT = 2
-MOST_KEPT = 24
+CACHE = DiskCache("catalogs", (2, CatalogBundle._fields, Traits._fields), most=24)
 
 
 def digest_of(catalog: Json) -> str:
@@ -25,32 +22,17 @@ def digest_of(catalog: Json) -> str:
     return match[1] if match else ""
 
 
-def _file(digest: str) -> Path:
-    return user_cache_path("kubyl-tui") / "catalogs" / f"{digest.replace(':', '-')}.{FORMAT}.jsonl"
-
-
 def remember(digest: str, packages: dict[str, CatalogPackage]) -> None:
     """A cache that cannot be written costs only time."""
-    file = _file(digest)
-    with suppress(BadInput, OSError, orjson.JSONEncodeError):
-        # A line for each package, so that no one call holds the interpreter for long.
-        lines = [orjson.dumps(len(packages)), *map(_encode, packages.values())]
-        write_private(file, b"\n".join(lines))
-        keep_newest(file.parent, "*.jsonl", MOST_KEPT)
+    with suppress(KubeError, OSError, orjson.JSONEncodeError), CACHE.writing(digest) as draft:
+        # A part for each package, so that no one call holds the interpreter for long.
+        draft.finish([draft.add(_encode(package)) for package in packages.values()])
 
 
 def recall(digest: str) -> dict[str, CatalogPackage] | None:
-    """None if it is not there, or is damaged."""
-    file = _file(digest)
-    try:
-        with file.open("rb") as lines:
-            count = orjson.loads(next(lines, b""))
-            packages = {package.name: package for package in map(_decode, lines)}
-    except (OSError, ValueError, TypeError, IndexError):
+    if not (entry := CACHE.open(digest)):
         return None
-    with suppress(OSError):
-        file.touch()
-    return packages if len(packages) == count else None
+    return {package.name: package for package in map(_decode, map(entry.read, entry.header))}
 
 
 def _encode(package: CatalogPackage) -> bytes:

@@ -12,6 +12,7 @@ from kubyl_kube.objects import Json, Key, key_of, text_at, uid_of
 from kubyl_tui.domain.lookups import Lookup
 from kubyl_tui.olm import queries
 from kubyl_tui.olm.catalogs import connection_state
+from kubyl_tui.olm.disk_cache import fingerprint
 from kubyl_tui.olm.packages import store
 from kubyl_tui.olm.packages.fetching import fetch
 from kubyl_tui.olm.packages.package import Package
@@ -81,7 +82,7 @@ class Packages(Lookup):
             return ""
         # A failing catalog flaps between other states for ever, and each fetch is megabytes.
         polled = "status", "latestImageRegistryPoll"
-        return store.digest(
+        return fingerprint(
             [
                 (key, uid_of(obj), obj.get("spec"), _is_ready(obj), text_at(obj, *polled))
                 for key, obj in sorted(feed.objects.items())
@@ -93,7 +94,7 @@ class Packages(Lookup):
         if not (self.spawn and (client := client_of(self.cache.source))):
             return False
         self.loading = "Opening the saved packages"
-        saved = await asyncio.to_thread(store.load, store.path_for(client, self.cache.namespace))
+        saved = await asyncio.to_thread(store.load, store.key_for(client, self.cache.namespace))
         if not (saved and saved.fetched_at):
             return False
         self._fetched_for = saved.catalogs
@@ -145,8 +146,8 @@ class Packages(Lookup):
 
     async def _save(self, client: Client, listing: Listing) -> None:
         try:
-            path = store.path_for(client, self.cache.namespace)
-            await asyncio.to_thread(store.save, path, listing)
+            key = store.key_for(client, self.cache.namespace)
+            await asyncio.to_thread(store.save, key, listing)
         except KubeError as error:
             self.notes.append(f"The packages are not cached: {error}")
 

@@ -1,21 +1,18 @@
 """Package lists on disk, one file for each cluster, identity and namespace."""
 
-import hashlib
-import zlib
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from pathlib import Path
 
 import orjson
-from platformdirs import user_cache_path
 
 from kubyl_kube.client import Client
-from kubyl_kube.files import keep_newest, write_private
+from kubyl_kube.errors import KubeError
+from kubyl_tui.olm.disk_cache import DiskCache, fingerprint
 from kubyl_tui.olm.packages.package import Package
 
-FORMAT = 1
-MOST_FILES = 50
+CACHE = DiskCache("packages", (1, Package._fields), most=50)
 
 
 @dataclass(frozen=True)
@@ -31,45 +28,25 @@ class Listing:
     """A digest of the CatalogSources at the time."""
 
 
-def digest(value: object) -> str:
-    return hashlib.sha256(repr(value).encode(errors="replace")).hexdigest()
-
-
-def path_for(client: Client, namespace: str) -> Path:
+def key_for(client: Client, namespace: str) -> str:
     context, target = client.context, client.transport.target
     who = context.user_name, context.user, target.as_user, sorted(target.as_groups)
-    name = digest((FORMAT, context.cluster, who, context.namespace, namespace))
-    return user_cache_path("kubyl-tui") / "packages" / f"{name}.jsonl"
+    return fingerprint((context.cluster, who, context.namespace, namespace))
 
 
-def save(path: Path, listing: Listing) -> None:
-    """A checksum, a header, then two lines for each package."""
+def save(key: str, listing: Listing) -> None:
     about = listing.fetched_at, listing.namespace, listing.nameless, listing.catalogs
-    lines = [orjson.dumps(about)]
-    for package in listing.packages:
-        lines += orjson.dumps(package[:-1]), package.packed
-    write_private(path, b"\n".join([_checksum(lines), *lines]))
-    keep_newest(path.parent, "*.jsonl", MOST_FILES)
+    with CACHE.writing(key) as draft:
+        parts = [draft.add(orjson.dumps(p[:-1]) + b"\n" + p.packed) for p in listing.packages]
+        draft.finish((parts, *about))
+    if not os.access(CACHE.path(key), os.F_OK):
+        raise KubeError(f"{CACHE.folder} cannot be written")
 
 
-def load(path: Path) -> Listing | None:
-    """None if there is no file, or a damaged one."""
-    try:
-        with path.open("rb") as file:
-            lines = [line.removesuffix(b"\n") for line in file]
-    except OSError:
+def load(key: str) -> Listing | None:
+    if not (entry := CACHE.open(key)):
         return None
-    if len(lines) < 2 or lines[0] != _checksum(lines[1:]):
-        return None
-    _, header, *lines = lines
-    moment, *about = orjson.loads(header)
-    pairs = zip(lines[::2], lines[1::2], strict=True)
+    parts, moment, *about = entry.header
+    pairs = (entry.read(part).split(b"\n", 1) for part in parts)
     packages = [Package._make([*orjson.loads(fields), packed]) for fields, packed in pairs]
     return Listing(packages, datetime.fromisoformat(moment), *about)
-
-
-def _checksum(lines: list[bytes]) -> bytes:
-    checksum = len(lines)
-    for line in lines:
-        checksum = zlib.crc32(line, checksum)
-    return b"%d" % checksum

@@ -10,6 +10,7 @@ from kubyl_kube.cache import Cache
 from kubyl_kube.client import client_of
 from kubyl_kube.errors import KubeError
 from kubyl_kube.objects import Json, condition, is_true, name_of, number_at, text_at, uid_of
+from kubyl_kube.source import Source
 from kubyl_tui.domain.lookups import Lookup
 from kubyl_tui.olm.fbc import store
 from kubyl_tui.olm.fbc.packages import CatalogPackage
@@ -106,24 +107,12 @@ class CatalogContents(Lookup):
                 self._publish()
 
     async def _fetch(self, obj: Json) -> dict[str, CatalogPackage]:
-        digest, source = store.digest_of(obj), self.cache.source
-        if digest and (kept := await asyncio.to_thread(store.recall, digest)) is not None:
-            return kept
-        if not (client := client_of(source)):
-            raise KubeError("a dump does not hold a catalog's content")
-
         def report(size: int) -> None:
             self._reading[name_of(obj)] = size
             if time.monotonic() - self._reported > REPORT_SECONDS:
                 self._publish()
 
-        packages = await catalogd.read_packages(client, obj, report)
-        # catalogd may have moved to a newer image meanwhile, and sent that one's content.
-        with suppress(KubeError):
-            now = await source.get(kinds.CLUSTER_CATALOGS.ref_to(obj))
-            if packages and digest and store.digest_of(now) == digest:
-                await asyncio.to_thread(store.remember, digest, packages)
-        return packages
+        return await served_packages(self.cache.source, obj, report)
 
     def _publish(self) -> None:
         reading = [
@@ -145,6 +134,23 @@ class CatalogContents(Lookup):
             self.changed()
             for follower in self.followers:
                 follower()
+
+
+async def served_packages(
+    source: Source, obj: Json, report: catalogd.Report
+) -> dict[str, CatalogPackage]:
+    digest = store.digest_of(obj)
+    if digest and (kept := await asyncio.to_thread(store.recall, digest)) is not None:
+        return kept
+    if not (client := client_of(source)):
+        raise KubeError("a dump does not hold a catalog's content")
+    packages = await catalogd.read_packages(client, obj, report)
+    # catalogd may have moved to a newer image meanwhile, and sent that one's content.
+    with suppress(KubeError):
+        now = await source.get(kinds.CLUSTER_CATALOGS.ref_to(obj))
+        if packages and digest and store.digest_of(now) == digest:
+            await asyncio.to_thread(store.remember, digest, packages)
+    return packages
 
 
 def _key(obj: Json) -> str:

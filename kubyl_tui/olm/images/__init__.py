@@ -1,0 +1,1 @@
+"""Container images, read from their registries. Nothing here knows what an image holds."""
