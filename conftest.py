@@ -11,6 +11,7 @@ from kubyl_kube.client import Client
 from kubyl_tui.domain.log import LOG
 from kubyl_tui.sandbox.control_plane import ControlPlane
 from kubyl_tui.sandbox.programs import ensure_programs
+from tests.support.registry import crane_registry
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -69,3 +70,10 @@ async def client(plane):
     connected = Client.connect(plane.target)
     yield connected
     await connected.close()
+
+
+@pytest.fixture(scope="module")
+def registry(private_home):
+    """A real, empty image registry for one test file."""
+    with crane_registry() as running:
+        yield running

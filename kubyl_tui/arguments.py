@@ -13,9 +13,9 @@ _CLUSTER = {"--kubeconfig", "--context", "--as", "--as-group"}
 _SCOPE = {"--namespace", "--all-namespaces"}
 _READING = {*_CLUSTER, *_SCOPE, "--from", "--read-only"}
 _TAKES: dict[str | None, set[str]] = {
-    None: {*_READING, "--contexts", "--tab", "--reconcile", "--sandbox"},
+    None: {*_READING, "--contexts", "--tab", "--reconcile", "--sandbox", "--pull-secrets"},
     "get": {*_READING, "--contexts"},
-    "review": _READING,
+    "review": {*_READING, "--pull-secrets"},
     "approve": _READING - {"--from"},
     "doctor": _READING,
     "readiness": _READING,
@@ -33,6 +33,7 @@ _CONNECTION_DEFAULTS: dict[str, object] = {
     "dump": None,
     "read_only": False,
     "contexts": (),
+    "pull_secrets": False,
 }
 
 
@@ -99,6 +100,7 @@ def _add_connection_flags(parser: _Parser, offered: Collection[str]) -> None:
     )
     add("--from", dest="dump", type=_path, metavar="PATH", help="read a dump, not a cluster")
     add("--read-only", action="store_true", help="refuse every write")
+    add("--pull-secrets", action="store_true", help="pull images with the cluster's pull secrets")
 
 
 def parser() -> _Parser:
@@ -129,7 +131,11 @@ def parser() -> _Parser:
     subject = review.add_mutually_exclusive_group(required=True)
     subject.add_argument("package", nargs="?", metavar="PACKAGE")
     subject.add_argument(
-        "--bundles", nargs=2, type=_path, metavar=("OLD", "NEW"), help="compare two bundle folders"
+        "--bundles",
+        nargs=2,
+        type=_given,
+        metavar=("OLD", "NEW"),
+        help="two bundle folders or images",
     )
     review.add_argument("-o", "--output", choices=["json", "markdown"])
 
@@ -205,9 +211,14 @@ def _without_effect(args: argparse.Namespace) -> Iterator[tuple[str, set[str], s
     if args.sandbox:
         yield "--sandbox", {*_CLUSTER, "--contexts", "--from"}, "the sandbox is its own cluster"
     if getattr(args, "bundles", None):
-        yield "review --bundles", _READING - {"--read-only"}, "only the two folders are read"
+        yield (
+            "review --bundles",
+            {*_READING, "--pull-secrets"} - {"--read-only"},
+            "only the two bundles are read",
+        )
     if args.dump:
         yield "--from", {*_CLUSTER, "--contexts", "--reconcile"}, "a dump is read, not a cluster"
+        yield "--from", {"--pull-secrets"}, "a dump holds no Secrets"
     if args.all_namespaces:
         yield "--all-namespaces", {"--namespace"}, "choose one namespace or all"
     if subject == "fleet" and args.contexts:

@@ -142,7 +142,7 @@ class Host:
             raise KubeError("The sandbox has no other context.")
         target = replace(old.client.transport.target, context=name)
         session = Session.connect(target, locked=old.locked)
-        session.contexts = old.contexts
+        session.contexts, session.pull_secrets = old.contexts, old.pull_secrets
         await self.close()
         self.app.reopen(session, tab)
 

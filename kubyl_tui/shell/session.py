@@ -48,6 +48,8 @@ class Session:
     """In the sandbox, what the user should know about it."""
     contexts: tuple[str, ...] = ()
     """The names and globs of the contexts that the user picked for the fleet."""
+    pull_secrets: bool = False
+    """The user has asked that images be pulled with the cluster's pull secrets."""
 
     @classmethod
     def from_args(cls, args: Namespace) -> Self:
@@ -59,7 +61,7 @@ class Session:
             first = chosen(args.contexts, config.context_names)[0]
             target = replace(target, context=args.context or config.current or first)
         session = cls.connect(target, args.namespace, locked=args.read_only)
-        session.contexts = args.contexts
+        session.contexts, session.pull_secrets = args.contexts, args.pull_secrets
         return session
 
     @classmethod

@@ -146,7 +146,7 @@ async def test_a_stream_that_breaks_off_is_not_kept(serve, gateway, tmp_path):
     gateway.cut_short = True
     contents = await serve(real_records("okderators"))
     assert contents.failures
-    assert (contents.catalogs()[0].packages, list(tmp_path.rglob("*.jsonl"))) == (None, [])
+    assert (contents.catalogs()[0].packages, list(tmp_path.rglob("*.cache"))) == (None, [])
 
 
 async def test_an_empty_answer_is_not_kept(serve):
@@ -157,7 +157,7 @@ async def test_an_empty_answer_is_not_kept(serve):
 async def test_content_is_shown_even_if_its_digest_cannot_be_confirmed(serve, gateway, tmp_path):
     gateway.refused = kinds.CLUSTER_CATALOGS.ref("main").path
     contents = await serve(KITE)
-    assert (contents.failures, list(tmp_path.rglob("*.jsonl"))) == ([], [])
+    assert (contents.failures, list(tmp_path.rglob("*.cache"))) == ([], [])
 
 
 async def test_get_lists_extensions_with_or_without_their_catalog(client, serve, gateway):

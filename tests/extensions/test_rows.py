@@ -83,14 +83,15 @@ def test_explanation(message):
 
 
 def test_a_damaged_cache_is_a_miss_and_old_files_go(tmp_path, monkeypatch):
-    monkeypatch.setattr(store, "MOST_KEPT", 2)
+    monkeypatch.setattr(store.CACHE, "most", 2)
     for number in range(4):
         store.remember(f"sha256:{number}", indexed(RECORDS))
-    files = list(tmp_path.rglob("*.jsonl"))
+    files = list(tmp_path.rglob("*.cache"))
     assert [file.stat().st_mode & 0o777 for file in files] == [0o600, 0o600]
-    digest, whole = files[0].name.split(".")[0].replace("-", ":"), files[0].read_bytes()
+    digest = next(d for n in range(4) if store.CACHE.path(d := f"sha256:{n}") == files[0])
+    whole = files[0].read_bytes()
     assert list(store.recall(digest)) == ["kite"]
-    for damaged in (b"", whole[:-9], whole.split(b"\n")[0], b"1\n[1]"):
+    for damaged in (b"", whole[:-9], whole[1:], whole.replace(b"kite", b"mite"), bytes(16)):
         files[0].write_bytes(damaged)
         assert store.recall(digest) is None
 

@@ -104,7 +104,7 @@ async def test_the_saved_list_opens_at_once_for_the_same_identity_only(
 ):
     async with hub(config) as pilot:
         await shows(pilot, "1 of 55")
-        (file,) = await eventually(lambda: list(private_cache.glob("*.jsonl")))
+        (file,) = await eventually(lambda: list(private_cache.glob("*.cache")))
     assert b"first-token" not in file.read_bytes()
     server.items = [*server.items, manifest("aardvark")]
     async with hub(config, timedelta(minutes=5)) as pilot:

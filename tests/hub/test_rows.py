@@ -263,17 +263,18 @@ def test_markdown_becomes_plain_text():
 
 def test_a_saved_list_comes_back_whole_or_not_at_all(private_cache):
     listing = store.Listing([row.package for row in PACKAGES], datetime.now(UTC), "team", 1, "abc")
-    store.save(path := private_cache / "list.jsonl", listing)
-    assert store.load(path) == listing
+    store.save("list", listing)
+    assert store.load("list") == listing
+    [path] = private_cache.iterdir()
     assert path.stat().st_mode & 0o077 == 0
     whole = path.read_bytes()
-    for damaged in (b"", whole[:-1], whole.rpartition(b"\n")[0], whole.replace(b"zoo", b"zo\xff")):
+    for damaged in (b"", whole[:-1], whole[: len(whole) // 2], b"\xff" + whole[1:]):
         path.write_bytes(damaged)
-        assert store.load(path) is None
+        assert store.load("list") is None
 
 
 def test_only_so_many_lists_are_kept(private_cache, monkeypatch):
-    monkeypatch.setattr(store, "MOST_FILES", 2)
+    monkeypatch.setattr(store.CACHE, "most", 2)
     for number in range(4):
-        store.save(private_cache / f"{number}.jsonl", store.Listing([], NOW))
+        store.save(str(number), store.Listing([], NOW))
     assert len(list(private_cache.iterdir())) == 2

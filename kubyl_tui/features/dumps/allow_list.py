@@ -91,7 +91,7 @@ _JOB = (
     at("template", *_POD),
 )
 _CONTAINER_STATUS = (
-    "name image restartCount",
+    "name image imageID restartCount",
     # The message of a terminated container is its own output.
     *(
         at(state, "waiting.reason waiting.message:message running")

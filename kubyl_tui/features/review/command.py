@@ -18,11 +18,13 @@ async def run(args: Namespace) -> int:
 
 
 async def _review(args: Namespace) -> Review:
-    # Comparing two folders should not pay for loading the cluster client.
+    # Comparing two bundles should not pay for loading the cluster client.
     if args.bundles:
-        from kubyl_tui.features.review.folders import read_bundle, review_bundles
+        from kubyl_tui.features.review.folders import for_its_author, review_bundles
+        from kubyl_tui.olm.content.reader import CatalogReader
 
-        return review_bundles(*map(read_bundle, args.bundles))
+        reader = CatalogReader.for_command(None, args)
+        return review_bundles(*[for_its_author(await reader.bundle_at(b)) for b in args.bundles])
     from kubyl_tui.features.review.plan_review import review_plan, waiting_plan
     from kubyl_tui.shell.session import Session
 

@@ -1,4 +1,4 @@
-"""A bundle from its files, whether they lie in a folder or an image, or are embedded in a catalog."""
+"""A bundle from its files, from a folder, an image or a catalog that embeds them."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace

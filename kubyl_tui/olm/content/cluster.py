@@ -1,4 +1,4 @@
-"""What a cluster says about images: which one a catalog serves, its mirrors and its pull secrets."""
+"""What a cluster says about images: the one a catalog serves, its mirrors and pull secrets."""
 
 import asyncio
 from collections.abc import Iterator

@@ -57,7 +57,7 @@ class CatalogReader:
     @classmethod
     def for_command(cls, source: Source | None, args: Namespace) -> Self:
         """A command that names its target needs no further consent."""
-        return cls(source, _on_stderr, pull_secrets=getattr(args, "pull_secrets", False))
+        return cls(source, _on_stderr, pull_secrets=args.pull_secrets)
 
     async def catalog(self, obj: Json) -> Catalog | Unread:
         """What a CatalogSource or ClusterCatalog serves; or would serve, if it is not running."""
@@ -193,7 +193,7 @@ class CatalogReader:
         from kubyl_kube.client import client_of
         from kubyl_tui.olm.v1.catalogd import read_bundles
 
-        if not (client := self._source and client_of(self._source)):
+        if not (client := client_of(self._source) if self._source else None):
             raise KubeError("a dump does not hold a catalog's content")
         names, report = set(catalog.packages[package].bundles), self._counter(catalog.obj)
         try:
@@ -206,8 +206,9 @@ class CatalogReader:
     ) -> Bundle:
         access = partial(self._access, catalog)
         pulled = await self._puller.pull(image, extraction.BUNDLE_IN_IMAGE, access)
-        parts = (extraction.bundle_files(pulled.entry, each) for each in ("manifests", "metadata"))
-        read = partial(files.from_files, str(image), *parts, properties, olm_v1=olm_v1)
+        manifests = extraction.bundle_files(pulled.entry, "manifests")
+        metadata = extraction.bundle_files(pulled.entry, "metadata")
+        read = partial(files.from_files, str(image), manifests, metadata, properties, olm_v1=olm_v1)
         try:
             bundle = await asyncio.to_thread(read)
         except BadInput as error:

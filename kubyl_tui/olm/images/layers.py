@@ -27,6 +27,7 @@ _PIECE = 2**20
 _LARGEST_READ = 16 * 2**20
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _WHITEOUT, _OPAQUE = ".wh.", ".wh..wh..opq"
+_BAD_GZIP: Any = isal_zlib.error
 
 
 class Image:
@@ -78,7 +79,7 @@ class Image:
                     if rest.strip(b"\0"):
                         raise tarfile.ReadError
                 damaged = False
-            except (tarfile.TarError, OSError, EOFError, isal_zlib.error, zstd.ZstdError):
+            except (tarfile.TarError, OSError, EOFError, zstd.ZstdError, _BAD_GZIP):
                 damaged = True
             while packed.read(_PIECE):  # A wrong digest shows at the end, and is the better cause.
                 pass

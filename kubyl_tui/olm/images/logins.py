@@ -38,7 +38,8 @@ def logins_for(
     image: Reference, pull_secrets: Sequence[Json], problems: list[str]
 ) -> Iterator[Login]:
     """Those to try, in order. A broken one joins `problems`, since the image may need none."""
-    for place in (*pull_secrets, *_auth_files()):
+    places: list[Json | Path] = [*pull_secrets, *_auth_files()]
+    for place in places:
         try:
             login = _in_file(place, image) if isinstance(place, Path) else _in_secret(place, image)
         except KubeError as error:

@@ -116,11 +116,10 @@ class Puller:
             if place.host in self._down:
                 raise self._down[place.host]
             self.progress(f"Reading {place.name}")
-            tell = partial(asyncio.get_running_loop().call_soon_threadsafe, self.progress)
+            loop = asyncio.get_running_loop()
+            bar = _Bar(place, lambda text: loop.call_soon_threadsafe(self.progress, text))
             try:
-                return await _stoppable(
-                    partial(_download, place, wanted, access, _Bar(place, tell))
-                )
+                return await _stoppable(partial(_download, place, wanted, access, bar))
             except NoConnection as error:
                 self._down[place.host] = error
                 raise

@@ -109,7 +109,8 @@ class Repository:
         # Only the registry itself may ask for a login, not a host that it redirects to.
         if response.status == 401 and origin_of(answered) == origin_of(self._base):
             challenge = response.headers.get("WWW-Authenticate", "")
-            for self._authorization in self._authorizations(challenge, tried, problems):
+            for authorization in self._authorizations(challenge, tried, problems):
+                self._authorization = authorization
                 discard(response)
                 response, _ = self._get(path, headers)
                 if response.status not in _REFUSALS:
@@ -244,7 +245,7 @@ def _basic(login: Login) -> str:
     return "Basic " + b64encode(f"{login.user}:{login.password}".encode()).decode()
 
 
-def _verified(checksum: "hashlib._Hash", expected: str, what: str) -> str:
+def _verified(checksum: Any, expected: str, what: str) -> str:
     found = f"{checksum.name}:{checksum.hexdigest()}"
     if expected not in ("", found):
         raise RegistryError(f"{what} has the wrong digest: {found}, where {expected} was asked for")
