@@ -210,6 +210,7 @@ def _without_effect(args: argparse.Namespace) -> Iterator[tuple[str, set[str], s
     yield command, _TAKES[None] - _TAKES[command], ""
     if args.sandbox:
         yield "--sandbox", {*_CLUSTER, "--contexts", "--from"}, "the sandbox is its own cluster"
+        yield "--sandbox", {"--pull-secrets"}, "the sandbox has no pull secrets"
     if getattr(args, "bundles", None):
         yield (
             "review --bundles",

@@ -91,7 +91,7 @@ def test_a_damaged_cache_is_a_miss_and_old_files_go(tmp_path, monkeypatch):
     digest = next(d for n in range(4) if store.CACHE.path(d := f"sha256:{n}") == files[0])
     whole = files[0].read_bytes()
     assert list(store.recall(digest)) == ["kite"]
-    for damaged in (b"", whole[:-9], whole[1:], whole.replace(b"kite", b"mite"), bytes(16)):
+    for damaged in (b"", whole[:-9], whole[1:], b"\xff" + whole[1:], bytes(16)):
         files[0].write_bytes(damaged)
         assert store.recall(digest) is None
 

@@ -8,6 +8,7 @@ import pytest
 
 from kubyl_kube.kubeconfig import Target
 from kubyl_tui.app import KubylApp
+from kubyl_tui.olm.disk_cache import zstd
 from kubyl_tui.olm.packages import lookup
 from kubyl_tui.shell.session import Session
 from tests.hub.package_server import ROOT, PackageServer
@@ -105,7 +106,7 @@ async def test_the_saved_list_opens_at_once_for_the_same_identity_only(
     async with hub(config) as pilot:
         await shows(pilot, "1 of 55")
         (file,) = await eventually(lambda: list(private_cache.glob("*.cache")))
-    assert b"first-token" not in file.read_bytes()
+    assert b"first-token" not in zstd.decompress(file.read_bytes()[:-16])
     server.items = [*server.items, manifest("aardvark")]
     async with hub(config, timedelta(minutes=5)) as pilot:
         await shows(pilot, "1 of 55", "Fetched 5m ago")
