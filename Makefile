@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint format keys bench
+.PHONY: demo quick test lint format keys bench
 
 demo: .venv/installed
 	@$(BIN)/kubyl-tui --sandbox
+
+quick: lint
+	$(BIN)/pytest -n 2 --dist worksteal -m "not cluster"
 
 test: lint
 	$(BIN)/pytest -n 2 --dist loadfile

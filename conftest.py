@@ -1,5 +1,6 @@
 """Fixtures that tests and snapshots share. No test sees the real home folder or kubeconfig."""
 
+import gc
 import logging
 import os
 
@@ -15,6 +16,20 @@ from tests.support.registry import crane_registry
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """`make quick` leaves out whatever uses `programs`, directly or through another fixture."""
+    for item in items:
+        if "programs" in item.fixturenames:
+            item.add_marker("cluster")
+
+
+def pytest_collection_finish():
+    # Otherwise the cycle collector walks every module and test case again and again.
+    gc.freeze()
+    gc.set_threshold(50_000, 10, 10)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -51,6 +66,15 @@ def bugs():
     yield logged
     LOG.removeHandler(handler)
     assert not logged, logged[0]
+
+
+@pytest.fixture(autouse=True)
+def no_unmarked_fetch(request, monkeypatch):
+    def refuse(*arguments):
+        pytest.fail("A test that needs the sandbox's programs must use the fixture `programs`.")
+
+    if "programs" not in request.fixturenames:
+        monkeypatch.setattr("kubyl_tui.sandbox.programs.fetched", refuse)
 
 
 @pytest.fixture(scope="session")

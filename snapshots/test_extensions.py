@@ -18,6 +18,7 @@ from kubyl_tui.sandbox.crds import crd
 from kubyl_tui.sandbox.sample_deployments import deployment_objects
 from kubyl_tui.sandbox.sample_extensions import extension_crds, extension_objects
 from kubyl_tui.shell.session import Session
+from tests.support.brisk import brisk_keys as brisk_keys
 from tests.support.screens import NOW, app_on_dump, burst, checked, loaded, select, shows
 
 WIDE, NARROW = (120, 36), (80, 24)

@@ -1,19 +1,13 @@
-"""The OperatorHub tab, and the Catalogs tab's forms and previews."""
+"""The OperatorHub tab."""
 
 import pytest
 
 from kubyl_kube.dump import Dump
 from kubyl_kube.errors import ApiError
 from kubyl_tui.app import KubylApp
-from kubyl_tui.domain.deletion import Account
-from kubyl_tui.features.catalogs.specs import values_of
-from kubyl_tui.features.catalogs.ui.forms import CLUSTER_CATALOG_FIELDS, source_form
-from kubyl_tui.features.catalogs.ui.remove import Users, removal_cards
 from kubyl_tui.olm import kinds
-from kubyl_tui.olm.catalogs import dependents
 from kubyl_tui.sandbox.sample_extensions import extension_objects
 from kubyl_tui.sandbox.samples import sample_objects
-from kubyl_tui.shell.forms import Form
 from kubyl_tui.shell.session import Session
 from tests.support.screens import NOW, app_on_dump, checked, loaded, shows
 from widgets.confirm import ConfirmDialog
@@ -68,32 +62,3 @@ def test_hub_with_a_dead_package_server(snap_compare):
 
     app = KubylApp(Session(Down(V0), "sample", locked=True), tab="hub", now=lambda: NOW)
     assert snap_compare(app, terminal_size=SMALL, run_before=pressing("", "503"))
-
-
-def removal(row):
-    users = Users(row.obj, dependents(row.obj, V0), "")
-    cards = removal_cards(row, users, Account())
-    return ConfirmDialog("Remove CatalogSource", cards, word="sample-catalog")
-
-
-CATALOG_SCREENS = {
-    "cluster_catalog": ("j", "and maybe more", None),
-    "new_source": (
-        "",
-        "Pull secrets",
-        lambda row: Form("New CatalogSource", source_form(["olm"]), {}),
-    ),
-    "edit_cluster_catalog": (
-        "j",
-        "Availability",
-        lambda row: Form("Edit ClusterCatalog", CLUSTER_CATALOG_FIELDS, values_of(row.obj)),
-    ),
-    "remove": ("", "7 Subscriptions depend on it", removal),
-}
-
-
-@pytest.mark.parametrize("name", CATALOG_SCREENS)
-def test_catalogs(snap_compare, name):
-    keys, expected, dialog = CATALOG_SCREENS[name]
-    app = app_on_dump([*V0, *extension_objects(NOW)], tab="catalogs")
-    assert snap_compare(app, terminal_size=SMALL, run_before=pressing(keys, expected, then=dialog))

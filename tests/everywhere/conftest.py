@@ -6,7 +6,7 @@ from tests.everywhere.world import world_on
 
 
 @pytest.fixture(scope="session")
-def helm(private_home):
+def helm(programs):
     return ensure_helm()
 
 
