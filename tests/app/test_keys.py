@@ -96,15 +96,20 @@ async def test_a_second_enter_closes_nothing_more():
 
 
 async def test_y_confirms_nothing_until_the_keyboard_has_been_still(monkeypatch):
-    monkeypatch.setattr("widgets.confirm.QUIET_SECONDS", 1)
+    monkeypatch.setattr("widgets.confirm.QUIET_SECONDS", 3600)
     async with app_on_dump(SAMPLES).run_test() as pilot:
         await loaded(pilot)
         answers = []
-        await pilot.app.push_screen(ConfirmDialog("Sure?", []), answers.append)
-        for _ in range(12):  # Held down for longer than the pause.
+        await pilot.app.push_screen(dialog := ConfirmDialog("Sure?", []), answers.append)
+        for _ in range(3):
+            earlier = dialog._stillness
             await burst(pilot, "y")
-        assert not answers
+            assert dialog._stillness is not earlier, "each key starts the wait again"
+            assert earlier._task is None, "and stops the earlier wait"
+        monkeypatch.setattr("widgets.confirm.QUIET_SECONDS", 0.01)
+        await burst(pilot, "y")
         await shows(pilot, "y confirm")
+        assert not answers
         await pilot.press("y")
         assert answers == [True]
 

@@ -136,7 +136,7 @@ async def test_reload_fetches_packages_even_when_read_only(plane, client, olm):
         package = new(kinds.PACKAGE_MANIFESTS, "zither", "olm")
         package["metadata"]["labels"] = labels
         await load_objects(client, [package], apply=True)
-        await pilot.pause(0.2)
+        await loaded(pilot)
         assert "zither" not in view.row.packages
         await pilot.press("R")
         await shows(pilot, "zither")

@@ -1,16 +1,20 @@
 """A wheel and a git URL, each installed outside the checkout with pip and with `uv tool`."""
 
+import json
 import os
 import shutil
 import signal
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
 
+from tests.hub.icon_size import icon_pixels_sent
 from tests.support.terminal import OnTerminal
 
+PROJECT = Path(__file__).parents[2] / "pyproject.toml"
 UV = Path(sys.executable).with_name("uv")
 
 
@@ -42,10 +46,16 @@ def with_pip(requirement, folder, pins):
     run(*pip, "install", "--no-compile", "--constraint", pins, requirement)
 
 
+def newest_python():
+    supported = tomllib.loads(PROJECT.read_text())["project"]["requires-python"]
+    listed = run(UV, "python", "list", "--only-installed", "--output-format=json", supported)
+    return next((found["path"] for found in json.loads(listed)), sys.executable)
+
+
 def with_uv(requirement, folder, pins):
+    """Unpinned, as the README installs. Some libraries' latest releases need a newer Python."""
     env = os.environ | {"UV_TOOL_DIR": str(folder), "UV_TOOL_BIN_DIR": str(folder / "bin")}
-    options = "--python", sys.executable, "--constraints", pins
-    run(UV, "tool", "install", *options, requirement, env=env)
+    run(UV, "tool", "install", "--python", newest_python(), requirement, env=env)
 
 
 @pytest.mark.parametrize("install", [with_pip, with_uv])
@@ -59,6 +69,7 @@ def test_an_install_runs_everything(
     program = tmp_path / "env/bin/kubyl-tui"
     cluster = "--kubeconfig", plane.kubeconfig
 
+    assert icon_pixels_sent([program], tmp_path, (7, 14)) == (42, 42)
     with OnTerminal([program, *cluster]) as app:
         app.expect("OLM is not installed")
     with OnTerminal([program, "controller", "--install-crds", *cluster]) as controller:

@@ -5,6 +5,7 @@ import os
 import resource
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -14,6 +15,7 @@ from tests.support.samples import add_olm
 from tests.support.screens import NOW
 from tests.support.terminal import OnTerminal
 
+HAS_DEV_FULL = pytest.mark.skipif(not Path("/dev/full").exists(), reason="no /dev/full")
 KUBYL = [sys.executable, "-m", "kubyl_tui"]
 
 
@@ -33,7 +35,7 @@ def run(argv, redirection="", env=None, **options):
 @pytest.mark.parametrize(
     "line", ["--version", "--help", "completion bash", "get operators {}", "doctor -o json {}"]
 )
-@pytest.mark.parametrize("redirection", [">/dev/full", ">&-"])
+@pytest.mark.parametrize("redirection", [pytest.param(">/dev/full", marks=HAS_DEV_FULL), ">&-"])
 def test_lost_output_is_one_plain_error(dump, line, redirection):
     done = run(line.format(dump).split(), redirection)
     assert done.returncode == 2
@@ -49,7 +51,9 @@ def test_a_reader_that_leaves_gets_no_message():
     assert (done.returncode, done.stderr) == (2, b"")
 
 
-@pytest.mark.parametrize("redirection", ["2>/dev/full", "2>&- <&-"])
+@pytest.mark.parametrize(
+    "redirection", [pytest.param("2>/dev/full", marks=HAS_DEV_FULL), "2>&- <&-"]
+)
 def test_a_lost_message_changes_neither_status_nor_output(redirection):
     done = run(["doctor", "--from=nowhere"], redirection)
     assert (done.returncode, done.stdout) == (2, b"")

@@ -4,7 +4,6 @@ import asyncio
 import json
 import os
 import sys
-from contextlib import suppress
 from pathlib import Path
 
 from kubyl_tui.arguments import parse_args
@@ -14,6 +13,8 @@ from kubyl_tui.features.revisions import command as controller
 from kubyl_tui.features.tabs import TABS
 from kubyl_tui.shell.session import Session
 from tests.everywhere.walk import walker
+from tests.everywhere.world import attempted_writes
+from tests.support.cluster import eventually
 
 _FORMATS = ([], ["-o", "json"])
 _READING = [
@@ -45,8 +46,12 @@ async def _in_the_app():
     async with walker(Session.from_args(parse_args([]))) as host:
         visits = await host.walk()
     os.environ["XDG_CONFIG_HOME"] += "-unmarked"  # The walk has marked the context read-only.
-    with suppress(TimeoutError):
-        await asyncio.wait_for(controller.run(parse_args(["controller"])), 1)
+    before = len(attempted_writes())
+    running = asyncio.create_task(controller.run(parse_args(["controller"])))
+    # It tries again only once it has dealt with the refusal of its claim to the Lease.
+    await eventually(lambda: len(attempted_writes()) > before + 1)
+    running.cancel()
+    await asyncio.wait([running])
     return [{"id": v.id, "writes": v.writes, "agreed": v.agreed, "sent": v.sent} for v in visits]
 
 

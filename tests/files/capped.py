@@ -13,7 +13,8 @@ GZIP_BOMB = gzip.compress(MIB) * 700
 
 def capped(*argv, stdin=subprocess.DEVNULL):
     def cap():
-        resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
+        if sys.platform == "linux":  # macOS refuses this limit.
+            resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
         resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS))
 
     argv = [sys.executable, *map(str, argv)]

@@ -1,5 +1,7 @@
 import pytest
 
+from tests.hub.aggregation import package_server as package_server
+from tests.hub.aggregation import server as server
 from tests.support.brisk import brisk_keys as brisk_keys
 
 

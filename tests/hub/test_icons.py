@@ -4,6 +4,7 @@ import sys
 import pytest
 from PIL import Image
 
+from tests.hub.icon_size import icon_pixels_sent
 from tests.hub.package_server import ICON, PackageServer
 from tests.hub.support import manifest
 from tests.support.kubeconfig import write_config
@@ -92,3 +93,7 @@ def test_a_terminal_gets_the_picture_and_is_asked_nothing(tmp_path, kind, drawn)
             assert not any(ask in terminal.output for ask in (b"\x1b[c", b"\x1b[16t", b"a=q"))
             terminal.type("j")
             terminal.expect("zither 1.0.0")
+
+
+def test_an_icon_fills_its_six_by_three_cells(tmp_path):
+    assert icon_pixels_sent([sys.executable, "-m", "kubyl_tui"], tmp_path, (7, 14)) == (42, 42)

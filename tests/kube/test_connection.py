@@ -9,6 +9,7 @@ import tempfile
 from base64 import b64encode
 from contextlib import aclosing, contextmanager, nullcontext
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -24,6 +25,21 @@ from tests.support.kubeconfig import write_config
 
 REVIEWS = Resource("authentication.k8s.io", "v1", "selfsubjectreviews", "SelfSubjectReview", False)
 PLUGIN_API = "client.authentication.k8s.io/v1"
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """The time by which credentials expire. It moves only when a test sets `moment`."""
+
+    class Stopped(datetime):
+        moment = datetime.now(UTC)
+
+        @classmethod
+        def now(cls, tz=None):
+            return cls.moment
+
+    monkeypatch.setattr("kubyl_kube.credentials.datetime", Stopped)
+    return Stopped
 
 
 @pytest.fixture
@@ -141,12 +157,14 @@ async def test_a_missing_plugin_shows_its_install_hint(config_for):
 
 
 @pytest.mark.parametrize(("expiry", "renews"), [("2999", False), ("2000", True)])
-async def test_a_plugin_runs_again_only_near_expiry(plane, config_for, tmp_path, expiry, renews):
+async def test_a_plugin_runs_again_only_near_expiry(
+    plane, config_for, tmp_path, clock, expiry, renews
+):
     status = f"dict(token={plane.token!r}, expirationTimestamp='{expiry}-01-01T00:00:00Z')"
     script = f"open(here / 'runs', 'a').write('x')\n{answer(status)}"
     client = Client.connect(config_for(plugin(tmp_path, script)))
     await asyncio.gather(*(who(client) for _ in range(3)))
-    await asyncio.sleep(1.1)
+    clock.moment += timedelta(seconds=2)
     await who(client)
     await client.close()
     assert (tmp_path / "runs").read_text() == ("xx" if renews else "x")
@@ -256,7 +274,7 @@ async def test_the_servers_name_is_checked(plane, config_for):
         await who_is(config_for(user, **{"tls-server-name": "other.example.com"}))
 
 
-async def test_a_watch_outlives_the_renewal_of_its_credentials(plane, config_for, tmp_path):
+async def test_a_watch_outlives_the_renewal_of_its_credentials(plane, config_for, tmp_path, clock):
     status = f"dict(token={plane.token!r}, expirationTimestamp='2000-01-01T00:00:00Z')"
     watcher = Client.connect(config_for(plugin(tmp_path, answer(status))))
     seen = []
@@ -268,7 +286,7 @@ async def test_a_watch_outlives_the_renewal_of_its_credentials(plane, config_for
 
     task = asyncio.create_task(watch())
     await eventually(lambda: seen or (task.done() and task.result()))
-    await asyncio.sleep(1.1)
+    clock.moment += timedelta(seconds=2)
     await watcher.create(NAMESPACES, {"metadata": {"name": "after-renewal"}})
     await eventually(lambda: "after-renewal" in seen)
     task.cancel()

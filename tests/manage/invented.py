@@ -1,4 +1,4 @@
-"""An invented operator, kiln, with everything that the day-two screens read."""
+"""An invented operator, kiln, with everything that the screens for managing it read."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""Each day-two flow and refusal, by key presses on a real API server."""
+"""Each flow and refusal in managing an operator, by key presses on a real API server."""
 
 import asyncio
 import json

@@ -1,6 +1,5 @@
 """The words that scenarios are written in. An action happens once; an expectation is waited for."""
 
-import asyncio
 from datetime import timedelta
 from functools import wraps
 
@@ -100,13 +99,12 @@ async def start_controller(world):
     await world.start()
 
 
-@action
-async def quiet(world):
+@expectation
+async def quiet(world, **options):
     """Lets the controller finish, before a check that something did not happen."""
-    logged = None
-    async with asyncio.timeout(30):
-        while logged != (logged := world.log()):
-            await asyncio.sleep(0.3)
+    # Twice over, since a pass that ended during the first look may have written.
+    for running in 2 * world.started:
+        assert await running.is_at_rest(world.client, **options)
 
 
 @action

@@ -1,6 +1,5 @@
 """What the controller asks of the server, by the server's own record."""
 
-import asyncio
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
@@ -59,8 +58,8 @@ async def test_a_settled_cluster_sees_no_writes_but_the_leases(audit, world):
         k: [api.MANAGED_SELECTOR] for k in ("configmaps", "secrets", "deployments")
     }
 
-    idle = s.action(lambda world: asyncio.sleep(1.5))()
-    assert await requests_during(world, audit, [idle]) == []
+    # With no retry left in the queue, only an event can bring another request.
+    assert await requests_during(world, audit, [s.quiet(with_no_retries=True)]) == []
 
     @s.action
     async def change_of_leader(world):

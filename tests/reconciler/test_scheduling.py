@@ -30,40 +30,41 @@ async def test_hung_keys_hold_up_no_other(monkeypatch):
     await queue.close(0)
 
 
-async def test_events_during_a_pass_make_one_more_pass():
-    started, go_on = [], asyncio.Event()
+async def test_events_during_a_pass_make_one_more_pass(monkeypatch):
+    monkeypatch.setattr(workqueue, "QUIET_SECONDS", 0)
+    steps, go_on = [], asyncio.Event()
 
     async def handle(key):
-        started.append(key)
+        steps.append("start")
         await go_on.wait()
+        steps.append("end")
 
     queue = WorkQueue(handle, MovableClock())
     queue.add("a")
-    await eventually(lambda: started)
+    await eventually(lambda: steps)
     for _ in range(5):
         queue.add("a")
-        await asyncio.sleep(0.01)
-    assert started == ["a"]
+        await asyncio.sleep(0)
     go_on.set()
-    await eventually(lambda: len(started) > 1)
-    await asyncio.sleep(0.1)
-    assert started == ["a", "a"]
+    await eventually(lambda: not queue._due)
+    assert steps == ["start", "end", "start", "end"]
     await queue.close(0)
 
 
-async def test_a_key_that_keeps_waking_itself_is_slowed_down():
-    passes = []
+async def test_a_key_that_keeps_waking_itself_is_slowed_down(monkeypatch):
+    passes, pauses = [], asyncio.Queue()
 
     async def fight(key):
         passes.append(key)
         queue.add(key)
 
+    monkeypatch.setattr(asyncio, "sleep", lambda seconds: pauses.put((len(passes), seconds)))
     queue = WorkQueue(fight, MovableClock())
     queue.add("a")
-    await eventually(lambda: len(passes) > workqueue.BURST)
-    await asyncio.sleep(0.3)
-    assert len(passes) < 2 * workqueue.BURST
+    async with asyncio.timeout(30):
+        first = [await pauses.get() for _ in range(3)]
     await queue.close(0)
+    assert first == [(workqueue.BURST + extra, extra / 10) for extra in (1, 2, 3)]
 
 
 async def test_an_alarm_cuts_a_backoff_short(monkeypatch):

@@ -8,7 +8,7 @@ from datetime import timedelta
 from kubyl_kube import kinds
 from kubyl_kube.client import Client
 from kubyl_kube.errors import NotFound
-from kubyl_kube.objects import Resource
+from kubyl_kube.objects import Resource, resource_version_of
 from reconciler import api
 from reconciler.clock import Clock
 from reconciler.controller import Controller, Mode
@@ -41,6 +41,10 @@ class MovableClock(Clock):
         return time.time() + self.slept, time.monotonic() + self.slept
 
 
+def _versions(objects):
+    return set(map(resource_version_of, objects))
+
+
 class Running:
     """A controller with its own connection."""
 
@@ -57,6 +61,20 @@ class Running:
             return state
 
         return await eventually(check)
+
+    async def is_at_rest(self, reader, *, with_no_retries=False):
+        """It has heard of every change that `reader` sees, and has made the passes for them."""
+        if not (leading := self.controller._election._term):
+            return True
+        term, queue = leading[0], leading[0]._queue
+        watches = (watch.feed for watch in term._watches._watches.values())
+        for feed in (term._deployments, term._revisions, *watches):
+            listed = await reader.list_all(feed.query.resource, labels=feed.query.labels)
+            if _versions(listed) != _versions(feed.objects.values()):
+                return False
+            if queue._passes or any(due.is_set() for due in queue._due.values()):
+                return False
+        return not (with_no_retries and queue._due)
 
     async def stop(self):
         self.task.cancel()

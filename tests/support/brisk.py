@@ -11,8 +11,9 @@ from textual._context import active_app
 QUIET_ROUNDS = 4
 
 
-async def _drained(*limits):
-    app, quiet = active_app.get(), 0
+async def drained(app):
+    """Waits until the app and its top screen have handled every message."""
+    quiet = 0
     while quiet < QUIET_ROUNDS and app.is_running:
         await asyncio.sleep(0.001)
         nodes = [
@@ -27,4 +28,4 @@ async def _drained(*limits):
 
 @pytest.fixture(autouse=True)
 def brisk_keys(monkeypatch):
-    monkeypatch.setattr("textual.app.wait_for_idle", _drained)
+    monkeypatch.setattr("textual.app.wait_for_idle", lambda *limits: drained(active_app.get()))

@@ -9,6 +9,7 @@ from textual._context import visible_screen_stack
 from kubyl_kube.dump import Dump
 from kubyl_tui.app import KubylApp
 from kubyl_tui.shell.session import Session
+from tests.support.brisk import drained
 from tests.support.cluster import eventually
 from widgets.confirm import ConfirmDialog
 
@@ -39,7 +40,8 @@ async def burst(pilot, text):
     names = {"\r": "enter", ":": "colon", "/": "slash", " ": "space"}
     for character in text:
         pilot.app.post_message(events.Key(names.get(character, character), character))
-    await pilot.pause(0.1)
+    await drained(pilot.app)
+    await pilot.pause(0)
 
 
 async def shows(pilot, *texts):

@@ -14,9 +14,11 @@ _ESCAPES = re.compile(rb"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\)|[(
 
 
 class OnTerminal:
-    def __init__(self, argv, env=None, columns=140, rows=40):
+    def __init__(self, argv, env=None, columns=140, rows=40, cell=(0, 0)):
+        """`cell` is a character's width and height in pixels, which many terminals leave at 0."""
         self._master, slave = pty.openpty()
-        fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", rows, columns, 0, 0))
+        pixels = columns * cell[0], rows * cell[1]
+        fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", rows, columns, *pixels))
         self.output = b""
         self.process = subprocess.Popen(
             list(map(str, argv)),
