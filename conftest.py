@@ -74,7 +74,7 @@ def no_unmarked_fetch(request, monkeypatch):
         pytest.fail("A test that needs the sandbox's programs must use the fixture `programs`.")
 
     if "programs" not in request.fixturenames:
-        monkeypatch.setattr("kubyl_tui.sandbox.programs.fetched", refuse)
+        monkeypatch.setattr("kubyl_tui.sandbox.programs.user_cache_path", refuse)
 
 
 @pytest.fixture(scope="session")
@@ -97,7 +97,7 @@ async def client(plane):
 
 
 @pytest.fixture(scope="module")
-def registry(private_home):
+def registry(programs):
     """A real, empty image registry for one test file."""
     with crane_registry() as running:
         yield running
