@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any, ClassVar
@@ -10,21 +11,37 @@ from rich.text import Text
 from textual import events
 from textual.app import SystemCommand
 from textual.binding import Binding, BindingType
+from textual.color import Color, ColorParseError
 from textual.command import CommandPalette
 from textual.dom import DOMNode
 from textual.screen import Screen
+from textual.theme import BUILTIN_THEMES, Theme
 
+from kubyl_kube.errors import BadInput
 from kubyl_tui.domain.log import report_bug, trace
 from kubyl_tui.features.tabs import TABS
 from kubyl_tui.shell.host import Host, HostApp
 from kubyl_tui.shell.session import Session
-from kubyl_tui.shell.settings import Settings
-from kubyl_tui.shell.themes import chosen_theme
+from kubyl_tui.shell.settings import Settings, settings_path
 from kubyl_tui.workspace import Workspace
 from widgets.plain import plain
 
+DEFAULT_THEME = "textual-dark"
 NARROWEST = 30
 """A narrower terminal cuts the screen off. Textual crashes when text is left with no columns."""
+
+
+def _chosen_theme(settings: Settings) -> Theme:
+    name = settings.theme or DEFAULT_THEME
+    if name not in BUILTIN_THEMES:
+        known = ", ".join(sorted(BUILTIN_THEMES))
+        raise BadInput(f"{settings_path()}: unknown theme {name!r}; expected one of {known}")
+    for role, colour in settings.colours.items():
+        try:
+            Color.parse(colour)
+        except ColorParseError:
+            raise BadInput(f"{settings_path()}: {role} = {colour!r} is not a colour") from None
+    return replace(BUILTIN_THEMES[name], **settings.colours)
 
 
 class KubylApp(HostApp, inherit_bindings=False):
@@ -47,7 +64,7 @@ class KubylApp(HostApp, inherit_bindings=False):
         super().__init__()
         self._first, self._tab, self._no_cluster, self._now = session, tab, no_cluster, now
         self._settings = Settings.load()
-        self.register_theme(theme := chosen_theme(self._settings))
+        self.register_theme(theme := _chosen_theme(self._settings))
         self.theme = theme.name
         self.animation_level = "none"
 

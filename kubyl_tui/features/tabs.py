@@ -3,11 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from kubyl_tui.domain.lookups import Lookup as Lookup
-
 if TYPE_CHECKING:  # Parsing the command line reads the tabs, and must not load asyncio.
     from kubyl_tui.shell.subjects import Subject
-from widgets.tones import Tone as Tone
 
 
 class Tab(NamedTuple):

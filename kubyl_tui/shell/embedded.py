@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 from textual.app import App
 
 from kubyl_kube.client import Client
-from reconciler.election import WAITING_FOR_CRDS
 
 if TYPE_CHECKING:
     from textual.worker import Worker
@@ -31,6 +30,8 @@ class EmbeddedReconciler:
 
     @property
     def lacks_crds(self) -> bool:
+        from reconciler.election import WAITING_FOR_CRDS
+
         return self.controller is not None and self.controller.state == WAITING_FOR_CRDS
 
     def start(self, client: Client) -> None:

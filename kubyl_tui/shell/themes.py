@@ -1,31 +1,13 @@
-"""Textual's themes and the user's own, and the list that previews them."""
+"""The list of themes, which previews each."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
-from textual.color import Color, ColorParseError
-from textual.theme import BUILTIN_THEMES, Theme
 from textual.widgets import OptionList
 
-from kubyl_kube.errors import BadInput, KubeError
-from kubyl_tui.shell.settings import Settings, save_theme, settings_path
+from kubyl_kube.errors import KubeError
+from kubyl_tui.shell.settings import save_theme
 from widgets.picker import ChoiceDialog
 from widgets.plain import plain
-
-DEFAULT = "textual-dark"
-
-
-def chosen_theme(settings: Settings) -> Theme:
-    name = settings.theme or DEFAULT
-    if name not in BUILTIN_THEMES:
-        known = ", ".join(sorted(BUILTIN_THEMES))
-        raise BadInput(f"{settings_path()}: unknown theme {name!r}; expected one of {known}")
-    for role, colour in settings.colours.items():
-        try:
-            Color.parse(colour)
-        except ColorParseError:
-            raise BadInput(f"{settings_path()}: {role} = {colour!r} is not a colour") from None
-    return replace(BUILTIN_THEMES[name], **settings.colours)
 
 
 class ThemeChoice(ChoiceDialog):

@@ -171,7 +171,12 @@ def test_an_unset_shell_variable_is_refused(capsys, flag):
 
 @pytest.mark.parametrize(
     ("module", "unwanted"),
-    [("kubyl_tui.launch", "kubernetes"), ("kubyl_tui.get", "textual")],
+    [
+        ("kubyl_tui.cli", "asyncio"),
+        ("kubyl_tui.launch", "kubernetes"),
+        ("kubyl_tui.launch", "reconciler"),
+        ("kubyl_tui.get", "textual"),
+    ],
 )
 def test_heavy_libraries_load_only_when_needed(module, unwanted):
     script = f"import sys, {module}; print({unwanted!r} in sys.modules)"
