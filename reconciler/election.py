@@ -23,7 +23,7 @@ from reconciler.lease import (
     Lease,
     holder_of,
     is_held,
-    read_signs,
+    read_controller_objects,
     running_upstream,
 )
 from reconciler.term import Term
@@ -173,15 +173,15 @@ class Election:
             raise _CannotLead(Mode.STANDING_BY, WAITING_FOR_CRDS.detail, RENEW_SECONDS)
 
     async def _unopposed_lease(self) -> Json | None:
-        signs = await read_signs(self._client)
-        at_home = next(filter(_is_at_home, signs.leases), None)
+        found = await read_controller_objects(self._client)
+        at_home = next(filter(_is_at_home, found.leases), None)
         if not at_home or holder_of(at_home) != self.lease.identity:
             self.lease.lost()
-        for lease in signs.leases:
+        for lease in found.leases:
             holder = holder_of(lease)
             if holder != self.lease.identity and (left := self._expiry.seconds_left(lease)) > 0:
                 raise _CannotLead(Mode.STANDING_BY, f"{holder} leads", min(left, RENEW_SECONDS))
-        if upstream := running_upstream(signs.deployments):
+        if upstream := running_upstream(found.deployments):
             raise _CannotLead(Mode.STANDING_BY, f"{upstream} is running", RENEW_SECONDS)
         return at_home
 

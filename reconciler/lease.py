@@ -29,26 +29,26 @@ RELEASE_SECONDS = 0.8
 
 
 @dataclass(frozen=True)
-class Signs:
+class ControllerObjects:
     """What has the Lease's name or upstream's, in any namespace."""
 
     leases: list[Json]
     deployments: list[Json]
 
 
-async def read_signs(source: Source) -> Signs:
+async def read_controller_objects(source: Source) -> ControllerObjects:
     leases, deployments = await asyncio.gather(
         source.list_all(kinds.LEASES, fields=LEASE_FIELDS),
         source.list_all(kinds.DEPLOYMENTS, fields=DEPLOYMENT_FIELDS),
     )
-    return Signs(leases, deployments)
+    return ControllerObjects(leases, deployments)
 
 
 async def running_controller(source: Source, now: datetime | None = None) -> str | None:
     """Who reconciles now, or None when surely nobody. Raises `KubeError` when it cannot tell."""
-    signs, now = await read_signs(source), now or datetime.now(UTC)
-    held = (holder_of(lease) for lease in signs.leases if is_held(lease, now))
-    return next(held, None) or running_upstream(signs.deployments)
+    found, now = await read_controller_objects(source), now or datetime.now(UTC)
+    held = (holder_of(lease) for lease in found.leases if is_held(lease, now))
+    return next(held, None) or running_upstream(found.deployments)
 
 
 def running_upstream(deployments: list[Json]) -> str | None:

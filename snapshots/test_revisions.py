@@ -10,7 +10,7 @@ from kubyl_tui.features.revisions import losses
 from kubyl_tui.features.revisions.comparison import compare_revisions
 from kubyl_tui.features.revisions.contents import read_contents
 from kubyl_tui.features.revisions.proposals import Proposal
-from kubyl_tui.features.revisions.templates import Draft
+from kubyl_tui.features.revisions.templates import TemplateDraft
 from kubyl_tui.features.revisions.ui import writes
 from kubyl_tui.features.revisions.ui.preview import offer
 from kubyl_tui.shell.editor import EditorScreen
@@ -122,7 +122,7 @@ def limits_form(family):
 
 
 def refused_edit(family):
-    text = Draft.of(family.template).text
+    text = TemplateDraft.of(family.template).text
     refusal = '422 Invalid: spec.template.spec.collisionProtection: Unsupported value: "Never"'
     card = Card("Template of quotas: not saved", [refusal], "error")
     return EditorScreen(card, text.replace("Prevent", "Never"), text)

@@ -10,8 +10,7 @@ from tests.hub.support import manifest
 from tests.support.kubeconfig import write_config
 from tests.support.terminal import OnTerminal
 from widgets import icon_pixels
-from widgets.graphics import protocol
-from widgets.icon import monogram
+from widgets.icon import monogram, protocol
 from widgets.icon_pixels import SIDE, small_png
 
 RED, WHITE = (255, 0, 0), (255, 255, 255)

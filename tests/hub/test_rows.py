@@ -262,7 +262,9 @@ def test_markdown_becomes_plain_text():
 
 
 def test_a_saved_list_comes_back_whole_or_not_at_all(private_cache):
-    listing = store.Listing([row.package for row in PACKAGES], datetime.now(UTC), "team", 1, "abc")
+    listing = store.PackageList(
+        [row.package for row in PACKAGES], datetime.now(UTC), "team", 1, "abc"
+    )
     store.save("list", listing)
     assert store.load("list") == listing
     [path] = private_cache.iterdir()
@@ -276,5 +278,5 @@ def test_a_saved_list_comes_back_whole_or_not_at_all(private_cache):
 def test_only_so_many_lists_are_kept(private_cache, monkeypatch):
     monkeypatch.setattr(store.CACHE, "most", 2)
     for number in range(4):
-        store.save(str(number), store.Listing([], NOW))
+        store.save(str(number), store.PackageList([], NOW))
     assert len(list(private_cache.iterdir())) == 2

@@ -2,7 +2,12 @@
 
 import pytest
 
-from kubyl_tui.features.install.first_plan import InstallPhase, arrival, departures, surprises
+from kubyl_tui.features.install.first_plan import (
+    InstallPhase,
+    departures,
+    install_progress,
+    surprises,
+)
 from kubyl_tui.features.review.plan_review import review_plan
 from tests.install.worlds import Whole, assessed, manifest_for, of_kind, one, operator_in, recorded
 
@@ -24,7 +29,7 @@ STATES = {
 @pytest.mark.parametrize("name", STATES)
 def test_how_far_it_has_come(name):
     package, reached, outcome = STATES[name]
-    found = arrival(operator_in(recorded(name), f"{package}-operator"))
+    found = install_progress(operator_in(recorded(name), f"{package}-operator"))
     assert (found.reached, found.outcome) == (reached, outcome)
 
 
@@ -32,12 +37,15 @@ def test_a_plan_that_is_not_the_subscriptions_or_has_no_steps_yet_is_waited_out(
     for part, field in (("Subscription", "installPlanRef"), ("InstallPlan", "plan")):
         objects = recorded(FIRST)
         one(objects, part)["status"][field] = {"name": "another"} if part == "Subscription" else []
-        assert arrival(operator_in(objects, "keycloak-operator")).outcome == InstallPhase.UNDER_WAY
+        assert (
+            install_progress(operator_in(objects, "keycloak-operator")).outcome
+            == InstallPhase.UNDER_WAY
+        )
 
 
 def test_a_subscription_that_vanishes_is_a_failure():
-    assert arrival(None).outcome == InstallPhase.UNDER_WAY
-    assert arrival(None, seen_before=True).outcome == InstallPhase.FAILING
+    assert install_progress(None).outcome == InstallPhase.UNDER_WAY
+    assert install_progress(None, seen_before=True).outcome == InstallPhase.FAILING
 
 
 async def request_for(package, version, catalog):

@@ -11,10 +11,10 @@ from kubyl_kube.dump import Dump
 from kubyl_kube.objects import name_of, namespace_of
 from kubyl_tui.features.manage import cautions, logs
 from kubyl_tui.features.manage.apis import apis_of
-from kubyl_tui.features.manage.conditions import Holder, conditions_subject
+from kubyl_tui.features.manage.conditions import OperatorConditionRow, conditions_subject
 from kubyl_tui.features.manage.events import events_about, events_subject
 from kubyl_tui.features.manage.examples import examples_of
-from kubyl_tui.features.manage.subscription import Situation, effects
+from kubyl_tui.features.manage.subscription import SubscriptionState, effects
 from kubyl_tui.features.manage.ui.activity import events_pane
 from kubyl_tui.features.manage.ui.condition import condition_pane
 from kubyl_tui.features.manage.ui.instances import apis_pane, instances_pane
@@ -121,7 +121,7 @@ async def test_conditions_and_events_follow_an_operator_that_upgrades_while_they
 
 def test_clearing_a_hold_says_that_the_waiting_upgrade_starts():
     holding = kiln.holder("ns", [kiln.HOLD]) | {"status": {}}
-    row = Holder(holding, kiln.csv("ns", "1.1.0", "Pending"))
+    row = OperatorConditionRow(holding, kiln.csv("ns", "1.1.0", "Pending"))
     found = cautions.on_overriding(row, patch := upgradeable.clearing_patch(holding))
     assert patch == {"spec": {"overrides": None}}
     assert found[0].title == "The upgrade to 1.1.0 starts at once"
@@ -172,6 +172,8 @@ async def test_any_field_may_hold_anything(odd):
                         assert all(isinstance(text, str) for text in (block.title, *texts))
             assert all(example.text("ns") for example in examples_of(op.csv))
             assert all(map(str, containers_of(pod)))
-            assert effects(Situation(op.subscription, [], [], package), "other", "Automatic")
+            assert effects(
+                SubscriptionState(op.subscription, [], [], package), "other", "Automatic"
+            )
             assert copied_operators([op.csv | {"metadata": kiln.copy_of(OP.csv, "b")["metadata"]}])
             holder[key] = kept

@@ -7,7 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kubyl_kube.errors import BadInput
-from kubyl_tui.features.manage.subscription import APPROVALS, Situation, change_plan, effects
+from kubyl_tui.features.manage.subscription import (
+    APPROVALS,
+    SubscriptionState,
+    change_plan,
+    effects,
+)
 from tests.manage import invented as kiln
 
 CHANNELS = ("stable", "fast", "next", "legacy")
@@ -15,7 +20,7 @@ CHANNELS = ("stable", "fast", "next", "legacy")
 
 def situation(approval="Manual", neighbours=(), waiting=False, known=True, channel="stable"):
     others = [kiln.subscription("ns", mode, f"loom{n}") for n, mode in enumerate(neighbours)]
-    return Situation(
+    return SubscriptionState(
         kiln.subscription("ns", approval, channel=channel),
         others,
         [kiln.waiting_plan("ns")] * waiting,

@@ -157,7 +157,7 @@ async def test_a_crash_is_shown_and_it_starts_again(world, monkeypatch):
         raise ValueError("hunter2")
 
     running = await world.start()
-    monkeypatch.setattr(election, "read_signs", broken)
+    monkeypatch.setattr(election, "read_controller_objects", broken)
     await world.create(workload(UPSTREAM_DEPLOYMENT))
     [failed] = await eventually(lambda: [s for s in running.states if s.mode is Mode.FAILED])
     assert "ValueError" in failed.detail

@@ -10,7 +10,7 @@ from kubyl_tui.domain.manifests import Pair
 from kubyl_tui.domain.masking import LAST_APPLIED, masked
 from kubyl_tui.features.revisions.comparison import SETTINGS, compare_revisions, compare_with_live
 from kubyl_tui.features.revisions.revision import Revision
-from kubyl_tui.features.revisions.templates import Draft
+from kubyl_tui.features.revisions.templates import TemplateDraft
 from tests.revisions import samples
 from tests.revisions.samples import PASSWORD, config_map, content, manifest, secret
 from tests.support.builders import encoded
@@ -113,7 +113,7 @@ def test_no_value_leaks_and_no_change_is_lost(place, old, new):
 @given(st.sampled_from(PLACES), WORDS)
 def test_a_draft_hides_values_and_gives_them_back(place, word):
     template = {"spec": content(one=[place(word), secret("other")])}
-    draft = Draft.of(template)
+    draft = TemplateDraft.of(template)
     assert word not in draft.text and encoded(word) not in draft.text
     assert draft.template(draft.text) == template
 
@@ -130,11 +130,11 @@ EDITS = {
 
 @pytest.mark.parametrize(("old", "new", "message"), EDITS.values(), ids=EDITS)
 def test_bad_edits_are_explained(old, new, message):
-    draft = Draft.of({"spec": content(one=[secret("s")])})
+    draft = TemplateDraft.of({"spec": content(one=[secret("s")])})
     with pytest.raises(BadInput, match=message):
         draft.template(draft.text.replace(old, new))
 
 
 def test_a_refusal_that_quotes_a_value_is_cleaned():
-    draft = Draft.of({"spec": content(one=[secret("s")])})
+    draft = TemplateDraft.of({"spec": content(one=[secret("s")])})
     assert draft.without_values(f"bad: {encoded(PASSWORD)}") == "bad: (hidden #2)"

@@ -94,7 +94,7 @@ def is_claim_of(name: str, stateful_set: Json) -> bool:
     )
 
 
-class Erasure(LostObject):
+class LostWithData(LostObject):
     """A loss that takes data along, though its kind seldom does."""
 
     @property
@@ -180,5 +180,5 @@ async def _loss(source: Source, member: ReleaseObject) -> LostObject:
     if identity[:2] == CRD:
         return LostObject(identity, reach + await instances_now(source, live))
     if deletes_its_claims(live):
-        return Erasure(identity, "with its volume claims")
+        return LostWithData(identity, "with its volume claims")
     return LostObject(identity, reach)

@@ -15,7 +15,7 @@ from kubyl_tui.shell.subjects import Column, Lookup, Subject
 _NOT_UPDATED = re.compile(r"Unable to get an update from the .*\n.*")
 
 
-class Repository(NamedTuple):
+class ChartRepository(NamedTuple):
     name: str
     url: str
 
@@ -55,7 +55,7 @@ async def _listed(helm: Helm, *arguments: str) -> list[Json]:
         raise HelmError(f"helm {arguments[0]} did not print JSON") from None
 
 
-async def repositories(helm: Helm) -> list[Repository]:
+async def repositories(helm: Helm) -> list[ChartRepository]:
     listed = await _listed(helm, "repo", "list")
     if not listed:
         # `repo list` takes a file that it cannot read for an empty one, and `repo update` does
@@ -66,7 +66,7 @@ async def repositories(helm: Helm) -> list[Repository]:
             if not str(error).startswith("no repositories"):
                 raise
     return [
-        Repository(text_at(each, "name"), LOGIN_IN_URL.sub("", text_at(each, "url")))
+        ChartRepository(text_at(each, "name"), LOGIN_IN_URL.sub("", text_at(each, "url")))
         for each in listed
     ]
 
@@ -132,7 +132,7 @@ class Repositories(Lookup):
     def __init__(self, cache: Cache) -> None:
         super().__init__(cache)
         self.loading = "Asking helm…"
-        self.repositories: list[Repository] = []
+        self.repositories: list[ChartRepository] = []
         self.offers: list[ChartVersion] = []
 
     async def catch_up(self) -> None:
@@ -174,7 +174,7 @@ CHARTS: Subject[ChartVersion] = Subject(
     lookups=(Repositories,),
 )
 
-REPOSITORIES: Subject[Repository] = Subject(
+REPOSITORIES: Subject[ChartRepository] = Subject(
     rows=lambda cache: Repositories.of(cache).repositories,
     key=lambda repository: repository.name,
     columns=(

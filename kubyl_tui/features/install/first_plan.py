@@ -115,26 +115,26 @@ class InstallPhase(Enum):
 
 
 @dataclass(frozen=True)
-class Arrival:
+class InstallProgress:
     reached: int
     """How many of STAGES are behind it."""
     outcome: InstallPhase
     detail: str
 
 
-def arrival(operator: Operator | None, *, seen_before: bool = False) -> Arrival:
+def install_progress(operator: Operator | None, *, seen_before: bool = False) -> InstallProgress:
     if operator is None and seen_before:
-        return Arrival(1, InstallPhase.FAILING, "its Subscription was deleted")
+        return InstallProgress(1, InstallPhase.FAILING, "its Subscription was deleted")
     if operator is None:
-        return Arrival(0, InstallPhase.UNDER_WAY, "waiting for the Subscription to show")
+        return InstallProgress(0, InstallPhase.UNDER_WAY, "waiting for the Subscription to show")
     plan, csv = operator.plan, operator.csv
     if csvs.is_running(csv) and operator.version:
-        return Arrival(len(STAGES), InstallPhase.RUNNING, operator.version)
+        return InstallProgress(len(STAGES), InstallPhase.RUNNING, operator.version)
     reached = 4 if csv else 1 + bool(plan) + plans.is_approved(plan)
     if operator.status == Status.FAILED:
-        return Arrival(reached, InstallPhase.FAILING, operator.reason)
+        return InstallProgress(reached, InstallPhase.FAILING, operator.reason)
     # An older OLM shows the plan before it has unpacked the bundle and knows the steps.
     current = name_of(plan) == plan_name(operator.subscription)
     if not csv and plans.awaits_approval(plan) and plans.steps_of(plan) and current:
-        return Arrival(reached, InstallPhase.AWAITS_APPROVAL, operator.reason)
-    return Arrival(reached, InstallPhase.UNDER_WAY, operator.reason)
+        return InstallProgress(reached, InstallPhase.AWAITS_APPROVAL, operator.reason)
+    return InstallProgress(reached, InstallPhase.UNDER_WAY, operator.reason)

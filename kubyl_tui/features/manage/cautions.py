@@ -13,7 +13,7 @@ from kubyl_kube.objects import (
 )
 from kubyl_tui.domain import patches
 from kubyl_tui.features.manage.apis import ignores
-from kubyl_tui.features.manage.conditions import Holder
+from kubyl_tui.features.manage.conditions import OperatorConditionRow
 from kubyl_tui.features.manage.instances import finalizers_of
 from kubyl_tui.olm import csvs, upgradeable
 from kubyl_tui.olm.join import Operator
@@ -71,7 +71,7 @@ def on_deleting(op: Operator, obj: Json) -> list[Caution]:
     return found + _controlled(obj, "It may be made again.")
 
 
-def on_overriding(holder: Holder, patch: Json) -> list[Caution]:
+def on_overriding(holder: OperatorConditionRow, patch: Json) -> list[Caution]:
     after = holder.obj | {"spec": {"overrides": dig(patch, "spec", "overrides")}}
     override, (held, why) = upgradeable.override_of(after), upgradeable.decide(after)
     said = condition(holder.obj, upgradeable.UPGRADEABLE)

@@ -11,7 +11,7 @@ from kubyl_tui.shell.subjects import Column, Subject, Tone
 
 
 @dataclass(frozen=True)
-class Holder:
+class OperatorConditionRow:
     obj: Json = field(repr=False)
     successor: Json = field(repr=False)
     """The CSV that is replacing this one's; empty if there is none."""
@@ -38,15 +38,15 @@ class Holder:
         return [said for said in conditions_of(self.obj) if upgradeable.is_stale(said, self.obj)]
 
 
-def conditions_subject(op: Operator) -> Subject[Holder]:
+def conditions_subject(op: Operator) -> Subject[OperatorConditionRow]:
     query = Query(kinds.OPERATOR_CONDITIONS, op.namespace)
 
-    def rows(cache: Cache) -> list[Holder]:
+    def rows(cache: Cache) -> list[OperatorConditionRow]:
         lineages = csvs.Lineages(queries.by_namespace(cache.objects(queries.CSVS))[op.namespace])
         now = as_it_is_now(cache, op)
         lineage = lineages.through(name_of(now.newest_csv)) or lineages.through(name_of(now.csv))
         return [
-            Holder(holder, successor)
+            OperatorConditionRow(holder, successor)
             for csv, successor in zip(lineage, [*lineage[1:], {}], strict=False)
             if (holder := cache[query].objects.get(key_of(csv)))
         ]

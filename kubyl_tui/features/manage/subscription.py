@@ -23,7 +23,7 @@ MOST_NAMED = 8
 
 
 @dataclass(frozen=True)
-class Situation:
+class SubscriptionState:
     subscription: Json = field(repr=False)
     neighbours: list[Json] = field(repr=False)
     all_plans: list[Json] = field(repr=False)
@@ -54,7 +54,7 @@ class Situation:
         return sorted(name_of(n) for n in self.neighbours if requested_approval(n) == approval)
 
 
-async def read_situation(client: Client, subscription: Json) -> Situation:
+async def read_situation(client: Client, subscription: Json) -> SubscriptionState:
     namespace, name = key_of(subscription)
     subscriptions, all_plans, (package, unread) = await asyncio.gather(
         client.list_all(SUBSCRIPTIONS, namespace),
@@ -64,7 +64,7 @@ async def read_situation(client: Client, subscription: Json) -> Situation:
     by_name = {name_of(each): each for each in subscriptions}
     if name not in by_name:
         raise Changed(f"Subscription {qualified(namespace, name)} has been deleted")
-    return Situation(by_name.pop(name), list(by_name.values()), all_plans, package, unread)
+    return SubscriptionState(by_name.pop(name), list(by_name.values()), all_plans, package, unread)
 
 
 async def _package(client: Client, subscription: Json) -> tuple[Json, str]:
@@ -80,7 +80,7 @@ async def _package(client: Client, subscription: Json) -> tuple[Json, str]:
     return {}, why
 
 
-def change_plan(client: Client, situation: Situation, channel: str, approval: str) -> Plan:
+def change_plan(client: Client, situation: SubscriptionState, channel: str, approval: str) -> Plan:
     """It stops if its `effects` would no longer be the same."""
     subscription, spec = situation.subscription, {}
     if channel != situation.channel:
@@ -107,7 +107,7 @@ def change_plan(client: Client, situation: Situation, channel: str, approval: st
     return Plan(client, title, (step,), (Precondition(objections),))
 
 
-def effects(situation: Situation, channel: str, approval: str) -> list[Caution]:
+def effects(situation: SubscriptionState, channel: str, approval: str) -> list[Caution]:
     """The gravest first. Empty when nothing is changed."""
     if (channel, approval) == (situation.channel, situation.approval):
         return []
@@ -122,7 +122,7 @@ def effects(situation: Situation, channel: str, approval: str) -> list[Caution]:
     return sorted(found, key=lambda effect: effect.tone != "error")
 
 
-def _on_version(situation: Situation, name: str, unreviewed: bool) -> Caution:
+def _on_version(situation: SubscriptionState, name: str, unreviewed: bool) -> Caution:
     installed = text_at(situation.subscription, "status", "installedCSV")
     channel = situation.channels.get(name)
     later = (
@@ -162,7 +162,9 @@ def _no_known_edge(version: str) -> str:
     return f"The channel does not list {version}: it moves only if an entry replaces or skips it."
 
 
-def _on_neighbours(situation: Situation, approval: str, holders: list[str]) -> Iterator[Caution]:
+def _on_neighbours(
+    situation: SubscriptionState, approval: str, holders: list[str]
+) -> Iterator[Caution]:
     namespace = namespace_of(situation.subscription)
     automatic = several(situation.neighbours_that_are("Automatic"), MOST_NAMED)
     if holders and approval == "Automatic":
@@ -178,7 +180,7 @@ def _on_neighbours(situation: Situation, approval: str, holders: list[str]) -> I
             yield Caution("Its neighbours will wait for approval too", (why,), "warning")
 
 
-def _on_plans(situation: Situation, channel: str, unreviewed: bool) -> Iterator[Caution]:
+def _on_plans(situation: SubscriptionState, channel: str, unreviewed: bool) -> Iterator[Caution]:
     for plan in situation.all_plans:
         if plans.is_approved(plan) and not plans.is_finished(plan):
             yield Caution(
@@ -198,7 +200,7 @@ def _on_plans(situation: Situation, channel: str, unreviewed: bool) -> Iterator[
     yield Caution(f"Plan {name_of(plan)} still awaits approval", tuple(lines), "warning")
 
 
-def _on_channel(situation: Situation, name: str) -> Iterator[Caution]:
+def _on_channel(situation: SubscriptionState, name: str) -> Iterator[Caution]:
     channel = situation.channels.get(name)
     if channel and channel.deprecation:
         yield Caution(f"Channel {name} is deprecated", (channel.deprecation,), "warning")

@@ -17,7 +17,7 @@ from widgets.words import several
 MOST_NAMED = 3
 
 
-class Subscription(NamedTuple):
+class SubscriptionRow(NamedTuple):
     operator: Operator
     forced_by: Sequence[str]
     """The Manual neighbours that override this one's Automatic."""
@@ -43,7 +43,7 @@ class Subscription(NamedTuple):
         return text_at(self.obj, "spec", name)
 
 
-def subscriptions(cache: Cache) -> list[Subscription]:
+def subscriptions(cache: Cache) -> list[SubscriptionRow]:
     subscribed = [op for op in operators(cache) if op.subscription]
     subscribed.sort(key=attrgetter("name", "namespace"))
     # A namespace resolves as a unit, so one Manual Subscription makes all its plans manual.
@@ -52,12 +52,12 @@ def subscriptions(cache: Cache) -> list[Subscription]:
         if op.approval == "Manual":
             manual[op.namespace].append(op.name)
     return [
-        Subscription(op, () if op.approval == "Manual" else manual.get(op.namespace, ()))
+        SubscriptionRow(op, () if op.approval == "Manual" else manual.get(op.namespace, ()))
         for op in subscribed
     ]
 
 
-def _to_json(row: Subscription) -> Json:
+def _to_json(row: SubscriptionRow) -> Json:
     return {
         "name": row.operator.name,
         "namespace": row.operator.namespace,
@@ -73,7 +73,7 @@ def _to_json(row: Subscription) -> Json:
     }
 
 
-SUBJECT: Subject[Subscription] = Subject(
+SUBJECT: Subject[SubscriptionRow] = Subject(
     queries=OPERATORS.queries,
     extras=OPERATORS.extras,
     rows=subscriptions,

@@ -23,7 +23,7 @@ from kubyl_tui.olm.v1.resolution import edges_of
 from widgets.words import counted
 
 
-class Candidate(NamedTuple):
+class OfferedVersion(NamedTuple):
     version: str
     channel: str
     declared: DeclaredLimits
@@ -39,7 +39,7 @@ class Block:
     target: PlatformRelease
     platform: Platform
 
-    def way(self, candidate: Candidate) -> Way | None:
+    def way(self, candidate: OfferedVersion) -> Way | None:
         """None if that version is blocked as well."""
         declared = candidate.declared
         found = reasons_for(declared, self.target, self.platform)
@@ -66,7 +66,9 @@ def operator_ways(op: Operator, package: Package | None, block: Block) -> list[W
     channels = [*package.channels().values()] if package else []
     begun = [*_under_way(op, own, channels)]
     candidates = begun + [
-        Candidate(each.version, each.name, DeclaredLimits.of_csv(each.head), *_route(op, each, own))
+        OfferedVersion(
+            each.version, each.name, DeclaredLimits.of_csv(each.head), *_route(op, each, own)
+        )
         for each in sorted(channels, key=lambda each: (each.name != own, order(each.version)))
         if order(each.version) > order(op.version)
         and (each.version, each.name) not in ((way.version, way.channel) for way in begun)
@@ -78,10 +80,10 @@ def operator_ways(op: Operator, package: Package | None, block: Block) -> list[W
     return sorted(left, key=lambda way: not way.confirmed)
 
 
-def _under_way(op: Operator, channel: str, channels: list[Channel]) -> Iterator[Candidate]:
+def _under_way(op: Operator, channel: str, channels: list[Channel]) -> Iterator[OfferedVersion]:
     if op.newest_csv is not op.csv:
         route = f"The upgrade to it has begun ({op.reason}); the block goes with the old CSV."
-        yield Candidate(
+        yield OfferedVersion(
             version_of(op.newest_csv), channel, DeclaredLimits.of_csv(op.newest_csv), route
         )
     elif plans.awaits_approval(op.plan):
@@ -92,7 +94,9 @@ def _under_way(op: Operator, channel: str, channels: list[Channel]) -> Iterator[
         )
         if planned := _planned_properties(op.plan, wanted):
             declared = replace(declared, annotations=declared.annotations | {PROPERTIES: planned})
-        yield Candidate(op.target, channel, declared, f"Plan {name_of(op.plan)} awaits approval.")
+        yield OfferedVersion(
+            op.target, channel, declared, f"Plan {name_of(op.plan)} awaits approval."
+        )
 
 
 def _planned_properties(plan: Json, csv: str) -> str:
@@ -132,6 +136,6 @@ def extension_ways(extension: Extension, package: CatalogPackage, block: Block) 
             )
             route = f"The catalog's edges reach it in {counted(count, 'hop')}."
             route += "" if channels == extension.channels else " Needs a change of channel."
-            if way := block.way(Candidate(bundle.version, hop.channel, declared, route)):
+            if way := block.way(OfferedVersion(bundle.version, hop.channel, declared, route)):
                 return [way]
     return []

@@ -30,7 +30,7 @@ def template_of(revision: Revision) -> Json:
 
 
 @dataclass
-class Draft:
+class TemplateDraft:
     """A template as text. Secret values are placeholders, so no editor or its files hold them."""
 
     text: str = ""
@@ -38,7 +38,7 @@ class Draft:
     _fields: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, template: Json) -> "Draft":
+    def of(cls, template: Json) -> "TemplateDraft":
         draft = cls()
         draft.text = to_yaml(masked(template, draft._hide))
         return draft

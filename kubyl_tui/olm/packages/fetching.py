@@ -11,19 +11,21 @@ from kubyl_kube.objects import Json
 from kubyl_kube.source import Source, list_widest
 from kubyl_tui.olm.kinds import PACKAGE_MANIFESTS
 from kubyl_tui.olm.packages.package import Package, package_from
-from kubyl_tui.olm.packages.store import Listing
+from kubyl_tui.olm.packages.store import PackageList
 from kubyl_tui.olm.queries import GLOBAL_CATALOG_NAMESPACES
 
 Count = Callable[[int], None]
 _NAMES = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
 
 
-async def fetch(source: Source, namespace: str, count: Count, names_only: bool = False) -> Listing:
+async def fetch(
+    source: Source, namespace: str, count: Count, names_only: bool = False
+) -> PackageList:
     """A namespace sees its own catalogs and the global ones. No namespace means all."""
     if not (client := client_of(source)):
         return await _collect(_saved(source), namespace, count, saved=True)
 
-    async def fetch_in(scope: str) -> Listing:
+    async def fetch_in(scope: str) -> PackageList:
         return await _collect(_served(client, scope, names_only), scope, count)
 
     listing, _ = await list_widest(fetch_in, PACKAGE_MANIFESTS, namespace, client.default_namespace)
@@ -45,7 +47,7 @@ async def _served(client: Client, namespace: str, names_only: bool) -> AsyncIter
 
 async def _collect(
     items: AsyncIterator[Any], namespace: str, count: Count, *, saved: bool = False
-) -> Listing:
+) -> PackageList:
     found: dict[tuple[str, ...], Package] = {}
     visible, nameless = (namespace, *GLOBAL_CATALOG_NAMESPACES), 0
     async for item in items:
@@ -55,7 +57,7 @@ async def _collect(
             found[package.name, *package.catalog_key] = package
             count(len(found))
     # The server's order changes from call to call.
-    return Listing([found[key] for key in sorted(found)], None, namespace, nameless)
+    return PackageList([found[key] for key in sorted(found)], None, namespace, nameless)
 
 
 async def whole_manifest(source: Source, package: Package, namespace: str = "") -> Json:

@@ -16,7 +16,7 @@ from kubyl_tui.olm.disk_cache import fingerprint
 from kubyl_tui.olm.packages import store
 from kubyl_tui.olm.packages.fetching import fetch
 from kubyl_tui.olm.packages.package import Package
-from kubyl_tui.olm.packages.store import Listing
+from kubyl_tui.olm.packages.store import PackageList
 from widgets.words import counted
 
 FRESH_FOR = timedelta(minutes=10)
@@ -37,7 +37,7 @@ class Packages(Lookup):
 
     def __init__(self, cache: Cache) -> None:
         super().__init__(cache)
-        self.listing: Listing | None = None
+        self.listing: PackageList | None = None
         """With an `error` as well, it is out of date."""
         self.error: KubeError | None = None
         self.by_catalog: dict[Key, dict[str, Package]] = {}
@@ -126,7 +126,7 @@ class Packages(Lookup):
     def _count(self, so_far: int) -> None:
         self.loading = f"Fetching packages: {so_far:,} so far" if so_far else "Fetching packages"
 
-    def _show(self, listing: Listing | None) -> None:
+    def _show(self, listing: PackageList | None) -> None:
         self.listing, self.loading, self.by_catalog = listing, "", {}
         for package in listing.packages if listing else ():
             self.by_catalog.setdefault(package.catalog_key, {})[package.name] = package
@@ -144,7 +144,7 @@ class Packages(Lookup):
             self.notes.append(f"Left out: {counted(listing.nameless, 'package')} with no name.")
         self.changed()
 
-    async def _save(self, client: Client, listing: Listing) -> None:
+    async def _save(self, client: Client, listing: PackageList) -> None:
         try:
             key = store.key_for(client, self.cache.namespace)
             await asyncio.to_thread(store.save, key, listing)

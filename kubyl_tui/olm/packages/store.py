@@ -16,7 +16,7 @@ CACHE = DiskCache("packages", (1, Package._fields), most=50)
 
 
 @dataclass(frozen=True)
-class Listing:
+class PackageList:
     packages: Sequence[Package]
     fetched_at: datetime | None
     """None for a dump."""
@@ -34,7 +34,7 @@ def key_for(client: Client, namespace: str) -> str:
     return fingerprint((context.cluster, who, context.namespace, namespace))
 
 
-def save(key: str, listing: Listing) -> None:
+def save(key: str, listing: PackageList) -> None:
     about = listing.fetched_at, listing.namespace, listing.nameless, listing.catalogs
     with CACHE.writing(key) as draft:
         parts = [draft.add(orjson.dumps(p[:-1]) + b"\n" + p.packed) for p in listing.packages]
@@ -43,10 +43,10 @@ def save(key: str, listing: Listing) -> None:
         raise KubeError(f"{CACHE.folder} cannot be written")
 
 
-def load(key: str) -> Listing | None:
+def load(key: str) -> PackageList | None:
     if not (entry := CACHE.open(key)):
         return None
     parts, moment, *about = entry.header
     pairs = (entry.read(part).split(b"\n", 1) for part in parts)
     packages = [Package._make([*orjson.loads(fields), packed]) for fields, packed in pairs]
-    return Listing(packages, datetime.fromisoformat(moment), *about)
+    return PackageList(packages, datetime.fromisoformat(moment), *about)

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 
 from kubyl_tui.features.helm import repositories
 from kubyl_tui.features.helm.program import Helm
-from kubyl_tui.features.helm.repositories import REPOSITORIES, Repositories, Repository
+from kubyl_tui.features.helm.repositories import REPOSITORIES, ChartRepository, Repositories
 from kubyl_tui.shell.actions import Action
 from kubyl_tui.shell.forms import Field, Values, ask, waiting_for
 from kubyl_tui.shell.host import Host
@@ -52,30 +52,30 @@ async def _log_in(host: Host, row: None) -> None:
     await ask(host, "Log in to an OCI registry", form, {}, attempt, submit="log in")
 
 
-async def _update(host: Host, repository: Repository) -> None:
+async def _update(host: Host, repository: ChartRepository) -> None:
     name, work = repository.name, repositories.update_repositories
     await _with_helm(host, f"Updating {name}…", f"Updated {name}.", work, name)
 
 
-async def _update_all(host: Host, repository: Repository) -> None:
+async def _update_all(host: Host, repository: ChartRepository) -> None:
     await _with_helm(host, "Updating…", "Updated them all.", repositories.update_repositories)
 
 
-async def _remove(host: Host, repository: Repository) -> None:
+async def _remove(host: Host, repository: ChartRepository) -> None:
     name, work = repository.name, repositories.remove_repository
     card = Card(repository.url, ["helm forgets it, and its login. Releases are not touched."])
     if await host.show(ConfirmDialog(f"Remove repository {name}", [card], where="this machine")):
         await _with_helm(host, f"Removing {name}…", f"Removed {name}.", work, name)
 
 
-def _details(host: Host, repository: Repository) -> list[Block]:
+def _details(host: Host, repository: ChartRepository) -> list[Block]:
     count = sum(offer.repository == repository.name for offer in Repositories.of(host.cache).offers)
     return [
         Card(repository.name, [repository.url, f"{counted(count, 'chart')} in its saved index."])
     ]
 
 
-_PANE: Pane[Repository] = Pane(
+_PANE: Pane[ChartRepository] = Pane(
     REPOSITORIES,
     _details,
     documents=None,

@@ -21,7 +21,7 @@ from kubyl_tui.features.install.first_plan import (
     STAGES,
     InstallPhase,
     approve_if_as_shown,
-    arrival,
+    install_progress,
 )
 from kubyl_tui.features.install.request import MANUAL, InstallRequest
 from kubyl_tui.features.review.ui.approve import approve
@@ -63,7 +63,7 @@ class Following(ModalScreen[None]):
         self.host, self.request, self.approves = host, request, approves
         self.cache = Cache(host.session.source, request.namespace)
         self.operator: Operator | None = None
-        self.state = arrival(None)
+        self.state = install_progress(None)
         self.doubts: list[str] = []
         """Why the first plan was left to the user."""
         self._approved = ""
@@ -95,7 +95,7 @@ class Following(ModalScreen[None]):
         while await self._changed.wait():
             self._changed.clear()
             found = next((op for op in operators(self.cache) if op.key == key), None)
-            self.state = arrival(found, seen_before=self.state.reached > 0)
+            self.state = install_progress(found, seen_before=self.state.reached > 0)
             self.operator = found
             self._subscription = self._subscription or uid_of(found.subscription if found else {})
             # Once a plan has been approved, by whomever, no other is the first.

@@ -16,7 +16,7 @@ from kubyl_kube.objects import (
     texts_at,
 )
 from kubyl_tui.features.manage import cautions
-from kubyl_tui.features.manage.conditions import Holder, conditions_subject
+from kubyl_tui.features.manage.conditions import OperatorConditionRow, conditions_subject
 from kubyl_tui.olm import upgradeable
 from kubyl_tui.olm.join import Operator
 from kubyl_tui.olm.kinds import OPERATOR_CONDITIONS
@@ -46,7 +46,7 @@ def _names(obj: Json, part: str) -> str:
     return ", ".join(dict.fromkeys(texts_at(obj, "spec", part)))
 
 
-def _details(host: Host, row: Holder) -> list[Block]:
+def _details(host: Host, row: OperatorConditionRow) -> list[Block]:
     obj, now = row.obj, host.now()
     generation = upgradeable.generation_of(obj)
     lines = [upgradeable.decide(obj)[1]]
@@ -74,12 +74,14 @@ def _details(host: Host, row: Holder) -> list[Block]:
     ]
 
 
-def _latest(host: Host, op: Operator, row: Holder) -> Holder:
+def _latest(host: Host, op: Operator, row: OperatorConditionRow) -> OperatorConditionRow:
     rows = conditions_subject(op).rows(host.cache)
     return next((each for each in rows if key_of(each.obj) == key_of(row.obj)), row)
 
 
-async def _propose(host: Host, op: Operator, row: Holder, title: str, patch: Json) -> bool:
+async def _propose(
+    host: Host, op: Operator, row: OperatorConditionRow, title: str, patch: Json
+) -> bool:
     async def objections() -> list[str]:
         # A new CSV, or a hold that OLM copies to the status, leaves the generation as it is.
         waiting = _latest(host, op, row).held_version
@@ -96,11 +98,11 @@ async def _propose(host: Host, op: Operator, row: Holder, title: str, patch: Jso
     return await host.propose(plan, summary, prod_word=op.package)
 
 
-async def _set_override(op: Operator, host: Host, row: Holder) -> None:
+async def _set_override(op: Operator, host: Host, row: OperatorConditionRow) -> None:
     # The operator may write while the form is open, and that must not make the form useless.
     latest = partial(_latest, host, op, row)
 
-    def patch(holder: Holder, values: Values) -> Json:
+    def patch(holder: OperatorConditionRow, values: Values) -> Json:
         status = _STATUSES[values["status"]]
         return upgradeable.override_patch(holder.obj, status, values["message"], host.now())
 
@@ -122,15 +124,15 @@ async def _set_override(op: Operator, host: Host, row: Holder) -> None:
     await ask(host, f"Override Upgradeable on {name_of(row.obj)}", fields, {}, attempt, notes=notes)
 
 
-async def _clear_override(op: Operator, host: Host, row: Holder) -> None:
+async def _clear_override(op: Operator, host: Host, row: OperatorConditionRow) -> None:
     await _propose(host, op, row, "Clear the override on", upgradeable.clearing_patch(row.obj))
 
 
-def _needs(host: Host, row: Holder) -> list[Permission]:
+def _needs(host: Host, row: OperatorConditionRow) -> list[Permission]:
     return [Permission("patch", OPERATOR_CONDITIONS, *key_of(row.obj))]
 
 
-def condition_pane(op: Operator) -> Pane[Holder]:
+def condition_pane(op: Operator) -> Pane[OperatorConditionRow]:
     return Pane(
         conditions_subject(op),
         _details,

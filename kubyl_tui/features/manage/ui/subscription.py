@@ -3,7 +3,7 @@
 from kubyl_kube.objects import name_of, text_at
 from kubyl_tui.features.manage.subscription import (
     APPROVALS,
-    Situation,
+    SubscriptionState,
     change_plan,
     effects,
     read_situation,
@@ -14,11 +14,11 @@ from kubyl_tui.shell.host import Host
 from widgets.details import Block, Card, Facts
 
 
-def _cards(situation: Situation, values: Values) -> list[Block]:
+def _cards(situation: SubscriptionState, values: Values) -> list[Block]:
     return [Card(*effect) for effect in effects(situation, values["channel"], values["approval"])]
 
 
-def _channel_field(situation: Situation, chosen: str) -> Field:
+def _channel_field(situation: SubscriptionState, chosen: str) -> Field:
     if not (channels := situation.channels):
         return Field("Channel", "The catalog's channels are unknown; type a name")
     channel = channels.get(chosen)
@@ -32,7 +32,7 @@ def _channel_field(situation: Situation, chosen: str) -> Field:
 async def edit_subscription(host: Host, op: Operator) -> None:
     client = host.session.writer()
 
-    async def read() -> Situation:
+    async def read() -> SubscriptionState:
         return await waiting_for(
             host, lambda: read_situation(client, op.subscription), "Reading the channels…"
         )

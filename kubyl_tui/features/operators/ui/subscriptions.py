@@ -2,7 +2,7 @@
 
 from kubyl_kube.objects import conditions_of, name_of, text_at
 from kubyl_tui.features.doctor.ui.actions import why_action
-from kubyl_tui.features.operators.subscriptions import SUBJECT, Subscription
+from kubyl_tui.features.operators.subscriptions import SUBJECT, SubscriptionRow
 from kubyl_tui.features.operators.ui.actions import operator_actions
 from kubyl_tui.features.operators.ui.pane import objects_of, status_cards
 from kubyl_tui.features.review.ui.actions import upgrade_actions
@@ -12,7 +12,7 @@ from kubyl_tui.shell.pane import Pane
 from widgets.details import Block, Card, Facts
 
 
-def _details(host: Host, row: Subscription) -> list[Block]:
+def _details(host: Host, row: SubscriptionRow) -> list[Block]:
     blocks = status_cards(host, row.operator)
     if row.forced_by:
         why = "It asks for Automatic, but one Manual Subscription makes its whole namespace manual."
@@ -36,7 +36,7 @@ def _details(host: Host, row: Subscription) -> list[Block]:
     return [*blocks, Facts(name_of(row.obj), facts), Facts("Conditions", raised)]
 
 
-PANE: Pane[Subscription] = Pane(
+PANE: Pane[SubscriptionRow] = Pane(
     SUBJECT,
     _details,
     documents=lambda row: [row.obj],

@@ -12,7 +12,7 @@ from kubyl_kube.objects import text_at, uid_of
 from kubyl_tui.features.revisions import proposals
 from kubyl_tui.features.revisions.proposals import Proposal
 from kubyl_tui.features.revisions.subject import RevisionRow
-from kubyl_tui.features.revisions.templates import Draft
+from kubyl_tui.features.revisions.templates import TemplateDraft
 from kubyl_tui.features.revisions.ui.preview import offer
 from kubyl_tui.shell.editor import edit_text
 from kubyl_tui.shell.forms import Field, ask
@@ -109,7 +109,7 @@ async def remove_unused_secrets(host: Host) -> None:
 async def edit(host: Host, line: RevisionRow, *, outside: bool = False) -> None:
     client, family = host.session.writer(), line.family
     proposals.check_ours(family)
-    draft = await asyncio.to_thread(Draft.of, family.template)
+    draft = await asyncio.to_thread(TemplateDraft.of, family.template)
 
     async def save(text: str) -> bool:
         nonlocal family
