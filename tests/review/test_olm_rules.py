@@ -113,7 +113,11 @@ async def test_olm_adopts_only_the_api_service_of_the_old_csv(owner, blocked):
 
 async def test_a_crd_may_move_between_two_operators_of_one_plan():
     moves = (OLD, upgrade(SECOND[1])), (SECOND, bundle("2.0.0", package="glazer"))
-    assert not checks(await reviewed(waiting(*moves)), "blocker")
+    assert not said(await reviewed(waiting(*moves)), "crd-owner")
+    both = moves[0], (SECOND, bundle("2.0.0", SECOND[1], package="glazer"))
+    assert set(said(await reviewed(waiting(*both)), "crd-owner")) == {
+        ("warning", "glazes.example.com")
+    }
 
 
 async def test_a_required_crd_comes_with_the_plan_or_is_missed():
@@ -162,3 +166,13 @@ async def test_reported_cases(path):
     review = await review_plan(dump, await waiting_plan(dump, "ticket-operator"))
     level, check = RECORDED[path]
     assert checks(review, level) == {check}
+
+
+async def test_a_role_with_no_api_version_is_installed_and_so_reviewed(tmp_path):
+    role = thing("", "ClusterRole", "firing", rules=[{"verbs": ["get"]}])
+    new = upgrade(role)
+    planned = await reviewed(waiting((OLD, new)))
+    del role["apiVersion"]
+    new[0]["ApiVersion"] = new[0].pop("apiVersion")
+    for review in (planned, compared(OLD, new, tmp_path)):
+        assert said(review, "permission-invalid") == [("blocker", "ClusterRole firing")]

@@ -7,8 +7,7 @@ from kubyl_kube.objects import (
     condition,
     dig,
     is_true,
-    mapping_at,
-    mappings_at,
+    name_of,
     qualified,
     text_at,
 )
@@ -18,6 +17,7 @@ from kubyl_tui.features.review.install_modes import mode_findings
 from kubyl_tui.features.review.platform import platform_findings
 from kubyl_tui.features.review.upgrade import Surroundings, Upgrade
 from kubyl_tui.olm.bundles.bundle import Bundle
+from kubyl_tui.olm.packages.package import channels_of
 from kubyl_tui.olm.platform import values_of
 from kubyl_tui.olm.rules.judging import rule_findings
 from kubyl_tui.olm.rules.wording import blocker, finding
@@ -53,16 +53,10 @@ def _stub(name: str) -> Json:
     return {"metadata": {"name": name}}
 
 
-def _channels(package: Json | Unread | None) -> list[Json]:
-    return mappings_at(package, "status", "channels")
-
-
 def _as_the_catalog_tells(name: str, package: Json | Unread | None) -> Json | None:
     """A catalog describes only the head of each channel."""
-    for channel in _channels(package):
-        if channel.get("currentCSV") == name and (head := mapping_at(channel, "currentCSVDesc")):
-            return {"metadata": {"annotations": head.get("annotations")}, "spec": head}
-    return None
+    heads = (channel.head for channel in channels_of(package).values())
+    return next((head for head in heads if name_of(head) == name and head["spec"]), None)
 
 
 def _deprecations(upgrade: Upgrade, around: Surroundings) -> Iterator[Finding]:
@@ -75,12 +69,12 @@ def _deprecations(upgrade: Upgrade, around: Surroundings) -> Iterator[Finding]:
     subscription = next((s for s in listed if dig(s, "spec", "name") == move.package), {})
     channel = dig(subscription, "spec", "channel") or dig(package, "status", "defaultChannel")
     notices = {f"package {move.package}": text_at(package, "status", "deprecation", "message")}
-    for offered in _channels(package):
-        if offered.get("name") == channel:
-            notices[f"channel {channel}"] = text_at(offered, "deprecation", "message")
-        for entry in mappings_at(offered, "entries"):
-            if entry.get("name") == move.csv and dig(entry, "deprecation"):
-                notices[move.csv] = text_at(entry, "deprecation", "message")
+    for offered in channels_of(package).values():
+        if offered.name == channel:
+            notices[f"channel {channel}"] = offered.deprecation
+        for entry in offered.entries:
+            if entry.name == move.csv and entry.deprecation:
+                notices[move.csv] = entry.deprecation
     for kind, subject in (
         ("Package", f"package {move.package}"),
         ("Channel", f"channel {channel}"),

@@ -22,7 +22,7 @@ from kubyl_kube.limits import check_size
 from kubyl_kube.objects import Json, annotations_of, dig, kind_and_name, name_of, text_at
 from kubyl_tui.domain.findings import Finding, Level, Section, quoted, shorten
 from kubyl_tui.olm import plans
-from kubyl_tui.olm.bundles.bundle import MAX_BUNDLE_BYTES, Bundle
+from kubyl_tui.olm.bundles.bundle import MAX_BUNDLE_BYTES, TYPED_KINDS, Bundle
 from kubyl_tui.olm.kinds import CSVS
 
 IGNORED = "ignored-document"
@@ -50,7 +50,17 @@ def read_manifest(name: str, content: bytes | str) -> tuple[Any, list[Finding]]:
             " a file, above any '---' that is not on line 1. Give each object a file of its own."
         )
         notes.append(Finding(Section.WORKLOAD, Level.INFO, IGNORED, name, message))
-    return first, notes
+    return _with_api_version(first), notes
+
+
+def _with_api_version(document: Any) -> Any:
+    """OLM goes by `kind` for the kinds that it has types for, and Go reads keys in any case."""
+    if not isinstance(document, dict) or document.get("apiVersion"):
+        return document
+    spelled = (value for key, value in document.items() if str(key).lower() == "apiversion")
+    kind = text_at(document, "kind")
+    api_version = next(spelled, None) if kind == CSVS.kind else TYPED_KINDS.get(kind)
+    return document | {"apiVersion": api_version} if api_version else document
 
 
 def _names(documents: list[Any]) -> list[str]:

@@ -1,27 +1,24 @@
 """Faults in a bundle that stop OLM on any cluster."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from kubyl_kube.objects import Json, dig, kind_and_name, mappings_at, name_of, text_at
 from kubyl_tui.domain.findings import Finding, quoted
-from kubyl_tui.olm.bundles.bundle import Bundle, installs
+from kubyl_tui.olm.bundles.bundle import TYPED_KINDS, Bundle, installs
 from kubyl_tui.olm.csvs import described_crds
 from kubyl_tui.olm.rules.wording import NEVER, PLAN_FAILS, bundle_fault
 
-TYPED_KINDS = {
-    *("Secret", "ConfigMap", "Service", "ServiceAccount", "Subscription"),
-    *("Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"),
-}
-"""OLM sends these in the API version that it was built with, whichever their file names."""
 DISCOVERED_KINDS = {
     *("PrometheusRule", "ServiceMonitor", "PodDisruptionBudget", "PriorityClass", "NetworkPolicy"),
     *("VerticalPodAutoscaler", "ConsoleYAMLSample", "ConsoleQuickStart", "ConsoleCLIDownload"),
     *("ConsoleLink", "ConsolePlugin"),
 }
 """OLM sends these as their files have them, so the cluster must serve that API version."""
-INSTALLED_KINDS = TYPED_KINDS | DISCOVERED_KINDS
+INSTALLED_KINDS = TYPED_KINDS.keys() | DISCOVERED_KINDS
 LONGEST_LABEL = 63
+_NAME = re.compile(r"[a-z0-9]([-.a-z0-9]*[a-z0-9])?")
 
 
 def content_findings(bundle: Bundle) -> Iterator[Finding]:
@@ -43,12 +40,12 @@ def repeated(names: Iterable[str]) -> list[str]:
 
 def _csv_faults(csv: Json) -> Iterator[Finding]:
     subject = kind_and_name(csv)
-    if len(name_of(csv)) > LONGEST_LABEL:
+    if len(name_of(csv)) > LONGEST_LABEL or not _NAME.fullmatch(name_of(csv)):
         message = (
-            f"OLM labels what it makes with the CSV's name, and a label holds {LONGEST_LABEL}"
-            f" characters. {NEVER}"
+            "OLM labels what it makes with the CSV's name, which may hold only lower-case letters,"
+            f" digits, '-' and '.', and {LONGEST_LABEL} of them at most. {NEVER}"
         )
-        yield bundle_fault("csv-name", subject, message, "shorten the CSV's name")
+        yield bundle_fault("csv-name", subject, message, "rename the CSV")
     if (strategy := text_at(csv, "spec", "install", "strategy")) != "deployment":
         message = f"OLM has no install strategy {quoted(strategy)}, and will make no InstallPlan."
         change = "set spec.install.strategy to deployment"

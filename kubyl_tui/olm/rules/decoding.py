@@ -7,7 +7,7 @@ from typing import Any
 
 from kubyl_kube.objects import Json, dig, kind_and_name
 from kubyl_tui.domain.findings import Finding, quoted
-from kubyl_tui.olm.rules.contents import TYPED_KINDS
+from kubyl_tui.olm.bundles.bundle import TYPED_KINDS
 from kubyl_tui.olm.rules.wording import PLAN_FAILS, bundle_fault
 
 Shape = Any

@@ -14,14 +14,14 @@ from kubyl_kube.objects import (
     qualified,
     text_at,
 )
-from kubyl_tui.domain.findings import Finding, Harm, Section, Unread
+from kubyl_tui.domain.findings import Finding, Harm, Level, Section, Unread
 from kubyl_tui.olm import csvs
 from kubyl_tui.olm.claims import is_leaving, owned_crds
 from kubyl_tui.olm.groups import EVERYWHERE, PROVIDED_APIS, apis_of, provided_by, targets_of
 from kubyl_tui.olm.kinds import CSVS
 from kubyl_tui.olm.rules.endpoints import api_services, deployment_names
 from kubyl_tui.olm.rules.neighbours import Neighbours
-from kubyl_tui.olm.rules.wording import NEVER, blocker
+from kubyl_tui.olm.rules.wording import NEVER, blocker, finding
 from widgets.words import several
 
 
@@ -90,6 +90,13 @@ def _intersect(*groups: Json) -> bool:
 
 def _namespace_conflicts(old: Json, new: Json, near: Neighbours) -> Iterator[Finding]:
     crds, deployments = owned_crds([new]).keys(), deployment_names(new)
+    for name in sorted(crds & (near.company.crds if near.company else set())):
+        message = (
+            f"Another operator of this InstallPlan ships the CRD {name} too. If both CSVs own it,"
+            " neither will reach Succeeded."
+        )
+        fix = "Move one of the two operators to another namespace."
+        yield finding(Level.WARNING, "crd-owner", name, message, fix)
     if isinstance(unread := near.csvs.within(near.namespace), Unread):
         gained = sorted((crds - owned_crds([old]).keys()) | (deployments - deployment_names(old)))
         if gained and not unread.needs_cluster:
