@@ -1,7 +1,7 @@
 """A CRD in one form, whether it is live or a bundle's file, and `v1` or `v1beta1`."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kubyl_kube.objects import Json, Resource, dig, name_of, text_at
 from kubyl_tui.domain.schemas import as_stored
@@ -42,6 +42,10 @@ class Crd:
         return cls(name_of(obj), api_version, spec, tuple(stored), declares_webhook, service)
 
     @property
+    def document(self) -> Json:
+        return {"metadata": {"name": self.name}, "spec": self.spec}
+
+    @property
     def kind(self) -> str:
         return text_at(self.spec, "names", "kind")
 
@@ -65,6 +69,11 @@ class Crd:
     @property
     def prunes(self) -> bool:
         return "preserveUnknownFields" not in self.spec
+
+    def after(self, new: "Crd") -> "Crd":
+        """The cluster's CRD once `new` is applied over this one: stored versions only add up."""
+        stored = dict.fromkeys([*self.stored_versions, *filter(None, [new.storage])])
+        return replace(new, stored_versions=tuple(stored))
 
     def schema(self, version: str) -> Json:
         schema: Json = dig(self.versions[version], "schema", "openAPIV3Schema", default={})

@@ -42,6 +42,13 @@ class SchemaChange:
     message: str
 
     @property
+    def is_routine(self) -> bool:
+        """No news by itself. An instance that it makes invalid is still found."""
+        # Only the operator writes `status`, and its new version comes with the schema.
+        by_operator = self.path[:1] == ("status",)
+        return self.effect == Effect.HARMLESS or by_operator or self.check == "quantity-pattern"
+
+    @property
     def loses_data(self) -> bool:
         return self.effect in (Effect.REMOVES, Effect.CLOSES)
 
@@ -50,6 +57,9 @@ _Named = tuple[str, Effect, str]
 _COMPARED_APART = {"type", INT_OR_STRING, "required", "properties", "items", *PROSE}
 _ACCEPTS_MORE = {"number": {"integer"}, "int-or-string": {"integer", "string"}}
 _FORMATS_WITHOUT_LIMIT = (None, "int64", "double", "password")
+# What generators write for a resource.Quantity. Kubernetes itself parses no other.
+_DECIMAL = r"(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))"
+QUANTITY = f"^{_DECIMAL}(([KMGTPE]i)|[numkMGTPE]|([eE]{_DECIMAL}))?$"
 
 
 def schema_changes(old: Json, new: Json, path: Path = ()) -> Iterator[SchemaChange]:
@@ -97,9 +107,12 @@ def _added(parent: Json, field: Json, path: Path) -> SchemaChange:
 def _required_changes(old: Json, new: Json, path: Path) -> Iterator[SchemaChange]:
     before, after = set(old.get("required", ())), set(new.get("required", ()))
     for name in sorted(after - before):
-        yield SchemaChange(
-            (*path, name), "required-added", Effect.REJECTS, "The field is now required."
-        )
+        if all("default" in children(side).get(name, ()) for side in (old, new)):
+            message = "Now required, but its default already gives every instance a value."
+            yield SchemaChange((*path, name), "required-added", Effect.HARMLESS, message)
+        else:
+            message = "The field is now required."
+            yield SchemaChange((*path, name), "required-added", Effect.REJECTS, message)
     for name in sorted(before - after):
         if name in children(new):
             yield SchemaChange((*path, name), "required-removed", Effect.HARMLESS, "Now optional.")
@@ -107,7 +120,7 @@ def _required_changes(old: Json, new: Json, path: Path) -> Iterator[SchemaChange
 
 def _keyword_changes(keyword: str, old: Json, new: Json) -> Iterator[_Named]:
     was, now = old.get(keyword), new.get(keyword)
-    said = _from_to(keyword, was, now)
+    said = describe_keyword(keyword, was, now)
     match keyword:
         case "enum":
             yield from _enum_changes(was, now)
@@ -115,6 +128,8 @@ def _keyword_changes(keyword: str, old: Json, new: Json) -> Iterator[_Named]:
             yield "default-changed", Effect.ALTERS, said
         case "x-kubernetes-validations":
             yield from _rule_changes(was or [], now or [])
+        case "pattern" if now == QUANTITY:
+            yield "quantity-pattern", Effect.REJECTS, "Must now be a quantity, such as 500m or 1Gi."
         case "pattern":
             yield "pattern-changed", _rejects_if(now is not None), said
         case "format":
@@ -200,7 +215,7 @@ def _values(values: list[Any]) -> str:
     return ", ".join(map(quoted, values))
 
 
-def _from_to(keyword: str, was: object, now: object) -> str:
+def describe_keyword(keyword: str, was: object, now: object) -> str:
     if was is None:
         return f"Gains {keyword} {quoted(now)}."
     if now is None:

@@ -1,11 +1,16 @@
 """OpenAPI schemas as CRDs hold them, and paths into what they describe."""
 
 from collections.abc import Callable, Iterator
+from copy import deepcopy
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 from kubyl_kube.objects import Json
 
 Path = tuple[str, ...]
+Place = tuple[str | int, ...]
+"""A path into an instance: keys and indexes."""
 EACH_ITEM, EACH_VALUE = "[*]", "{*}"
 PRESERVES = "x-kubernetes-preserve-unknown-fields"
 INT_OR_STRING = "x-kubernetes-int-or-string"
@@ -63,7 +68,7 @@ def children(schema: Json) -> dict[str, Json]:
     return found
 
 
-def show_path(path: tuple[str | int, ...]) -> str:
+def show_path(path: Place) -> str:
     return "".join(map(_show_step, path)).removeprefix(".") or "(root)"
 
 
@@ -73,19 +78,19 @@ def _show_step(step: str | int) -> str:
     return {EACH_ITEM: step, EACH_VALUE: ".*"}.get(step, f".{step}")
 
 
-def places(value: Any, path: Path, at: tuple[str | int, ...] = ()) -> Iterator[str]:
-    """Where an instance has something at a schema's `path`."""
+def values_at(value: Any, path: Path, at: Place = ()) -> Iterator[tuple[Place, Any]]:
+    """What an instance has at a schema's `path`, and where."""
     if not path:
-        yield show_path(at)
+        yield at, value
     elif isinstance(value, list) and path[0] == EACH_ITEM:
         for index, item in enumerate(value):
-            yield from places(item, path[1:], (*at, index))
+            yield from values_at(item, path[1:], (*at, index))
     elif isinstance(value, dict):
         for key in value if path[0] == EACH_VALUE else value.keys() & path[:1]:
-            yield from places(value[key], path[1:], (*at, key))
+            yield from values_at(value[key], path[1:], (*at, key))
 
 
-def pruned(value: Any, schema: Json, at: tuple[str | int, ...] = ()) -> Iterator[str]:
+def pruned(value: Any, schema: Json, at: Place = ()) -> Iterator[Place]:
     """The fields of an instance that the API server drops because `schema` does not know them."""
     if isinstance(value, list) and isinstance(items := schema.get("items"), dict):
         items = items | {PRESERVES: True} if PRESERVES in schema else items
@@ -100,4 +105,30 @@ def pruned(value: Any, schema: Json, at: tuple[str | int, ...] = ()) -> Iterator
             if isinstance(child := declared.get(key, others), dict):
                 yield from pruned(member, child, (*at, key))
             elif not child and PRESERVES not in schema:
-                yield show_path((*at, key))
+                yield (*at, key)
+
+
+def without_unknown(instance: Json, schema: Json) -> Json:
+    """The instance as the API server prunes it."""
+    if not (unknown := list(pruned(instance, schema))):
+        return instance
+    kept = deepcopy(instance)
+    for *parent, key in unknown:
+        del reduce(getitem, parent, kept)[key]  # type: ignore[arg-type]
+    return kept
+
+
+def defaulted(value: Any, schema: Json) -> Any:
+    """A copy with the defaults that the API server fills in whenever it reads an instance."""
+    if isinstance(value, list) and isinstance(items := schema.get("items"), dict):
+        return [defaulted(item, items) for item in value]
+    if not isinstance(value, dict):
+        return value
+    declared, others = schema.get("properties", {}), schema.get("additionalProperties")
+    defaults = {name: child["default"] for name, child in declared.items() if "default" in child}
+    return {
+        key: defaulted(member, child)
+        if isinstance(child := declared.get(key, others), dict)
+        else member
+        for key, member in (defaults | value).items()
+    }

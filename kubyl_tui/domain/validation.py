@@ -1,9 +1,8 @@
 """Validates instances as OLM does: the OpenAPI schema alone, with no CEL, pruning or defaults."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import jsonschema_rs
 import re2
@@ -27,8 +26,7 @@ _SAME_IN_DRAFT_4 = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Violation:
+class Violation(NamedTuple):
     field: str
     problem: str
 

@@ -12,7 +12,7 @@ from kubyl_kube.documents import to_yaml
 from kubyl_kube.dump import Dump
 from kubyl_kube.dump_files import read_dump
 from kubyl_kube.objects import dig
-from kubyl_tui.domain.instances import Judge
+from kubyl_tui.domain.judgements import Judge
 from kubyl_tui.features.doctor import evidence
 from kubyl_tui.features.doctor.examination import examine
 from kubyl_tui.features.dumps.masking import UNREADABLE, Masker

@@ -5,7 +5,7 @@ from kubyl_kube.errors import BadInput
 from kubyl_kube.objects import Resource, new
 from kubyl_tui.domain.findings import Unread
 from kubyl_tui.features.extensions import writes
-from kubyl_tui.features.extensions.holdings import Holding, beyond
+from kubyl_tui.features.extensions.holdings import InstanceCount, beyond
 from kubyl_tui.features.extensions.review import review_change
 from kubyl_tui.features.extensions.ui.reviewing import review_cards
 from kubyl_tui.olm.v1.eligibility import Support
@@ -110,9 +110,9 @@ async def test_every_edited_field_is_in_the_summary():
 
 
 def test_only_more_loss_outdates_a_preview():
-    shown = [Holding("a", 2), Holding("b", Unread("403"))]
-    assert beyond([Holding("a", 1), Holding("b", 9)], shown) == []
-    for now in ([Holding("a", 3)], [Holding("c", 0)], [Holding("a", Unread("403"))], Unread("403")):
+    shown = [InstanceCount("a", 2), InstanceCount("b", Unread("403"))]
+    assert beyond([InstanceCount("a", 1), InstanceCount("b", 9)], shown) == []
+    for now in ([InstanceCount("a", 3)], [InstanceCount("c", 0)], [InstanceCount("a", Unread("403"))], Unread("403")):
         assert len(beyond(now, shown)) == 1
 
 

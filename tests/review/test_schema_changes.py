@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kubyl_tui.domain.crd import Crd
-from kubyl_tui.domain.crd_changes import CrdPair, crd_findings
+from kubyl_tui.domain.crd_changes import CrdPair
+from kubyl_tui.domain.crd_findings import Installer, crd_findings
 from kubyl_tui.domain.crd_diff import diff_of, line_of
 from kubyl_tui.domain.schema_changes import Effect, schema_changes
 from kubyl_tui.domain.schemas import INT_OR_STRING, PRESERVES
@@ -18,7 +19,8 @@ CEL = "x-kubernetes-validations"
 
 def findings(old, new):
     pair = CrdPair("kilns", Crd.of(old), Crd.of(new))
-    return [(f.level, f.check, f.subject.removeprefix("kilns").strip()) for f in crd_findings(pair)]
+    found = crd_findings(pair, Installer())
+    return [(f.level, f.check, f.subject.removeprefix("kilns").strip()) for f in found]
 
 
 def list_of(item):

@@ -25,7 +25,7 @@ from kubyl_kube.objects import Json, Ref, Resource, key_of, mapping_at, name_of,
 from kubyl_kube.source import Source, list_widest
 from kubyl_tui.domain.crd import Crd
 from kubyl_tui.domain.findings import Level
-from kubyl_tui.domain.instances import Judge
+from kubyl_tui.domain.judgements import Judge
 from kubyl_tui.domain.lookups import close_lookups
 from kubyl_tui.domain.validation import UnusableSchema
 from kubyl_tui.features.doctor import evidence as doctor

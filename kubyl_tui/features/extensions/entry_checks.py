@@ -7,7 +7,11 @@ from kubyl_kube.kinds import CRDS
 from kubyl_kube.objects import name_of, text_at
 from kubyl_kube.source import Source
 from kubyl_kube.steps import several_at_once
+from dataclasses import replace
 from kubyl_tui.domain.crd import Crd
+from kubyl_tui.domain.crd_changes import CrdChange, dropped_version
+from kubyl_tui.domain.crd_findings import change_finding
+from kubyl_tui.olm.v1.crd_safety import OlmV1
 from kubyl_tui.domain.findings import Finding, Level, Section, Unread
 from kubyl_tui.domain.reading import find
 from kubyl_tui.domain.versions import order
@@ -96,19 +100,11 @@ def version_findings(crds: Sequence[Crd], bundle: CatalogBundle) -> Iterator[Fin
         for name in sorted({*crd.versions, *crd.stored_versions, *versions}):
             if name in versions and name in crd.versions:
                 continue
+            change = dropped_version(crd, name)
             if name in versions:
-                said = Level.INFO, "version-added", f"{bundle.version} adds this version."
-            elif name in crd.stored_versions:
-                message = (
-                    f"{bundle.version} drops this stored version, so the upgrade will be refused."
-                    " Rewrite the instances in a version that stays, then take it out of"
-                    " status.storedVersions."
-                )
-                said = Level.BLOCKER, "stored-version", message
-            else:
-                level = Level.WARNING if name in crd.served else Level.INFO
-                said = level, "version-dropped", f"{bundle.version} drops this version."
-            yield Finding(Section.CRDS, said[0], said[1], f"{crd.name} {name}", said[2])
+                change = CrdChange(Level.INFO, "version-added", (name,), f"Version {name} is added.")
+            change = change._replace(message=f"In {bundle.version}: {change.message}")
+            yield replace(change_finding(crd.name, change, OlmV1()), place=())
 
 
 async def collisions(

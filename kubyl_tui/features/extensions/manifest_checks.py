@@ -11,9 +11,11 @@ from kubyl_kube.limits import check_size
 from kubyl_kube.objects import Json
 from kubyl_kube.source import Source
 from kubyl_tui.domain.crd import Crd
-from kubyl_tui.domain.crd_changes import CrdPair, crd_findings
+from kubyl_tui.domain.crd_changes import CrdPair
+from kubyl_tui.domain.crd_findings import crd_findings
+from kubyl_tui.olm.v1.crd_safety import OlmV1
 from kubyl_tui.domain.findings import Finding, Level, Section, Unread
-from kubyl_tui.domain.instances import instance_findings
+from kubyl_tui.domain.inspection import examined
 from kubyl_tui.features.extensions.entry_checks import move_to
 from kubyl_tui.features.review.rbac import rbac_findings
 from kubyl_tui.features.review.upgrade import Surroundings, Upgrade
@@ -25,8 +27,6 @@ from kubyl_tui.olm.v1.extension import Extension
 from kubyl_tui.olm.v1.resolution import ResolvedBundle
 
 NO_MANIFESTS = Unread("the catalog does not hold this bundle's manifests")
-# OLM v1's safety check refuses every other change to a field that exists.
-_PASSES = {"field-added", "field-declared", "required-removed", "enum-widened", "bound-widened"}
 
 
 async def read_upgrade(
@@ -84,46 +84,20 @@ async def manifest_findings(
     source: Source, extension: Extension, upgrade: Upgrade, progress: Callable[[str], None]
 ) -> list[Finding]:
     if isinstance(upgrade.new, Unread):
-        instances = " existing instances," * bool(extension.installed)
+        instances = " existing instances," if extension.installed else ""
         what = f"its CRD schemas,{instances} permissions, images and webhooks"
         return [upgrade.new.finding(Section.PLAN, "manifests", extension.package, what)]
     watched = [extension.watch_namespace]
     around = Surroundings(extension.namespace, groups=[{"spec": {"targetNamespaces": watched}}])
 
+    installer = OlmV1(extension.checks_crds)
+    pairs = [await examined(source, pair, progress) for pair in upgrade.crds]
+
     def judged() -> list[Finding]:
         return [
-            *(found for pair in upgrade.crds for found in _crd_findings(pair, extension)),
-            *(
-                replace(f, message=f.message.replace("the OperatorGroup targets", "it watches"))
-                for f in rbac_findings(upgrade, around)
-            ),
+            *(found for pair in pairs for found in crd_findings(pair, installer)),
+            *rbac_findings(upgrade, around),
             *(f for f in workload_findings(upgrade) if f.check != "webhook-rules"),
         ]
 
-    findings = await asyncio.to_thread(judged)
-    for pair in upgrade.crds:
-        findings += map(_unenforced, await instance_findings(source, pair, progress))
-    return findings
-
-
-def _crd_findings(pair: CrdPair, extension: Extension) -> Iterator[Finding]:
-    refused = {
-        (change.check, (pair.name, version, *change.path))
-        for version, changes in pair.changes.items()
-        for change in changes
-        if change.check not in _PASSES and extension.checks_crds
-    }
-    for finding in crd_findings(pair):
-        if (finding.check, finding.place) in refused:
-            message = f"{finding.message} OLM v1's CRD safety check refuses this."
-            yield replace(finding, level=Level.BLOCKER, message=message)
-        else:
-            yield finding
-
-
-def _unenforced(finding: Finding) -> Finding:
-    """Unlike v0, OLM v1 does not look at instances."""
-    if finding.level != Level.BLOCKER:
-        return finding
-    message = finding.message.replace("OLM will refuse the upgrade", "OLM v1 does not check this")
-    return replace(finding, level=Level.WARNING, message=message)
+    return await asyncio.to_thread(judged)

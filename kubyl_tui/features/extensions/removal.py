@@ -11,7 +11,8 @@ from kubyl_tui.domain.deletion import NAMESPACE, Account, account_for
 from kubyl_tui.domain.findings import Unread
 from kubyl_tui.domain.reading import attempt
 from kubyl_tui.features.extensions.entry_checks import kind_of
-from kubyl_tui.features.extensions.holdings import Holding, beyond, holdings, owned_crds
+from kubyl_tui.domain.instances import InstanceCount
+from kubyl_tui.features.extensions.holdings import beyond, holdings, owned_crds
 from kubyl_tui.olm.v1 import kinds
 from kubyl_tui.olm.v1.extension import Extension
 
@@ -20,7 +21,7 @@ from kubyl_tui.olm.v1.extension import Extension
 class Removal:
     """Of a whole extension."""
 
-    holdings: Sequence[Holding] | Unread
+    holdings: Sequence[InstanceCount] | Unread
     namespaces: list[str] = field(default_factory=list)
     """Those that go. OLM v1 makes and owns one when the spec names none."""
     account: Account = field(default_factory=Account)

@@ -22,7 +22,8 @@ from kubyl_tui.domain.findings import (
 from kubyl_tui.domain.reading import attempt
 from kubyl_tui.features.extensions import entry_checks
 from kubyl_tui.features.extensions.entry_checks import collisions, kind_of, provided
-from kubyl_tui.features.extensions.holdings import Holding, holdings, owned_crds
+from kubyl_tui.domain.instances import InstanceCount
+from kubyl_tui.features.extensions.holdings import holdings, owned_crds
 from kubyl_tui.features.extensions.manifest_checks import manifest_findings, read_upgrade
 from kubyl_tui.features.extensions.removal import taken_along
 from kubyl_tui.features.extensions.rollout import Rollout, rollout_of
@@ -47,7 +48,7 @@ class ChangeReview:
     crds: list[CrdPair] = field(default_factory=list)
     """Only where the catalog embeds manifests."""
     dropped: list[Crd] = field(default_factory=list)
-    losses: list[Holding] = field(default_factory=list)
+    losses: list[InstanceCount] = field(default_factory=list)
     """Of `dropped`: OLM v1 deletes what a new bundle no longer has."""
     losses_unknown: bool = False
     rollout: Rollout | Unread | None = None

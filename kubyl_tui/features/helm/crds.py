@@ -1,7 +1,6 @@
 """The upgrade review's CRD checks, for the CRDs that a chart brings."""
 
 import asyncio
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -11,21 +10,19 @@ from kubyl_kube.objects import Json
 from kubyl_kube.source import Source
 from kubyl_kube.steps import several_at_once
 from kubyl_tui.domain.crd import Crd
-from kubyl_tui.domain.crd_changes import CrdPair, crd_findings
+from kubyl_tui.domain.crd_changes import CrdPair
+from kubyl_tui.domain.crd_findings import Installer, crd_findings
 from kubyl_tui.domain.findings import Finding, Level, Section, Unread
-from kubyl_tui.domain.instances import instance_findings
+from kubyl_tui.domain.inspection import examined
 from kubyl_tui.features.helm.charts import Chart
 from kubyl_tui.features.helm.payload import Payload
 
-# The review speaks of what OLM does. Helm checks nothing, and only the API server refuses.
-_FOR_HELM = {
-    "stored-version": "the API server will refuse it",
-    "instance-invalid": "Helm goes on, and writes to this field will fail",
-    "instances-unlistable": "they could not be checked",
-}
-_WHAT_OLM_DOES = re.compile(
-    "OLM (will refuse the upgrade|goes on, and trusts the conversion webhook)"
-)
+
+class _Helm(Installer):
+    """Helm checks nothing, so only the API server refuses."""
+
+    def invalid_instance(self, new: Crd) -> tuple[Level, str]:
+        return Level.BLOCKER, "Helm goes on, and writes to this field will fail."
 
 
 async def crd_pairs(source: Source, crds: Mapping[str, Json]) -> list[CrdPair]:
@@ -60,16 +57,11 @@ async def if_applied(source: Source, pairs: list[CrdPair]) -> list[Finding]:
     async def check(pair: CrdPair) -> list[Finding]:
         if pair.state == "unchanged":
             return []
-        findings = await asyncio.to_thread(lambda: list(crd_findings(pair)))
         if pair.state == "changed":
-            findings += await instance_findings(source, pair, lambda doing: None)
-        return findings
+            pair = await examined(source, pair)
+        return await asyncio.to_thread(lambda: list(crd_findings(pair, _Helm())))
 
-    return [
-        replace(each, message=_WHAT_OLM_DOES.sub(_FOR_HELM.get(each.check, ""), each.message))
-        for findings in await several_at_once(pairs, check)
-        for each in findings
-    ]
+    return [each for findings in await several_at_once(pairs, check) for each in findings]
 
 
 async def if_left_alone(source: Source, pairs: list[CrdPair]) -> list[Finding]:
@@ -82,6 +74,7 @@ async def if_left_alone(source: Source, pairs: list[CrdPair]) -> list[Finding]:
             "crd-not-applied",
             pair.name,
             f"The chart's CRD {faults[pair.state]}, and Helm will not apply it from crds/.",
+            fix="Apply the CRD yourself before the release needs it.",
         )
         for pair in pairs
         if pair.state in faults

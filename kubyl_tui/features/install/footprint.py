@@ -9,6 +9,8 @@ from kubyl_kube.kinds import CRDS, address_of
 from kubyl_kube.objects import Json, Resource, key_of, name_of, namespace_of, text_at
 from kubyl_kube.source import Source
 from kubyl_tui.domain.findings import Unread
+from kubyl_tui.domain.instances import instances_of
+from kubyl_kube.objects import text_at
 from kubyl_tui.domain.reading import attempt, find, list_in
 from kubyl_tui.olm import csvs, groups
 from kubyl_tui.olm.claims import Claims, claims_on, extension_of
@@ -149,7 +151,7 @@ async def _api(
         claims.watched.update(groups.EVERYWHERE)
     if not (resource := address_of(crd)):
         return OwnedCrd(name, crd, claims=claims, ours_unread=Unread(f"{name} serves no version"))
-    found, ours_unread, others_unread = await _instances(source, resource, targets)
+    found, ours_unread, others_unread = await _instances(source, crd, targets)
     ours, others = list[Json](), list[Json]()
     if isinstance(targets, Unread) or claims.owners_unread:
         whose = targets if isinstance(targets, Unread) else claims.owners_unread
@@ -165,14 +167,15 @@ async def _api(
 
 
 async def _instances(
-    source: Source, resource: Resource, targets: groups.Targets | Unread
+    source: Source, crd: Json, targets: groups.Targets | Unread
 ) -> tuple[list[Json], Unread | None, Unread | None]:
     """Those that could be read, then why some in `targets`, or some beyond, could not."""
-    everywhere = await attempt(source.list_all(resource), f"list {resource} in all namespaces")
+    everywhere = await instances_of(source, crd)
     if not isinstance(everywhere, Unread):
         return everywhere, None, None
-    if isinstance(targets, Unread) or targets == groups.EVERYWHERE or not resource.namespaced:
+    cluster_scoped = text_at(crd, "spec", "scope") == "Cluster"
+    if isinstance(targets, Unread) or targets == groups.EVERYWHERE or cluster_scoped:
         return [], everywhere, everywhere
-    parts = await asyncio.gather(*(list_in(source, resource, target) for target in targets))
+    parts = await asyncio.gather(*(instances_of(source, crd, target) for target in targets))
     unread = next((part for part in parts if isinstance(part, Unread)), None)
     return [obj for part in parts if isinstance(part, list) for obj in part], unread, everywhere

@@ -12,7 +12,7 @@ from kubyl_kube.objects import Json, labels_of, name_of, text_at, uid_of
 from kubyl_kube.source import Source
 from kubyl_kube.steps import several_at_once
 from kubyl_tui.domain.findings import Unread
-from kubyl_tui.domain.reading import list_in
+from kubyl_tui.domain.instances import count_instances
 from kubyl_tui.features.install.removal import Remove
 from kubyl_tui.olm.claims import claims_on, extension_of, owned_crds
 from kubyl_tui.olm.kinds import CSVS, INSTALL_PLANS, SUBSCRIPTIONS
@@ -77,11 +77,10 @@ async def _in_use(source: Source, crd: Json) -> str:
     """An instance may be anybody's, and no operator is left to run its finalizers."""
     if release := text_at(crd, "metadata", "annotations", "meta.helm.sh/release-name"):
         return f"the Helm release {release} has it"
-    resource = address_of(crd)
-    found = await list_in(source, resource, "") if resource else Unread("it serves no version")
+    found = (await count_instances(source, crd)).instances
     if isinstance(found, Unread):
         return f"its instances are unknown: {found.why}"
-    return f"it has {counted(len(found), 'instance')}" if found else ""
+    return f"it has {counted(found, 'instance')}" if found else ""
 
 
 def clearing_plan(client: Client, shown: UnusedCrds, *preconditions: Precondition) -> Plan:

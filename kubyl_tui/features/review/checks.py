@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from kubyl_tui.domain.crd_changes import crd_findings
+from kubyl_tui.domain.crd_findings import crd_findings
+from kubyl_tui.olm.crd_consequences import OLM_V0
 from kubyl_tui.domain.findings import RANK, Finding, gravest, gravest_first
 from kubyl_tui.features.review.compatibility import compatibility_findings, hold_findings
 from kubyl_tui.features.review.rbac import rbac_findings
@@ -14,7 +15,7 @@ from kubyl_tui.olm.bundles.bundle import Bundle
 
 def judge(upgrade: Upgrade, around: Surroundings, gathered: Iterable[Finding]) -> OperatorReview:
     """`gathered` holds the findings that were made while reading, such as those on instances."""
-    named = {pair: list(crd_findings(pair)) for pair in upgrade.crds}
+    named = {pair: list(crd_findings(pair, OLM_V0)) for pair in upgrade.crds}
     crds = sorted(named, key=lambda p: (RANK[gravest(named[p])], p.state == "unchanged", p.name))
     findings = [
         *(finding for pair in crds for finding in named[pair]),

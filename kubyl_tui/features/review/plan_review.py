@@ -19,7 +19,7 @@ from kubyl_kube.source import PartlyRead, Source
 from kubyl_tui.domain.crd import Crd
 from kubyl_tui.domain.crd_changes import CrdPair
 from kubyl_tui.domain.findings import Finding, Level, Section, Unread, shorten
-from kubyl_tui.domain.instances import instance_findings
+from kubyl_tui.domain.inspection import examined
 from kubyl_tui.domain.reading import find, list_in
 from kubyl_tui.features.review.checks import judge
 from kubyl_tui.features.review.rbac import BINDINGS, ROLES
@@ -144,9 +144,8 @@ async def _review_move(
         await _pair(source, name, targets[name], is_installed=name in installed)
         for name in sorted(targets)
     ]
-    upgrade = Upgrade(move, old, new, properties, [pair for pair in pairs if pair.old or pair.new])
-    for pair in upgrade.crds:
-        findings += await instance_findings(source, pair, progress)
+    pairs = [await examined(source, pair, progress) for pair in pairs if pair.old or pair.new]
+    upgrade = Upgrade(move, old, new, properties, pairs)
     progress(f"Checking compatibility of {move.package}")
     around = await surroundings(source, namespace, upgrade, steps, Company.of(plan, move.csv))
     return await asyncio.to_thread(judge, upgrade, around, findings)

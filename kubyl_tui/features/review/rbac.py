@@ -98,7 +98,7 @@ def _gains(
         if grant in promoted:
             check, message = "rbac-cluster-wide", f"{message}, which had it in its namespaces only"
         elif not written.allows(grant):
-            message += " (a namespace rule, but the OperatorGroup targets all namespaces)"
+            message += " (a namespace rule, but the operator watches all namespaces)"
         message += f". It {grant.danger}." if grant.danger else "."
         level = Level.WARNING if grant.danger or grant in promoted else Level.INFO
         yield Finding(Section.RBAC, level, check, _subject(alike), message)

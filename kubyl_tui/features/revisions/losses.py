@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from kubyl_kube.errors import KubeError
-from kubyl_kube.kinds import address_of
+from kubyl_tui.domain.instances import count_instances
 from kubyl_kube.objects import (
     Identity,
     Json,
@@ -222,7 +222,5 @@ def _add(losses: Losses, item: PhaseObject, found: Live, remark: str, data: bool
 
 
 async def instances_now(source: Source, crd: Json) -> str:
-    if resource := address_of(crd):
-        with suppress(KubeError):
-            return f" ({sum([len(page) async for page in source.pages(resource)]):,} now)"
-    return " (they could not be counted)"
+    count = (await count_instances(source, crd)).instances
+    return f" ({count:,} now)" if isinstance(count, int) else " (they could not be counted)"

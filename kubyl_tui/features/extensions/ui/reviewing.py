@@ -9,7 +9,7 @@ from textual.binding import BindingType
 from kubyl_tui.domain.findings import RANK, Finding, Level, Unread, Verdict
 from kubyl_tui.domain.patches import describe, merge_patch
 from kubyl_tui.features.extensions.entry_checks import move_to
-from kubyl_tui.features.extensions.holdings import Holding
+from kubyl_tui.domain.instances import InstanceCount
 from kubyl_tui.features.extensions.removal import Removal
 from kubyl_tui.features.extensions.review import TAKEN_ALONG, ChangeReview, review_change
 from kubyl_tui.features.extensions.rollout import Rollout
@@ -92,7 +92,7 @@ def _differences(before: Extension, after: Extension) -> Facts:
     return Facts("", [*((name, f"{a} → {b}") for name, (a, b) in asked.items() if a != b), *rest])
 
 
-def loss_cards(losses: Sequence[Holding] | Unread) -> list[Block]:
+def loss_cards(losses: Sequence[InstanceCount] | Unread) -> list[Block]:
     if isinstance(losses, Unread):
         lines = ["Its CRDs and all their instances will be deleted.", losses.why]
         return [Card("What will be lost could not be counted", lines, "error")]

@@ -1,0 +1,193 @@
+"""Turns the facts on a CRD and its instances into findings, in one installer's words."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from kubyl_kube.objects import Key, qualified
+from kubyl_tui.domain.crd import Crd
+from kubyl_tui.domain.crd_changes import CrdChange, CrdPair
+from kubyl_tui.domain.findings import Finding, Harm, Level, Section, Unread
+from kubyl_tui.domain.instance_facts import Gap, InstanceFacts, instance_name
+from kubyl_tui.domain.schemas import show_path
+from widgets.words import counted, several
+
+TALLY = "instances-read"
+UNTOUCHED = "schema-changes"
+ASK_PUBLISHER = "Stay on the installed version, and ask the publisher for a corrected one."
+_CHECK_MANIFESTS = "Check the manifests that you apply, such as those in Git, against the new CRD."
+_MOVE_CLIENTS = "Move manifests and clients to a version that stays served."
+_FIXES = {
+    "stored-version": "Rewrite the instances in a version that stays, then take {version} out of"
+    " the CRD's status.storedVersions.",
+    "crd-removed": "Move its instances to what replaces them, then delete the CRD.",
+    "version-dropped": _MOVE_CLIENTS,
+    "version-unserved": _MOVE_CLIENTS,
+    "subresource-removed": "Check what uses the subresource, such as an autoscaler.",
+    "conversion-removed": "Rewrite the instances in the storage version before you upgrade.",
+}
+
+
+class Installer:
+    """What follows from a fact where only the API server objects. An installer adds its own."""
+
+    stored_version_dropped = "The API server will refuse the CRD."
+
+    def invalid_instance(self, new: Crd) -> tuple[Level, str]:
+        return Level.WARNING, "The CRD is applied all the same, and writes to this field will fail."
+
+    def unlistable(self, old: Crd, new: Crd, version: str) -> str:
+        """Why the upgrade stops if instances cannot be listed as `version`; empty if it goes on."""
+        return ""
+
+    def refusals(self, old: Crd, new: Crd) -> Iterable[Finding]:
+        """Changes that the API server takes and the installer does not. Each has its `place`."""
+        return ()
+
+
+def crd_findings(pair: CrdPair, installer: Installer) -> Iterator[Finding]:
+    """On the CRD, and on its instances where they were examined."""
+    old, new, facts = pair.old, pair.new, pair.instances
+    if unread := next((side for side in (old, new) if isinstance(side, Unread)), None):
+        what = "its schema changes, stored versions and instances"
+        yield unread.finding(Section.CRDS, "crd", pair.name, what)
+    if facts:
+        yield from _on_instances(pair, facts, installer)
+    refused = []
+    if isinstance(old, Crd) and isinstance(new, Crd):
+        refused = list(installer.refusals(old, new))
+    yield from refused
+    told, untouched = {finding.place for finding in refused}, []
+    for change in pair.changes:
+        finding = change_finding(pair.name, change, installer)
+        if change.of_schema and finding.place in told:
+            continue
+        if not (facts and isinstance(old, Crd)):
+            yield finding
+        elif change.check == "version-deprecated":
+            yield _deprecation(finding, old, facts)
+        elif not change.of_schema or change.level == Level.INFO:
+            yield finding
+        elif keys := facts.touched.get((change.check, change.part)):
+            yield _naming(replace(finding, harm=Harm.BREAKAGE), "This concerns", old, keys)
+        elif facts.readable:
+            untouched.append(finding)
+            yield replace(finding, level=Level.INFO, fix="", harm=Harm.LATENT)
+        else:
+            yield finding
+    if untouched and facts:
+        yield _folded(pair.name, untouched, facts)
+
+
+def place_name(place: tuple[str, ...]) -> str:
+    return " ".join([*place[:2], *([show_path(place[2:])] if place[2:] else [])])
+
+
+def change_finding(crd: str, change: CrdChange, installer: Installer) -> Finding:
+    place, message, fix = (crd, *change.part), change.message, ""
+    if change.check == "stored-version":
+        message += f" {installer.stored_version_dropped}"
+    if change.level != Level.INFO:
+        usual = ASK_PUBLISHER if change.level == Level.BLOCKER else _CHECK_MANIFESTS
+        fix = _FIXES.get(change.check, usual).format(version="".join(change.part[:1]))
+    return Finding(Section.CRDS, change.level, change.check, place_name(place), message, place, fix)
+
+
+def _naming(finding: Finding, lead: str, crd: Crd, keys: set[Key]) -> Finding:
+    names = sorted(qualified(*key) for key in keys)
+    return replace(
+        finding,
+        message=f"{finding.message.removesuffix('.')}. {lead} {crd.kind} {several(names, 3)}.",
+        covers=(finding.subject, finding.message, *names),
+    )
+
+
+def _deprecation(finding: Finding, old: Crd, facts: InstanceFacts) -> Finding:
+    version = finding.place[1]
+    if version in old.stored_versions and facts.seen:
+        fix = f"Move manifests and clients off {version} before a later release drops it."
+        finding = replace(finding, level=Level.WARNING, fix=fix)
+        return _naming(finding, "It is a stored version of", old, facts.seen)
+    # A dump keeps no managedFields, and its verdict must be the cluster's.
+    keys = facts.written_as.get(version)
+    return _naming(finding, "Clients use it to write", old, keys) if keys else finding
+
+
+def _folded(crd: str, changes: list[Finding], facts: InstanceFacts) -> Finding:
+    fields = list(dict.fromkeys(show_path(change.place[2:]) for change in changes))
+    which = "that could be read" if facts.gaps else "that exists"
+    message = (
+        f"{counted(len(changes), 'schema change')} could refuse or alter a manifest, but no"
+        f" instance {which} is affected: {several(fields, 3)}."
+    )
+    lines = tuple(f"{place_name(change.place[1:2])} {_line(change)}" for change in changes)
+    finding = Finding(Section.CRDS, Level.WARNING, UNTOUCHED, crd, message, changes[0].place)
+    return replace(
+        finding, fix=_CHECK_MANIFESTS, evidence=lines, harm=Harm.LATENT, covers=(crd, *lines)
+    )
+
+
+def _line(change: Finding) -> str:
+    return f"{show_path(change.place[2:])}: {change.message}"
+
+
+def _on_instances(pair: CrdPair, facts: InstanceFacts, installer: Installer) -> Iterator[Finding]:
+    old, new = pair.old, pair.new
+    # The same field failing in two versions is one thing to correct.
+    found = {(f.check, f.subject, f.covers): f for f in _on_fields(new, facts, installer)}
+    yield from found.values()
+    yield from dict.fromkeys(_on_gap(pair, gap, installer) for gap in facts.gaps)
+    if isinstance(old, Crd) and new is None:
+        message = "The new version no longer owns this kind, so nothing may act on it."
+        fix = "Move it to what replaces the kind, or delete it while the operator can clean up."
+        for key in sorted(facts.seen):
+            subject = f"{old.kind} {qualified(*key)}"
+            yield _finding(Level.WARNING, "instance-orphaned", subject, message, fix, Harm.BREAKAGE)
+    elif facts.versions and (facts.seen or not facts.gaps):
+        message = f"{counted(len(facts.seen), 'instance')} checked as {', '.join(facts.versions)}."
+        yield replace(_finding(Level.INFO, TALLY, pair.name, message), covers=(pair.name,))
+
+
+def _on_fields(
+    new: Crd | Unread | None, facts: InstanceFacts, installer: Installer
+) -> Iterator[Finding]:
+    if not isinstance(new, Crd):
+        return
+    level, outcome = installer.invalid_instance(new)
+    for ref, field, problem in facts.invalid:
+        subject = f"{instance_name(ref)} {field}"
+        message = f"{problem} (new {ref.resource.version} schema). {outcome}"
+        fix = f"Correct {field} in {instance_name(ref)} before you upgrade."
+        finding = _finding(level, "instance-invalid", subject, message, fix, Harm.BREAKAGE)
+        yield replace(finding, covers=(subject, problem))
+    # Where one version keeps a value and another prunes it, the loss comes last, and is told.
+    for ref, place, lacking, is_pruned in sorted(facts.lost, key=lambda lost: lost.pruned):
+        who, field = instance_name(ref), show_path(place)
+        fate = "will lose its value" if is_pruned else "keeps a value that may be ignored"
+        message = f"{lacking} has no field {field}, so {who} {fate}."
+        finding = _finding(Level.INFO, "instance-field-removed", f"{who} {field}", message)
+        if place[0] != "status":
+            fix = f"Save the value, and move it to what replaces {field}; see the release notes."
+            harm = Harm.DATA_LOSS if is_pruned else Harm.BREAKAGE
+            finding = replace(finding, level=Level.WARNING, fix=fix, harm=harm)
+        yield finding
+
+
+def _on_gap(pair: CrdPair, gap: Gap, installer: Installer) -> Finding:
+    old, new, subject = pair.old, pair.new, f"{pair.name} {gap.version}".strip()
+    if gap.webhook_down and isinstance(old, Crd) and isinstance(new, Crd):
+        if outcome := installer.unlistable(old, new, gap.version):
+            message = f"The instances cannot be listed, so {outcome}: {gap.unread.why}"
+            fix = "Get the running operator's conversion webhook to answer, then review again."
+            finding = _finding(Level.BLOCKER, "instances-unlistable", subject, message, fix)
+            return replace(finding, harm=Harm.OUTAGE, covers=(subject,))
+    if gap.matters:
+        what = "its instances" if new else "what is left behind"
+        return gap.unread.finding(Section.INSTANCES, "instances", subject, what)
+    lead = "The change can refuse or prune nothing" if old else "The CRD is taken to be new"
+    return _finding(Level.INFO, "instances-unread", pair.name, f"{lead}, but {gap.unread.why}.")
+
+
+def _finding(
+    level: Level, check: str, subject: str, message: str, fix: str = "", harm: Harm = Harm.ORDINARY
+) -> Finding:
+    return Finding(Section.INSTANCES, level, check, subject, message, fix=fix, harm=harm)
