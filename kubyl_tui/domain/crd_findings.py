@@ -71,7 +71,8 @@ def crd_findings(pair: CrdPair, installer: Installer) -> Iterator[Finding]:
             yield _naming(replace(finding, harm=Harm.BREAKAGE), "This concerns", old, keys)
         elif facts.readable:
             untouched.append(finding)
-            yield replace(finding, level=Level.INFO, fix="", harm=Harm.LATENT)
+            message = f"{finding.message.removesuffix('.')}. No instance that was read is affected."
+            yield replace(finding, level=Level.INFO, message=message, fix="", harm=Harm.LATENT)
         else:
             yield finding
     if untouched and facts:
@@ -102,14 +103,13 @@ def _naming(finding: Finding, lead: str, crd: Crd, keys: set[Key]) -> Finding:
 
 
 def _deprecation(finding: Finding, old: Crd, facts: InstanceFacts) -> Finding:
+    """A note, since nothing breaks yet. Its fix brings it into a review's summary."""
     version = finding.place[1]
-    if version in old.stored_versions and facts.seen:
-        fix = f"Move manifests and clients off {version} before a later release drops it."
-        finding = replace(finding, level=Level.WARNING, fix=fix)
-        return _naming(finding, "It is a stored version of", old, facts.seen)
-    # A dump keeps no managedFields, and its verdict must be the cluster's.
-    keys = facts.written_as.get(version)
-    return _naming(finding, "Clients use it to write", old, keys) if keys else finding
+    stored = facts.seen if version in old.stored_versions else set()
+    if not (keys := facts.written_as.get(version, set()) | stored):
+        return finding
+    fix = f"Move manifests and clients off {version} before a later release drops it."
+    return _naming(replace(finding, fix=fix), f"{version} is in use by", old, keys)
 
 
 def _folded(crd: str, changes: list[Finding], facts: InstanceFacts) -> Finding:
@@ -119,15 +119,11 @@ def _folded(crd: str, changes: list[Finding], facts: InstanceFacts) -> Finding:
         f"{counted(len(changes), 'schema change')} could refuse or alter a manifest, but no"
         f" instance {which} is affected: {several(fields, 3)}."
     )
-    lines = tuple(f"{place_name(change.place[1:2])} {_line(change)}" for change in changes)
+    lines = tuple(f"{c.place[1]} {show_path(c.place[2:])}: {c.message}" for c in changes)
     finding = Finding(Section.CRDS, Level.WARNING, UNTOUCHED, crd, message, changes[0].place)
     return replace(
         finding, fix=_CHECK_MANIFESTS, evidence=lines, harm=Harm.LATENT, covers=(crd, *lines)
     )
-
-
-def _line(change: Finding) -> str:
-    return f"{show_path(change.place[2:])}: {change.message}"
 
 
 def _on_instances(pair: CrdPair, facts: InstanceFacts, installer: Installer) -> Iterator[Finding]:
@@ -174,12 +170,14 @@ def _on_fields(
 
 def _on_gap(pair: CrdPair, gap: Gap, installer: Installer) -> Finding:
     old, new, subject = pair.old, pair.new, f"{pair.name} {gap.version}".strip()
+    outcome = ""
     if gap.webhook_down and isinstance(old, Crd) and isinstance(new, Crd):
-        if outcome := installer.unlistable(old, new, gap.version):
-            message = f"The instances cannot be listed, so {outcome}: {gap.unread.why}"
-            fix = "Get the running operator's conversion webhook to answer, then review again."
-            finding = _finding(Level.BLOCKER, "instances-unlistable", subject, message, fix)
-            return replace(finding, harm=Harm.OUTAGE, covers=(subject,))
+        outcome = installer.unlistable(old, new, gap.version)
+    if outcome:
+        message = f"The instances cannot be listed, so {outcome}: {gap.unread.why}"
+        fix = "Get the running operator's conversion webhook to answer, then review again."
+        finding = _finding(Level.BLOCKER, "instances-unlistable", subject, message, fix)
+        return replace(finding, harm=Harm.OUTAGE, covers=(subject,))
     if gap.matters:
         what = "its instances" if new else "what is left behind"
         return gap.unread.finding(Section.INSTANCES, "instances", subject, what)

@@ -56,7 +56,7 @@ class Harm(IntEnum):
 
 
 RANK = {level: rank for rank, level in enumerate(Level)}
-VERDICT_OF = dict(zip(Level, Verdict, strict=True))
+_VERDICT_OF = dict(zip(Level, Verdict, strict=True))
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,7 +88,7 @@ class Finding:
 
     def id(self, operator: str = "") -> str:
         """`argocd-operator/rbac-gained/3f9a61c07be2`. It changes with the level and `covers`."""
-        covered = sorted(set(self.covers)) or [self.subject, self.message]
+        covered = sorted(self.covers) or [self.subject, self.message]
         digest = hashlib.sha256(json.dumps([operator, self.level, covered]).encode()).hexdigest()
         parts = (operator, self.check, digest[:12])
         return "/".join(re.sub(r"[^\w.-]", "-", part) for part in parts if part)
@@ -130,7 +130,7 @@ def gravest(findings: Iterable[Finding]) -> Level:
 
 
 def verdict_of(findings: Iterable[Finding]) -> Verdict:
-    return VERDICT_OF[gravest(findings)]
+    return _VERDICT_OF[gravest(findings)]
 
 
 def gravity(finding: Finding) -> tuple[int, int]:

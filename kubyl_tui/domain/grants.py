@@ -5,22 +5,31 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import product
 from math import prod
+from typing import NamedTuple
 
 from kubyl_kube.objects import Json
 
 _LISTS = ("apiGroups", "resources", "verbs", "resourceNames", "nonResourceURLs")
-_ESCALATING_VERBS = {
-    "escalate": "can give a role rights that it does not hold itself",
-    "bind": "can bind roles whose rights it does not hold itself",
-    "impersonate": "can act as another user or service account",
-}
-_SENSITIVE_RESOURCES = {
-    "secrets": "reaches Secrets",
-    "pods/exec": "can run commands in pods",
-    "pods/attach": "can attach to running containers",
-    "nodes/proxy": "can reach the kubelet, and through it any pod",
-    "serviceaccounts/token": "can create service account tokens",
-}
+_RBAC = "rbac.authorization.k8s.io"
+# Worst first: the group, the resources and verbs, and what they allow.
+_DANGERS = (
+    (_RBAC, "clusterroles roles", "escalate", "can give a role rights that it does not hold"),
+    (_RBAC, "clusterroles roles", "bind", "can bind roles whose rights it does not hold"),
+    ("", "users groups serviceaccounts", "impersonate", "can act as another user or account"),
+    ("", "secrets", "get list watch", "can read Secrets"),
+    ("", "serviceaccounts/token", "create", "can create service account tokens"),
+    ("", "nodes/proxy", "get create", "can reach the kubelet, and through it any pod"),
+    ("", "pods/exec pods/attach", "get create", "can run commands in pods"),
+    ("", "secrets", "create update patch delete deletecollection", "can change Secrets"),
+)
+WILDCARD = "is a wildcard"
+
+
+class Danger(NamedTuple):
+    rank: int
+    """0 is the worst."""
+    what: str
+    """Completes "The permission ..."."""
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -40,12 +49,24 @@ class Grant:
         return f"{text} named {self.name}" if self.name else text
 
     @property
-    def danger(self) -> str:
-        """Why a person should look at this permission; empty for an ordinary one."""
-        if "*" in self.verb + self.group + self.resource:
-            return "is a wildcard"
-        sensitive = "" if self.group else _SENSITIVE_RESOURCES.get(self.resource, "")
-        return _ESCALATING_VERBS.get(self.verb, sensitive)
+    def danger(self) -> Danger | None:
+        """The worst that this permission allows, through a wildcard too."""
+        if self.group == self.resource == self.verb == "*":
+            return Danger(0, "allows everything")
+        for rank, (group, resources, verbs, what) in enumerate(_DANGERS, 1):
+            matches = self.group in (group, "*") and self.verb in (*verbs.split(), "*")
+            if matches and any(self.resource in _spellings(each) for each in resources.split()):
+                return Danger(rank, what)
+        if self.verb in ("escalate", "bind", "impersonate"):
+            return Danger(len(_DANGERS), f"can {self.verb}")
+        wild = "*" in self.verb + self.group + self.resource
+        return Danger(len(_DANGERS) + 1, WILDCARD) if wild else None
+
+
+def _spellings(resource: str) -> set[str]:
+    """What a rule may say to match `resource`."""
+    subresource = resource.partition("/")[2]
+    return {resource, "*", f"*/{subresource}"} if subresource else {resource, "*"}
 
 
 def size_of(rule: Json) -> int:
@@ -85,5 +106,4 @@ class Allowance:
         resource = grant.resource
         if resource.startswith("/"):
             return {resource, *(p for p in self._url_prefixes if resource.startswith(p[:-1]))}
-        subresource = resource.partition("/")[2]
-        return {resource, "*", f"*/{subresource}"} if subresource else {resource, "*"}
+        return _spellings(resource)

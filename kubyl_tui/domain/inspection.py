@@ -13,12 +13,11 @@ from kubyl_tui.domain.findings import Level, Unread
 from kubyl_tui.domain.instance_facts import Gap, InstanceFacts, InvalidField, LostField
 from kubyl_tui.domain.instances import instance_pages
 from kubyl_tui.domain.judgements import Judge
-from kubyl_tui.domain.reading import is_foreign_dump
 from kubyl_tui.domain.schema_changes import Effect, SchemaChange, schema_changes
-from kubyl_tui.domain.schemas import defaulted, pruned, show_path, values_at, without_unknown
+from kubyl_tui.domain.schemas import Place, defaulted, pruned, show_path, values_at, without_unknown
 from kubyl_tui.domain.validation import UnusableSchema, Validator, Violation
 
-_NEW_DUMP = "Review the cluster itself, or a dump that `kubyl-tui dump` made while this plan waited."
+_NEW_DUMP = "Review the cluster itself, or a dump that kubyl-tui takes while the plan waits."
 MAY_BE_MISSING = Unread(
     "kubyl-tui did not make this dump, so instances may be missing from it", fix=_NEW_DUMP
 )
@@ -36,7 +35,7 @@ async def examined(
     old, new, live, facts = pair.old, pair.new, pair.live or pair.old, InstanceFacts()
     if unread := next((side for side in (old, new, live) if isinstance(side, Unread)), None):
         facts.gaps, facts.readable = [Gap("", unread)], False
-    elif old is None and is_foreign_dump(source):
+    elif old is None and source.is_foreign_dump:
         facts.gaps.append(Gap("", MAY_BE_MISSING, matters=False))
     elif isinstance(old, Crd) and isinstance(live, Crd) and old.served and live.served:
         if isinstance(new, Crd):
@@ -62,7 +61,7 @@ async def _list_only(source: Source, crd: Crd, facts: InstanceFacts) -> None:
             facts.gaps.append(Gap("", page))
         else:
             facts.seen.update(map(key_of, page))
-    if is_foreign_dump(source) and not facts.gaps:
+    if source.is_foreign_dump and not facts.gaps:
         facts.gaps.append(Gap("", MAY_BE_MISSING))
 
 
@@ -79,7 +78,9 @@ class _Inspection:
         self._doubts: set[Unread] = set()
         self._shows_all: dict[str, bool] = {}
         changes = [change for change in pair.changes if change.of_schema]
-        self._risky = [change for change in changes if change.level != Level.INFO]
+        self._risky = [
+            change for change in changes if change.level != Level.INFO and self._concerns(change)
+        ]
         own = [c.of_schema for c in changes if c.of_schema and _is_within(c, version)]
         self._removed = [change.path for change in own if change.effect == Effect.REMOVES]
         self._pruning = [
@@ -100,7 +101,7 @@ class _Inspection:
             async for page in source.pages(live.resource(listed_as)):
                 await asyncio.to_thread(self._look_at, page)
                 progress(f"Checked {len(facts.seen):,} of kind {live.kind}")
-            if is_foreign_dump(source):
+            if source.is_foreign_dump:
                 facts.gaps.append(Gap(version, MAY_BE_MISSING, self._at_stake))
         except NotInDump as error:
             facts.gaps.append(Gap(version, Unread(str(error), fix=_NEW_DUMP), self._at_stake))
@@ -138,9 +139,8 @@ class _Inspection:
             for change in self._risky:
                 # Whether an instance passes says something only of the schema that it was tried on.
                 tried = violations if _is_within(change, self.version) else None
-                if change.of_schema and self._concerns(change):
-                    if _bears_on(change.of_schema, instance or listed, tried):
-                        self.facts.touched.setdefault((change.check, change.part), set()).add(key)
+                if change.of_schema and _bears_on(change.of_schema, instance or listed, tried):
+                    self.facts.touched.setdefault((change.check, change.part), set()).add(key)
 
     def _concerns(self, change: CrdChange) -> bool:
         """A change within a version that is read is left to the inspection of that version."""
@@ -188,7 +188,7 @@ class _Inspection:
             return None
         return found or (None if validator.undecided else [])
 
-    def _losses(self, instance: Json) -> Iterator[tuple[tuple[str | int, ...], str, bool]]:
+    def _losses(self, instance: Json) -> Iterator[tuple[Place, str, bool]]:
         dropped = {
             place: name
             for name in reversed(self._pruning)

@@ -112,7 +112,12 @@ async def test_every_edited_field_is_in_the_summary():
 def test_only_more_loss_outdates_a_preview():
     shown = [InstanceCount("a", 2), InstanceCount("b", Unread("403"))]
     assert beyond([InstanceCount("a", 1), InstanceCount("b", 9)], shown) == []
-    for now in ([InstanceCount("a", 3)], [InstanceCount("c", 0)], [InstanceCount("a", Unread("403"))], Unread("403")):
+    for now in (
+        [InstanceCount("a", 3)],
+        [InstanceCount("c", 0)],
+        [InstanceCount("a", Unread("403"))],
+        Unread("403"),
+    ):
         assert len(beyond(now, shown)) == 1
 
 

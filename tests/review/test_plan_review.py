@@ -351,7 +351,7 @@ async def test_no_output_holds_a_secret_or_obeys_cluster_text():
 
 async def test_long_lists_are_cut_in_text_but_whole_in_json():
     review = await reviewed([*upgrade(crd(SMALL)), *(instance(f"k{n}", size=9) for n in range(70))])
-    assert "(And 69 more like it.)" in as_text(review)
+    assert "; and 65 more." in as_text(review)
     assert "Not listed: 20 blockers more." in as_markdown(review)
     assert sum(finding["level"] == "blocker" for finding in as_json(review)["findings"]) == 70
 

@@ -92,7 +92,9 @@ async def compare(client, kind, spec_schema, specs):
             assert any(violation.field in refusal.message for violation in ours), (ours, refusal)
         else:
             assert not ours, spec
-            assert set(map(show_path, pruned(body, schema))) == set(missing(spec, kept["spec"], ("spec",)))
+            assert set(map(show_path, pruned(body, schema))) == set(
+                missing(spec, kept["spec"], ("spec",))
+            )
         outcomes[not ours] += 1
 
     await asyncio.gather(*map(one, specs))

@@ -2,16 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from kubyl_kube.kinds import CRDS
 from kubyl_kube.objects import name_of, text_at
 from kubyl_kube.source import Source
 from kubyl_kube.steps import several_at_once
-from dataclasses import replace
 from kubyl_tui.domain.crd import Crd
 from kubyl_tui.domain.crd_changes import CrdChange, dropped_version
 from kubyl_tui.domain.crd_findings import change_finding
-from kubyl_tui.olm.v1.crd_safety import OlmV1
 from kubyl_tui.domain.findings import Finding, Level, Section, Unread
 from kubyl_tui.domain.reading import find
 from kubyl_tui.domain.versions import order
@@ -23,6 +22,7 @@ from kubyl_tui.olm.fbc.packages import CatalogBundle
 from kubyl_tui.olm.fbc.traits import api_parts
 from kubyl_tui.olm.listing import list_visible
 from kubyl_tui.olm.plans import Move
+from kubyl_tui.olm.v1.crd_safety import OlmV1
 from kubyl_tui.olm.v1.eligibility import Support, Weight, judge, watch_problem
 from kubyl_tui.olm.v1.extension import Extension
 from kubyl_tui.olm.v1.resolution import ResolvedBundle
@@ -102,7 +102,9 @@ def version_findings(crds: Sequence[Crd], bundle: CatalogBundle) -> Iterator[Fin
                 continue
             change = dropped_version(crd, name)
             if name in versions:
-                change = CrdChange(Level.INFO, "version-added", (name,), f"Version {name} is added.")
+                change = CrdChange(
+                    Level.INFO, "version-added", (name,), f"Version {name} is added."
+                )
             change = change._replace(message=f"In {bundle.version}: {change.message}")
             yield replace(change_finding(crd.name, change, OlmV1()), place=())
 

@@ -1,20 +1,17 @@
 """An extension's CRDs and their instances, which go when it, or a bundle that had them, goes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from kubyl_kube.errors import KubeError
-from kubyl_kube.kinds import CRDS, address_of
-from kubyl_kube.objects import dig, key_of, qualified
+from kubyl_kube.kinds import CRDS
 from kubyl_kube.source import Source
-from kubyl_kube.steps import MOST_NAMED, several_at_once
+from kubyl_kube.steps import several_at_once
 from kubyl_tui.domain.crd import Crd
 from kubyl_tui.domain.findings import Unread
 from kubyl_tui.domain.instances import InstanceCount, count_instances
 from kubyl_tui.domain.reading import attempt
 from kubyl_tui.olm.bundles.shapes import well_formed
 from kubyl_tui.olm.v1.extension import Extension
-from widgets.words import counted
 
 
 async def owned_crds(source: Source, extension: Extension) -> list[Crd] | Unread:
@@ -33,7 +30,9 @@ async def holdings(source: Source, crds: Sequence[Crd]) -> list[InstanceCount]:
     return sorted(found, key=lambda each: (each.instances == 0, each.crd))
 
 
-def beyond(now: Sequence[InstanceCount] | Unread, shown: Sequence[InstanceCount] | Unread) -> list[str]:
+def beyond(
+    now: Sequence[InstanceCount] | Unread, shown: Sequence[InstanceCount] | Unread
+) -> list[str]:
     """What would be lost now that the user was not told of."""
     if isinstance(shown, Unread):
         return []

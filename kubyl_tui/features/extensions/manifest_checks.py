@@ -1,8 +1,7 @@
 """The upgrade review's checks, for the catalogs that embed their bundles' manifests."""
 
 import asyncio
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 
 from kubyl_kube.client import client_of
 from kubyl_kube.documents import parse
@@ -13,8 +12,7 @@ from kubyl_kube.source import Source
 from kubyl_tui.domain.crd import Crd
 from kubyl_tui.domain.crd_changes import CrdPair
 from kubyl_tui.domain.crd_findings import crd_findings
-from kubyl_tui.olm.v1.crd_safety import OlmV1
-from kubyl_tui.domain.findings import Finding, Level, Section, Unread
+from kubyl_tui.domain.findings import Finding, Section, Unread
 from kubyl_tui.domain.inspection import examined
 from kubyl_tui.features.extensions.entry_checks import move_to
 from kubyl_tui.features.review.rbac import rbac_findings
@@ -23,6 +21,7 @@ from kubyl_tui.features.review.workload import workload_findings
 from kubyl_tui.olm.bundles.bundle import MAX_BUNDLE_BYTES, Bundle
 from kubyl_tui.olm.fbc.indexing import embedded_manifests
 from kubyl_tui.olm.v1 import catalogd
+from kubyl_tui.olm.v1.crd_safety import OlmV1
 from kubyl_tui.olm.v1.extension import Extension
 from kubyl_tui.olm.v1.resolution import ResolvedBundle
 

@@ -10,19 +10,18 @@ from kubyl_tui.domain.crd import Crd
 from kubyl_tui.domain.crd_changes import CrdPair
 from kubyl_tui.domain.deletion import NAMESPACE, Account, holds_data
 from kubyl_tui.domain.findings import (
-    VERDICT_OF,
     Finding,
     Level,
     Section,
     Unread,
     Verdict,
-    gravest,
     gravest_first,
+    verdict_of,
 )
+from kubyl_tui.domain.instances import InstanceCount
 from kubyl_tui.domain.reading import attempt
 from kubyl_tui.features.extensions import entry_checks
 from kubyl_tui.features.extensions.entry_checks import collisions, kind_of, provided
-from kubyl_tui.domain.instances import InstanceCount
 from kubyl_tui.features.extensions.holdings import holdings, owned_crds
 from kubyl_tui.features.extensions.manifest_checks import manifest_findings, read_upgrade
 from kubyl_tui.features.extensions.removal import taken_along
@@ -69,7 +68,7 @@ class ChangeReview:
 
     @property
     def verdict(self) -> Verdict:
-        return VERDICT_OF[gravest(self.findings)]
+        return verdict_of(self.findings)
 
     @property
     def needs_typing(self) -> bool:

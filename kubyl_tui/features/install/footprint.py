@@ -10,8 +10,7 @@ from kubyl_kube.objects import Json, Resource, key_of, name_of, namespace_of, te
 from kubyl_kube.source import Source
 from kubyl_tui.domain.findings import Unread
 from kubyl_tui.domain.instances import instances_of
-from kubyl_kube.objects import text_at
-from kubyl_tui.domain.reading import attempt, find, list_in
+from kubyl_tui.domain.reading import find
 from kubyl_tui.olm import csvs, groups
 from kubyl_tui.olm.claims import Claims, claims_on, extension_of
 from kubyl_tui.olm.kinds import CSVS, INSTALL_PLANS, SUBSCRIPTIONS

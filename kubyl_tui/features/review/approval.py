@@ -5,8 +5,8 @@ from collections import Counter
 from kubyl_kube.changes import Patch, Plan, Precondition, Seen
 from kubyl_kube.client import Client
 from kubyl_kube.objects import Json, key_of, qualified
-from kubyl_tui.domain.findings import Finding, Level
 from kubyl_tui.domain.crd_findings import TALLY
+from kubyl_tui.domain.findings import Finding, Level
 from kubyl_tui.features.review.plan_review import review_plan
 from kubyl_tui.features.review.report import Review
 from kubyl_tui.olm.kinds import INSTALL_PLANS

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 from kubyl_tui.domain.crd_findings import crd_findings
-from kubyl_tui.olm.crd_consequences import OLM_V0
 from kubyl_tui.domain.findings import RANK, Finding, gravest, gravest_first
 from kubyl_tui.features.review.compatibility import compatibility_findings, hold_findings
 from kubyl_tui.features.review.rbac import rbac_findings
@@ -11,6 +10,7 @@ from kubyl_tui.features.review.report import OperatorReview
 from kubyl_tui.features.review.upgrade import Surroundings, Upgrade
 from kubyl_tui.features.review.workload import workload_findings
 from kubyl_tui.olm.bundles.bundle import Bundle
+from kubyl_tui.olm.crd_consequences import OLM_V0
 
 
 def judge(upgrade: Upgrade, around: Surroundings, gathered: Iterable[Finding]) -> OperatorReview:

@@ -1,17 +1,20 @@
 """A review as terminal text, as JSON and as Markdown."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import zip_longest
 
 from kubyl_kube.objects import Json, key_of, qualified
-from kubyl_tui.domain.findings import Finding, Level, Section
-from kubyl_tui.features.review.report import MEANING, OperatorReview, Review
+from kubyl_tui.domain.findings import Finding, Harm, Level, Section, gravity
+from kubyl_tui.features.review.report import MEANING, FindingGroup, OperatorReview, Review
 from widgets.plain import plain
 from widgets.words import counted
 
 MARKS = {Level.BLOCKER: "✗", Level.WARNING: "▲", Level.UNCHECKED: "?", Level.INFO: "·"}
 LISTED_PER_CHECK = 50
+NOTES_PER_CRD = 3
 NOTHING_FOUND = {
     Section.CRDS: "No CRD changes.",
     Section.INSTANCES: "None: the cluster serves no CRD of this operator yet.",
@@ -20,6 +23,7 @@ NOTHING_FOUND = {
     Section.CONDITION: "No earlier version runs, so nothing can hold the install.",
     Section.WORKLOAD: "No image, webhook or dependency changes.",
 }
+_TABLE_HEAD = ("| Level | Subject | Finding | To do |", "|---|---|---|---|")
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~#$]")
 
 
@@ -30,20 +34,26 @@ def as_json(review: Review) -> Json:
             {"name": op.move.package, "from": op.move.from_version or None, "to": op.move.version}
             for op in review.operators
         ],
-        "findings": [
-            *(_as_json(finding, None) for finding in review.of_plan),
-            *(_as_json(f, op.move.package) for op in review.operators for f in op.findings),
-        ],
+        "findings": [_as_json(finding, operator) for operator, finding in _ranked(review)],
     }
 
 
-def _as_json(finding: Finding, operator: str | None) -> Json:
+def _ranked(review: Review) -> list[tuple[str, Finding]]:
+    owned = [("", finding) for finding in review.of_plan]
+    owned += ((op.move.package, finding) for op in review.operators for finding in op.findings)
+    return sorted(owned, key=lambda each: gravity(each[1]))
+
+
+def _as_json(finding: Finding, operator: str) -> Json:
     return {
+        "id": finding.id(operator),
         "level": finding.level.value,
         "check": finding.check,
         "subject": finding.subject,
         "message": finding.message,
-        "operator": operator,
+        "fix": finding.fix or None,
+        "evidence": list(finding.evidence),
+        "operator": operator or None,
     }
 
 
@@ -53,15 +63,23 @@ def tally(findings: list[Finding]) -> str:
     return ", ".join(counted(found[level], nouns[level]) for level in Level if found[level])
 
 
+def headlines(review: Review) -> list[FindingGroup]:
+    """The reasons for the verdict, then the notes that ask for something to be done later."""
+    advice = (note for note in review.findings if note.level == Level.INFO and note.fix)
+    return [*review.reasons, *(FindingGroup("", note, []) for note in advice)]
+
+
 def summary_lines(review: Review) -> Iterator[str]:
     yield f"{review.verdict.upper()}: {MEANING[review.verdict]}"
     if review.plan:
         yield plain(f"InstallPlan {qualified(*key_of(review.plan))} moves:")
     yield from (plain(f"  {operator.move}") for operator in review.operators)
-    if review.reasons:
+    if headlines(review):
         yield ""
-    for reason in review.reasons:
+    for reason in headlines(review):
         yield f"{MARKS[reason.first.level]} {reason.first.subject}: {reason.message}"
+        if reason.first.fix:
+            yield f"  → {reason.first.fix}"
 
 
 def as_text(review: Review) -> str:
@@ -70,7 +88,9 @@ def as_text(review: Review) -> str:
         lines += ["", plain(f"== {operator.move}")]
         for section, listed, note in _sections(operator):
             lines += ["", section.value]
-            lines += (f"  {f.level:<9}  {f.subject}: {f.message}" for f in listed)
+            for finding, fix in _with_fixes(listed):
+                lines.append(f"  {finding.level:<9}  {finding.subject}: {finding.message}")
+                lines += [f"{'':<13}→ {fix}"] if fix else []
             lines += [f"  {note}"] if note else []
     return "\n".join(lines) + "\n"
 
@@ -80,19 +100,21 @@ def as_markdown(review: Review) -> str:
     if review.plan:
         lines += [f"InstallPlan {_code(qualified(*key_of(review.plan)))} moves:", ""]
     lines += (f"- {_prose(str(operator.move))}" for operator in review.operators)
-    if review.reasons:
+    if headlines(review):
         lines += ["", "## Reasons", ""]
-    for reason in review.reasons:
+    for reason in headlines(review):
         subject = _code(reason.first.subject)
         lines.append(f"- **{reason.first.level}** {subject}: {_prose(reason.message)}")
+        lines += [f"  - To do: {_prose(reason.first.fix)}"] if reason.first.fix else []
     for operator in review.operators:
         lines += ["", f"## {_prose(str(operator.move))}"]
         for section, listed, note in _sections(operator):
             lines += ["", f"### {section}"]
-            lines += ["", "| Level | Subject | Finding |", "|---|---|---|"] if listed else []
+            lines += ["", *_TABLE_HEAD] if listed else []
             for finding in listed:
                 subject = _code(finding.subject).replace("|", r"\|")
-                lines.append(f"| {finding.level} | {subject} | {_prose(finding.message)} |")
+                said = f"{_prose(finding.message)} | {_prose(finding.fix)}"
+                lines.append(f"| {finding.level} | {subject} | {said} |")
             lines += ["", note] if note else []
     return "\n".join(lines) + "\n"
 
@@ -109,13 +131,37 @@ def _sections(operator: OperatorReview) -> Iterator[tuple[Section, list[Finding]
         seen: Counter[tuple[Level, str]] = Counter()
         listed: list[Finding] = []
         rest: list[Finding] = []
-        for finding in operator.section(section):
+        for finding in _folded(operator.section(section)):
             seen[finding.level, finding.check] += 1
             (listed if seen[finding.level, finding.check] <= LISTED_PER_CHECK else rest).append(
                 finding
             )
         note = f"Not listed: {tally(rest)} more. JSON output has them all." if rest else ""
         yield section, listed, note if listed else nothing_found(operator, section)
+
+
+def _folded(findings: list[Finding]) -> list[Finding]:
+    """One line for a CRD's many notes on fields, and none for those that a warning sums up."""
+    kept, notes = [], defaultdict(list)
+    for finding in findings:
+        if finding.level != Level.INFO or not finding.place[2:]:
+            kept.append(finding)
+        elif finding.harm != Harm.LATENT:
+            notes[finding.place[0]].append(finding)
+    for crd, alike in notes.items():
+        if len(alike) > NOTES_PER_CRD:
+            checks = Counter(note.check for note in alike).most_common()
+            kinds = ", ".join(f"{count:,} {check}" for check, count in checks)
+            message = f"{len(alike):,} routine schema changes: {kinds}. JSON output lists them."
+            alike = [replace(alike[0], subject=crd, message=message)]
+        kept += alike
+    return kept
+
+
+def _with_fixes(findings: list[Finding]) -> Iterator[tuple[Finding, str]]:
+    """A run of findings with one fix gives it once, after the last."""
+    for finding, following in zip_longest(findings, findings[1:]):
+        yield finding, "" if following and following.fix == finding.fix else finding.fix
 
 
 def _prose(text: str) -> str:

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from kubyl_kube.objects import dig, labels_of, name_of, qualified, text_at
-from kubyl_tui.domain.findings import Finding, Level, Section, Unread
-from kubyl_tui.domain.grants import Allowance, Grant, grants_of
+from kubyl_tui.domain.findings import Finding, Harm, Level, Section, Unread
+from kubyl_tui.domain.grants import WILDCARD, Allowance, Danger, Grant, grants_of
 from kubyl_tui.features.review.upgrade import Surroundings, Upgrade
 from kubyl_tui.olm.bundles.bundle import Bundle, installs
 from kubyl_tui.olm.groups import ALL_NAMESPACES
@@ -19,6 +19,9 @@ ACCOUNT = "ServiceAccount"
 Holder = tuple[str, str]
 """Kind and name of a service account, or of a role that the bundle ships."""
 Holdings = dict[Holder, set[Grant]]
+_Rank = tuple[bool, bool, Danger | None]
+"""Dangerous before ordinary, cluster-wide before namespaced, then the worst first."""
+_FIX = "Approve only if you trust the operator with this; the release notes should say why."
 
 
 @dataclass(frozen=True)
@@ -74,40 +77,64 @@ def rbac_findings(upgrade: Upgrade, around: Surroundings) -> Iterator[Finding]:
     everywhere = around.targets == ALL_NAMESPACES
     before, after = (holdings(side, everywhere=everywhere) for side in both)
     changes, declared = compare(before, after), holdings(new)
+    own, gains = _own_groups(new), list[tuple[_Rank, Finding]]()
     for holder, grants in changes.gained.items():
         had, written = Allowance(_counterpart(holder, after, before)), Allowance(declared[holder])
-        yield from _gains(holder, grants, had, written)
+        gains += _gains(holder, grants, had, written, own)
+    yield from (finding for _, finding in sorted(gains, key=lambda gain: gain[0]))
     for holder, grants in changes.lost.items():
         for alike in _by_target(grants):
             message = f"Lost {_by(holder, alike[0])}."
             yield Finding(Section.RBAC, Level.INFO, "rbac-lost", _subject(alike), message)
     for subject, role in sorted(_bindings(new) - _bindings(old)):
-        yield _binding(subject, role, after)
+        yield _binding(subject, role, after, own)
     # What a pod gains by a new account of the CSV's own is among the gains above.
     for account in sorted(_accounts_used(new) - _accounts_used(old) - (after.keys() - before)):
-        yield _binding("the operator's pods", account, after)
+        yield _binding("the operator's pods", account, after, own)
+
+
+def _own_groups(bundle: Bundle) -> set[str]:
+    """Those of its CRDs. Shipping a CRD in a group of Kubernetes' does not make that its own."""
+    groups = {crd.spec["group"] for crd in bundle.crds.values()}
+    return {group for group in groups if "." in group and not group.endswith(".k8s.io")}
+
+
+def _danger(grant: Grant, own: set[str]) -> Danger | None:
+    return None if grant.group in own else grant.danger
+
+
+def _worst(grants: Iterable[Grant], own: set[str]) -> Danger | None:
+    return min(filter(None, (_danger(grant, own) for grant in grants)), default=None)
+
+
+def _harm(danger: Danger | None) -> Harm:
+    return Harm.TAKEOVER if danger and danger.what != WILDCARD else Harm.ORDINARY
 
 
 def _gains(
-    holder: Holder, grants: set[Grant], had: Allowance, written: Allowance
-) -> Iterator[Finding]:
+    holder: Holder, grants: set[Grant], had: Allowance, written: Allowance, own: set[str]
+) -> Iterator[tuple[_Rank, Finding]]:
     promoted = {g for g in grants if g.cluster_wide and had.allows(replace(g, cluster_wide=False))}
     for alike in (*_by_target(promoted), *_by_target(grants - promoted)):
-        grant = alike[0]
+        grant, danger = alike[0], _worst(alike, own)
         check, message = "rbac-gained", f"Gained {_by(holder, grant)}"
         if grant in promoted:
             check, message = "rbac-cluster-wide", f"{message}, which had it in its namespaces only"
         elif not written.allows(grant):
             message += " (a namespace rule, but the operator watches all namespaces)"
-        message += f". It {grant.danger}." if grant.danger else "."
-        level = Level.WARNING if grant.danger or grant in promoted else Level.INFO
-        yield Finding(Section.RBAC, level, check, _subject(alike), message)
+        message += f". This permission {danger.what}." if danger else "."
+        finding = Finding(Section.RBAC, Level.INFO, check, _subject(alike), message)
+        if danger or grant in promoted:
+            harm = Harm.ORDINARY if grant.name else _harm(danger)
+            finding = replace(finding, level=Level.WARNING, fix=_FIX, harm=harm)
+        covers = (*holder, finding.subject, "cluster" if grant.cluster_wide else "namespace")
+        yield (not danger, not grant.cluster_wide, danger), replace(finding, covers=covers)
 
 
 def _by_target(grants: Iterable[Grant]) -> Iterable[list[Grant]]:
     groups = defaultdict(list)
     for grant in sorted(grants):
-        groups[grant.cluster_wide, grant.target, grant.danger].append(grant)
+        groups[grant.cluster_wide, grant.target, bool(grant.danger)].append(grant)
     return groups.values()
 
 
@@ -149,12 +176,15 @@ def _accounts_used(bundle: Bundle | None) -> set[Holder]:
     return {(ACCOUNT, name) for name in names if name}
 
 
-def _binding(subject: str, role: Holder, shipped: Holdings) -> Finding:
-    if role in shipped:
-        dangers = sorted({grant.danger for grant in shipped[role]} - {""})
-        concern = f" A rule of it {dangers[0]}." if dangers else ""
-    else:
-        concern = " The bundle does not define its rights, so read them in the cluster."
-    level = Level.WARNING if concern else Level.INFO
+def _binding(subject: str, role: Holder, shipped: Holdings, own: set[str]) -> Finding:
+    danger = _worst(shipped.get(role, ()), own)
+    concern, fix = (f" A rule of it {danger.what}.", _FIX) if danger else ("", "")
+    if role not in shipped:
+        concern = " The bundle does not define its rights."
+        fix = f"Read what {' '.join(role)} may do in the cluster before you approve."
+    level, name = Level.WARNING if concern else Level.INFO, " ".join(role)
     message = f"Is now given to {subject}.{concern}"
-    return Finding(Section.RBAC, level, "rbac-binding", " ".join(role), message)
+    harm = Harm.TAKEOVER if role == ("ClusterRole", "cluster-admin") else _harm(danger)
+    dangerous = (f"{g.verb} on {g.target}" for g in shipped.get(role, ()) if _danger(g, own))
+    finding = Finding(Section.RBAC, level, "rbac-binding", name, message, fix=fix, harm=harm)
+    return replace(finding, covers=(name, subject, *dangerous))

@@ -9,16 +9,18 @@ from kubyl_kube.errors import BadInput
 from kubyl_kube.objects import Json
 from kubyl_tui.domain.crd_changes import CrdPair
 from kubyl_tui.domain.findings import (
-    VERDICT_OF,
     Finding,
     Level,
     Section,
     Verdict,
-    gravest,
     gravest_first,
+    gravity,
+    verdict_of,
 )
 from kubyl_tui.olm.plans import Move
+from widgets.words import first_of
 
+MOST_ALIKE = 4
 SUPERSEDED = "superseded"
 MEANING = {
     Verdict.BLOCKED: "OLM will not complete this plan, and does not roll back.",
@@ -41,15 +43,18 @@ class OperatorReview:
 
 @dataclass(frozen=True)
 class FindingGroup:
-    """The findings above `info` that one check made for one operator, told by the first."""
+    """The equally grave findings that one check made for one operator, told by the first."""
 
     operator: str
     first: Finding
-    more: int
+    others: list[Finding]
 
     @property
     def message(self) -> str:
-        return self.first.message + (f" (And {self.more:,} more like it.)" if self.more else "")
+        if not self.others:
+            return self.first.message
+        subjects = first_of([other.subject for other in self.others], MOST_ALIKE)
+        return f"{self.first.message} Also: {'; '.join(subjects)}."
 
 
 @dataclass(frozen=True)
@@ -66,22 +71,19 @@ class Review:
 
     @cached_property
     def verdict(self) -> Verdict:
-        return VERDICT_OF[gravest(self.findings)]
+        return verdict_of(self.findings)
 
     @cached_property
     def reasons(self) -> list[FindingGroup]:
+        """All that is above `info`, the gravest first."""
         alike = defaultdict(list)
         owned = [("", self.of_plan), *((op.move.package, op.findings) for op in self.operators)]
         for operator, findings in owned:
             for finding in findings:
                 if finding.level != Level.INFO:
-                    alike[finding.level, operator, finding.check].append(finding)
-        return [
-            FindingGroup(operator, found[0], len(found) - 1)
-            for wanted in Level
-            for (level, operator, _), found in alike.items()
-            if level == wanted
-        ]
+                    alike[gravity(finding), operator, finding.check].append(finding)
+        groups = (FindingGroup(key[1], found[0], found[1:]) for key, found in alike.items())
+        return sorted(groups, key=lambda group: gravity(group.first))
 
     @property
     def superseded(self) -> Finding | None:

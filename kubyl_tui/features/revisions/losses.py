@@ -1,11 +1,9 @@
 """What a write will delete. A doubt puts an object on the list; it never takes one off."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 from kubyl_kube.errors import KubeError
-from kubyl_tui.domain.instances import count_instances
 from kubyl_kube.objects import (
     Identity,
     Json,
@@ -18,6 +16,7 @@ from kubyl_kube.objects import (
 )
 from kubyl_kube.source import Source
 from kubyl_tui.domain.deletion import Account, account_for, holds_data
+from kubyl_tui.domain.instances import count_instances
 from kubyl_tui.domain.manifests import Live
 from kubyl_tui.features.revisions.contents import Contents, PhaseObject, read_contents, read_live
 from kubyl_tui.features.revisions.revision import Family, PhaseEntry, Revision, entries_in

@@ -7,9 +7,9 @@ from typing import ClassVar
 from textual.binding import BindingType
 
 from kubyl_tui.domain.findings import RANK, Finding, Level, Unread, Verdict
+from kubyl_tui.domain.instances import InstanceCount
 from kubyl_tui.domain.patches import describe, merge_patch
 from kubyl_tui.features.extensions.entry_checks import move_to
-from kubyl_tui.domain.instances import InstanceCount
 from kubyl_tui.features.extensions.removal import Removal
 from kubyl_tui.features.extensions.review import TAKEN_ALONG, ChangeReview, review_change
 from kubyl_tui.features.extensions.rollout import Rollout

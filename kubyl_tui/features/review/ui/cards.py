@@ -1,10 +1,10 @@
 """A review as cards: what the verdict page and the approve dialog both show."""
 
-from collections import defaultdict
+from itertools import groupby
 
 from kubyl_tui.domain.findings import Finding, Level, Section, Verdict, gravest
-from kubyl_tui.features.review.output import NOTHING_FOUND, nothing_found, tally
-from kubyl_tui.features.review.report import MEANING, OperatorReview, Review
+from kubyl_tui.features.review.output import NOTHING_FOUND, headlines, nothing_found, tally
+from kubyl_tui.features.review.report import MEANING, FindingGroup, OperatorReview, Review
 from widgets.details import Block, Card, Facts
 from widgets.tones import GLYPHS, Tone
 
@@ -32,15 +32,24 @@ def verdict_card(review: Review) -> Card:
 
 
 def reason_cards(review: Review) -> list[Block]:
-    """One card for each level, operator and section that has something to say."""
-    alike = defaultdict(list)
-    for reason in review.reasons:
+    """The gravest first. Neighbours of one level, operator and section share a card."""
+
+    def heading(reason: FindingGroup) -> tuple[Level, str]:
         whose = f" of {reason.operator}" if reason.operator and len(review.operators) > 1 else ""
-        alike[reason.first.level, f"{reason.first.section}{whose}"].append(reason)
+        return reason.first.level, f"{reason.first.section}{whose}"
+
     return [
-        Card(title, [f"• {r.first.subject}: {r.message}" for r in reasons], LEVEL_TONES[level])
-        for (level, title), reasons in alike.items()
+        Card(title, [line for reason in reasons for line in _lines(reason)], LEVEL_TONES[level])
+        for (level, title), reasons in groupby(headlines(review), heading)
     ]
+
+
+def _lines(reason: FindingGroup) -> list[str]:
+    return [f"• {reason.first.subject}: {reason.message}", *fix_lines(reason.first)]
+
+
+def fix_lines(finding: Finding) -> list[str]:
+    return [f"→ {finding.fix}"] if finding.fix else []
 
 
 def operator_facts(operator: OperatorReview) -> Facts:

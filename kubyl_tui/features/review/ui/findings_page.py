@@ -10,10 +10,10 @@ from textual.containers import Vertical
 from textual.message import Message
 from textual.widgets import Input
 
-from kubyl_tui.domain.findings import RANK, Finding, Level, Section
+from kubyl_tui.domain.findings import Finding, Level, Section, gravity
 from kubyl_tui.features.review.output import nothing_found
 from kubyl_tui.features.review.report import Review
-from kubyl_tui.features.review.ui.cards import LEVEL_TONES
+from kubyl_tui.features.review.ui.cards import LEVEL_TONES, fix_lines
 from widgets.details import Card, Details
 from widgets.filter_bar import FilterBar, matching
 from widgets.table import Cell, Heading, Table
@@ -45,7 +45,7 @@ class FindingsPage(Vertical):
         found = [(op.move.package, f) for op in review.operators for f in op.section(section)]
         super().__init__(classes="" if found else "-empty")
         self.review, self.section = review, section
-        self.rows = self.shown = sorted(found, key=lambda row: RANK[row[1].level])
+        self.rows = self.shown = sorted(found, key=lambda row: gravity(row[1]))
         self.table, self.details, self.filter = Table(), Details(), FilterBar()
         self.details.can_focus = not found
 
@@ -100,9 +100,8 @@ class FindingsPage(Vertical):
 
     def on_table_moved(self) -> None:
         if finding := self.selected:
-            self.details.show(
-                [Card(finding.subject, [finding.message], LEVEL_TONES[finding.level])]
-            )
+            lines = [finding.message, *fix_lines(finding), *finding.evidence]
+            self.details.show([Card(finding.subject, lines, LEVEL_TONES[finding.level])])
         else:
             self.details.show([Card("No finding matches the filter.", tone="muted")])
         hidden = len(self.rows) - len(self.shown)
