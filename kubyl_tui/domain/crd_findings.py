@@ -69,7 +69,7 @@ def crd_findings(pair: CrdPair, installer: Installer) -> Iterator[Finding]:
             yield finding
         elif keys := facts.touched.get((change.check, change.part)):
             yield _naming(replace(finding, harm=Harm.BREAKAGE), "This concerns", old, keys)
-        elif facts.readable:
+        elif facts.readable and (change.check, change.part) not in facts.undecided:
             untouched.append(finding)
             message = f"{finding.message.removesuffix('.')}. No instance that was read is affected."
             yield replace(finding, level=Level.INFO, message=message, fix="", harm=Harm.LATENT)

@@ -139,8 +139,11 @@ class _Inspection:
             for change in self._risky:
                 # Whether an instance passes says something only of the schema that it was tried on.
                 tried = violations if _is_within(change, self.version) else None
-                if change.of_schema and _bears_on(change.of_schema, instance or listed, tried):
+                bears = change.of_schema and _bears_on(change.of_schema, instance or listed, tried)
+                if bears:
                     self.facts.touched.setdefault((change.check, change.part), set()).add(key)
+                elif bears is None:
+                    self.facts.undecided.add((change.check, change.part))
 
     def _concerns(self, change: CrdChange) -> bool:
         """A change within a version that is read is left to the inspection of that version."""
@@ -219,7 +222,10 @@ def _is_within(change: CrdChange, version: str) -> bool:
     return bool(inner and inner.check == change.check and change.part[0] == version)
 
 
-def _bears_on(change: SchemaChange, instance: Json, violations: list[Violation] | None) -> bool:
+def _bears_on(
+    change: SchemaChange, instance: Json, violations: list[Violation] | None
+) -> bool | None:
+    """None if only a validation that was not made could tell."""
     path = change.path
     if change.check in ("required-added", "default-changed") and path:
         parents = [value for _, value in values_at(instance, path[:-1]) if isinstance(value, dict)]
@@ -232,7 +238,8 @@ def _bears_on(change: SchemaChange, instance: Json, violations: list[Violation] 
     values = (value for _, value in values_at(instance, path))
     if change.check == "list-type-changed":
         return any(isinstance(value, list) and len(value) > 1 for value in values)
-    return any(True for _ in values)
+    holds = any(True for _ in values)
+    return None if holds and change.effect == Effect.REJECTS else holds
 
 
 def _loses_fields(old: Json, new: Json) -> bool:

@@ -45,6 +45,8 @@ class InstanceFacts:
     lost: list[LostField] = field(default_factory=list)
     touched: dict[tuple[str, Path], set[Key]] = field(default_factory=dict)
     """By a change's check and part, the instances that it bears on."""
+    undecided: set[tuple[str, Path]] = field(default_factory=set)
+    """Changes to a value that some instance holds, and that could not be tried on it."""
     written_as: dict[str, set[Key]] = field(default_factory=dict)
     """By version, the instances that a client last wrote in it, where managedFields say."""
     gaps: list[Gap] = field(default_factory=list)

@@ -292,7 +292,11 @@ async def results(objects):
     await cache.load(evidence.ALWAYS)
     waiting = [o for o in objects if o["kind"] == "InstallPlan" and plans.awaits_approval(o)]
     reviews = [await review_plan(dump, plan) for plan in waiting]
-    findings = [f for review in reviews for f in review.findings if f.section != "Instances"]
+    # Without a recorded judgement, a masked instance cannot say which changes bear on it.
+    findings = [
+        f for r in reviews for f in r.findings if f.section != "Instances" and not f.place[2:]
+    ]
+    findings += [pair.changes for r in reviews for op in r.operators for pair in op.crds]
     return findings + [(f.level, f.check, f.subject) for f in (await examine(cache)).findings]
 
 

@@ -28,6 +28,12 @@ from kubyl_tui.olm.v1.extension import Extension
 from kubyl_tui.olm.v1.resolution import ResolvedBundle
 
 INELIGIBLE = "ineligible"
+_FIXES = {
+    INELIGIBLE: "Choose another version, or install the operator with OLM v0.",
+    "deprecated": "Move to what the publisher names in its place.",
+    "downgrade": "Check that the older version can read what the newer one has written.",
+    "min-kube-version": "Upgrade Kubernetes first, or choose an older version.",
+}
 _LEVELS = {Weight.DOUBT: Level.UNCHECKED, Weight.ADVICE: Level.INFO}
 
 
@@ -50,7 +56,8 @@ def entry_findings(
     bundle, package = choice.bundle, choice.package
 
     def finding(level: Level, check: str, message: str, subject: str = bundle.name) -> Finding:
-        return Finding(Section.COMPATIBILITY, level, check, subject, message)
+        fix = "" if level == Level.INFO else _FIXES.get(check, "Check this by hand.")
+        return Finding(Section.COMPATIBILITY, level, check, subject, message, fix=fix)
 
     for message in obstacles(extension, bundle, support):
         yield finding(Level.BLOCKER, INELIGIBLE, message)
@@ -129,7 +136,8 @@ async def collisions(
         other = extension_of(found)
         whose = f"extension {other}" if other else "another installer, such as OLM v0 or Helm"
         message = f"Exists already and belongs to {whose}. OLM v1 will not take it over."
-        return Finding(Section.CRDS, Level.BLOCKER, "collision", name, message)
+        fix = "Remove the other installation first. Deleting the CRD deletes its instances."
+        return Finding(Section.CRDS, Level.BLOCKER, "collision", name, message, fix=fix)
 
     listed, groups = await list_visible(source, CRDS), {group for group, _ in new}
     others = set(map(name_of, listed.objects)) - {crd.name for crd in live}

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from kubyl_kube.objects import Identity, Json, dig, group_kind
 from kubyl_kube.source import Source
@@ -11,6 +11,7 @@ from kubyl_tui.domain.crd_changes import CrdPair
 from kubyl_tui.domain.deletion import NAMESPACE, Account, holds_data
 from kubyl_tui.domain.findings import (
     Finding,
+    Harm,
     Level,
     Section,
     Unread,
@@ -34,6 +35,23 @@ from kubyl_tui.olm.v1.extension import Extension
 from kubyl_tui.olm.v1.resolution import ResolvedBundle, course, offers, resolve, selected
 
 TAKEN_ALONG = "taken-along"
+_SAVE_FIRST = "Save what you need of it first."
+_FIXES = {
+    "account": "See that the service account exists and has those rights.",
+    "channel": "Choose a channel that the package has.",
+    "crd-deleted": "Save its instances first, or stay on a version that has the CRD.",
+    "crd-safety": "Turn the check on again after this upgrade.",
+    "namespace": "Check by hand that it exists.",
+    "object-deleted": _SAVE_FIRST,
+    "resolution": "Choose a version that the catalog offers from the installed one.",
+    "rolling-out": "Wait until that revision has succeeded.",
+    "self-certified": "Go back to CatalogProvided after this upgrade.",
+    "settings": "Watch the operator's pods after you save.",
+    "under-way": "Wait until the extension has settled, and review again.",
+    "unpinned": "Pin one version to review each upgrade.",
+    "watch-namespace": "Choose a watch namespace that exists and that the bundle supports.",
+    TAKEN_ALONG: _SAVE_FIRST,
+}
 
 
 @dataclass
@@ -80,7 +98,8 @@ class ChangeReview:
         return await taken_along(source, self.extension, self.dropped, self.dropped_others)
 
     def note(self, level: Level, check: str, message: str) -> None:
-        self.findings.append(Finding(Section.PLAN, level, check, self.extension.name, message))
+        name, fix = self.extension.name, "" if level == Level.INFO else _FIXES.get(check, "")
+        self.findings.append(Finding(Section.PLAN, level, check, name, message, fix=fix))
 
 
 async def review_change(
@@ -196,7 +215,8 @@ async def _count_losses(source: Source, review: ChangeReview, live: list[Crd] | 
         review.losses = await holdings(source, review.dropped)
     for loss in review.losses:
         message = f"OLM v1 will delete this CRD with all its instances. {loss}."
-        findings.append(Finding(Section.CRDS, Level.WARNING, "crd-deleted", loss.crd, message))
+        deleted = Finding(Section.CRDS, Level.WARNING, "crd-deleted", loss.crd, message)
+        findings.append(replace(deleted, fix=_FIXES[deleted.check], harm=Harm.DATA_LOSS))
     if review.moves and extension.installed and not extension.namespace:
         unnamed = Unread("the bundle chooses the name")
         what = "that it keeps its namespace. If not, OLM v1 deletes the old one with all it holds"

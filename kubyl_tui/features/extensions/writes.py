@@ -109,7 +109,7 @@ async def creation(client: Client, review: ChangeReview, needs_account: bool | N
         ref = SERVICE_ACCOUNTS.ref(extension.account, extension.namespace)
         needs = "must be able to create the whole bundle and grant its permissions"
         if await find(client, ref) is None:
-            review.note(Level.WARNING, "account", f"{ref} does not exist. Make it: it {needs}.")
+            review.note(Level.WARNING, "account", f"{ref} does not exist. It {needs}.")
         else:
             review.note(Level.UNCHECKED, "account", f"{ref} {needs}, which was not checked.")
     review.findings = gravest_first(review.findings)

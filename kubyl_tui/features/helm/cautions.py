@@ -15,10 +15,27 @@ from widgets.words import counted, several
 DROPS_VALUES = "values-dropped"
 HISTORY = "history"
 MOST_NAMED = 20
+_FIXES = {
+    "bad-target": "Choose a revision that was deployed.",
+    "chart-deprecated": "Look for the chart that replaces it.",
+    "chart-downgraded": "Check that the older version can read the data, or choose a newer one.",
+    "chart-replaced": "Choose the release's own chart, or install this one under another name.",
+    "drift": "Put what must stay into the release's values first.",
+    "exists": "Check whose object it is. Rename it in the values if it is not this release's.",
+    "failed-attempt": "Compare the values of the two revisions.",
+    "kept": "Delete them by hand afterwards.",
+    "rendered-offline": "Read the diff with extra care.",
+    "undo-off": "If it fails, roll back by hand.",
+    "unfinished": "Make sure that no other helm is running.",
+    "values-unlisted": "Look up their new names in the chart's release notes.",
+    DROPS_VALUES: "Put back those that you still need.",
+    HISTORY: "Save the values first if you will need them.",
+}
 
 
-def remark(level: Level, check: str, subject: object, message: str) -> Finding:
-    return Finding(Section.PLAN, level, check, str(subject), message)
+def remark(level: Level, check: str, subject: object, message: str, fix: str = "") -> Finding:
+    fix = "" if level == Level.INFO else fix or _FIXES.get(check, "")
+    return Finding(Section.PLAN, level, check, str(subject), message, fix=fix)
 
 
 def named(paths: list[values.Path]) -> str:

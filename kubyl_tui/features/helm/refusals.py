@@ -17,6 +17,7 @@ from reconciler.content import DeclaredObject
 from reconciler.refusals import safe_text
 
 MANAGER = "helm"
+_RESOLVE = "Make the chart's value match the cluster's, or run helm with --force-conflicts."
 _RIVAL = re.compile(r'conflicts? with "([^"]*)"')
 
 
@@ -45,14 +46,26 @@ class Apply:
                 fields = " ".join(withheld(str(error), self.secrets).split())
                 message = (
                     "Helm 4 will fail here, because another manager has set a field that the chart"
-                    " sets. Make the chart's value match the cluster's, or run helm yourself with"
-                    f" --force-conflicts. The server says: {fields}"
+                    " sets. "
+                    f"The server says: {fields}"
                 )
-                return remark(Level.BLOCKER, "conflict", identity, message)
+                return remark(Level.BLOCKER, "conflict", identity, message, _RESOLVE)
             reason = withheld(safe_text(error, DeclaredObject(manifest, "")), self.secrets)
             if isinstance(error, ApiError) and error.status < 500:
-                return remark(Level.WARNING, "refused", identity, f"It fails a dry run: {reason}")
-            return remark(Level.UNCHECKED, "refused", identity, f"It had no dry run: {reason}")
+                return remark(
+                    Level.WARNING,
+                    "refused",
+                    identity,
+                    f"It fails a dry run: {reason}",
+                    "Correct the values.",
+                )
+            return remark(
+                Level.UNCHECKED,
+                "refused",
+                identity,
+                f"It had no dry run: {reason}",
+                "Preview it again.",
+            )
         return None
 
     async def _send(self, manifest: Json) -> None:

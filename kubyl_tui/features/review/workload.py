@@ -3,12 +3,16 @@
 from collections.abc import Callable, Iterator
 
 from kubyl_kube.objects import Json, dig, name_of, text_at
-from kubyl_tui.domain.findings import Finding, Level, Section, Unread, quoted
+from kubyl_tui.domain.findings import Finding, Harm, Level, Section, Unread, quoted
 from kubyl_tui.features.review.upgrade import Upgrade
 from kubyl_tui.olm.bundles.bundle import Bundle, installs, webhooks
 from kubyl_tui.olm.csvs import described_crds
 
 _NOTHING = Bundle({"spec": {}})
+_CONCERNS = {
+    "pod-privilege": ("Approve only if you trust the operator with the node.", Harm.TAKEOVER),
+    "webhook-reach": ("Keep the operator's pod available, also while nodes drain.", Harm.ORDINARY),
+}
 _HOST_FLAGS = ("hostNetwork", "hostPID", "hostIPC")
 
 
@@ -155,4 +159,5 @@ def _dependencies(bundle: Bundle) -> dict[str, str]:
 
 
 def _finding(level: Level, check: str, subject: str, message: str) -> Finding:
-    return Finding(Section.WORKLOAD, level, check, subject, message)
+    fix, harm = _CONCERNS.get(check, ("", Harm.ORDINARY))
+    return Finding(Section.WORKLOAD, level, check, subject, message, fix=fix, harm=harm)

@@ -14,7 +14,7 @@ from kubyl_tui.features.extensions.removal import Removal
 from kubyl_tui.features.extensions.review import TAKEN_ALONG, ChangeReview, review_change
 from kubyl_tui.features.extensions.rollout import Rollout
 from kubyl_tui.features.review.report import MEANING, OperatorReview, Review
-from kubyl_tui.features.review.ui.cards import LEVEL_TONES, VERDICT_TONES
+from kubyl_tui.features.review.ui.cards import LEVEL_TONES, VERDICT_TONES, fix_lines
 from kubyl_tui.features.review.ui.diff_page import DiffPage
 from kubyl_tui.olm.v1 import kinds
 from kubyl_tui.olm.v1.contents import CatalogContents, ClusterCatalog
@@ -76,7 +76,9 @@ def review_cards(review: ChangeReview, before: Extension | None = None) -> list[
                 lines.append(
                     f"• {'' if each.subject in own else each.subject + ': '}{each.message}"
                 )
-            lines += [f"  And {len(found) - MOST_ALIKE:,} more like it."] * bool(found[MOST_ALIKE:])
+            if found[MOST_ALIKE:]:
+                lines.append(f"  And {len(found) - MOST_ALIKE:,} more like it.")
+            lines += fix_lines(found[0])
         if lines:
             cards.append(Card(_HEADINGS.get(level, "Notes"), lines, LEVEL_TONES[level]))
     return cards
@@ -182,7 +184,9 @@ async def show_review(host: Host, review: ChangeReview) -> None:
     )
     pane: Pane[Finding] = Pane(
         subject,
-        lambda host, f: [Card(f.subject, [f.message], LEVEL_TONES[f.level])],
+        lambda host, f: [
+            Card(f.subject, [f.message, *fix_lines(f), *f.evidence], LEVEL_TONES[f.level])
+        ],
         documents=lambda finding: [review.extension.obj],
         tab_actions=(diff,) if review.crds else (),
         banner=lambda host, _: [verdict_card(review)],

@@ -47,7 +47,7 @@ def consequences(preview: Preview) -> list[Block]:
     losses = preview.losses
     cards = loss_cards(losses) if losses.objects or losses.unknown else []
     for level, group in groupby(gravest_first(preview.findings), lambda finding: finding.level):
-        lines = [f"{finding.subject}: {finding.message}" for finding in group]
+        lines = [f"{each.subject}: {each.message} {each.fix}".rstrip() for each in group]
         noun, tone = _LEVELS[level]
         cards.append(Card(counted(len(lines), noun), first_of(lines, MOST_FINDINGS), tone))
     if preview.hooks:
