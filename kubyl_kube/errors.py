@@ -41,6 +41,8 @@ class ApiError(KubeError):
         self.status = status
         self.reason = reason
         self.message = message
+        self.causes: list[dict[str, object]] = []
+        """For an invalid object: each `field`, with its `message`."""
 
 
 class Forbidden(ApiError):

@@ -14,7 +14,7 @@ from kubyl_kube.credentials import Credentials, load_credentials
 from kubyl_kube.errors import ApiError, CredentialError, ReadOnly, Unreachable, api_error
 from kubyl_kube.exec_plugin import Terminal
 from kubyl_kube.kubeconfig import Context, Target, load_context
-from kubyl_kube.objects import text_at
+from kubyl_kube.objects import mappings_at, text_at
 
 if TYPE_CHECKING:
     from aiohttp import ClientResponse
@@ -164,7 +164,9 @@ def _refusal(response: "ClientResponse", body: bytearray) -> ApiError:
         status = {"message": body[:200].decode(errors="replace").strip()}
     reason = text_at(status, "reason") or response.reason or ""
     redirect = "the server redirects elsewhere, which is not followed" * (response.status < 400)
-    return api_error(response.status, reason, redirect or text_at(status, "message"))
+    error = api_error(response.status, reason, redirect or text_at(status, "message"))
+    error.causes = mappings_at(status, "details", "causes")
+    return error
 
 
 def _retry_after(method: str, response: "ClientResponse") -> float | None:

@@ -1,5 +1,7 @@
 """A live object, cut down to what its manifest has a say in."""
 
+import re
+from decimal import Decimal
 from typing import Any
 
 from kubyl_kube.objects import Json
@@ -14,6 +16,7 @@ _QUANTITY_MAPS = {
 _QUANTITY_FIELDS = {"sizeLimit", "divisor", "capacity", "maximumVolumeSize"}
 _METRIC_FIELDS = {"value", "averageValue", "tolerance"}
 _METRIC_PARENTS = {"target", "scaleUp", "scaleDown"}
+_QUANTITY = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?)([KMGTPE]i|[numkMGTPE])?")
 _TEXT_MAPS = {"data", "labels", "annotations", "matchLabels", "nodeSelector", "parameters"}
 
 
@@ -51,11 +54,14 @@ def is_quantity(parent: str, key: str) -> bool:
 
 def _same_quantity(live: Any, declared: Any) -> bool:
     """The server writes `0.5` as `500m`."""
-    if live == declared:
-        return True
-    from kubernetes.utils.quantity import parse_quantity  # Slow to import, and seldom needed.
+    return live == declared or (quantity(live) is not None and quantity(live) == quantity(declared))
 
-    try:
-        return bool(parse_quantity(str(live)) == parse_quantity(str(declared)))
-    except (ValueError, ArithmeticError):
-        return False
+
+def quantity(value: object) -> Decimal | None:
+    """None unless it is a Kubernetes quantity."""
+    if not (found := _QUANTITY.fullmatch(str(value))):
+        return None
+    number, unit = Decimal(found[1]), found[2] or " "
+    if unit.endswith("i"):
+        return number * Decimal(1024) ** " KMGTPE".index(unit[0])
+    return number * Decimal(1000) ** ("num kMGTPE".index(unit) - 3)

@@ -58,7 +58,7 @@ class Validator:
         except ValueError as error:
             raise UnusableSchema(shorten(str(error).partition("\n")[0], 200)) from None
 
-    def violations(self, instance: Json) -> Iterator[Violation]:
+    def violations(self, instance: Any) -> Iterator[Violation]:
         for error in self._compiled.iter_errors(instance):
             path, kind = tuple(error.instance_path), error.kind
             if isinstance(kind, jsonschema_rs.ValidationErrorKind.Required):

@@ -68,7 +68,7 @@ async def blockers(source: Source, plan: Json) -> Answer:
     from kubyl_tui.features.review.plan_review import review_plan
 
     try:
-        findings = (await review_plan(source, plan)).findings
+        findings = (await review_plan(source, plan, send=False)).findings
     except (TypeError, AttributeError, LookupError):  # An edited dump must not cost the others.
         return Answer(refusal=f"{kind_and_name(plan)} is too misshapen to review")
     return Answer(

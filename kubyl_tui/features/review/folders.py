@@ -7,9 +7,11 @@ from kubyl_kube.errors import BadInput
 from kubyl_kube.objects import annotations_of, name_of, text_at
 from kubyl_tui.domain.crd_changes import CrdPair
 from kubyl_tui.domain.findings import NO_CLUSTER, Finding, Level, Section
+from kubyl_tui.domain.rehearsal.rules import predict
 from kubyl_tui.features.review.checks import judge
 from kubyl_tui.features.review.report import Review
 from kubyl_tui.features.review.upgrade import Surroundings, Upgrade
+from kubyl_tui.features.review.writes import with_outcomes, writes_for
 from kubyl_tui.olm import csvs
 from kubyl_tui.olm.bundles.bundle import Bundle
 from kubyl_tui.olm.bundles.files import read_folder
@@ -27,8 +29,11 @@ def review_bundles(old: Bundle, new: Bundle) -> Review:
     move = Move(package, name_of(new.csv), version, name_of(old.csv), from_version)
     pairs = [CrdPair(name, old.crds.get(name), new.crds.get(name)) for name in old.crds | new.crds]
     instances = NO_CLUSTER.finding(Section.INSTANCES, "instances", package, "existing instances")
-    upgrade = Upgrade(move, old, new, new.properties, pairs)
-    return Review([judge(upgrade, Surroundings(), [instances, _edge(old, new)])])
+    upgrade = Upgrade(move, old, new, new.properties, pairs, old.others)
+    around = Surroundings()
+    judged = judge(upgrade, around, [instances, _edge(old, new)])
+    outcomes = predict(writes_for(upgrade, around)).outcomes
+    return Review([with_outcomes(judged, upgrade, around, outcomes)])
 
 
 def _edge(old: Bundle, new: Bundle) -> Finding:

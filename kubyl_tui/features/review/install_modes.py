@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kubyl_kube.objects import Json, name_of, text_at
+from kubyl_kube.objects import Json, name_of
 from kubyl_tui.domain.findings import Finding, Level, Section, Unread
 from kubyl_tui.features.review.upgrade import Surroundings, Upgrade
 from kubyl_tui.olm.bundles.bundle import Bundle
@@ -54,9 +54,6 @@ def _group_findings(csv: Json | None, around: Surroundings) -> Iterator[Finding]
         yield _finding(Level.BLOCKER, "OperatorGroup", message, fix)
         return
     subject = f"OperatorGroup {name_of(groups[0])}"
-    if account := text_at(groups[0], "spec", "serviceAccountName"):
-        unread = Unread(f"OLM will act as ServiceAccount {account}, whose rights were not tried")
-        yield unread.finding(Section.COMPATIBILITY, "scoped-install", subject, "the plan's steps")
     if not targets:
         message = "The OperatorGroup's selector matches no namespace: the CSV will fail."
         fix = "Label a namespace to match the selector, or set spec.targetNamespaces."

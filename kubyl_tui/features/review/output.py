@@ -34,6 +34,15 @@ def as_json(review: Review) -> Json:
             {"name": op.move.package, "from": op.move.from_version or None, "to": op.move.version}
             for op in review.operators
         ],
+        "rehearsal": {
+            "writes": len(review.rehearsal.outcomes),
+            "rehearsed": review.rehearsal.rehearsed,
+            "summary": review.rehearsal.coverage,
+            "notRehearsed": [
+                {"subject": each.subject, "state": each.state.value, "why": each.why}
+                for each in review.rehearsal.unrehearsed
+            ],
+        },
         "findings": [_as_json(finding, operator) for operator, finding in _ranked(review)],
     }
 
@@ -71,6 +80,7 @@ def headlines(review: Review) -> list[FindingGroup]:
 
 def summary_lines(review: Review) -> Iterator[str]:
     yield f"{review.verdict.upper()}: {MEANING[review.verdict]}"
+    yield plain(review.rehearsal.coverage)
     if review.plan:
         yield plain(f"InstallPlan {qualified(*key_of(review.plan))} moves:")
     yield from (plain(f"  {operator.move}") for operator in review.operators)
@@ -97,6 +107,7 @@ def as_text(review: Review) -> str:
 
 def as_markdown(review: Review) -> str:
     lines = [f"# Upgrade review: {review.verdict}", "", MEANING[review.verdict], ""]
+    lines += [_prose(review.rehearsal.coverage), ""]
     if review.plan:
         lines += [f"InstallPlan {_code(qualified(*key_of(review.plan)))} moves:", ""]
     lines += (f"- {_prose(str(operator.move))}" for operator in review.operators)

@@ -1,12 +1,14 @@
 """Reviews an InstallPlan against the cluster, or the dump, that it is in."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
+from itertools import chain
 
 from kubyl_kube.errors import BadInput, KubeError
-from kubyl_kube.kinds import CONFIG_MAPS, CRDS
+from kubyl_kube.kinds import CRDS
 from kubyl_kube.objects import (
+    Identity,
     Json,
     Resource,
     key_of,
@@ -21,15 +23,18 @@ from kubyl_tui.domain.crd_changes import CrdPair
 from kubyl_tui.domain.findings import Finding, Level, Section, Unread, shorten
 from kubyl_tui.domain.inspection import examined
 from kubyl_tui.domain.reading import find, list_in
+from kubyl_tui.domain.rehearsal.engine import rehearse
 from kubyl_tui.features.review.checks import judge
 from kubyl_tui.features.review.rbac import BINDINGS, ROLES
 from kubyl_tui.features.review.report import SUPERSEDED, OperatorReview, Review
 from kubyl_tui.features.review.surroundings import surroundings
-from kubyl_tui.features.review.upgrade import Upgrade
+from kubyl_tui.features.review.upgrade import Surroundings, Upgrade
+from kubyl_tui.features.review.writes import installed_files, with_outcomes, writes_for
 from kubyl_tui.olm import csvs, plans
 from kubyl_tui.olm.bundles.bundle import Bundle
+from kubyl_tui.olm.bundles.planned import planned_bundle
 from kubyl_tui.olm.bundles.shapes import well_formed
-from kubyl_tui.olm.bundles.unpacked import bundle_of, step_identity
+from kubyl_tui.olm.bundles.unpacked import step_identity
 from kubyl_tui.olm.csvs import described_crds
 from kubyl_tui.olm.kinds import CSVS, INSTALL_PLANS, SUBSCRIPTIONS
 from kubyl_tui.olm.plans import Move
@@ -76,9 +81,26 @@ def _successor(plan: Json, neighbours: list[Json], subscriptions: list[Json] | U
     return plans.successor_name(plan, neighbours, known)
 
 
-async def review_plan(source: Source, plan: Json, progress: Progress = lambda _: None) -> Review:
-    """Raises nothing for what cannot be read: that becomes an `unchecked` finding."""
-    operators = [await _review_move(source, plan, move, progress) for move in plans.moves(plan)]
+async def review_plan(
+    source: Source,
+    plan: Json,
+    progress: Progress = lambda _: None,
+    *,
+    send: bool = True,
+    gone: Collection[Identity] = (),
+) -> Review:
+    """Raises nothing for what cannot be read: that becomes an `unchecked` finding.
+
+    Without `send` there is no dry run. The objects in `gone` count as deleted beforehand.
+    """
+    judged = [await _review_move(source, plan, move, progress) for move in plans.moves(plan)]
+    progress("Rehearsing the plan's writes")
+    writes = [await asyncio.to_thread(writes_for, upgrade, around) for _, upgrade, around in judged]
+    # All together, since one operator's write may need another's, or use up the same quota.
+    rehearsal = await rehearse(source, chain(*writes), send=send, gone=gone)
+    operators = [
+        with_outcomes(*move, rehearsal.of(own)) for move, own in zip(judged, writes, strict=True)
+    ]
     # Last, because a later plan may appear while many instances are read.
     return Review(operators, plan, await _plan_findings(source, plan))
 
@@ -105,12 +127,12 @@ async def _plan_findings(source: Source, plan: Json) -> list[Finding]:
 
 async def _review_move(
     source: Source, plan: Json, move: Move, progress: Progress
-) -> OperatorReview:
+) -> tuple[OperatorReview, Upgrade, Surroundings]:
     namespace, every_step = namespace_of(plan), plans.steps_of(plan)
     steps = [step for step in every_step if text_at(step, "resolving") == move.csv]
     progress(f"Reading the bundle of {move.package} {move.version}")
     (new, properties), old = await asyncio.gather(
-        _new_bundle(source, steps), _running(source, namespace, move)
+        planned_bundle(source, steps), _running(source, namespace, move)
     )
     findings: list[Finding] = []
     if old is None:
@@ -148,30 +170,12 @@ async def _review_move(
     upgrade = Upgrade(move, old, new, properties, pairs)
     progress(f"Checking compatibility of {move.package}")
     around = await surroundings(source, namespace, upgrade, steps, Company.of(plan, move.csv))
-    return await asyncio.to_thread(judge, upgrade, around, findings)
+    upgrade = replace(upgrade, installed_files=await installed_files(source, namespace, upgrade))
+    return await asyncio.to_thread(judge, upgrade, around, findings), upgrade, around
 
 
 def _crd_names(steps: list[Json]) -> set[str]:
     return {name for kind, name in map(step_identity, steps) if kind == CRDS.kind}
-
-
-async def _new_bundle(source: Source, steps: list[Json]) -> tuple[Bundle | Unread, list[Json]]:
-    if not steps:
-        return Unread("the plan has no steps for it yet"), []
-    reference = next(filter(plans.is_reference, map(plans.manifest_of, steps)), {})
-    properties = csvs.parse_properties(reference.get("properties"))
-    config_map = None
-    if reference:
-        ref = CONFIG_MAPS.ref(text_at(reference, "name"), text_at(reference, "namespace"))
-        found = await find(source, ref)
-        if not isinstance(found, dict):
-            return found or Unread(f"the bundle's {ref} is gone"), properties
-        config_map = found
-    try:
-        bundle = await asyncio.to_thread(bundle_of, steps, config_map, properties)
-    except BadInput as error:
-        return Unread(str(error)), properties
-    return bundle, bundle.properties
 
 
 async def _running(source: Source, namespace: str, move: Move) -> Bundle | Unread | None:

@@ -1,7 +1,7 @@
 """A finished review: its verdict, the reasons for it, and whether that allows an approval."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -17,6 +17,7 @@ from kubyl_tui.domain.findings import (
     gravity,
     verdict_of,
 )
+from kubyl_tui.domain.rehearsal.outcomes import Outcome, Rehearsal
 from kubyl_tui.olm.plans import Move
 from widgets.words import first_of
 
@@ -36,6 +37,7 @@ class OperatorReview:
     crds: list[CrdPair]
     """The gravest first, the unchanged last."""
     findings: list[Finding]
+    outcomes: Sequence[Outcome] = ()
 
     def section(self, section: Section) -> list[Finding]:
         return [finding for finding in self.findings if finding.section == section]
@@ -84,6 +86,10 @@ class Review:
                     alike[gravity(finding), operator, finding.check].append(finding)
         groups = (FindingGroup(key[1], found[0], found[1:]) for key, found in alike.items())
         return sorted(groups, key=lambda group: gravity(group.first))
+
+    @property
+    def rehearsal(self) -> Rehearsal:
+        return Rehearsal([outcome for op in self.operators for outcome in op.outcomes])
 
     @property
     def superseded(self) -> Finding | None:

@@ -20,6 +20,8 @@ class Upgrade:
     properties: list[Json]
     """The new version's. A plan holds them even when its bundle cannot be read."""
     crds: list[CrdPair]
+    installed_files: list[Json] | None = field(default=None, repr=False)
+    """What the old version ships beside its CSV and CRDs. None if that is not known."""
 
     def both(self) -> tuple[Bundle | None, Bundle] | Unread:
         if isinstance(self.new, Unread):

@@ -35,6 +35,7 @@ class Bundle:
     annotations: Json = field(default_factory=dict)
     notes: list[Finding] = field(default_factory=list)
     """What OLM passes over in its files."""
+    crd_manifests: list[Json] = field(default_factory=list, repr=False)
 
     @classmethod
     def of(
@@ -61,7 +62,9 @@ class Bundle:
         holders = [*installs(csv, "permissions"), *installs(csv, "clusterPermissions"), *roles]
         if sum(size_of(rule) for each in holders for rule in each.get("rules", ())) > MAX_GRANTS:
             raise BadInput(f"{origin}: its RBAC rules pass the limit of {MAX_GRANTS:,} permissions")
-        return cls(csv, crds, others, _properties(list(properties), csv), annotations or {})
+        manifests = [obj for obj in objects if obj["kind"] == CRDS.kind]
+        properties = _properties(list(properties), csv)
+        return cls(csv, crds, others, properties, annotations or {}, crd_manifests=manifests)
 
     @property
     def spec(self) -> Json:

@@ -28,7 +28,8 @@ def tone_of(findings: list[Finding]) -> Tone:
 
 def verdict_card(review: Review) -> Card:
     verdict = review.verdict
-    return Card(f"{verdict.upper()}: {MEANING[verdict]}", tone=VERDICT_TONES[verdict])
+    title = f"{verdict.upper()}: {MEANING[verdict]}"
+    return Card(title, [review.rehearsal.coverage], VERDICT_TONES[verdict])
 
 
 def reason_cards(review: Review) -> list[Block]:

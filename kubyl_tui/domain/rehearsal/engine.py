@@ -1,0 +1,84 @@
+"""Rehearses a plan: reads what its writes meet, dry-runs them, and applies rules to the rest."""
+
+import asyncio
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+
+from kubyl_kube.client import Client
+from kubyl_kube.kinds import CRDS, PRIORITY_CLASSES, SERVICE_ACCOUNTS
+from kubyl_kube.objects import Identity, Json, dig, text_at
+from kubyl_kube.source import Source
+from kubyl_tui.domain.rehearsal.dry_runs import tried
+from kubyl_tui.domain.rehearsal.outcomes import Cause, Outcome, Refusal, Rehearsal, State
+from kubyl_tui.domain.rehearsal.rights import with_rights
+from kubyl_tui.domain.rehearsal.rules import ruled, with_pods
+from kubyl_tui.domain.rehearsal.scene import Scene, read_scene
+from kubyl_tui.domain.rehearsal.writes import Write
+
+AT_ONCE = 16
+_LOOKED_UP = {
+    SERVICE_ACCOUNTS.kind: ("serviceAccountName", "serviceAccount"),
+    PRIORITY_CLASSES.kind: ("priorityClassName", "priority", "preemptionPolicy"),
+    "RuntimeClass": ("runtimeClassName",),
+}
+"""The fields by which a pod names an object that admission looks up."""
+_SETTLED_BY = {Cause.POD_SECURITY: {"Namespace"}, Cause.QUOTA: {"ResourceQuota", "LimitRange"}}
+
+
+async def rehearse(
+    source: Source, writes: Iterable[Write], *, send: bool = True, gone: Collection[Identity] = ()
+) -> Rehearsal:
+    """Persists nothing, and raises nothing. The objects in `gone` count as deleted beforehand."""
+    client = source if send and isinstance(source, Client) else None
+    why = "a dump has no API server" if send else "no dry run was asked for"
+    if client and client.transport.read_only:
+        client, why = None, "read-only mode sends no dry run"
+    scene = await read_scene(source, with_pods(writes), gone)
+    outcomes = [replace(outcome, why=why) for outcome in scene.outcomes]
+    slots = asyncio.Semaphore(AT_ONCE)
+
+    async def send_one(server: Client, outcome: Outcome) -> Outcome:
+        async with slots:
+            return await _tried(server, outcome, scene)
+
+    if client:
+        outcomes = await asyncio.gather(*(send_one(client, outcome) for outcome in outcomes))
+    outcomes = await asyncio.to_thread(ruled, outcomes, scene)
+    return Rehearsal(await with_rights(source, client, outcomes))
+
+
+async def _tried(client: Client, unsent: Outcome, scene: Scene) -> Outcome:
+    body = unsent.write.body
+    if unsent.refusal:
+        outcome = replace(unsent, state=State.REFUSED, why="")
+    else:
+        outcome = await tried(client, unsent, body)
+    while outcome.refusal and (cure := _cure(outcome, outcome.refusal, scene)):
+        # Admission stops at its first objection, so ask again without what the plan will supply.
+        fields = _LOOKED_UP.get(cure.kind, ())
+        spec: Json = {k: v for k, v in dig(body, "spec", default={}).items() if k not in fields}
+        if spec == body.get("spec", {}):
+            why = f"the plan first writes a {cure.kind} that they need"
+            return replace(unsent, state=State.CURED, why=why, refusal=None)
+        body = body | {"spec": spec}
+        outcome = await tried(client, unsent, body)
+    return outcome
+
+
+def _cure(outcome: Outcome, refusal: Refusal, scene: Scene) -> Identity | None:
+    """The object whose write, earlier in the plan, removes the reason for `refusal`."""
+    if missing := refusal.missing:
+        # A controller gives every namespace this account.
+        is_default = (missing.kind, missing.name) == (SERVICE_ACCOUNTS.kind, "default")
+        return missing if is_default or missing in scene.planned else None
+    resource, namespace = outcome.ref.resource, outcome.ref.namespace
+    for identity in sorted(scene.changing):
+        if identity.kind == CRDS.kind and refusal.cause in (Cause.UNSERVED, Cause.INVALID):
+            spec = scene.planned[identity].get("spec")
+            defined = text_at(spec, "group"), text_at(spec, "names", "kind")
+            if defined == (resource.group, resource.kind):
+                return identity
+        is_at_home = namespace == (identity.namespace or identity.name)
+        if is_at_home and identity.kind in _SETTLED_BY.get(refusal.cause, ()):
+            return identity
+    return None

@@ -1,0 +1,170 @@
+"""Words the outcomes of a rehearsal, for any installer."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from kubyl_kube.kinds import CONFIG_MAPS, SECRETS, CRDS, PRIORITY_CLASSES, SERVICE_ACCOUNTS
+from kubyl_kube.objects import Json, annotations_of, mappings_at, owners_of, qualified
+from kubyl_tui.domain.findings import Finding, Harm, Level, Section, Unread
+from kubyl_tui.domain.rehearsal.losses import loss_of
+from kubyl_tui.domain.rehearsal.outcomes import Cause, Outcome, Refusal, State
+from kubyl_tui.domain.rehearsal.pods import needs
+from kubyl_tui.domain.rehearsal.scene import identity_of
+from kubyl_tui.domain.rehearsal.writes import Verb
+from widgets.words import counted, several
+
+UNANSWERED, REPLACED, EDITS = "rehearsal", "object-overwritten", "edits-overwritten"
+_FIXES = {
+    Cause.IMMUTABLE: "Delete {ref}, so that {installer} creates it anew, or skip this version.",
+    Cause.TAKEN: "Delete the Service that holds it just before the upgrade.",
+    Cause.INVALID: "Skip this version, and tell its publisher, unless your own settings cause it.",
+    Cause.UNSERVED: "Install what serves that API, or skip this version.",
+    Cause.MISSING: "Create {missing} first.",
+    Cause.POD_SECURITY: (
+        "If you trust the new pod, relax the label pod-security.kubernetes.io/enforce of the"
+        " namespace {namespace} first."
+    ),
+    Cause.QUOTA: "Make room in the ResourceQuota or LimitRange of the namespace {namespace} first.",
+    Cause.DENIED: "Have the policy's owner allow this object, or skip this version.",
+    Cause.WEBHOOK_DOWN: "Bring that webhook back, or delete its configuration, first.",
+    Cause.RIGHTS: "Grant the ServiceAccount those rights first.",
+}
+
+
+@dataclass(frozen=True)
+class Installer:
+    name: str
+    consequence: Callable[[Outcome], str]
+    """One sentence on what the refusal of that write leads to."""
+    other_owner: Callable[[Outcome], str]
+    """Whose the live object is, as in "it belongs to ..."; empty if it is this install's own."""
+    managers: tuple[str, ...] = ()
+    """The field managers under which it writes."""
+
+
+def write_findings(outcomes: Iterable[Outcome], installer: Installer) -> list[Finding]:
+    outcomes = list(outcomes)
+    invalid = {o.write for o in outcomes if o.refusal and o.refusal.cause == Cause.INVALID}
+    found: list[Finding] = []
+    for outcome in outcomes:
+        if outcome.write.workload in invalid:
+            continue
+        if outcome.refusal:
+            found.append(_refused(outcome, outcome.refusal, installer))
+        found += _overwritten(outcome, installer)
+        found += _wants(outcome)
+    # An installer may write one object twice.
+    distinct = {(each.check, each.subject, each.covers): each for each in reversed(found)}
+    return [*reversed(distinct.values()), *_undecided(outcomes)]
+
+
+def _section(outcome: Outcome) -> Section:
+    if outcome.write.kind == CRDS.kind:
+        return Section.CRDS
+    return Section.RBAC if outcome.ref.resource.group.startswith("rbac.") else Section.WORKLOAD
+
+
+def _finding(
+    outcome: Outcome, level: Level, check: str, message: str, fix: str, *covers: str
+) -> Finding:
+    ref = outcome.ref
+    return Finding(
+        _section(outcome),
+        level,
+        check,
+        outcome.subject,
+        message,
+        (ref.name,) if ref.resource.kind == CRDS.kind else (),
+        fix=fix,
+        harm=Harm.DATA_LOSS if check in (REPLACED, EDITS) else Harm.ORDINARY,
+        covers=(ref.resource.kind, ref.name, *covers),
+    )
+
+
+def _refused(outcome: Outcome, refusal: Refusal, installer: Installer) -> Finding:
+    message = f"The API server will refuse it: {refusal.message}. {installer.consequence(outcome)}"
+    fix = _FIXES[refusal.cause]
+    if refusal.cause == Cause.IMMUTABLE and outcome.write.kind == CRDS.kind:
+        fix = "Skip this version: replacing a CRD deletes all its instances."
+    fix = fix.format(
+        ref=outcome.ref,
+        installer=installer.name,
+        missing=refusal.missing,
+        namespace=outcome.ref.namespace,
+    )
+    return _finding(outcome, Level.BLOCKER, refusal.cause, message.strip(), fix, refusal.field)
+
+
+def _overwritten(outcome: Outcome, installer: Installer) -> Iterator[Finding]:
+    write, live = outcome.write, outcome.live
+    if write.verb == Verb.CREATE or write.kind == CRDS.kind or live is None:
+        return
+    if isinstance(live, Unread):
+        holds_data = write.kind in (CONFIG_MAPS.kind, SECRETS.kind)
+        if not (write.derived or live.needs_cluster) and (holds_data or not write.previous):
+            what = f"what {installer.name} will overwrite"
+            doubt = live.finding(_section(outcome), REPLACED, outcome.subject, what)
+            yield doubt if holds_data and not write.previous else replace(doubt, level=Level.INFO)
+        return
+    keep = f"Save a copy of {outcome.ref} first"
+    if owner := installer.other_owner(outcome):
+        if lost := loss_of(outcome, None).fields:
+            message = (
+                f"It belongs to {owner}, and {installer.name} will replace it without asking."
+                f" It will lose {several(lost)}."
+            )
+            message += " An uninstall will then delete it." if owners_of(write.body) else ""
+            fix = f"{keep}, and move what uses it to an object with another name."
+            yield _finding(outcome, Level.WARNING, REPLACED, message, fix, *lost)
+        return
+    loss = loss_of(outcome, write.previous)
+    # With no record of what was installed, only another writer shows that there were edits.
+    edited = write.previous is not None or _has_other_writers(live, installer)
+    if lost := [*loss.fields, *loss.marks]:
+        level = Level.WARNING if loss.fields and edited else Level.INFO
+        message = f"{installer.name} will undo what was changed since the install: {several(lost)}."
+        if not edited:
+            message = f"{installer.name} will overwrite {several(lost)}, with any edits of yours."
+        fix = f"{keep}, and make the changes again after the upgrade."
+        yield _finding(outcome, level, EDITS, message, fix, *lost)
+
+
+def _has_other_writers(live: Json, installer: Installer) -> bool:
+    entries = mappings_at(live, "metadata", "managedFields")
+    return "kubectl.kubernetes.io/last-applied-configuration" in annotations_of(live) or any(
+        entry.get("manager") not in installer.managers and not entry.get("subresource")
+        for entry in entries
+    )
+
+
+def _wants(outcome: Outcome) -> Iterator[Finding]:
+    """What the running pod uses too must be there, so only a new need is in doubt."""
+    used = set(map(identity_of, needs(outcome.write.previous or {})))
+    for needed, unread in outcome.wants:
+        admitted_by = needed.kind in (SERVICE_ACCOUNTS.kind, PRIORITY_CLASSES.kind)
+        fix = f"Make sure that {needed} exists first."
+        if not unread and not admitted_by:
+            message = f"It cannot start until {needed} exists, and no step of the plan creates it."
+            yield _finding(outcome, Level.WARNING, Cause.MISSING, message, fix, needed.name)
+        elif unread and needed not in used and not (admitted_by and outcome.result):
+            level = Level.WARNING if unread.needs_cluster else Level.UNCHECKED
+            message = f"It now needs {needed}, which no step of the plan creates"
+            message += (
+                "." if unread.needs_cluster else f". Could not check that it exists: {unread.why}."
+            )
+            level = level if admitted_by else Level.INFO
+            yield _finding(outcome, level, Cause.MISSING, message, fix, needed.name)
+
+
+def _undecided(outcomes: list[Outcome]) -> Iterator[Finding]:
+    if unanswered := [o for o in outcomes if o.state == State.UNANSWERED]:
+        unread = Unread("the API server gave no verdict", fix="Review again.")
+        what = counted(len(unanswered), "write")
+        yield unread.finding(Section.WORKLOAD, UNANSWERED, "Dry runs", what)
+    doubts = {o.write.account: o.rights for o in outcomes if o.rights and o.write.account}
+    for account, unread in doubts.items():
+        subject, what = (
+            f"ServiceAccount {qualified(*account)}",
+            "that it may make the plan's writes",
+        )
+        yield unread.finding(Section.RBAC, Cause.RIGHTS, subject, what)

@@ -1,0 +1,111 @@
+"""Decides what the objects alone decide: for writes that the server did not judge, and for what
+one dry run cannot see, such as a quota that only several writes together exceed."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from kubyl_kube.kinds import PRIORITY_CLASSES, SERVICE_ACCOUNTS
+from kubyl_kube.objects import Identity, Json, dig, mappings_at, resource_version_of
+from kubyl_tui.domain.drift import as_declared
+from kubyl_tui.domain.patches import merged
+from kubyl_tui.domain.rehearsal.answers import lacking
+from kubyl_tui.domain.rehearsal.immutable import immutable_changes
+from kubyl_tui.domain.rehearsal.outcomes import Cause, Outcome, Refusal, Rehearsal, State
+from kubyl_tui.domain.rehearsal.pod_security import pod_security_refusals
+from kubyl_tui.domain.rehearsal.pods import pod_write, replicas_of
+from kubyl_tui.domain.rehearsal.quotas import Ledger
+from kubyl_tui.domain.rehearsal.scene import Limits, Scene, imagined_scene
+from kubyl_tui.domain.rehearsal.validity import invalid_fields
+from kubyl_tui.domain.rehearsal.writes import Verb, Write
+
+
+def predict(writes: Iterable[Write]) -> Rehearsal:
+    """For when there is no cluster at all."""
+    scene = imagined_scene(with_pods(writes))
+    return Rehearsal(ruled(scene.outcomes, scene))
+
+
+def with_pods(writes: Iterable[Write]) -> list[Write]:
+    return [each for write in writes for each in (write, pod_write(write)) if each]
+
+
+def ruled(outcomes: Sequence[Outcome], scene: Scene) -> list[Outcome]:
+    ledger, decided = Ledger(scene), dict[Write, Outcome]()
+    for outcome in outcomes:
+        workload = decided[outcome.write.workload] if outcome.write.workload else None
+        if not (workload and _keeps_its_pods(workload)):
+            decided[outcome.write] = _ruled(outcome, workload, scene, ledger)
+    return list(decided.values())
+
+
+def _keeps_its_pods(workload: Outcome) -> bool:
+    before, body = workload.before or {}, workload.write.body
+    was, now = (dig(side, "spec", "template") for side in (before, body))
+    return as_declared(was, now) == now and replicas_of(body) <= replicas_of(before)
+
+
+def _ruled(outcome: Outcome, workload: Outcome | None, scene: Scene, ledger: Ledger) -> Outcome:
+    refusal, over_quota = outcome.refusal, ledger.charge(outcome, workload)
+    if refusal and not over_quota and _room_is_made(outcome, refusal, workload, scene, ledger):
+        why = "what is in their way is deleted first"
+        outcome, refusal = replace(outcome, state=State.CURED, why=why), None
+    if refusal and refusal.cause == Cause.IMMUTABLE:
+        # The rule can say what the value was, which the server does not.
+        refusal = next(_changes(outcome), refusal)
+    if not refusal and outcome.state != State.ACCEPTED:
+        refusal = next(_as_the_server_would(outcome, scene), None)
+    refusal = refusal or over_quota or next(_beyond_a_dry_run(outcome), None)
+    return replace(outcome, refusal=refusal)
+
+
+def _room_is_made(
+    outcome: Outcome, refusal: Refusal, workload: Outcome | None, scene: Scene, ledger: Ledger
+) -> bool:
+    if refusal.cause == Cause.TAKEN:
+        own = (old for old in scene.deleted if Identity.of(old) == outcome.write.identity)
+        return any(_addresses(old) & _addresses(outcome.write.body) for old in own)
+    return refusal.message.startswith("exceeded quota") and ledger.frees_room(outcome, workload)
+
+
+def _as_the_server_would(outcome: Outcome, scene: Scene) -> Iterator[Refusal]:
+    write = outcome.write
+    if write.workload:
+        limits = scene.limits.get(outcome.ref.namespace, Limits())
+        planned = scene.planned.get(Identity("", "Namespace", "", outcome.ref.namespace), {})
+        yield from pod_security_refusals(write.body, merged(limits.namespace, planned))
+    else:
+        yield from invalid_fields(write.body)
+        yield from _changes(outcome)
+
+
+def _changes(outcome: Outcome) -> Iterator[Refusal]:
+    before, write = outcome.before, outcome.write
+    if before and (sent := write.sent_over(before)):
+        if write.verb == Verb.APPLY and not write.previous:
+            sent = merged(before, sent)
+        yield from immutable_changes(before, sent)
+
+
+def _beyond_a_dry_run(outcome: Outcome) -> Iterator[Refusal]:
+    write = outcome.write
+    for needed, unread in outcome.wants:
+        if not unread and needed.kind in (SERVICE_ACCOUNTS.kind, PRIORITY_CLASSES.kind):
+            yield lacking(needed)
+    if not write.creates_first:
+        return
+    if resource_version_of(write.body):
+        field = "metadata.resourceVersion"
+        yield Refusal(Cause.INVALID, f"{field} must not be set on an object to be created", field)
+    for field, value in sorted(_addresses(outcome.before or {}) & _addresses(write.body)):
+        message = f"{field} {value} is held by the live Service, and a create is tried first"
+        yield Refusal(Cause.TAKEN, message, field)
+
+
+def _addresses(service: Json) -> set[tuple[str, str]]:
+    if service.get("kind") != "Service":
+        return set()
+    held = [
+        ("spec.ports.nodePort", p.get("nodePort")) for p in mappings_at(service, "spec", "ports")
+    ]
+    held.append(("spec.clusterIP", dig(service, "spec", "clusterIP")))
+    return {(field, str(value)) for field, value in held if value and value != "None"}

@@ -1,0 +1,1 @@
+"""The writes that OLM v0 makes to install a bundle."""

@@ -1,0 +1,157 @@
+"""The steps of an InstallPlan, as the catalog operator derives and sends them."""
+
+import hashlib
+import json
+import string
+from collections.abc import Iterator
+from dataclasses import replace
+
+from kubyl_kube import kinds
+from kubyl_kube.objects import (
+    Json,
+    Resource,
+    annotations_of,
+    mappings_at,
+    name_of,
+    new,
+    owners_of,
+    text_at,
+)
+from kubyl_tui.domain.rehearsal.writes import Verb, Write
+from kubyl_tui.olm.bundles.bundle import Bundle, installs
+from kubyl_tui.olm.kinds import CSVS
+from kubyl_tui.olm.rendering.placement import PLAN_STAGE, Placement, homed, marked
+from kubyl_tui.olm.rendering.strategy import strategy_writes
+from kubyl_tui.olm.rendering.typed import typed, with_zeroes
+
+MANAGER = "catalog"
+_OWNED = (kinds.CONFIG_MAPS, kinds.SECRETS, kinds.SERVICES)
+_TYPED = {
+    resource.kind: resource
+    for resource in (
+        *_OWNED,
+        *(kinds.SERVICE_ACCOUNTS, kinds.ROLES, kinds.ROLE_BINDINGS),
+        *(kinds.CLUSTER_ROLES, kinds.CLUSTER_ROLE_BINDINGS),
+    )
+}
+"""OLM goes by a file's kind alone, and sends these in the version that it was built with."""
+_UNTYPED_NAMESPACED = {
+    *("PrometheusRule", "ServiceMonitor", "PodDisruptionBudget", "VerticalPodAutoscaler"),
+    "NetworkPolicy",
+}
+_UNTYPED_CLUSTER_SCOPED = {
+    *("PriorityClass", "ConsoleYAMLSample", "ConsoleQuickStart", "ConsoleCLIDownload"),
+    *("ConsoleLink", "ConsolePlugin"),
+}
+_RULE_FIELDS = ("apiGroups", "resources", "resourceNames", "nonResourceURLs")
+_BASE_62 = string.digits + string.ascii_lowercase + string.ascii_uppercase
+_LONGEST_NAME = 63
+
+
+def writes_of(bundle: Bundle, placement: Placement, old: Bundle | None = None) -> list[Write]:
+    """In OLM's order. `old` is the installed version, with as many of its files as are known."""
+    declared = {write.identity: write.body for write in _writes(old, placement)} if old else {}
+    return [replace(w, previous=declared.get(w.identity)) for w in _writes(bundle, placement)]
+
+
+def _writes(bundle: Bundle, placement: Placement) -> list[Write]:
+    def step(body: Json, verb: Verb, *, derived: bool = False) -> Write:
+        return Write(
+            body,
+            verb,
+            # OLM writes CRDs with its own rights, whatever the OperatorGroup says.
+            None if body["kind"] == kinds.CRDS.kind else placement.account,
+            stage=PLAN_STAGE,
+            manager=MANAGER,
+            creates_first=True,
+            derived=derived,
+            over=_account_over if body["kind"] == kinds.SERVICE_ACCOUNTS.kind else None,
+        )
+
+    csv = with_zeroes(typed(bundle.csv | {"apiVersion": CSVS.api_version}))
+    csv = marked(homed({key: csv[key] for key in csv if key != "status"}, placement.namespace))
+    crds = [marked(homed(typed(crd), "")) for crd in bundle.crd_manifests]
+    shipped = filter(None, (_shipped(obj, csv, placement) for obj in bundle.others))
+    return [
+        step(csv, Verb.CREATE),
+        *(step(crd, Verb.UPDATE) for crd in crds),
+        *(step(obj, Verb.PATCH if obj["kind"] in _TYPED else Verb.UPDATE) for obj in shipped),
+        *(step(obj, Verb.PATCH, derived=True) for obj in _permissions(csv, placement)),
+        *strategy_writes(csv, crds, placement),
+    ]
+
+
+def _shipped(obj: Json, csv: Json, placement: Placement) -> Json | None:
+    """None for a kind that OLM does not install."""
+    if resource := _TYPED.get(obj["kind"]):
+        body = typed(obj | {"apiVersion": resource.api_version})
+        body = homed(body, placement.namespace if resource.namespaced else "")
+        return marked(body, owner=csv if resource in _OWNED else None)
+    if obj["kind"] in _UNTYPED_NAMESPACED:
+        return marked(homed(obj, placement.namespace), owner=csv)
+    if obj["kind"] in _UNTYPED_CLUSTER_SCOPED:
+        return marked(homed(obj, ""), placement.owner_labels(csv))
+    return None
+
+
+def _account_over(body: Json, live: Json) -> Json | None:
+    """Tokens, owners and annotations are carried over. Pull secrets and labels are not."""
+    if _is_within(body, live):
+        return None
+    owners = {text_at(each, "uid"): each for each in [*owners_of(live), *owners_of(body)]}
+    carried = {
+        "annotations": annotations_of(live) | annotations_of(body),
+        "ownerReferences": list(owners.values()),
+    }
+    return body | {"metadata": body["metadata"] | carried, "secrets": live.get("secrets", [])}
+
+
+def _is_within(part: object, whole: object) -> bool:
+    if isinstance(part, dict) and isinstance(whole, dict):
+        return all(_is_within(value, whole.get(key)) for key, value in part.items())
+    return not part or part == whole
+
+
+def _permissions(csv: Json, placement: Placement) -> Iterator[Json]:
+    namespace, labels = placement.namespace, placement.owner_labels(csv)
+    asked = [
+        *((kinds.ROLES, each) for each in installs(csv, "permissions")),
+        *((kinds.CLUSTER_ROLES, each) for each in installs(csv, "clusterPermissions")),
+    ]
+    for name in dict.fromkeys(text_at(each, "serviceAccountName") for _, each in asked):
+        if name != "default":
+            yield marked(new(kinds.SERVICE_ACCOUNTS, name, namespace), owner=csv)
+    for roles, permission in asked:
+        name = _role_name(csv, namespace, roles, permission)
+        home, owner = (namespace, csv) if roles.namespaced else ("", None)
+        bindings = kinds.ROLE_BINDINGS if roles.namespaced else kinds.CLUSTER_ROLE_BINDINGS
+        subject = {"kind": "ServiceAccount", "name": permission["serviceAccountName"]}
+        reference = {"apiGroup": roles.group, "kind": roles.kind, "name": name}
+        subjects = [subject | {"namespace": namespace or "default"}]
+        role = new(roles, name, home, rules=mappings_at(permission, "rules"))
+        yield marked(role, labels, owner=owner)
+        binding = new(bindings, name, home, roleRef=reference, subjects=subjects)
+        yield marked(binding, labels, owner=owner)
+
+
+def _role_name(csv: Json, namespace: str, roles: Resource, permission: Json) -> str:
+    """OLM's own name: it ends in a hash of the permission as Go encodes it."""
+    account = permission["serviceAccountName"]
+    rules = [
+        {"verbs": rule.get("verbs"), **{key: rule[key] for key in _RULE_FIELDS if rule.get(key)}}
+        for rule in mappings_at(permission, "rules")
+    ]
+    hashed = {
+        "name": name_of(csv),
+        **({} if roles.namespaced else {"namespace": namespace}),
+        "permission": {"serviceAccountName": account, "rules": rules},
+    }
+    text = json.dumps(hashed, separators=(",", ":")) + "\n"
+    number, digits = int.from_bytes(hashlib.sha224(text.encode()).digest()), ""
+    while number:
+        number, digit = divmod(number, len(_BASE_62))
+        digits = _BASE_62[digit] + digits
+    base = f"{name_of(csv)}-{account}" if roles.namespaced else name_of(csv)
+    if len(base) + len(digits) > _LONGEST_NAME:
+        base = base[: _LONGEST_NAME - len(digits) - 1]
+    return f"{base}-{digits}"
