@@ -301,7 +301,7 @@ async def test_a_malformed_live_role_is_unchecked():
 
 
 def capable(name):
-    container = {"name": "a", "image": "kiln", "image": "kiln", "securityContext": {"capabilities": {"add": [name]}}}
+    container = {"name": "a", "image": "kiln", "securityContext": {"capabilities": {"add": [name]}}}
     return {"pod": {"initContainers": [container]}}
 
 
