@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from kubyl_kube.kinds import CONFIG_MAPS, SECRETS, CRDS, PRIORITY_CLASSES, SERVICE_ACCOUNTS
+from kubyl_kube.kinds import CONFIG_MAPS, CRDS, PRIORITY_CLASSES, SECRETS, SERVICE_ACCOUNTS
 from kubyl_kube.objects import Json, annotations_of, mappings_at, owners_of, qualified
 from kubyl_tui.domain.findings import Finding, Harm, Level, Section, Unread
 from kubyl_tui.domain.rehearsal.losses import loss_of
