@@ -27,7 +27,7 @@ _FIXES = {
 }
 
 
-class Installer:
+class CrdPolicy:
     """What follows from a fact where only the API server objects. An installer adds its own."""
 
     stored_version_dropped = "The API server will refuse the CRD."
@@ -44,7 +44,7 @@ class Installer:
         return ()
 
 
-def crd_findings(pair: CrdPair, installer: Installer) -> Iterator[Finding]:
+def crd_findings(pair: CrdPair, installer: CrdPolicy) -> Iterator[Finding]:
     """On the CRD, and on its instances where they were examined."""
     old, new, facts = pair.old, pair.new, pair.instances
     if unread := next((side for side in (old, new) if isinstance(side, Unread)), None):
@@ -83,7 +83,7 @@ def place_name(place: tuple[str, ...]) -> str:
     return " ".join([*place[:2], *([show_path(place[2:])] if place[2:] else [])])
 
 
-def change_finding(crd: str, change: CrdChange, installer: Installer) -> Finding:
+def change_finding(crd: str, change: CrdChange, installer: CrdPolicy) -> Finding:
     place, message, fix = (crd, *change.part), change.message, ""
     if change.check == "stored-version":
         message += f" {installer.stored_version_dropped}"
@@ -126,7 +126,7 @@ def _folded(crd: str, changes: list[Finding], facts: InstanceFacts) -> Finding:
     )
 
 
-def _on_instances(pair: CrdPair, facts: InstanceFacts, installer: Installer) -> Iterator[Finding]:
+def _on_instances(pair: CrdPair, facts: InstanceFacts, installer: CrdPolicy) -> Iterator[Finding]:
     old, new = pair.old, pair.new
     # The same field failing in two versions is one thing to correct.
     found = {(f.check, f.subject, f.covers): f for f in _on_fields(new, facts, installer)}
@@ -144,7 +144,7 @@ def _on_instances(pair: CrdPair, facts: InstanceFacts, installer: Installer) -> 
 
 
 def _on_fields(
-    new: Crd | Unread | None, facts: InstanceFacts, installer: Installer
+    new: Crd | Unread | None, facts: InstanceFacts, installer: CrdPolicy
 ) -> Iterator[Finding]:
     if not isinstance(new, Crd):
         return
@@ -168,7 +168,7 @@ def _on_fields(
         yield finding
 
 
-def _on_gap(pair: CrdPair, gap: Gap, installer: Installer) -> Finding:
+def _on_gap(pair: CrdPair, gap: Gap, installer: CrdPolicy) -> Finding:
     old, new, subject = pair.old, pair.new, f"{pair.name} {gap.version}".strip()
     outcome = ""
     if gap.webhook_down and isinstance(old, Crd) and isinstance(new, Crd):

@@ -1,11 +1,11 @@
 """What OLM v0 makes of a CRD's change. It lists and validates the instances before it writes."""
 
 from kubyl_tui.domain.crd import Crd
-from kubyl_tui.domain.crd_findings import Installer
+from kubyl_tui.domain.crd_findings import CrdPolicy
 from kubyl_tui.domain.findings import Level
 
 
-class _OlmV0(Installer):
+class _OlmV0(CrdPolicy):
     stored_version_dropped = "OLM will refuse the upgrade (risk of data loss)."
 
     def invalid_instance(self, new: Crd) -> tuple[Level, str]:

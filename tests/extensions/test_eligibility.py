@@ -8,7 +8,7 @@ from kubyl_kube.documents import read_file
 from kubyl_kube.dump import Dump
 from kubyl_tui.olm.packages.package import channels_of
 from kubyl_tui.olm.v1 import eligibility, kinds
-from kubyl_tui.olm.v1.eligibility import Outcome, Support, Weight, judge, watch_problem
+from kubyl_tui.olm.v1.eligibility import OUTCOMES, Support, judge, watch_problem
 from tests.extensions.builders import bundle, indexed
 from tests.support.shared import corpus
 
@@ -16,10 +16,45 @@ STANDARD = Support(True, False, watch_namespace=False, webhooks=True, issuer="ce
 PREVIEW = Support(True, False, watch_namespace=True, webhooks=True, issuer="cert-manager")
 NO_ISSUER = Support(True, False, False, True, issuer="")
 OLD = Support(True, True, False, None, issuer="cert-manager")
-BLOCKED, UNKNOWN, FINE = Outcome
+BLOCKED, UNKNOWN, FINE = OUTCOMES.values()
 API = {"name": "clocks.time.example.com", "kind": "Clock", "version": "v1"}
-HOOK = {"webhookdefinitions": [{"type": "ValidatingAdmissionWebhook"}]}
-CONVERTS = {"webhookdefinitions": [{"type": "ConversionWebhook"}]}
+GATE = {
+    "type": "ValidatingAdmissionWebhook",
+    "generateName": "v.example.com",
+    "deploymentName": "a",
+}
+CONVERTER = GATE | {"type": "ConversionWebhook", "conversionCRDs": [API["name"]]}
+
+
+def hooked(*hooks, deployments=("a",)):
+    return {
+        "webhookdefinitions": list(hooks),
+        "install": {"spec": {"deployments": [{"name": name} for name in deployments]}},
+        "customresourcedefinitions": {"owned": [API]},
+    }
+
+
+def gating(group, resource):
+    return hooked(GATE | {"rules": [{"apiGroups": [group], "resources": [resource]}]})
+
+
+HOOK, CONVERTS = hooked(GATE), hooked(CONVERTER)
+ADMISSION = "admissionregistration.k8s.io"
+UNRENDERABLE = {
+    "no Deployment": hooked(GATE | {"deploymentName": "b"}),
+    "a repeated name": hooked(GATE, GATE),
+    "an invalid name": hooked(GATE | {"generateName": "gate-"}),
+    "a CRD that is not owned": hooked(CONVERTER | {"conversionCRDs": ["other.example.com"]}),
+    "two converters": hooked(CONVERTER, CONVERTER | {"generateName": "w.example.com"}),
+    "all groups": gating("*", "pods"),
+    "OLM v1's group": gating("olm.operatorframework.io", "clusterextensions"),
+    "webhook configurations": gating(ADMISSION, "ValidatingWebhookConfigurations"),
+}
+RENDERABLE = {
+    "one name, two types": hooked(GATE, CONVERTER),
+    "OLM v0's group": gating("operators.coreos.com", "subscriptions"),
+    "admission policies": gating(ADMISSION, "validatingadmissionpolicies"),
+}
 
 
 def csv(*properties, modes="AllNamespaces", **spec):
@@ -30,6 +65,9 @@ def csv(*properties, modes="AllNamespaces", **spec):
 
 
 CASES = {
+    **{name: (csv(**spec), STANDARD, BLOCKED, "webhook") for name, spec in UNRENDERABLE.items()},
+    **{name: (csv(**spec), STANDARD, FINE, "") for name, spec in RENDERABLE.items()},
+    "a repeated Deployment": (csv(**hooked(deployments="aa")), STANDARD, BLOCKED, "deployment"),
     "plain": (csv(), STANDARD, FINE, ""),
     "format": (csv(("olm.bundle.mediatype", "plain+v0")), STANDARD, BLOCKED, "bundle-format"),
     "own only": (csv(modes="OwnNamespace"), STANDARD, BLOCKED, "install-mode"),
@@ -65,7 +103,7 @@ CASES = {
 @pytest.mark.parametrize(("obj", "support", "outcome", "rule"), CASES.values(), ids=CASES)
 def test_installed_csv(obj, support, outcome, rule):
     judged = eligibility.of_csv(obj, support)
-    grave = [each.rule for each in judged.reasons if each.weight in (Weight.BLOCKS, Weight.DOUBT)]
+    grave = [each.check for each in judged.reasons if each.level != "info"]
     assert (judged.outcome, grave) == (outcome, rule.split())
 
 
@@ -83,7 +121,7 @@ def test_an_operator_that_writes_its_condition_should_be_pinned():
     judged = eligibility.of_csv(csv(), STANDARD, writes)
     assert judged.outcome == UNKNOWN
     assert "Pin the version" in judged.reasons[0].message
-    assert eligibility.of_csv(csv(), STANDARD, {"spec": {}}).reasons == ()
+    assert eligibility.of_csv(csv(), STANDARD, {"spec": {}}).reasons == []
 
 
 def test_several_watched_namespaces_need_all_namespaces():
@@ -91,7 +129,7 @@ def test_several_watched_namespaces_need_all_namespaces():
     assert eligibility.of_csv(narrow, PREVIEW, None, ["a"]).outcome == FINE
     assert eligibility.of_csv(narrow, PREVIEW, None, ["a", "b"]).outcome == BLOCKED
     wide = eligibility.of_csv(csv(), PREVIEW, None, ["a", "b"])
-    assert "would watch all namespaces" in wide.messages(Weight.ADVICE)[0]
+    assert "would watch all namespaces" in wide.messages("info")[0]
 
 
 def test_a_package_manifest_can_block_but_never_clear():

@@ -123,7 +123,7 @@ def test_a_real_catalog_in_any_order_and_through_the_cache(name):
 def test_real_dependencies_block():
     packages = indexed(real_records("community-v4.20")).values()
     rules = [
-        reason.rule
+        reason.check
         for package in packages
         for bundle in package.bundles.values()
         for reason in judge(bundle.traits, Support.standard()).reasons

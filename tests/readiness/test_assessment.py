@@ -11,7 +11,9 @@ from kubyl_kube.documents import read_file
 from kubyl_kube.dump import Dump
 from kubyl_kube.dump_files import read_dump
 from kubyl_kube.objects import new
-from kubyl_tui.features.readiness.assessment import Readiness, ReadinessReason
+from kubyl_tui.domain.findings import Level
+from kubyl_tui.features.readiness import assessment
+from kubyl_tui.features.readiness.assessment import BLOCKED, UNKNOWN, Basis
 from kubyl_tui.features.readiness.releases import Platform
 from kubyl_tui.features.readiness.subjects import HUB_PACKAGES, OLM_V1
 from kubyl_tui.features.readiness.ui.screens import details
@@ -98,7 +100,7 @@ async def test_way_out(name):
     package, options, expected, said = WAYS[name]
     objects = [*installed("app", "1.0.0", resolved("4.20"), **options), package]
     row = (await assessed(objects, "4.21"))["app"]
-    assert (row.verdict, row.way_out) == (Readiness.BLOCKED, expected)
+    assert (row.status, row.way_out) == (BLOCKED, expected)
     assert said in (row.ways[0].message if row.ways else row.no_way_out)
     assert len(row.ways) == len({(way.version, way.channel) for way in row.ways})
 
@@ -110,7 +112,7 @@ async def test_both_csvs_of_an_upgrade_in_flight_count(old, new_, way_out):
     before = installed("app", "1.0.0", resolved(old), phase="Replacing")[1]
     after = installed("app", "2.0.0", resolved(new_), {"replaces": "app.v1.0.0"}, phase="Pending")
     (row,) = (await assessed([before, *after], "4.21")).values()
-    assert (row.version, row.verdict, row.way_out) == ("1.0.0", Readiness.BLOCKED, way_out)
+    assert (row.version, row.status, row.way_out) == ("1.0.0", BLOCKED, way_out)
 
 
 async def test_two_operators_of_one_package_and_namespace_are_two_rows():
@@ -127,10 +129,10 @@ async def test_extensions_are_judged_by_their_deployments_or_called_unknown():
         *extension("unseen", "1.0.0"),
     ]
     rows = await assessed(objects, "4.21")
-    assert {name: row.verdict for name, row in rows.items()} == {
-        "held": Readiness.BLOCKED,
-        "unseen": Readiness.UNKNOWN,
-        "silent": Readiness.NO_LIMIT,
+    assert {name: row.status for name, row in rows.items()} == {
+        "held": BLOCKED,
+        "unseen": UNKNOWN,
+        "silent": Basis.NO_LIMIT,
     }
     assert "OLM holds" in rows["held"].reasons[0].message
     assert rows["held"].way_out == "unknown"
@@ -145,7 +147,7 @@ def test_an_extensions_way_out_is_the_nearest_version_along_its_edges():
     package = CatalogPackage(
         "app", "stable", {"stable": CatalogChannel("stable", entries)}, bundles
     )
-    reason = ReadinessReason(Readiness.BLOCKED, "max-openshift-version", "")
+    reason = assessment.reason(Level.BLOCKER, "max-openshift-version", "")
     block = Block([reason], release("4.21"), Platform("v1.33.4", "4.20.6"))
     (way,) = extension_ways(Extension(extension("app", "1.0.0")[0]), package, block)
     assert str(way) == "3.0.0 (stable)"
@@ -157,26 +159,24 @@ async def test_a_real_bundle_with_a_limit():
         (path,) = corpus(f"bundles/hawtio-operator/{version}").rglob("*clusterserviceversion.yaml")
         return read_file(path)[:1]
 
-    assert (await assessed(csv("0.3.0"), "4.9"))["hawtio-operator"].verdict is Readiness.BLOCKED
-    assert (await assessed(csv("0.3.0"), "4.8"))[
-        "hawtio-operator"
-    ].verdict is Readiness.WITHIN_LIMIT
-    assert (await assessed(csv("0.4.0"), "4.9"))["hawtio-operator"].verdict is Readiness.NO_LIMIT
+    assert (await assessed(csv("0.3.0"), "4.9"))["hawtio-operator"].status == BLOCKED
+    assert (await assessed(csv("0.3.0"), "4.8"))["hawtio-operator"].status == Basis.WITHIN_LIMIT
+    assert (await assessed(csv("0.4.0"), "4.9"))["hawtio-operator"].status == Basis.NO_LIMIT
 
 
 async def test_a_subscription_whose_csv_is_not_in_the_dump_is_unknown():
     rows = await assessed(read_dump(corpus("dumps/must-gather-metal")), "4.10")
-    assert [row.verdict for row in rows.values()] == [*[Readiness.UNKNOWN] * 2, Readiness.NO_LIMIT]
+    assert [row.status for row in rows.values()] == [*[UNKNOWN] * 2, Basis.NO_LIMIT]
 
 
 RECORDED = {
-    "all-namespaces-copied-csvs": ("beacon-operator", Readiness.NO_KNOWN_BLOCKER, "passes"),
-    "dependency-installed": ("shop-operator", Readiness.BLOCKED, "Requires"),
-    "upgradeable-awaiting-approval": ("vault-operator", Readiness.UNKNOWN, "Pin the version"),
-    "lifecycle-2-installed": ("keycloak-operator", Readiness.UNKNOWN, "watch namespace"),
+    "all-namespaces-copied-csvs": ("beacon-operator", Basis.NO_KNOWN_BLOCKER, "passes"),
+    "dependency-installed": ("shop-operator", BLOCKED, "Requires"),
+    "upgradeable-awaiting-approval": ("vault-operator", UNKNOWN, "Pin the version"),
+    "lifecycle-2-installed": ("keycloak-operator", UNKNOWN, "watch namespace"),
     "lifecycle-1-install-awaiting-approval": (
         "keycloak-operator",
-        Readiness.NOT_INSTALLED,
+        Basis.NOT_INSTALLED,
         "no CSV",
     ),
 }
@@ -186,7 +186,7 @@ RECORDED = {
 async def test_olm_v1_on_recordings(name):
     package, verdict, said = RECORDED[name]
     row = (await assessed(objects_at(recording(name))))[package]
-    assert row.verdict is verdict
+    assert row.status == verdict
     assert said in row.reasons[0].message
 
 
@@ -204,7 +204,7 @@ async def test_no_real_hub_package_is_cleared_from_its_head_alone():
     await HUB_PACKAGES.load(cache)
     rows = HUB_PACKAGES.rows(cache)
     assert len(rows) == 55
-    assert {row.verdict for row in rows} == {Readiness.BLOCKED, Readiness.UNKNOWN}
+    assert {row.status for row in rows} == {BLOCKED, UNKNOWN}
     topology = next(row for row in rows if row.name == "rabbitmq-messaging-topology-operator")
     assert "RabbitmqCluster" in topology.reasons[0].message
 
@@ -215,5 +215,5 @@ def test_a_damaged_object_costs_no_other_row(data, target):
     victims = [*planned, head(FITS | SKIPS), *extension("ext", "1.0.0", authored("4.20"))]
     objects = [*deepcopy(showcase()), *damaged(data, victims)]
     rows = asyncio.run(assessed(objects, target))
-    assert rows["telegraph"].verdict is Readiness.BLOCKED
+    assert rows["telegraph"].status == BLOCKED
     assert all(details(None, row) and row.to_json() for row in rows.values())

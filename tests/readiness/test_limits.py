@@ -6,15 +6,15 @@ from hypothesis import strategies as st
 
 from kubyl_kube.errors import BadInput
 from kubyl_tui.domain.findings import Unread
-from kubyl_tui.features.readiness.assessment import Readiness
-from kubyl_tui.features.readiness.limits import DeclaredLimits, reasons_for, verdict_of
+from kubyl_tui.features.readiness.assessment import RANK, status_of
+from kubyl_tui.features.readiness.limits import DeclaredLimits, reasons_for
 from kubyl_tui.features.readiness.releases import Platform, PlatformRelease, Product, dotted
 from tests.readiness.samples import AUTHORED, MAX_KUBERNETES, RESOLVED, authored, release, resolved
 
 OPENSHIFT, PLAIN = Platform("v1.33.4", "4.20.6"), Platform("v1.33.4", None)
 UNTOLD = Platform(Unread("no version"), Unread("no ClusterVersion"))
 RANGE = "com.redhat.openshift.versions"
-BLOCKED, UNKNOWN, SILENT, WITHIN = list(Readiness)[:4]
+BLOCKED, UNKNOWN, SILENT, WITHIN = list(RANK)[:4]
 NUMBER = {RESOLVED: '{"properties": [{"type": "olm.maxOpenShiftVersion", "value": 4.10}]}'}
 CRON_JOB = [{"group": "batch", "version": "v1beta1", "kind": "CronJob"}]
 CAPACITY = [{"group": "storage.k8s.io", "version": "v1beta1", "kind": "CSIStorageCapacity"}]
@@ -95,7 +95,7 @@ def test_verdict(name):
     declared, target, platform, expected, said = CASES[name]
     declared = declared if isinstance(declared, DeclaredLimits) else DeclaredLimits(declared)
     reasons = reasons_for(declared, release(target), platform)
-    assert verdict_of(reasons) is expected
+    assert status_of(reasons) == expected
     assert said in " ".join(reason.message for reason in reasons)
 
 
@@ -111,7 +111,7 @@ def test_a_limit_blocks_exactly_the_later_releases_in_either_numbering(limit, ta
     for annotations in ({MAX_KUBERNETES: f"1.{limit}"}, resolved(as_openshift[0])):
         for asked in (f"1.{target}", as_openshift[1]):
             reasons = reasons_for(DeclaredLimits(annotations), release(asked), OPENSHIFT)
-            assert verdict_of(reasons) is (BLOCKED if target > limit else WITHIN)
+            assert status_of(reasons) == (BLOCKED if target > limit else WITHIN)
 
 
 @pytest.mark.parametrize(

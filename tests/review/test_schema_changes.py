@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from kubyl_tui.domain.crd import Crd
 from kubyl_tui.domain.crd_changes import CrdPair
 from kubyl_tui.domain.crd_diff import diff_of, line_of
-from kubyl_tui.domain.crd_findings import Installer, crd_findings
+from kubyl_tui.domain.crd_findings import CrdPolicy, crd_findings
 from kubyl_tui.domain.schema_changes import Effect, schema_changes
 from kubyl_tui.domain.schemas import INT_OR_STRING, PRESERVES
 from kubyl_tui.domain.validation import Validator
@@ -19,7 +19,7 @@ CEL = "x-kubernetes-validations"
 
 def findings(old, new):
     pair = CrdPair("kilns", Crd.of(old), Crd.of(new))
-    found = crd_findings(pair, Installer())
+    found = crd_findings(pair, CrdPolicy())
     return [(f.level, f.check, f.subject.removeprefix("kilns").strip()) for f in found]
 
 

@@ -23,7 +23,7 @@ from kubyl_tui.olm.fbc.traits import api_parts
 from kubyl_tui.olm.listing import list_visible
 from kubyl_tui.olm.plans import Move
 from kubyl_tui.olm.v1.crd_safety import OlmV1
-from kubyl_tui.olm.v1.eligibility import Support, Weight, judge, watch_problem
+from kubyl_tui.olm.v1.eligibility import Support, judge, watch_problem
 from kubyl_tui.olm.v1.extension import Extension
 from kubyl_tui.olm.v1.resolution import ResolvedBundle
 
@@ -34,7 +34,6 @@ _FIXES = {
     "downgrade": "Check that the older version can read what the newer one has written.",
     "min-kube-version": "Upgrade Kubernetes first, or choose an older version.",
 }
-_LEVELS = {Weight.DOUBT: Level.UNCHECKED, Weight.ADVICE: Level.INFO}
 
 
 def move_to(extension: Extension, bundle: CatalogBundle) -> Move:
@@ -61,9 +60,9 @@ def entry_findings(
 
     for message in obstacles(extension, bundle, support):
         yield finding(Level.BLOCKER, INELIGIBLE, message)
-    for reason in judge(bundle.traits, support).reasons:
-        if reason.weight in _LEVELS:
-            yield finding(_LEVELS[reason.weight], reason.rule, reason.message)
+    for reason in judge(bundle.traits, support).findings:
+        if reason.level != Level.BLOCKER:
+            yield replace(reason, subject=bundle.name)
     if extension.installed and order(bundle.version) < order(extension.version):
         yield finding(Level.WARNING, "downgrade", f"This is a downgrade from {extension.version}.")
     notices = {f"package {package.name}": package.deprecation, bundle.name: bundle.deprecation}

@@ -11,14 +11,14 @@ from kubyl_kube.source import Source
 from kubyl_kube.steps import several_at_once
 from kubyl_tui.domain.crd import Crd
 from kubyl_tui.domain.crd_changes import CrdPair
-from kubyl_tui.domain.crd_findings import Installer, crd_findings
+from kubyl_tui.domain.crd_findings import CrdPolicy, crd_findings
 from kubyl_tui.domain.findings import Finding, Level, Section, Unread
 from kubyl_tui.domain.inspection import examined
 from kubyl_tui.features.helm.charts import Chart
 from kubyl_tui.features.helm.payload import Payload
 
 
-class _Helm(Installer):
+class _Helm(CrdPolicy):
     """Helm checks nothing, so only the API server refuses."""
 
     def invalid_instance(self, new: Crd) -> tuple[Level, str]:

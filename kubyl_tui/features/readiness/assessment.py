@@ -7,37 +7,53 @@ from enum import StrEnum
 
 from kubyl_kube.cache import Cache
 from kubyl_kube.objects import Json, text_at
-from kubyl_tui.domain.findings import Unread
+from kubyl_tui.domain.findings import Finding, Level, Section, Unread, Verdict, verdict_of
 from kubyl_tui.olm.catalogs import catalog_of
 from kubyl_tui.olm.csvs import split_name
 from kubyl_tui.olm.join import Operator
 from kubyl_tui.olm.packages.lookup import Packages
 from kubyl_tui.olm.packages.package import Package
 from kubyl_tui.olm.status import Status
+from kubyl_tui.olm.v1.eligibility import OUTCOMES
 
 
-class Readiness(StrEnum):
-    """Gravest first. None says "compatible", which no object on a cluster can show."""
+class Basis(StrEnum):
+    """On what basis nothing stands in the way, weakest first. None says "compatible"."""
 
-    BLOCKED = "blocked"
-    UNKNOWN = "unknown"
     NO_LIMIT = "declares no limit"
     WITHIN_LIMIT = "within its limit"
-    NO_KNOWN_BLOCKER = "no known blocker"
+    NO_KNOWN_BLOCKER = OUTCOMES[Verdict.CLEAN]
     ON_V1 = "on OLM v1"
     NOT_INSTALLED = "not installed yet"
-    NOTE = "note"
-    """For a reason that decides nothing."""
 
 
-RANK = {verdict: rank for rank, verdict in enumerate(Readiness)}
+BLOCKED, UNKNOWN, NOTE = OUTCOMES[Verdict.BLOCKED], OUTCOMES[Verdict.UNCHECKED], "note"
+RANK = {word: rank for rank, word in enumerate((BLOCKED, UNKNOWN, *Basis, NOTE))}
+_WORDS = {Level.BLOCKER: BLOCKED, Level.UNCHECKED: UNKNOWN}
 
 
-@dataclass(frozen=True)
-class ReadinessReason:
-    verdict: Readiness
-    check: str
-    message: str
+@dataclass(frozen=True, kw_only=True)
+class Clearance(Finding):
+    """A note that speaks for the operator. Any other note decides nothing."""
+
+    basis: Basis
+
+
+def reason(level: Level, check: str, message: str) -> Finding:
+    return Finding(Section.COMPATIBILITY, level, check, "", message)
+
+
+def cleared(basis: Basis, check: str, message: str) -> Finding:
+    return Clearance(Section.COMPATIBILITY, Level.INFO, check, "", message, basis=basis)
+
+
+def word_of(finding: Finding) -> str:
+    return finding.basis if isinstance(finding, Clearance) else _WORDS.get(finding.level, NOTE)
+
+
+def status_of(reasons: Iterable[Finding]) -> str:
+    words = set(map(word_of, reasons)) - {NOTE}
+    return min(words, key=RANK.__getitem__, default=Basis.NO_LIMIT)
 
 
 @dataclass(frozen=True)
@@ -61,8 +77,7 @@ class Assessment:
     place: str
     """An operator's namespace, or a package's catalog."""
     version: str
-    verdict: Readiness
-    reasons: Sequence[ReadinessReason]
+    reasons: Sequence[Finding]
     ways: Sequence[Way] = ()
     """The best first."""
     dead_end: str | Unread = ""
@@ -71,6 +86,15 @@ class Assessment:
     extension: bool = False
     key: str = ""
     """Tells apart two of one package in one place."""
+
+    @property
+    def verdict(self) -> Verdict:
+        return verdict_of(self.reasons)
+
+    @property
+    def status(self) -> str:
+        """The verdict in a word, with its basis if it is clean."""
+        return status_of(self.reasons)
 
     @property
     def way_out(self) -> str:
@@ -90,36 +114,37 @@ class Assessment:
             place: self.place,
             "version": self.version or None,
             **({"kind": "ClusterExtension"} if self.extension else {}),
-            "verdict": self.verdict,
-            "reasons": [vars(reason) for reason in self.reasons],
+            "verdict": self.status,
+            "reasons": [
+                {"verdict": word_of(each), "check": each.check, "message": each.message}
+                for each in self.reasons
+            ],
             "waysOut": [vars(way) for way in self.ways],
             "noWayOut": self.no_way_out or None,
         }
 
 
-def by_gravity(reasons: Iterable[ReadinessReason]) -> list[ReadinessReason]:
-    return sorted(dict.fromkeys(reasons), key=lambda reason: RANK[reason.verdict])
+def by_gravity(reasons: Iterable[Finding]) -> list[Finding]:
+    return sorted(dict.fromkeys(reasons), key=lambda each: RANK[word_of(each)])
 
 
 def gravest_first(rows: list[Assessment]) -> list[Assessment]:
-    return sorted(rows, key=lambda row: (RANK[row.verdict], row.name, row.place))
+    return sorted(rows, key=lambda row: (RANK[row.status], row.name, row.place))
 
 
 def tally(rows: Sequence[Assessment]) -> str:
-    counts = Counter(row.verdict for row in rows)
-    return ", ".join(f"{verdict}: {counts[verdict]:,}" for verdict in Readiness if counts[verdict])
+    counts = Counter(row.status for row in rows)
+    return ", ".join(f"{word}: {counts[word]:,}" for word in RANK if counts[word])
 
 
 def without_csv(op: Operator) -> Assessment:
     installed = text_at(op.subscription, "status", "installedCSV")
     if installed or op.status is Status.UNKNOWN:
         why = op.reason if op.status is Status.UNKNOWN else f"its CSV {installed} was not found"
-        reason = ReadinessReason(Readiness.UNKNOWN, "csv", f"What it declares is not known: {why}.")
+        found = reason(Level.UNCHECKED, "csv", f"What it declares is not known: {why}.")
     else:
-        reason = ReadinessReason(
-            Readiness.NOT_INSTALLED, "csv", f"It has no CSV to judge: {op.reason}."
-        )
-    row = Assessment(op.package, op.namespace, split_name(installed)[1], reason.verdict, [reason])
+        found = cleared(Basis.NOT_INSTALLED, "csv", f"It has no CSV to judge: {op.reason}.")
+    row = Assessment(op.package, op.namespace, split_name(installed)[1], [found])
     return replace(row, documents=[op.subscription], key=op.key)
 
 

@@ -6,17 +6,19 @@ from kubyl_kube.cache import Cache
 from kubyl_kube.feed import Query
 from kubyl_kube.kinds import DEPLOYMENTS
 from kubyl_kube.objects import Json, dig, name_of, text_at
-from kubyl_tui.domain.findings import Unread
+from kubyl_tui.domain.findings import Finding, Level, Unread, Verdict
 from kubyl_tui.features.readiness.assessment import (
     Assessment,
-    Readiness,
-    ReadinessReason,
+    Basis,
     by_gravity,
+    cleared,
     gravest_first,
     package_behind,
+    reason,
+    status_of,
     without_csv,
 )
-from kubyl_tui.features.readiness.limits import AUTHORED, DeclaredLimits, reasons_for, verdict_of
+from kubyl_tui.features.readiness.limits import AUTHORED, DeclaredLimits, reasons_for
 from kubyl_tui.features.readiness.releases import Platform, PlatformRelease
 from kubyl_tui.features.readiness.ways_out import Block, extension_ways, operator_ways
 from kubyl_tui.olm import queries
@@ -30,9 +32,7 @@ from kubyl_tui.olm.v1.resolution import offers
 EXTENSION_DEPLOYMENTS = Query(
     DEPLOYMENTS, labels=f"{kinds.OWNER_KIND_LABEL}={kinds.CLUSTER_EXTENSIONS.kind}"
 )
-_SILENT = ReadinessReason(
-    Readiness.NO_LIMIT, "limit", "Declares no limit. That does not show it will work."
-)
+_SILENT = cleared(Basis.NO_LIMIT, "limit", "Declares no limit. That does not show it will work.")
 _NO_HEAD = (
     "No channel of its catalog has a newer head that fits. Only heads can be seen, and the"
     " catalog may differ after the upgrade."
@@ -59,10 +59,9 @@ def assess(cache: Cache, target: PlatformRelease, platform: Platform) -> list[As
     return gravest_first(rows)
 
 
-def _judged(name: str, place: str, version: str, reasons: list[ReadinessReason]) -> Assessment:
-    verdict = verdict_of(reasons)
-    reasons = [*reasons, _SILENT] if verdict is Readiness.NO_LIMIT else reasons
-    return Assessment(name, place, version, verdict, by_gravity(reasons))
+def _judged(name: str, place: str, version: str, reasons: list[Finding]) -> Assessment:
+    reasons = [*reasons, _SILENT] if status_of(reasons) is Basis.NO_LIMIT else reasons
+    return Assessment(name, place, version, by_gravity(reasons))
 
 
 def _operator(
@@ -72,15 +71,15 @@ def _operator(
     lineage = lineages.through(name_of(op.csv))
     # OLM counts every CSV, whether it runs, is being replaced or is still pending.
     reasons += [
-        replace(reason, message=f"{name_of(other)}: {reason.message}")
+        replace(each, message=f"{name_of(other)}: {each.message}")
         for other in lineage
         if other is not op.csv
-        for reason in reasons_for(DeclaredLimits.of_csv(other), target, platform)
-        if reason.verdict in (Readiness.BLOCKED, Readiness.UNKNOWN)
+        for each in reasons_for(DeclaredLimits.of_csv(other), target, platform)
+        if each.level != Level.INFO
     ]
     row = _judged(op.package, op.namespace, op.version, reasons)
     row = replace(row, documents=[op.subscription, *lineage], key=op.key)
-    if row.verdict is not Readiness.BLOCKED:
+    if row.verdict is not Verdict.BLOCKED:
         return row
     package, unknown = package_behind(cache, op)
     ways = operator_ways(op, package, Block(reasons, target, platform))
@@ -100,16 +99,14 @@ def _extension(
         annotations = dig(deployment, "spec", "template", "metadata", "annotations")
         reasons += reasons_for(DeclaredLimits(annotations, AUTHORED), target, platform)
     if not deployments and not extension.installed:
-        reasons = [
-            ReadinessReason(Readiness.NOT_INSTALLED, "extension", "It has installed nothing yet.")
-        ]
+        reasons = [cleared(Basis.NOT_INSTALLED, "extension", "It has installed nothing yet.")]
     elif not deployments:
         why = cache[EXTENSION_DEPLOYMENTS].error or "none was found"
         message = f"A ClusterExtension shows its limits only in its Deployments: {why}."
-        reasons = [ReadinessReason(Readiness.UNKNOWN, "extension", message)]
+        reasons = [reason(Level.UNCHECKED, "extension", message)]
     row = _judged(extension.package, extension.namespace, extension.version, reasons)
     row = replace(row, documents=[extension.obj], extension=True, key=extension.name)
-    if row.verdict is not Readiness.BLOCKED:
+    if row.verdict is not Verdict.BLOCKED:
         return row
     offered = offers(extension, known_catalogs(cache))
     if isinstance(offered, Unread):

@@ -8,11 +8,17 @@ from collections.abc import Iterator, Sequence
 from kubyl_kube.cache import Cache
 from kubyl_kube.errors import KubeError
 from kubyl_kube.objects import Json
-from kubyl_tui.features.readiness.assessment import Assessment, Readiness, tally
+from kubyl_tui.domain.findings import Verdict
+from kubyl_tui.features.readiness.assessment import (
+    Assessment,
+    Basis,
+    tally,
+)
 from kubyl_tui.features.readiness.releases import PlatformRelease, Product
 from kubyl_tui.features.readiness.subjects import CLUSTER_UPGRADE, HUB_PACKAGES, OLM_V1, overall
 from kubyl_tui.features.readiness.survey import Survey
 from kubyl_tui.olm.packages.lookup import Packages
+from kubyl_tui.olm.v1.eligibility import OUTCOMES
 from kubyl_tui.shell.session import Session
 from kubyl_tui.shell.subjects import narrowing, table
 from widgets.plain import plain
@@ -50,7 +56,7 @@ async def run(args: Namespace) -> int:
     report: Json = {
         "target": str(target or "OLM v1"),
         "running": running and str(running),
-        "verdict": verdict,
+        "verdict": OUTCOMES[verdict],
         "operators": [subject.to_json(row) for row in rows],
         "notes": [*failed, *notes, *skipped],
     }
@@ -59,12 +65,16 @@ async def run(args: Namespace) -> int:
     if args.output:
         print(json.dumps(report, indent=2))
     else:
-        print("\n\n".join(_paragraphs(f"{report['target']}: {verdict}", rows, packages or ())))
+        print(
+            "\n\n".join(
+                _paragraphs(f"{report['target']}: {report['verdict']}", rows, packages or ())
+            )
+        )
         for note in notes:
             print(plain(note), file=sys.stderr)
     if failed:
         raise KubeError(f"the report is incomplete: {'; '.join(failed)}")
-    return 0 if verdict is Readiness.NO_KNOWN_BLOCKER else 1
+    return 0 if verdict is Verdict.CLEAN else 1
 
 
 def _packages(cache: Cache) -> tuple[Sequence[Assessment] | None, list[str]]:
@@ -84,11 +94,11 @@ def _paragraphs(
     if rows:
         yield table(CLUSTER_UPGRADE.columns[:-1], rows)
     for row in rows:
-        if row.verdict in (Readiness.BLOCKED, Readiness.UNKNOWN):
+        if row.verdict is not Verdict.CLEAN:
             lines = [reason.message for reason in row.reasons]
             lines += [f"Way out, {way}: {way.message}" for way in row.ways]
             lines += [f"Way out, {row.way_out}: {row.no_way_out}"] if row.dead_end else []
-            yield "\n  ".join(map(plain, [f"{row.name} in {row.place}: {row.verdict}", *lines]))
+            yield "\n  ".join(map(plain, [f"{row.name} in {row.place}: {row.status}", *lines]))
     caveat = "\nDeclaring no limit does not show that an operator will work."
-    silent = any(row.verdict is Readiness.NO_LIMIT for row in rows)
+    silent = any(row.status is Basis.NO_LIMIT for row in rows)
     yield f"{verdict} ({tally(rows) or 'no operator was seen'}){caveat if silent else ''}"

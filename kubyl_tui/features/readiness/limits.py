@@ -2,12 +2,18 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from kubyl_kube.objects import Json, annotations_of, dig, mappings_at, text_at
-from kubyl_tui.domain.findings import Unread, quoted
-from kubyl_tui.features.readiness.assessment import RANK, Readiness, ReadinessReason, by_gravity
+from kubyl_tui.domain.findings import Finding, Level, Unread, quoted
+from kubyl_tui.features.readiness.assessment import (
+    Basis,
+    Clearance,
+    by_gravity,
+    cleared,
+    reason,
+)
 from kubyl_tui.features.readiness.releases import Platform, PlatformRelease, Product, dotted
 from kubyl_tui.olm.csvs import PROPERTIES, parse_properties
 from kubyl_tui.olm.platform import (
@@ -78,91 +84,78 @@ class DeclaredLimits:
         return not (isinstance(entries, list) and all(isinstance(e, dict) for e in entries))
 
 
-def verdict_of(reasons: Iterable[ReadinessReason]) -> Readiness:
-    found = {reason.verdict for reason in reasons} - {Readiness.NOTE}
-    return min(found, key=RANK.__getitem__, default=Readiness.NO_LIMIT)
-
-
 def reasons_for(
     declared: DeclaredLimits, target: PlatformRelease, platform: Platform
-) -> list[ReadinessReason]:
+) -> list[Finding]:
     found = [*_kubernetes(declared, target)]
     if declared.is_garbled(AUTHORED):
         message = f"Its annotation {AUTHORED} cannot be read, and may hold a limit."
-        found.append(ReadinessReason(Readiness.UNKNOWN, "properties", message))
-    for reason in (*_openshift(declared, target), *_published(declared, target)):
+        found.append(reason(Level.UNCHECKED, "properties", message))
+    for each in (*_openshift(declared, target), *_published(declared, target)):
         if target.product is Product.OPENSHIFT or isinstance(platform.openshift, str):
-            found.insert(0, reason)
-        elif reason.verdict is not Readiness.WITHIN_LIMIT:
-            found.append(_elsewhere(reason, platform.openshift))
+            found.insert(0, each)
+        elif not isinstance(each, Clearance):
+            found.append(_elsewhere(each, platform.openshift))
     return by_gravity(found)
 
 
-def _elsewhere(reason: ReadinessReason, openshift: Unread | None) -> ReadinessReason:
+def _elsewhere(found: Finding, openshift: Unread | None) -> Finding:
     if openshift is None:
-        return ReadinessReason(
-            Readiness.NOTE, reason.check, f"On OpenShift, which this is not: {reason.message}"
-        )
-    message = f"If this is OpenShift ({openshift.why}): {reason.message}"
-    return ReadinessReason(Readiness.UNKNOWN, reason.check, message)
+        return reason(Level.INFO, found.check, f"On OpenShift, which this is not: {found.message}")
+    message = f"If this is OpenShift ({openshift.why}): {found.message}"
+    return reason(Level.UNCHECKED, found.check, message)
 
 
-def _openshift(declared: DeclaredLimits, target: PlatformRelease) -> Iterator[ReadinessReason]:
+def _openshift(declared: DeclaredLimits, target: PlatformRelease) -> Iterator[Finding]:
     check = "max-openshift-version"
     enforced = values_of(declared.properties(declared.enforced_in), MAX_OPENSHIFT)
     limits = enforced or values_of(declared.properties(AUTHORED), MAX_OPENSHIFT)
     highest = openshift_maximum(limits)
     if declared.is_garbled(annotation := declared.enforced_in):
         message = f"Its annotation {annotation} cannot be read, so OLM holds every upgrade."
-        yield ReadinessReason(Readiness.BLOCKED, check, message)
+        yield reason(Level.BLOCKER, check, message)
     elif limits and not highest:
         effect = "OLM holds every minor upgrade." if enforced else "It cannot be compared."
         message = f"{MAX_OPENSHIFT} is {quoted(limits)}, not one major.minor. {effect}"
-        yield ReadinessReason(Readiness.BLOCKED if enforced else Readiness.UNKNOWN, check, message)
+        yield reason(Level.BLOCKER if enforced else Level.UNCHECKED, check, message)
     elif highest and renumbered(highest) < target.openshift:
         effect = "OLM holds the upgrade." if enforced else _UNENFORCED
-        yield ReadinessReason(
-            Readiness.BLOCKED, check, f"Allows OpenShift up to {limits[0]}. {effect}"
-        )
+        yield reason(Level.BLOCKER, check, f"Allows OpenShift up to {limits[0]}. {effect}")
     elif highest:
-        yield ReadinessReason(Readiness.WITHIN_LIMIT, check, f"Allows OpenShift up to {limits[0]}.")
+        yield cleared(Basis.WITHIN_LIMIT, check, f"Allows OpenShift up to {limits[0]}.")
 
 
-def _published(declared: DeclaredLimits, target: PlatformRelease) -> Iterator[ReadinessReason]:
+def _published(declared: DeclaredLimits, target: PlatformRelease) -> Iterator[Finding]:
     check, published = "openshift-range", text_at(declared.annotations, OPENSHIFT_RANGE).strip()
     message = f"Is published for OpenShift {published}."
     bounded = re.fullmatch(r"(?:v?\d+\.\d+ *- *|=)(v?\d+\.\d+)", published)
     if bounded and (last := minor_of(bounded[1])):
         if renumbered(last) < target.openshift:
-            yield ReadinessReason(Readiness.BLOCKED, check, f"{message} {_UNENFORCED}")
+            yield reason(Level.BLOCKER, check, f"{message} {_UNENFORCED}")
         else:
-            yield ReadinessReason(Readiness.WITHIN_LIMIT, check, message)
+            yield cleared(Basis.WITHIN_LIMIT, check, message)
     # A bare version, or a list of them, means "and later".
     elif published and not re.fullmatch(r"v?\d+\.\d+(, *v?\d+\.\d+)*", published):
-        yield ReadinessReason(
-            Readiness.UNKNOWN, check, f"Its range, {quoted(published)}, cannot be read."
-        )
+        yield reason(Level.UNCHECKED, check, f"Its range, {quoted(published)}, cannot be read.")
 
 
-def _kubernetes(declared: DeclaredLimits, target: PlatformRelease) -> Iterator[ReadinessReason]:
+def _kubernetes(declared: DeclaredLimits, target: PlatformRelease) -> Iterator[Finding]:
     check, wanted = "max-kube-version", target.kubernetes
     holds = f"; {target} has {dotted(wanted)}" if target.product is Product.OPENSHIFT else ""
     properties = declared.properties(PROPERTIES) + declared.properties(AUTHORED)
     for limit in dict.fromkeys(kubernetes_maximums(properties, declared.annotations)):
         message = f"Is made for Kubernetes up to {limit}{holds}."
         if (highest := minor_of(limit)) is None:
-            yield ReadinessReason(
-                Readiness.UNKNOWN, check, f"Its maximum, {quoted(limit)}, is not a version."
-            )
+            yield reason(Level.UNCHECKED, check, f"Its maximum, {quoted(limit)}, is not a version.")
         elif highest < wanted:
-            yield ReadinessReason(Readiness.BLOCKED, check, f"{message} {_UNENFORCED}")
+            yield reason(Level.BLOCKER, check, f"{message} {_UNENFORCED}")
         else:
-            yield ReadinessReason(Readiness.WITHIN_LIMIT, check, message)
+            yield cleared(Basis.WITHIN_LIMIT, check, message)
     if (minor_of(declared.min_kubernetes) or wanted) > wanted:
         message = f"Needs Kubernetes {declared.min_kubernetes} or later{holds}."
-        yield ReadinessReason(Readiness.BLOCKED, "min-kube-version", message)
+        yield reason(Level.BLOCKER, "min-kube-version", message)
     for api in declared.native_apis:
         if (removal := removed_in(api)) and removal <= wanted:
             name = f"{text_at(api, 'kind')} {text_at(api, 'group')}/{text_at(api, 'version')}"
             message = f"Needs {name}, which Kubernetes {dotted(removal)} removed."
-            yield ReadinessReason(Readiness.BLOCKED, "removed-api", message)
+            yield reason(Level.BLOCKER, "removed-api", message)

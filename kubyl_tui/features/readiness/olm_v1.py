@@ -6,13 +6,14 @@ from dataclasses import replace
 from kubyl_kube.cache import Cache
 from kubyl_kube.feed import Query
 from kubyl_kube.objects import Json, key_of
+from kubyl_tui.domain.findings import Level, Verdict
 from kubyl_tui.domain.versions import order
 from kubyl_tui.features.readiness.assessment import (
     Assessment,
-    Readiness,
-    ReadinessReason,
+    Basis,
     Way,
     by_gravity,
+    cleared,
     gravest_first,
     package_behind,
     without_csv,
@@ -25,26 +26,18 @@ from kubyl_tui.olm.packages.package import Channel, Package
 from kubyl_tui.olm.queries import why_unsure
 from kubyl_tui.olm.v1 import eligibility
 from kubyl_tui.olm.v1.contents import CatalogContents
-from kubyl_tui.olm.v1.eligibility import Eligibility, Weight, judge
+from kubyl_tui.olm.v1.eligibility import Eligibility, judge
 from kubyl_tui.olm.v1.extension import Extension, extensions_in
 from kubyl_tui.olm.v1.support import Support
 
 CONDITIONS = Query(OPERATOR_CONDITIONS)
-_VERDICTS = {Weight.BLOCKS: Readiness.BLOCKED, Weight.DOUBT: Readiness.UNKNOWN}
 _SHOWN_BY_HEADS = {"install-mode", "required-api", "api-service"}
-_PASSES = ReadinessReason(
-    Readiness.NO_KNOWN_BLOCKER, "rules", "It passes every rule that can be checked."
-)
+_PASSES = cleared(Basis.NO_KNOWN_BLOCKER, "rules", "It passes every rule that can be checked.")
 
 
 def _assessment(name: str, place: str, version: str, judged: Eligibility) -> Assessment:
-    verdict = Readiness(judged.outcome)
-    reasons = [_PASSES] if verdict is Readiness.NO_KNOWN_BLOCKER else []
-    reasons += [
-        ReadinessReason(_VERDICTS.get(each.weight, Readiness.NOTE), each.rule, each.message)
-        for each in judged.reasons
-    ]
-    return Assessment(name, place, version, verdict, by_gravity(reasons))
+    passes = [_PASSES] if judged.verdict is Verdict.CLEAN else []
+    return Assessment(name, place, version, by_gravity([*passes, *judged.reasons]))
 
 
 def assess_installed(cache: Cache) -> list[Assessment]:
@@ -54,11 +47,9 @@ def assess_installed(cache: Cache) -> list[Assessment]:
 
 
 def _extension(extension: Extension) -> Assessment:
-    verdict = Readiness.ON_V1 if extension.installed else Readiness.NOT_INSTALLED
-    reasons = [
-        ReadinessReason(verdict, "extension", f"Is a ClusterExtension: {extension.status.word}.")
-    ]
-    row = Assessment(extension.package, extension.namespace, extension.version, verdict, reasons)
+    basis = Basis.ON_V1 if extension.installed else Basis.NOT_INSTALLED
+    reasons = [cleared(basis, "extension", f"Is a ClusterExtension: {extension.status.word}.")]
+    row = Assessment(extension.package, extension.namespace, extension.version, reasons)
     return replace(row, documents=[extension.obj], extension=True, key=extension.name)
 
 
@@ -68,11 +59,11 @@ def _operator(cache: Cache, op: Operator, support: Support) -> Assessment:
     judged = eligibility.of_csv(op.csv, support, condition, list(watched_by(op.csv) or ()))
     if not condition and (why := _why_unseen(cache, op.namespace)):
         message = f"Whether it relies on OperatorConditions, which OLM v1 lacks, is unknown: {why}."
-        doubt = eligibility.EligibilityReason(Weight.DOUBT, "operator-condition", message)
-        judged = Eligibility((*judged.reasons, doubt))
+        doubt = eligibility.reason(Level.UNCHECKED, "operator-condition", message)
+        judged = replace(judged, findings=(*judged.findings, doubt))
     row = _assessment(op.package, op.namespace, op.version, judged)
     row = replace(row, documents=[op.subscription, op.csv, condition], key=op.key)
-    if row.verdict is not Readiness.BLOCKED:
+    if row.verdict is not Verdict.BLOCKED:
         return row
     package, unknown = package_behind(cache, op)
     heads = list(package.channels().values()) if package else []
@@ -92,7 +83,7 @@ def _why_unseen(cache: Cache, namespace: str) -> str:
 
 def _ways(row: Assessment, channels: list[Channel], support: Support) -> Iterator[Way]:
     """A head that says nothing of a rule is no way round it."""
-    if {each.check for each in row.reasons if each.verdict is Readiness.BLOCKED} <= _SHOWN_BY_HEADS:
+    if {each.check for each in row.reasons if each.level is Level.BLOCKER} <= _SHOWN_BY_HEADS:
         for channel in channels:
             if not eligibility.of_head(channel.head, support).blockers:
                 message = "This head shows no blocker, but hides dependencies and webhooks."

@@ -4,7 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from kubyl_kube.cache import Cache
-from kubyl_tui.features.readiness.assessment import RANK, Assessment, Readiness
+from kubyl_tui.domain.findings import Verdict, verdict_of
+from kubyl_tui.features.readiness.assessment import (
+    BLOCKED,
+    RANK,
+    UNKNOWN,
+    Assessment,
+    Basis,
+)
 from kubyl_tui.features.readiness.olm_v1 import assess_packages
 from kubyl_tui.features.readiness.survey import (
     FOR_OLM_V1,
@@ -19,14 +26,14 @@ from kubyl_tui.olm.v1 import kinds
 from kubyl_tui.olm.v1.contents import CatalogContents
 from kubyl_tui.shell.subjects import Column, Subject, Tone
 
-TONES: dict[Readiness, Tone] = {
-    Readiness.BLOCKED: "error",
-    Readiness.UNKNOWN: "unknown",
-    Readiness.NO_LIMIT: "muted",
-    Readiness.WITHIN_LIMIT: "good",
-    Readiness.NO_KNOWN_BLOCKER: "good",
-    Readiness.ON_V1: "good",
-    Readiness.NOT_INSTALLED: "muted",
+TONES: dict[str, Tone] = {
+    BLOCKED: "error",
+    UNKNOWN: "unknown",
+    Basis.NO_LIMIT: "muted",
+    Basis.WITHIN_LIMIT: "good",
+    Basis.NO_KNOWN_BLOCKER: "good",
+    Basis.ON_V1: "good",
+    Basis.NOT_INSTALLED: "muted",
 }
 
 
@@ -37,9 +44,9 @@ def _columns(place: str) -> tuple[Column[Assessment], ...]:
         Column("Version", lambda row: row.version),
         Column(
             "Status",
-            lambda row: row.verdict,
-            tone=lambda row: TONES[row.verdict],
-            order=lambda row: RANK[row.verdict],
+            lambda row: row.status,
+            tone=lambda row: TONES[row.status],
+            order=lambda row: RANK[row.status],
         ),
         Column("Way out", lambda row: row.way_out),
         Column("Reason", lambda row: row.reasons[0].message, optional=True),
@@ -70,12 +77,10 @@ HUB_PACKAGES = replace(
 )
 
 
-def overall(cache: Cache, rows: Sequence[Assessment]) -> Readiness:
+def overall(cache: Cache, rows: Sequence[Assessment]) -> Verdict:
     """Of the installed operators. Whatever could not be read may hide a blocker."""
-    found = {row.verdict for row in rows}
-    if Readiness.BLOCKED in found:
-        return Readiness.BLOCKED
-    unsure = (
-        Readiness.UNKNOWN in found or queries.why_unsure(cache, *INSTALLED) or out_of_sight(cache)
-    )
-    return Readiness.UNKNOWN if unsure or Survey.of(cache).failures else Readiness.NO_KNOWN_BLOCKER
+    verdict = verdict_of(reason for row in rows for reason in row.reasons)
+    if verdict is not Verdict.CLEAN:
+        return verdict
+    unsure = queries.why_unsure(cache, *INSTALLED) or out_of_sight(cache)
+    return Verdict.UNCHECKED if unsure or Survey.of(cache).failures else verdict

@@ -3,11 +3,13 @@
 import asyncio
 
 from kubyl_kube.cache import Cache
-from kubyl_tui.domain.findings import Unread
+from kubyl_tui.domain.findings import Unread, Verdict
 from kubyl_tui.domain.lookups import Lookup, frozen
 from kubyl_tui.domain.reading import attempt
 from kubyl_tui.features.readiness import cluster_upgrade, olm_v1
-from kubyl_tui.features.readiness.assessment import Assessment, Readiness
+from kubyl_tui.features.readiness.assessment import (
+    Assessment,
+)
 from kubyl_tui.features.readiness.releases import Platform, PlatformRelease, Product
 from kubyl_tui.olm import queries
 from kubyl_tui.olm.packages.lookup import Packages
@@ -73,7 +75,7 @@ class Survey(Lookup):
         """Catalogs run to many megabytes, so they are read only for what is blocked."""
         settled = self._is_settled()
         rows = await asyncio.to_thread(Survey.of(frozen(self.cache)).rows) if settled else []
-        blocked = {row.extension for row in rows if row.verdict is Readiness.BLOCKED}
+        blocked = {row.extension for row in rows if row.verdict is Verdict.BLOCKED}
         catalogs = [(CatalogContents if v1 else Packages).of(self.cache) for v1 in blocked]
         self.notes = self._notes()
         self.loading = "Looking for ways out…" if catalogs else "" if settled else "Loading…"

@@ -7,9 +7,13 @@ from typing import NamedTuple
 import orjson
 
 from kubyl_kube.objects import Json, annotations_of, mappings_at, name_of, text_at
+from kubyl_tui.domain.findings import Finding, Level, Verdict, verdict_of
 from kubyl_tui.domain.versions import order, parse
-from kubyl_tui.features.readiness.assessment import Readiness, ReadinessReason, Way
-from kubyl_tui.features.readiness.limits import DeclaredLimits, reasons_for, verdict_of
+from kubyl_tui.features.readiness.assessment import (
+    Clearance,
+    Way,
+)
+from kubyl_tui.features.readiness.limits import DeclaredLimits, reasons_for
 from kubyl_tui.features.readiness.releases import Platform, PlatformRelease
 from kubyl_tui.olm import plans
 from kubyl_tui.olm.csvs import PROPERTIES, version_of
@@ -35,7 +39,7 @@ class OfferedVersion(NamedTuple):
 class Block:
     """What stops one operator, for trying other versions against."""
 
-    reasons: Sequence[ReadinessReason]
+    reasons: Sequence[Finding]
     target: PlatformRelease
     platform: Platform
 
@@ -43,12 +47,10 @@ class Block:
         """None if that version is blocked as well."""
         declared = candidate.declared
         found = reasons_for(declared, self.target, self.platform)
-        if verdict_of(found) is Readiness.BLOCKED:
+        if verdict_of(found) is Verdict.BLOCKED:
             return None
-        blocking = {each.check for each in self.reasons if each.verdict is Readiness.BLOCKED}
-        lifted = blocking <= {
-            each.check for each in found if each.verdict is Readiness.WITHIN_LIMIT
-        }
+        blocking = {each.check for each in self.reasons if each.level is Level.BLOCKER}
+        lifted = blocking <= {each.check for each in found if isinstance(each, Clearance)}
         said = [candidate.route, *(each.message for each in found)]
         if not lifted:
             said.append("It shows no such limit, which does not prove that it fits.")

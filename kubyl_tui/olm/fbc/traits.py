@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from kubyl_kube.objects import Json, dig, mappings_at, split_api_version, text_at
 from kubyl_tui.olm.csvs import PROPERTIES, api_group, parse_properties
+from kubyl_tui.olm.fbc.faults import deployment_faults, webhook_faults
 
 REGISTRY_V1 = "registry+v1"
 Names = tuple[str, ...]
@@ -22,6 +23,9 @@ class Traits(NamedTuple):
     webhooks: Names | None = None
     """Their types."""
     uses_conditions: bool | None = None
+    deployment_faults: Names = ()
+    webhook_faults: Names = ()
+    """Like `deployment_faults`, what OLM v1 refuses in the CSV, where that can be seen."""
 
 
 def of_csv(csv: Json, operator_condition: Json | None = None) -> Traits:
@@ -70,6 +74,8 @@ def of_spec(spec: Json | None, properties: list[Json], *, whole: bool) -> Traits
         constraints=_names(text_at(value, "failureMessage") for value in values("olm.constraint")),
         api_services=_names(map(api_name, owned)) if spec else None,
         webhooks=_names(text_at(hook, "type") for hook in hooks) if whole and spec else None,
+        deployment_faults=_names(deployment_faults(spec)) if whole else (),
+        webhook_faults=_names(webhook_faults(spec)) if whole else (),
     )
 
 

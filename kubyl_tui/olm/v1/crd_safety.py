@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from kubyl_kube.objects import Json
 from kubyl_tui.domain.crd import Crd
-from kubyl_tui.domain.crd_findings import Installer, place_name
+from kubyl_tui.domain.crd_findings import CrdPolicy, place_name
 from kubyl_tui.domain.findings import Finding, Level, Section, quoted
 from kubyl_tui.domain.schema_changes import describe_keyword
 from kubyl_tui.domain.schemas import (
@@ -39,7 +39,7 @@ class _Refusal(NamedTuple):
 
 
 @dataclass(frozen=True)
-class OlmV1(Installer):
+class OlmV1(CrdPolicy):
     checks_crds: bool = True
 
     def invalid_instance(self, new: Crd) -> tuple[Level, str]:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from enum import StrEnum
 from functools import lru_cache
 
 from kubyl_kube.objects import Json
+from kubyl_tui.domain.findings import Finding, Level, Section, Verdict, gravest_first, verdict_of
 from kubyl_tui.olm.fbc import traits as reading
 from kubyl_tui.olm.fbc.traits import REGISTRY_V1, Names, Traits
 from kubyl_tui.olm.v1.support import Support as Support
@@ -16,63 +16,68 @@ ALL, OWN, SINGLE = "AllNamespaces", "OwnNamespace", "SingleNamespace"
 _MOST_NAMED = 4
 
 
-class Outcome(StrEnum):
-    BLOCKED = "blocked"
-    UNKNOWN = "unknown"
-    NO_KNOWN_BLOCKER = "no known blocker"
-
-
-_TONES: dict[Outcome, Tone] = {
-    Outcome.BLOCKED: "error",
-    Outcome.UNKNOWN: "unknown",
-    Outcome.NO_KNOWN_BLOCKER: "good",
+OUTCOMES = {
+    Verdict.BLOCKED: "blocked",
+    Verdict.UNCHECKED: "unknown",
+    Verdict.CLEAN: "no known blocker",
 }
-
-
-class Weight(StrEnum):
-    BLOCKS = "blocks"
-    DOUBT = "doubt"
-    """It may block, and makes the outcome unknown."""
-    UNSEEN = "unseen"
-    """This kind of source never shows it, so it is listed and leaves the outcome alone."""
-    ADVICE = "advice"
-
-
-@dataclass(frozen=True, slots=True)
-class EligibilityReason:
-    weight: Weight
-    rule: str
-    message: str
+"""None says "compatible", which no manifest can show."""
+_TONES: dict[Verdict, Tone] = {
+    Verdict.BLOCKED: "error",
+    Verdict.UNCHECKED: "unknown",
+    Verdict.CLEAN: "good",
+}
+_WEIGHTS = {Level.BLOCKER: "blocks", Level.UNCHECKED: "doubt", Level.INFO: "advice"}
+_FIXES = {
+    Level.BLOCKER: "Choose another version, or run the operator with OLM v0.",
+    Level.UNCHECKED: "Check this in the bundle, or try it on a test cluster.",
+}
 
 
 @dataclass(frozen=True, slots=True)
 class Eligibility:
-    reasons: tuple[EligibilityReason, ...]
-    """Gravest first."""
+    findings: tuple[Finding, ...]
+    """Gravest first. They have no subject, as many bundles share them."""
+    unseen: tuple[Finding, ...] = ()
+    """Notes on what this kind of source never shows."""
 
-    def messages(self, *weights: Weight) -> list[str]:
-        return [reason.message for reason in self.reasons if reason.weight in weights]
+    @property
+    def reasons(self) -> list[Finding]:
+        return gravest_first([*self.unseen, *self.findings])
+
+    def messages(self, level: Level) -> list[str]:
+        return [finding.message for finding in self.findings if finding.level == level]
 
     @property
     def blockers(self) -> list[str]:
-        return self.messages(Weight.BLOCKS)
+        return self.messages(Level.BLOCKER)
 
     @property
-    def outcome(self) -> Outcome:
-        if self.blockers:
-            return Outcome.BLOCKED
-        return Outcome.UNKNOWN if self.messages(Weight.DOUBT) else Outcome.NO_KNOWN_BLOCKER
+    def verdict(self) -> Verdict:
+        return verdict_of(self.findings)
+
+    @property
+    def outcome(self) -> str:
+        return OUTCOMES[self.verdict]
 
     @property
     def tone(self) -> Tone:
-        return _TONES[self.outcome]
+        return _TONES[self.verdict]
 
     def to_json(self) -> Json:
         reasons = [
-            {"weight": each.weight.value, "rule": each.rule, "message": each.message}
+            {
+                "weight": "unseen" if each in self.unseen else _WEIGHTS[each.level],
+                "rule": each.check,
+                "message": each.message,
+            }
             for each in self.reasons
         ]
-        return {"outcome": self.outcome.value, "reasons": reasons}
+        return {"outcome": self.outcome, "reasons": reasons}
+
+
+def reason(level: Level, rule: str, message: str) -> Finding:
+    return Finding(Section.COMPATIBILITY, level, rule, "", message, fix=_FIXES.get(level, ""))
 
 
 def of_csv(
@@ -98,9 +103,11 @@ def judge(traits: Traits, support: Support, watched: Names | None = None) -> Eli
         *_contents(traits),
         *_modes(traits.modes, support, watched),
         *_webhooks(traits, support),
+        *(reason(Level.BLOCKER, "deployment", fault) for fault in traits.deployment_faults),
+        *(reason(Level.BLOCKER, "webhook", fault) for fault in traits.webhook_faults),
         *_conditions(traits.uses_conditions),
     ]
-    return Eligibility(tuple(sorted(reasons, key=lambda each: list(Weight).index(each.weight))))
+    return Eligibility(tuple(gravest_first(reasons)), tuple(_unseen(traits)))
 
 
 def watch_problem(modes: Names | None, namespace: str, watched: str) -> str:
@@ -113,40 +120,36 @@ def watch_problem(modes: Names | None, namespace: str, watched: str) -> str:
     return f"It does not support {needed}: the watch namespace must be {choices}."
 
 
-def _contents(traits: Traits) -> Iterator[EligibilityReason]:
+def _contents(traits: Traits) -> Iterator[Finding]:
     if traits.format != REGISTRY_V1:
         message = f"Is a {traits.format} bundle, and OLM v1 installs only {REGISTRY_V1}."
-        yield EligibilityReason(Weight.BLOCKS, "bundle-format", message)
+        yield reason(Level.BLOCKER, "bundle-format", message)
     refusal = "OLM v1 refuses a bundle that declares a dependency, even one that is installed."
     for rule, what, names in (
         ("required-api", "the API", traits.required_apis),
         ("required-package", "the package", traits.required_packages),
     ):
         if names:
-            yield EligibilityReason(
-                Weight.BLOCKS, rule, f"Requires {what} {_listed(names)}. {refusal}"
-            )
+            yield reason(Level.BLOCKER, rule, f"Requires {what} {_listed(names)}. {refusal}")
     if traits.constraints:
         said = _listed(tuple(filter(None, traits.constraints)))
         message = f"Declares an olm.constraint{f' ({said})' if said else ''}. {refusal}"
-        yield EligibilityReason(Weight.BLOCKS, "constraint", message)
+        yield reason(Level.BLOCKER, "constraint", message)
     if traits.required_packages is None:
         message = "Whether it depends on other packages is not recorded here; that would block it."
-        yield EligibilityReason(Weight.DOUBT, "required-package", message)
+        yield reason(Level.UNCHECKED, "required-package", message)
     if traits.api_services is None:
         message = "Whether it owns API services is not recorded here; that would block it."
-        yield EligibilityReason(Weight.DOUBT, "api-service", message)
+        yield reason(Level.UNCHECKED, "api-service", message)
     elif traits.api_services:
         message = f"Owns the API service {_listed(traits.api_services)}, which OLM v1 cannot run."
-        yield EligibilityReason(Weight.BLOCKS, "api-service", message)
+        yield reason(Level.BLOCKER, "api-service", message)
 
 
-def _modes(
-    modes: Names | None, support: Support, watched: Names | None
-) -> Iterator[EligibilityReason]:
+def _modes(modes: Names | None, support: Support, watched: Names | None) -> Iterator[Finding]:
     rule = "install-mode"
     if modes is None:
-        yield EligibilityReason(Weight.DOUBT, rule, "Its install modes are not recorded here.")
+        yield reason(Level.UNCHECKED, rule, "Its install modes are not recorded here.")
     elif ALL in modes:
         if watched and watched != ("",):
             message = (
@@ -154,31 +157,28 @@ def _modes(
             )
             if len(watched) == 1 and {OWN, SINGLE} & set(modes):
                 message += ", unless given a watch namespace (Technology Preview)"
-            yield EligibilityReason(Weight.ADVICE, rule, f"{message}.")
+            yield reason(Level.INFO, rule, f"{message}.")
     elif not {OWN, SINGLE} & set(modes):
         message = f"Supports none of the install modes that OLM v1 has: {ALL}, {OWN} and {SINGLE}."
-        yield EligibilityReason(Weight.BLOCKS, rule, message)
+        yield reason(Level.BLOCKER, rule, message)
     else:
         needs = f"Does not support {ALL}, so it needs a watch namespace (Technology Preview)"
         if support.watch_namespace is None:
-            yield EligibilityReason(
-                Weight.DOUBT, rule, f"{needs}; whether OLM v1 has that here is not known."
+            yield reason(
+                Level.UNCHECKED, rule, f"{needs}; whether OLM v1 has that here is not known."
             )
         elif not support.watch_namespace:
             whose = "this cluster's OLM v1" if support.installed else "OLM v1's standard release"
-            yield EligibilityReason(Weight.BLOCKS, rule, f"{needs}, which {whose} lacks.")
+            yield reason(Level.BLOCKER, rule, f"{needs}, which {whose} lacks.")
         elif watched and len(watched) > 1:
             message = f"{needs}. OLM v1 takes one, and it watches {_listed(watched)} now."
-            yield EligibilityReason(Weight.BLOCKS, rule, message)
+            yield reason(Level.BLOCKER, rule, message)
         else:
-            yield EligibilityReason(Weight.ADVICE, rule, f"{needs}.")
+            yield reason(Level.INFO, rule, f"{needs}.")
 
 
-def _webhooks(traits: Traits, support: Support) -> Iterator[EligibilityReason]:
+def _webhooks(traits: Traits, support: Support) -> Iterator[Finding]:
     rule = "webhook"
-    if traits.webhooks is None:
-        message = "Webhooks are not recorded here. Any need OLM v1 1.6 and a certificate issuer."
-        yield EligibilityReason(Weight.UNSEEN, rule, message)
     if not traits.webhooks:
         return
     others = tuple(mode for mode in traits.modes or () if mode != ALL)
@@ -187,36 +187,37 @@ def _webhooks(traits: Traits, support: Support) -> Iterator[EligibilityReason]:
             f"Has a conversion webhook, which needs {ALL} as the only install mode, and it"
             f" supports {_listed(others)}."
         )
-        yield EligibilityReason(Weight.BLOCKS, rule, message)
+        yield reason(Level.BLOCKER, rule, message)
     if not support.webhooks:
         message = "Has webhooks, which need OLM v1 1.6 or newer; the release here is not known."
-        yield EligibilityReason(Weight.DOUBT, rule, message)
+        yield reason(Level.UNCHECKED, rule, message)
     needs = "Has webhooks, whose certificates need cert-manager or OpenShift's service CA"
     if support.issuer:
-        yield EligibilityReason(
-            Weight.ADVICE, rule, f"Its webhooks get certificates from {support.issuer}."
-        )
+        yield reason(Level.INFO, rule, f"Its webhooks get certificates from {support.issuer}.")
     elif support.issuer is None:
-        yield EligibilityReason(
-            Weight.DOUBT, rule, f"{needs}; whether either is here is not known."
-        )
+        yield reason(Level.UNCHECKED, rule, f"{needs}; whether either is here is not known.")
     elif support.installed is False:
-        yield EligibilityReason(Weight.ADVICE, rule, f"{needs}. Install one with OLM v1.")
+        yield reason(Level.INFO, rule, f"{needs}. Install one with OLM v1.")
     else:
-        yield EligibilityReason(Weight.BLOCKS, rule, f"{needs}, and this cluster has neither.")
+        yield reason(Level.BLOCKER, rule, f"{needs}, and this cluster has neither.")
 
 
-def _conditions(used: bool | None) -> Iterator[EligibilityReason]:
-    rule = "operator-condition"
-    if used is None:
-        message = "Reliance on OperatorConditions, which OLM v1 lacks, is not recorded here."
-        yield EligibilityReason(Weight.UNSEEN, rule, message)
-    elif used:
+def _conditions(used: bool | None) -> Iterator[Finding]:
+    if used:
         message = (
             "Writes to its OperatorCondition. OLM v1 has none, so it could not hold an upgrade"
             " back and may fail to start. Pin the version."
         )
-        yield EligibilityReason(Weight.DOUBT, rule, message)
+        yield reason(Level.UNCHECKED, "operator-condition", message)
+
+
+def _unseen(traits: Traits) -> Iterator[Finding]:
+    if traits.webhooks is None:
+        message = "Webhooks are not recorded here. Any need OLM v1 1.6 and a certificate issuer."
+        yield reason(Level.INFO, "webhook", message)
+    if traits.uses_conditions is None:
+        message = "Reliance on OperatorConditions, which OLM v1 lacks, is not recorded here."
+        yield reason(Level.INFO, "operator-condition", message)
 
 
 def _listed(names: Names) -> str:

@@ -7,7 +7,7 @@ from kubyl_kube.access import Permission
 from kubyl_kube.documents import to_yaml
 from kubyl_kube.errors import BadInput, KubeError
 from kubyl_kube.objects import text_at
-from kubyl_tui.domain.findings import Unread
+from kubyl_tui.domain.findings import Level, Unread
 from kubyl_tui.features.extensions import writes
 from kubyl_tui.features.extensions import writes as drafts
 from kubyl_tui.features.extensions.entry_checks import INELIGIBLE, obstacles
@@ -16,7 +16,7 @@ from kubyl_tui.features.extensions.ui.reviewing import read_catalogs, review_car
 from kubyl_tui.olm.csvs import SUGGESTED_NAMESPACE
 from kubyl_tui.olm.v1 import kinds
 from kubyl_tui.olm.v1.contents import ClusterCatalog
-from kubyl_tui.olm.v1.eligibility import ALL, OWN, SINGLE, Support, Weight, judge
+from kubyl_tui.olm.v1.eligibility import ALL, OWN, SINGLE, Support, judge
 from kubyl_tui.olm.v1.extension import Extension
 from kubyl_tui.olm.v1.outlook import known_catalogs
 from kubyl_tui.olm.v1.resolution import ResolutionFailure, ResolvedBundle, offers, resolve
@@ -113,7 +113,7 @@ class _Draft:
         if refused := obstacles(self.extension(values), bundle, self.support):
             return [Card(f"OLM v1 cannot install {bundle.name}", refused, "error")]
         judged = judge(bundle.traits, self.support)
-        lines = judged.messages(Weight.DOUBT)
+        lines = judged.messages(Level.UNCHECKED)
         lines += [f"Deprecated: {n}" for n in (choice.package.deprecation, bundle.deprecation) if n]
         return [Card(f"{bundle.name}: {judged.outcome}", lines, judged.tone)]
 

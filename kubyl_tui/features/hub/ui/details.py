@@ -9,7 +9,6 @@ from kubyl_tui.features.hub.prose import sections
 from kubyl_tui.olm.csvs import SUGGESTED_NAMESPACE, api_entries, api_group
 from kubyl_tui.olm.groups import supported_modes
 from kubyl_tui.olm.packages.package import CAPABILITIES, Channel, capability_rank
-from kubyl_tui.olm.v1.eligibility import Weight
 from widgets.details import Block, Card, Facts
 from widgets.words import several
 
@@ -56,7 +55,7 @@ def _standing(offer: HubRow, namespace: str) -> Iterator[Card]:
         scope = f" in {namespace}; other namespaces are not read" if namespace else ""
         yield Card(f"Not installed{'' if offer.origin else scope}", tone="muted")
     if verdict := offer.eligibility:
-        reasons = verdict.messages(*Weight)
+        reasons = [reason.message for reason in verdict.reasons]
         yield Card(f"On OLM v1: {verdict.outcome}", reasons, verdict.tone)
 
 

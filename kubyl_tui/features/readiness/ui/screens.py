@@ -2,11 +2,18 @@
 
 from collections.abc import Sequence
 
+from kubyl_tui.domain.findings import Verdict
 from kubyl_tui.features.readiness import subjects
-from kubyl_tui.features.readiness.assessment import Assessment, Readiness, tally
+from kubyl_tui.features.readiness.assessment import (
+    Assessment,
+    Basis,
+    tally,
+    word_of,
+)
 from kubyl_tui.features.readiness.releases import PlatformRelease, Product
 from kubyl_tui.features.readiness.subjects import TONES, overall
 from kubyl_tui.features.readiness.survey import Survey
+from kubyl_tui.olm.v1.eligibility import OUTCOMES
 from kubyl_tui.shell.forms import Field, Values, ask, waiting_for
 from kubyl_tui.shell.host import Host
 from kubyl_tui.shell.live_screen import open_pane
@@ -15,11 +22,11 @@ from widgets.details import Block, Card
 
 
 def details(host: Host, row: Assessment) -> list[Block]:
-    decisive = [each.message for each in row.reasons if each.verdict is row.verdict]
-    others = [each.message for each in row.reasons if each.verdict is not row.verdict]
+    decisive = [each.message for each in row.reasons if word_of(each) == row.status]
+    others = [each.message for each in row.reasons if word_of(each) != row.status]
     kind = " (ClusterExtension)" if row.extension else ""
     title = " ".join(filter(None, [row.name, row.version]))
-    blocks: list[Block] = [Card(f"{title}{kind}: {row.verdict}", decisive, TONES[row.verdict])]
+    blocks: list[Block] = [Card(f"{title}{kind}: {row.status}", decisive, TONES[row.status])]
     blocks += [
         Card(f"Way out: {way}", [way.message], "good" if way.confirmed else "unknown")
         for way in row.ways
@@ -33,9 +40,10 @@ def _verdict(host: Host, rows: Sequence[Assessment]) -> list[Block]:
     if not rows:
         return []
     verdict = overall(host.cache, rows)
-    silent = any(row.verdict is Readiness.NO_LIMIT for row in rows)
-    tone = "muted" if silent and verdict is Readiness.NO_KNOWN_BLOCKER else TONES[verdict]
-    return [Card(verdict.capitalize(), [tally(rows)], tone)]
+    word = OUTCOMES[verdict]
+    silent = any(row.status is Basis.NO_LIMIT for row in rows)
+    tone = "muted" if silent and verdict is Verdict.CLEAN else TONES[word]
+    return [Card(word.capitalize(), [tally(rows)], tone)]
 
 
 CLUSTER_UPGRADE = Pane(subjects.CLUSTER_UPGRADE, details, lambda r: r.documents, banner=_verdict)
