@@ -3,5 +3,14 @@
 import subprocess
 import sys
 
-for name in sys.argv[1:] or ("peers", "rollout", "keys", "review", "fleet", "wide", "churn"):
+for name in sys.argv[1:] or (
+    "peers",
+    "rollout",
+    "keys",
+    "review",
+    "images",
+    "fleet",
+    "wide",
+    "churn",
+):
     subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)

@@ -78,11 +78,10 @@ class Registry:
         return f"{self.host}/{repository}@{digest_of(content)}"
 
     def push(self, name, *layers, labels=None, packing="gzip"):
-        """A layer is what `tar` takes, or a blob that is ready."""
+        """A layer is what `tar` takes, a blob that is ready, or a function that makes either."""
         repository, kind = name.partition(":")[0], f"{OCI}.layer.v1.tar+{packing}".rstrip("+")
-        blobs = [
-            each if isinstance(each, bytes) else PACKERS[packing](tar(each)) for each in layers
-        ]
+        made = (each() if callable(each) else each for each in layers)
+        blobs = (each if isinstance(each, bytes) else PACKERS[packing](tar(each)) for each in made)
         config = {"architecture": "amd64", "os": "linux", "config": {"Labels": labels}}
         return self._manifest(
             name,
