@@ -85,14 +85,15 @@ def main():
     jq = shutil.which("jq") or fetched("jq", "jq", ["jq"]) / "jq"
     with (
         tempfile.TemporaryDirectory() as home,
-        crane_registry("--disk", f"{home}/blobs") as registry,
+        crane_registry("--disk", home) as registry,
     ):
         cache = Path(home, "cache")
         env = {"PATH": os.environ["PATH"], "HOME": home, "XDG_CACHE_HOME": str(cache)}
         env["KUBYL_REGISTRIES"] = registry.host
         files, labels = catalog_files(registry), {CONFIGS_LABEL: "/configs"}
         image = registry.push("catalog:latest", files, labels=labels)
-        work = f"`review --to head`, {len(files)} packages, {sum(map(len, files.values())) / 1e6:.0f} MB"
+        size = sum(map(len, files.values()))
+        work = f"`review --to head`, {len(files)} packages, {size / 1e6:.0f} MB"
         export = shlex.join([str(crane()), "export", image, "-"])
         channels = shlex.join(
             [str(jq), "-c", f'select(.schema == "olm.channel" and .package == "{PACKAGE}")']

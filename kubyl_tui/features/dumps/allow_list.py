@@ -164,7 +164,7 @@ KEPT: dict[str, tuple[str, ...]] = {
     f"CatalogSource.{_OLM}": (
         at("spec", "sourceType image address configMap secrets displayName publisher priority"),
         at("spec", "updateStrategy"),
-        at("spec.grpcPodConfig", "securityContextConfig memoryTarget", _PLACEMENT),
+        at("spec.grpcPodConfig", "securityContextConfig memoryTarget extractContent", _PLACEMENT),
         _STATUS,
         at("status", "connectionState registryService configMapReference latestImageRegistryPoll"),
     ),
@@ -266,6 +266,9 @@ KEPT: dict[str, tuple[str, ...]] = {
         for kind in ("Validating", "Mutating")
     },
     "ClusterVersion.config.openshift.io": ("spec.channel status.desired.version", _STATUS),
+    "ImageDigestMirrorSet.config.openshift.io": ("spec.imageDigestMirrors",),
+    "ImageTagMirrorSet.config.openshift.io": ("spec.imageTagMirrors",),
+    "ImageContentSourcePolicy.operator.openshift.io": ("spec.repositoryDigestMirrors",),
     "ClusterOperator.config.openshift.io": ("status.versions", _STATUS),
 }
 """By kind and API group. Of any other kind, only the fields of `EVERY_OBJECT` are kept."""

@@ -35,6 +35,7 @@ from kubyl_tui.features.review.plan_review import review_plan
 from kubyl_tui.features.review.report import Review
 from kubyl_tui.features.tabs import TABS, subject_named
 from kubyl_tui.olm import csvs, plans, queries
+from kubyl_tui.olm.content.cluster import mirrors_of
 from kubyl_tui.olm.kinds import INSTALL_PLANS
 from kubyl_tui.shell.session import Session
 
@@ -199,7 +200,7 @@ async def _list_ahead(recorder: Recorder, namespace: str) -> None:
         with suppress(KubeError):
             await recorder.listed(replace(query, namespace=namespace))
 
-    await asyncio.gather(*map(keep, wanted))
+    await asyncio.gather(*map(keep, wanted), mirrors_of(recorder))
     # Readers take a dump's packages from all namespaces, as each is saved in its catalog's.
     packages = Read(doctor.PACKAGES.resource.api_version, doctor.PACKAGES.resource.kind)
     recorder.answers[packages] = recorder.answers[replace(packages, namespace=namespace)]

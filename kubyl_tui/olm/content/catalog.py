@@ -61,9 +61,13 @@ class StoredPackages(Mapping[str, CatalogPackage]):
 
     def mentioning(self, word: str) -> list[str]:
         """Every package whose text has that word, and a few others."""
+
+        def holds(block: bytes) -> bool:
+            return word.encode() in block or b"\0" in block[:4]  # The latter is UTF-16.
+
         if word not in self._mentions:
-            needle, blocks = word.encode(), self._entry.header
-            found = (names for *_, part, names in blocks if needle in self._entry.read(part))
+            blocks = self._entry.header
+            found = (names for *_, part, names in blocks if holds(self._entry.read(part)))
             self._mentions[word] = sorted({name for names in found for name in names})
         return self._mentions[word]
 

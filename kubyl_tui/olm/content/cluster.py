@@ -88,15 +88,16 @@ async def mirrors_of(source: Source) -> tuple[list[MirrorRule], list[str]]:
     gaps: list[str] = []
 
     async def listed(kind: Resource) -> list[Json]:
+        # Rights are checked first, so listing a kind that does not exist can get a 403.
+        if await is_served(source, kind.api_version, kind.kind) is False:
+            return []
         try:
             return await source.list_all(kind)
         except (NotServed, NotInDump):
             return []
         except KubeError as error:
-            # Rights are checked first, so a kind that does not exist gets a 403 as well.
-            if await is_served(source, kind.api_version, kind.kind) is not False:
-                why = Unread.of(error, permission_to("list", kind, "")).why
-                gaps.append(f"the cluster's {kind.plural} are unknown ({why})")
+            why = Unread.of(error, permission_to("list", kind, "")).why
+            gaps.append(f"the cluster's {kind.plural} are unknown ({why})")
             return []
 
     lists = await asyncio.gather(*map(listed, MIRROR_KINDS))
