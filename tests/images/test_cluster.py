@@ -82,6 +82,7 @@ async def test_a_catalog_source_gives_what_its_pod_serves(registry):
         ([pod("new", tag, newer, ready="False"), running], "kiln", []),
         ([pod("old", f"{tag}-before", served)], "oven", []),
         ([pod("old", tag, served.partition("@")[2])], "oven", [Level.UNCHECKED]),
+        ([pod("old", tag, tag[:-2] + DIGEST)], "oven", [Level.UNCHECKED]),
         ([], "oven", [Level.UNCHECKED]),
     ):
         catalog = await read(source, *pods)

@@ -3,6 +3,8 @@
 import gzip
 import io
 import json
+import subprocess
+from base64 import b64encode
 from pathlib import Path
 
 import pytest
@@ -158,6 +160,7 @@ async def test_a_bundle_comes_by_its_catalog_s_reference_with_its_properties(reg
     [csv, crd], extra = invented.bundle("1.0.0", invented.crd()), invented.instance("extra")
     files = {
         "manifests/csv": json.dumps(csv),
+        "manifests/README": "Not: YAML: at all",
         "manifests/two.yaml": yaml.dump_all([crd, extra]),
         "metadata/properties.yaml": "properties: [{type: own, value: 1}]",
     }
@@ -168,10 +171,38 @@ async def test_a_bundle_comes_by_its_catalog_s_reference_with_its_properties(reg
     first, *others = [await reader.bundle(catalog, "kiln", f"kiln.v{n}.0.0") for n in range(1, 6)]
     assert {each["type"] for each in first.properties} == {"olm.gvk", "olm.package"}
     assert (first.others, [note.check for note in first.notes]) == ([], ["ignored-document"])
-    assert (await reader.bundle(catalog, "kiln", "kiln.v1.0.0", olm_v1=True)).others == [extra]
+    assert "README" in (await reader.bundle(catalog, "kiln", "kiln.v1.0.0", olm_v1=True)).why
+    del files["manifests/README"]
+    other = registry.push_catalog(package("kiln", v1=registry.push("bundle", files)))
+    whole = await reader.bundle(await reader.catalog_at(other), "kiln", "kiln.v1.0.0", olm_v1=True)
+    assert whole.others == [extra]
     causes = "holds kiln.v1.0.0", "does not have it", "neither the manifests", "has no bundle"
     for unread, cause in zip(others, causes, strict=True):
         assert isinstance(unread, Unread) and cause in unread.why
+
+
+async def test_a_csv_that_is_embedded_alone_is_not_the_bundle(registry):
+    objects = invented.bundle("1.0.0", invented.crd())
+    data = b64encode(json.dumps(objects[0]).encode()).decode()
+    *rest, entry = package("kiln", v1=registry.push_bundle(objects))
+    entry["properties"].append({"type": "olm.bundle.object", "value": {"data": data}})
+    catalog = await CatalogReader().catalog_at(registry.push_catalog([*rest, entry]))
+    unread = await CatalogReader(cached_only=True).bundle(catalog, "kiln", entry["name"])
+    assert "which no file holds" in unread.why
+    assert len((await CatalogReader().bundle(catalog, "kiln", entry["name"])).crds) == 1
+
+
+async def test_an_image_that_crane_built_in_docker_s_format(registry, tmp_path):
+    (layer := tmp_path / "layer.tar").write_bytes(tar({"configs/a.json": A}))
+    image, index = f"{registry.host}/built:1", f"{registry.host}/built:all"
+    label = f"--label={extraction.CONFIGS_LABEL}=/configs"
+    for step in (
+        ["append", "-f", layer, "-t", image],
+        ["mutate", label, "--set-platform=linux/arm64", image],
+        ["index", "append", "--docker-empty-base", "-m", image, "-t", index],
+    ):
+        subprocess.run([registry.crane, *step], check=True, capture_output=True)
+    assert await names_in(index) == ["a"]
 
 
 async def test_two_images_are_reviewed_as_their_folders_are(registry):

@@ -138,4 +138,6 @@ def listening(argv, announcement, **options):
 def crane_registry(*flags):
     argv = [crane(), "registry", "serve", "--address", "127.0.0.1:0", *flags]
     with listening(argv, r"serving on port (\d+)") as port:
-        yield Registry(f"127.0.0.1:{port}")
+        running = Registry(f"127.0.0.1:{port}")
+        running.crane = argv[0]
+        yield running

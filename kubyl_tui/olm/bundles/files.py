@@ -4,7 +4,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from kubyl_kube.documents import files_at, missing_identity, parse, read_contents, unpack_lists
+from kubyl_kube.documents import (
+    files_at,
+    is_document_name,
+    missing_identity,
+    read_contents,
+    unpack_lists,
+)
 from kubyl_kube.errors import BadInput
 from kubyl_kube.limits import check_size
 from kubyl_kube.objects import Json, dig, name_of
@@ -67,11 +73,8 @@ def from_embedded(name: str, manifests: list[bytes], properties: list[Json]) -> 
     check_size(sum(map(len, manifests)), MAX_BUNDLE_BYTES, name)
     if not all(manifests):
         raise BadInput(f"{name}: a manifest is not base64")
-    documents = [(name, obj) for each in manifests for obj in parse(each, name, last_key_wins=True)]
-    for _, obj in documents:
-        if missing := missing_identity(obj):
-            raise BadInput(f"{name}: a manifest has no {missing[0]}")
-    return _never_stored(Bundle.of(name, documents, properties))
+    files = ((f"{name}/{number}.yaml", each) for number, each in enumerate(manifests, 1))
+    return from_files(name, files, (), properties)
 
 
 def _never_stored(bundle: Bundle) -> Bundle:
@@ -98,7 +101,12 @@ def _files(folder: Path) -> Iterator[tuple[str, bytes]]:
 def _objects(files: Files, notes: list[Finding], every: bool) -> Iterator[tuple[str, Json]]:
     seen: dict[tuple[str, str], tuple[str, Json]] = {}
     for file, content in files:
-        found, noted = (read_leniently if every else read_manifest)(file, content)
+        try:
+            found, noted = (read_leniently if every else read_manifest)(file, content)
+        except BadInput:
+            if every or is_document_name(file):
+                raise
+            continue  # OLM v0 passes over such a file as a README.
         notes += noted
         for document in unpack_lists(found):
             if missing := missing_identity(document):

@@ -11,6 +11,7 @@ from kubyl_kube.objects import (
     dig,
     is_deleting,
     is_true,
+    labels_of,
     mappings_at,
     name_of,
     namespace_of,
@@ -48,10 +49,10 @@ def image_of(catalog_source: Json) -> Reference:
 
 async def served_digest(source: Source, catalog_source: Json) -> str | Unread:
     """Empty if no pod serves the image that the CatalogSource names now."""
-    home, labels = namespace_of(catalog_source), f"{CATALOG_LABEL}={name_of(catalog_source)}"
-    pods = await attempt(
-        source.list_all(PODS, home, labels=labels), permission_to("list", PODS, home)
-    )
+    home = namespace_of(catalog_source)
+    # The pods of every catalog, since that is the list which a dump holds.
+    listing = source.list_all(PODS, home, labels=CATALOG_LABEL)
+    pods = await attempt(listing, permission_to("list", PODS, home))
     if isinstance(pods, Unread):
         return pods
 
@@ -60,7 +61,8 @@ async def served_digest(source: Source, catalog_source: Json) -> str | Unread:
         return not is_deleting(pod), is_true(pod, "Ready"), created
 
     image = text_at(catalog_source, "spec", "image")
-    for pod in sorted(pods, key=preference, reverse=True):
+    own = [pod for pod in pods if labels_of(pod).get(CATALOG_LABEL) == name_of(catalog_source)]
+    for pod in sorted(own, key=preference, reverse=True):
         for status in _statuses(pod, image):
             # A bare digest is that of the image's configuration, which no registry answers to.
             _, at, digest = text_at(status, "imageID").rpartition("@")

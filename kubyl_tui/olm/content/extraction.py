@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
-from kubyl_kube.documents import GZIP_MAGIC, files_at, is_document_name, read_within
+from kubyl_kube.documents import GZIP_MAGIC, decode_text, files_at, is_document_name, read_within
 from kubyl_kube.errors import BadInput
 from kubyl_kube.limits import check_size
 from kubyl_kube.objects import text_at
@@ -66,7 +66,7 @@ def catalog_at_path(path: Path) -> Entry:
             name = posixpath.join(".", file) if file.name == str(file) else str(file)
             try:
                 with file.open("rb") as stream:
-                    found[name] = reader.read(str(file), stream)
+                    found[name] = reader.read(str(file).encode(errors="replace").decode(), stream)
             except OSError as error:
                 found[name] = BadInput(f"{file}: {error.strerror}")
             except BadInput as error:
@@ -80,7 +80,7 @@ class _CatalogFiles:
 
     def read(self, file: str, stream: Any) -> _Read:
         if posixpath.basename(file) == IGNORE_FILE:
-            return read_within(stream, file, MAX_IGNORE_BYTES).decode(errors="replace")
+            return decode_text(read_within(stream, file, MAX_IGNORE_BYTES), file)
         if not stream.peek(2).startswith(GZIP_MAGIC):
             return list(self._blocks(file, stream))
         try:

@@ -6,8 +6,8 @@ import re
 import sys
 from argparse import Namespace
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Hashable, Sequence
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Hashable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -111,49 +111,53 @@ class CatalogReader:
         return found
 
     async def _catalog_source(self, obj: Json) -> Catalog:
-        image, notes = cluster.image_of(obj), []
-        if self._source and not image.digest:
-            digest = await cluster.served_digest(self._source, obj)
-            if isinstance(digest, Unread):
-                what = f"that the cluster serves what the tag {image} holds now"
-                unknown = replace(digest, fix=_PIN_IT)
-                notes = [unknown.finding(Section.PLAN, "catalog-digest", name_of(obj), what)]
-            else:
-                image = image._replace(digest=digest)
+        image = cluster.image_of(obj)
         folder = text_at(obj, "spec", "grpcPodConfig", "extractContent", "catalogDir")
-        return await self._catalog_image(name_of(obj), image, obj, folder, notes)
+        read = partial(self._catalog_image, name_of(obj), obj=obj, folder=folder)
+        if image.digest or not self._source:
+            return await read(image)
+        digest = await cluster.served_digest(self._source, obj)
+        if not isinstance(digest, Unread):
+            try:
+                return await read(image._replace(digest=digest))
+            except KubeError as error:
+                if isinstance(error, BadInput) or not digest:
+                    raise
+                # Registries drop an image some time after its tag has moved on.
+                with suppress(KubeError):
+                    return _doubted(await read(image), image, Unread(str(error)))
+                raise
+        return _doubted(await read(image), image, digest)
 
     async def _cluster_catalog(self, obj: Json) -> Catalog:
-        wanted = Reference.parse(text_at(obj, "spec", "source", "image", "ref"))
-        if resolved := text_at(obj, "status", "resolvedSource", "image", "ref"):
-            served = Reference.parse(resolved)
-            # Otherwise its spec has changed, and its status has not followed.
-            if served.name == wanted.name and wanted.digest in ("", served.digest):
-                wanted = wanted._replace(digest=served.digest)
-                if self._source:
-                    from kubyl_tui.olm.v1.contents import served_packages
+        wanted, causes = Reference.parse(text_at(obj, "spec", "source", "image", "ref")), []
+        resolved = text_at(obj, "status", "resolvedSource", "image", "ref")
+        served = Reference.parse(resolved) if resolved else None
+        # Otherwise its spec has changed, and its status has not followed.
+        if served and served.name == wanted.name and wanted.digest in ("", served.digest):
+            wanted = wanted._replace(digest=served.digest)
+            if self._source:
+                from kubyl_tui.olm.v1.contents import served_packages
 
-                    with suppress(KubeError):
-                        packages = await served_packages(self._source, obj, self._counter(obj))
-                        return Catalog(name_of(obj), packages, obj=obj)
-        return await self._catalog_image(name_of(obj), wanted, obj)
+                try:
+                    packages = await served_packages(self._source, obj, self._counter(obj))
+                    return Catalog(name_of(obj), packages, obj=obj)
+                except KubeError as error:
+                    causes.append(str(error))
+        with _after(causes):
+            return await self._catalog_image(name_of(obj), wanted, obj)
 
     def _counter(self, obj: Json) -> Callable[[int], None]:
         doing = f"Reading ClusterCatalog {name_of(obj)}"
         return lambda size: self._progress(f"{doing} ({size >> 20:,} MiB)")
 
     async def _catalog_image(
-        self,
-        name: str,
-        image: Reference,
-        obj: Json,
-        folder: str = "",
-        notes: Sequence[Finding] = (),
+        self, name: str, image: Reference, obj: Json, folder: str = ""
     ) -> Catalog:
         wanted = extraction.catalog_in_image(folder)
         pulled = await self._puller.pull(image, wanted, partial(self._access, obj))
         # A catalog's tag is meant to move.
-        notes = [*notes, *_staleness(pulled, image, Level.UNCHECKED)]
+        notes = _staleness(pulled, image, Level.UNCHECKED)
         return Catalog(name, StoredPackages(pulled.entry), notes, obj)
 
     async def _entry(self, catalog: Catalog, package: str, name: str, olm_v1: bool) -> Bundle:
@@ -161,19 +165,21 @@ class CatalogReader:
         if not (entry := found and found.bundles.get(name)):
             raise BadInput(f"the catalog {catalog.name} has no bundle {name}")
         properties = entry.all_properties(package)
-        # OLM v1 installs the image, so for it the embedded copy is only the cheaper way there.
+        causes = []
         if entry.embeds_objects:
+            # Some catalogs embed the CSV alone, which must not pass for a bundle with no CRDs.
             try:
                 manifests = list(embedded_manifests(await self._record(catalog, package, name)))
-            except KubeError:
+                return await asyncio.to_thread(files.from_embedded, name, manifests, properties)
+            except KubeError as error:
                 if not entry.image:
                     raise
-            else:
-                return await asyncio.to_thread(files.from_embedded, name, manifests, properties)
+                causes.append(str(error))
         if not entry.image:
             raise BadInput(f"the catalog has neither the manifests nor an image of {name}")
-        image = Reference.parse(entry.image)
-        bundle = await self._bundle_image(image, catalog.obj, properties, olm_v1=olm_v1)
+        with _after(causes):
+            image = Reference.parse(entry.image)
+            bundle = await self._bundle_image(image, catalog.obj, properties, olm_v1=olm_v1)
         if name_of(bundle.csv) != name and not olm_v1:
             raise BadInput(f"{image} holds {name_of(bundle.csv)}, where the catalog has {name}")
         return bundle
@@ -243,6 +249,21 @@ def image_or_path(place: str | Path) -> Reference | Path:
 
 def _is_v1(obj: Json) -> bool:
     return text_at(obj, "kind") == CLUSTER_CATALOGS.kind
+
+
+@contextmanager
+def _after(causes: list[str]) -> Iterator[None]:
+    """A failure also tells why the first choice failed."""
+    try:
+        yield
+    except KubeError as error:
+        raise (KubeError("; ".join([*causes, str(error)])) if causes else error) from None
+
+
+def _doubted(catalog: Catalog, tag: Reference, cause: Unread) -> Catalog:
+    what = f"that the cluster serves what the tag {tag} holds now"
+    note = replace(cause, fix=_PIN_IT).finding(Section.PLAN, "catalog-digest", catalog.name, what)
+    return replace(catalog, notes=[note, *catalog.notes])
 
 
 def _staleness(pulled: Pulled, image: Reference, level: Level) -> list[Finding]:

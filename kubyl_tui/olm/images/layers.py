@@ -72,14 +72,22 @@ class Image:
         with io.BufferedReader(Download(self._repository, layer, self._count), _PIECE) as packed:
             try:
                 stream: Any = _Forward(_decompressed(packed), budget)
-                with tarfile.open(fileobj=stream, mode="r:") as archive:
+                with tarfile.open(fileobj=stream, mode="r:", errors="replace") as archive:
                     yield archive
                 # tarfile takes a damaged header for the archive's end.
                 while rest := stream.read(_PIECE):
                     if rest.strip(b"\0"):
                         raise tarfile.ReadError
                 damaged = False
-            except (tarfile.TarError, OSError, EOFError, zstd.ZstdError, _BAD_GZIP):
+            except (
+                tarfile.TarError,
+                OSError,
+                EOFError,
+                ValueError,
+                RecursionError,
+                zstd.ZstdError,
+                _BAD_GZIP,
+            ):
                 damaged = True
             while packed.read(_PIECE):  # A wrong digest shows at the end, and is the better cause.
                 pass
