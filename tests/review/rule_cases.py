@@ -100,8 +100,8 @@ def running(files, namespace="works"):
     return [csv, *files[1:]]
 
 
-def requiring(api_version):
-    required = [{"name": "glazes.example.com", "kind": "Glaze", "version": api_version}]
+def requiring(api_version, name="glazes.example.com"):
+    required = [{"name": name, "kind": "Glaze", "version": api_version}]
     return edited("spec/customresourcedefinitions/required", required)
 
 
@@ -136,6 +136,12 @@ CASES = {
     "role in v1beta1": Case(
         upgrade(thing(f"{RBAC}/v1beta1", "ClusterRole", "kiln", rules=[METRICS]))
     ),
+    "budget in v1beta1": Case(
+        upgrade(thing("policy/v1beta1", "PodDisruptionBudget", "kiln")),
+        "removed-api",
+        around=[SHOP],
+    ),
+    "CRD with no group": Case(requiring("v1", "glazes"), "crd-description"),
     "other strategy": Case(edited("spec/install/strategy", "helm"), "install-strategy"),
     "no deployments": Case(edited(f"{INSTALL}/deployments", None), "install-strategy"),
     "empty deployments": Case(edited(f"{INSTALL}/deployments", [])),

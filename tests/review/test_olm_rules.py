@@ -176,3 +176,13 @@ async def test_a_role_with_no_api_version_is_installed_and_so_reviewed(tmp_path)
     new[0]["ApiVersion"] = new[0].pop("apiVersion")
     for review in (planned, compared(OLD, new, tmp_path)):
         assert said(review, "permission-invalid") == [("blocker", "ClusterRole firing")]
+
+
+async def test_an_available_api_service_must_serve_the_required_kind():
+    up = api_service() | {"status": {"conditions": [{"type": "Available", "status": "True"}]}}
+    objects = [*waiting((OLD, aggregated("required"))), up]
+    assert said(await reviewed(objects), "missing-api") == [
+        ("unchecked", "Heat heat.example.com/v1")
+    ]
+    heat = thing("heat.example.com/v1", "Heat", "white")
+    assert not said(await reviewed([*objects, heat]), "missing-api")

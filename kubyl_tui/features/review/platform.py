@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from kubyl_kube.objects import Json, annotations_of, text_at
-from kubyl_tui.domain.crd import V1BETA1
+from kubyl_kube.kinds import CRDS
+from kubyl_kube.objects import Json, annotations_of, kind_and_name, split_api_version, text_at
 from kubyl_tui.domain.findings import NO_CLUSTER, Finding, Level, Section, Unread
 from kubyl_tui.features.review.upgrade import Surroundings, Upgrade
 from kubyl_tui.olm.bundles.bundle import Bundle
@@ -14,14 +14,14 @@ from kubyl_tui.olm.platform import (
     kubernetes_maximums,
     minor_of,
     openshift_maximum,
+    removed_in,
     renumbered,
     semver_of,
     server_semver,
     values_of,
 )
+from kubyl_tui.olm.rules.contents import DISCOVERED_KINDS
 from kubyl_tui.olm.rules.wording import ask_publisher, blocker, bundle_fault, finding
-
-_V1BETA1_REMOVED = (1, 22)
 
 
 def platform_findings(
@@ -48,8 +48,11 @@ def platform_findings(
             )
             yield finding(Level.INFO, "openshift-range", OPENSHIFT_RANGE, message)
         for crd in upgrade.new.crds.values():
-            if crd.api_version == V1BETA1:
-                yield _v1beta1(crd.name, around.kubernetes)
+            yield from _removed(crd.name, crd.api_version, CRDS.kind, around.kubernetes)
+        for obj in upgrade.new.others:
+            if obj["kind"] in DISCOVERED_KINDS:
+                name, api_version = kind_and_name(obj), obj["apiVersion"]
+                yield from _removed(name, api_version, obj["kind"], around.kubernetes)
 
 
 def _min_kubernetes(was: str, minimum: str, server: str | Unread) -> Iterator[Finding]:
@@ -112,15 +115,19 @@ def _max_openshift(limits: list[str], cluster: str | Unread | None) -> Finding:
     return finding(Level.INFO, check, MAX_OPENSHIFT, message)
 
 
-def _v1beta1(name: str, server: str | Unread) -> Finding:
-    running = minor_of(server)
-    if running is None:
-        what = f"{V1BETA1}, which Kubernetes 1.22 removed"
-        return _unread(server).finding(Section.COMPATIBILITY, "removed-api", name, what)
-    message = f"Is written in {V1BETA1}, which Kubernetes 1.22 removed; this is {server}."
-    if running < _V1BETA1_REMOVED:
-        return finding(Level.INFO, "removed-api", name, message)
-    return bundle_fault("removed-api", name, message, "ship the CRD as apiextensions.k8s.io/v1")
+def _removed(subject: str, api_version: str, kind: str, server: str | Unread) -> Iterator[Finding]:
+    """This needs no discovery, which a dump does not have for each version of a kind."""
+    group, version = split_api_version(api_version)
+    if not (gone := removed_in({"group": group, "version": version, "kind": kind})):
+        return
+    what = f"{api_version}, which Kubernetes {gone[0]}.{gone[1]} removed"
+    message = f"The {kind} is written in {what}; this is {server}."
+    if (running := minor_of(server)) is None:
+        yield _unread(server).finding(Section.COMPATIBILITY, "removed-api", subject, what)
+    elif running < gone:
+        yield finding(Level.INFO, "removed-api", subject, message)
+    else:
+        yield bundle_fault("removed-api", subject, message, f"ship the {kind} as {group}/v1")
 
 
 def _unread(version: str | Unread) -> Unread:

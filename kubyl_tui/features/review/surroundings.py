@@ -4,7 +4,7 @@ import asyncio
 
 from kubyl_kube.errors import KubeError, NotServed
 from kubyl_kube.kinds import SERVICES
-from kubyl_kube.objects import Json, dig, mapping_at, text_at
+from kubyl_kube.objects import Json, dig, is_true, mapping_at, split_api_version, text_at
 from kubyl_kube.source import Source
 from kubyl_tui.domain.crd import Crd
 from kubyl_tui.domain.findings import Unread
@@ -16,7 +16,6 @@ from kubyl_tui.domain.reading import (
     permission_to,
 )
 from kubyl_tui.features.review.upgrade import Surroundings, Upgrade
-from kubyl_tui.olm.bundles.bundle import Bundle
 from kubyl_tui.olm.catalogs import offering_catalog
 from kubyl_tui.olm.kinds import (
     OPERATOR_CONDITIONS,
@@ -24,8 +23,9 @@ from kubyl_tui.olm.kinds import (
     PACKAGE_MANIFESTS,
     SUBSCRIPTIONS,
 )
-from kubyl_tui.olm.platform import MAX_OPENSHIFT, openshift_version, values_of
+from kubyl_tui.olm.platform import MAX_OPENSHIFT, openshift_version, removed_in, values_of
 from kubyl_tui.olm.rules.contents import DISCOVERED_KINDS
+from kubyl_tui.olm.rules.endpoints import api_services
 from kubyl_tui.olm.rules.neighbours import Company, Neighbours, read_neighbours
 
 _ON_EVERY_CLUSTER = {"v1", "apps/v1", "scheduling.k8s.io/v1", "networking.k8s.io/v1"}
@@ -38,14 +38,14 @@ async def surroundings(
 ) -> Surroundings:
     """With no InstallPlan, there are no `steps` and no `company`."""
     running = upgrade.move.from_csv
-    kubernetes, groups, subscriptions, package, apis, neighbours = await asyncio.gather(
+    kubernetes, groups, subscriptions, package, neighbours = await asyncio.gather(
         attempt(source.server_version(), "get /version"),
         list_in(source, OPERATOR_GROUPS, namespace),
         list_in(source, SUBSCRIPTIONS, namespace),
         _package(source, namespace, upgrade.move.package, steps),
-        _apis(source, upgrade, steps, company or Company()),
         _neighbours(source, namespace, upgrade, company),
     )
+    apis = await _apis(source, upgrade, steps, neighbours)
     limited = values_of(upgrade.properties, MAX_OPENSHIFT)
     openshift = await openshift_version(source) if limited else None
     condition = await find(source, OPERATOR_CONDITIONS.ref(running, namespace)) if running else None
@@ -102,26 +102,43 @@ async def _package(
 
 
 async def _apis(
-    source: Source, upgrade: Upgrade, steps: list[Json], company: Company
+    source: Source, upgrade: Upgrade, steps: list[Json], near: Neighbours
 ) -> dict[str, bool | Unread]:
     """Whether each kind is served that OLM will look up, and that the upgrade does not bring."""
-    shipped = (mapping_at(step, "resource") for step in steps if not step.get("optional"))
-    needed = {_api_of(each) for each in shipped if each.get("kind") in DISCOVERED_KINDS}
-    if isinstance(new := upgrade.new, Bundle):
-        found = (obj for obj in new.others if obj["kind"] in DISCOVERED_KINDS and not steps)
-        needed |= {(text_at(obj, "apiVersion"), obj["kind"]) for obj in found}
-        needed |= set(map(_api_of, new.spec.get("nativeAPIs", ())))
+    new = upgrade.new
+    if isinstance(new, Unread):
+        shipped = (mapping_at(step, "resource") for step in steps)
+        needed = {_api_of(each) for each in shipped if each.get("kind") in DISCOVERED_KINDS}
+    else:
+        apis = [_entry_of(obj) for obj in new.others if obj["kind"] in DISCOVERED_KINDS]
+        # The Kubernetes version decides on those that a release has removed.
+        apis = [api for api in apis if not removed_in(api)] + new.spec.get("nativeAPIs", [])
+        # An APIService may be available, and yet lack the kind that the CSV requires.
+        required = api_services(new.csv, "required").items()
+        owned = api_services(new.csv, "owned")
+        apis += [api for name, api in required if name not in owned and _is_available(name, near)]
+        needed = set(map(_api_of, apis))
         needed -= {
             (crd.resource(version).api_version, crd.kind)
             for crd in new.crds.values()
             for version in crd.served
         }
-    arriving = {name.partition(".")[2] for name in company.crds}
+    arriving = {name.partition(".")[2] for name in (near.company or Company()).crds}
     return {
         f"{kind} {api_version}": await is_served(source, api_version, kind)
         for api_version, kind in sorted(needed)
         if api_version not in _ON_EVERY_CLUSTER and api_version.partition("/")[0] not in arriving
     }
+
+
+def _is_available(api_service: str, near: Neighbours) -> bool:
+    live = near.api_services.get(api_service)
+    return isinstance(live, dict) and is_true(live, "Available")
+
+
+def _entry_of(obj: Json) -> Json:
+    group, version = split_api_version(obj["apiVersion"])
+    return {"group": group, "version": version, "kind": obj["kind"]}
 
 
 def _api_of(entry: Json) -> tuple[str, str]:

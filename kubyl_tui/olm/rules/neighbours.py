@@ -101,7 +101,7 @@ async def read_neighbours(
     named = {crd.spec["group"] for crd in with_new_names(pairs)}
     present = map(name_of, crd_metadata.objects)
     siblings = {name for name in present if name.partition(".")[2] in named}
-    crds = sorted((siblings | needed_versions(new.csv).keys()) - new.crds.keys() - {""})
+    crds = sorted((siblings | needed_versions(new.csv).keys()) - new.crds.keys())
     addresses = {conversion_service(crd) for crd in new.crds.values() if len(crd.versions) > 1}
     account = SERVICE_ACCOUNTS.ref("default", namespace)
     owned, required = (api_services(new.csv, relation) for relation in ("owned", "required"))
@@ -111,7 +111,7 @@ async def read_neighbours(
         groups,
         csvs,
         crd_metadata,
-        {name: _as_crd(await _needed(source, CRDS.ref(name))) for name in crds},
+        {name: _as_crd(await _needed(source, CRDS.ref(name))) for name in crds if "." in name},
         {
             name: await (find if name in owned else _needed)(source, API_SERVICES.ref(name))
             for name in owned | required
