@@ -154,7 +154,9 @@ CASES = {
     ),
     "same deployment twice": Case(edited(f"{INSTALL}/deployments", [DEPLOYED, DEPLOYED])),
     "paused": Case(edited(f"{DEPLOYMENT}/paused", True), "install-strategy"),
-    "long name": Case(edited("metadata/name", "kiln.v2.0.0-" + "x" * 52), "csv-name"),
+    "long name": Case(
+        edited("metadata/name", "kiln.v2.0.0-" + "x" * 52), "csv-name invalid-object"
+    ),
     "mode twice": Case(
         upgrade(installModes=2 * upgrade()[0]["spec"]["installModes"]), "install-mode"
     ),
@@ -162,10 +164,14 @@ CASES = {
     "no account": Case(
         edited(f"{INSTALL}/permissions/0/serviceAccountName", ""), "permission-invalid"
     ),
-    "url in a namespace": Case(upgrade(local=[METRICS]), "permission-invalid"),
+    "url in a namespace": Case(upgrade(local=[METRICS]), "invalid-object"),
+    "url beside resources": Case(
+        upgrade(cluster=[rule("get", "pods") | METRICS]), "invalid-object"
+    ),
+    "stray label in a selector": Case(edited(f"{DEPLOYMENT}/selector/app", "kiln")),
     "url in the cluster": Case(upgrade(cluster=[METRICS])),
     "rule with no group": Case(
-        upgrade(local=[rule("get", "pods") | {"apiGroups": []}]), "permission-invalid"
+        upgrade(local=[rule("get", "pods") | {"apiGroups": []}]), "invalid-object"
     ),
     "text as a number": Case(edited(f"{DEPLOYMENT}/replicas", "1"), "undecodable"),
     "number in a ConfigMap": Case(
@@ -174,7 +180,7 @@ CASES = {
     "text in a ConfigMap": Case(upgrade(thing("v1", "ConfigMap", "kiln", data={"port": "80"}))),
     "two webhooks": Case(hooked(hook(), hook("again"))),
     "webhook twice": Case(hooked(hook(), hook(type="MutatingAdmissionWebhook")), "webhook-name"),
-    "short webhook name": Case(hooked(hook(generateName="check.kiln")), "webhook-name"),
+    "short webhook name": Case(hooked(hook(generateName="check.kiln")), "invalid-object"),
     "webhook on all groups": Case(hooked(hook(groups="*")), "webhook-rules"),
     "webhook on OLM": Case(hooked(hook(groups=OLM)), "webhook-rules"),
     "webhook on admission": Case(
@@ -182,11 +188,11 @@ CASES = {
     ),
     "webhook on policies": Case(hooked(hook("a", "admissionregistration.k8s.io", "policies"))),
     "webhook with no server": Case(hooked(hook(deploymentName="absent")), "webhook-deployment"),
-    "side effects": Case(hooked(hook(sideEffects="Some")), "webhook-invalid"),
-    "no review versions": Case(hooked(hook(admissionReviewVersions=[])), "webhook-invalid"),
-    "one port two targets": Case(hooked(hook(), hook("b", targetPort=9443)), "webhook-service"),
+    "side effects": Case(hooked(hook(sideEffects="Some")), "invalid-object"),
+    "no review versions": Case(hooked(hook(admissionReviewVersions=[])), "invalid-object"),
+    "one port two targets": Case(hooked(hook(), hook("b", targetPort=9443)), "invalid-object"),
     "two ports": Case(hooked(hook(), hook("b", containerPort=444, targetPort=9443))),
-    "dotted server": Case(RENAMED, "webhook-service"),
+    "dotted server": Case(RENAMED, "invalid-object"),
     "conversion": converting("kilns.example.com"),
     "conversion of nothing": converting(blockers="conversion-crd"),
     "conversion of a stranger": converting("kiln.example.com", blockers="conversion-crd"),
@@ -239,7 +245,7 @@ CASES = {
                 SECOND[0]["spec"]["install"]["spec"]["deployments"][0]["spec"] | {"replicas": 2},
             ),
         ),
-        "deployment-owner",
+        warnings="deployment-owner",
         around=running(SECOND),
     ),
     "version that another needs": Case(

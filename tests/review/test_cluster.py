@@ -259,9 +259,9 @@ async def test_a_conversion_webhook_whose_service_is_gone(olm):
 
 
 async def test_a_file_of_an_api_that_is_not_served_blocks(olm):
-    budget = thing("policy/v1beta1", "PodDisruptionBudget", "b")
-    await stage(olm, "dated", budget, budget | {"apiVersion": "policy/v1"})
-    expected = [("blocker", "PodDisruptionBudget policy/v1beta1")]
+    budget = thing("policy/v2", "PodDisruptionBudget", "b")
+    await stage(olm, "dated", budget, thing("policy/v1", "PodDisruptionBudget", "c"))
+    expected = [("blocker", "PodDisruptionBudget policy/v2")]
     assert said(await review_in(olm, "dated"), "missing-api") == expected
 
 

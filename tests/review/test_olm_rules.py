@@ -27,7 +27,9 @@ OFFLINE = [name for name, case in CASES.items() if not (case.around or "metadata
 
 
 def checks(review, level):
-    found = [f for f in review.findings if f.section == "Compatibility" and f.level == level]
+    """Every blocker, and the warnings of OLM's rules."""
+    found = [f for f in review.findings if f.level == level]
+    found = [f for f in found if level == "blocker" or f.section == "Compatibility"]
     assert all(finding.fix for finding in found)
     return {finding.check for finding in found}
 
@@ -175,7 +177,7 @@ async def test_a_role_with_no_api_version_is_installed_and_so_reviewed(tmp_path)
     del role["apiVersion"]
     new[0]["ApiVersion"] = new[0].pop("apiVersion")
     for review in (planned, compared(OLD, new, tmp_path)):
-        assert said(review, "permission-invalid") == [("blocker", "ClusterRole firing")]
+        assert set(said(review, "invalid-object")) == {("blocker", "ClusterRole firing")}
 
 
 async def test_an_available_api_service_must_serve_the_required_kind():

@@ -121,6 +121,8 @@ def _role(obj: Json) -> Faults:
     for index, rule in enumerate(mappings_at(obj, "rules")):
         if rule.get("nonResourceURLs") and obj["kind"] == "Role":
             yield f"rules[{index}].nonResourceURLs", "may be set only in a ClusterRole"
+        if rule.get("nonResourceURLs") and (rule.get("apiGroups") or rule.get("resources")):
+            yield f"rules[{index}].nonResourceURLs", "may not be set beside resources"
         lists = ("verbs",) if rule.get("nonResourceURLs") else ("verbs", "apiGroups", "resources")
         yield from ((f"rules[{index}].{key}", "is required") for key in lists if not rule.get(key))
 

@@ -19,6 +19,7 @@ from kubyl_tui.olm.bundles.unpacked import IGNORED
 from kubyl_tui.olm.plans import Move
 
 _PACKAGE = "operators.operatorframework.io.bundle.package.v1"
+_OWN_FILE = "Give each object a file of its own, with nothing above it."
 
 
 def review_bundles(old: Bundle, new: Bundle) -> Review:
@@ -54,5 +55,8 @@ def read_bundle(folder: Path) -> Bundle:
 
 def for_its_author(bundle: Bundle) -> Bundle:
     """An object that will never be installed is a fault that the bundle's author can still mend."""
-    notes = [replace(n, level=Level.WARNING) if n.check == IGNORED else n for n in bundle.notes]
+    notes = [
+        replace(n, level=Level.WARNING, fix=_OWN_FILE) if n.check == IGNORED else n
+        for n in bundle.notes
+    ]
     return replace(bundle, notes=notes)

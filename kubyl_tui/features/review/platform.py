@@ -8,6 +8,7 @@ from kubyl_kube.objects import Json, annotations_of, kind_and_name, split_api_ve
 from kubyl_tui.domain.findings import NO_CLUSTER, Finding, Level, Section, Unread
 from kubyl_tui.features.review.upgrade import Surroundings, Upgrade
 from kubyl_tui.olm.bundles.bundle import Bundle
+from kubyl_tui.olm.bundles.kinds import UNTYPED
 from kubyl_tui.olm.platform import (
     MAX_OPENSHIFT,
     OPENSHIFT_RANGE,
@@ -20,7 +21,6 @@ from kubyl_tui.olm.platform import (
     server_semver,
     values_of,
 )
-from kubyl_tui.olm.rules.contents import DISCOVERED_KINDS
 from kubyl_tui.olm.rules.wording import ask_publisher, blocker, bundle_fault, finding
 
 
@@ -50,7 +50,7 @@ def platform_findings(
         for crd in upgrade.new.crds.values():
             yield from _removed(crd.name, crd.api_version, CRDS.kind, around.kubernetes)
         for obj in upgrade.new.others:
-            if obj["kind"] in DISCOVERED_KINDS:
+            if obj["kind"] in UNTYPED:
                 name, api_version = kind_and_name(obj), obj["apiVersion"]
                 yield from _removed(name, api_version, obj["kind"], around.kubernetes)
 

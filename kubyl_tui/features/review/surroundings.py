@@ -16,6 +16,7 @@ from kubyl_tui.domain.reading import (
     permission_to,
 )
 from kubyl_tui.features.review.upgrade import Surroundings, Upgrade
+from kubyl_tui.olm.bundles.kinds import UNTYPED
 from kubyl_tui.olm.catalogs import offering_catalog
 from kubyl_tui.olm.kinds import (
     OPERATOR_CONDITIONS,
@@ -24,7 +25,6 @@ from kubyl_tui.olm.kinds import (
     SUBSCRIPTIONS,
 )
 from kubyl_tui.olm.platform import MAX_OPENSHIFT, openshift_version, removed_in, values_of
-from kubyl_tui.olm.rules.contents import DISCOVERED_KINDS
 from kubyl_tui.olm.rules.endpoints import api_services
 from kubyl_tui.olm.rules.neighbours import Company, Neighbours, read_neighbours
 
@@ -108,9 +108,9 @@ async def _apis(
     new = upgrade.new
     if isinstance(new, Unread):
         shipped = (mapping_at(step, "resource") for step in steps)
-        needed = {_api_of(each) for each in shipped if each.get("kind") in DISCOVERED_KINDS}
+        needed = {_api_of(each) for each in shipped if each.get("kind") in UNTYPED}
     else:
-        apis = [_entry_of(obj) for obj in new.others if obj["kind"] in DISCOVERED_KINDS]
+        apis = [_entry_of(obj) for obj in new.others if obj["kind"] in UNTYPED]
         # The Kubernetes version decides on those that a release has removed.
         apis = [api for api in apis if not removed_in(api)] + new.spec.get("nativeAPIs", [])
         # An APIService may be available, and yet lack the kind that the CSV requires.

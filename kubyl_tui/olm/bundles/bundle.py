@@ -11,18 +11,10 @@ from kubyl_tui.domain.findings import Finding
 from kubyl_tui.domain.grants import size_of
 from kubyl_tui.olm import csvs
 from kubyl_tui.olm.bundles.shapes import well_formed
-from kubyl_tui.olm.kinds import CSVS, SUBSCRIPTIONS
+from kubyl_tui.olm.kinds import CSVS
 
 MAX_BUNDLE_BYTES = 64 * 2**20
 MAX_GRANTS = 200_000
-TYPED_KINDS = {
-    **dict.fromkeys(("Secret", "ConfigMap", "Service", "ServiceAccount"), "v1"),
-    **dict.fromkeys(
-        ("Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"), "rbac.authorization.k8s.io/v1"
-    ),
-    "Subscription": SUBSCRIPTIONS.api_version,
-}
-"""OLM sends each of these kinds in this API version, whichever its file names."""
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,8 @@ from kubyl_kube.limits import check_size
 from kubyl_kube.objects import Json, annotations_of, dig, kind_and_name, name_of, text_at
 from kubyl_tui.domain.findings import Finding, Level, Section, quoted, shorten
 from kubyl_tui.olm import plans
-from kubyl_tui.olm.bundles.bundle import MAX_BUNDLE_BYTES, TYPED_KINDS, Bundle
+from kubyl_tui.olm.bundles.bundle import MAX_BUNDLE_BYTES, Bundle
+from kubyl_tui.olm.bundles.kinds import TYPED
 from kubyl_tui.olm.kinds import CSVS
 
 IGNORED = "ignored-document"
@@ -57,10 +58,10 @@ def _with_api_version(document: Any) -> Any:
     """OLM goes by `kind` for the kinds that it has types for, and Go reads keys in any case."""
     if not isinstance(document, dict) or document.get("apiVersion"):
         return document
-    spelled = (value for key, value in document.items() if str(key).lower() == "apiversion")
-    kind = text_at(document, "kind")
-    api_version = next(spelled, None) if kind == CSVS.kind else TYPED_KINDS.get(kind)
-    return document | {"apiVersion": api_version} if api_version else document
+    if (kind := text_at(document, "kind")) in TYPED:
+        return document | {"apiVersion": TYPED[kind].api_version}
+    spelled = [value for key, value in document.items() if str(key).lower() == "apiversion"]
+    return document | {"apiVersion": spelled[0]} if spelled and kind == CSVS.kind else document
 
 
 def _names(documents: list[Any]) -> list[str]:

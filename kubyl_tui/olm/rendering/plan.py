@@ -19,6 +19,7 @@ from kubyl_kube.objects import (
 )
 from kubyl_tui.domain.rehearsal.writes import Verb, Write
 from kubyl_tui.olm.bundles.bundle import Bundle, installs
+from kubyl_tui.olm.bundles.kinds import TYPED, UNTYPED_CLUSTER_SCOPED, UNTYPED_NAMESPACED
 from kubyl_tui.olm.kinds import CSVS
 from kubyl_tui.olm.rendering.placement import PLAN_STAGE, Placement, homed, marked
 from kubyl_tui.olm.rendering.strategy import strategy_writes
@@ -26,23 +27,6 @@ from kubyl_tui.olm.rendering.typed import typed, with_zeroes
 
 MANAGER = "catalog"
 _OWNED = (kinds.CONFIG_MAPS, kinds.SECRETS, kinds.SERVICES)
-_TYPED = {
-    resource.kind: resource
-    for resource in (
-        *_OWNED,
-        *(kinds.SERVICE_ACCOUNTS, kinds.ROLES, kinds.ROLE_BINDINGS),
-        *(kinds.CLUSTER_ROLES, kinds.CLUSTER_ROLE_BINDINGS),
-    )
-}
-"""OLM goes by a file's kind alone, and sends these in the version that it was built with."""
-_UNTYPED_NAMESPACED = {
-    *("PrometheusRule", "ServiceMonitor", "PodDisruptionBudget", "VerticalPodAutoscaler"),
-    "NetworkPolicy",
-}
-_UNTYPED_CLUSTER_SCOPED = {
-    *("PriorityClass", "ConsoleYAMLSample", "ConsoleQuickStart", "ConsoleCLIDownload"),
-    *("ConsoleLink", "ConsolePlugin"),
-}
 _RULE_FIELDS = ("apiGroups", "resources", "resourceNames", "nonResourceURLs")
 _BASE_62 = string.digits + string.ascii_lowercase + string.ascii_uppercase
 _LONGEST_NAME = 63
@@ -75,7 +59,7 @@ def _writes(bundle: Bundle, placement: Placement) -> list[Write]:
     return [
         step(csv, Verb.CREATE),
         *(step(crd, Verb.UPDATE) for crd in crds),
-        *(step(obj, Verb.PATCH if obj["kind"] in _TYPED else Verb.UPDATE) for obj in shipped),
+        *(step(obj, Verb.PATCH if obj["kind"] in TYPED else Verb.UPDATE) for obj in shipped),
         *(step(obj, Verb.PATCH, derived=True) for obj in _permissions(csv, placement)),
         *strategy_writes(csv, crds, placement),
     ]
@@ -83,13 +67,13 @@ def _writes(bundle: Bundle, placement: Placement) -> list[Write]:
 
 def _shipped(obj: Json, csv: Json, placement: Placement) -> Json | None:
     """None for a kind that OLM does not install."""
-    if resource := _TYPED.get(obj["kind"]):
+    if resource := TYPED.get(obj["kind"]):
         body = typed(obj | {"apiVersion": resource.api_version})
         body = homed(body, placement.namespace if resource.namespaced else "")
         return marked(body, owner=csv if resource in _OWNED else None)
-    if obj["kind"] in _UNTYPED_NAMESPACED:
+    if obj["kind"] in UNTYPED_NAMESPACED:
         return marked(homed(obj, placement.namespace), owner=csv)
-    if obj["kind"] in _UNTYPED_CLUSTER_SCOPED:
+    if obj["kind"] in UNTYPED_CLUSTER_SCOPED:
         return marked(homed(obj, ""), placement.owner_labels(csv))
     return None
 

@@ -52,6 +52,8 @@ def typed(value: Any, key: str = "") -> Any:
     if is_labels:
         return value
     spelled = {_SPELLING.get(str(name).lower(), str(name)): each for name, each in value.items()}
+    if key == "selector":  # A stray label beside matchLabels must not look like a change.
+        spelled = {name: spelled.get(name) for name in ("matchLabels", "matchExpressions")}
     return {name: typed(each, name) for name, each in spelled.items() if each is not None}
 
 

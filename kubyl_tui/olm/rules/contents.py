@@ -6,24 +6,18 @@ from collections.abc import Iterable, Iterator
 
 from kubyl_kube.objects import Json, dig, kind_and_name, mappings_at, name_of, text_at
 from kubyl_tui.domain.findings import Finding, quoted
-from kubyl_tui.olm.bundles.bundle import TYPED_KINDS, Bundle, installs
+from kubyl_tui.olm.bundles.bundle import Bundle, installs
+from kubyl_tui.olm.bundles.kinds import INSTALLED
 from kubyl_tui.olm.csvs import described_crds
 from kubyl_tui.olm.rules.wording import NEVER, PLAN_FAILS, bundle_fault
 
-DISCOVERED_KINDS = {
-    *("PrometheusRule", "ServiceMonitor", "PodDisruptionBudget", "PriorityClass", "NetworkPolicy"),
-    *("VerticalPodAutoscaler", "ConsoleYAMLSample", "ConsoleQuickStart", "ConsoleCLIDownload"),
-    *("ConsoleLink", "ConsolePlugin"),
-}
-"""OLM sends these as their files have them, so the cluster must serve that API version."""
-INSTALLED_KINDS = TYPED_KINDS.keys() | DISCOVERED_KINDS
-LONGEST_LABEL = 63
+_LONGEST_LABEL = 63
 _NAME = re.compile(r"[a-z0-9]([-.a-z0-9]*[a-z0-9])?")
 
 
 def content_findings(bundle: Bundle) -> Iterator[Finding]:
     for obj in bundle.others:
-        if (kind := obj["kind"]) not in INSTALLED_KINDS:
+        if (kind := obj["kind"]) not in INSTALLED:
             message = (
                 f"The bundle ships a {kind}, a kind that OLM v0 does not install. {PLAN_FAILS}"
             )
@@ -31,7 +25,7 @@ def content_findings(bundle: Bundle) -> Iterator[Finding]:
             yield bundle_fault("unsupported-kind", kind_and_name(obj), message, change)
     yield from _csv_faults(bundle.csv)
     yield from _deployment_faults(bundle.csv)
-    yield from _permission_faults(bundle)
+    yield from _permission_faults(bundle.csv)
 
 
 def repeated(names: Iterable[str]) -> list[str]:
@@ -40,10 +34,10 @@ def repeated(names: Iterable[str]) -> list[str]:
 
 def _csv_faults(csv: Json) -> Iterator[Finding]:
     subject = kind_and_name(csv)
-    if len(name_of(csv)) > LONGEST_LABEL or not _NAME.fullmatch(name_of(csv)):
+    if len(name_of(csv)) > _LONGEST_LABEL or not _NAME.fullmatch(name_of(csv)):
         message = (
             "OLM labels what it makes with the CSV's name, which may hold only lower-case letters,"
-            f" digits, '-' and '.', and {LONGEST_LABEL} of them at most. {NEVER}"
+            f" digits, '-' and '.', and {_LONGEST_LABEL} of them at most. {NEVER}"
         )
         yield bundle_fault("csv-name", subject, message, "rename the CSV")
     if (strategy := text_at(csv, "spec", "install", "strategy")) != "deployment":
@@ -75,32 +69,11 @@ def _deployment_faults(csv: Json) -> Iterator[Finding]:
             yield bundle_fault("install-strategy", f"Deployment {name}", message, "unpause it")
 
 
-def _permission_faults(bundle: Bundle) -> Iterator[Finding]:
-    holders = [
-        (kind_and_name(obj), obj.get("rules", []), obj["kind"] == "Role")
-        for obj in bundle.others
-        if obj["kind"] in ("Role", "ClusterRole")
-    ]
+def _permission_faults(csv: Json) -> Iterator[Finding]:
     for part in ("permissions", "clusterPermissions"):
-        for entry in installs(bundle.csv, part):
-            subject = f"{part} of ServiceAccount {quoted(text_at(entry, 'serviceAccountName'))}"
+        for index, entry in enumerate(installs(csv, part)):
             for field in ("serviceAccountName", "rules"):
                 if entry.get(field) in (None, ""):
+                    subject = f"spec.install.spec.{part}[{index}]"
                     message = f"An entry of the CSV's {part} has no {field}. {PLAN_FAILS}"
                     yield bundle_fault("permission-invalid", subject, message, f"add {field}")
-            holders.append((subject, entry.get("rules", []), part == "permissions"))
-    for subject, rules, namespaced in holders:
-        for fault in sorted({_rule_fault(rule, namespaced) for rule in rules} - {""}):
-            message = f"The API server refuses an RBAC rule that {fault}. {PLAN_FAILS}"
-            yield bundle_fault("permission-invalid", subject, message, "correct the rule")
-
-
-def _rule_fault(rule: Json, namespaced: bool) -> str:
-    if not rule.get("nonResourceURLs"):
-        needed = ("verbs", "apiGroups", "resources")
-        return next((f"has no {field}" for field in needed if not rule.get(field)), "")
-    if namespaced:
-        return "grants nonResourceURLs within a namespace"
-    if any(map(rule.get, ("apiGroups", "resources", "resourceNames"))):
-        return "names both resources and nonResourceURLs"
-    return "" if rule.get("verbs") else "has no verbs"

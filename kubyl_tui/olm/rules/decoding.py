@@ -7,7 +7,7 @@ from typing import Any
 
 from kubyl_kube.objects import Json, dig, kind_and_name
 from kubyl_tui.domain.findings import Finding, quoted
-from kubyl_tui.olm.bundles.bundle import TYPED_KINDS
+from kubyl_tui.olm.bundles.kinds import TYPED
 from kubyl_tui.olm.rules.wording import PLAN_FAILS, bundle_fault
 
 Shape = Any
@@ -99,7 +99,7 @@ _FIELDS: dict[str, Shape] = {
 
 def decoding_findings(obj: Json) -> Iterator[Finding]:
     is_csv = obj["kind"] == "ClusterServiceVersion"
-    if not is_csv and obj["kind"] not in TYPED_KINDS:
+    if not is_csv and obj["kind"] not in TYPED:
         return
     outcome = "OLM will make no InstallPlan." if is_csv else PLAN_FAILS
     for path, wanted in islice(_misfits_of(obj), _MOST_SHOWN):

@@ -1,7 +1,5 @@
 """The webhooks and APIServices that a CSV describes, and that OLM makes from it."""
 
-import re
-from collections import defaultdict
 from collections.abc import Iterator
 
 from kubyl_kube.objects import Json, mappings_at, text_at
@@ -9,16 +7,13 @@ from kubyl_tui.domain.findings import Finding, quoted
 from kubyl_tui.olm.bundles.bundle import Bundle, installs, webhooks
 from kubyl_tui.olm.csvs import described_crds
 from kubyl_tui.olm.groups import supported_modes
-from kubyl_tui.olm.rules.contents import LONGEST_LABEL, repeated
+from kubyl_tui.olm.rules.contents import repeated
 from kubyl_tui.olm.rules.wording import NEVER, bundle_fault
 
 CONVERSION = "ConversionWebhook"
 _ADMISSION = ("ValidatingAdmissionWebhook", "MutatingAdmissionWebhook")
 # OLM compares a rule's resources with these kinds, so the real, plural names pass.
 _PROTECTED = {"*", "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"}
-_LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
-_WEBHOOK_NAME = re.compile(rf"{_LABEL}(?:\.{_LABEL}){{2,}}")
-_DEFAULT_PORT = 443
 
 
 def api_services(csv: Json, relation: str) -> dict[str, Json]:
@@ -47,16 +42,11 @@ def endpoint_findings(bundle: Bundle) -> Iterator[Finding]:
     owned = api_services(bundle.csv, "owned")
     described = [("webhook-deployment", _title(hook), hook) for hook in hooks]
     described += [("apiservice-deployment", f"APIService {n}", api) for n, api in owned.items()]
-    deployments, ports = deployment_names(bundle.csv), defaultdict(set)
     for check, subject, description in described:
-        if (name := text_at(description, "deploymentName")) not in deployments:
+        if (name := text_at(description, "deploymentName")) not in deployment_names(bundle.csv):
             message = f"The CSV has no Deployment {quoted(name)} to serve {subject}. {NEVER}"
             change = "set deploymentName to one of the CSV's Deployments"
             yield bundle_fault(check, subject, message, change)
-            continue
-        port = description.get("containerPort") or _DEFAULT_PORT
-        ports[service_name(description), str(port)].add(str(description.get("targetPort", port)))
-    yield from _service_faults(ports)
 
 
 def _title(hook: Json) -> str:
@@ -68,24 +58,13 @@ def _webhook_faults(hook: Json, bundle: Bundle) -> Iterator[tuple[str, str, str]
     for reach in sorted({reach for rule in hook.get("rules", ()) for reach in _forbidden(rule)}):
         yield "webhook-rules", f"OLM allows no webhook on {reach}.", "narrow the webhook's rules"
     for field in ("sideEffects", "admissionReviewVersions"):
-        if not hook.get(field):
+        if hook.get(field) is None:
             yield "webhook-invalid", f"The webhook has no {field}.", f"add {field}"
     if hook.get("type") == CONVERSION:
         yield from _conversion_faults(hook, bundle)
     elif hook.get("type") not in _ADMISSION:
         fault = f"OLM has no webhook type {quoted(hook.get('type'))}."
         yield "webhook-invalid", fault, "correct the type"
-    else:
-        name = text_at(hook, "generateName")
-        if len(name) > LONGEST_LABEL or not _WEBHOOK_NAME.fullmatch(name):
-            fault = (
-                "The generateName of an admission webhook must be a lower-case domain of three"
-                f" parts or more, within {LONGEST_LABEL} characters."
-            )
-            yield "webhook-name", fault, "rename the webhook"
-        if (effects := hook.get("sideEffects")) in ("Some", "Unknown"):
-            fault = f"The API server refuses a webhook whose sideEffects is {effects}."
-            yield "webhook-invalid", fault, "set sideEffects to None or NoneOnDryRun"
 
 
 def _forbidden(rule: Json) -> Iterator[str]:
@@ -115,22 +94,3 @@ def _conversion_faults(hook: Json, bundle: Bundle) -> Iterator[tuple[str, str, s
         elif name in bundle.crds and not bundle.crds[name].prunes:
             fault = f"The CRD {name} has preserveUnknownFields, which rules out conversion."
             yield "conversion-crd", fault, "set spec.preserveUnknownFields to false"
-
-
-def _service_faults(ports: dict[tuple[str, str], set[str]]) -> Iterator[Finding]:
-    for service in sorted({service for service, _ in ports}):
-        if len(service) > LONGEST_LABEL or "." in service:
-            message = (
-                f"OLM names a Service after the Deployment, and {service} has a dot or more than"
-                f" {LONGEST_LABEL} characters. {NEVER}"
-            )
-            change = "rename the Deployment"
-            yield bundle_fault("webhook-service", f"Service {service}", message, change)
-    for (service, port), targets in ports.items():
-        if len(targets) > 1:
-            message = (
-                f"Service {service} would send port {port} to {' and '.join(sorted(targets))},"
-                f" which the API server refuses. {NEVER}"
-            )
-            change = "give each targetPort its own containerPort"
-            yield bundle_fault("webhook-service", f"Service {service}", message, change)

@@ -113,10 +113,11 @@ def _namespace_conflicts(old: Json, new: Json, near: Neighbours) -> Iterator[Fin
             yield blocker("crd-owner", name, message, fix)
         for name in sorted(deployments & deployment_names(other)):
             message = (
-                f"{rival} has a Deployment named {name} too. The two operators will keep"
-                " overwriting it, and neither CSV will stay Succeeded."
+                f"{rival} has a Deployment named {name} too. Each CSV will overwrite the other's,"
+                " so only one of the two operators will run."
             )
-            yield blocker("deployment-owner", f"Deployment {name}", message, fix, Harm.OUTAGE)
+            subject = f"Deployment {name}"
+            yield finding(Level.WARNING, "deployment-owner", subject, message, fix, Harm.OUTAGE)
 
 
 def _api_service_conflicts(old: Json, new: Json, near: Neighbours) -> Iterator[Finding]:
