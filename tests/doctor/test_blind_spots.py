@@ -120,4 +120,5 @@ async def test_an_old_report_is_not_shown_as_the_present_one(monkeypatch):
     doctor = subject.Doctor.of(cache)
     assert not subject.findings(cache) and not doctor.loading
     monkeypatch.setattr(subject, "STALE_SECONDS", -1)
+    doctor.on_screen()
     assert not subject.findings(cache) and doctor.loading
