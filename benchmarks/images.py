@@ -11,12 +11,14 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+from isal import igzip
+
 from benchmarks.clusters import KUBYL
 from benchmarks.measures import command, heading, in_turn, row
 from kubyl_kube.documents import read_file
 from kubyl_tui.olm.content.extraction import CONFIGS_LABEL
 from kubyl_tui.sandbox.programs import fetched
-from tests.support.registry import crane, crane_registry
+from tests.support.registry import crane, crane_registry, tar
 from tests.support.shared import SHARED
 
 CORPUS = SHARED / "corpus"
@@ -56,7 +58,8 @@ def catalog_files(registry):
 
 def padding(number):
     """Stands for the programs and the prebuilt cache that fill a real index image."""
-    return {f"usr/share/padding-{number}": random.Random(number).randbytes(PADDING_BYTES)}
+    noise = random.Random(number).randbytes(PADDING_BYTES)
+    return igzip.compress(tar({f"usr/share/padding-{number}": noise}), 0)
 
 
 def review_of(image):

@@ -142,8 +142,28 @@ async def test_a_broken_package_is_refused_with_its_line(tmp_path):
     assert list(packages["a"].bundles) == ["a.v1.0.0"]
     with pytest.raises(BadInput, match=f"line {text.splitlines().index('- name: b: c') + 1}:"):
         packages.get("b")
-    with pytest.raises(BadInput, match=r"olm\.package c twice"):
+    with pytest.raises(BadInput, match="package c is in the catalog twice"):
         packages.get("c")
+
+
+SLIPS = {
+    "has no name": {"name": ""},
+    "does not name its package": {"package": None},
+    "entries must be a list": {"entries": "a.v1.0.0"},
+    "one of its entries, has no name": {"entries": ["a.v1.0.0"]},
+    "skips must be a list": {"entries": [{"name": "a.v1.0.0", "skips": "a.v0.9.0"}]},
+}
+
+
+@pytest.mark.parametrize("form", ["lines", "yaml"])
+@pytest.mark.parametrize("cause", SLIPS)
+async def test_a_slip_in_a_channel_is_refused(tmp_path, form, cause):
+    declared, channel, entry = package("a")
+    (file := tmp_path / "catalog").write_text(
+        FORMS[form]([declared, channel | SLIPS[cause], entry])
+    )
+    with pytest.raises(BadInput, match=cause):
+        (await CatalogReader().catalog_at(file)).packages.get("a")
 
 
 async def test_a_real_catalog_reads_as_it_does_from_catalogd():

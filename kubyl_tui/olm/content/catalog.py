@@ -1,20 +1,21 @@
 """A catalog whose packages are parsed only when they are asked for."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
+from kubyl_kube.documents import check_shapes
 from kubyl_kube.errors import BadInput
 from kubyl_kube.objects import Json, text_at
 from kubyl_tui.domain.findings import Finding
 from kubyl_tui.olm.disk_cache import Entry
 from kubyl_tui.olm.fbc.indexing import Indexer
 from kubyl_tui.olm.fbc.packages import CatalogPackage
-from kubyl_tui.olm.fbc.records import records_of
+from kubyl_tui.olm.fbc.records import NAMED, records_of
 from kubyl_tui.olm.fbc.traits import api_parts
 
-_UNIQUE = ("olm.package", "olm.channel", "olm.bundle")
+_RECORD_SHAPES = {"name": str, "image": str, "entries": list, "properties": list}
+_ENTRY_SHAPES = {"name": str, "replaces": str, "skips": list, "skipRange": str}
 
 
 class StoredPackages(Mapping[str, CatalogPackage]):
@@ -53,10 +54,7 @@ class StoredPackages(Mapping[str, CatalogPackage]):
         for number in self._blocks[package]:
             file, lines, part, _ = self._entry.header[number]
             found += records_of(package, self._entry.read(part), file, lines)
-        counts = Counter((text_at(each, "schema"), text_at(each, "name")) for each in found)
-        for (schema, name), count in counts.items():
-            if count > 1 and schema in _UNIQUE:
-                raise BadInput(f"the catalog has the {schema} {name} twice, so OLM will refuse it")
+        _check(package, found)
         return found
 
     def mentioning(self, word: str) -> list[str]:
@@ -70,6 +68,22 @@ class StoredPackages(Mapping[str, CatalogPackage]):
             found = (names for *_, part, names in blocks if holds(self._entry.read(part)))
             self._mentions[word] = sorted({name for names in found for name in names})
         return self._mentions[word]
+
+
+def _check(package: str, records: list[Json]) -> None:
+    """OLM refuses these slips. Passing over them would lose a channel or an edge in silence."""
+    seen = set()
+    for record in (each for each in records if each.get("schema") in NAMED):
+        where = f"the {record['schema']} {text_at(record, 'name')!r} of package {package}"
+        check_shapes(record, _RECORD_SHAPES, where)
+        entries = record.get("entries") or ()
+        if not all(text_at(each, "name") for each in (record, *entries)):
+            raise BadInput(f"{where}, or one of its entries, has no name")
+        for entry in entries:
+            check_shapes(entry, _ENTRY_SHAPES, f"{where}, entry {entry['name']}")
+        if where in seen:
+            raise BadInput(f"{where} is in the catalog twice")
+        seen.add(where)
 
 
 @dataclass(frozen=True, eq=False)

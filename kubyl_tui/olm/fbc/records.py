@@ -15,9 +15,12 @@ from kubyl_kube.documents import parse
 from kubyl_kube.errors import BadInput
 from kubyl_kube.limits import check_size
 from kubyl_kube.objects import Json, text_at
+from kubyl_kube.scalars import meaning
 
 BLOCK_BYTES = 2**20
 MAX_RECORD_BYTES = 96 * 2**20
+NAMED = ("olm.package", "olm.channel", "olm.bundle")
+"""The schemas whose records belong to a package, and have a name of their own in it."""
 _JSON_START = re.compile(rb"\s*+\{")
 _DOCUMENT_END = re.compile(rb"\n(?=---\s)")
 # Only a record's own keys start a line.
@@ -78,6 +81,8 @@ def _owners(block: bytes, file: str, lines: int, may_be_cut: bool = False) -> se
             heads += [head] if head else map(_Head.of, _parsed(document, file, above))
     if not all(head.schema for head in heads):
         raise BadInput(f"{file}: a document has no schema, so it is not part of a catalog")
+    if stray := next((h.schema for h in heads if h.schema in NAMED and not h.owner), ""):
+        raise BadInput(f"{file}: an {stray} does not name its package")
     return {head.owner for head in heads} - {""}
 
 
@@ -107,6 +112,7 @@ def _glance(document: bytes) -> _Head | None:
     """None unless a YAML document plainly says what it is."""
     found = _KEY.findall(b"\n" + document)
     words = {key: word[2].decode() for key, text in found if (word := _WORD.fullmatch(text))}
+    words = {key: word for key, word in words.items() if isinstance(meaning(word), str)}
     head = _Head(words.get(b"schema", ""), words.get(b"package", ""), words.get(b"name", ""))
     return head if head.schema and head.owner and len(dict(found)) == len(found) else None
 

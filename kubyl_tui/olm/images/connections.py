@@ -10,12 +10,15 @@ from ipaddress import ip_address
 from pathlib import Path
 from urllib.parse import unquote, urljoin
 
+import orjson
 import urllib3
 from urllib3.exceptions import HTTPError, LocationParseError, ProtocolError, SSLError
 from urllib3.response import BaseHTTPResponse
 from urllib3.util import Url, parse_url
 
 from kubyl_kube.errors import KubeError, Unreachable
+from kubyl_kube.limits import size_text
+from kubyl_kube.objects import Json, mapping_at
 from kubyl_tui.olm.images.errors import NoConnection, NotTls, RegistryError
 from kubyl_tui.olm.images.logins import config_home
 
@@ -24,6 +27,7 @@ TIMEOUT = urllib3.Timeout(connect=10, read=30)
 PAUSES_SECONDS = (0.2, 1.0, 3.0)
 LONGEST_PAUSE_SECONDS = 20
 MOST_REDIRECTS = 10
+MAX_MANIFEST_BYTES = 4 * 2**20
 _PASSING = (429, 502, 503, 504)
 
 
@@ -50,6 +54,30 @@ def discard(response: BaseHTTPResponse) -> None:
     with suppress(HTTPError, OSError):
         response.read(2**16)
     response.close()
+
+
+def too_large() -> RegistryError:
+    limit = size_text(MAX_MANIFEST_BYTES)
+    return RegistryError(f"a manifest or configuration is larger than the limit of {limit}")
+
+
+def body_of(response: BaseHTTPResponse) -> bytes:
+    try:
+        content = response.read(MAX_MANIFEST_BYTES + 1)
+        content += response.read(1)  # Only a further read tells a cut answer from a whole one.
+    except (HTTPError, OSError):
+        raise Unreachable("the registry's answer was cut") from None
+    finally:
+        response.close()
+    if len(content) > MAX_MANIFEST_BYTES:
+        raise too_large()
+    return content
+
+
+def json_of(content: bytes) -> Json:
+    with suppress(orjson.JSONDecodeError):
+        return mapping_at(orjson.loads(content))
+    return {}
 
 
 class Connections:

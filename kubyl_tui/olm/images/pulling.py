@@ -154,11 +154,15 @@ class _Bar:
 
     def __call__(self, done: int, total: int) -> None:
         if total and time.monotonic() - self._told > REPORT_SECONDS:
-            self._told, cells = time.monotonic(), BAR_CELLS * done // total
-            size = f"{total / 1e6:,.0f} MB" if total >= 1e6 else f"{total / 1e3:,.0f} kB"
-            bar = f"{'█' * cells}{'░' * (BAR_CELLS - cells)} {100 * done // total}% of {size}"
+            self._told = time.monotonic()
             with suppress(RuntimeError):  # The event loop has closed.
-                self.tell(f"{bar}, {self.image.name}")
+                self.tell(progress_bar(self.image.name, done, total))
+
+
+def progress_bar(name: str, done: int, total: int) -> str:
+    cells = BAR_CELLS * done // total
+    size = f"{total / 1e6:,.0f} MB" if total >= 1e6 else f"{total / 1e3:,.0f} kB"
+    return f"{'█' * cells}{'░' * (BAR_CELLS - cells)} {100 * done // total}% of {size}, {name}"
 
 
 async def _stoppable(work: Callable[[threading.Event], T]) -> T:
