@@ -96,6 +96,8 @@ def random_packages(seed, prefix=""):
                 word += f" skips={','.join(skipped)}"
                 spine, skipped = version, []
             words.append(word)
+        if rng.random() < 0.15:  # The head skips the end of the chain, which is then never picked.
+            words[-1] += "," + ",".join(order[:-2][:2])
         return "; ".join(words)
 
     def requirement(name):
@@ -103,11 +105,14 @@ def random_packages(seed, prefix=""):
         by_package, by_api = needs(other, some_range()), needs_api(other[-1].upper(), group)
         both = {"constraints": [{"package": by_package[1]}, {"gvk": by_api[1]}]}
         compound = "olm.constraint", {rng.choice(["all", "any"]): both}
-        return rng.choice([by_package, by_package, by_api, compound])
+        by_label = "olm.label.required", {"label": other}
+        return rng.choice([by_package, by_package, by_api, compound, by_label])
 
     def properties(name):
         listed = [provides(name[-1].upper(), group)] * (rng.random() < 0.8)
         listed += [provides("Shared", group)] * (rng.random() < 0.12)
+        listed += [("olm.label", {"label": name})] * (rng.random() < 0.5)
+        listed += [("olm.deprecated", {})] * (rng.random() < 0.03)
         return listed + [requirement(name)] * (rng.random() < 0.3)
 
     return {
