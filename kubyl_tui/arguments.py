@@ -12,6 +12,7 @@ from widgets.plain import plain
 _CLUSTER = {"--kubeconfig", "--context", "--as", "--as-group"}
 _SCOPE = {"--namespace", "--all-namespaces"}
 _READING = {*_CLUSTER, *_SCOPE, "--from", "--read-only"}
+_AHEAD = {"--channel", "--catalog", "--installed"}
 _TAKES: dict[str | None, set[str]] = {
     None: {*_READING, "--contexts", "--tab", "--reconcile", "--sandbox", "--pull-secrets"},
     "get": {*_READING, "--contexts"},
@@ -127,7 +128,7 @@ def parser() -> _Parser:
     get.add_argument("subject", choices=TABS)
     get.add_argument("-o", "--output", choices=["json"])
 
-    review = command("review", "say what a waiting upgrade will do")
+    review = command("review", "say what an upgrade will do")
     subject = review.add_mutually_exclusive_group(required=True)
     subject.add_argument("package", nargs="?", metavar="PACKAGE")
     subject.add_argument(
@@ -137,6 +138,14 @@ def parser() -> _Parser:
         metavar=("OLD", "NEW"),
         help="two bundle folders or images",
     )
+    ahead = review.add_argument_group("looking ahead, before OLM has made a plan")
+    for flag, metavar, summary in (
+        ("--to", "VERSION|head", "review every hop to that version"),
+        ("--channel", "NAME", "as if it followed this channel"),
+        ("--catalog", "IMAGE|PATH", "as if its catalog held this"),
+        ("--installed", "VERSION", "start from this version, with --catalog and no cluster"),
+    ):
+        ahead.add_argument(flag, type=_given, metavar=metavar, help=summary)
     review.add_argument("-o", "--output", choices=["json", "markdown"])
 
     approve = command("approve", "approve the plan for one exact version")
@@ -192,6 +201,8 @@ def parse_args(argv: Sequence[str] | None = None) -> argparse.Namespace:
     for usage, unused, reason in _without_effect(args):
         if refused := [flag for flag in first if flag in unused]:
             root.error(f"{usage} does not take {' or '.join(refused)}{reason and ': '}{reason}")
+    if getattr(args, "installed", None) and not args.catalog:
+        root.error("--installed needs --catalog, since there is no cluster to name one")
     return args
 
 
@@ -217,6 +228,11 @@ def _without_effect(args: argparse.Namespace) -> Iterator[tuple[str, set[str], s
             {*_READING, "--pull-secrets"} - {"--read-only"},
             "only the two bundles are read",
         )
+        yield "review --bundles", {"--to", *_AHEAD}, "it compares the two bundles directly"
+    elif command == "review" and not args.to:
+        yield "review without --to", {*_AHEAD, "--pull-secrets"}, "it reviews the plan that waits"
+    elif command == "review" and args.installed:
+        yield "--installed", {*_READING, "--pull-secrets"} - {"--read-only"}, "no cluster is read"
     if args.dump:
         yield "--from", {*_CLUSTER, "--contexts", "--reconcile"}, "a dump is read, not a cluster"
         yield "--from", {"--pull-secrets"}, "a dump holds no Secrets"

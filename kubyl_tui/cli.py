@@ -16,6 +16,7 @@ from widgets.plain import plain
 COMMANDS = {
     "get": "get",
     "review": "features.review.command",
+    "review --to": "features.lookahead.command",
     "approve": "features.review.approve_command",
     "doctor": "features.doctor.command",
     "readiness": "features.readiness.command",
@@ -63,7 +64,8 @@ def _run(args: Namespace) -> int:
         return open_app(args)
     import asyncio
 
-    status: int = asyncio.run(import_module(f"kubyl_tui.{COMMANDS[args.command]}").run(args))
+    module = COMMANDS["review --to" if getattr(args, "to", None) else args.command]
+    status: int = asyncio.run(import_module(f"kubyl_tui.{module}").run(args))
     return status
 
 

@@ -71,9 +71,12 @@ class Crd:
         return "preserveUnknownFields" not in self.spec
 
     def after(self, new: "Crd") -> "Crd":
-        """The cluster's CRD once `new` is applied over this one: stored versions only add up."""
+        """The cluster's CRD once `new` is applied over this one: stored versions add up.
+
+        One that `new` lacks had to be migrated, or the API server would have refused `new`.
+        """
         stored = dict.fromkeys([*self.stored_versions, *filter(None, [new.storage])])
-        return replace(new, stored_versions=tuple(stored))
+        return replace(new, stored_versions=tuple(v for v in stored if v in new.versions))
 
     def schema(self, version: str) -> Json:
         schema: Json = dig(self.versions[version], "schema", "openAPIV3Schema", default={})

@@ -2,17 +2,21 @@
 
 import asyncio
 from collections.abc import Callable, Iterator
+from copy import copy
 
 from kubyl_kube.dump_index import has_masked_values
 from kubyl_kube.errors import ApiError, KubeError, NotInDump
+from kubyl_kube.kinds import CRDS
 from kubyl_kube.objects import Json, key_of, mappings_at, name_of, namespace_of, text_at
 from kubyl_kube.source import Source
 from kubyl_tui.domain.crd import Crd
 from kubyl_tui.domain.crd_changes import CrdChange, CrdPair
 from kubyl_tui.domain.findings import Level, Unread
+from kubyl_tui.domain.foresight import Foreseen
 from kubyl_tui.domain.instance_facts import Gap, InstanceFacts, InvalidField, LostField
 from kubyl_tui.domain.instances import instance_pages
 from kubyl_tui.domain.judgements import Judge
+from kubyl_tui.domain.reading import find
 from kubyl_tui.domain.schema_changes import Effect, SchemaChange, schema_changes
 from kubyl_tui.domain.schemas import Place, defaulted, pruned, show_path, values_at, without_unknown
 from kubyl_tui.domain.validation import UnusableSchema, Validator, Violation
@@ -32,6 +36,10 @@ async def examined(
     source: Source, pair: CrdPair, progress: Callable[[str], None] = lambda doing: None
 ) -> CrdPair:
     """The pair with its `instances`. What cannot be read becomes a gap in them."""
+    if isinstance(source, Foreseen) and source.writes(CRDS.ref(pair.name)):
+        today = await find(source.today, CRDS.ref(pair.name))
+        pair = copy(pair)
+        pair.live = Crd.of(today) if isinstance(today, dict) else today
     old, new, live, facts = pair.old, pair.new, pair.live or pair.old, InstanceFacts()
     if unread := next((side for side in (old, new, live) if isinstance(side, Unread)), None):
         facts.gaps, facts.readable = [Gap("", unread)], False

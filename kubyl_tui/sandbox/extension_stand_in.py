@@ -22,7 +22,7 @@ from kubyl_kube.objects import (
     new,
     uid_of,
 )
-from kubyl_tui.features.extensions.entry_checks import obstacles, provided
+from kubyl_tui.features.lookahead.v1.entry_checks import obstacles, provided
 from kubyl_tui.olm.v1 import kinds
 from kubyl_tui.olm.v1.contents import CatalogContents, ClusterCatalog
 from kubyl_tui.olm.v1.extension import Extension

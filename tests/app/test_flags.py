@@ -37,7 +37,9 @@ OBEYED = {
     "get revisions": f"{LIVE} --from",
     "get fleet": f"{READS} --contexts",
     "get fleet --contexts prod-*": f"{LIVE} --namespace --contexts".replace("--context ", ""),
-    "review kiln": f"{READS} --pull-secrets",
+    "review kiln": READS,
+    "review kiln --to head": f"{READS} --pull-secrets",
+    "review kiln --to head --catalog folder --installed 1.0.0": "--read-only",
     "review --bundles old new": "--read-only",
     "approve kiln --version 1 --yes": f"{LIVE} --namespace",
     "doctor": READS,
@@ -74,7 +76,8 @@ def test_a_flag_arrives_or_is_refused_by_name(capsys, usage):
 
 @pytest.mark.parametrize("name", parser().commands)
 def test_a_command_reads_each_flag_of_its_own(name):
-    source = inspect.getsource(import_module(f"kubyl_tui.{COMMANDS[name]}"))
+    modules = (module for usage, module in COMMANDS.items() if usage.split()[0] == name)
+    source = "".join(inspect.getsource(import_module(f"kubyl_tui.{each}")) for each in modules)
     own = {action.dest for action in parser().commands[name]._actions}
     own -= {"help", *(dest for dest, _ in FLAGS.values())}
     assert own and [dest for dest in own if f"args.{dest}" not in source] == []

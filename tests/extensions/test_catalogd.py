@@ -11,10 +11,10 @@ from kubyl_kube.errors import ApiError, BadInput, KubeError, Outdated
 from kubyl_kube.kinds import CRDS, NAMESPACES, SERVICES
 from kubyl_kube.objects import Resource, new
 from kubyl_tui.features.extensions import writes
-from kubyl_tui.features.extensions.holdings import holdings, owned_crds
 from kubyl_tui.features.extensions.removal import removal_of
 from kubyl_tui.features.extensions.review import review_change
 from kubyl_tui.features.extensions.ui.reviewing import loss_cards
+from kubyl_tui.features.lookahead.v1.holdings import holdings, owned_crds
 from kubyl_tui.olm.fbc import indexing, store
 from kubyl_tui.olm.v1 import catalogd, kinds
 from kubyl_tui.olm.v1.contents import CatalogContents
@@ -207,7 +207,7 @@ async def test_embedded_manifests_get_the_full_review(client, serve):
 
     asking = extension("1.0.0", version="1.1.0")
     expected = {"instance-invalid": "warning", "rbac-gained": "warning"}
-    assert await levels(asking) == expected | {"bound-narrowed": "blocker"}
+    assert await levels(asking) == expected | {"crd-safety-refused": "blocker"}
     unenforced = {"install": {"preflight": {"crdUpgradeSafety": {"enforcement": "None"}}}}
     relaxed = asking.with_spec(asking.obj["spec"] | unenforced)
     assert await levels(relaxed) == expected | {"bound-narrowed": "warning"}

@@ -5,9 +5,9 @@ from kubyl_kube.errors import BadInput
 from kubyl_kube.objects import Resource, new
 from kubyl_tui.domain.findings import Unread
 from kubyl_tui.features.extensions import writes
-from kubyl_tui.features.extensions.holdings import InstanceCount, beyond
 from kubyl_tui.features.extensions.review import review_change
 from kubyl_tui.features.extensions.ui.reviewing import review_cards
+from kubyl_tui.features.lookahead.v1.holdings import InstanceCount, beyond
 from kubyl_tui.olm.v1.eligibility import Support
 from kubyl_tui.sandbox.crds import OPEN, crd
 from tests.extensions.builders import api, bundle, catalog, extension, kite, owned_by

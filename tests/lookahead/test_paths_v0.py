@@ -132,6 +132,11 @@ CASES = {
         ("1.1.0", "olm.deprecated"),
     ),
     "a first install takes the head": (KITE, ["kite"], ("2.0.0", "")),
+    "a first install wedges on the version that its entry replaces": (
+        package("kite", stable="2.0.0 range=<2.0.0; 1.1.0"),
+        ["kite"],
+        ("1.1.0 2.0.0", "in a circle, 2.0.0 → 1.1.0 → 2.0.0"),
+    ),
     "a first install falls back": (
         package("kite", {"2.0.0": [needs("reel", "1.x")]}, stable=CHAIN),
         ["kite"],
@@ -260,6 +265,8 @@ def test_a_channel_has_edges_from_other_channels():
 
 
 def coexist(chosen):
+    if any(each.has("olm.deprecated") for each in chosen):
+        return False
     apis = [api for each in chosen for api in each.bundle.apis]
     needed = (requirement for each in chosen for requirement in each.requirements)
     return len(apis) == len(set(apis)) and all(any(map(r.met_by, chosen)) for r in needed)

@@ -4,11 +4,14 @@ import asyncio
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
-from kubyl_kube.client import Client
+from kubyl_kube.client import Client, client_of
 from kubyl_kube.kinds import CRDS, PRIORITY_CLASSES, SERVICE_ACCOUNTS
 from kubyl_kube.objects import Identity, Json, dig, text_at
 from kubyl_kube.source import Source
+from kubyl_tui.domain.foresight import Foreseen, today_of
+from kubyl_tui.domain.reading import find
 from kubyl_tui.domain.rehearsal.dry_runs import tried
+from kubyl_tui.domain.rehearsal.immutable import immutable_changes
 from kubyl_tui.domain.rehearsal.outcomes import Cause, Outcome, Refusal, Rehearsal, State
 from kubyl_tui.domain.rehearsal.rights import with_rights
 from kubyl_tui.domain.rehearsal.rules import ruled, with_pods
@@ -22,6 +25,9 @@ _LOOKED_UP = {
     "RuntimeClass": ("runtimeClassName",),
 }
 """The fields by which a pod names an object that admission looks up."""
+_OF_THE_OBJECT = (Cause.IMMUTABLE, Cause.TAKEN, Cause.QUOTA)
+"""Refusals that depend on what the object is before the write."""
+_CHANGED_FIRST = "an earlier hop changes what they meet"
 _SETTLED_BY = {Cause.POD_SECURITY: {"Namespace"}, Cause.QUOTA: {"ResourceQuota", "LimitRange"}}
 
 
@@ -29,7 +35,7 @@ async def rehearse(
     source: Source, writes: Iterable[Write], *, send: bool = True, gone: Collection[Identity] = ()
 ) -> Rehearsal:
     """Persists nothing, and raises nothing. The objects in `gone` count as deleted beforehand."""
-    client = source if send and isinstance(source, Client) else None
+    client = client_of(today_of(source)) if send else None
     why = "a dump has no API server" if send else "no dry run was asked for"
     if client and client.transport.read_only:
         client, why = None, "read-only mode sends no dry run"
@@ -39,12 +45,34 @@ async def rehearse(
 
     async def send_one(server: Client, outcome: Outcome) -> Outcome:
         async with slots:
+            if isinstance(source, Foreseen):
+                return await _tried_ahead(server, source, outcome, scene)
             return await _tried(server, outcome, scene)
 
     if client:
         outcomes = await asyncio.gather(*(send_one(client, outcome) for outcome in outcomes))
     outcomes = await asyncio.to_thread(ruled, outcomes, scene)
     return Rehearsal(await with_rights(source, client, outcomes))
+
+
+async def _tried_ahead(client: Client, source: Foreseen, unsent: Outcome, scene: Scene) -> Outcome:
+    """The server knows only today's objects, so only some of its answers hold for later."""
+    written = source.writes(unsent.ref)
+    today = replace(unsent, live=await find(source.today, unsent.ref)) if written else unsent
+    outcome = replace(await _tried(client, today, scene), live=unsent.live)
+    refusal, before = outcome.refusal, unsent.before
+    if refusal and not unsent.refusal:
+        outdated = refusal.cause in _OF_THE_OBJECT and written
+        missing = refusal.missing and source.changes.get(refusal.missing)
+        if outdated or missing or (refusal.cause == Cause.UNSERVED and source.changes):
+            return replace(unsent, why=_CHANGED_FIRST)
+    elif (
+        written
+        and before
+        and any(immutable_changes(before, unsent.write.sent_over(before) or before))
+    ):
+        return replace(unsent, why=_CHANGED_FIRST)
+    return outcome
 
 
 async def _tried(client: Client, unsent: Outcome, scene: Scene) -> Outcome:

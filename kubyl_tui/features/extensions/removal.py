@@ -11,8 +11,8 @@ from kubyl_tui.domain.deletion import NAMESPACE, Account, account_for
 from kubyl_tui.domain.findings import Unread
 from kubyl_tui.domain.instances import InstanceCount
 from kubyl_tui.domain.reading import attempt
-from kubyl_tui.features.extensions.entry_checks import kind_of
-from kubyl_tui.features.extensions.holdings import beyond, holdings, owned_crds
+from kubyl_tui.features.lookahead.v1.entry_checks import kind_of
+from kubyl_tui.features.lookahead.v1.holdings import beyond, holdings, owned_crds
 from kubyl_tui.olm.v1 import kinds
 from kubyl_tui.olm.v1.extension import Extension
 

@@ -11,7 +11,6 @@ from kubyl_tui.domain.crd_changes import CrdPair
 from kubyl_tui.domain.deletion import NAMESPACE, Account, holds_data
 from kubyl_tui.domain.findings import (
     Finding,
-    Harm,
     Level,
     Section,
     Unread,
@@ -20,15 +19,15 @@ from kubyl_tui.domain.findings import (
     verdict_of,
 )
 from kubyl_tui.domain.instances import InstanceCount
-from kubyl_tui.domain.reading import attempt
-from kubyl_tui.features.extensions import entry_checks
-from kubyl_tui.features.extensions.entry_checks import collisions, kind_of, provided
-from kubyl_tui.features.extensions.holdings import holdings, owned_crds
-from kubyl_tui.features.extensions.manifest_checks import manifest_findings, read_upgrade
 from kubyl_tui.features.extensions.removal import taken_along
 from kubyl_tui.features.extensions.rollout import Rollout, rollout_of
-from kubyl_tui.features.review.upgrade import Surroundings
-from kubyl_tui.olm.platform import openshift_version
+from kubyl_tui.features.lookahead.v1 import entry_checks
+from kubyl_tui.features.lookahead.v1.entry_checks import kind_of, provided
+from kubyl_tui.features.lookahead.v1.holdings import CRD_DELETED, holdings, loss_finding, owned_crds
+from kubyl_tui.features.lookahead.v1.hops import review_hops
+from kubyl_tui.olm.content.catalog import Catalog
+from kubyl_tui.olm.content.reader import CatalogReader
+from kubyl_tui.olm.paths.v1 import hops_of
 from kubyl_tui.olm.v1.contents import ClusterCatalog
 from kubyl_tui.olm.v1.eligibility import Support, watch_problem
 from kubyl_tui.olm.v1.extension import Extension
@@ -39,7 +38,6 @@ _SAVE_FIRST = "Save what you need of it first."
 _FIXES = {
     "account": "See that the service account exists and has those rights.",
     "channel": "Choose a channel that the package has.",
-    "crd-deleted": "Save its instances first, or stay on a version that has the CRD.",
     "crd-safety": "Turn the check on again after this upgrade.",
     "namespace": "Check by hand that it exists.",
     "object-deleted": _SAVE_FIRST,
@@ -63,7 +61,7 @@ class ChangeReview:
     moves: list[ResolvedBundle] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     crds: list[CrdPair] = field(default_factory=list)
-    """Only where the catalog embeds manifests."""
+    """Of the first move, if its bundle could be read."""
     dropped: list[Crd] = field(default_factory=list)
     losses: list[InstanceCount] = field(default_factory=list)
     """Of `dropped`: OLM v1 deletes what a new bundle no longer has."""
@@ -109,8 +107,12 @@ async def review_change(
     support: Support,
     progress: Callable[[str], None] = lambda doing: None,
     before: Extension | None = None,
+    reader: CatalogReader | None = None,
 ) -> ChangeReview:
-    """Raises only for a version that is no range. What cannot be read is `unchecked`."""
+    """Raises only for a version that is no range. What cannot be read is `unchecked`.
+
+    Without a `reader`, no registry is contacted.
+    """
     review = ChangeReview(extension, rollout=await rollout_of(source, extension))
     _about_rollout(review)
     await asyncio.to_thread(_plot, review, catalogs, support)
@@ -121,7 +123,8 @@ async def review_change(
         live = await owned_crds(source, extension)
         await _count_losses(source, review, live)
         if review.moves:
-            await _inspect(source, review, live, support, progress)
+            reader = reader or CatalogReader(source, cached_only=True)
+            await _inspect(source, reader, review, support, progress)
     review.findings = gravest_first(dict.fromkeys(review.findings))
     return review
 
@@ -208,15 +211,11 @@ async def _count_losses(source: Source, review: ChangeReview, live: list[Crd] | 
     extension, findings = review.start, review.findings
     if isinstance(live, Unread):
         review.losses_unknown |= bool(extension.installed)
-        what = "which CRDs it drops, and which exist already"
-        findings.append(live.finding(Section.CRDS, "crd-deleted", extension.name, what))
+        findings.append(entry_checks.crds_unread(live, extension))
     else:
         findings += _dropped(review, live)
         review.losses = await holdings(source, review.dropped)
-    for loss in review.losses:
-        message = f"OLM v1 will delete this CRD with all its instances. {loss}."
-        deleted = Finding(Section.CRDS, Level.WARNING, "crd-deleted", loss.crd, message)
-        findings.append(replace(deleted, fix=_FIXES[deleted.check], harm=Harm.DATA_LOSS))
+    findings += map(loss_finding, review.losses)
     if review.moves and extension.installed and not extension.namespace:
         unnamed = Unread("the bundle chooses the name")
         what = "that it keeps its namespace. If not, OLM v1 deletes the old one with all it holds"
@@ -231,28 +230,25 @@ async def _count_losses(source: Source, review: ChangeReview, live: list[Crd] | 
 
 async def _inspect(
     source: Source,
+    reader: CatalogReader,
     review: ChangeReview,
-    live: list[Crd] | Unread,
     support: Support,
     progress: Callable[[str], None],
 ) -> None:
-    extension, first = review.start, review.moves[0]
-    limited = any(choice.bundle.max_openshift for choice in review.moves)
-    kubernetes = await attempt(source.server_version(), "get /version")
-    around = Surroundings("", kubernetes, await openshift_version(source) if limited else None)
-    upgrade = await read_upgrade(source, extension, first, live, progress)
-    review.crds, findings = upgrade.crds, review.findings
-    if not isinstance(live, Unread):
-        findings += await collisions(source, review.moves, live)
-    for choice in review.moves:
-        findings += entry_checks.entry_findings(extension, choice, support, around)
-        if not isinstance(live, Unread) and (choice is not first or not upgrade.crds):
-            findings += entry_checks.version_findings(live, choice.bundle)
-    findings += await manifest_findings(source, extension, upgrade, progress)
-    if review.moves[1:]:
-        later = Unread("only the first hop's manifests are compared")
-        what = "schemas, permissions and images in the later hops"
-        findings.append(later.finding(Section.PLAN, "later-hops", extension.name, what))
+    catalogs = (choice.catalog for choice in review.moves)
+    contents = {("", c.name): Catalog(c.name, c.packages or {}, obj=c.obj) for c in catalogs}
+    hops = hops_of(review.start, review.moves)
+    reviews = await review_hops(source, reader, contents, review.start, hops, support, progress)
+    review.crds = reviews[0].review.crds
+    # The losses that the catalog's entries show have been counted, with all that goes with them.
+    counted = {crd.name for crd in review.dropped}
+    for each in reviews:
+        at = f"At {each.hop.bundle.version}: " if reviews[1:] else ""
+        for finding in each.review.findings:
+            if finding.check != CRD_DELETED or finding.subject not in counted:
+                lead = "" if finding.check in (CRD_DELETED, "deprecated") else at
+                review.findings.append(replace(finding, message=lead + finding.message))
+                review.losses_unknown |= finding.check == CRD_DELETED and bool(each.hop.start)
 
 
 def _dropped(review: ChangeReview, live: list[Crd]) -> Iterator[Finding]:

@@ -11,10 +11,10 @@ from kubyl_kube.kinds import NAMESPACES, SERVICE_ACCOUNTS
 from kubyl_kube.objects import Json, dig, new, uid_of
 from kubyl_tui.domain.findings import Level, Unread, gravest_first
 from kubyl_tui.domain.reading import find
-from kubyl_tui.features.extensions.holdings import beyond, holdings
 from kubyl_tui.features.extensions.removal import Removal, removal_of
 from kubyl_tui.features.extensions.review import ChangeReview
 from kubyl_tui.features.extensions.rollout import Rollout, rollout_of
+from kubyl_tui.features.lookahead.v1.holdings import beyond, holdings
 from kubyl_tui.olm.fbc.ranges import version_range
 from kubyl_tui.olm.fbc.store import digest_of
 from kubyl_tui.olm.v1 import kinds

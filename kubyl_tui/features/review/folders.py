@@ -9,7 +9,7 @@ from kubyl_tui.domain.crd_changes import CrdPair
 from kubyl_tui.domain.findings import NO_CLUSTER, Finding, Level, Section
 from kubyl_tui.domain.rehearsal.rules import predict
 from kubyl_tui.features.review.checks import judge
-from kubyl_tui.features.review.report import Review
+from kubyl_tui.features.review.report import OperatorReview, Review
 from kubyl_tui.features.review.upgrade import Surroundings, Upgrade
 from kubyl_tui.features.review.writes import with_outcomes, writes_for
 from kubyl_tui.olm import csvs
@@ -29,12 +29,15 @@ def review_bundles(old: Bundle, new: Bundle) -> Review:
     version, from_version = csvs.version_of(new.csv), csvs.version_of(old.csv)
     move = Move(package, name_of(new.csv), version, name_of(old.csv), from_version)
     pairs = [CrdPair(name, old.crds.get(name), new.crds.get(name)) for name in old.crds | new.crds]
-    instances = NO_CLUSTER.finding(Section.INSTANCES, "instances", package, "existing instances")
     upgrade = Upgrade(move, old, new, new.properties, pairs, old.others)
-    around = Surroundings()
-    judged = judge(upgrade, around, [instances, _edge(old, new)])
-    outcomes = predict(writes_for(upgrade, around)).outcomes
-    return Review([with_outcomes(judged, upgrade, around, outcomes)])
+    return Review([review_without_cluster(upgrade, _edge(old, new))])
+
+
+def review_without_cluster(upgrade: Upgrade, *known: Finding) -> OperatorReview:
+    package, around = upgrade.move.package, Surroundings()
+    instances = NO_CLUSTER.finding(Section.INSTANCES, "instances", package, "existing instances")
+    judged = judge(upgrade, around, [instances, *known])
+    return with_outcomes(judged, upgrade, around, predict(writes_for(upgrade, around)).outcomes)
 
 
 def _edge(old: Bundle, new: Bundle) -> Finding:

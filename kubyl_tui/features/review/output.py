@@ -43,7 +43,7 @@ def as_json(review: Review) -> Json:
                 for each in review.rehearsal.unrehearsed
             ],
         },
-        "findings": [_as_json(finding, operator) for operator, finding in _ranked(review)],
+        "findings": [finding_json(finding, operator) for operator, finding in _ranked(review)],
     }
 
 
@@ -53,7 +53,7 @@ def _ranked(review: Review) -> list[tuple[str, Finding]]:
     return sorted(owned, key=lambda each: gravity(each[1]))
 
 
-def _as_json(finding: Finding, operator: str) -> Json:
+def finding_json(finding: Finding, operator: str) -> Json:
     return {
         "id": finding.id(operator),
         "level": finding.level.value,
@@ -95,39 +95,49 @@ def summary_lines(review: Review) -> Iterator[str]:
 def as_text(review: Review) -> str:
     lines = list(summary_lines(review))
     for operator in review.operators:
-        lines += ["", plain(f"== {operator.move}")]
-        for section, listed, note in _sections(operator):
-            lines += ["", section.value]
-            for finding, fix in _with_fixes(listed):
-                lines.append(f"  {finding.level:<9}  {finding.subject}: {finding.message}")
-                lines += [f"{'':<13}→ {fix}"] if fix else []
-            lines += [f"  {note}"] if note else []
+        lines += operator_text(operator)
     return "\n".join(lines) + "\n"
+
+
+def operator_text(operator: OperatorReview) -> list[str]:
+    lines = ["", plain(f"== {operator.move}")]
+    for section, listed, note in _sections(operator):
+        lines += ["", section.value]
+        for finding, fix in _with_fixes(listed):
+            lines.append(f"  {finding.level:<9}  {finding.subject}: {finding.message}")
+            lines += [f"{'':<13}→ {fix}"] if fix else []
+        lines += [f"  {note}"] if note else []
+    return lines
 
 
 def as_markdown(review: Review) -> str:
     lines = [f"# Upgrade review: {review.verdict}", "", MEANING[review.verdict], ""]
-    lines += [_prose(review.rehearsal.coverage), ""]
+    lines += [prose(review.rehearsal.coverage), ""]
     if review.plan:
-        lines += [f"InstallPlan {_code(qualified(*key_of(review.plan)))} moves:", ""]
-    lines += (f"- {_prose(str(operator.move))}" for operator in review.operators)
+        lines += [f"InstallPlan {code(qualified(*key_of(review.plan)))} moves:", ""]
+    lines += (f"- {prose(str(operator.move))}" for operator in review.operators)
     if headlines(review):
         lines += ["", "## Reasons", ""]
     for reason in headlines(review):
-        subject = _code(reason.first.subject)
-        lines.append(f"- **{reason.first.level}** {subject}: {_prose(reason.message)}")
-        lines += [f"  - To do: {_prose(reason.first.fix)}"] if reason.first.fix else []
+        subject = code(reason.first.subject)
+        lines.append(f"- **{reason.first.level}** {subject}: {prose(reason.message)}")
+        lines += [f"  - To do: {prose(reason.first.fix)}"] if reason.first.fix else []
     for operator in review.operators:
-        lines += ["", f"## {_prose(str(operator.move))}"]
-        for section, listed, note in _sections(operator):
-            lines += ["", f"### {section}"]
-            lines += ["", *_TABLE_HEAD] if listed else []
-            for finding in listed:
-                subject = _code(finding.subject).replace("|", r"\|")
-                said = f"{_prose(finding.message)} | {_prose(finding.fix)}"
-                lines.append(f"| {finding.level} | {subject} | {said} |")
-            lines += ["", note] if note else []
+        lines += operator_markdown(operator)
     return "\n".join(lines) + "\n"
+
+
+def operator_markdown(operator: OperatorReview) -> list[str]:
+    lines = ["", f"## {prose(str(operator.move))}"]
+    for section, listed, note in _sections(operator):
+        lines += ["", f"### {section}"]
+        lines += ["", *_TABLE_HEAD] if listed else []
+        for finding in listed:
+            subject = code(finding.subject).replace("|", r"\|")
+            said = f"{prose(finding.message)} | {prose(finding.fix)}"
+            lines.append(f"| {finding.level} | {subject} | {said} |")
+        lines += ["", note] if note else []
+    return lines
 
 
 def nothing_found(operator: OperatorReview, section: Section) -> str:
@@ -175,16 +185,16 @@ def _with_fixes(findings: list[Finding]) -> Iterator[tuple[Finding, str]]:
         yield finding, "" if following and following.fix == finding.fix else finding.fix
 
 
-def _prose(text: str) -> str:
+def prose(text: str) -> str:
     # Trackers turn a bare address or @name into a link, and a ticket would notify that person.
     parts = re.split(r"(\S*(?:://|www\.|@)\S*)", plain(text))
     return "".join(
-        _code(part).replace("|", r"\|") if number % 2 else _MARKDOWN.sub(r"\\\g<0>", part)
+        code(part).replace("|", r"\|") if number % 2 else _MARKDOWN.sub(r"\\\g<0>", part)
         for number, part in enumerate(parts)
     )
 
 
-def _code(text: str) -> str:
+def code(text: str) -> str:
     text = plain(text)
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
     return f"{fence} {text} {fence}" if "`" in text else f"`{text or ' '}`"

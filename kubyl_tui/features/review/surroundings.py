@@ -83,7 +83,9 @@ async def _neighbours(
 async def _package(
     source: Source, namespace: str, name: str, steps: list[Json]
 ) -> Json | Unread | None:
-    resource: Json = dig(next(iter(steps), {}), "resource", default={})
+    if not steps:
+        return None
+    resource: Json = dig(steps[0], "resource", default={})
     catalog, home = text_at(resource, "sourceName"), text_at(resource, "sourceNamespace")
     # A cluster shows global catalogs in every namespace; a dump has them in their own.
     saved = source.is_foreign_dump

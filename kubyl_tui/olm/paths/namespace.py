@@ -43,6 +43,8 @@ class Subscription(NamedTuple):
     planned: str = ""
     """The CSV of an InstallPlan that OLM has already made."""
     automatic: bool = False
+    replaced: str = ""
+    """What the installed CSV's `spec.replaces` names."""
 
     @classmethod
     def of(cls, obj: Json) -> "Subscription":
@@ -119,11 +121,17 @@ class OperatorNamespace:
         """Adds it, or puts it in the place of the one with its name, whose status it keeps."""
         others = {each.name: each for each in self.subscriptions}
         if before := others.get(changed.name):
-            changed = changed._replace(installed=before.installed, planned=before.planned)
+            changed = changed._replace(
+                installed=before.installed, planned=before.planned, replaced=before.replaced
+            )
         return replace(self, subscriptions=tuple((others | {changed.name: changed}).values()))
 
-    def with_catalog(self, key: Key, packages: Packages | Unread) -> "OperatorNamespace":
+    def with_catalog(
+        self, key: Key, packages: Packages | Unread, priority: int | None = None
+    ) -> "OperatorNamespace":
         catalog = self.catalogs.get(key, VisibleCatalog(key))._replace(packages=packages)
+        if priority is not None:
+            catalog = catalog._replace(priority=priority)
         return replace(self, catalogs={**self.catalogs, key: catalog})
 
     def after(self, plan: Sequence[Candidate]) -> "OperatorNamespace":
@@ -149,7 +157,10 @@ class OperatorNamespace:
 def _settled(subscription: Subscription, lineages: csvs.Lineages) -> Subscription:
     lineage = lineages.through(subscription.installed) or lineages.through(subscription.planned)
     planned = "" if subscription.planned in map(name_of, lineage) else subscription.planned
-    return subscription._replace(installed=name_of(lineage[-1]) if lineage else "", planned=planned)
+    csv = lineage[-1] if lineage else {}
+    return subscription._replace(
+        installed=name_of(csv), planned=planned, replaced=csvs.replaces(csv)
+    )
 
 
 def _installed(csv: Json, subscribed: str) -> Candidate:

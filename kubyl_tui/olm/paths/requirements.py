@@ -8,6 +8,7 @@ import orjson
 
 from kubyl_kube.objects import Json, Key, dig, mappings_at, text_at
 from kubyl_tui.domain.versions import parse
+from kubyl_tui.olm.csvs import api_group
 from kubyl_tui.olm.fbc.packages import CatalogBundle
 from kubyl_tui.olm.fbc.ranges import is_skip_range, skip_range
 from kubyl_tui.olm.fbc.traits import api_name
@@ -46,6 +47,8 @@ class Requirement(NamedTuple):
     """None for a CEL rule, which only OLM evaluates."""
     package: str = ""
     """The only package that can meet it, if there is one."""
+    word: str = ""
+    """What the catalog's text on a package must hold for it to meet this, if that is known."""
 
 
 @lru_cache(maxsize=2**14)
@@ -62,7 +65,9 @@ def _requirements(properties: str) -> tuple[Requirement, ...]:
 
 def _api(value: object) -> Requirement:
     api = api_name(value)
-    return Requirement(f"the API {api}", lambda other: api in other.bundle.apis)
+    return Requirement(
+        f"the API {api}", lambda other: api in other.bundle.apis, word=api_group(value)
+    )
 
 
 def _package(value: object) -> Requirement:
@@ -82,6 +87,7 @@ def _label(value: object) -> Requirement:
     return Requirement(
         f"an operator with the label {label}",
         lambda other: any(text_at(each, "label") == label for each in other.has("olm.label")),
+        word="olm.label",
     )
 
 
@@ -109,7 +115,9 @@ def _compound(field: str, parts: list[Requirement]) -> Requirement:
         met = [test(other) for test in tests]
         return all(met) if field == "all" else any(met) == (field == "any")
 
-    return Requirement(text, met_by)
+    narrowing = parts if field == "all" else []
+    package = next((part.package for part in narrowing if part.package), "")
+    return Requirement(text, met_by, package, next((p.word for p in narrowing if p.word), ""))
 
 
 _READERS: dict[str, Callable[[object], Requirement]] = {

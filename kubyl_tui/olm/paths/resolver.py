@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from kubyl_kube.objects import Key
 from kubyl_tui.domain.findings import Unread
+from kubyl_tui.olm.content.catalog import StoredPackages
 from kubyl_tui.olm.fbc.packages import CatalogPackage
 from kubyl_tui.olm.paths.channels import (
     Unresolvable,
@@ -19,7 +20,7 @@ from kubyl_tui.olm.paths.channels import (
     edge_to,
     entries_of,
 )
-from kubyl_tui.olm.paths.namespace import OperatorNamespace, Subscription, VisibleCatalog
+from kubyl_tui.olm.paths.namespace import OperatorNamespace, Packages, Subscription, VisibleCatalog
 from kubyl_tui.olm.paths.requirements import Candidate, Requirement
 
 MOST_TRIES = 200_000
@@ -188,11 +189,10 @@ class _Search:
         assert met_by and not isinstance(packages, Unread)
         if key not in self._offered:
             channels = sorted(
-                (channel != package.default_channel, name, channel)
-                for name, package in packages.items()
-                if requirement.package in ("", name)
-                and any(met_by(Candidate(name, each)) for each in package.bundles.values())
-                for channel in package.channels
+                (channel != packages[name].default_channel, name, channel)
+                for name in _may_meet(packages, requirement)
+                if any(met_by(Candidate(name, each)) for each in packages[name].bundles.values())
+                for channel in packages[name].channels
             )
             offered = (
                 Candidate(name, packages[name].bundles[entry.name], catalog.key, channel)
@@ -201,6 +201,15 @@ class _Search:
             )
             self._offered[key] = list(filter(met_by, offered))
         return self._offered[key]
+
+
+def _may_meet(packages: Packages, requirement: Requirement) -> list[str]:
+    """Parsing every package of a real catalog takes seconds."""
+    if requirement.package:
+        return [requirement.package] if requirement.package in packages else []
+    if requirement.word and isinstance(packages, StoredPackages):
+        return packages.mentioning(requirement.word)
+    return list(packages)
 
 
 def _clash(option: Candidate, chosen: list[Candidate], choice: _Choice) -> _DeadEnd | None:

@@ -31,19 +31,18 @@ def unresolvable(namespace: OperatorNamespace, why: str) -> Stop:
 
 
 def circle(hops: Sequence[Hop]) -> Stop:
-    names = [hop.start.name if hop.start else "" for hop in hops]
-    loop = hops[names.index(hops[-1].bundle.name) :]
-    versions = " → ".join(hop.bundle.version for hop in [loop[-1], *loop])
-    back = next(
-        (h for h in loop if h.start and order(h.bundle.version) < order(h.start.version)), loop[-1]
-    )
+    """The last hop leads back to a version that was installed, or that its own start replaces."""
+    end, starts = hops[-1].bundle, [hop.start for hop in hops if hop.start]
+    names = [start.name for start in starts]
+    others = starts[names.index(end.name) + 1 :] if end.name in names else starts[-1:]
+    versions = " → ".join(each.version for each in [end, *others, end])
     message = (
-        f"The path goes in a circle, {versions}, and OLM never comes to rest. It can wedge there,"
-        " with each CSV replacing the other."
+        f"The path goes in a circle, {versions}. OLM never comes to rest, or it wedges with two"
+        " CSVs that replace each other."
     )
     fix = (
-        f"Approve no plan after the first for {loop[-1].bundle.version}, and ask the catalog's"
-        f" author to correct the edges of {loop[0].bundle.name} and {back.bundle.name}."
+        f"Do not approve the hop from {starts[-1].version} to {end.version}, and ask the catalog's"
+        " author to correct the edges."
     )
     return Stop(StopCause.CIRCLE, message, fix)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from kubyl_kube.objects import Key
 from kubyl_tui.domain.findings import Unread
 from kubyl_tui.domain.versions import order
-from kubyl_tui.olm.fbc.packages import CatalogBundle, CatalogPackage
+from kubyl_tui.olm.fbc.packages import CatalogBundle, CatalogPackage, ChannelEntry
 from kubyl_tui.olm.paths import stops
 from kubyl_tui.olm.paths.channels import Unresolvable, edge_to, entries_of, head_of
 from kubyl_tui.olm.paths.namespace import OperatorNamespace, Subscription
@@ -89,6 +89,12 @@ def _cut(whole: UpgradePath, target: CatalogBundle, automatic: bool) -> UpgradeP
     return replace(whole, plans=plans, stop=stop, beyond=tuple(hops[taken:]) if automatic else ())
 
 
+def _entry_of(hop: Hop) -> ChannelEntry:
+    channels = (name for name in hop.package.channels if hop.channel in ("", name))
+    entries = (entry for name in channels for entry in entries_of(hop.package, name))
+    return next((e for e in entries if e.name == hop.bundle.name), ChannelEntry(hop.bundle.name))
+
+
 class _Walk:
     def __init__(
         self, namespace: OperatorNamespace, name: str, target: CatalogBundle | None
@@ -110,6 +116,7 @@ class _Walk:
 
     def run(self) -> Stop | None:
         visited, states = {self.subscription.installed}, set()
+        replaced = self.subscription.replaced
         arrived = False
         while (state := frozenset(self.namespace.installed)) not in states:
             states.add(state)
@@ -129,9 +136,12 @@ class _Walk:
             package = self.subscription.package
             self.plans.append(tuple(sorted(hops, key=lambda hop: hop.package.name != package)))
             self.namespace = self.namespace.after(found.plan)
-            if (now := self.subscription.installed) != before and now in visited:
-                return stops.circle(UpgradePath(package, None, plans=tuple(self.plans)).hops)
-            visited.add(now)
+            if (now := self.subscription.installed) != before:
+                if now in visited or now == replaced:
+                    return stops.circle(UpgradePath(package, None, plans=tuple(self.plans)).hops)
+                visited.add(now)
+                # On a first install, OLM writes the entry's own `replaces` into the CSV.
+                replaced = before or _entry_of(self.plans[-1][0]).replaces
         return None  # A neighbour goes in a circle, and changes nothing here.
 
     def _planned(self) -> Resolution | None:
@@ -160,7 +170,9 @@ class _Walk:
             other = resolve(self.namespace, rival)
             self.unread |= dict.fromkeys(sorted(other.unread))
             if ours != [each.bundle for each in other.plan if each.package == package]:
-                self.doubts[stops.race(self.name, rival, found.passed_over[rival][0])] = None
+                lost = found.passed_over[rival]
+                won = next((each for each in lost if each.candidate in other.plan), lost[0])
+                self.doubts[stops.race(self.name, rival, won)] = None
 
     def _hop(self, chosen: Candidate, found: Resolution) -> Hop:
         assert chosen.catalog
@@ -171,12 +183,7 @@ class _Walk:
             self.namespace.subscription_to(chosen.package),
         )
         running = self.namespace.running(subscription) if subscription else None
-        edge = INSTALL
-        if running:
-            channels = [name for name in package.channels if chosen.channel in ("", name)]
-            entries = (entry for name in channels for entry in entries_of(package, name))
-            edges = (edge_to(e, running.bundle) for e in entries if e.name == chosen.bundle.name)
-            edge = next(filter(None, edges), "planned")
         passed = tuple(found.passed_over.get(subscription.name, ()) if subscription else ())
         start = running.bundle if running else None
-        return Hop(package, chosen.catalog, chosen.channel, start, chosen.bundle, edge, passed)
+        hop = Hop(package, chosen.catalog, chosen.channel, start, chosen.bundle, INSTALL, passed)
+        return hop._replace(edge=edge_to(_entry_of(hop), start) or "planned") if start else hop

@@ -1,6 +1,6 @@
 """OLM v1's path: at each step the highest version that an edge of its channels leads to."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from kubyl_tui.domain.findings import Unread
@@ -30,27 +30,33 @@ def extension_path(
 
     `offered` comes from `resolution.offers`. Raises `BadInput` for an unknown version or range.
     """
-    start = CatalogBundle(*extension.installed) if extension.installed else None
     if isinstance(offered, Unread):
         message = f"The path is unknown: {offered.why}."
+        start = _installed(extension, ())
         return UpgradePath(
             extension.package, start, stop=Stop(StopCause.UNKNOWN, message, offered.fix)
         )
-    known = (package.bundles.get(start.name) for _, package in offered if start)
-    start = next(filter(None, known), start)
+    start = _installed(extension, (package for _, package in offered))
     free = extension if to is None else extension.asking_for("", extension.channels)
     target = _target(free, offered, to, start) if to else None
     moves, failure = course(free, offered, target if to != HEAD else None)
-    path = UpgradePath(extension.package, start, target, _plans(free, start, moves))
+    path = UpgradePath(extension.package, start, target, _plans(free, moves))
     if failure and failure.tied:
         return replace(path, stop=_stop(free, offered, path, failure))
     if target and path.end and order(path.end.version) == order(target.version):
         return replace(path, target=path.end)
     if target and (pinned := _by_pins(free, offered, target)):
-        return replace(path, plans=_plans(free, start, pinned))
+        return replace(path, plans=_plans(free, pinned))
     if to is None and not failure:
         return replace(path, target=path.end)
     return replace(path, stop=_stop(free, offered, path, failure))
+
+
+def _installed(extension: Extension, packages: Iterable[CatalogPackage]) -> CatalogBundle | None:
+    if not (installed := extension.installed):
+        return None
+    listed = (package.bundles.get(installed.name) for package in packages)
+    return next(filter(None, listed), CatalogBundle(installed.name, installed.version))
 
 
 def _target(
@@ -74,10 +80,12 @@ def _by_pins(extension: Extension, offered: Offered, target: CatalogBundle) -> l
     return []
 
 
-def _plans(
-    extension: Extension, start: CatalogBundle | None, moves: Sequence[ResolvedBundle]
-) -> tuple[tuple[Hop, ...], ...]:
-    hops = []
+def _plans(extension: Extension, moves: Sequence[ResolvedBundle]) -> tuple[tuple[Hop, ...], ...]:
+    return tuple((hop,) for hop in hops_of(extension, moves))
+
+
+def hops_of(extension: Extension, moves: Sequence[ResolvedBundle]) -> list[Hop]:
+    start, hops = _installed(extension, (move.package for move in moves)), []
     for move in moves:
         edges, bundle = edges_of(move.package, extension.channels), move.bundle
         leaving = edges.successors(Installed(start.name, start.version)) if start else []
@@ -86,7 +94,7 @@ def _plans(
         channel = way.channel if way else next(iter(extension.channels), "")
         hops.append(Hop(move.package, ("", move.catalog.name), channel, start, bundle, edge))
         start = bundle
-    return tuple((hop,) for hop in hops)
+    return hops
 
 
 def _stop(

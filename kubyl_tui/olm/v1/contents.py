@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -25,7 +25,7 @@ class ClusterCatalog:
     """A ClusterCatalog with what is known of its content."""
 
     obj: Json = field(repr=False)
-    packages: dict[str, CatalogPackage] | None = field(repr=False)
+    packages: Mapping[str, CatalogPackage] | None = field(repr=False)
     """By name. None until they have been read."""
     unread: str = ""
     """Why `packages` is None."""

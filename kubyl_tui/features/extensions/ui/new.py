@@ -10,9 +10,9 @@ from kubyl_kube.objects import text_at
 from kubyl_tui.domain.findings import Level, Unread
 from kubyl_tui.features.extensions import writes
 from kubyl_tui.features.extensions import writes as drafts
-from kubyl_tui.features.extensions.entry_checks import INELIGIBLE, obstacles
 from kubyl_tui.features.extensions.ui.changes import VERSION_HINT, channels_field
 from kubyl_tui.features.extensions.ui.reviewing import read_catalogs, review_cards, reviewed
+from kubyl_tui.features.lookahead.v1.entry_checks import INELIGIBLE, obstacles
 from kubyl_tui.olm.csvs import SUGGESTED_NAMESPACE
 from kubyl_tui.olm.v1 import kinds
 from kubyl_tui.olm.v1.contents import ClusterCatalog

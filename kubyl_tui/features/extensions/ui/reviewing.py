@@ -9,10 +9,10 @@ from textual.binding import BindingType
 from kubyl_tui.domain.findings import RANK, Finding, Level, Unread, Verdict
 from kubyl_tui.domain.instances import InstanceCount
 from kubyl_tui.domain.patches import describe, merge_patch
-from kubyl_tui.features.extensions.entry_checks import move_to
 from kubyl_tui.features.extensions.removal import Removal
 from kubyl_tui.features.extensions.review import TAKEN_ALONG, ChangeReview, review_change
 from kubyl_tui.features.extensions.rollout import Rollout
+from kubyl_tui.features.lookahead.v1.entry_checks import move_to
 from kubyl_tui.features.review.report import MEANING, OperatorReview, Review
 from kubyl_tui.features.review.ui.cards import LEVEL_TONES, VERDICT_TONES, fix_lines
 from kubyl_tui.features.review.ui.diff_page import DiffPage
@@ -27,6 +27,7 @@ from kubyl_tui.shell.diff_screen import CLOSE, DiffScreen
 from kubyl_tui.shell.host import Host
 from kubyl_tui.shell.live_screen import open_pane
 from kubyl_tui.shell.pane import Pane
+from kubyl_tui.shell.registries import reader_for
 from kubyl_tui.shell.subjects import Column, Subject
 from kubyl_tui.shell.waiting import with_progress
 from widgets.details import Block, Card, Facts
@@ -143,8 +144,9 @@ async def reviewed(
         progress("Reading the catalogs")
         await read_catalogs(host, lambda catalog: extension.selects(catalog.obj))
         catalogs, support = known_catalogs(host.cache), Support.of(host.cache)
+        reader = reader_for(host, progress)
         return await review_change(
-            host.session.source, extension, catalogs, support, progress, before
+            host.session.source, extension, catalogs, support, progress, before, reader
         )
 
     return await with_progress(host, work, f"Reviewing {extension.name}")

@@ -7,11 +7,13 @@ from kubyl_kube.kinds import CRDS
 from kubyl_kube.source import Source
 from kubyl_kube.steps import several_at_once
 from kubyl_tui.domain.crd import Crd
-from kubyl_tui.domain.findings import Unread
+from kubyl_tui.domain.findings import Finding, Harm, Level, Section, Unread
 from kubyl_tui.domain.instances import InstanceCount, count_instances
 from kubyl_tui.domain.reading import attempt
 from kubyl_tui.olm.bundles.shapes import well_formed
 from kubyl_tui.olm.v1.extension import Extension
+
+CRD_DELETED = "crd-deleted"
 
 
 async def owned_crds(source: Source, extension: Extension) -> list[Crd] | Unread:
@@ -28,6 +30,14 @@ async def holdings(source: Source, crds: Sequence[Crd]) -> list[InstanceCount]:
     """Those with the most to lose first."""
     found = await several_at_once(crds, lambda crd: count_instances(source, crd.document))
     return sorted(found, key=lambda each: (each.instances == 0, each.crd))
+
+
+def loss_finding(loss: InstanceCount) -> Finding:
+    message = f"OLM v1 will delete this CRD with all its instances. {loss}."
+    fix = "Save its instances first, or stay on a version that has the CRD."
+    return Finding(
+        Section.CRDS, Level.WARNING, CRD_DELETED, loss.crd, message, fix=fix, harm=Harm.DATA_LOSS
+    )
 
 
 def beyond(

@@ -13,7 +13,6 @@ from kubyl_tui.domain.crd_changes import CrdChange, dropped_version
 from kubyl_tui.domain.crd_findings import change_finding
 from kubyl_tui.domain.findings import Finding, Level, Section, Unread
 from kubyl_tui.domain.reading import find
-from kubyl_tui.domain.versions import order
 from kubyl_tui.features.review.platform import platform_findings
 from kubyl_tui.features.review.upgrade import Surroundings, Upgrade
 from kubyl_tui.olm import platform
@@ -21,17 +20,15 @@ from kubyl_tui.olm.claims import extension_of
 from kubyl_tui.olm.fbc.packages import CatalogBundle
 from kubyl_tui.olm.fbc.traits import api_parts
 from kubyl_tui.olm.listing import list_visible
+from kubyl_tui.olm.paths.path import Hop
 from kubyl_tui.olm.plans import Move
 from kubyl_tui.olm.v1.crd_safety import OlmV1
 from kubyl_tui.olm.v1.eligibility import Support, judge, watch_problem
 from kubyl_tui.olm.v1.extension import Extension
-from kubyl_tui.olm.v1.resolution import ResolvedBundle
 
 INELIGIBLE = "ineligible"
 _FIXES = {
     INELIGIBLE: "Choose another version, or install the operator with OLM v0.",
-    "deprecated": "Move to what the publisher names in its place.",
-    "downgrade": "Check that the older version can read what the newer one has written.",
     "min-kube-version": "Upgrade Kubernetes first, or choose an older version.",
 }
 
@@ -50,28 +47,17 @@ def obstacles(extension: Extension, bundle: CatalogBundle, support: Support) -> 
 
 
 def entry_findings(
-    extension: Extension, choice: ResolvedBundle, support: Support, around: Surroundings
+    extension: Extension, bundle: CatalogBundle, support: Support, around: Surroundings
 ) -> Iterator[Finding]:
-    bundle, package = choice.bundle, choice.package
-
-    def finding(level: Level, check: str, message: str, subject: str = bundle.name) -> Finding:
+    def finding(level: Level, check: str, message: str) -> Finding:
         fix = "" if level == Level.INFO else _FIXES.get(check, "Check this by hand.")
-        return Finding(Section.COMPATIBILITY, level, check, subject, message, fix=fix)
+        return Finding(Section.COMPATIBILITY, level, check, bundle.name, message, fix=fix)
 
     for message in obstacles(extension, bundle, support):
         yield finding(Level.BLOCKER, INELIGIBLE, message)
     for reason in judge(bundle.traits, support).findings:
         if reason.level != Level.BLOCKER:
             yield replace(reason, subject=bundle.name)
-    if extension.installed and order(bundle.version) < order(extension.version):
-        yield finding(Level.WARNING, "downgrade", f"This is a downgrade from {extension.version}.")
-    notices = {f"package {package.name}": package.deprecation, bundle.name: bundle.deprecation}
-    for name in extension.channels:
-        if name in package.channels:
-            notices[f"channel {name}"] = package.channels[name].deprecation
-    for subject, notice in notices.items():
-        if notice:
-            yield finding(Level.WARNING, "deprecated", f"Deprecated: {notice}", subject)
     if minimum := bundle.min_kubernetes:
         needed, running = platform.semver_of(minimum), platform.server_semver(around.kubernetes)
         if needed is None or running is None:
@@ -84,6 +70,11 @@ def entry_findings(
         limit = [{"type": platform.MAX_OPENSHIFT, "value": bundle.max_openshift}]
         upgrade = Upgrade(move_to(extension, bundle), None, Unread("not needed"), limit, [])
         yield from platform_findings(upgrade, None, around)
+
+
+def crds_unread(why: Unread, extension: Extension) -> Finding:
+    what = "which CRDs it drops, and which exist already"
+    return why.finding(Section.CRDS, "crd-deleted", extension.name, what)
 
 
 def provided(bundle: CatalogBundle) -> dict[tuple[str, str], set[str]]:
@@ -115,11 +106,9 @@ def version_findings(crds: Sequence[Crd], bundle: CatalogBundle) -> Iterator[Fin
             yield replace(change_finding(crd.name, change, OlmV1()), place=())
 
 
-async def collisions(
-    source: Source, moves: Sequence[ResolvedBundle], live: Sequence[Crd]
-) -> list[Finding]:
+async def collisions(source: Source, hop: Hop, live: Sequence[Crd]) -> list[Finding]:
     """Goes by the CRDs themselves: discovery misses one that serves only other versions."""
-    new = {kind for choice in moves for kind in provided(choice.bundle)} - set(map(kind_of, live))
+    new = set(provided(hop.bundle)) - set(map(kind_of, live))
     if not new:
         return []
 
@@ -144,7 +133,7 @@ async def collisions(
     findings = list(filter(None, await several_at_once(near, collision)))
     if listed.unread or not source.is_complete(CRDS):
         unread = listed.unread or Unread("the dump may not hold every CRD")
-        findings.append(unchecked(unread, moves[0].package.name))
+        findings.append(unchecked(unread, hop.package.name))
     return findings
 
 

@@ -1,0 +1,38 @@
+"""`kubyl-tui review PACKAGE --to VERSION`: what every hop on the way will do."""
+
+import json
+from argparse import Namespace
+
+from kubyl_kube.source import Source
+from kubyl_tui.features.lookahead import output
+from kubyl_tui.features.lookahead.report import PathReview
+from kubyl_tui.features.lookahead.reviewing import PathRequest, look_ahead, look_ahead_from
+from kubyl_tui.features.review.report import accepted_levels
+from kubyl_tui.olm.content.reader import CatalogReader
+
+
+async def run(args: Namespace) -> int:
+    accepted = accepted_levels(args.accept)
+    review = await _review(args)
+    if args.output == "json":
+        print(json.dumps(output.as_json([review]), indent=2))
+    else:
+        print((output.as_markdown if args.output else output.as_text)([review]), end="")
+    return 1 if review.review.unaccepted(accepted) else 0
+
+
+async def _review(args: Namespace) -> PathReview:
+    if args.installed:
+        reader, request = await _request(None, args)
+        return await look_ahead_from(reader, request, args.installed)
+    from kubyl_tui.shell.session import Session
+
+    async with Session.from_args(args) as session:
+        reader, request = await _request(session.source, args)
+        return await look_ahead(session.source, reader, request, session.namespace)
+
+
+async def _request(source: Source | None, args: Namespace) -> tuple[CatalogReader, PathRequest]:
+    reader = CatalogReader.for_command(source, args)
+    catalog = await reader.catalog_at(args.catalog) if args.catalog else None
+    return reader, PathRequest(args.package, args.to, args.channel or "", catalog)

@@ -1,0 +1,1 @@
+"""The hops of a ClusterExtension."""
