@@ -127,7 +127,8 @@ class ControlPlane:
             "token-auth-file": "tokens.csv",
             "anonymous-auth": "false",
             "authorization-mode": "RBAC",
-            "service-cluster-ip-range": "10.96.0.0/16",
+            # The server dials a conversion webhook at its Service's address.
+            "service-cluster-ip-range": "127.77.0.0/16",
             "service-account-issuer": "https://kubernetes.default.svc",
             "service-account-key-file": key,
             "service-account-signing-key-file": key,

@@ -47,11 +47,12 @@ def no_verdict(error: KubeError) -> tuple[State, str] | None:
         return unanswered
     if "does not support dry run" in error.message:
         return State.NOT_SENT, "an admission webhook takes no dry run"
-    if _CAUSES[Cause.WEBHOOK_DOWN].search(error.message):
+    if any(_CAUSES[cause].search(error.message) for cause in (Cause.WEBHOOK_DOWN, Cause.DENIED)):
         return None
     if _ABOUT_THE_USER.search(error.message) or _is_for_a_role_to_come(error):
         return State.NOT_ALLOWED, "you lack the right to make them"
-    if error.status == 403 and not _is_admission(error):
+    # Admission has its own wording. A proxy in front of the server can say 403 too.
+    if error.status == 403 and " is forbidden: " not in error.message:
         return State.NOT_ALLOWED, "you lack the right to make them"
     return unanswered if is_outage(error) or error.status in (401, 409, 429) else None
 
@@ -59,11 +60,6 @@ def no_verdict(error: KubeError) -> tuple[State, str] | None:
 def _is_for_a_role_to_come(error: ApiError) -> bool:
     """The server looks a binding's role up only for a user who may not bind every role."""
     return error.status == 404 and "roles.rbac.authorization.k8s.io" in error.message
-
-
-def _is_admission(error: ApiError) -> bool:
-    """A proxy in front of the server can say 403 too."""
-    return " is forbidden: " in error.message or bool(_CAUSES[Cause.DENIED].search(error.message))
 
 
 def refusal_in(error: ApiError, namespace: str, about: Iterable[Json]) -> Refusal:

@@ -36,7 +36,9 @@ async def _send(client: Client, outcome: Outcome, body: Json) -> Json | None:
     if not isinstance(live, dict) or write.creates_first:
         try:
             return await client.create(ref.resource, body, manager=write.manager, dry_run=True)
-        except Conflict:
+        except Conflict as error:
+            if error.reason != "AlreadyExists":
+                raise
             # The name is checked last, so validation and admission have passed.
             if live is None or write.verb == Verb.CREATE:
                 return None

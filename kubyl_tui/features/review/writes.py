@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from kubyl_kube.kinds import CRDS, DEPLOYMENTS
+from kubyl_kube.kinds import CRDS, DEPLOYMENTS, ROLES, CLUSTER_ROLES, VALIDATING_WEBHOOKS, MUTATING_WEBHOOKS
 from kubyl_kube.objects import Json, dig, labels_of, namespace_of, owners_of, text_at
 from kubyl_kube.source import Source
 from kubyl_tui.domain.findings import Finding, Level, Unread, gravest_first
@@ -23,6 +23,13 @@ from kubyl_tui.olm.rendering.placement import CSV_STAGE, PLAN_STAGE, Placement
 
 _RETRIED_FOR_EVER = (Cause.QUOTA, Cause.RIGHTS)
 """OLM never fails a plan on a 403."""
+_WEBHOOK_CHECKS = ("webhook-invalid", "webhook-name", "webhook-deployment")
+_INVALID_BY = {
+    **dict.fromkeys((VALIDATING_WEBHOOKS.kind, MUTATING_WEBHOOKS.kind), _WEBHOOK_CHECKS),
+    **dict.fromkeys((ROLES.kind, CLUSTER_ROLES.kind), ("permission-invalid",)),
+    CSVS.kind: ("install-strategy", "permission-invalid", "webhook-invalid"),
+}
+"""By kind: the checks of the CSV that find why such an object is invalid."""
 
 
 async def installed_files(source: Source, namespace: str, upgrade: Upgrade) -> list[Json] | None:
@@ -64,7 +71,7 @@ def _findings(
     """Less what the `others` have said already, in words that are nearer the cause."""
     blockers = [each for each in others if each.level == Level.BLOCKER]
     refused_crds = {each.place[0] for each in blockers if each.place}
-    unserved = any(each.check in (Cause.UNSERVED, "removed-api") for each in blockers)
+    checks = {each.check for each in blockers}
     olm = Installer(
         "OLM",
         _consequence,
@@ -77,7 +84,9 @@ def _findings(
             return False
         if outcome.write.kind == CRDS.kind and outcome.ref.name in refused_crds:
             return refusal.cause == Cause.IMMUTABLE or "stor" in refusal.field + refusal.message
-        return refusal.cause == Cause.UNSERVED and unserved
+        if refusal.cause == Cause.INVALID:
+            return not checks.isdisjoint(_INVALID_BY.get(outcome.write.kind, ()))
+        return refusal.cause == Cause.UNSERVED and bool(checks & {Cause.UNSERVED, "removed-api"})
 
     # Without the Subscription, what its `config` adds would pass for an edit.
     unconfigured = isinstance(around.subscriptions, Unread)

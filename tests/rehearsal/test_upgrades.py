@@ -1,0 +1,200 @@
+"""Invented upgrades on a real API server: with dry runs, read-only, from a dump and as bundles."""
+
+import asyncio
+import json
+from copy import deepcopy
+
+import pytest
+
+from kubyl_kube import kinds
+from kubyl_kube.client import Client
+from kubyl_kube.dump_index import IndexedDump
+from kubyl_kube.kubeconfig import Target
+from kubyl_kube.objects import Identity, name_of, namespace_of, resource_version_of
+from kubyl_tui.domain.rehearsal.outcomes import Cause, State
+from kubyl_tui.features.dumps.collecting import take_dump
+from kubyl_tui.features.review import output
+from kubyl_tui.features.review.folders import review_bundles
+from kubyl_tui.features.review.plan_review import review_plan, waiting_plan
+from kubyl_tui.olm.bundles.bundle import Bundle
+from kubyl_tui.olm.kinds import INSTALL_PLANS
+from kubyl_tui.olm.rendering.placement import Placement
+from kubyl_tui.olm.rendering.plan import writes_of
+from kubyl_tui.sandbox.crds import olm_crds
+from kubyl_tui.sandbox.loader import load_objects
+from tests.rehearsal.cases import CASES, PASSWORD
+from tests.review.invented import only, rule, waiting
+from tests.support.builders import object_of
+from tests.support.cluster import eventually
+
+CHECKS = {*Cause, "object-overwritten", "edits-overwritten", "rehearsal"}
+
+
+def as_bundle(files):
+    return Bundle.of("test", [("file", each) for each in files])
+
+
+def granted(roles, name, namespace, rules, subject):
+    bindings = kinds.ROLE_BINDINGS if namespace else kinds.CLUSTER_ROLE_BINDINGS
+    reference = {"apiGroup": roles.group, "kind": roles.kind, "name": name}
+    return [
+        object_of(roles, name, namespace, rules=list(rules)),
+        object_of(bindings, name, namespace, roleRef=reference, subjects=[subject]),
+    ]
+
+
+def staged(name, case):
+    """The old version as OLM leaves it, and a plan for the new one."""
+    old, new = deepcopy((case.old, case.new))
+    for files in (old, new):
+        del files[0]["spec"]["install"]["spec"]["clusterPermissions"]
+    objects = waiting((old[:1], new), namespace=name)
+    earlier = waiting(([], old), namespace=name, generation=1)
+    only(earlier, "InstallPlan")["status"]["phase"] = "Complete"
+    objects += [only(earlier, "InstallPlan"), only(earlier, "ConfigMap")]
+    subscription, group = only(objects, "Subscription"), only(objects, "OperatorGroup")
+    subscription["spec"]["config"] = case.config
+    only(objects, "Namespace")["metadata"]["labels"] = case.labels
+    if case.rights:
+        group["spec"]["serviceAccountName"] = "installer"
+        subject = {"kind": "ServiceAccount", "name": "installer", "namespace": name}
+        objects += granted(kinds.ROLES, "installer", name, case.rights, subject)
+    writes = writes_of(as_bundle(old), Placement(name, subscription, group))
+    there = [each | {"metadata": each["metadata"] | {"namespace": name}} for each in case.there]
+    account = object_of(kinds.SERVICE_ACCOUNTS, "default", name)
+    return [*objects, account, *(write.body for write in writes[1:]), *there]
+
+
+async def review_in(source, name, **more):
+    return await review_plan(source, await waiting_plan(source, "kiln", name), **more)
+
+
+@pytest.fixture(scope="module")
+def dump(plane):
+    """Stages every case, and gives a dump of them all."""
+
+    async def stage():
+        client = Client.connect(plane.target)
+        try:
+            objects = [each for name, case in CASES.items() for each in staged(name, case)]
+            viewer = {"kind": "User", "name": "viewer"}
+            reading = [rule("get list", "*", "operators.coreos.com apiextensions.k8s.io")]
+            reading.append(rule("get", "configmaps"))
+            objects += granted(kinds.CLUSTER_ROLES, "viewer", "", reading, viewer)
+            quotas = [each for each in objects if each["kind"] == "ResourceQuota"]
+            await load_objects(client, [*olm_crds(), *(o for o in objects if o not in quotas)])
+            await load_objects(client, quotas)
+            for name, case in CASES.items():
+                for resource, target, patch in case.edits:
+                    await client.patch(resource.ref(target, name), patch, manager="kubectl-edit")
+
+            async def policy_is_enforced():
+                return (await review_in(client, "policy")).rehearsal.refused
+
+            await eventually(policy_is_enforced)
+            return (await take_dump(client, "", lambda *progress: None)).document
+        finally:
+            await client.close()
+
+    return asyncio.run(stage())
+
+
+def found(review):
+    return [f for f in review.findings if f.check in CHECKS and f.level != "info"]
+
+
+def assert_as_expected(review, case):
+    told = [f"{f.level} {f.check} {f.subject}: {f.message}" for f in found(review)]
+    expected = {(case.level, case.check)} if case.check else set()
+    assert {(f.level, f.check) for f in found(review)} == expected, told
+    assert not case.check or any(case.words in each for each in told), told
+    assert all(f.fix for f in found(review))
+    assert PASSWORD not in json.dumps(output.as_json(review))
+
+
+@pytest.mark.parametrize("name", CASES)
+async def test_with_dry_runs(dump, client, name):
+    review = await review_in(client, name)
+    assert_as_expected(review, CASES[name])
+    assert {each.state for each in review.rehearsal.unrehearsed} <= {State.CURED}
+
+
+@pytest.mark.parametrize("name", [name for name, case in CASES.items() if not case.by_server])
+async def test_from_our_own_dump(dump, name):
+    index, *objects = dump["items"]
+    review = await review_in(IndexedDump(index, objects, "dump"), name)
+    assert "writes rehearsed: a dump has no API server" in review.rehearsal.coverage
+    if name == "users-secret":
+        assert [(f.level, f.check) for f in found(review)] == [("unchecked", "object-overwritten")]
+    else:
+        assert_as_expected(review, CASES[name])
+
+
+def test_the_dump_holds_no_password(dump):
+    assert PASSWORD not in json.dumps(dump)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_two_bundles_block_only_what_they_decide(name):
+    case = CASES[name]
+    review = review_bundles(as_bundle(case.old), as_bundle(case.new))
+    assert "writes rehearsed: there is no cluster" in review.rehearsal.coverage
+    if case.by_bundles:
+        assert_as_expected(review, case)
+    elif name != "volume-from-config":
+        assert review.verdict != "blocked"
+
+
+@pytest.mark.parametrize(("name", "verdict"), [("nothing", "clean"), ("selector", "blocked")])
+async def test_lacking_the_right_to_rehearse_changes_no_verdict(dump, plane, name, verdict):
+    viewer = Client.connect(Target(plane.kubeconfig, as_user="viewer"))
+    review = await review_in(viewer, name)
+    await viewer.close()
+    assert {each.state for each in review.rehearsal.outcomes} == {State.NOT_ALLOWED}
+    assert review.verdict == verdict
+    for text in (output.as_text(review), output.as_markdown(review), str(output.as_json(review))):
+        assert "0 of 6 writes rehearsed: you lack the right" in text
+
+
+async def test_read_only_and_browsing_send_no_dry_run(dump, plane, client):
+    def refuse():
+        raise AssertionError("a write was sent")
+
+    locked = Client.connect(plane.target, read_only=True)
+    reviews = [
+        await review_in(locked, "scoped-escalates"),
+        await review_in(client.guarded(refuse), "scoped-escalates", send=False),
+    ]
+    await locked.close()
+    assert "read-only mode sends no dry run" in reviews[0].rehearsal.coverage
+    for review in reviews:
+        assert {each.state for each in review.rehearsal.outcomes} == {State.NOT_SENT}
+        assert_as_expected(review, CASES["scoped-escalates"])
+
+
+async def test_nothing_is_persisted(dump, client):
+    async def versions():
+        resources = {outcome.ref.resource for outcome in outcomes}
+        listed = [obj for each in resources for obj in await client.list_all(each)]
+        return {Identity.of(obj): resource_version_of(obj) for obj in listed}
+
+    outcomes = (await review_in(client, "webhook", send=False)).rehearsal.outcomes
+    before = await versions()
+    assert (await review_in(client, "webhook")).rehearsal.coverage.startswith("13 of 13 writes")
+    assert await versions() == before
+
+
+@pytest.mark.parametrize(
+    ("name", "cured"),
+    [
+        ("selector", True),
+        ("role-ref", True),
+        ("fixed-node-port", True),
+        ("quota-is-full-of-its-own", True),
+        ("no-volume", False),
+    ],
+)
+async def test_whether_deleting_the_refused_object_helps(dump, client, name, cured):
+    (refused,) = (await review_in(client, name)).rehearsal.refused[:1]
+    again = await review_in(client, name, gone={refused.write.identity})
+    assert (not again.rehearsal.refused) == cured
