@@ -79,15 +79,16 @@ _RECENT = {
     "k8sshortname": partial(names.fits, pattern=names.DNS_LABEL),
     "k8slongname": partial(names.fits, pattern=names.DNS_SUBDOMAIN, longest=253),
 }
-_RECENT_RANGES = {"int32": (-(2**31), 2**31 - 1), "float": (-3.4028235e38, 3.4028235e38)}
+_RANGES = {"int32": (-(2**31), 2**31 - 1), "float": (-3.4028235e38, 3.4028235e38)}
+"""OLM holds instances to these, though the API server itself does not."""
 
 
 def fits(given: str, value: object) -> bool | None:
     """None when it cannot be told, as for a fault that only recent Kubernetes libraries see."""
     name = given.replace("-", "")
-    if isinstance(value, int | float) and name in _RECENT_RANGES:
-        lowest, highest = _RECENT_RANGES[name]
-        return lowest <= value <= highest or None
+    if isinstance(value, int | float) and name in _RANGES:
+        lowest, highest = _RANGES[name]
+        return lowest <= value <= highest
     if not isinstance(value, str):
         return True
     if name in _RECENT:

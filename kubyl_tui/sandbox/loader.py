@@ -9,6 +9,7 @@ from kubyl_kube.kinds import CRDS, NAMESPACES
 from kubyl_kube.objects import Json, dig, owners_of, uid_of
 
 SERVED_SECONDS = 30
+AT_ONCE = 32
 _SERVER_SET = ("uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp")
 
 
@@ -20,9 +21,11 @@ async def load_objects(client: Client, objects: Iterable[Json], *, apply: bool =
     """
     objects = list(objects)
     new_uids: dict[str, str] = {}
+    slots = asyncio.Semaphore(AT_ONCE)
 
     async def load(obj: Json) -> None:
-        created = await _create(client, obj, new_uids, apply)
+        async with slots:
+            created = await _create(client, obj, new_uids, apply)
         if uid_of(obj):
             new_uids[uid_of(obj)] = uid_of(created)
 

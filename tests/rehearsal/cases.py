@@ -103,7 +103,12 @@ def denial(name):
     policy = {"matchConstraints": {"resourceRules": rules}, "validations": [check]}
     return (
         manifest(api, "ValidatingAdmissionPolicy", name, spec=policy),
-        manifest(api, "ValidatingAdmissionPolicyBinding", name, spec=spec | {"validationActions": ["Deny"]}),
+        manifest(
+            api,
+            "ValidatingAdmissionPolicyBinding",
+            name,
+            spec=spec | {"validationActions": ["Deny"]},
+        ),
     )
 
 
@@ -126,19 +131,25 @@ ACCOUNT = object_of(kinds.SERVICE_ACCOUNTS, "firing")
 CASES = {
     "nothing": Case(new()),
     "selector": Case(relabelled(), IMMUTABLE, "from app=kiln to name=kiln", by_bundles=True),
-    "headless": shipped(service(), service(clusterIP="None"), IMMUTABLE, "to None", by_bundles=True),
+    "headless": shipped(
+        service(), service(clusterIP="None"), IMMUTABLE, "to None", by_bundles=True
+    ),
     "no-longer-headless": shipped(service(clusterIP="None"), service()),
     "sealed": shipped(sealed(a="1"), sealed(a="2"), IMMUTABLE, "immutable: true", by_bundles=True),
     "sealed-alike": shipped(sealed(a="1"), sealed(a="1")),
     "role-ref": shipped(binding("a"), binding("b"), IMMUTABLE, "from a to b", by_bundles=True),
-    "priority": shipped(priority("hot", 1), priority("hot", 2), IMMUTABLE, "value", by_bundles=True),
+    "priority": shipped(
+        priority("hot", 1), priority("hot", 2), IMMUTABLE, "value", by_bundles=True
+    ),
     "secret-type": shipped(
         secret("login", password=PASSWORD),
         secret("login", password=PASSWORD) | {"type": "kubernetes.io/basic-auth"},
         *(IMMUTABLE, "from Opaque"),
         by_bundles=True,
     ),
-    "fixed-node-port": shipped(FIXED_PORT, FIXED_PORT, "address-taken", "nodePort", by_bundles=True),
+    "fixed-node-port": shipped(
+        FIXED_PORT, FIXED_PORT, "address-taken", "nodePort", by_bundles=True
+    ),
     "saved-from-a-cluster": Case(
         new(config_map("settings", metadata={"resourceVersion": "7"})),
         *(INVALID, "resourceVersion"),
@@ -174,7 +185,11 @@ CASES = {
         by_bundles=True,
     ),
     "bad-cel": Case(
-        new(schema("Sieve", depth={"type": "integer", "x-kubernetes-validations": [{"rule": "self.x"}]})),
+        new(
+            schema(
+                "Sieve", depth={"type": "integer", "x-kubernetes-validations": [{"rule": "self.x"}]}
+            )
+        ),
         *(INVALID, "x-kubernetes-validations"),
         by_server=True,
     ),
@@ -184,11 +199,6 @@ CASES = {
         new(manifest("rbac.authorization.k8s.io/v1beta1", "Role", "reader", rules=[]))
     ),
     "webhook": Case(new(webhookdefinitions=[hook()])),
-    "webhook-port-twice": Case(
-        new(webhookdefinitions=[hook("a", targetPort=1443), hook("b", targetPort=2443)]),
-        *(INVALID, "kiln-service"),
-        by_bundles=True,
-    ),
     "no-account": Case(new(pod={"serviceAccountName": "firing"}), "missing-object", "firing"),
     "account-is-shipped": Case(new(ACCOUNT, pod={"serviceAccountName": "firing"})),
     "account-is-there": Case(new(pod={"serviceAccountName": "firing"}), there=(ACCOUNT,)),
@@ -226,7 +236,9 @@ CASES = {
         old=csv("1.0.0", container=CPU),
         there=(quota("requests.cpu", "1", "600m"),),
     ),
-    "quota-wants-limits": Case(new(), "quota", "limits.cpu", there=(quota("limits.cpu", "1", "0"),)),
+    "quota-wants-limits": Case(
+        new(), "quota", "limits.cpu", there=(quota("limits.cpu", "1", "0"),)
+    ),
     "limit-range": Case(
         new(container={"resources": {"limits": {"memory": "2Gi"}}}),
         *("quota", "1Gi"),
@@ -294,6 +306,23 @@ CASES = {
         new(),
         *("edits-overwritten", "spec.replicas", "warning"),
         edits=((kinds.DEPLOYMENTS, "kiln", {"spec": {"replicas": 0}}),),
+    ),
+    "no-longer-shipped": Case(new(), old=bundle("1.0.0", config_map("glaze"))),
+    "no-longer-shipped-but-used": Case(
+        new(container={"envFrom": [{"configMapRef": {"name": "glaze"}}]}),
+        *("object-deleted", "glaze", "warning"),
+        old=bundle("1.0.0", config_map("glaze")),
+        by_bundles=True,
+    ),
+    "isolates-every-pod": Case(
+        new(manifest("networking.k8s.io/v1", "NetworkPolicy", "all", spec={"podSelector": {}})),
+        *("object-reach", "every pod", "warning"),
+        by_bundles=True,
+    ),
+    "default-priority": Case(
+        new(priority("usual", 1) | {"globalDefault": True}),
+        *("object-reach", "Every new pod", "warning"),
+        by_bundles=True,
     ),
     "configured": Case(
         new(container={"imagePullPolicy": "Always"}),

@@ -6,7 +6,7 @@ import pytest
 
 from kubyl_kube.client import Client
 from kubyl_kube.objects import Identity, labels_of, name_of, namespace_of, owners_of
-from kubyl_tui.domain.drift import as_declared
+from kubyl_tui.domain.drift import as_declared, declared_by
 from kubyl_tui.features.review.plan_review import review_plan
 from kubyl_tui.olm import plans
 from kubyl_tui.olm.kinds import INSTALL_PLANS
@@ -36,17 +36,17 @@ FAILED = {
     "consoleplugin-unserved": ("missing-api", "ConsolePlugin"),
     "native-api-absent": ("missing-api", "Route"),
     "unsupported-kind": ("unsupported-kind", "HorizontalPodAutoscaler"),
-    "crd-shortname-conflict": ("crd-name-clash", "short"),
+    "crd-shortname-conflict": ("crd-name-clash", "the name zt"),
     "stored-version": ("stored-version", "v1alpha1"),
     "stored-version-only": ("stored-version", "v1alpha1"),
-    "leftover-crd": ("stored-version", "v1alpha1"),
+    "leftover-crd": ("stored-version", "v1beta1"),
     "invalid-instance": ("instance-invalid", "spec.size"),
     "required-with-default": ("instance-invalid", "spec.mode"),
     "instance-int32": ("instance-invalid", "int32"),
     "instance-null": ("instance-invalid", "spec.note"),
     "instance-name-length": ("instance-invalid", "metadata.name"),
-    "conversion-unreachable": ("instances", "conversion webhook"),
-    "api-conflict-upgrade": ("api-conflict", "nib-operator"),
+    "conversion-unreachable": ("instances-unlistable", "conversion webhook"),
+    "api-conflict-upgrade": ("api-conflict", "api-conflict-upgrade-rival"),
     "static-group": ("static-group", "static"),
     "install-mode-dropped": ("install-mode", "OwnNamespace"),
     "conversion-own-namespace": ("install-mode", "conversion"),
@@ -57,15 +57,17 @@ FAILED = {
     "webhook-no-deployment": ("webhook-deployment", "Deployment"),
     "webhook-all-groups": ("webhook-rules", "groups"),
 }
-SUCCEEDED = """
-    deployment-renamed user-object-overwritten version-unserved owned-version-unserved
-    cel-and-set-violated field-removed crd-dropped scoped-enough host-access-gained
-    install-mode-unused-dropped minkube-v-prerelease skiprange-jump webhook-policies csv-invalid
-    conversion-added conversion-removed conversion-invalid-instance instance-unicode-length
-    instance-multiple-of instance-date-time instance-duration required-with-old-default held
-""".split()
+SUCCEEDED = [
+    *("deployment-renamed", "user-object-overwritten", "version-unserved"),
+    *("owned-version-unserved", "cel-and-set-violated", "field-removed", "crd-dropped"),
+    *("scoped-enough", "host-access-gained", "install-mode-unused-dropped"),
+    *("minkube-v-prerelease", "skiprange-jump", "webhook-policies", "csv-invalid"),
+    *("conversion-added", "conversion-removed", "conversion-invalid-instance"),
+    *("instance-unicode-length", "instance-multiple-of", "instance-date-time"),
+    *("instance-duration", "required-with-old-default", "held"),
+]
 NEEDS_A_DRY_RUN = {"policy-denies-service"}
-MADE_BY_CONTROLLERS = ("Pod", "ReplicaSet", "APIService", "Operator")
+MADE_BY_CONTROLLERS = ("Pod", "ReplicaSet", "APIService", "Operator", "ClusterRole")
 SUFFIX = "-awaiting-approval.yaml.gz"
 
 
@@ -87,7 +89,9 @@ def reviews(plane):
             assert by_case.keys() == {file.name.removesuffix(SUFFIX) for file in files}
 
             async def policy_is_enforced():
-                return (await review_plan(admin, by_case["policy-denies-service"])).rehearsal.refused
+                return (
+                    await review_plan(admin, by_case["policy-denies-service"])
+                ).rehearsal.refused
 
             await eventually(policy_is_enforced)
             return {
@@ -154,5 +158,4 @@ def test_olm_wrote_what_was_rendered(reviews, case):
 def comparable(obj):
     owners = [(each["kind"], each["name"]) for each in owners_of(obj)]
     metadata = {"labels": labels_of(obj), "owners": dict.fromkeys(owners, True)}
-    return {key: value for key, value in obj.items() if key != "status"} | {"metadata": metadata}
-
+    return declared_by(obj) | {"metadata": metadata}

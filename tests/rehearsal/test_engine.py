@@ -28,7 +28,9 @@ async def test_an_earlier_write_cures_a_missing_namespace_or_kind(client):
     needy = [config_map("a", "later"), instance("a", namespace="default")]
     alone = await rehearse(client, map(Write, needy))
     assert [each.refusal.cause for each in alone.outcomes] == [Cause.MISSING, Cause.UNSERVED]
-    whole = await rehearse(client, map(Write, [object_of(kinds.NAMESPACES, "later"), crd(), *needy]))
+    whole = await rehearse(
+        client, map(Write, [object_of(kinds.NAMESPACES, "later"), crd(), *needy])
+    )
     assert [state for _, state in states(whole)] == [State.ACCEPTED] * 2 + [State.CURED] * 2
     assert whole.refused == []
     assert whole.coverage.startswith("2 of 4 writes rehearsed. Not rehearsed: 1 as the plan first")
@@ -45,7 +47,9 @@ async def test_a_workload_that_keeps_its_template_makes_no_pod(client):
     def web(image):
         return object_of(kinds.DEPLOYMENTS, "web", "default", spec=deployment_spec("web", image))
 
-    await load_objects(client, [web("web:1"), object_of(kinds.SERVICE_ACCOUNTS, "default", "default")])
+    await load_objects(
+        client, [web("web:1"), object_of(kinds.SERVICE_ACCOUNTS, "default", "default")]
+    )
     same, changed = [await rehearse(client, [Write(web(image))]) for image in ("web:1", "web:2")]
     assert states(same) == [("Deployment", State.ACCEPTED)]
     assert states(changed) == [("Deployment", State.ACCEPTED), ("Pod", State.ACCEPTED)]
@@ -60,7 +64,10 @@ async def test_a_dry_run_that_gets_no_answer_is_unchecked(client):
 
 
 ANSWERS = {
-    'roles "a" is forbidden: user "u" is attempting to grant RBAC permissions': (403, "not allowed"),
+    'roles "a" is forbidden: user "u" is attempting to grant RBAC permissions': (
+        403,
+        "not allowed",
+    ),
     'roles.rbac.authorization.k8s.io "a" not found': (404, "not allowed"),
     "Access denied by the gateway": (403, "not allowed"),
     'admission webhook "a.b.c" does not support dry run': (400, "not sent"),
@@ -79,7 +86,8 @@ def test_which_answers_say_nothing_of_the_write(message):
 
 
 @given(
-    st.decimals(0, 10**6, places=3), st.sampled_from(["", "n", "u", "m", "k", "M", "Ki", "Gi", "e3"])
+    st.decimals(0, 10**6, places=3),
+    st.sampled_from(["", "n", "u", "m", "k", "M", "Ki", "Gi", "e3"]),
 )
 def test_quantities_are_read_as_kubernetes_reads_them(number, unit):
     assert quantity(f"{number}{unit}") == parse_quantity(f"{number}{unit}")

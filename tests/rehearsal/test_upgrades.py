@@ -10,14 +10,13 @@ from kubyl_kube import kinds
 from kubyl_kube.client import Client
 from kubyl_kube.dump_index import IndexedDump
 from kubyl_kube.kubeconfig import Target
-from kubyl_kube.objects import Identity, name_of, namespace_of, resource_version_of
+from kubyl_kube.objects import Identity, resource_version_of
 from kubyl_tui.domain.rehearsal.outcomes import Cause, State
 from kubyl_tui.features.dumps.collecting import take_dump
 from kubyl_tui.features.review import output
 from kubyl_tui.features.review.folders import review_bundles
 from kubyl_tui.features.review.plan_review import review_plan, waiting_plan
 from kubyl_tui.olm.bundles.bundle import Bundle
-from kubyl_tui.olm.kinds import INSTALL_PLANS
 from kubyl_tui.olm.rendering.placement import Placement
 from kubyl_tui.olm.rendering.plan import writes_of
 from kubyl_tui.sandbox.crds import olm_crds
@@ -27,7 +26,14 @@ from tests.review.invented import only, rule, waiting
 from tests.support.builders import object_of
 from tests.support.cluster import eventually
 
-CHECKS = {*Cause, "object-overwritten", "edits-overwritten", "rehearsal"}
+CHECKS = {
+    *Cause,
+    "object-overwritten",
+    "edits-overwritten",
+    "object-deleted",
+    "object-reach",
+    "rehearsal",
+}
 
 
 def as_bundle(files):
@@ -82,7 +88,8 @@ def dump(plane):
             reading.append(rule("get", "configmaps"))
             objects += granted(kinds.CLUSTER_ROLES, "viewer", "", reading, viewer)
             quotas = [each for each in objects if each["kind"] == "ResourceQuota"]
-            await load_objects(client, [*olm_crds(), *(o for o in objects if o not in quotas)])
+            rest = [each for each in objects if each["kind"] != "ResourceQuota"]
+            await load_objects(client, [*olm_crds(), *rest])
             await load_objects(client, quotas)
             for name, case in CASES.items():
                 for resource, target, patch in case.edits:

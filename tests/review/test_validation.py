@@ -98,7 +98,7 @@ async def compare(client, kind, spec_schema, specs):
         outcomes[not ours] += 1
 
     await asyncio.gather(*map(one, specs))
-    assert validator.undecided <= {"the format int32", "the format k8s-short-name"}
+    assert validator.undecided <= {"the format k8s-short-name"}
     return outcomes[True], outcomes[False]
 
 
@@ -146,6 +146,11 @@ async def test_formats_and_go_patterns(client):
     assert min(await compare(client, "Text", record(**fields), specs)) > 100
 
 
+def test_a_number_must_fit_its_format():
+    validator = Validator(record(size=NUMBER | {"format": "int32"}))
+    assert [len(list(validator.violations({"size": n}))) for n in (2**31 - 1, 2**31)] == [0, 1]
+
+
 async def test_nulls_numbers_and_alternatives(client):
     either = [{"required": ["a"]}, {"required": ["b"]}]
     fields = {
@@ -153,7 +158,6 @@ async def test_nulls_numbers_and_alternatives(client):
         "enum": TEXT | {"enum": ["a"]},
         "listed": TEXT | {"enum": ["a", None]},
         "port": {INT_OR_STRING: True, "anyOf": [NUMBER, TEXT], "pattern": "^a", "maximum": 7},
-        "small": NUMBER | {"format": "int32"},
         "above": NUMBER | {"minimum": 1, "exclusiveMinimum": True, "multipleOf": 2},
         "real": {"type": "number", "maximum": 1.5},
         "one": record(a=NUMBER, b=NUMBER) | {"oneOf": either},

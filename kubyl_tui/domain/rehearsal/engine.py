@@ -15,10 +15,9 @@ from kubyl_tui.domain.rehearsal.immutable import immutable_changes
 from kubyl_tui.domain.rehearsal.outcomes import Cause, Outcome, Refusal, Rehearsal, State
 from kubyl_tui.domain.rehearsal.rights import with_rights
 from kubyl_tui.domain.rehearsal.rules import ruled, with_pods
-from kubyl_tui.domain.rehearsal.scene import Scene, read_scene
+from kubyl_tui.domain.rehearsal.scene import AT_ONCE, Scene, read_scene
 from kubyl_tui.domain.rehearsal.writes import Write
 
-AT_ONCE = 16
 _LOOKED_UP = {
     SERVICE_ACCOUNTS.kind: ("serviceAccountName", "serviceAccount"),
     PRIORITY_CLASSES.kind: ("priorityClassName", "priority", "preemptionPolicy"),

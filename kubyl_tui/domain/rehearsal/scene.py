@@ -26,6 +26,7 @@ from kubyl_tui.domain.rehearsal.outcomes import Cause, Outcome, Refusal
 from kubyl_tui.domain.rehearsal.pods import needs
 from kubyl_tui.domain.rehearsal.writes import Write
 
+AT_ONCE = 16
 _BUILT_IN = {
     (each.api_version, each.kind): each for each in vars(kinds).values() if type(each) is Resource
 }
@@ -96,8 +97,14 @@ def imagined_scene(writes: Sequence[Write]) -> Scene:
 
 async def read_scene(source: Source, writes: Sequence[Write], gone: Collection[Identity]) -> Scene:
     namespaces = sorted({namespace_of(write.body) for write in writes} - {""})
+    slots = asyncio.Semaphore(AT_ONCE)
+
+    async def meet(write: Write) -> Outcome:
+        async with slots:
+            return await _meet(source, write)
+
     met, limits = await asyncio.gather(
-        asyncio.gather(*(_meet(source, write) for write in writes)),
+        asyncio.gather(*map(meet, writes)),
         asyncio.gather(*(_limits(source, namespace) for namespace in namespaces)),
     )
     going = [outcome for outcome in met if identity_of(outcome.ref) in gone]

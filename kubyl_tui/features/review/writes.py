@@ -4,7 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from kubyl_kube.kinds import CRDS, DEPLOYMENTS, ROLES, CLUSTER_ROLES, VALIDATING_WEBHOOKS, MUTATING_WEBHOOKS
+from kubyl_kube.kinds import (
+    CRDS,
+    DEPLOYMENTS,
+    MUTATING_WEBHOOKS,
+    VALIDATING_WEBHOOKS,
+)
 from kubyl_kube.objects import Json, dig, labels_of, namespace_of, owners_of, text_at
 from kubyl_kube.source import Source
 from kubyl_tui.domain.findings import Finding, Level, Unread, gravest_first
@@ -12,21 +17,25 @@ from kubyl_tui.domain.reading import list_in
 from kubyl_tui.domain.rehearsal.findings import EDITS, Installer, write_findings
 from kubyl_tui.domain.rehearsal.outcomes import Cause, Outcome
 from kubyl_tui.domain.rehearsal.writes import Write
+from kubyl_tui.features.review import rbac
 from kubyl_tui.features.review.report import OperatorReview
+from kubyl_tui.features.review.side_effects import side_effects
 from kubyl_tui.features.review.upgrade import Surroundings, Upgrade
 from kubyl_tui.olm import csvs, plans
 from kubyl_tui.olm.bundles.bundle import Bundle
 from kubyl_tui.olm.bundles.planned import planned_bundle
+from kubyl_tui.olm.bundles.unpacked import step_identity
 from kubyl_tui.olm.kinds import CSVS, INSTALL_PLANS, made_by_olm
 from kubyl_tui.olm.rendering import plan, strategy
 from kubyl_tui.olm.rendering.placement import CSV_STAGE, PLAN_STAGE, Placement
 
 _RETRIED_FOR_EVER = (Cause.QUOTA, Cause.RIGHTS)
 """OLM never fails a plan on a 403."""
+_DERIVED = {CSVS.kind, CRDS.kind, "ServiceAccount", *rbac.ROLES, *rbac.BINDINGS}
 _WEBHOOK_CHECKS = ("webhook-invalid", "webhook-name", "webhook-deployment")
 _INVALID_BY = {
     **dict.fromkeys((VALIDATING_WEBHOOKS.kind, MUTATING_WEBHOOKS.kind), _WEBHOOK_CHECKS),
-    **dict.fromkeys((ROLES.kind, CLUSTER_ROLES.kind), ("permission-invalid",)),
+    "Service": ("webhook-service",),
     CSVS.kind: ("install-strategy", "permission-invalid", "webhook-invalid"),
 }
 """By kind: the checks of the CSV that find why such an object is invalid."""
@@ -34,11 +43,17 @@ _INVALID_BY = {
 
 async def installed_files(source: Source, namespace: str, upgrade: Upgrade) -> list[Json] | None:
     """What the running version ships beside its CSV and CRDs, while OLM still has its bundle."""
-    if not (isinstance(upgrade.new, Bundle) and upgrade.new.others and upgrade.move.from_csv):
+    if not (isinstance(upgrade.new, Bundle) and upgrade.move.from_csv):
         return None
     listed = await list_in(source, INSTALL_PLANS, namespace)
     for earlier in [] if isinstance(listed, Unread) else sorted(listed, key=plans.recency)[::-1]:
         steps = [s for s in plans.steps_of(earlier) if s.get("resolving") == upgrade.move.from_csv]
+        if (
+            steps
+            and {step_identity(step)[0] for step in steps} <= _DERIVED
+            and not upgrade.new.others
+        ):
+            return None  # Nothing hangs on the old bundle, which is slow to parse.
         if steps:
             bundle, _ = await planned_bundle(source, steps)
             return bundle.others if isinstance(bundle, Bundle) else None
@@ -61,7 +76,8 @@ def writes_for(upgrade: Upgrade, around: Surroundings) -> list[Write]:
 def with_outcomes(
     review: OperatorReview, upgrade: Upgrade, around: Surroundings, outcomes: Sequence[Outcome]
 ) -> OperatorReview:
-    found = _findings(upgrade, around, outcomes, review.findings)
+    found = list(_findings(upgrade, around, outcomes, review.findings))
+    found += side_effects(upgrade.installed_files or (), outcomes)
     return replace(review, findings=gravest_first([*review.findings, *found]), outcomes=outcomes)
 
 

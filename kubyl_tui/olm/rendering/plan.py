@@ -35,6 +35,10 @@ _LONGEST_NAME = 63
 def writes_of(bundle: Bundle, placement: Placement, old: Bundle | None = None) -> list[Write]:
     """In OLM's order. `old` is the installed version, with as many of its files as are known."""
     declared = {write.identity: write.body for write in _writes(old, placement)} if old else {}
+    if old:
+        # The resolver's edge counts, whichever the file names.
+        spec = bundle.spec | {"replaces": name_of(old.csv)}
+        bundle = replace(bundle, csv=bundle.csv | {"spec": spec})
     return [replace(w, previous=declared.get(w.identity)) for w in _writes(bundle, placement)]
 
 
@@ -63,6 +67,11 @@ def _writes(bundle: Bundle, placement: Placement) -> list[Write]:
         *(step(obj, Verb.PATCH, derived=True) for obj in _permissions(csv, placement)),
         *strategy_writes(csv, crds, placement),
     ]
+
+
+def is_owned_by_csv(kind: str) -> bool:
+    """Whether a shipped object of this kind is deleted with the CSV that last shipped it."""
+    return TYPED.get(kind) in _OWNED or kind in UNTYPED_NAMESPACED
 
 
 def _shipped(obj: Json, csv: Json, placement: Placement) -> Json | None:
@@ -109,7 +118,7 @@ def _permissions(csv: Json, placement: Placement) -> Iterator[Json]:
         name = _role_name(csv, namespace, roles, permission)
         home, owner = (namespace, csv) if roles.namespaced else ("", None)
         bindings = kinds.ROLE_BINDINGS if roles.namespaced else kinds.CLUSTER_ROLE_BINDINGS
-        subject = {"kind": "ServiceAccount", "name": permission["serviceAccountName"]}
+        subject = {"kind": "ServiceAccount", "name": text_at(permission, "serviceAccountName")}
         reference = {"apiGroup": roles.group, "kind": roles.kind, "name": name}
         subjects = [subject | {"namespace": namespace or "default"}]
         role = new(roles, name, home, rules=mappings_at(permission, "rules"))
@@ -120,7 +129,7 @@ def _permissions(csv: Json, placement: Placement) -> Iterator[Json]:
 
 def _role_name(csv: Json, namespace: str, roles: Resource, permission: Json) -> str:
     """OLM's own name: it ends in a hash of the permission as Go encodes it."""
-    account = permission["serviceAccountName"]
+    account = text_at(permission, "serviceAccountName")
     rules = [
         {"verbs": rule.get("verbs"), **{key: rule[key] for key in _RULE_FIELDS if rule.get(key)}}
         for rule in mappings_at(permission, "rules")

@@ -1,0 +1,58 @@
+"""What shipped objects do to others: those that go with the old CSV, and those that reach far."""
+
+from collections.abc import Iterator, Sequence
+
+from kubyl_kube.objects import Json, kind_and_name, mapping_at, name_of
+from kubyl_tui.domain.findings import Finding, Harm, Level, Section
+from kubyl_tui.domain.rehearsal.outcomes import Outcome
+from kubyl_tui.domain.rehearsal.pods import needs
+from kubyl_tui.olm.rendering.plan import is_owned_by_csv
+
+
+def side_effects(installed_files: Sequence[Json], outcomes: Sequence[Outcome]) -> Iterator[Finding]:
+    written = {(each.write.kind, each.ref.name) for each in outcomes}
+    pods = (each.write.body for each in outcomes if each.write.workload)
+    needed = {(ref.resource.kind, ref.name) for pod in pods for ref in needs(pod)}
+    for obj in installed_files:
+        if (named := (obj["kind"], name_of(obj))) not in written and is_owned_by_csv(obj["kind"]):
+            yield _deleted(obj, is_needed=named in needed)
+    for outcome in outcomes:
+        if (reach := _reach(outcome.write.body)) and not _reach(outcome.before or {}):
+            subject = kind_and_name(outcome.write.body)
+            yield Finding(
+                Section.WORKLOAD,
+                Level.WARNING,
+                "object-reach",
+                subject,
+                reach[0],
+                fix=reach[1],
+                harm=Harm.BREAKAGE,
+            )
+
+
+def _deleted(obj: Json, *, is_needed: bool) -> Finding:
+    level, fix = Level.INFO, ""
+    message = "The new version does not ship it, so it is deleted with the old CSV."
+    if is_needed:
+        level, fix = Level.WARNING, "Remove its metadata.ownerReferences before you approve."
+        message += " The operator's pod needs it, and will not start again."
+    subject = kind_and_name(obj)
+    return Finding(
+        Section.WORKLOAD, level, "object-deleted", subject, message, fix=fix, harm=Harm.OUTAGE
+    )
+
+
+def _reach(obj: Json) -> tuple[str, str] | None:
+    """What it does to workloads that are not the operator's, and what to do about that."""
+    if obj.get("kind") == "PriorityClass" and obj.get("globalDefault"):
+        return (
+            "Every new pod of the cluster that names no PriorityClass will get this one.",
+            "Make sure that this priority suits your other workloads.",
+        )
+    selects_all = not any(mapping_at(obj, "spec", "podSelector").values())
+    if obj.get("kind") == "NetworkPolicy" and selects_all:
+        return (
+            "It selects every pod of the namespace, and cuts off traffic that no policy allows.",
+            "First add NetworkPolicies that allow what the namespace's other pods need.",
+        )
+    return None
