@@ -43,7 +43,7 @@ async def still(pilot):
 PAGES = {
     "verdict": (WIDE, [OPEN]),
     "verdict_narrow": (NARROW, [OPEN]),
-    "verdict_operators": (NARROW, [OPEN, ("end", "glaze:0.3.0")]),
+    "verdict_operators": (NARROW, [OPEN, ("end", "No earlier version runs")]),
     "crds": (WIDE, [OPEN, ("2", "1 of")]),
     "diff": (WIDE, [OPEN, DIFF]),
     "diff_split_without_descriptions": (WIDE, [OPEN, DIFF, ("s i", "descriptions hidden")]),

@@ -130,7 +130,8 @@ async def test_with_dry_runs(dump, client, name):
 async def test_from_our_own_dump(dump, name):
     index, *objects = dump["items"]
     review = await review_in(IndexedDump(index, objects, "dump"), name)
-    assert "writes rehearsed: a dump has no API server" in review.rehearsal.coverage
+    coverage = review.rehearsal.coverage
+    assert "writes rehearsed: a dump has no API server" in coverage
     if name == "users-secret":
         assert [(f.level, f.check) for f in found(review)] == [("unchecked", "object-overwritten")]
     else:

@@ -75,7 +75,7 @@ def _finding(
         outcome.subject,
         message,
         (ref.name,) if ref.resource.kind == CRDS.kind else (),
-        fix=fix,
+        fix="" if level == Level.INFO else fix,
         harm=Harm.DATA_LOSS if check in (REPLACED, EDITS) else Harm.ORDINARY,
         covers=(ref.resource.kind, ref.name, *covers),
     )
@@ -104,7 +104,11 @@ def _overwritten(outcome: Outcome, installer: Installer) -> Iterator[Finding]:
         if not (write.derived or live.needs_cluster) and (holds_data or not write.previous):
             what = f"what {installer.name} will overwrite"
             doubt = live.finding(_section(outcome), REPLACED, outcome.subject, what)
-            yield doubt if holds_data and not write.previous else replace(doubt, level=Level.INFO)
+            yield (
+                doubt
+                if holds_data and not write.previous
+                else replace(doubt, level=Level.INFO, fix="")
+            )
         return
     keep = f"Save a copy of {outcome.ref} first"
     if owner := installer.other_owner(outcome):

@@ -28,7 +28,7 @@ _DEFAULTS = {("spec", "replicas"): 1, ("spec", "type"): "ClusterIP"}
 _PUT_BACK = (
     *("olm.*", "olmcahash", "operator*.io/*", "operators.coreos.com/*", "*kubectl.kubernetes.io/*"),
     *("deployment.kubernetes.io/*", "*openshift.io/*", "*-dockercfg-*", "service-ca.crt"),
-    *("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "ca-bundle.crt"),
+    *("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "ca-bundle.crt", "OPERATOR_CONDITION_NAME"),
 )
 """Entries that controllers keep, and so write again."""
 
