@@ -85,7 +85,7 @@ def dump(plane):
             objects = [each for name, case in CASES.items() for each in staged(name, case)]
             viewer = {"kind": "User", "name": "viewer"}
             reading = [rule("get list", "*", "operators.coreos.com apiextensions.k8s.io")]
-            reading.append(rule("get", "configmaps"))
+            reading += rule("get", "configmaps"), rule("list", "packagemanifests", "*")
             objects += granted(kinds.CLUSTER_ROLES, "viewer", "", reading, viewer)
             quotas = [each for each in objects if each["kind"] == "ResourceQuota"]
             rest = [each for each in objects if each["kind"] != "ResourceQuota"]
@@ -159,7 +159,7 @@ async def test_lacking_the_right_to_rehearse_changes_no_verdict(dump, plane, nam
     review = await review_in(viewer, name)
     await viewer.close()
     assert {each.state for each in review.rehearsal.outcomes} == {State.NOT_ALLOWED}
-    assert review.verdict == verdict
+    assert review.verdict == verdict, output.as_text(review)
     for text in (output.as_text(review), output.as_markdown(review), str(output.as_json(review))):
         assert "0 of 6 writes rehearsed: you lack the right" in text
 

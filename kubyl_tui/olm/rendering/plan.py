@@ -3,7 +3,7 @@
 import hashlib
 import json
 import string
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from kubyl_kube import kinds
@@ -43,6 +43,15 @@ def writes_of(bundle: Bundle, placement: Placement, old: Bundle | None = None) -
 
 
 def _writes(bundle: Bundle, placement: Placement) -> list[Write]:
+    def claimed(body: Json, _: Json) -> Json:
+        return marked(body, {"olm.owner": name_of(bundle.csv)})
+
+    overs: dict[str, Callable[[Json, Json], Json | None]] = {
+        kinds.SERVICE_ACCOUNTS.kind: _account_over,
+        kinds.CLUSTER_ROLES.kind: claimed,
+        kinds.CLUSTER_ROLE_BINDINGS.kind: claimed,
+    }
+
     def step(body: Json, verb: Verb, *, derived: bool = False) -> Write:
         return Write(
             body,
@@ -53,7 +62,7 @@ def _writes(bundle: Bundle, placement: Placement) -> list[Write]:
             manager=MANAGER,
             creates_first=True,
             derived=derived,
-            over=_account_over if body["kind"] == kinds.SERVICE_ACCOUNTS.kind else None,
+            over=overs.get(body["kind"]),
         )
 
     csv = with_zeroes(typed(bundle.csv | {"apiVersion": CSVS.api_version}))
