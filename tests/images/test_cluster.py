@@ -8,15 +8,19 @@ from kubyl_kube.dump import Dump
 from kubyl_kube.dump_index import IndexedDump
 from kubyl_tui.domain.findings import Level
 from kubyl_tui.features.dumps.collecting import take_dump
+from kubyl_tui.features.extensions.review import review_change
 from kubyl_tui.olm.content.cluster import MIRROR_KINDS
 from kubyl_tui.olm.content.reader import CatalogReader
 from kubyl_tui.olm.images.reference import MirrorRule, Reference, locations
 from kubyl_tui.olm.kinds import CATALOG_SOURCES
+from kubyl_tui.olm.v1.eligibility import Support
 from kubyl_tui.sandbox.crds import OPEN, crd, olm_crds
 from kubyl_tui.sandbox.loader import load_objects
 from kubyl_tui.shell.registries import with_reader
+from tests.extensions import builders as v1
 from tests.images.samples import file_of, package, push_kiln
 from tests.images.servers import Answer, auths, encoded
+from tests.review import invented
 from tests.support import builders
 from tests.support.cluster import eventually
 from tests.support.screens import app_on_dump, checked, loaded, shows
@@ -173,3 +177,23 @@ async def test_the_app_asks_before_it_first_contacts_a_registry(registry, front)
         await eventually(lambda: len(results) == 3)
     assert "chose not to contact" in results[0].why
     assert [list(each.packages) for each in results[1:]] == [["kiln"], ["oven"]]
+
+
+async def test_an_extension_s_review_reads_its_bundle_images(registry, client):
+    entries, definitions = [], []
+    for version, verbs in (("1.0.0", "get"), ("1.1.0", "get list")):
+        rules = [invented.rule(verbs, "secrets")]
+        objects = invented.bundle(version, invented.crd(), package="kite", cluster=rules)
+        api = "olm.gvk", {"group": objects[1]["spec"]["group"], "kind": "Kiln", "version": "v1"}
+        entries.append(v1.bundle(version, api) | {"image": registry.push_bundle(objects)})
+        definitions.append(v1.owned_by("kite", objects[1]))
+    await load_objects(client, definitions[:1], apply=True)
+    catalogs = [v1.catalog(v1.kite(*entries, stable={"1.0.0": "", "1.1.0": "1.0.0"}))]
+
+    async def alarms(**options):
+        asking, reader = v1.extension("1.0.0", version="1.1.0"), CatalogReader(client, **options)
+        review = await review_change(client, asking, catalogs, Support.standard(""), reader=reader)
+        return {each.check: each.level for each in review.findings if each.level != Level.INFO}
+
+    assert Level.UNCHECKED in (await alarms(cached_only=True)).values()
+    assert await alarms() == await alarms(cached_only=True) == {"rbac-gained": Level.WARNING}
