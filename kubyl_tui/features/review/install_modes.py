@@ -8,7 +8,7 @@ from kubyl_tui.features.review.upgrade import Surroundings, Upgrade
 from kubyl_tui.olm.bundles.bundle import Bundle
 from kubyl_tui.olm.groups import needed_modes, supported_modes
 from kubyl_tui.olm.rules.wording import ask_publisher, finding
-from widgets.words import counted, several
+from widgets.words import counted
 
 
 def mode_findings(upgrade: Upgrade, csv: Json | None, around: Surroundings) -> Iterator[Finding]:
@@ -22,8 +22,8 @@ def mode_findings(upgrade: Upgrade, csv: Json | None, around: Surroundings) -> I
         anyone = isinstance(around.groups, Unread) and around.groups.needs_cluster
         if anyone and before and not before & modes:
             message = (
-                f"The new version supports none of {several(sorted(before))}, so its CSV will fail"
-                " wherever the old version runs."
+                "The new version supports no install mode that the old one does, so its CSV will"
+                " fail wherever the old version runs."
             )
             fix = (
                 "Change the OperatorGroup's target namespaces along with the upgrade, or reinstall."

@@ -56,7 +56,7 @@ def _name_clashes(new: Bundle, pairs: list[CrdPair], near: Neighbours) -> Iterat
     for crd, other in (*combinations(named.values(), 2), *product(named.values(), others)):
         if crd.spec["group"] != other.spec["group"] or not (both := _names(crd) & _names(other)):
             continue
-        taken = several([f"{sort} {name}" for sort, name in sorted(both)])
+        taken = " ".join(min(both))
         message = (
             f"The CRD {other.name} has the {taken} too, so the API server will not accept the"
             f" names of {crd.name}."
