@@ -2,7 +2,9 @@
 
 import pytest
 
+from kubyl_kube.dump import Dump
 from kubyl_kube.dump_files import read_dump
+from kubyl_kube.errors import NotInDump
 from kubyl_tui.features.review.folders import read_bundle, review_bundles
 from kubyl_tui.features.review.plan_review import review_plan, waiting_plan
 from tests.review.invented import bundle, crd, only, reviewed, said, thing, waiting, write_bundle
@@ -10,6 +12,7 @@ from tests.review.rule_cases import (
     CASES,
     DEPLOYMENT,
     INSTALL,
+    KILN,
     SECOND,
     aggregated,
     api_service,
@@ -17,6 +20,7 @@ from tests.review.rule_cases import (
     glaze,
     requiring,
     running,
+    static,
     upgrade,
 )
 from tests.support.shared import corpus
@@ -188,3 +192,18 @@ async def test_an_available_api_service_must_serve_the_required_kind():
     ]
     heat = thing("heat.example.com/v1", "Heat", "white")
     assert not said(await reviewed([*objects, heat]), "missing-api")
+
+
+class OneNamespace(Dump):
+    def pages(self, resource, namespace="", **selectors):
+        if resource.namespaced and not namespace:
+            raise NotInDump("the dump was taken of one namespace")
+        return super().pages(resource, namespace, **selectors)
+
+
+async def test_one_namespace_decides_its_own_rules_and_leaves_the_rest_unchecked():
+    objects = waiting((OLD, upgrade(glaze())))
+    only(objects, "OperatorGroup").update(static(KILN))
+    review = await review_plan(OneNamespace(objects), only(objects, "InstallPlan"))
+    assert checks(review, "blocker") == {"static-group"}
+    assert said(review, "api-conflict") == [("unchecked", "kiln.v2.0.0")]

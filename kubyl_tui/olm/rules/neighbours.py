@@ -11,12 +11,12 @@ from kubyl_kube.source import Source
 from kubyl_tui.domain.crd import Crd
 from kubyl_tui.domain.crd_changes import CrdPair
 from kubyl_tui.domain.findings import NO_CLUSTER, Unread
-from kubyl_tui.domain.reading import find
+from kubyl_tui.domain.reading import find, list_in
 from kubyl_tui.olm import plans
 from kubyl_tui.olm.bundles.bundle import Bundle, installs
 from kubyl_tui.olm.bundles.shapes import well_formed
 from kubyl_tui.olm.bundles.unpacked import step_identity
-from kubyl_tui.olm.csvs import described_crds
+from kubyl_tui.olm.csvs import described_crds, is_copy
 from kubyl_tui.olm.kinds import CSVS, OPERATOR_GROUPS
 from kubyl_tui.olm.listing import Listing, list_visible
 from kubyl_tui.olm.rules.endpoints import api_services
@@ -94,8 +94,8 @@ async def read_neighbours(
     source: Source, namespace: str, new: Bundle, pairs: list[CrdPair], company: Company | None
 ) -> Neighbours:
     groups, csvs, crd_metadata = await asyncio.gather(
-        list_visible(source, OPERATOR_GROUPS, namespace),
-        list_visible(source, CSVS, namespace),
+        _widest(source, OPERATOR_GROUPS, namespace),
+        _widest(source, CSVS, namespace),
         list_visible(source, CRDS),
     )
     named = {crd.spec["group"] for crd in with_new_names(pairs)}
@@ -119,6 +119,16 @@ async def read_neighbours(
         {key: await find(source, SERVICES.ref(key[1], key[0])) for key in addresses if all(key)},
         await find(source, account) if "default" in accounts_of(new.csv) else None,
     )
+
+
+async def _widest(source: Source, resource: Resource, namespace: str) -> Listing:
+    """A dump of one namespace cannot list the cluster, and still decides the rules within it."""
+    listing = await list_visible(source, resource, namespace)
+    if isinstance(listing.within(namespace), Unread):
+        at_home = await list_in(source, resource, namespace)
+        if not isinstance(at_home, Unread):
+            return Listing([obj for obj in at_home if not is_copy(obj)], listing.unread, namespace)
+    return listing
 
 
 async def _needed(source: Source, ref: Ref) -> Found:
