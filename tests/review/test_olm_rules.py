@@ -18,6 +18,7 @@ from tests.review.rule_cases import (
     api_service,
     edited,
     glaze,
+    hook,
     requiring,
     running,
     static,
@@ -69,6 +70,7 @@ def test_two_bundles(name, tmp_path):
     [
         ("metadata/annotations/certified", False, "metadata.annotations.certified"),
         ("spec/minKubeVersion", 1.25, "spec.minKubeVersion"),
+        ("spec/webhookdefinitions", [hook(containerPort="https")], "].containerPort"),
         ("spec/provider", "Potters", "spec.provider"),
         ("spec/version", "2.0-rc1", "spec.version"),
         (f"{DEPLOYMENT}/template/spec/containers/0/env", [{"name": "N", "value": 1}], "].value"),

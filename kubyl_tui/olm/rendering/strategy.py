@@ -12,6 +12,7 @@ from kubyl_kube.objects import (
     mappings_at,
     name_of,
     new,
+    number_at,
     text_at,
     uid_of,
 )
@@ -60,7 +61,7 @@ def strategy_writes(csv: Json, crds: list[Json], placement: Placement) -> Iterat
 
 
 def _port(described: Json) -> int:
-    return int(described.get("containerPort") or 443)
+    return number_at(described, "containerPort") or 443
 
 
 def _serving(deployment: Json, served: list[Json], csv: Json, placement: Placement) -> list[Write]:
