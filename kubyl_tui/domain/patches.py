@@ -119,3 +119,13 @@ def _change(*values: Any) -> str:
 def overwritten(patch: Json, opened: Json, now: Json) -> list[str]:
     """The fields of `patch` that someone else has changed since the editor was opened."""
     return [".".join(p) for p in paths_in(patch) if _json(dig(opened, *p)) != _json(dig(now, *p))]
+
+
+def three_way(previous: Json | None, manifest: Json, live: Json) -> Json:
+    """`live` once a client has patched it from one manifest to the next. Lists go whole."""
+    result: Json = merged(merged(live, merge_patch(previous or {}, manifest)), manifest)
+    strategy = dig(manifest, "spec", "strategy")
+    if manifest.get("kind") == "Deployment" and dig(strategy, "type") == "Recreate":
+        # Such a patch also takes away the rollingUpdate that the server had filled in.
+        result["spec"] = result["spec"] | {"strategy": strategy}
+    return result

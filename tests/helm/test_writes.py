@@ -133,7 +133,7 @@ async def test_an_uninstall_deletes_what_its_preview_says(helm, client, web):
 async def test_a_refusal_is_foreseen_and_a_failure_starts_from_the_deployed_revision(helm, web):
     await carry_out(previews.install(web, packed("web", "1.0.0", it=FROZEN % "one"), "a: 1", QUICK))
     preview = await previews.upgrade(web, packed("web", "2.0.0", it=FROZEN % "two"), "a: 2", QUICK)
-    assert ("warning", "refused") in said(preview)
+    assert ("blocker", "immutable-field") in said(preview)
     assert not (await changes.dry_run(preview.plan))[0].checked
     with pytest.raises(changes.Stopped, match="immutable") as stopped:
         await changes.execute(preview.plan)

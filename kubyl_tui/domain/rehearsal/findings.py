@@ -7,7 +7,7 @@ from kubyl_kube.kinds import CONFIG_MAPS, CRDS, PRIORITY_CLASSES, SECRETS, SERVI
 from kubyl_kube.objects import Json, annotations_of, mappings_at, owners_of, qualified
 from kubyl_tui.domain.findings import Finding, Harm, Level, Section, Unread
 from kubyl_tui.domain.rehearsal.losses import loss_of
-from kubyl_tui.domain.rehearsal.outcomes import Cause, Outcome, Refusal, State
+from kubyl_tui.domain.rehearsal.outcomes import Cause, Outcome, Refusal, Rehearsal, State
 from kubyl_tui.domain.rehearsal.pods import needs
 from kubyl_tui.domain.rehearsal.scene import identity_of
 from kubyl_tui.domain.rehearsal.writes import Verb
@@ -56,6 +56,31 @@ def write_findings(outcomes: Iterable[Outcome], installer: Installer) -> list[Fi
     # An installer may write one object twice.
     distinct = {(each.check, each.subject, each.covers): each for each in reversed(found)}
     return [*reversed(distinct.values()), *_undecided(outcomes)]
+
+
+def refusal_findings(
+    outcomes: Iterable[Outcome],
+    name: str,
+    consequence: Callable[[Outcome], str],
+    others: list[Finding],
+) -> list[Finding]:
+    """For an installer that merges into live objects, and so overwrites only what it declares."""
+    untold = (each for each in outcomes if not is_told_of_crd(each, others))
+    found = write_findings(untold, Installer(name, consequence, lambda outcome: ""))
+    return [each for each in found if each.check not in (REPLACED, EDITS)]
+
+
+def is_told_of_crd(outcome: Outcome, others: list[Finding]) -> bool:
+    """The CRD checks word a changed scope or a dropped stored version better than the server."""
+    refusal, place = outcome.refusal, (outcome.ref.name,)
+    if not refusal or outcome.write.kind != CRDS.kind:
+        return False
+    known = refusal.cause == Cause.IMMUTABLE or "stor" in refusal.field + refusal.message
+    return known and any(f.level == Level.BLOCKER and f.place[:1] == place for f in others)
+
+
+def coverage_note(rehearsal: Rehearsal, subject: str) -> Finding:
+    return Finding(Section.PLAN, Level.INFO, "rehearsed", subject, rehearsal.coverage)
 
 
 def _section(outcome: Outcome) -> Section:

@@ -20,10 +20,12 @@ _FIXES = {
     "chart-deprecated": "Look for the chart that replaces it.",
     "chart-downgraded": "Check that the older version can read the data, or choose a newer one.",
     "chart-replaced": "Choose the release's own chart, or install this one under another name.",
+    "conflict": "Make the chart's value match the cluster's, or run helm with --force-conflicts.",
     "drift": "Put what must stay into the release's values first.",
     "exists": "Check whose object it is. Rename it in the values if it is not this release's.",
     "failed-attempt": "Compare the values of the two revisions.",
     "kept": "Delete them by hand afterwards.",
+    "refused": "Ask for the right to write it.",
     "rendered-offline": "Read the diff with extra care.",
     "undo-off": "If it fails, roll back by hand.",
     "unfinished": "Make sure that no other helm is running.",
@@ -33,8 +35,8 @@ _FIXES = {
 }
 
 
-def remark(level: Level, check: str, subject: object, message: str, fix: str = "") -> Finding:
-    fix = "" if level == Level.INFO else fix or _FIXES.get(check, "")
+def remark(level: Level, check: str, subject: object, message: str) -> Finding:
+    fix = "" if level == Level.INFO else _FIXES.get(check, "")
     return Finding(Section.PLAN, level, check, str(subject), message, fix=fix)
 
 

@@ -8,8 +8,11 @@ from itertools import islice
 
 from kubyl_kube.changes import Plan, Precondition, Seen
 from kubyl_kube.errors import BadInput
+from kubyl_kube.kinds import NAMESPACES
+from kubyl_kube.objects import new as new_object
 from kubyl_tui.domain.crd_changes import CrdPair
-from kubyl_tui.domain.findings import Finding, Level
+from kubyl_tui.domain.findings import Finding, Level, gravest
+from kubyl_tui.domain.rehearsal.writes import Verb, Write
 from kubyl_tui.features.helm import crds
 from kubyl_tui.features.helm.cautions import DROPS_VALUES, HISTORY, MOST_NAMED, remark
 from kubyl_tui.features.helm.comparison import Comparison, compare
@@ -20,7 +23,7 @@ from kubyl_tui.features.helm.manifest import Manifest
 from kubyl_tui.features.helm.operations import Options, RunHelm, WaitPolicy
 from kubyl_tui.features.helm.payload import Payload
 from kubyl_tui.features.helm.program import File
-from kubyl_tui.features.helm.refusals import Apply, as_member
+from kubyl_tui.features.helm.refusals import HelmRehearsal, as_member, helm_write
 from kubyl_tui.features.helm.resources import address_in, read_members
 from kubyl_tui.features.helm.storage import ReleaseRevision
 from kubyl_tui.features.helm.values import credentials_in
@@ -62,7 +65,7 @@ class ReleaseChange:
     shipped: Sequence[CrdPair] = ()
     """The CRDs under the chart's `crds/`, against the live ones."""
     applied_crds: Manifest = field(default_factory=Manifest)
-    """Those of them that helm will apply server-side."""
+    """Those of them that an install creates, or with Helm 4 applies."""
     restored: Payload | None = None
     """What helm goes back to if an upgrade fails."""
 
@@ -81,14 +84,14 @@ class ReleaseChange:
         secrets = [*credentials_in([self.old.values, self.new.values])]
         secrets += [*old.secrets(), *new.secrets()]
         find_removals = partial(removals, client, old, new, namespace, uninstalling=ending)
-        comparison, removed, refused, drift, about_crds, members = await asyncio.gather(
+        comparison, removed, drift, about_crds, members = await asyncio.gather(
             asyncio.to_thread(compare, self.old, self.new, namespace, old, new),
             find_removals(),
-            self._refusals(old, new, secrets),
             drift_findings(client, old, new, namespace),
             self._crd_findings(new),
             self._sample(old),
         )
+        refused = await self._refusals(old, new, secrets, [*self.findings, *about_crds])
 
         async def further_losses() -> list[str]:
             return (await find_removals()).losses.beyond(removed.losses)
@@ -103,7 +106,7 @@ class ReleaseChange:
             [*self.arguments, *options.flags(self.connection.helm)],
             self.options.most_seconds(len(self.old.hooks) + len(self.new.hooks)),
             self.newest,
-            self.rehearsed and not refused,
+            self.rehearsed and gravest(refused) == Level.INFO,
             self.values,
             secrets,
             members,
@@ -162,22 +165,28 @@ class ReleaseChange:
 
         return self.options, [], (Precondition(objections),)
 
-    async def _refusals(self, old: Manifest, new: Manifest, secrets: list[str]) -> list[Finding]:
-        connection = self.connection
-        server_side = connection.helm.major >= 4 and (
-            self.operation == "install" or self.new.server_side
-        )
-        migrates = self.operation != "upgrade" or not self.old.server_side
-        # An object that the chart leaves as it was is applied too, and can meet a conflict.
-        sent = {
-            identity: as_member(manifest, connection.address)
-            for identity, manifest in new.objects.items()
-            if server_side or old.objects.get(identity) != manifest
-        }
-        return [
-            *await Apply(connection, secrets, server_side).refusals(self.applied_crds.objects),
-            *await Apply(connection, secrets, server_side, migrates).refusals(sent),
+    async def _refusals(
+        self, old: Manifest, new: Manifest, secrets: list[str], others: list[Finding]
+    ) -> list[Finding]:
+        address, is_helm_4 = self.connection.address, self.connection.helm.major >= 4
+        server_side = is_helm_4 and (self.operation == "install" or self.new.server_side)
+        first = [
+            helm_write(crd, server_side=True) if is_helm_4 else Write(crd, Verb.CREATE)
+            for crd in self.applied_crds.objects.values()
         ]
+        if "--create-namespace" in self.arguments:
+            first.append(Write(new_object(NAMESPACES, address.namespace), Verb.CREATE))
+        before = {key: as_member(manifest, address) for key, manifest in old.objects.items()}
+        # Server-side, an object that the chart leaves as it was is applied too, and can conflict.
+        members = [
+            helm_write(as_member(manifest, address), before.get(key), server_side=server_side)
+            for key, manifest in new.objects.items()
+            if server_side or old.objects.get(key) != manifest
+        ]
+        migrates = self.operation != "upgrade" or not self.old.server_side
+        hooked = self.options.hooks and bool(self.new.hooks_for(self.operation))
+        rehearsal = HelmRehearsal(self.connection, secrets, members if migrates else (), hooked)
+        return await rehearsal.findings([*first, *members], others)
 
     async def _crd_findings(self, new: Manifest) -> list[Finding]:
         client = self.connection.client

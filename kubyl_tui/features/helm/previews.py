@@ -61,7 +61,7 @@ async def install(connection: HelmTarget, chart: Chart, values: str, options: Op
     title = f"Install {chart} as {address}"
     change = ReleaseChange(connection, title, arguments, options, None, Payload({}), new, findings)
     change.values, change.rehearsed, change.shipped = values, not doubts, shipped
-    if connection.helm.major >= 4 and not options.skip_crds:
+    if not options.skip_crds:
         change.applied_crds = await asyncio.to_thread(chart.crds, new)
     return await change.preview()
 

@@ -14,7 +14,7 @@ from kubyl_kube.objects import Json, dig, labels_of, namespace_of, owners_of, te
 from kubyl_kube.source import Source
 from kubyl_tui.domain.findings import Finding, Level, Unread, gravest_first
 from kubyl_tui.domain.reading import list_in
-from kubyl_tui.domain.rehearsal.findings import EDITS, Installer, write_findings
+from kubyl_tui.domain.rehearsal.findings import EDITS, Installer, is_told_of_crd, write_findings
 from kubyl_tui.domain.rehearsal.outcomes import Cause, Outcome
 from kubyl_tui.domain.rehearsal.writes import Write
 from kubyl_tui.features.review import rbac
@@ -86,7 +86,6 @@ def _findings(
 ) -> Iterator[Finding]:
     """Less what the `others` have said already, in words that are nearer the cause."""
     blockers = [each for each in others if each.level == Level.BLOCKER]
-    refused_crds = {each.place[0] for each in blockers if each.place}
     checks = {each.check for each in blockers}
     olm = Installer(
         "OLM",
@@ -98,8 +97,8 @@ def _findings(
     def is_told(outcome: Outcome) -> bool:
         if not (refusal := outcome.refusal):
             return False
-        if outcome.write.kind == CRDS.kind and outcome.ref.name in refused_crds:
-            return refusal.cause == Cause.IMMUTABLE or "stor" in refusal.field + refusal.message
+        if is_told_of_crd(outcome, blockers):
+            return True
         if refusal.cause == Cause.INVALID:
             return not checks.isdisjoint(_INVALID_BY.get(outcome.write.kind, ()))
         return refusal.cause == Cause.UNSERVED and bool(checks & {Cause.UNSERVED, "removed-api"})

@@ -7,7 +7,7 @@ from kubyl_kube.objects import Json, annotations_of, mapping_at, mappings_at, na
 from kubyl_tui.olm.groups import TARGET_NAMESPACES, targets_of
 from kubyl_tui.olm.rendering.placement import Placement, marked
 
-_CERTIFICATES = {
+CERTIFICATES = {
     "apiservice-cert": ("/apiserver.local.config/certificates", "apiserver"),
     "webhook-cert": ("/tmp/k8s-webhook-server/serving-certs", "tls"),
 }
@@ -20,8 +20,9 @@ def deployment_of(entry: Json, csv: Json, placement: Placement, certificate: str
     template = spec.setdefault("template", {})
     pod = template.setdefault("spec", {})
     if certificate:
-        _mount_certificate(pod, certificate)
-    _override(pod, config)
+        pod["serviceAccountName"] = pod.get("serviceAccountName") or "default"
+        mount_certificate(pod, certificate)
+    override(pod, config)
     for container in mappings_at(pod, "containers"):
         _merge(container, "env", [{"name": "OPERATOR_CONDITION_NAME", "value": name_of(csv)}])
     membership = {
@@ -38,9 +39,8 @@ def deployment_of(entry: Json, csv: Json, placement: Placement, certificate: str
     return marked(body | {"spec": spec | {"revisionHistoryLimit": 1}}, labels, owner=csv)
 
 
-def _mount_certificate(pod: Json, secret: str) -> None:
-    pod["serviceAccountName"] = pod.get("serviceAccountName") or "default"
-    for name, (folder, stem) in _CERTIFICATES.items():
+def mount_certificate(pod: Json, secret: str) -> None:
+    for name, (folder, stem) in CERTIFICATES.items():
         items = [{"key": f"tls.{part}", "path": f"{stem}.{part}"} for part in ("crt", "key")]
         _merge(pod, "volumes", [{"name": name, "secret": {"secretName": secret, "items": items}}])
         mount = {"name": name, "mountPath": folder}
@@ -53,7 +53,7 @@ def _mount_certificate(pod: Json, secret: str) -> None:
                 mounts[mounts.index(first)] = mount
 
 
-def _override(pod: Json, config: Json) -> None:
+def override(pod: Json, config: Json) -> None:
     for container in mappings_at(pod, "containers"):
         for part in ("env", "volumeMounts"):
             _merge(container, part, mappings_at(config, part))

@@ -139,21 +139,28 @@ def _permissions(csv: Json, placement: Placement) -> Iterator[Json]:
 def _role_name(csv: Json, namespace: str, roles: Resource, permission: Json) -> str:
     """OLM's own name: it ends in a hash of the permission as Go encodes it."""
     account = text_at(permission, "serviceAccountName")
+    hashed = {
+        "name": name_of(csv),
+        **({} if roles.namespaced else {"namespace": namespace}),
+        "permission": encoded_permission(permission),
+    }
+    return hashed_name(f"{name_of(csv)}-{account}" if roles.namespaced else name_of(csv), hashed)
+
+
+def encoded_permission(permission: Json) -> Json:
     rules = [
         {"verbs": rule.get("verbs"), **{key: rule[key] for key in _RULE_FIELDS if rule.get(key)}}
         for rule in mappings_at(permission, "rules")
     ]
-    hashed = {
-        "name": name_of(csv),
-        **({} if roles.namespaced else {"namespace": namespace}),
-        "permission": {"serviceAccountName": account, "rules": rules},
-    }
+    return {"serviceAccountName": text_at(permission, "serviceAccountName"), "rules": rules}
+
+
+def hashed_name(base: str, hashed: Json) -> str:
     text = json.dumps(hashed, separators=(",", ":")) + "\n"
     number, digits = int.from_bytes(hashlib.sha224(text.encode()).digest()), ""
     while number:
         number, digit = divmod(number, len(_BASE_62))
         digits = _BASE_62[digit] + digits
-    base = f"{name_of(csv)}-{account}" if roles.namespaced else name_of(csv)
     if len(base) + len(digits) > _LONGEST_NAME:
         base = base[: _LONGEST_NAME - len(digits) - 1]
     return f"{base}-{digits}"

@@ -23,11 +23,11 @@ from kubyl_tui.olm.rendering.deployments import deployment_of
 from kubyl_tui.olm.rendering.placement import CSV_STAGE, Placement, marked
 
 MANAGERS = ("olm", "olm.install")
-_CONFIGURATIONS = {
+CONFIGURATIONS = {
     "ValidatingAdmissionWebhook": kinds.VALIDATING_WEBHOOKS,
     "MutatingAdmissionWebhook": kinds.MUTATING_WEBHOOKS,
 }
-_COPIED = (
+COPIED = (
     *("rules", "failurePolicy", "matchPolicy", "objectSelector", "sideEffects", "timeoutSeconds"),
     *("admissionReviewVersions", "reinvocationPolicy"),
 )
@@ -45,7 +45,7 @@ def strategy_writes(csv: Json, crds: list[Json], placement: Placement) -> Iterat
         serving += _serving(deployment, served, csv, placement) if served else ()
     registered = [_api_service(api, csv, placement) for api in apis]
     for hook in webhooks(csv):
-        if resource := _CONFIGURATIONS.get(text_at(hook, "type")):
+        if resource := CONFIGURATIONS.get(text_at(hook, "type")):
             registered.append(_configuration(resource, hook, csv, placement))
         converted = (crd for crd in crds if name_of(crd) in hook.get("conversionCRDs", ()))
         if hook.get("type") == "ConversionWebhook":
@@ -64,12 +64,16 @@ def _port(described: Json) -> int:
     return number_at(described, "containerPort") or 443
 
 
+def ports(served: list[Json]) -> list[Json]:
+    targets = dict.fromkeys((_port(d), d.get("targetPort") or _port(d)) for d in served)
+    return [{"name": str(port), "port": port, "targetPort": to} for port, to in targets]
+
+
 def _serving(deployment: Json, served: list[Json], csv: Json, placement: Placement) -> list[Write]:
     namespace, service = placement.namespace, f"{name_of(deployment)}-service"
     secret = f"{service}-cert"
-    targets = dict.fromkeys((_port(d), d.get("targetPort") or _port(d)) for d in served)
     spec = {
-        "ports": [{"name": str(port), "port": port, "targetPort": to} for port, to in targets],
+        "ports": ports(served),
         "selector": mapping_at(deployment, "spec", "selector", "matchLabels"),
     }
     account = text_at(deployment, "spec", "template", "spec", "serviceAccountName")
@@ -106,10 +110,10 @@ def _unless_olms(body: Json, live: Json) -> Json | None:
     return None if made_by_olm(live) else body
 
 
-def _address(described: Json, placement: Placement) -> Json:
+def address(described: Json, namespace: str) -> Json:
     name = text_at(described, "deploymentName").replace(".", "-") + "-service"
     path = {"path": described["webhookPath"]} if "webhookPath" in described else {}
-    return {"namespace": placement.namespace, "name": name, "port": _port(described)} | path
+    return {"namespace": namespace, "name": name, "port": _port(described)} | path
 
 
 def _api_service(api: Json, csv: Json, placement: Placement) -> Write:
@@ -117,7 +121,7 @@ def _api_service(api: Json, csv: Json, placement: Placement) -> Write:
         **{part: api.get(part) for part in ("group", "version")},
         "groupPriorityMinimum": 2000,
         "versionPriority": 15,
-        "service": _address(api, placement),
+        "service": address(api, placement.namespace),
     }
     body = new(kinds.API_SERVICES, f"{spec['version']}.{spec['group']}", spec=spec)
     return Write(marked(body, placement.owner_labels(csv)), Verb.PATCH, over=_api_service_over)
@@ -130,8 +134,8 @@ def _api_service_over(body: Json, live: Json) -> Json:
 
 def _configuration(resource: Resource, hook: Json, csv: Json, placement: Placement) -> Write:
     name, group = text_at(hook, "generateName"), placement.group
-    webhook = {key: hook[key] for key in _COPIED if key in hook}
-    webhook |= {"name": name, "clientConfig": {"service": _address(hook, placement)}}
+    webhook = {key: hook[key] for key in COPIED if key in hook}
+    webhook |= {"name": name, "clientConfig": {"service": address(hook, placement.namespace)}}
     if dig(group, "spec", "targetNamespaces"):
         member = f"olm.operatorgroup.uid/{uid_of(group) or 'new'}"
         webhook["namespaceSelector"] = {"matchLabels": {member: ""}}
@@ -143,9 +147,14 @@ def _configuration(resource: Resource, hook: Json, csv: Json, placement: Placeme
 
 
 def _conversion(crd: Json, hook: Json, placement: Placement) -> Write:
+    body = conversion(crd, hook, placement.namespace)
+    return Write(body, Verb.UPDATE, also_needs=("get", "update"))
+
+
+def conversion(crd: Json, hook: Json, namespace: str) -> Json:
     webhook = {
-        "clientConfig": {"service": {"path": "/"} | _address(hook, placement)},
+        "clientConfig": {"service": {"path": "/"} | address(hook, namespace)},
         "conversionReviewVersions": hook.get("admissionReviewVersions", []),
     }
     spec = crd["spec"] | {"conversion": {"strategy": "Webhook", "webhook": webhook}}
-    return Write(crd | {"spec": spec}, Verb.UPDATE, also_needs=("get", "update"))
+    return crd | {"spec": spec}
