@@ -13,6 +13,8 @@ from kubyl_tui.domain.findings import Level, Unread, quoted
 from kubyl_tui.domain.instance_facts import InstanceFacts
 from kubyl_tui.domain.schema_changes import SchemaChange, schema_changes
 
+DEPRECATED = "version-deprecated"
+
 
 class CrdChange(NamedTuple):
     level: Level
@@ -132,7 +134,7 @@ def _versions(old: Crd, new: Crd) -> Iterator[CrdChange]:
                 yield CrdChange(Level.INFO, "version-served", part, message)
             if now.get("deprecated") and not was.get("deprecated"):
                 message = f"Version {name} is deprecated. {now.get('deprecationWarning', '')}"
-                yield CrdChange(Level.INFO, "version-deprecated", part, message.strip())
+                yield CrdChange(Level.INFO, DEPRECATED, part, message.strip())
             for subresource in dig(was, "subresources", default={}):
                 if dig(now, "subresources", subresource) is None:
                     message = f"The {subresource} subresource is removed."

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from kubyl_kube.objects import Key, qualified
 from kubyl_tui.domain.crd import Crd
-from kubyl_tui.domain.crd_changes import CrdChange, CrdPair
+from kubyl_tui.domain.crd_changes import DEPRECATED, CrdChange, CrdPair
 from kubyl_tui.domain.findings import Finding, Harm, Level, Section, Unread
 from kubyl_tui.domain.instance_facts import Gap, InstanceFacts, instance_name
 from kubyl_tui.domain.schemas import show_path
@@ -63,7 +63,7 @@ def crd_findings(pair: CrdPair, installer: CrdPolicy) -> Iterator[Finding]:
             continue
         if not (facts and isinstance(old, Crd)):
             yield finding
-        elif change.check == "version-deprecated":
+        elif change.check == DEPRECATED:
             yield _deprecation(finding, old, facts)
         elif not change.of_schema or change.level == Level.INFO:
             yield finding

@@ -12,6 +12,7 @@ from kubyl_tui.domain.schema_changes import QUANTITY
 from kubyl_tui.features.review import output
 from kubyl_tui.features.review.plan_review import review_plan
 from kubyl_tui.olm import plans
+from kubyl_tui.sandbox.loader import load_objects
 from tests.review.invented import (
     NUMBER,
     TEXT,
@@ -184,3 +185,17 @@ async def test_every_finding_on_a_real_upgrade_says_what_to_do():
             grave += (finding for finding in review.findings if finding.level != "info")
     assert len(grave) > 50
     assert {finding.check for finding in grave if not finding.fix} == set()
+
+
+async def test_the_server_shows_a_stored_field_only_in_the_stored_version(client):
+    def bridge(*versions):
+        return crd(*versions, kind="Bridge")
+
+    old, new = bridge(BETA, STABLE), Crd.of(bridge(version()))
+    await load_objects(client, [old, instance("old", "Bridge", "default", "v1beta2", metrics="on")])
+    (as_v1,) = await client.list_all(new.resource("v1"))
+    assert "metrics" not in as_v1["spec"]
+    pair = await examined(client, CrdPair(new.name, Crd.of(old), new))
+    ((ref, place, lacking, pruned),) = pair.instances.lost
+    assert (ref.resource.version, ref.name, lacking, pruned) == ("v1beta2", "old", "v1", True)
+    assert place == ("spec", "metrics")

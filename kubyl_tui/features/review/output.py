@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import zip_longest
 
 from kubyl_kube.objects import Json, key_of, qualified
+from kubyl_tui.domain.crd_changes import DEPRECATED
 from kubyl_tui.domain.findings import Finding, Harm, Level, Section, gravity
 from kubyl_tui.features.review.report import MEANING, FindingGroup, OperatorReview, Review
 from widgets.plain import plain
@@ -73,8 +74,8 @@ def tally(findings: list[Finding]) -> str:
 
 
 def headlines(review: Review) -> list[FindingGroup]:
-    """The reasons for the verdict, then the notes that ask for something to be done later."""
-    advice = (note for note in review.findings if note.level == Level.INFO and note.fix)
+    """The reasons for the verdict, then the notes on deprecated versions that are in use."""
+    advice = (note for note in review.findings if note.check == DEPRECATED and note.fix)
     return [*review.reasons, *(FindingGroup("", note, []) for note in advice)]
 
 

@@ -1,5 +1,6 @@
 """A review as cards: what the verdict page and the approve dialog both show."""
 
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from kubyl_tui.domain.findings import Finding, Level, Section, Verdict, gravest
@@ -40,13 +41,16 @@ def reason_cards(review: Review) -> list[Block]:
         return reason.first.level, f"{reason.first.section}{whose}"
 
     return [
-        Card(title, [line for reason in reasons for line in _lines(reason)], LEVEL_TONES[level])
+        Card(title, list(_lines(reasons)), LEVEL_TONES[level])
         for (level, title), reasons in groupby(headlines(review), heading)
     ]
 
 
-def _lines(reason: FindingGroup) -> list[str]:
-    return [f"• {reason.first.subject}: {reason.message}", *fix_lines(reason.first)]
+def _lines(reasons: Iterable[FindingGroup]) -> Iterator[str]:
+    """A run of reasons with one fix gives it once."""
+    for fix, alike in groupby(reasons, lambda reason: fix_lines(reason.first)):
+        yield from (f"• {reason.first.subject}: {reason.message}" for reason in alike)
+        yield from fix
 
 
 def fix_lines(finding: Finding) -> list[str]:
