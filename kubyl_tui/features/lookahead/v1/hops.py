@@ -10,6 +10,7 @@ from kubyl_tui.domain.crd import Crd
 from kubyl_tui.domain.crd_changes import CrdPair
 from kubyl_tui.domain.findings import Finding, Unread, gravest_first
 from kubyl_tui.domain.foresight import Foreseen, crd_after
+from kubyl_tui.domain.patches import merged
 from kubyl_tui.domain.reading import attempt
 from kubyl_tui.features.lookahead.report import HopReview, after_unread, hop_findings
 from kubyl_tui.features.lookahead.v1 import entry_checks
@@ -27,6 +28,7 @@ from kubyl_tui.olm.paths.path import Hop
 from kubyl_tui.olm.platform import openshift_version
 from kubyl_tui.olm.v1 import kinds
 from kubyl_tui.olm.v1.extension import Extension, Installed
+from kubyl_tui.olm.v1.rendering import objects_of
 from kubyl_tui.olm.v1.support import Support
 
 
@@ -127,5 +129,8 @@ def _after(
         )
         for name, crd in (bundle.crds.items() if isinstance(bundle, Bundle) else ())
     ]
+    if isinstance(bundle, Bundle) and extension.namespace:
+        others = (obj for obj in objects_of(bundle, extension) if obj["kind"] != CRDS.kind)
+        written += (merged(obj, {"metadata": {"labels": owner}}) for obj in others)
     deleted = (Identity(CRDS.group, CRDS.kind, "", crd.name) for crd in dropped)
     return Foreseen.after(source, written, deleted)

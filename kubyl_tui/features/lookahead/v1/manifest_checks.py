@@ -10,8 +10,10 @@ from kubyl_tui.domain.inspection import examined
 from kubyl_tui.features.review.rbac import rbac_findings
 from kubyl_tui.features.review.upgrade import Surroundings, Upgrade
 from kubyl_tui.features.review.workload import workload_findings
+from kubyl_tui.olm.bundles.bundle import Bundle
 from kubyl_tui.olm.v1.crd_safety import OlmV1
 from kubyl_tui.olm.v1.extension import Extension
+from kubyl_tui.olm.v1.rehearsing import rehearsal_findings, rehearse_bundle
 
 
 async def manifest_findings(
@@ -31,7 +33,10 @@ async def manifest_findings(
         return [
             *(found for pair in pairs for found in crd_findings(pair, installer)),
             *rbac_findings(upgrade, around),
-            *(f for f in workload_findings(upgrade) if f.check != "webhook-rules"),
+            *workload_findings(upgrade),
         ]
 
-    return await asyncio.to_thread(judged)
+    findings = await asyncio.to_thread(judged)
+    old = upgrade.old if isinstance(upgrade.old, Bundle) else None
+    rehearsal = await rehearse_bundle(source, extension, upgrade.new, old)
+    return [*findings, *rehearsal_findings(rehearsal, extension, upgrade.new, findings)]
