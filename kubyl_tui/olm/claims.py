@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from kubyl_kube.kinds import CRDS
 from kubyl_kube.objects import (
     Json,
-    dig,
     is_deleting,
     key_of,
     namespace_of,
@@ -16,7 +15,6 @@ from kubyl_kube.objects import (
 from kubyl_tui.domain.findings import Unread
 from kubyl_tui.olm import csvs, groups, plans
 from kubyl_tui.olm.listing import Listing
-from kubyl_tui.olm.v1.kinds import OWNER_KIND_LABEL, OWNER_NAME_LABEL
 
 
 @dataclass
@@ -61,13 +59,6 @@ def needed_by(csv: Json, package: str, owned: dict[str, str]) -> set[str]:
 def requires_package(csv: Json, package: str) -> bool:
     wanted = _properties(csv, "olm.package.required")
     return any(text_at(entry, "value", "packageName") == package for entry in wanted)
-
-
-def extension_of(crd: Json) -> str:
-    """The ClusterExtension that has installed a CRD; empty if OLM v1 has not."""
-    labels = dig(crd, "metadata", "labels")
-    owned = text_at(labels, OWNER_KIND_LABEL) == "ClusterExtension"
-    return text_at(labels, OWNER_NAME_LABEL) if owned else ""
 
 
 def is_leaving(csv: Json) -> bool:

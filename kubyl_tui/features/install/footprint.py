@@ -12,9 +12,10 @@ from kubyl_tui.domain.findings import Unread
 from kubyl_tui.domain.instances import instances_of
 from kubyl_tui.domain.reading import find
 from kubyl_tui.olm import csvs, groups
-from kubyl_tui.olm.claims import Claims, claims_on, extension_of
+from kubyl_tui.olm.claims import Claims, claims_on
 from kubyl_tui.olm.kinds import CSVS, INSTALL_PLANS, SUBSCRIPTIONS
 from kubyl_tui.olm.listing import Listing, list_visible
+from kubyl_tui.olm.v1.kinds import extension_of
 from widgets.words import counted
 
 

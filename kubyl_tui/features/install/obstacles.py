@@ -11,6 +11,7 @@ from kubyl_tui.features.review.upgrade import Surroundings, Upgrade
 from kubyl_tui.olm import claims, csvs, groups
 from kubyl_tui.olm.groups import LOCAL_ONLY, needed_modes, supported_modes
 from kubyl_tui.olm.plans import Move
+from kubyl_tui.olm.v1.kinds import extension_of
 
 
 def finding(level: Level, check: str, message: str) -> Finding:
@@ -62,9 +63,7 @@ def other_providers(request: InstallRequest, context: InstallContext) -> Iterato
                 f" {', '.join(sorted(shared))} to {groups.describe(targets)}, which overlaps."
                 " OLM would fail the second operator.",
             )
-    for extension in sorted(
-        set(filter(None, map(claims.extension_of, present_crds(request, context))))
-    ):
+    for extension in sorted(set(filter(None, map(extension_of, present_crds(request, context))))):
         yield refusal("olm-v1", f"ClusterExtension {extension} (OLM v1) already owns its CRDs.")
     listings = (context.groups, context.csvs, context.subscriptions, context.crds)
     if unread := next((listing.unread for listing in listings if listing.unread), None):

@@ -14,9 +14,10 @@ from kubyl_kube.steps import several_at_once
 from kubyl_tui.domain.findings import Unread
 from kubyl_tui.domain.instances import count_instances
 from kubyl_tui.features.install.removal import Remove
-from kubyl_tui.olm.claims import claims_on, extension_of, owned_crds
+from kubyl_tui.olm.claims import claims_on, owned_crds
 from kubyl_tui.olm.kinds import CSVS, INSTALL_PLANS, SUBSCRIPTIONS
 from kubyl_tui.olm.listing import Listing, list_visible
+from kubyl_tui.olm.v1.kinds import extension_of
 from widgets.words import counted
 
 MEMBER_OF = "operators.coreos.com/"

@@ -9,7 +9,7 @@ from kubyl_tui.domain.crd_changes import CrdPair
 from kubyl_tui.domain.findings import Finding, Harm, Level, Section, Unread
 from kubyl_tui.olm import csvs
 from kubyl_tui.olm.bundles.bundle import Bundle, webhooks
-from kubyl_tui.olm.claims import extension_of, is_leaving, owned_crds
+from kubyl_tui.olm.claims import is_leaving, owned_crds
 from kubyl_tui.olm.platform import semver_of
 from kubyl_tui.olm.rules.endpoints import service_name
 from kubyl_tui.olm.rules.neighbours import (
@@ -20,6 +20,7 @@ from kubyl_tui.olm.rules.neighbours import (
 )
 from kubyl_tui.olm.rules.ownership import strangers
 from kubyl_tui.olm.rules.wording import PENDING, ask_publisher, blocker, finding
+from kubyl_tui.olm.v1.kinds import extension_of
 from widgets.words import several
 
 

@@ -2,7 +2,7 @@
 
 from kubyl_kube.feed import Query
 from kubyl_kube.kinds import CRDS
-from kubyl_kube.objects import Resource
+from kubyl_kube.objects import Json, Resource, dig, text_at
 
 GROUP = "olm.operatorframework.io"
 CATALOG_NAME_LABEL = f"{GROUP}/metadata.name"
@@ -25,3 +25,10 @@ SUPPORT = (EXTENSION_CRD, CERT_MANAGER, SERVICE_CA)
 NO_OLM_V1 = """\
 OLM v1 is not installed: this cluster does not serve ClusterExtensions.
 To install it, see https://operator-framework.github.io/operator-controller/"""
+
+
+def extension_of(obj: Json) -> str:
+    """The ClusterExtension that has installed an object; empty if OLM v1 has not."""
+    labels = dig(obj, "metadata", "labels")
+    owned = text_at(labels, OWNER_KIND_LABEL) == CLUSTER_EXTENSIONS.kind
+    return text_at(labels, OWNER_NAME_LABEL) if owned else ""

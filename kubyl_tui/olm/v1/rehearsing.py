@@ -16,9 +16,9 @@ from kubyl_tui.domain.rehearsal.findings import coverage_note, refusal_findings
 from kubyl_tui.domain.rehearsal.outcomes import Outcome, Rehearsal
 from kubyl_tui.domain.rehearsal.writes import Verb, Write
 from kubyl_tui.olm.bundles.bundle import Bundle, webhooks
-from kubyl_tui.olm.claims import extension_of
 from kubyl_tui.olm.v1 import kinds
 from kubyl_tui.olm.v1.extension import Extension
+from kubyl_tui.olm.v1.kinds import extension_of
 from kubyl_tui.olm.v1.rendering import INSTALLED_KINDS, certificate_of, objects_of
 from kubyl_tui.olm.v1.support import Support
 

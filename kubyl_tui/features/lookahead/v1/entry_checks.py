@@ -16,7 +16,6 @@ from kubyl_tui.domain.reading import find
 from kubyl_tui.features.review.platform import platform_findings
 from kubyl_tui.features.review.upgrade import Surroundings, Upgrade
 from kubyl_tui.olm import platform
-from kubyl_tui.olm.claims import extension_of
 from kubyl_tui.olm.fbc.packages import CatalogBundle
 from kubyl_tui.olm.fbc.traits import api_parts
 from kubyl_tui.olm.listing import list_visible
@@ -25,6 +24,7 @@ from kubyl_tui.olm.plans import Move
 from kubyl_tui.olm.v1.crd_safety import OlmV1
 from kubyl_tui.olm.v1.eligibility import Support, judge, watch_problem
 from kubyl_tui.olm.v1.extension import Extension
+from kubyl_tui.olm.v1.kinds import extension_of
 
 INELIGIBLE = "ineligible"
 _FIXES = {
