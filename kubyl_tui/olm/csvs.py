@@ -104,20 +104,11 @@ class Lineages:
 
 def running_in(lineage: list[Json]) -> Json:
     """The CSV in charge. An old one keeps running until its successor has succeeded."""
-    for csv in reversed(lineage):
-        if "Succeeded" in (phase_of(csv), *(step.get("phase") for step in conditions_of(csv))):
-            return csv
-    return lineage[0]
+    return next(filter(has_run, reversed(lineage)), lineage[0])
 
 
-def timed_out(csv: Json) -> Json:
-    """The install failure that OLM is retrying. It shows as `Failed` for a second at a time."""
-    for step in reversed(conditions_of(csv)):
-        if step.get("phase") == "Succeeded":
-            break
-        if step.get("phase") == "Failed" and step.get("reason") == "InstallCheckFailed":
-            return step
-    return {}
+def has_run(csv: Json) -> bool:
+    return "Succeeded" in (phase_of(csv), *(step.get("phase") for step in conditions_of(csv)))
 
 
 def is_running(csv: Json) -> bool:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from itertools import chain
@@ -47,6 +47,8 @@ class Operator:
     plan: Json = field(repr=False)
     copied_from: str = ""
     """Where it really runs, if all that can be seen of it is OLM's copy of its CSV."""
+    superseded: Json = field(default_factory=dict, repr=False)
+    """The plan that it waits for in vain."""
 
     # An unchanged operator is kept from one join to the next, and these with it.
     @cached_property
@@ -91,7 +93,23 @@ def join(inventory: Inventory) -> list[Operator]:
             inventory.groups,
         )
     ]
-    return in_order(operators)
+    return in_order(_with_neighbours_blocked(operators))
+
+
+def _with_neighbours_blocked(operators: list[Operator]) -> Iterator[Operator]:
+    """While an operator has two CSVs, OLM can resolve nothing else in its namespace."""
+    stuck = {
+        op.namespace: op.package
+        for op in operators
+        if op.status in (Status.FAILED, Status.BLOCKED) and op.csv is not op.newest_csv
+    }
+    for op in operators:
+        if op.status == Status.SUCCEEDED and op.subscription and op.namespace in stuck:
+            why = f"the upgrade of {stuck[op.namespace]}, in the same namespace, is stuck"
+            reason = f"running, but upgrades are blocked: {why}"
+            yield replace(op, status=Status.BLOCKED, reason=reason)
+        else:
+            yield op
 
 
 def in_order(operators: Iterable[Operator]) -> list[Operator]:
@@ -117,8 +135,7 @@ def _gather(
         wanted = text_at(subscription, "status", "currentCSV")
         plan = _plan_for(subscription, lineage, listing.get(wanted, []))
         if later := plans.superseded_by(plan, [latest]):
-            stale = f"plan {name_of(plan)} is superseded by {name_of(later)}"
-            yield Evidence(subscription, lineage, {}, groups, orphans, stale)
+            yield Evidence(subscription, lineage, {}, groups, orphans, plan, name_of(later))
         else:
             yield Evidence(subscription, lineage, plan, groups, orphans)
     for name in sorted(orphans):
@@ -157,6 +174,7 @@ def _operator(evidence: Evidence, unread: str, planned: _Planned) -> Operator:
         csv=running,
         newest_csv=newest,
         plan=evidence.plan,
+        superseded=evidence.superseded,
     )
 
 

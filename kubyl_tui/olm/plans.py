@@ -73,6 +73,14 @@ def message_of(plan: Json) -> str:
     return next(filter(None, refusals), text_at(plan, "status", "message"))
 
 
+def lasting_error(plan: Json) -> str:
+    """What an approved plan keeps retrying. For a quota or a missing right it never gives up."""
+    message = "" if is_finished(plan) else text_at(plan, "status", "message")
+    lasting = "retrying execution due to error" in message or "forbidden" in message
+    # A lost race with another writer is retried with success.
+    return message if lasting and "has been modified" not in message else ""
+
+
 def superseded_by(plan: Json, plans: Iterable[Json]) -> Json | None:
     """The later resolution of its namespace that makes a waiting plan stale."""
     if not awaits_approval(plan):

@@ -1,15 +1,20 @@
 """An operator's status and its reason, from the objects that make it up."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from kubyl_kube.objects import Json, condition, is_deleting, is_true, name_of, text_at
-from kubyl_tui.olm import csvs, plans
+from kubyl_tui.olm import csv_history, plans
 from kubyl_tui.olm.csvs import phase_of
 from widgets.tones import Tone
 
 _FAILURES = ("ResolutionFailed", "InstallPlanFailed", "BundleUnpackFailed")
+_LOOPS = {
+    csv_history.TIMED_OUT: "timed out, and OLM is trying again: ",
+    csv_history.UNHEALTHY: "no longer healthy: ",
+    csv_history.REINSTALLING: "OLM installs it over and over: ",
+}
 UNREFERENCED = re.compile(r"clusterserviceversion (\S+) exists and is not referenced")
 
 
@@ -17,6 +22,7 @@ class Status(StrEnum):
     """In order of urgency."""
 
     FAILED = "Failed"
+    BLOCKED = "Upgrade blocked"
     APPROVAL_REQUIRED = "Approval required"
     UPGRADE_AVAILABLE = "Upgrade available"
     INSTALLING = "Installing"
@@ -39,8 +45,9 @@ class Evidence:
     """OperatorGroups in the namespace, if known."""
     orphans: frozenset[str]
     """CSVs of the namespace that no Subscription accounts for."""
-    superseded: str = ""
-    """Says which plan replaced the one that the Subscription waits for, and left its CSV out."""
+    superseded: Json = field(default_factory=dict)
+    """The plan that the Subscription waits for, if `successor` came later and left its CSV out."""
+    successor: str = ""
 
 
 def judge(evidence: Evidence) -> Verdict:
@@ -48,11 +55,13 @@ def judge(evidence: Evidence) -> Verdict:
     newest = lineage[-1] if lineage else {}
     if phase_of(plan) == "Failed":
         return Status.FAILED, plans.message_of(plan) or f"plan {name_of(plan)} failed"
-    if failure := _csv_failure(evidence):
+    if failure := plans.lasting_error(plan) or _csv_failure(evidence):
         return Status.FAILED, failure
     if evidence.superseded:
         remedy = "delete the superseded plan, and OLM makes a new one"
-        return Status.UNKNOWN, f"{evidence.superseded}, so nothing can be approved; {remedy}"
+        status = Status.BLOCKED if lineage else Status.FAILED
+        stale = f"plan {name_of(evidence.superseded)} is superseded by {evidence.successor}"
+        return status, f"{stale}, so nothing can be approved; {remedy}"
     if waiting := _waiting_plan(evidence):
         upgrade = lineage or text_at(subscription, "status", "installedCSV")
         status = Status.UPGRADE_AVAILABLE if upgrade else Status.APPROVAL_REQUIRED
@@ -67,8 +76,11 @@ def judge(evidence: Evidence) -> Verdict:
         return Status.UNKNOWN, "OLM has not looked at this CSV yet"
     if phase_of(newest) != "Succeeded":
         doing = "upgrading" if len(lineage) > 1 else "installing"
-        held = text_at(newest, "status", "reason") == "OperatorConditionNotUpgradeable"
-        return Status.INSTALLING, f"{'held' if held else doing}: {_csv_message(newest)}"
+        if text_at(newest, "status", "reason") == csv_history.HELD:
+            return Status.BLOCKED, f"held: {_csv_message(newest)}"
+        return Status.INSTALLING, f"{doing}: {_csv_message(newest)}"
+    if obstacle := _obstacle_to_upgrades(evidence):
+        return Status.BLOCKED, f"running, but upgrades are blocked: {obstacle}"
     return Status.SUCCEEDED, _note_on_healthy(evidence)
 
 
@@ -83,10 +95,10 @@ def _csv_failure(evidence: Evidence) -> str:
     if not evidence.lineage:
         return ""
     newest = evidence.lineage[-1]
-    if phase_of(newest) == "Failed":
-        return _csv_message(newest)
-    if phase_of(newest) != "Succeeded" and csvs.timed_out(newest):
-        return f"timed out, and OLM is trying again: {_csv_message(newest)}"
+    if csv_history.lost_its_deployments(newest):
+        return f"not running, as OLM deleted its Deployment: {_csv_message(newest)}"
+    if setback := csv_history.setback(newest):
+        return _LOOPS.get(setback.reason, "") + setback.message.removeprefix("installing: ")
     refused = is_true(evidence.subscription, "InstallPlanFailed")
     if refused and not evidence.plan and phase_of(newest) != "Succeeded":
         return describe(condition(evidence.subscription, "InstallPlanFailed"))
@@ -159,16 +171,24 @@ def is_upgrade_residue(found: Json, orphans: frozenset[str]) -> bool:
     return bool(named) and orphans.isdisjoint(named)
 
 
+def _obstacle_to_upgrades(evidence: Evidence) -> str:
+    subscription = evidence.subscription
+    for found in _true_conditions(subscription):
+        if not is_upgrade_residue(found, evidence.orphans):
+            return describe(found)
+    catalogs = text_at(condition(subscription, "CatalogSourcesUnhealthy"), "message")
+    if is_true(subscription, "CatalogSourcesUnhealthy") and catalogs.startswith("targeted"):
+        return catalogs
+    return subscription_failure(subscription) if not _true_conditions(subscription) else ""
+
+
 def _note_on_healthy(evidence: Evidence) -> str:
     subscription = evidence.subscription
     if not subscription:
         return "has no Subscription, so it gets no upgrades"
-    found = _true_conditions(subscription)
-    if lasting := [each for each in found if not is_upgrade_residue(each, evidence.orphans)]:
-        return f"running, but upgrades are blocked: {describe(lasting[0])}"
-    if found:
+    if _true_conditions(subscription):
         return "running; ResolutionFailed is left over from an upgrade and clears by itself"
-    if trouble := subscription_failure(subscription) or _unpacking(subscription):
+    if trouble := _unpacking(subscription):
         return f"running, but: {trouble}"
     wanted = text_at(subscription, "status", "currentCSV")
     if wanted and wanted not in map(name_of, evidence.lineage):
@@ -178,6 +198,7 @@ def _note_on_healthy(evidence: Evidence) -> str:
 
 TONES: dict[Status, Tone] = {
     Status.FAILED: "error",
+    Status.BLOCKED: "warning",
     Status.APPROVAL_REQUIRED: "warning",
     Status.UPGRADE_AVAILABLE: "warning",
     Status.INSTALLING: "busy",

@@ -27,14 +27,18 @@ _RANDOM = "[bcdfghjklmnpqrstvwxz2456789]"
 _LONGEST_POD_PREFIX = 58
 
 
-def deployments_of(op: Operator) -> dict[str, str]:
+def selector_of(deployment: Json) -> str:
+    terms = sorted(mapping_at(deployment, "spec", "selector", "matchLabels").items())
+    return ",".join(f"{key}={value}" for key, value in terms)
+
+
+def deployments_of(op: Operator, *, newest_only: bool = False) -> dict[str, str]:
     """Label selectors by Deployment name. During an upgrade, those of both versions."""
-    found = {}
-    for csv in (op.csv, op.newest_csv):
-        for each in mappings_at(csv, "spec", "install", "spec", "deployments"):
-            terms = sorted(mapping_at(each, "spec", "selector", "matchLabels").items())
-            found[text_at(each, "name")] = ",".join(f"{key}={value}" for key, value in terms)
-    return found
+    return {
+        text_at(each, "name"): selector_of(each)
+        for csv in ([op.newest_csv] if newest_only else [op.csv, op.newest_csv])
+        for each in mappings_at(csv, "spec", "install", "spec", "deployments")
+    }
 
 
 def is_made_by(deployment: str, kind: str, name: str) -> bool:

@@ -75,7 +75,7 @@ async def test_a_cluster_with_only_olm_v1_is_examined():
     v0 = [getattr(kinds, name) for name in dir(kinds) if name.isupper() and name != "GROUP"]
     fine = extension("kiln", said("Installed"), said("Progressing", reason="Succeeded"))
     report = await report_on(Failing([fine], NotServed("no"), *v0))
-    assert (report.findings, report.operators) == ([], 1)
+    assert (grave(report.findings), report.operators) == ([], 1)
     failing = extension("kiln", said("Progressing", "no bundles found for package", "Retrying"))
     (finding,) = await findings_despite(NotServed("no"), *v0, objects=[failing])
     assert (finding.level, finding.subject) == ("blocker", "ClusterExtension kiln")

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from kubyl_kube.kinds import CRDS, EVENTS, NAMESPACES
 from kubyl_kube.objects import Resource
 from kubyl_tui.features.doctor.findings import explaining, identity, to_json
-from kubyl_tui.features.doctor.resubscribing import renewed
+from kubyl_tui.features.doctor.resubscribing import RESUBSCRIBED, renewed
 from kubyl_tui.olm import kinds
 from kubyl_tui.sandbox.crds import OPEN, crd
 from tests.doctor.builders import (
@@ -288,7 +288,7 @@ def test_a_renewed_subscription_loses_nothing_of_the_user(spec, marks):
         "name": "oven",
         "namespace": "shop",
         "labels": marks,
-        "annotations": marks,
+        "annotations": marks | {RESUBSCRIBED: "true"},
     }
 
 

@@ -32,9 +32,9 @@ STUCK = {
     "stuck-csv-deleted": ("csv-deleted", "anvil", "not running", "Resubscribe", "Resubscribe at 1.0.0"),
     "stored-version-retrying": ("stored-version", "ledger", "is failing", "storedVersions", "Rewrite"),
     "stored-version-failed": ("stored-version", "ledger", "1.1.0 still runs", "resubscribe", "Rewrite"),
-    "stored-version-plan-deleted": ("plan-deleted", "ledger", "half-way", "resubscribe", "at 2.0.0"),
-    "invalid-instance-failed": ("invalid-instance", "queue", "messaging/orders", "spec.size", "at 2.0.0"),
-    "invalid-instance-plan-deleted": ("plan-deleted", "queue", "1.0.0 still runs", "resubscribe", "at 2.0.0"),
+    "stored-version-plan-deleted": ("plan-deleted", "ledger", "half-way", "resubscribe", "Go back"),
+    "invalid-instance-failed": ("invalid-instance", "queue", "messaging/orders", "spec.size", "Go back"),
+    "invalid-instance-plan-deleted": ("plan-deleted", "queue", "1.0.0 still runs", "resubscribe", "Go back"),
     "upgradeable-held": ("held", "vault", "A data migration is running.", "spec.overrides", "Override"),
 }  # fmt: skip
 SOURCES = pytest.mark.parametrize("source", [Dump, WholeDump])

@@ -16,11 +16,13 @@ from kubyl_kube.kinds import CRDS, SECRETS
 from kubyl_kube.objects import Resource, annotations_of, dig, is_deleting, name_of, new, uid_of
 from kubyl_tui.features.doctor import journal
 from kubyl_tui.features.doctor.repairing import TOUCHED, Refused, prepare
+from kubyl_tui.features.doctor.resubscribing import RESUBSCRIBED
+from kubyl_tui.features.review.ui.screen import ReviewScreen
 from kubyl_tui.olm import kinds
-from tests.doctor.builders import group, report_on, subscription
+from tests.doctor.builders import ago, group, report_on, subscription
 from tests.doctor.staging import CONFIG, SECRET, contents, finding_in, install_olm, stage
 from tests.support.cluster import eventually, kubectl, kubyl
-from tests.support.screens import app_on_cluster, checked, screen_text, select, shows
+from tests.support.screens import app_on_cluster, checked, on, screen_text, select, shows
 
 QUEUES = Resource("queue.example.com", "v1", "queues", "Queue")
 LEDGERS = Resource("ledger.example.com", "v1", "ledgers", "Ledger")
@@ -60,10 +62,26 @@ async def ran(proposal, writes=1000):
     plan = proposal.plan
     assert not [each.error for each in await changes.dry_run(plan) if each.error]
     try:
-        await changes.execute(replace(plan, client=plan.client.guarded(count)))
+        with proposal.running:
+            await changes.execute(replace(plan, client=plan.client.guarded(count)))
     except Killed:
         return False
     return True
+
+
+async def offer_plan(client, namespace, package):
+    """What OLM does for a new Subscription with Manual approval."""
+    spec = {"clusterServiceVersionNames": [f"{package}.v1.0.0"], "approval": "Manual"}
+    body = new(kinds.INSTALL_PLANS, "install-new", namespace, spec=spec | {"approved": False})
+    plan = kinds.INSTALL_PLANS.ref_to(await client.create(kinds.INSTALL_PLANS, body))
+    resource = dict.fromkeys(
+        ("group", "kind", "name", "sourceName", "sourceNamespace", "version"), "x"
+    )
+    steps = [{"resolving": f"{package}.v1.0.0", "resource": resource, "status": "Unknown"}]
+    status = {"phase": "RequiresApproval", "catalogSources": [], "plan": steps}
+    await client.patch(plan, {"status": status}, status=True)
+    named = {"status": {"installPlanRef": {"name": plan.name}, "lastUpdated": ago(0)}}
+    await client.patch(kinds.SUBSCRIPTIONS.ref(package, namespace), named, status=True)
 
 
 async def user_with(plane, namespace, *rights):
@@ -123,7 +141,7 @@ def resubscribed(**changed):
         assert uid_of(new) != uid_of(old) and not names(after, CSV)
         assert new["spec"] == old["spec"] | changed and new["spec"]["config"] == CONFIG
         assert new["metadata"]["labels"] == old["metadata"]["labels"]
-        assert annotations_of(new) == {"team": "blue"}
+        assert annotations_of(new) == {"team": "blue", RESUBSCRIBED: "true"}
 
     return check
 
@@ -230,16 +248,15 @@ async def test_stored_versions_change_only_once_every_instance_is_rewritten(clie
 
 async def test_no_operator_is_stopped_for_an_upgrade_that_would_fail_again(client):
     namespace = await stage(client, "invalid-instance-failed", versions=["2.0.0", "1.0.0"])
-    for words in ("at 2.0.0", "newest"):
-        with pytest.raises(Refused, match=r"would fail again.*spec\.size"):
-            await proposed(client, namespace, words)
+    finding = await finding_in(client, namespace)
+    assert [repair.label for repair in finding.repairs] == ["Go back to 1.0.0, and hold it there"]
     for queue in await client.list_all(QUEUES):
         await client.patch(QUEUES.ref_to(queue), {"spec": {"size": 5}})
     orders = QUEUES.ref("orders", namespace)
     late = await proposed(client, namespace, "at 2.0.0")
     assert any("stays stopped until you approve" in caution for caution in late.cautions)
     await client.patch(orders, {"spec": {"size": 8}})
-    with pytest.raises(Changed, match="would fail again"):
+    with pytest.raises(Changed, match=r"In the way now.*spec\.size"):
         await ran(late)
     assert len(await client.list_all(kinds.CSVS, namespace)) == 2 and not late.backup.exists()
     await client.patch(orders, {"spec": {"size": 5}})
@@ -257,12 +274,11 @@ async def test_no_operator_is_removed_that_could_not_come_back(client):
     namespace = await stage(client, "stuck-orphan-csv", versions=["3.0.0", "2.0.0"])
     with pytest.raises(Refused, match=r"no longer has relic-operator\.v1\.0\.0"):
         await proposed(client, namespace, "reinstall")
-    newest = await proposed(client, namespace, "newest")
-    assert any("relic-operator.v3.0.0" in caution for caution in newest.cautions)
+    assert not any("newest" in each.label for each in (await finding_in(client, namespace)).repairs)
 
     extra = await client.create(kinds.OPERATOR_GROUPS, group(namespace, "extra"))
     with pytest.raises(Refused, match=r"Repair this first.*2 OperatorGroups"):
-        await proposed(client, namespace, "newest", "orphan-csv")
+        await proposed(client, namespace, "reinstall", "orphan-csv")
     await client.delete(kinds.OPERATOR_GROUPS.ref_to(extra))
 
     (csv,) = await client.list_all(kinds.CSVS, namespace)
@@ -273,7 +289,7 @@ async def test_no_operator_is_removed_that_could_not_come_back(client):
     body = {"apiVersion": relics.api_version, "kind": relics.kind, "metadata": metadata}
     await client.patch(relics.ref("default", namespace), body, "apply-patch+yaml")
     with pytest.raises(Refused, match="Relic default would be deleted"):
-        await proposed(client, namespace, "newest")
+        await proposed(client, namespace, "reinstall")
 
 
 async def test_a_repair_names_the_data_that_goes_with_what_it_deletes(client):
@@ -328,7 +344,7 @@ async def test_finishing_respects_what_was_done_by_hand_meanwhile(plane, client)
 
 async def test_finishing_stops_no_operator_that_could_not_come_back(client):
     namespace = await stage(client, "invalid-instance-plan-deleted")
-    assert not await ran(await proposed(client, namespace, "at 2.0.0"), 1)
+    assert not await ran(await proposed(client, namespace, "Go back"), 1)
     await client.delete(kinds.PACKAGE_MANIFESTS.ref("queue-operator", namespace))
     with pytest.raises(Refused, match="would not come back"):
         await proposed(client, namespace, "Finish", "repair-interrupted")
@@ -338,8 +354,7 @@ async def test_no_resubscribe_leaves_csvs_behind_that_it_could_not_see(plane, cl
     namespace = await stage(client, "invalid-instance-failed")
     rights = "--verb=*", "--resource=subscriptions,installplans,operatorgroups"
     limited = await user_with(plane, namespace, *rights)
-    with pytest.raises(Refused, match="Could not read ClusterServiceVersion"):
-        await proposed(limited, namespace, "newest", "invalid-instance")
+    assert not (await finding_in(limited, namespace, "invalid-instance")).repairs
     await limited.close()
 
 
@@ -396,15 +411,15 @@ async def test_a_repair_outlives_the_app_that_began_it(plane, client):
     async with app_on_cluster(plane, namespace=namespace).run_test(size=(100, 40)) as pilot:
         await select(pilot, "queue-operator")
         await pilot.press("w")
-        await shows(pilot, "Why", "stuck half-way", "Resubscribe at 2.0.0")
+        await shows(pilot, "Why", "stuck half-way", "Go back to 1.0.0")
         await pilot.press("r")
-        await shows(pilot, "Which repair?")
-        await pilot.press("enter")
         await checked(pilot)
         await shows(pilot, "The operator stops", "first saved in")
         assert SECRET not in screen_text(pilot.app)
         await pilot.press(*"queue-operator", "enter")
         await eventually(all_deleting)
+        checks = [each.check for each in (await report_on(client, namespace)).findings]
+        assert "in-progress" in checks and "repair-interrupted" not in checks
     assert not await client.list_all(kinds.SUBSCRIPTIONS, namespace)
 
     app = app_on_cluster(plane, tab="doctor", namespace=namespace)
@@ -420,5 +435,8 @@ async def test_a_repair_outlives_the_app_that_began_it(plane, client):
         csvs = map(kinds.CSVS.ref_to, await client.list_all(kinds.CSVS, namespace))
         await asyncio.gather(*(client.patch(r, {"metadata": {"finalizers": None}}) for r in csvs))
         await eventually(lambda: not list(journal.unfinished(client)))
-        await shows(pilot, "in-progress")
-    resubscribed(startingCSV="queue-operator.v2.0.0")(before, await contents(client, namespace))
+        await shows(pilot, "Waiting for OLM's new plan")
+        held = resubscribed(startingCSV="queue-operator.v1.0.0", installPlanApproval="Manual")
+        held(before, await contents(client, namespace))
+        await offer_plan(client, namespace, "queue-operator")
+        await on(pilot, ReviewScreen)

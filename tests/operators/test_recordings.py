@@ -12,6 +12,7 @@ from tests.support.screens import app_on_dump, loaded, screen_text
 from tests.support.shared import corpus, objects_at, recording
 
 OK, FAILED, BUSY = "Succeeded", "Failed", "Installing"
+BLOCKED = "Upgrade blocked"
 UPGRADE, APPROVAL = "Upgrade available", "Approval required"
 
 # Package, version, target, status, and words of the reason.
@@ -37,14 +38,14 @@ READINGS = {
     "deleted-plan-upgrade": [("ticket", "1.0.0", "1.1.0", UPGRADE, "awaits")],
     "deleted-plan-complete": [("ticket", "1.0.0", None, OK, "running")],
     "stored-version-awaiting-approval": [("ledger", "1.1.0", "2.0.0", UPGRADE, "awaits")],
-    "stored-version-retrying": [("ledger", "1.1.0", "2.0.0", BUSY, "risk of data loss")],
+    "stored-version-retrying": [("ledger", "1.1.0", "2.0.0", FAILED, "risk of data loss")],
     "stored-version-failed": [("ledger", "1.1.0", "2.0.0", FAILED, "v1alpha1")],
     "stored-version-plan-deleted": [("ledger", "1.1.0", "2.0.0", FAILED, "stuck half-way")],
     "invalid-instance-awaiting-approval": [("queue", "1.0.0", "2.0.0", UPGRADE, "awaits")],
     "invalid-instance-failed": [("queue", "1.0.0", "2.0.0", FAILED, "messaging/orders")],
     "invalid-instance-plan-deleted": [("queue", "1.0.0", "2.0.0", FAILED, "stuck half-way")],
     "upgradeable-awaiting-approval": [("vault", "1.0.0", "1.1.0", UPGRADE, "awaits")],
-    "upgradeable-held": [("vault", "1.0.0", "1.1.0", BUSY, "held: A data migration is running.")],
+    "upgradeable-held": [("vault", "1.0.0", "1.1.0", BLOCKED, "held: A data migration is running")],
     "upgradeable-overridden": [("vault", "1.0.0", "1.1.0", BUSY, "upgrading")],
     "stuck-two-groups": [("gadget", None, None, FAILED, "2 OperatorGroups")],
     "stuck-two-groups-after-install": [("sprocket", "1.0.0", None, FAILED, "multiple operatorgr")],
@@ -54,11 +55,11 @@ READINGS = {
         ("relic", "1.0.0", None, OK, "no upgrades"),
         ("relic", None, None, FAILED, "not referenced by a subscription")],
     "stuck-missing-package": [
-        ("harbor", "1.0.0", None, OK, "upgrades are blocked"),
+        ("harbor", "1.0.0", None, BLOCKED, "upgrades are blocked"),
         ("lighthouse", None, None, FAILED, "no operators found")],
     "stuck-missing-dependency": [("portal", None, None, FAILED, "absent-operator")],
     "stuck-catalog-unreachable": [
-        ("ferry", "1.0.0", None, OK, "outage/team-catalog"),
+        ("ferry", "1.0.0", None, BLOCKED, "outage/team-catalog"),
         ("pulley", None, None, FAILED, "outage/team-catalog")],
     "stuck-unpack-pending": [("kettle", None, None, BUSY, "Bundle image pull failed")],
     "stuck-unpack-failed": [("kettle", None, None, FAILED, "DeadlineExceeded")],

@@ -30,7 +30,7 @@ from kubyl_tui.features.doctor.evidence import (
     ClusterState,
 )
 from kubyl_tui.features.doctor.findings import Diagnosis, Level, identity
-from kubyl_tui.features.doctor.workloads import pod_troubles
+from kubyl_tui.features.doctor.pods import pod_troubles
 from kubyl_tui.olm import queries
 from kubyl_tui.olm.catalogs import catalog_of, connection_state, keeper_of, source_health
 from kubyl_tui.olm.join import Operator
@@ -131,12 +131,22 @@ def _finding(
     keeper = keeper_of(catalog)
     removable = bool(catalog) and not users and not keeper
     fix = f"Bring back the server at {address}" if address else "Make its pod start"
+    refusal = text_at(catalog, "status", "message")
+    why = ""
+    if "violates PodSecurity" in refusal:
+        why = ": Pod Security refuses its pod"
+        fix = (
+            "Set spec.grpcPodConfig.securityContextConfig to restricted, or relax the namespace's"
+            " pod-security.kubernetes.io/enforce label"
+        )
+    elif " quota" in refusal:
+        why, fix = ": a ResourceQuota refuses its pod", "Raise the quota that the message names"
     fix += f"{'' if users or keeper else ', or delete the CatalogSource'}. {keeper}".rstrip()
     return Diagnosis(
         Level.BLOCKER if said else Level.WARNING,
         "catalog-down",
         (CATALOG_SOURCES.kind, *key),
-        f"The catalog {qualified(*key)} is unreachable. {unused}{stops}.",
+        f"The catalog {qualified(*key)} is unreachable{why}. {unused}{stops}.",
         [
             state and f"Its state is {state} {text_at(catalog, 'status', 'message')}".strip(),
             *([] if address else _pod_troubles(scene, key)),

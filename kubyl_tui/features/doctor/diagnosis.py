@@ -16,6 +16,7 @@ from kubyl_tui.features.doctor.interrupted import interrupted_findings
 from kubyl_tui.features.doctor.journal import RepairRecord
 from kubyl_tui.features.doctor.leftovers import leftover_findings
 from kubyl_tui.features.doctor.notes import deprecation, unexplained
+from kubyl_tui.features.doctor.olm_health import olm_findings
 from kubyl_tui.features.doctor.olm_v1 import v1_findings
 from kubyl_tui.features.doctor.resolution import resolution_findings
 from kubyl_tui.features.doctor.unpacking import unpack_findings
@@ -29,7 +30,11 @@ _OF_GROUPS = ("no-group", "too-many-groups")
 
 def gap_findings(scene: ClusterState) -> Iterator[Diagnosis]:
     refusals = {query: answer.refusal for query, answer in scene.listed.items()}
-    asked = {question: answer.refusal for question, answer in scene.answers.items()}
+    asked = {
+        question: answer.refusal
+        for question, answer in scene.answers.items()
+        if question not in scene.optional
+    }
     kinds: dict[str, list[str]] = {}
     for question, refusal in (*refusals.items(), *asked.items()):
         if refusal:
@@ -66,16 +71,19 @@ def _dump_gaps(scene: ClusterState) -> Iterator[Diagnosis]:
     if lacks(queries.SUBSCRIPTIONS) and lacks(queries.CSVS):
         cause = f"The dump holds no Subscription and no CSV{where}, so OLM v0 was not checked."
         fix = "Ask for a dump that has them, such as one from `kubyl-tui dump`."
-        yield Diagnosis(Level.UNCHECKED, "not-in-dump", ("Subscription", "", ""), cause, fix=fix)
+        # A cluster that runs OLM v1 alone has none.
+        level = Level.INFO if scene.extensions else Level.UNCHECKED
+        yield Diagnosis(level, "not-in-dump", ("Subscription", "", ""), cause, fix=fix)
 
 
 def diagnose(scene: ClusterState, interrupted: Sequence[RepairRecord] = ()) -> list[Diagnosis]:
     """Gravest first. It is final once it leaves nothing in `scene.unanswered`."""
-    findings = list(catalog_findings(scene))
+    findings = [*olm_findings(scene), *catalog_findings(scene)]
     # A namespace sees a catalog with all its operators or with none.
     cut_off = {op.namespace for finding in findings for op in finding.blocks}
+    told = {id(op) for finding in findings for op in finding.operators}
     for site in scene.sites:
-        findings += _site_findings(site, cut_off=site.namespace in cut_off)
+        findings += _site_findings(site, told, cut_off=site.namespace in cut_off)
     findings += leftover_findings(scene)
     findings += interrupted_findings(scene, interrupted)
     findings += v1_findings(scene)
@@ -84,11 +92,12 @@ def diagnose(scene: ClusterState, interrupted: Sequence[RepairRecord] = ()) -> l
 
 
 def _ordered(findings: list[Diagnosis]) -> list[Diagnosis]:
-    unique = {finding.key: finding for finding in reversed(findings)}
+    symptoms = {culprit for finding in findings for culprit in finding.explains}
+    unique = {each.key: each for each in reversed(findings) if each.culprit not in symptoms}
     return sorted(unique.values(), key=lambda f: (RANK[f.level], f.namespace, f.culprit, f.check))
 
 
-def _site_findings(site: NamespaceState, *, cut_off: bool) -> list[Diagnosis]:
+def _site_findings(site: NamespaceState, told_of: set[int], *, cut_off: bool) -> list[Diagnosis]:
     findings = list(plan_findings(site))
     # A failed plan leaves its CSVs in states that are only its symptoms.
     planned = {id(op) for each in findings for op in (*each.operators, *each.blocks)}
@@ -96,7 +105,7 @@ def _site_findings(site: NamespaceState, *, cut_off: bool) -> list[Diagnosis]:
     for op in site.operators:
         if id(op) not in planned:
             findings += install_findings(site, op)
-    blamed = planned | {id(op) for each in findings for op in each.operators}
+    blamed = told_of | planned | {id(op) for each in findings for op in each.operators}
     # What remains of an upgrade whose new CSV was deleted has been told with its Subscription.
     told = {op.package for op in site.subscribed.values() if id(op) in blamed}
     halting = {id(op) for each in findings if each.halts for op in each.operators}

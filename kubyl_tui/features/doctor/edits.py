@@ -45,5 +45,7 @@ class Repair:
     """Typed on any cluster, since the repair stops an operator or overrules it."""
     reinstalls: bool = False
     """It removes an operator and relies on OLM to bring it back."""
+    needs_approval: bool = False
+    """The operator stays stopped until the plan that OLM then makes is approved."""
     saved_as: str = ""
     """The file of the interrupted repair that this one settles."""

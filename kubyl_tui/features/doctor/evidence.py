@@ -11,16 +11,21 @@ from kubyl_kube.objects import (
     Json,
     Ref,
     Resource,
+    annotations_of,
+    condition,
     dig,
+    key_of,
     name_of,
     namespace_of,
     parse_time,
     text_at,
 )
-from kubyl_tui.olm import csvs, kinds, queries
+from kubyl_tui.olm import csv_history, csvs, kinds, queries
 from kubyl_tui.olm.claims import owned_crds
 from kubyl_tui.olm.join import Operator
 from kubyl_tui.olm.kinds import INSTALL_PLANS
+from kubyl_tui.olm.plans import steps_of
+from kubyl_tui.olm.status import plan_name
 from kubyl_tui.olm.v1 import kinds as v1
 from kubyl_tui.olm.v1.extension import Extension
 from kubyl_tui.olm.v1.kinds import EXTENSIONS
@@ -42,6 +47,7 @@ UNPACK_JOBS = Query(JOBS, labels=UNPACK_LABEL)
 UNPACK_PODS = Query(PODS, labels=UNPACK_LABEL)
 CATALOG_PODS = Query(PODS, labels=CATALOG_LABEL)
 POD_WARNINGS = Query(EVENTS, fields="type=Warning,involvedObject.kind=Pod")
+JOB_WARNINGS = Query(EVENTS, fields="type=Warning,involvedObject.kind=Job")
 CONDITIONS = Query(kinds.OPERATOR_CONDITIONS)
 PACKAGES = Query(kinds.PACKAGE_MANIFESTS)
 TERMINATING_NAMESPACES = Query(NAMESPACES, fields="status.phase=Terminating")
@@ -57,6 +63,7 @@ ON_DEMAND = (
     TERMINATING_NAMESPACES,
     CRD_NAMES,
 )
+IN_THE_WAY = "In the way now: "
 SETTLING_SECONDS = 120
 """OLM passes through many states that look wrong. None of them lasts this long."""
 PATIENCE_SECONDS = 600
@@ -64,8 +71,8 @@ PATIENCE_SECONDS = 600
 
 
 @dataclass(frozen=True)
-class Blockers:
-    """Asks what the review has against a plan. Each answer has a `text`."""
+class Rerun:
+    """Asks how a plan would fare if OLM ran it again. The answer is a `Forecast`."""
 
     namespace: str
     name: str
@@ -73,7 +80,7 @@ class Blockers:
     resource = INSTALL_PLANS
 
 
-Question = Query | Ref | Blockers
+Question = Query | Ref | Rerun
 
 
 @dataclass(frozen=True)
@@ -102,6 +109,27 @@ class Answer:
         return self.objects[0] if self.objects else {}
 
 
+@dataclass(frozen=True)
+class Forecast(Answer):
+    """It holds once `objects`, which cannot be updated in place, have been deleted."""
+
+    blockers: Sequence[str] = ()
+    unchecked: Sequence[str] = ()
+
+    @property
+    def passes(self) -> bool:
+        return self.complete and not self.blockers
+
+    @property
+    def in_the_way(self) -> list[str]:
+        lines = [f"{IN_THE_WAY}{text}" for text in self.blockers]
+        lines = lines or [f"Not rehearsed: {text}" for text in self.unchecked]
+        more = [f"The review finds {len(lines) - 5:,} more"] if lines[5:] else []
+        if self.passes:
+            return [f"The rest of the plan passes its rehearsal{'' if self.objects else ' now'}"]
+        return lines[:5] + more
+
+
 @dataclass
 class ClusterState:
     namespace: str
@@ -120,12 +148,24 @@ class ClusterState:
     unanswered: set[Question] = field(default_factory=set)
     guesses: dict[str, list[str]] = field(default_factory=dict)
     """Packages that are spelt like a missing one."""
+    optional: set[Question] = field(default_factory=set)
+    """Asked in case, and beyond the rights of many users. A refusal is then only a note."""
     _held: dict[tuple[Query, str], Answer] = field(default_factory=dict)
 
     def ask(self, question: Question) -> Answer:
         if question not in self.answers:
             self.unanswered.add(question)
         return self.answers.get(question, Answer())
+
+    def ask_if_allowed(self, question: Question) -> Answer:
+        """For one namespace, or from a dump, a refusal does not count as a finding."""
+        if self.namespace or not self.live:
+            self.optional.add(question)
+        return self.ask(question)
+
+    def forecast(self, plan: Json) -> Forecast:
+        found = self.ask(Rerun(*key_of(plan), plan)) if steps_of(plan) else None
+        return found if isinstance(found, Forecast) else Forecast()
 
     def within(self, query: Query, namespace: str) -> Answer:
         if (query, namespace) not in self._held:
@@ -198,6 +238,22 @@ class NamespaceState:
     def plans(self) -> dict[str, Json]:
         return {name_of(plan): plan for plan in self.held(queries.INSTALL_PLANS).objects}
 
+    def plan_of(self, op: Operator) -> Json:
+        """Its latest plan, even if that is complete."""
+        return op.plan or self.plans.get(plan_name(op.subscription), {})
+
+    @cached_property
+    def required_ranges(self) -> dict[str, list[tuple[str, str]]]:
+        """By package: each installed operator that needs it, and in which versions."""
+        found: dict[str, list[tuple[str, str]]] = {}
+        for op in self.operators:
+            for entry in csvs.parse_properties(annotations_of(op.csv).get(csvs.PROPERTIES)):
+                if entry.get("type") == "olm.package.required":
+                    needs = found.setdefault(text_at(entry, "value", "packageName"), [])
+                    if (need := (op.package, text_at(entry, "value", "versionRange"))) not in needs:
+                        needs.append(need)
+        return found
+
     @cached_property
     def _lineages(self) -> csvs.Lineages:
         return csvs.Lineages(self.held(queries.CSVS).objects)
@@ -232,13 +288,17 @@ def heading(op: Operator) -> str:
     return f"{op.package} {versions}".strip()
 
 
-def still_runs(op: Operator) -> str:
-    runs = op.target and csvs.is_running(op.csv)
-    return f" {op.version} still runs." if runs else ""
+def unavailability(api_service: Json) -> str:
+    said = condition(api_service, "Available")
+    why = f"{text_at(said, 'reason')}: {text_at(said, 'message')}"
+    return f"APIService {name_of(api_service)}: {why}" if said.get("status") == "False" else ""
 
 
 def csv_state(scene: ClusterState, csv: Json) -> str:
-    status = dig(csv, "status")
+    status, setback = dig(csv, "status"), csv_history.setback(csv)
+    if setback and setback.reason not in csv_history.RESTING:
+        # Its phase and its timestamps change every second, and would change the answer with them.
+        return f"CSV {name_of(csv)} keeps failing ({setback.reason}): {setback.message}"
     reason, message = text_at(status, "reason"), text_at(status, "message")
     state = f"{csvs.phase_of(csv) or 'without a phase'}{f' ({reason})' if reason else ''}"
     since = scene.lasting(dig(status, "lastTransitionTime"))

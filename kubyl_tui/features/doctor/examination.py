@@ -14,12 +14,20 @@ from kubyl_kube.steps import several_at_once
 from kubyl_tui.domain.findings import Unread
 from kubyl_tui.features.doctor import evidence, journal
 from kubyl_tui.features.doctor.diagnosis import diagnose
-from kubyl_tui.features.doctor.evidence import Answer, Blockers, ClusterState, Question
+from kubyl_tui.features.doctor.evidence import Answer, ClusterState, Question, Rerun
 from kubyl_tui.features.doctor.findings import Diagnosis
-from kubyl_tui.features.doctor.guards import blockers
+from kubyl_tui.features.doctor.forecasts import forecast
 from kubyl_tui.olm import queries
 from kubyl_tui.olm.join import operators
 from kubyl_tui.shell.subjects import narrowing
+
+_SKIPPED = {
+    "Deployment": "OLM's own Deployments",
+    "Pod": "OLM's own pods",
+    "Job": "the Jobs that unpack bundles",
+    "APIService": "APIServices",
+    "PackageManifest": "the catalogs' newer versions",
+}
 
 
 @dataclass(frozen=True)
@@ -27,7 +35,7 @@ class Report:
     findings: list[Diagnosis]
     operators: int
     notes: list[str]
-    """How far a dump can be trusted."""
+    """How far a dump can be trusted, and what was passed over for lack of rights."""
 
 
 async def examine(
@@ -49,6 +57,12 @@ async def examine(
         found = await several_at_once(questions, lambda question: _answer(source, question))
         answers.update(zip(questions, found, strict=True))
         scene.unanswered.clear()
+
+
+async def examine_afresh(source: Source, namespace: str) -> Report:
+    cache = Cache(source, namespace)
+    await cache.load(evidence.ALWAYS)
+    return await examine(cache)
 
 
 def _scene(cache: Cache, answers: dict[Question, Answer]) -> ClusterState:
@@ -88,8 +102,8 @@ def _refusal(feed: Feed) -> str:
 
 
 async def _answer(source: Source, question: Question) -> Answer:
-    if isinstance(question, Blockers):
-        return await blockers(source, question.plan)
+    if isinstance(question, Rerun):
+        return await forecast(source, question.plan)
     complete = source.is_complete(question.resource, question.namespace)
     if isinstance(question, Ref):
         try:
@@ -105,8 +119,12 @@ async def _answer(source: Source, question: Question) -> Answer:
 
 
 def _notes(source: Source, scene: ClusterState) -> list[str]:
+    refused = {each.resource.kind for each in scene.optional if scene.answers[each].refusal}
+    notes = [
+        f"Not checked, as they could not be read: {_SKIPPED[kind]}." for kind in sorted(refused)
+    ]
     if source.is_complete(queries.SUBSCRIPTIONS.resource, scene.namespace):
-        return []
+        return notes
     lacking = [query.resource.kind for query, answer in scene.listed.items() if answer.unsaved]
     kinds = f" It holds no {', no '.join(lacking)}." if lacking else ""
-    return [f"The dump may be partial; only what it holds was checked.{kinds}"]
+    return [f"The dump may be partial; only what it holds was checked.{kinds}", *notes]

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from kubyl_kube.objects import Json, key_of, qualified, text_at
+from kubyl_tui.domain.findings import Finding, Section
 from kubyl_tui.domain.findings import Level as Level
 from kubyl_tui.features.doctor import evidence as reading
 from kubyl_tui.features.doctor.edits import Repair
@@ -27,6 +29,8 @@ def identity(obj: Json) -> Identity:
 
 @dataclass(frozen=True)
 class Diagnosis:
+    """A `Finding`, with the objects behind it and the repairs for it."""
+
     level: Level
     check: str
     culprit: Identity
@@ -45,6 +49,25 @@ class Diagnosis:
     """False if it rests on an object's absence from a partial dump."""
     halts: bool = False
     """OLM resolves a namespace as a unit, and this stops it."""
+    explains: Sequence[Identity] = ()
+    """Findings about these objects are only its symptoms, and are left out."""
+
+    @cached_property
+    def finding(self) -> Finding:
+        return Finding(
+            Section.PLAN,
+            self.level,
+            self.check,
+            self.subject,
+            self.message,
+            fix=self.fix,
+            evidence=tuple(self.proof),
+            covers=(self.subject,),
+        )
+
+    @property
+    def id(self) -> str:
+        return self.finding.id(self.operators[0].package if len(self.operators) == 1 else "")
 
     @property
     def key(self) -> tuple[str, Identity]:
@@ -120,18 +143,20 @@ def blame(op: Operator) -> Identity:
     return identity(op.subscription or op.newest_csv)
 
 
-def to_json(finding: Diagnosis) -> Json:
+def to_json(diagnosis: Diagnosis) -> Json:
+    finding = diagnosis.finding
     return {
+        "id": diagnosis.id,
         "level": finding.level,
         "check": finding.check,
         "subject": finding.subject,
-        "namespace": finding.namespace or None,
+        "namespace": diagnosis.namespace or None,
         "message": finding.message,
-        "evidence": finding.proof,
+        "evidence": list(finding.evidence),
         "fix": finding.fix or None,
-        "certain": finding.certain,
-        "operators": [_name(op) for op in finding.operators],
-        "blocks": [_name(op) for op in finding.blocks[:MOST_LISTED]],
-        "blocksTotal": len(finding.blocks),
-        "repairs": [repair.label for repair in finding.repairs],
+        "certain": diagnosis.certain,
+        "operators": [_name(op) for op in diagnosis.operators],
+        "blocks": [_name(op) for op in diagnosis.blocks[:MOST_LISTED]],
+        "blocksTotal": len(diagnosis.blocks),
+        "repairs": [repair.label for repair in diagnosis.repairs],
     }

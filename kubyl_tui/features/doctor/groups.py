@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from kubyl_kube.objects import Json, dig, is_true, name_of, new, text_at
 from kubyl_tui.features.doctor import offers
 from kubyl_tui.features.doctor.edits import Edit, Repair
-from kubyl_tui.features.doctor.evidence import NamespaceState, csv_state, heading
+from kubyl_tui.features.doctor.evidence import NamespaceState, csv_state, heading, is_half_upgraded
 from kubyl_tui.features.doctor.findings import Diagnosis, Level, identity
+from kubyl_tui.features.doctor.workloads import what_runs
 from kubyl_tui.olm import csvs, queries
+from kubyl_tui.olm.csv_history import GROUP_REASONS, TARGET_REASONS
 from kubyl_tui.olm.groups import describe, provided_by, supported_modes, targets_of
 from kubyl_tui.olm.join import Operator
 from kubyl_tui.olm.kinds import OPERATOR_GROUPS
 from widgets.words import several
 
-GROUP_REASONS = ("NoOperatorGroup", "TooManyOperatorGroups")
-TARGET_REASONS = ("UnsupportedOperatorGroup", "NoTargetNamespaces")
 _OUTCOMES = ("ResolutionFailed", "BundleUnpacking", "BundleUnpackFailed")
 _MOST_LOOKED_UP = 10
 _SCOPES = {"OwnNamespace": "its own namespace", "AllNamespaces": "all namespaces"}
@@ -191,7 +191,7 @@ def _mismatch(site: NamespaceState, group: Json, op: Operator) -> Diagnosis:
         Level.BLOCKER,
         check,
         identity(op.newest_csv),
-        cause,
+        cause + what_runs(site, op),
         [
             csv_state(site.scene, op.newest_csv),
             f"OperatorGroup {name_of(group)} targets {_targets(group)}" if group else "",
@@ -199,6 +199,7 @@ def _mismatch(site: NamespaceState, group: Json, op: Operator) -> Diagnosis:
         fix,
         operators=[op],
         objects=[group],
+        halts=is_half_upgraded(op),
         repairs=[_retarget(site, group, m) for m in _SCOPES if m in modes and group and not shared],
     )
 

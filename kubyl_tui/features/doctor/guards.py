@@ -1,6 +1,5 @@
 """What is checked on the cluster before a repair stops an operator."""
 
-from contextlib import suppress
 from functools import partial
 
 from kubyl_kube.client import Client
@@ -12,16 +11,14 @@ from kubyl_kube.objects import (
     qualified,
     text_at,
 )
-from kubyl_kube.source import Source
 from kubyl_tui.domain.deletion import Account
 from kubyl_tui.features.doctor import offers
 from kubyl_tui.features.doctor.edits import Doubt, Guard
-from kubyl_tui.features.doctor.evidence import Answer
-from kubyl_tui.features.doctor.findings import MOST_NAMED, Level
+from kubyl_tui.features.doctor.findings import MOST_NAMED
+from kubyl_tui.features.doctor.forecasts import forecast
 from kubyl_tui.olm.catalogs import catalog_of, places_for
 from kubyl_tui.olm.csvs import described_crds
 from kubyl_tui.olm.kinds import PACKAGE_MANIFESTS
-from kubyl_tui.olm.plans import csv_names
 from widgets.words import several
 
 _STAYS_DOWN = "so the operator would not come back"
@@ -63,35 +60,11 @@ async def _in_channel(subscription: Json, client: Client) -> list[Doubt]:
     return [Doubt(f"Whether {catalog} still offers {start} is unknown: it lists only {head}.")]
 
 
-async def blockers(source: Source, plan: Json) -> Answer:
-    """OLM names only the first thing that it refuses. The review finds them all."""
-    from kubyl_tui.features.review.plan_review import review_plan
-
-    try:
-        findings = (await review_plan(source, plan, send=False)).findings
-    except (TypeError, AttributeError, LookupError):  # An edited dump must not cost the others.
-        return Answer(refusal=f"{kind_and_name(plan)} is too misshapen to review")
-    return Answer(
-        [{"text": f"{f.subject}: {f.message}"} for f in findings if f.level == Level.BLOCKER],
-        complete=all(each.level != Level.UNCHECKED for each in findings),
-    )
-
-
 async def would_pass(plan: Json, client: Client) -> list[Doubt]:
-    found = await blockers(client, plan)
-    if found.objects or found.complete:
-        first = found.objects[:MOST_NAMED]
-        return [Doubt(f"It would fail again. {each['text']}", refuses=True) for each in first]
-    return [Doubt("The review could not check all of the plan, so it may fail again.")]
-
-
-async def head_would_pass(plan: Json, subscription: Json, client: Client) -> list[Doubt]:
-    """The newest version may be the very one that failed. Only a later one may have been mended."""
-    with suppress(KubeError):
-        head = text_at(await _channel(subscription, client), "currentCSV")
-        if head not in csv_names(plan):
-            return []
-    return await would_pass(plan, client)
+    found = await forecast(client, plan)
+    lead = "It would fail again." if found.blockers else "It could not be rehearsed."
+    lines = found.blockers or found.unchecked
+    return [Doubt(f"{lead} {text}", refuses=True) for text in lines[:MOST_NAMED]]
 
 
 def lost_instances(deleted: list[Json], account: Account) -> list[Doubt]:

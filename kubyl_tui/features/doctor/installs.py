@@ -19,22 +19,21 @@ from kubyl_tui.features.doctor.evidence import (
     csv_state,
     heading,
     is_half_upgraded,
-    still_runs,
     wanted_csv,
 )
-from kubyl_tui.features.doctor.failed_plans import RESUBSCRIBE
+from kubyl_tui.features.doctor.failed_csvs import failed_csv
 from kubyl_tui.features.doctor.findings import Diagnosis, Level, blame, identity
-from kubyl_tui.features.doctor.groups import GROUP_REASONS, TARGET_REASONS
 from kubyl_tui.features.doctor.requirements import requirement_finding
-from kubyl_tui.features.doctor.workloads import workload_finding
-from kubyl_tui.olm import csvs, queries, upgradeable
+from kubyl_tui.features.doctor.resubscribing import RESUBSCRIBE
+from kubyl_tui.features.doctor.workloads import POD_FAILURES, what_runs, workload_finding
+from kubyl_tui.olm import csv_history, csvs, queries, upgradeable
 from kubyl_tui.olm.claims import owned_crds
 from kubyl_tui.olm.join import Operator
-from kubyl_tui.olm.kinds import OPERATOR_CONDITIONS
-from kubyl_tui.olm.status import Status, plan_name
+from kubyl_tui.olm.kinds import OPERATOR_CONDITIONS, OPERATOR_GROUPS
+from kubyl_tui.olm.status import Status
 from widgets.words import several
 
-_CONFLICTS = ("InterOperatorGroupOwnerConflict", "OwnerConflict")
+_CONFLICTS = (csv_history.API_TAKEN, "OwnerConflict")
 
 
 def install_findings(site: NamespaceState, op: Operator) -> Iterator[Diagnosis]:
@@ -63,7 +62,7 @@ def _lost_csv(site: NamespaceState, op: Operator) -> Diagnosis | None:
             return Diagnosis(Level.UNCHECKED, "csv-unknown", blame(op), cause, evidence, fix)
         return None
     lost, left = wanted or installed, site.csvs_of(op)
-    plan = op.plan or site.plans.get(plan_name(op.subscription), {})
+    plan = site.plan_of(op)
     return Diagnosis(
         Level.BLOCKER,
         "csv-deleted",
@@ -76,39 +75,66 @@ def _lost_csv(site: NamespaceState, op: Operator) -> Diagnosis | None:
         ],
         RESUBSCRIBE[0].upper() + RESUBSCRIBE[1:],
         objects=[plan, *left],
-        repairs=resubscribing.choices(site, [op], {}),
+        repairs=resubscribing.choices(site, [op], plan),
     )
 
 
 def _csv_finding(site: NamespaceState, op: Operator) -> Diagnosis | None:
-    csv = op.newest_csv
-    phase, reason = csvs.phase_of(csv), text_at(csv, "status", "reason")
-    if phase in ("Succeeded", "Deleting") or is_deleting(csv):
+    csv, setback = op.newest_csv, csv_history.setback(op.newest_csv)
+    reason = setback.reason if setback else text_at(csv, "status", "reason")
+    if csvs.phase_of(csv) in ("Succeeded", "Deleting") or is_deleting(csv):
         return None
-    if reason in GROUP_REASONS + TARGET_REASONS:
+    if reason in csv_history.GROUP_REASONS + csv_history.TARGET_REASONS:
         return None
-    if reason == "OperatorConditionNotUpgradeable":
+    if reason == csv_history.HELD:
         return _held(site, op)
-    if reason == "RequirementsNotMet":
-        return requirement_finding(site, op)
+    if reason == csv_history.UNMET:
+        return requirement_finding(site, op, failed=bool(setback))
     if reason in _CONFLICTS:
         return _conflict(site, op)
-    if finding := workload_finding(site, op):
-        return finding
-    if phase != "Failed":
+    if reason == csv_history.STATIC_GROUP:
+        return _static_group(site, op)
+    if setback and reason not in POD_FAILURES:
+        return failed_csv(site, op, setback)
+    return workload_finding(site, op, csv) or _unhealthy_predecessor(site, op)
+
+
+def _unhealthy_predecessor(site: NamespaceState, op: Operator) -> Diagnosis | None:
+    waits = is_half_upgraded(op) and csvs.phase_of(op.newest_csv) in ("", "Pending")
+    setback = csv_history.setback(op.csv) if waits else None
+    if not setback:
         return None
-    message = text_at(csv, "status", "message") or reason
-    fix = "Remove the cause that the CSV names; OLM tries again by itself."
-    if upgrading := is_half_upgraded(op) and bool(op.subscription):
-        fix += " It never moves past a failed version: once the catalog has a fix, resubscribe."
+    old = workload_finding(site, op, op.csv)
     return Diagnosis(
         Level.BLOCKER,
-        "csv-failed",
-        identity(csv),
-        f"{heading(op)} failed: {message.rstrip('.')}.",
-        [csv_state(site.scene, each) for each in site.csvs_of(op)],
-        fix,
-        repairs=resubscribing.choices(site, [op], {}) if upgrading else [],
+        "old-csv-failed",
+        identity(op.csv),
+        f"{heading(op)} cannot start: OLM replaces only a healthy version, and {op.version} is"
+        f" failing: {setback.message}.",
+        old.evidence if old else [csv_state(site.scene, op.csv)],
+        old.fix if old else f"Make {op.version} healthy; the upgrade then goes on.",
+    )
+
+
+def _static_group(site: NamespaceState, op: Operator) -> Diagnosis:
+    group = site.held(queries.OPERATOR_GROUPS).one
+    repair = Repair(
+        f"Let OLM manage the APIs of the OperatorGroup {name_of(group)}",
+        [Edit("patch", OPERATOR_GROUPS, group, {"spec": {"staticProvidedAPIs": False}})],
+        [f"OLM adds the new APIs to the group, and starts {op.target or op.version}."],
+        ["The group no longer keeps other operators from providing the APIs that it lists."],
+    )
+    return Diagnosis(
+        Level.BLOCKER,
+        "static-group",
+        identity(op.newest_csv),
+        f"{heading(op)} failed: its OperatorGroup has staticProvidedAPIs, and does not list every"
+        f" API that it owns.{what_runs(site, op)}",
+        [csv_state(site.scene, op.newest_csv)],
+        "Set spec.staticProvidedAPIs of the OperatorGroup to false, or add the APIs to its"
+        " annotation olm.providedAPIs.",
+        objects=[group],
+        repairs=[repair] if group else [],
     )
 
 
@@ -136,7 +162,7 @@ def _held(site: NamespaceState, op: Operator) -> Diagnosis | None:
         "held",
         blame(op),
         f"{heading(op)} is held by {'an override' if override else 'the running version'}:"
-        f' "{words}"{still_runs(op)}',
+        f' "{words}"{what_runs(site, op)}',
         [
             f"OperatorCondition {name} has Upgradeable={said.get('status')}" if said else "",
             csv_state(site.scene, op.newest_csv),
@@ -161,7 +187,8 @@ def _conflict(site: NamespaceState, op: Operator) -> Diagnosis:
         Level.BLOCKER,
         "api-conflict",
         identity(op.newest_csv),
-        f"{heading(op)} failed: {several(list(rivals)) or 'another'} provides the same API.",
+        f"{heading(op)} failed: {several(list(rivals)) or 'another'} provides the same API."
+        + what_runs(site, op),
         [csv_state(site.scene, op.newest_csv), f"Both own {several(shared)}" if shared else ""],
         "Uninstall one of the two, keeping the CRDs, or give their groups separate targets.",
         objects=list(rivals.values()),

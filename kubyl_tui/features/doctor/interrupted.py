@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 
 from kubyl_kube.objects import dig, is_deleting, text_at, uid_of
 from kubyl_tui.features.doctor import guards
@@ -10,7 +11,9 @@ from kubyl_tui.features.doctor.evidence import ClusterState
 from kubyl_tui.features.doctor.findings import Diagnosis, Level
 from kubyl_tui.features.doctor.journal import RepairRecord
 from kubyl_tui.olm import queries
-from kubyl_tui.olm.kinds import CSVS, SUBSCRIPTIONS
+from kubyl_tui.olm.join import requested_approval
+from kubyl_tui.olm.kinds import CSVS, INSTALL_PLANS, SUBSCRIPTIONS
+from kubyl_tui.olm.plans import csv_names
 
 
 def interrupted_findings(
@@ -23,19 +26,28 @@ def interrupted_findings(
 
 
 def _finding(scene: ClusterState, entry: RepairRecord, namespace: str) -> Diagnosis:
-    saved = str(entry.backup)
+    saved, culprit = str(entry.backup), ("Repair", namespace, entry.backup.stem)
+    if entry.running:
+        cause = f'The repair "{entry.label}" is under way.'
+        return Diagnosis(Level.INFO, "in-progress", culprit, cause, fix="Wait.")
     objections = list(_objections(scene, entry))
     left = [edit for edit in (_remainder(scene, entry, each) for each in entry.edits) if edit]
     stops = [edit.obj for edit in left if edit.resource == CSVS]
     # It may be days later, and what was checked then may no longer hold.
     wishes = [each.obj for each in left if each.verb == "create"]
+    checks = guards.before_stopping(wishes)
+    starts = {text_at(wish, "spec", "startingCSV") for wish in wishes}
+    for failed in (edit.obj for edit in entry.edits if edit.resource == INSTALL_PLANS):
+        if starts & set(csv_names(failed)):
+            checks.append(partial(guards.would_pass, failed))
     finish = Repair(
         "Finish the repair",
         left,
         [f"What it deletes was saved in {saved}"],
         ["Deleting a CSV stops its operator until OLM has installed it again."] if stops else [],
-        guards.before_stopping(wishes) if stops else (),
+        checks if stops else (),
         word=next(edit.ref.name for edit in entry.edits) if stops else "",
+        needs_approval=any(requested_approval(wish) == "Manual" for wish in wishes),
         saved_as=saved,
     )
     undone = ["What has been deleted is not created again."]
@@ -43,7 +55,7 @@ def _finding(scene: ClusterState, entry: RepairRecord, namespace: str) -> Diagno
     return Diagnosis(
         Level.BLOCKER if left else Level.WARNING,
         "repair-interrupted",
-        ("Repair", namespace, entry.backup.stem),
+        culprit,
         f'The repair "{entry.label}" was interrupted.'
         if entry.label
         else "A repair was interrupted.",

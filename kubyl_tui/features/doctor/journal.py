@@ -1,8 +1,10 @@
 """What a repair deletes is saved first, beside a record of its steps that lasts until it ends."""
 
+import fcntl
 import hashlib
 import re
 from collections.abc import Iterator
+from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -26,6 +28,8 @@ class RepairRecord:
     label: str
     edits: list[Edit]
     """Empty if the record cannot be read."""
+    running: bool = False
+    """Some process is at work on it, so it has not been interrupted."""
 
 
 def _slug(text: str) -> str:
@@ -52,6 +56,22 @@ def begin(backup: Path, repair: Repair) -> None:
     write_private(backup.with_suffix(_UNFINISHED), orjson.dumps(record))
 
 
+def claim(backup: Path, until: ExitStack) -> None:
+    """Marks the repair as running. The system drops the lock if this process is killed."""
+    with suppress(FileNotFoundError):
+        record = until.enter_context(backup.with_suffix(_UNFINISHED).open("rb"))
+        fcntl.flock(record, fcntl.LOCK_SH)
+
+
+def _is_claimed(path: Path) -> bool:
+    with path.open("rb") as record:
+        try:
+            fcntl.flock(record, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
+
+
 def _restorable(obj: Json) -> Json:
     """The server refuses to create an object that has a resourceVersion."""
     dropped = ("resourceVersion", "managedFields")
@@ -73,6 +93,10 @@ def unfinished(client: Client) -> Iterator[RepairRecord]:
                 Edit(each["verb"], Resource(**each["resource"]), each["obj"], each["patch"])
                 for each in record["edits"]
             ]
-            yield RepairRecord(path.with_suffix(".yaml"), str(record["label"]), edits)
+            yield RepairRecord(
+                path.with_suffix(".yaml"), str(record["label"]), edits, _is_claimed(path)
+            )
+        except FileNotFoundError:
+            continue  # It has just ended.
         except (OSError, ValueError, KeyError, TypeError):
             yield RepairRecord(path.with_suffix(".yaml"), "", [])

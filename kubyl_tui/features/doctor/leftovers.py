@@ -8,6 +8,7 @@ from kubyl_kube.objects import (
     Json,
     conditions_of,
     dig,
+    is_deleting,
     key_of,
     labels_of,
     name_of,
@@ -27,11 +28,15 @@ _FIX = (
 )
 
 
-def leftover_findings(scene: ClusterState) -> Iterator[Diagnosis]:
+def terminating_namespaces(scene: ClusterState) -> list[Json]:
     question = (
         NAMESPACES.ref(scene.namespace) if scene.namespace else reading.TERMINATING_NAMESPACES
     )
-    for namespace in scene.ask(question).objects:
+    return list(filter(is_deleting, scene.ask(question).objects))
+
+
+def leftover_findings(scene: ClusterState) -> Iterator[Diagnosis]:
+    for namespace in terminating_namespaces(scene):
         if _lingers(scene, namespace, PATIENCE_SECONDS):
             yield _namespace(scene, namespace)
     # An operator in any namespace may own a CRD, so this needs to see them all.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kubyl_kube.objects import condition, dig, is_true, labels_of, name_of
+from kubyl_kube.objects import annotations_of, condition, dig, is_true, labels_of, name_of
 from kubyl_tui.features.doctor.edits import Edit, Repair
 from kubyl_tui.features.doctor.evidence import (
     PATIENCE_SECONDS,
@@ -13,6 +13,8 @@ from kubyl_tui.features.doctor.evidence import (
     is_settled,
 )
 from kubyl_tui.features.doctor.findings import Diagnosis, Level, blame
+from kubyl_tui.features.doctor.resubscribing import RESUBSCRIBED
+from kubyl_tui.features.doctor.withheld import withheld_upgrade
 from kubyl_tui.features.manage.instances import finalizers_of
 from kubyl_tui.olm import csvs, queries
 from kubyl_tui.olm.join import Operator
@@ -20,6 +22,7 @@ from kubyl_tui.olm.kinds import SUBSCRIPTIONS
 from kubyl_tui.olm.status import Status, describe
 from widgets.words import several
 
+_RUNNING = (Status.SUCCEEDED, Status.BLOCKED)
 _DEPRECATIONS = ("PackageDeprecated", "ChannelDeprecated", "BundleDeprecated")
 
 
@@ -27,12 +30,14 @@ def unexplained(site: NamespaceState, op: Operator, *, blocked: bool) -> Iterato
     """For an operator that no other check has blamed. With `blocked`, a neighbour is the reason."""
     if op.status in (Status.APPROVAL_REQUIRED, Status.UPGRADE_AVAILABLE):
         yield _approval(site, op)
-    elif is_settled(op) and op.status in (Status.SUCCEEDED, Status.UNKNOWN):
+    elif is_settled(op) and op.status in (*_RUNNING, Status.UNKNOWN):
         # OLM's own package server is installed without a Subscription.
         own = name_of(op.csv) == "packageserver" or "olm.clusteroperator.name" in labels_of(op.csv)
-        if not op.subscription and not own and not site.held(queries.SUBSCRIPTIONS).refusal:
+        if op.subscription and not blocked:
+            yield from withheld_upgrade(site, op)
+        elif not op.subscription and not own and not site.held(queries.SUBSCRIPTIONS).refusal:
             yield _unsubscribed(site, op)
-    elif op.status == Status.SUCCEEDED and not site.held(queries.INSTALL_PLANS).complete:
+    elif op.status in _RUNNING and not site.held(queries.INSTALL_PLANS).complete:
         return  # The plan for its next version may be there, unseen.
     elif not blocked and (op.newest_csv or not site.held(queries.CSVS).refusal):
         yield _waiting(site, op)
@@ -59,6 +64,13 @@ def _approval(site: NamespaceState, op: Operator) -> Diagnosis:
         "Whether the plan will succeed is for the review to say. Open it on the Operators tab, or"
         f" run `kubyl-tui review {op.package} -n {op.namespace}`, and then approve."
     )
+    if not op.csv and RESUBSCRIBED in annotations_of(op.subscription):
+        cause = (
+            f"{op.package} is not running: a repair removed it, and {op.target} awaits approval."
+        )
+        return Diagnosis(
+            Level.WARNING, "stopped", blame(op), cause, [op.reason.capitalize()], fix, [op]
+        )
     if not is_manual(op) and site.manual:
         names = several([each.package for each in site.manual])
         check = "manual-neighbour"
@@ -87,7 +99,7 @@ def _waiting(site: NamespaceState, op: Operator) -> Diagnosis:
         dig(csv, "metadata", "deletionTimestamp") or dig(csv, "status", "lastTransitionTime"),
         dig(op.plan, "status", "startTime"),
         # Before its plan is made, nothing else dates an upgrade.
-        op.status == Status.SUCCEEDED and dig(op.subscription, "status", "lastUpdated"),
+        op.status in _RUNNING and dig(op.subscription, "status", "lastUpdated"),
         *(dig(obj, "metadata", "creationTimestamp") for obj in (op.subscription, op.plan, csv)),
     ]
     since = max(map(str, filter(None, stamps)), default="")
@@ -105,7 +117,7 @@ def _waiting(site: NamespaceState, op: Operator) -> Diagnosis:
         cause = f"{heading(op)} failed: {op.reason}."
     else:
         cause = f"{heading(op)} has been {doing}{scene.lasting(since)}, and OLM gives no reason."
-    resolving = not csv or op.status == Status.SUCCEEDED
+    resolving = not csv or op.status in _RUNNING
     pod = "catalog-operator" if resolving else "olm-operator"
     wake = Repair("Wake OLM", [Edit("touch", SUBSCRIPTIONS, op.subscription)])
     finalizers = finalizers_of(csv) if op.status == Status.DELETING else ""

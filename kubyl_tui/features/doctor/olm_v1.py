@@ -1,9 +1,12 @@
-"""ClusterExtensions and ClusterCatalogs. OLM v1 names its errors, so they are taken as given."""
+"""ClusterExtensions and ClusterCatalogs. OLM v1 names its errors, but does not watch its pods."""
 
 from collections.abc import Iterator
 
-from kubyl_kube.objects import Json, conditions_of, dig, mappings_at, name_of, text_at
-from kubyl_tui.features.doctor.evidence import PATIENCE_SECONDS, ClusterState
+from kubyl_kube.feed import Query
+from kubyl_kube.kinds import DEPLOYMENTS
+from kubyl_kube.objects import Json, condition, conditions_of, dig, mappings_at, name_of, text_at
+from kubyl_tui.features.doctor import pods, rollouts
+from kubyl_tui.features.doctor.evidence import PATIENCE_SECONDS, SETTLING_SECONDS, ClusterState
 from kubyl_tui.features.doctor.findings import Diagnosis, Level, identity
 from kubyl_tui.olm.catalogs import Health, cluster_catalog_health
 from kubyl_tui.olm.v1 import kinds
@@ -22,10 +25,15 @@ def v1_findings(scene: ClusterState) -> Iterator[Diagnosis]:
             if users or not scene.namespace:
                 yield _catalog(catalog, health, victims)
     for extension in scene.extensions:
-        if extension.status.tone == "error" and extension.name not in blocked:
-            yield _failed(extension)
-        elif extension.status.tone not in ("good", "error"):
+        tone, down = extension.status.tone, _pods_down(scene, extension)
+        if down:
+            yield down
+        if tone == "error" and extension.name not in blocked:
+            yield _failed(scene, extension)
+        elif tone not in ("good", "error") and not down:
             yield _unsettled(scene, extension)
+        yield from rollouts.rollout_findings(scene, extension)
+        yield from _notes(scene, extension)
 
 
 def _lacks_catalog(extension: Extension) -> bool:
@@ -55,20 +63,91 @@ def _evidence(extension: Extension) -> list[str]:
     return [f"Its status is {status.word}", status.message and f"OLM says: {status.message}"]
 
 
-def _failed(extension: Extension) -> Diagnosis:
-    known = explain(extension.status.message)
+def _failed(scene: ClusterState, extension: Extension) -> Diagnosis:
+    status = extension.status
+    known = explain(status.message)
     # What is not understood may be a passing fault, and OLM is still trying.
-    final = known or extension.status.word in ("Blocked", "Failed")
-    verdict = "cannot be upgraded" if extension.installed else "cannot be installed"
+    final = (known and not known.passing) or status.word in ("Blocked", "Failed")
+    verdict = "is installed, but OLM cannot go on" if extension.installed else "cannot be installed"
+    evidence, fix = _evidence(extension), "Read OLM's message, and operator-controller's log."
+    if known:
+        fix = known.fix
+    revision = rollouts.newest_revision(scene, extension)
+    progress = condition(revision, "Progressing")
+    said = text_at(progress, "message")
+    if progress.get("reason") == "Retrying" and said not in status.message:
+        evidence.append(f"Its revision {name_of(revision)} fails too: {said}")
+        if also := explain(said):
+            fix += f" For its revision: {also.cause}. {also.fix}"
+    if extension.installed and extension.rolling_out:
+        fix += f" {rollouts.NO_WAY_BACK}"
     return Diagnosis(
         Level.BLOCKER if final else Level.WARNING,
         "extension-failed",
         identity(extension.obj),
         f"{_heading(extension)} {verdict}.{f' {known.cause}.' if known else ''}",
-        _evidence(extension),
-        known.fix if known else "Remove the cause that OLM names.",
+        evidence,
+        fix,
         [extension],
     )
+
+
+def _pods_down(scene: ClusterState, extension: Extension) -> Diagnosis | None:
+    if extension.status.word == "Deleting" or not (extension.installed or extension.rolling_out):
+        return None
+    selector = f"{kinds.OWNER_KIND_LABEL}={kinds.CLUSTER_EXTENSIONS.kind}"
+    listed = scene.ask(Query(DEPLOYMENTS, extension.namespace, selector))
+    ailing = [
+        each
+        for each in listed.by(rollouts.owner_name).get(extension.name, [])
+        if not pods.has_rolled_out(each)
+    ]
+    troubles = [trouble for each in ailing for trouble in pods.deployment_troubles(scene, each)]
+    dead = [each for each in ailing if not pods.available(each)]
+    since = (condition(each, "Available").get("lastTransitionTime") for each in dead)
+    if not (troubles or any(scene.older_than(each, SETTLING_SECONDS) for each in since)):
+        return None
+    why = f" does not start, as {troubles[0].cause}" if troubles else " is not ready"
+    if not extension.installed:
+        cause = f"{_heading(extension)} is not installed: its pod{why}."
+    elif dead:
+        cause = f"{_heading(extension)} is installed, but is not running: its pod{why}."
+    elif extension.rolling_out:
+        cause = f"{_heading(extension)} is stuck upgrading: its new pod{why}. The old pod serves."
+    else:
+        cause = f"{_heading(extension)} is installed, but its new pod{why}. An older pod serves."
+    advice = troubles[0].advice if troubles else "Read its Deployment's events."
+    return Diagnosis(
+        Level.BLOCKER,
+        "pod-not-starting",
+        identity(extension.obj),
+        cause,
+        [
+            *(trouble.text for trouble in troubles),
+            *map(pods.deployment_state, ailing),
+            *_evidence(extension),
+        ],
+        f"Make the pod start. {advice}",
+        [extension],
+        objects=[*ailing, *(trouble.obj for trouble in troubles)],
+    )
+
+
+def _notes(scene: ClusterState, extension: Extension) -> Iterator[Diagnosis]:
+    culprit, catalogs = identity(extension.obj), scene.listed[kinds.CATALOGS]
+    if notices := extension.deprecations:
+        cause = f"{_heading(extension)} is deprecated by its catalog."
+        fix = "Plan the move that the catalog's notice suggests."
+        yield Diagnosis(Level.INFO, "deprecated", culprit, cause, notices, fix, [extension])
+    known = catalogs.objects or scene.is_complete(kinds.CATALOGS, "")
+    if (
+        known
+        and extension.status.tone == "good"
+        and not any(map(extension.selects, catalogs.objects))
+    ):
+        cause = f"{_heading(extension)} selects no ClusterCatalog, so it gets no upgrades."
+        fix = "Restore its catalog, or change spec.source.catalog.selector."
+        yield Diagnosis(Level.INFO, "catalog-missing", culprit, cause, (), fix, [extension])
 
 
 def _unsettled(scene: ClusterState, extension: Extension) -> Diagnosis:

@@ -2,14 +2,13 @@
 
 import asyncio
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from itertools import groupby
 from pathlib import Path
 
 from kubyl_kube.access import Permission
-from kubyl_kube.cache import Cache
 from kubyl_kube.changes import (
     AwaitGone,
     Create,
@@ -31,7 +30,8 @@ from kubyl_kube.steps import Write, several_at_once
 from kubyl_tui.domain.deletion import Account, account_for
 from kubyl_tui.features.doctor import evidence, guards, journal
 from kubyl_tui.features.doctor.edits import Doubt, Edit, Repair
-from kubyl_tui.features.doctor.examination import examine
+from kubyl_tui.features.doctor.evidence import IN_THE_WAY
+from kubyl_tui.features.doctor.examination import examine_afresh
 from kubyl_tui.features.doctor.findings import Diagnosis, Level
 from kubyl_tui.olm.kinds import CSVS, made_by_olm
 
@@ -44,12 +44,15 @@ _RESOLVED_FROM = {query.resource.kind for query in evidence.OLM_V0}
 class Save(Step):
     backup: Path
     repair: Repair = field(repr=False)
+    running: ExitStack = field(repr=False)
 
     def __str__(self) -> str:
-        return "save what is deleted"
+        return "take up the saved repair" if self.repair.saved_as else "save what is deleted"
 
     async def run(self, client: Client, progress: Progress) -> None:
-        journal.begin(self.backup, self.repair)
+        if not self.repair.saved_as:
+            journal.begin(self.backup, self.repair)
+        journal.claim(self.backup, self.running)
 
 
 @dataclass(frozen=True)
@@ -138,11 +141,14 @@ class Refused(KubeError):
 
 @dataclass(frozen=True)
 class RepairPlan:
+    """Execute `plan` inside `with running:`. Until that ends, the repair is not interrupted."""
+
     plan: Plan
     repair: Repair
     cautions: list[str]
     backup: Path | None
     account: Account = field(default_factory=Account)
+    running: ExitStack = field(default_factory=ExitStack, repr=False)
 
     @property
     def word(self) -> str:
@@ -173,10 +179,11 @@ async def prepare(
     plan: list[Step] = [Ensure("check that the diagnosis still holds", Precondition(objections))]
     if deletes and not backup:
         backup = journal.new_backup(client, repair)
-        plan.append(Save(backup, repair))
+    running = ExitStack()
+    plan += [Save(backup, repair, running)] if backup else []
     plan += _steps(repair)
     plan += [Close(backup)] if backup else []
-    return RepairPlan(Plan(client, label, tuple(plan)), repair, cautions, backup, account)
+    return RepairPlan(Plan(client, label, tuple(plan)), repair, cautions, backup, account, running)
 
 
 def _outline(repair: Repair) -> list[object]:
@@ -189,13 +196,13 @@ def _outline(repair: Repair) -> list[object]:
 async def _current(
     client: Client, finding: Diagnosis, label: str, namespace: str
 ) -> tuple[Repair, list[str], Account]:
-    cache = Cache(client, finding.operators[0].namespace if finding.operators else namespace)
-    await cache.load(evidence.ALWAYS)
-    findings = (await examine(cache)).findings
+    home = finding.operators[0].namespace if finding.operators else namespace
+    findings = (await examine_afresh(client, home)).findings
     now = next((each for each in findings if each.key == finding.key), None)
     repair = next((each for each in now.repairs if each.label == label), None) if now else None
     if not now or not repair:
         unread = [line for each in findings if each.check == "unread" for line in each.proof]
+        unread += [line for line in now.proof if line.startswith(IN_THE_WAY)] if now else []
         raise Changed(f"this repair no longer applies{f' ({unread[0]})' if unread else ''}")
     guarded = await asyncio.gather(*(guard(client) for guard in repair.guards))
     doubts = [doubt for found in guarded for doubt in found]

@@ -1,23 +1,35 @@
 """A CSV that waits for what it requires."""
 
-from kubyl_kube.objects import dig, is_true, mappings_at, text_at
+from kubyl_kube.kinds import CRDS, SERVICE_ACCOUNTS
+from kubyl_kube.objects import (
+    Json,
+    condition,
+    dig,
+    is_true,
+    mappings_at,
+    name_of,
+    owners_of,
+    text_at,
+)
 from kubyl_tui.features.doctor import resubscribing
 from kubyl_tui.features.doctor.evidence import (
     SETTLING_SECONDS,
     NamespaceState,
     csv_state,
     heading,
-    still_runs,
+    is_half_upgraded,
 )
 from kubyl_tui.features.doctor.findings import Diagnosis, Level, blame, identity
+from kubyl_tui.features.doctor.plan_errors import BUNDLE_FAULT
+from kubyl_tui.features.doctor.workloads import what_runs
 from kubyl_tui.olm import csvs, plans, queries
 from kubyl_tui.olm.join import Operator
 from kubyl_tui.olm.status import plan_name
 from widgets.words import several
 
 
-def requirement_finding(site: NamespaceState, op: Operator) -> Diagnosis | None:
-    return _half_way(site, op) or _requirements(site, op)
+def requirement_finding(site: NamespaceState, op: Operator, *, failed: bool) -> Diagnosis | None:
+    return _half_way(site, op) or _requirements(site, op, failed=failed)
 
 
 def _half_way(site: NamespaceState, op: Operator) -> Diagnosis | None:
@@ -38,24 +50,28 @@ def _half_way(site: NamespaceState, op: Operator) -> Diagnosis | None:
         "plan-deleted",
         blame(op),
         f"{heading(op)} is stuck half-way: its plan was deleted, and OLM makes no new one."
-        + still_runs(op),
+        + what_runs(site, op),
         [
             f"InstallPlan {name} is gone, and its error with it",
             *(csv_state(site.scene, csv) for csv in site.csvs_of(op)),
         ],
-        "Make sure that what failed the plan is mended. Then resubscribe: delete the Subscription"
-        " and its CSVs, never the CRDs, and create it again. Deleting only the new CSV does not"
-        " help.",
+        "Go back: resubscribe at the running version, with Manual approval. OLM then makes the plan"
+        " again, and its review shows what failed it. Deleting only the new CSV does not help.",
         repairs=resubscribing.choices(site, [op], {}),
     )
 
 
-def _requirements(site: NamespaceState, op: Operator) -> Diagnosis | None:
+def _requirements(site: NamespaceState, op: Operator, *, failed: bool) -> Diagnosis | None:
     csv, unmet = op.newest_csv, csvs.unmet_requirements(op.newest_csv)
-    too_old = [need for need in unmet if need.get("kind") == "ClusterServiceVersion"]
-    lasting = site.scene.older_than(dig(csv, "status", "lastTransitionTime"), SETTLING_SECONDS)
     # Every install passes through this state while its plan's other steps are carried out.
-    if not too_old and (not lasting or (op.plan and not plans.is_finished(op.plan))):
+    planning = bool(op.plan) and not plans.is_finished(op.plan)
+    causes = (
+        _of_the_csv(csv, need) or (None if planning else _confirmed(site, op, need))
+        for need in unmet
+    )
+    known = next(filter(None, causes), None)
+    lasting = site.scene.older_than(dig(csv, "status", "lastTransitionTime"), SETTLING_SECONDS)
+    if not (known or failed or (lasting and not planning)):
         return None
     names = [f"{text_at(need, 'kind')} {text_at(need, 'name')}" for need in unmet]
     details = [
@@ -64,17 +80,73 @@ def _requirements(site: NamespaceState, op: Operator) -> Diagnosis | None:
         for part in (need, *mappings_at(need, "dependents"))
         if part.get("status") != "Satisfied"
     ]
-    if too_old:
-        why = f"it needs Kubernetes {text_at(csv, 'spec', 'minKubeVersion')} or later"
-        fix = "Upgrade the cluster, or go back to a version of the operator that supports it."
-    else:
-        why = f"it waits for {several(names) or 'a requirement'}"
-        fix = "Supply the CRD, API or permission that it lacks; OLM then goes on by itself."
+    why, fix = known or (
+        f"it waits for {several(names) or 'a requirement'}",
+        "Supply the CRD, API or permission that it lacks; OLM then goes on by itself.",
+    )
+    upgrading = is_half_upgraded(op) and op.subscription
     return Diagnosis(
         Level.BLOCKER,
         "requirements",
         identity(csv),
-        f"{heading(op)} cannot start: {why}.{still_runs(op)}",
+        f"{heading(op)} cannot start: {why}.{what_runs(site, op)}",
         [csv_state(site.scene, csv), *details[:10]],
         fix,
+        repairs=resubscribing.choices(site, [op], {}, forward=False) if upgrading else [],
     )
+
+
+def _of_the_csv(csv: Json, need: Json) -> tuple[str, str] | None:
+    if need.get("kind") != "ClusterServiceVersion":
+        return None
+    minimum = text_at(csv, "spec", "minKubeVersion")
+    if "parsing error" in text_at(need, "message"):
+        why = f'OLM cannot parse its minKubeVersion "{minimum}", which needs three parts'
+        return why, f"{BUNDLE_FAULT} Go back until then."
+    fix = "Upgrade the cluster, or go back to a version of the operator that supports it."
+    return f"it needs Kubernetes {minimum} or later", fix
+
+
+def _confirmed(site: NamespaceState, op: Operator, need: Json) -> tuple[str, str] | None:
+    """A cause that the object itself bears out, so that it is no late status of a sound install."""
+    kind, name, said = (text_at(need, key) for key in ("kind", "name", "message"))
+    if "Native API" in said:
+        api = f"{kind} ({text_at(need, 'group')}/{text_at(need, 'version')})"
+        fix = "Install what provides that API, or go back; OLM then goes on by itself."
+        return f"it needs the API {api}, which the cluster does not serve", fix
+    if kind == CRDS.kind:
+        return _of_a_crd(site.scene.ask(CRDS.ref(name)).one, op, said)
+    if kind != SERVICE_ACCOUNTS.kind or "owned by another" not in said:
+        return None
+    account = site.scene.ask(SERVICE_ACCOUNTS.ref(name, site.namespace)).one
+    owners = [text_at(owner, "name") for owner in owners_of(account)]
+    if name_of(op.newest_csv) in owners:
+        return None
+    return (
+        f"its ServiceAccount {name} exists, but only {several(owners) or 'another CSV'} owns it",
+        f"Add {name_of(op.newest_csv)} to the ServiceAccount's ownerReferences; OLM then goes on.",
+    )
+
+
+def _of_a_crd(crd: Json, op: Operator, said: str) -> tuple[str, str] | None:
+    name, names = name_of(crd), condition(crd, "NamesAccepted")
+    if names.get("status") == "False":
+        return (
+            f"the API server does not accept the names of the CRD {name}"
+            f" ({text_at(names, 'reason')}: {text_at(names, 'message')})",
+            f"Give the CRD {name} another name in spec.names. Only removing a short name leaves the"
+            " conflict standing.",
+        )
+    served = {
+        each.get("name") for each in mappings_at(crd, "spec", "versions") if each.get("served")
+    }
+    listed = [
+        text_at(each, "version")
+        for relation in ("owned", "required")
+        for each in csvs.described_crds(op.newest_csv, relation)
+        if each.get("name") == name
+    ]
+    if crd and "not served" in said and (unserved := [v for v in listed if v not in served]):
+        fix = "Serve that version in the CRD again, or go back and tell the publisher."
+        return f"it lists {name} {several(unserved)}, a version that is not served", fix
+    return None

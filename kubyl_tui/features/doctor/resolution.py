@@ -13,13 +13,17 @@ from kubyl_tui.features.doctor.subscriptions import NOT_FOUND, giving_up, unsubs
 from kubyl_tui.olm import queries
 from kubyl_tui.olm.catalogs import catalog_of
 from kubyl_tui.olm.join import Operator
-from kubyl_tui.olm.kinds import SUBSCRIPTIONS
+from kubyl_tui.olm.kinds import CATALOG_SOURCES, SUBSCRIPTIONS
 from kubyl_tui.olm.status import UNREFERENCED, describe
 from widgets.words import several
 
 _NAMED = re.compile(r"subscription ([^\s,]+) (?:exists|requires)")
 _REQUIRES = re.compile(r"bundle (\S+) requires an operator ((?:(?!, (?!version:|kind:)).)+)")
 _CONFLICT = re.compile(r" originate from | provide | is deprecated")
+_BROKEN_CHANNEL = re.compile(
+    r"(no channel heads|a cycle exists|replacement chains were found|multiple channel heads)"
+    r'.* in channel "([^"]+)" of package "([^"]+)"'
+)
 _PLAINLY = (
     (r"with package: (\S+) and with version in range: ", r"\1 "),
     (r"providing an API with group: (\S+), version: (\S+), kind: (\S+)", r"the API \3 (\1/\2)"),
@@ -40,7 +44,9 @@ def resolution_findings(site: NamespaceState) -> Iterator[Diagnosis]:
     for message in messages:
         if UNREFERENCED.search(message):
             continue  # An orphan's doing, or a by-product of an upgrade.
-        if catalogs := accused_catalogs(message):
+        if broken := _BROKEN_CHANNEL.search(message):
+            yield _broken_channel(site, message, *broken.groups())
+        elif catalogs := accused_catalogs(message):
             answers = [catalog_at(site.scene, key) for key in catalogs]
             if all(not is_down(each.one) if each.one else each.complete for each in answers):
                 yield _stale(site, message, "the catalog that it blames is working or gone")
@@ -49,6 +55,26 @@ def resolution_findings(site: NamespaceState) -> Iterator[Diagnosis]:
                 yield _stale(site, message, "what it blames has been corrected or deleted")
         else:
             yield _unsatisfied(site, message)
+
+
+def _broken_channel(
+    site: NamespaceState, message: str, fault: str, channel: str, package: str
+) -> Diagnosis:
+    users = [op for op in site.subscribed.values() if op.package == package]
+    home, catalog = catalog_of(users[0].subscription) if users else ("", "")
+    flaw = {"no channel heads": "no head", "a cycle exists": "a cycle"}.get(fault, "several heads")
+    return Diagnosis(
+        Level.BLOCKER,
+        "catalog-graph",
+        (CATALOG_SOURCES.kind, home, catalog) if users else ("Namespace", "", site.namespace),
+        f"The channel {channel} of {package} has {flaw}"
+        f"{f' in the catalog {home}/{catalog}' if users else ''}, so OLM cannot order it.",
+        [f"OLM says: {message}"],
+        "The catalog's publisher must correct that channel. Until then, use an earlier image of the"
+        " catalog, or another channel.",
+        operators=users,
+        halts=True,
+    )
 
 
 def _from_dead_catalog(site: NamespaceState, message: str) -> bool:

@@ -1,18 +1,38 @@
 """Repairs that remove an operator's CSVs so that OLM installs it again. CRDs and instances stay."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
-from kubyl_kube.objects import Json, annotations_of, dig, mapping_at, mappings_at, name_of, text_at
-from kubyl_tui.features.doctor import guards
+from kubyl_kube.objects import (
+    Json,
+    annotations_of,
+    dig,
+    kind_and_name,
+    mapping_at,
+    mappings_at,
+    name_of,
+    text_at,
+)
+from kubyl_tui.features.doctor import forecasts, guards, offers
 from kubyl_tui.features.doctor.edits import Edit, Repair
 from kubyl_tui.features.doctor.evidence import NamespaceState, is_manual, wanted_csv
-from kubyl_tui.olm import csvs
+from kubyl_tui.olm import csvs, plans
 from kubyl_tui.olm.join import Operator
 from kubyl_tui.olm.kinds import CSVS, INSTALL_PLANS, SUBSCRIPTIONS
 from widgets.words import several
 
 GENERATED_BY = "olm.generated-by"
+RESUBSCRIBED = "kubyl-tui/resubscribed"
+"""Tells an operator that a repair stopped from one that has never been installed."""
+RESUBSCRIBE = (
+    "resubscribe: delete the Subscription and its CSVs, never the CRDs, and create it again."
+    " Deleting the plan does not help."
+)
+PAST_A_BAD_VERSION = (
+    "Resubscribing at this version fails again and leaves nothing running, and OLM never moves past"
+    " it. Go back; once the catalog has a corrected version, resubscribe with no startingCSV."
+)
 _KEPT = ("name", "namespace", "labels", "annotations", "ownerReferences", "finalizers")
 _STOPS = (
     "The operator stops until OLM has installed it again. CRDs and instances stay; what its CSV"
@@ -25,8 +45,8 @@ def renewed(subscription: Json, spec: Json) -> Json:
     """The Subscription to create in its place. A null in `spec` removes that field."""
     metadata = {key: value for key, value in subscription["metadata"].items() if key in _KEPT}
     # With this annotation OLM would wait on the old plan for ever, and resolve nothing.
-    if GENERATED_BY in (annotations := annotations_of(subscription)):
-        metadata["annotations"] = {k: v for k, v in annotations.items() if k != GENERATED_BY}
+    kept = {k: v for k, v in annotations_of(subscription).items() if k != GENERATED_BY}
+    metadata["annotations"] = kept | {RESUBSCRIBED: "true"}
     merged = mapping_at(subscription, "spec") | spec
     return {
         "apiVersion": SUBSCRIPTIONS.api_version,
@@ -39,7 +59,10 @@ def renewed(subscription: Json, spec: Json) -> Json:
 def choices(
     site: NamespaceState, members: Sequence[Operator], plan: Json, *, forward: bool = True
 ) -> list[Repair]:
-    """Operators that one plan left half-way block each other, so they go together."""
+    """Operators that one plan left half-way block each other, so they go together.
+
+    A running operator is stopped only for a version that `plan` rehearses, or for its own.
+    """
 
     def running(op: Operator) -> str:
         lineage = site.csvs_of(op)
@@ -48,18 +71,30 @@ def choices(
     def versions(start: Callable[[Operator], str]) -> str:
         return several([csvs.split_name(start(op))[1] or start(op) for op in members])
 
+    doomed = [csv for op in members for csv in site.csvs_of(op)]
+    stops, forecast = any(map(csvs.has_run, doomed)), site.scene.forecast(plan)
+    again = forward and all(map(wanted_csv, members))
+    again = again and (forecast.passes or not (stops or forecast.blockers))
+    # What the CSVs own goes with them.
+    obstacles = [obj for obj in forecast.objects if not forecasts.goes_with(obj, doomed)]
     make = partial(_resubscribe, site, members, plan)
     repairs = []
-    if forward and all(map(wanted_csv, members)):
-        repairs.append(make(f"Resubscribe at {versions(wanted_csv)}", wanted_csv, again=True))
+    if again:
+        first = (
+            f"Delete {several(list(map(kind_and_name, obstacles)))}, and r" if obstacles else "R"
+        )
+        label = f"{first}esubscribe at {versions(wanted_csv)}"
+        repairs.append(make(label, wanted_csv, obstacles=obstacles))
     if any(running(op) != wanted_csv(op) for op in members):
-        label = f"Go back to {versions(running)}, and hold it there"
-        repairs.append(make(label, running, hold=True))
-    elif all(map(wanted_csv, members)) and not all(map(is_manual, members)):
+        back = make(f"Go back to {versions(running)}, and hold it there", running, hold=True)
+        repairs.append(_as_way_back(site, back, list(map(running, members)), doomed))
+    elif again and not all(map(is_manual, members)):
         label = f"Resubscribe at {versions(wanted_csv)}, and hold it there"
-        repairs.append(make(label, wanted_csv, hold=True, again=True))
-    if forward:
-        repairs.append(make(f"Resubscribe at {_HEAD}", lambda op: ""))
+        repairs.append(make(label, wanted_csv, hold=True, obstacles=obstacles))
+    newest = {text_at(offers.channel_of(site, op), "currentCSV") for op in members if not stops}
+    # The newest version may be the very one that failed. Only a later one may have been mended.
+    if newest and (again or not newest & {"", *plans.csv_names(plan)}):
+        repairs.append(make(f"Resubscribe at {_HEAD}", lambda op: "", obstacles=obstacles))
     return repairs
 
 
@@ -71,7 +106,7 @@ def _resubscribe(
     start: Callable[[Operator], str],
     *,
     hold: bool = False,
-    again: bool = False,
+    obstacles: Sequence[Json] = (),
 ) -> Repair:
     approval = {"installPlanApproval": "Manual"} if hold else {}
     bodies = [
@@ -83,24 +118,42 @@ def _resubscribe(
     edits += [Edit("delete", CSVS, csv) for csv in doomed]
     # A neighbour co-owns the failed plan and so keeps it, and older OLMs would take it up again.
     edits += [Edit("delete", INSTALL_PLANS, plan)] if csvs.phase_of(plan) == "Failed" else []
+    edits += [Edit("delete", forecasts.REPLACEABLE[obj["kind"]], obj) for obj in obstacles]
     edits += [Edit("create", SUBSCRIPTIONS, body) for body in bodies]
     starts = several([start(op) or "unset" for op in members])
     changed = f"startingCSV is {starts}{', and approval is Manual' if hold else ''}"
     effects = [_STOPS, f"The Subscription keeps its spec and metadata, except that {changed}."]
+    effects += [f"{kind_and_name(obj)} is gone until the new plan makes it." for obj in obstacles]
     if any(GENERATED_BY in annotations_of(op.subscription) for op in members):
         effects.append(f"The annotation {GENERATED_BY} goes, as it points OLM at an old plan.")
-    checks = guards.before_stopping(bodies)
     cautions = list(_cautions(site, doomed, start(members[0]), manual=hold))
-    if again and plan:
-        checks.append(partial(guards.would_pass, plan))
-    elif plan and not hold:
-        checks.append(partial(guards.head_would_pass, plan, bodies[0]))
-    if not (again and plan) and any(op.target for op in members):
-        cautions.append(
-            "Whether this version accepts today's CRDs and instances was not checked."
-            " If OLM refuses it, the operator stays stopped."
-        )
-    return Repair(label, edits, effects, cautions, checks, members[0].package, reinstalls=True)
+    return Repair(
+        label,
+        edits,
+        effects,
+        cautions,
+        guards.before_stopping(bodies),
+        members[0].package,
+        reinstalls=True,
+        needs_approval=hold or bool(site.manual),
+    )
+
+
+def _as_way_back(
+    site: NamespaceState, repair: Repair, starts: list[str], doomed: list[Json]
+) -> Repair:
+    """The plan that once installed a version shows whether today's cluster still takes it."""
+    checks, cautions = list(repair.guards), list(repair.cautions)
+    for start in starts:
+        listing = [plan for plan in site.plans.values() if start in plans.csv_names(plan)]
+        if earlier := max(filter(plans.steps_of, listing), key=plans.recency, default={}):
+            checks.append(partial(forecasts.way_back, earlier, start, doomed))
+        else:
+            cautions.append(
+                f"The plan that installed {start} is gone, so its return was not rehearsed. If the"
+                " CRDs have changed since and OLM refuses it, the operator stays stopped."
+            )
+    return replace(repair, guards=checks, cautions=cautions)
 
 
 def adoptions(site: NamespaceState, op: Operator) -> list[Repair]:
@@ -116,12 +169,12 @@ def adoptions(site: NamespaceState, op: Operator) -> list[Repair]:
         edits.append(Edit("touch", SUBSCRIPTIONS, op.subscription))
         checks = guards.before_stopping([renewed(op.subscription, spec)])
         cautions = list(_cautions(site, doomed, start, manual=False))
-        return Repair(label, edits, [_STOPS], cautions, checks, op.package, reinstalls=True)
+        repair = Repair(label, edits, [_STOPS], cautions, checks, op.package, reinstalls=True)
+        return replace(repair, needs_approval=bool(site.manual))
 
-    return [
-        adoption(f"Delete the CSV, and reinstall {csvs.version_of(current)}", name_of(current)),
-        adoption(f"Delete the CSV, and install {_HEAD}", ""),
-    ]
+    same = adoption(f"Delete the CSV, and reinstall {csvs.version_of(current)}", name_of(current))
+    head = [] if csvs.has_run(current) else [adoption(f"Delete the CSV, and install {_HEAD}", "")]
+    return [_as_way_back(site, same, [name_of(current)], doomed), *head]
 
 
 def _cautions(

@@ -3,9 +3,10 @@
 import time
 
 from kubyl_kube.cache import Cache
+from kubyl_kube.feed import Query
 from kubyl_tui.domain.findings import RANK
 from kubyl_tui.features.doctor import evidence
-from kubyl_tui.features.doctor.evidence import Answer, Question
+from kubyl_tui.features.doctor.evidence import Answer, Question, Rerun
 from kubyl_tui.features.doctor.examination import Report, examine
 from kubyl_tui.features.doctor.findings import Diagnosis, Level, to_json
 from kubyl_tui.olm import queries
@@ -13,6 +14,7 @@ from kubyl_tui.shell.subjects import Column, Lookup, Subject, Tone
 
 FRESH_SECONDS = 10
 """How long what is not watched, such as pods, is trusted."""
+COSTLY_SECONDS = 60
 STALE_SECONDS = 30
 """A report this old, as when the tab was left, is shown only as one that is being renewed."""
 _EXAMINING = "Examining…"
@@ -24,13 +26,19 @@ TONES: dict[Level, Tone] = {
 }
 
 
+def _is_costly(question: Question) -> bool:
+    if isinstance(question, Query):
+        return question.resource == evidence.PACKAGES.resource and bool(question.labels)
+    return isinstance(question, Rerun)
+
+
 class Doctor(Lookup):
     def __init__(self, cache: Cache) -> None:
         super().__init__(cache)
         self.report = Report([], 0, [])
         self.loading = _EXAMINING
         self._answers: dict[Question, Answer] = {}
-        self._answered_at = time.monotonic()
+        self._answered_at = self._costly_at = time.monotonic()
 
     def older_than(self, seconds: int) -> bool:
         live = self.cache.source.taken_at is None
@@ -41,7 +49,7 @@ class Doctor(Lookup):
             self.loading = _EXAMINING
             return
         afresh = not self._answers or self.older_than(FRESH_SECONDS)
-        answers = {} if afresh else self._answers
+        answers = self._lasting() if afresh else self._answers
         self.report = await examine(self.cache, answers, self._progress)
         if afresh:  # Counted from the end, or a slow cluster would be read without a pause.
             self._answers, self._answered_at = answers, time.monotonic()
@@ -53,6 +61,13 @@ class Doctor(Lookup):
             self.loading = self.loading or _EXAMINING
         if self.older_than(FRESH_SECONDS):  # Only while its rows are shown does it read again.
             self.nudge()
+
+    def _lasting(self) -> dict[Question, Answer]:
+        """Dry runs and whole package manifests cost the cluster too much to repeat so often."""
+        if time.monotonic() - self._costly_at > COSTLY_SECONDS:
+            self._costly_at = time.monotonic()
+            return {}
+        return {asked: answer for asked, answer in self._answers.items() if _is_costly(asked)}
 
     def _progress(self, doing: str) -> None:
         if self.loading:

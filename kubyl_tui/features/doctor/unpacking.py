@@ -1,5 +1,6 @@
-"""A bundle image that cannot be pulled. Its Job is in the catalog's namespace."""
+"""A bundle that cannot be unpacked. Its Job is in the catalog's namespace."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -16,9 +17,9 @@ from kubyl_kube.objects import (
 )
 from kubyl_tui.features.doctor import evidence
 from kubyl_tui.features.doctor.edits import Edit, Repair
-from kubyl_tui.features.doctor.evidence import NamespaceState, is_settled
+from kubyl_tui.features.doctor.evidence import NamespaceState, is_settled, wanted_csv
 from kubyl_tui.features.doctor.findings import Diagnosis, Level, blame
-from kubyl_tui.features.doctor.workloads import pod_troubles
+from kubyl_tui.features.doctor.pods import Trouble, last_warning, pod_troubles, refusal_to_create
 from kubyl_tui.olm.catalogs import catalog_of
 from kubyl_tui.olm.join import Operator
 from kubyl_tui.olm.kinds import SUBSCRIPTIONS
@@ -26,6 +27,13 @@ from kubyl_tui.olm.status import describe
 from widgets.words import several
 
 _PULL = "Make the bundle image pullable: check its name, its mirror and the catalog's pull secret."
+_TOO_LARGE = re.compile(
+    "bigger than total allowed limit|exceeded \\S+ limit|(?i:too long|too large)"
+)
+_AGAIN = (
+    "Then delete the failed Job and its ConfigMap, and touch (annotate) the Subscription. OLM 0.43"
+    " and later also tries again after about 5 minutes."
+)
 
 
 def unpack_findings(site: NamespaceState) -> Iterator[Diagnosis]:
@@ -33,11 +41,13 @@ def unpack_findings(site: NamespaceState) -> Iterator[Diagnosis]:
     failed, pending = (
         _said(subscribed, kind) for kind in ("BundleUnpackFailed", "BundleUnpacking")
     )
-    # `BundleUnpacking` stays long after the work is done. Only a pull's complaint means anything.
-    if not failed and not any(word in text_at(pending, "message") for word in ("pull", "Pull")):
+    if not (failed or pending):
         return
     homes = sorted({catalog_of(op.subscription)[0] for op in subscribed} - {""})
-    answers = [site.scene.ask(replace(evidence.UNPACK_JOBS, namespace=home)) for home in homes]
+    # `BundleUnpacking` stays long after the work is done, so alone it is no sign of trouble.
+    pulling = "pull" in text_at(pending, "message").lower()
+    ask = site.scene.ask if failed or pulling else site.scene.ask_if_allowed
+    answers = [ask(replace(evidence.UNPACK_JOBS, namespace=home)) for home in homes]
     jobs = [job for answer in answers for job in answer.objects if not is_true(job, "Complete")]
     planned = any(op.plan for op in subscribed)
     if not failed and (planned or (not jobs and all(answer.complete for answer in answers))):
@@ -49,16 +59,15 @@ def unpack_findings(site: NamespaceState) -> Iterator[Diagnosis]:
     culprits = [op for op in named if not is_settled(op)] or named or waiting
     if named:
         jobs = [job for job in jobs if any(op.package in _image_of(job) for op in culprits)]
+    troubles = [trouble for job in jobs[:3] for trouble in _troubles(site, job)]
+    unplanned = any(not wanted_csv(op) for op in waiting)
+    if not (failed or pulling or (troubles and (named or unplanned))):
+        return
     who = several([op.package for op in culprits]) or f"an operator in {site.namespace}"
-    if failed:
-        cause = f"The bundle of {who} could not be unpacked."
-        fix = (
-            f"{_PULL} Then delete the failed Job and its ConfigMap, and touch (annotate) the"
-            " Subscription. OLM 0.43 and later also tries again after about 5 minutes."
-        )
-    else:
-        cause = f"The bundle image of {who} cannot be pulled."
-        fix = f"{_PULL} OLM keeps trying until the Job's deadline, usually 10 minutes."
+    why, advice, hopeless = _cause(troubles, pulling="pull" in describe(failed or pending).lower())
+    cause = f"The bundle of {who} {'could not' if failed else 'cannot'} be unpacked{why}."
+    then = _AGAIN if failed else "OLM keeps trying until the Job's deadline, usually 10 minutes."
+    fix = advice if hopeless else f"{advice} {then}"
     dead = [job for job in jobs if is_true(job, "Failed")]
     yield Diagnosis(
         Level.BLOCKER if failed else Level.WARNING,
@@ -66,13 +75,16 @@ def unpack_findings(site: NamespaceState) -> Iterator[Diagnosis]:
         blame(culprits[0]) if culprits else ("Namespace", "", site.namespace),
         cause,
         [
-            *(line for job in jobs[:3] for line in _job_evidence(site, job)),
+            *map(_job_state, jobs[:3]),
+            *(trouble.text for trouble in troubles),
             f"OLM says: {describe(failed or pending)}",
         ],
         fix,
         operators=culprits,
         objects=jobs,
-        repairs=[_retry(site, dead, (culprits or subscribed)[0])] if failed else [],
+        repairs=[_retry(site, dead, (culprits or subscribed)[0])]
+        if failed and not hopeless
+        else [],
         halts=True,
     )
 
@@ -93,13 +105,34 @@ def _bundle_of(job: Json) -> str:
     return text_at(labels_of(job), evidence.UNPACK_LABEL)
 
 
-def _job_evidence(site: NamespaceState, job: Json) -> Iterator[str]:
-    home, reason = namespace_of(job), text_at(condition(job, "Failed"), "reason")
+def _job_state(job: Json) -> str:
+    reason = text_at(condition(job, "Failed"), "reason")
     state = f"failed ({reason})" if is_true(job, "Failed") else "has not finished"
-    yield f"The Job {home}/{name_of(job)[:12]}… for {_image_of(job)} {state}"
-    pods = site.scene.ask(replace(evidence.UNPACK_PODS, namespace=home))
-    own = pods.by(_bundle_of).get(_bundle_of(job), [])
-    yield from (each.text for each in pod_troubles(site.scene, own))
+    return f"The Job {namespace_of(job)}/{name_of(job)[:12]}… for {_image_of(job)} {state}"
+
+
+def _troubles(site: NamespaceState, job: Json) -> list[Trouble]:
+    pods = site.scene.ask(replace(evidence.UNPACK_PODS, namespace=namespace_of(job)))
+    if own := pods.by(_bundle_of).get(_bundle_of(job), []):
+        return pod_troubles(site.scene, own)
+    event = last_warning(site.scene, evidence.JOB_WARNINGS, job, reason="FailedCreate")
+    return [refusal_to_create(text_at(event, "message"), job)] if event else []
+
+
+def _cause(troubles: list[Trouble], *, pulling: bool) -> tuple[str, str, bool]:
+    """Why, what to do, and whether another try is hopeless."""
+    if any(_TOO_LARGE.search(trouble.text) for trouble in troubles):
+        advice = "A retry cannot help: its publisher must make the bundle smaller."
+        return ": it is too large for the 1 MiB that a ConfigMap holds", advice, True
+    if pulling or any("pulled" in trouble.cause for trouble in troubles):
+        return ": its image cannot be pulled", _PULL, False
+    if troubles:
+        return f": the unpack pod fails, as {troubles[0].cause}", troubles[0].advice, False
+    advice = (
+        "No pod or Event is left to say why. The usual causes are an image that is not pullable,"
+        " and a quota in the catalog's namespace."
+    )
+    return "", advice, False
 
 
 def _retry(site: NamespaceState, jobs: list[Json], op: Operator) -> Repair:

@@ -1,169 +1,128 @@
-"""An operator whose pod does not start. OLM calls that Installing, for ever."""
+"""Whether an operator runs, and why its pod does not start. OLM calls that Installing, for ever."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from kubyl_kube.feed import Query
-from kubyl_kube.kinds import DEPLOYMENTS, PODS
-from kubyl_kube.objects import (
-    Json,
-    condition,
-    controller_of,
-    dig,
-    is_deleting,
-    is_true,
-    mappings_at,
-    name_of,
-    namespace_of,
-    text_at,
-)
-from kubyl_tui.features.doctor import evidence
+from kubyl_kube.kinds import API_SERVICES, DEPLOYMENTS
+from kubyl_kube.objects import Json, dig, is_true, labels_of, mappings_at, name_of, text_at
+from kubyl_tui.features.doctor import pods
 from kubyl_tui.features.doctor.evidence import (
     PATIENCE_SECONDS,
-    SETTLING_SECONDS,
-    ClusterState,
     NamespaceState,
     csv_state,
     heading,
     is_half_upgraded,
+    unavailability,
 )
 from kubyl_tui.features.doctor.findings import Diagnosis, Level, identity
-from kubyl_tui.olm import csvs
+from kubyl_tui.features.doctor.pods import Trouble
+from kubyl_tui.olm import csv_history, csvs
 from kubyl_tui.olm.join import Operator
 from kubyl_tui.olm.workloads import deployments_of
 
-_MOST_PODS = 3
-_PULL = ("its image cannot be pulled", "Check the image's name, its mirror and the pull secret.")
-_CONFIG = ("its container cannot be created", "Supply what the message asks for.")
-_WAITS = {
-    "ImagePullBackOff": _PULL,
-    "ErrImagePull": _PULL,
-    "InvalidImageName": _PULL,
-    "CreateContainerConfigError": _CONFIG,
-    "CreateContainerError": _CONFIG,
-    "RunContainerError": _CONFIG,
-}
-_FAILURES = ("InstallCheckFailed", "ComponentUnhealthy")
+POD_FAILURES = (csv_history.TIMED_OUT, csv_history.UNHEALTHY)
 
 
-@dataclass(frozen=True)
-class Trouble:
-    cause: str
-    advice: str
-    text: str
-    pod: Json
+def _deployments(site: NamespaceState, op: Operator) -> tuple[list[Json], bool]:
+    """Those of both versions, and whether no other can exist."""
+    names = sorted(filter(None, deployments_of(op)))
+    answers = [site.scene.ask(DEPLOYMENTS.ref(name, site.namespace)) for name in names]
+    complete = bool(answers) and all(each.complete or each.objects for each in answers)
+    return [each.one for each in answers if each.one], complete
 
 
-def pod_troubles(scene: ClusterState, pods: Sequence[Json]) -> list[Trouble]:
-    ailing = [pod for pod in pods if not (is_true(pod, "Ready") or is_deleting(pod))]
-    return [trouble for pod in ailing[:_MOST_PODS] for trouble in _troubles(scene, pod)]
+def what_runs(site: NamespaceState, op: Operator) -> str:
+    """A sentence to append, for an operator that has run. Its CSV's phase does not tell."""
+    if not csvs.has_run(op.csv):
+        return ""
+    if csv_history.lost_its_deployments(op.newest_csv):
+        return f" OLM has deleted its Deployment, so {op.version} no longer runs."
+    deployments, complete = _deployments(site, op)
+    serving = [each for each in deployments if pods.available(each)]
+    if not serving and complete:
+        return f" {op.version} no longer runs: it has no ready pod."
+    if not op.target:
+        return ""
+    if serving and all(_runs(each, op.newest_csv) for each in serving) and is_half_upgraded(op):
+        return f" The pod of {op.target} runs, and OLM has not finished replacing {op.version}."
+    return f" {op.version} still runs." if serving or csvs.is_running(op.csv) else ""
 
 
-def _troubles(scene: ClusterState, pod: Json) -> Iterator[Trouble]:
-    name, namespace = name_of(pod), namespace_of(pod)
-    found = [
-        trouble
-        for kind in ("initContainerStatuses", "containerStatuses")
-        for container in mappings_at(pod, "status", kind)
-        if (trouble := _container_trouble(pod, container))
+def _runs(deployment: Json, csv: Json) -> bool:
+    owner = labels_of(deployment).get("olm.owner")
+    return owner == name_of(csv) and pods.has_rolled_out(deployment)
+
+
+def workload_finding(site: NamespaceState, op: Operator, csv: Json) -> Diagnosis | None:
+    scene, setback = site.scene, csv_history.setback(csv)
+    failed = setback is not None and setback.reason in POD_FAILURES
+    if not (failed or csvs.phase_of(csv) == "Installing"):
+        return None
+    alone = replace(op, csv=csv, newest_csv=csv)
+    deployments, _ = _deployments(site, alone)
+    own = [
+        pod
+        for name, selector in deployments_of(alone).items()
+        for pod in pods.pods_of(scene, site.namespace, name, selector)
     ]
-    yield from found
-    if found or not scene.older_than(dig(pod, "metadata", "creationTimestamp"), SETTLING_SECONDS):
-        return
-    scheduled = condition(pod, "PodScheduled")
-    if scheduled.get("status") == "False":
-        advice = "Make room, or correct nodeSelector and tolerations in the Subscription's config."
-        text = f"Pod {name} is not scheduled: {text_at(scheduled, 'message')}"
-        yield Trouble("no node can run it", advice, text, pod)
-    elif text_at(pod, "status", "phase") in ("Pending", "Running"):
-        events = scene.ask(replace(evidence.POD_WARNINGS, namespace=namespace))
-        if own := events.by(_involved).get(name):
-            last = max(own, key=lambda event: text_at(event, "lastTimestamp"))
-            text = f"Pod {name}: {text_at(last, 'reason')}: {text_at(last, 'message')}"
-            advice = f"Read `kubectl describe pod -n {namespace} {name}`."
-            yield Trouble("it does not become ready", advice, text, pod)
-
-
-def _involved(event: Json) -> str:
-    return text_at(event, "involvedObject", "name")
-
-
-def _container_trouble(pod: Json, container: Json) -> Trouble | None:
-    waiting, last = dig(container, "state", "waiting"), dig(container, "lastState", "terminated")
-    reason, name = text_at(waiting, "reason"), text_at(container, "name")
-    where = f"Pod {name_of(pod)}, container {name}: {reason}"
-    if reason in _WAITS:
-        detail = text_at(waiting, "message") or text_at(container, "image")
-        return Trouble(*_WAITS[reason], f"{where}: {detail}", pod)
-    if reason != "CrashLoopBackOff":
-        return None
-    ending = f"{text_at(last, 'reason')} (exit code {text_at(last, 'exitCode')})" if last else "?"
-    text = f"{where} after {text_at(container, 'restartCount')} restarts; last ended with {ending}"
-    if text_at(last, "reason") == "OOMKilled":
-        advice = "Raise its memory limit; for an operator, in the Subscription's config.resources."
-        return Trouble("it runs out of memory", advice, text, pod)
-    logs = f"kubectl logs -n {namespace_of(pod)} {name_of(pod)} -c {name} --previous"
-    return Trouble("it keeps crashing", f"Read `{logs}`.", text, pod)
-
-
-def workload_finding(site: NamespaceState, op: Operator) -> Diagnosis | None:
-    scene, csv = site.scene, op.newest_csv
-    phase, timed_out = csvs.phase_of(csv), csvs.timed_out(csv)
-    failed = phase == "Failed" and text_at(csv, "status", "reason") in _FAILURES
-    if not (failed or phase == "Installing" or (timed_out and phase != "Failed")):
-        return None
-    selectors = deployments_of(replace(op, csv=csv))
-    refs = [DEPLOYMENTS.ref(name, site.namespace) for name in sorted(selectors) if name]
-    deployments = [each for ref in refs for each in scene.ask(ref).objects]
-    troubles = []
-    for name, labels in selectors.items():
-        # Scaffolded operators share one selector.
-        pods = scene.ask(Query(PODS, site.namespace, labels)).by(_deployment_of)
-        troubles += pod_troubles(scene, pods.get(name, []))
-    refused = [each for each in deployments if is_true(each, "ReplicaFailure")]
-    available = all(is_true(each, "Available") for each in deployments)
+    refusals = [trouble for each in deployments for trouble in pods.replica_failure(each)]
+    troubles = [*refusals, *pods.pod_troubles(scene, own)]
     overdue = scene.older_than(dig(csv, "status", "lastTransitionTime"), PATIENCE_SECONDS)
-    failing = failed or timed_out or (overdue and not available)
-    if not (failing or troubles or refused):
+    failing = failed or bool(refusals) or (overdue and not all(map(pods.available, deployments)))
+    if not (failing or troubles):
         return None
+    if not troubles and (finding := _api_service(site, op, csv)):
+        return finding
+    why, advice = "", "Read its pod's events and logs."
     if troubles:
         why, advice = f", as {troubles[0].cause}", troubles[0].advice
-    elif refused:
-        why, advice = (
-            ", as the cluster refuses to create it",
-            "Mend the quota or policy that is named.",
-        )
-    else:
-        why, advice = "", "Read its pod's events and logs."
-    upgrading = is_half_upgraded(op)
-    runs = f" {op.version} still runs." if upgrading and deployments and available else ""
-    verdict = "is failing" if failing else "is not coming up"
-    when = text_at(timed_out, "lastTransitionTime")
+    new = is_half_upgraded(op) and csv is op.newest_csv
+    lock = _leader_lock(troubles, own) if new else ""
+    runs = what_runs(site, op)
+    if op.target and csv is op.csv:
+        runs = f" The upgrade will wait until {op.version} is healthy."
     return Diagnosis(
         Level.BLOCKER if failing else Level.WARNING,
         "pod-not-starting",
         identity(csv),
-        f"{heading(op)} {verdict}: its {'new ' * upgrading}pod does not start{why}.{runs}",
+        f"{heading(op)} {'is failing' if failing else 'is not coming up'}:"
+        f" its {'new ' if new else ''}pod does not start{why}.{runs}"
+        + (f" Possible cause: the old pod {lock} holds the leader lock." if lock else ""),
         [
             *(trouble.text for trouble in troubles),
-            *map(_deployment_state, deployments),
-            f"The install timed out at {when}, and OLM began again" if timed_out else "",
+            *map(pods.deployment_state, deployments),
             csv_state(scene, csv),
         ],
-        f"Make the pod start; the CSV then recovers by itself. {advice}",
-        objects=[trouble.pod for trouble in troubles],
+        f"If the new pod's log says that it waits to become the leader, scale the ReplicaSet of"
+        f" {lock} to 0 or delete that pod, which frees the lock. {advice}"
+        if lock
+        else f"Make the pod start; the CSV then recovers by itself. {advice}",
+        objects=[trouble.obj for trouble in troubles],
     )
 
 
-def _deployment_of(pod: Json) -> str:
-    """A ReplicaSet adds one suffix to its Deployment's name, and a pod another."""
-    replica_set = text_at(controller_of(pod), "name") or name_of(pod).rpartition("-")[0]
-    return replica_set.rpartition("-")[0]
+def _leader_lock(troubles: list[Trouble], own: list[Json]) -> str:
+    """A pod that is ready only as the leader waits for the old one, which waits for it."""
+    waiting = all(
+        each.cause == pods.NOT_READY and text_at(each.obj, "status", "phase") == "Running"
+        for each in troubles
+    )
+    ready = (name_of(pod) for pod in own if is_true(pod, "Ready"))
+    return next(ready, "") if troubles and waiting else ""
 
 
-def _deployment_state(deployment: Json) -> str:
-    ready = dig(deployment, "status", "readyReplicas", default=0)
-    total = dig(deployment, "status", "replicas", default=0)
-    refusal = text_at(condition(deployment, "ReplicaFailure"), "message")
-    state = f"Deployment {name_of(deployment)} has {ready} of {total} pods ready"
-    return f"{state}: {refusal}" if refusal else state
+def _api_service(site: NamespaceState, op: Operator, csv: Json) -> Diagnosis | None:
+    for owned in mappings_at(csv, "spec", "apiservicedefinitions", "owned"):
+        name = f"{text_at(owned, 'version')}.{text_at(owned, 'group')}"
+        service = site.scene.ask(API_SERVICES.ref(name)).one
+        if said := unavailability(service):
+            return Diagnosis(
+                Level.BLOCKER,
+                "api-service-down",
+                identity(service),
+                f"{heading(op)} is failing: its APIService {name} is not available.",
+                [said, csv_state(site.scene, csv)],
+                "Let the API server reach the operator's pod: check NetworkPolicies, firewalls"
+                " and the Service's endpoints.",
+                objects=[service],
+            )
+    return None

@@ -272,3 +272,8 @@ KEPT: dict[str, tuple[str, ...]] = {
     "ClusterOperator.config.openshift.io": ("status.versions", _STATUS),
 }
 """By kind and API group. Of any other kind, only the fields of `EVERY_OBJECT` are kept."""
+UNPACK_POD = tuple(
+    f"status.{containers}.state.terminated.message:message"
+    for containers in ("containerStatuses", "initContainerStatuses")
+)
+"""Kept as well for a pod that unpacks a bundle. It runs OLM's own tools on published files."""

@@ -12,9 +12,10 @@ from typing import Any
 from kubyl_kube.documents import missing_identity
 from kubyl_kube.dump_index import stand_in
 from kubyl_kube.errors import BadInput
-from kubyl_kube.kinds import CONFIG_MAPS
-from kubyl_kube.objects import Json, annotations_of, group_kind, text_at
+from kubyl_kube.kinds import CONFIG_MAPS, PODS
+from kubyl_kube.objects import Json, annotations_of, group_kind, labels_of, text_at
 from kubyl_kube.quotations import Vocabulary, without_values
+from kubyl_tui.features.doctor.evidence import UNPACK_LABEL
 from kubyl_tui.features.dumps import allow_list
 from kubyl_tui.olm import csvs, plans
 from kubyl_tui.olm.bundles.unpacked import CONTENT_ENCODING, contents_of, first_document
@@ -83,6 +84,9 @@ class Masker:
 
     def masked(self, obj: Json) -> Json:
         files = self._bundle_files(obj) if group_kind(obj) == ("", CONFIG_MAPS.kind) else None
+        if group_kind(obj) == ("", PODS.kind) and UNPACK_LABEL in labels_of(obj):
+            kept = allow_list.EVERY_OBJECT, *allow_list.KEPT[PODS.kind], *allow_list.UNPACK_POD
+            return self._mapping(obj, _tree(*kept))
         if files is None:
             return self._mapping(obj, _rules_for(*group_kind(obj)))
         rest = {key: value for key, value in obj.items() if key not in ("data", "binaryData")}

@@ -12,6 +12,7 @@ from kubyl_tui.olm.status import URGENCY, Status
 
 _WORDS = {
     Status.FAILED: "failed",
+    Status.BLOCKED: "blocked",
     Status.APPROVAL_REQUIRED: "to approve",
     Status.UPGRADE_AVAILABLE: "to approve",
     Status.INSTALLING: "installing",
@@ -61,7 +62,7 @@ class FleetInstall:
     @property
     def word(self) -> str:
         """Empty when all is well."""
-        if self.trouble and self.status in (Status.INSTALLING, Status.SUCCEEDED):
+        if self.trouble and self.status in (Status.BLOCKED, Status.INSTALLING, Status.SUCCEEDED):
             return self.trouble.lower()
         return _WORDS.get(self.status, "")
 

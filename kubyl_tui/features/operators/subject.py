@@ -2,6 +2,7 @@
 
 from kubyl_kube.cache import Cache
 from kubyl_kube.objects import Json, name_of
+from kubyl_tui.features.operators.diagnosed import Diagnosed
 from kubyl_tui.olm import queries
 from kubyl_tui.olm.copies import CopiedCsvs
 from kubyl_tui.olm.join import Operator, in_order, operators
@@ -11,7 +12,10 @@ from kubyl_tui.shell.subjects import Column, Subject
 
 def _with_copies(cache: Cache) -> list[Operator]:
     copied = CopiedCsvs.of(cache).operators
-    return in_order([*operators(cache), *copied]) if copied else operators(cache)
+    own, diagnosed = operators(cache), Diagnosed.of(cache)
+    if diagnosed.causes:
+        own = list(map(diagnosed.applied_to, own))
+    return in_order([*own, *copied]) if copied else own
 
 
 def _to_json(op: Operator) -> Json:
@@ -33,7 +37,7 @@ def _to_json(op: Operator) -> Json:
 SUBJECT: Subject[Operator] = Subject(
     queries=(queries.SUBSCRIPTIONS, queries.CSVS, queries.INSTALL_PLANS),
     extras=(queries.OPERATOR_GROUPS,),
-    lookups=(CopiedCsvs,),
+    lookups=(CopiedCsvs, Diagnosed),
     rows=_with_copies,
     key=lambda op: op.key,
     columns=(

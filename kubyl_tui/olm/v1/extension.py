@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from kubyl_kube.cache import Cache
+from kubyl_kube.errors import BadInput
 from kubyl_kube.objects import (
     Json,
     condition,
@@ -18,7 +19,8 @@ from kubyl_kube.objects import (
     text_at,
     texts_at,
 )
-from kubyl_tui.olm.fbc.ranges import is_pin
+from kubyl_tui.domain.versions import parse
+from kubyl_tui.olm.fbc.ranges import is_pin, version_range
 from kubyl_tui.olm.v1 import kinds
 from kubyl_tui.olm.v1.kinds import EXTENSIONS
 from reconciler.probes import selects
@@ -150,6 +152,26 @@ class Extension:
     @property
     def version(self) -> str:
         return self.installed.version if self.installed else ""
+
+    @property
+    def revisions(self) -> list[str]:
+        """The active ones, oldest first. Only the Boxcutter runtime has any."""
+        return [
+            text_at(each, "name") for each in mappings_at(self.obj, "status", "activeRevisions")
+        ]
+
+    @property
+    def rolling_out(self) -> bool:
+        """It has a revision that has not been installed yet."""
+        return len(self.revisions) > bool(self.installed)
+
+    def admits(self, version: str) -> bool:
+        """Whether `wanted` allows that version. What cannot be read is taken to."""
+        parsed = parse(version)
+        try:
+            return not parsed or version_range(self.wanted)(parsed)
+        except BadInput:
+            return True
 
     @property
     def owner_labels(self) -> str:

@@ -5,10 +5,13 @@ from dataclasses import replace
 from functools import partial
 
 from kubyl_kube.cache import Cache
+from kubyl_kube.client import Client
 from kubyl_kube.errors import KubeError
 from kubyl_kube.objects import Json, key_of, namespace_of, qualified
 from kubyl_tui.features.doctor import journal, repairing
+from kubyl_tui.features.doctor.edits import Repair
 from kubyl_tui.features.doctor.findings import Diagnosis, Level, explaining, identity
+from kubyl_tui.features.doctor.restarting import next_plan
 from kubyl_tui.features.doctor.subject import SUBJECT, TONES, Doctor, findings
 from kubyl_tui.olm import csvs, plans
 from kubyl_tui.olm.kinds import CSVS
@@ -42,19 +45,35 @@ async def repair(host: Host, finding: Diagnosis) -> None:
     backup, word = proposal.backup, proposal.word
     kept = f" What was deleted is saved in {backup}" if backup else ""
     try:
-        await host.propose(
-            proposal.plan,
-            summary(proposal),
-            word=word,
-            prod_word=finding.operators[0].package if finding.operators else host.session.name,
-            done=f"Done: {label}.{kept}",
-        )
+        with proposal.running:
+            done = await host.propose(
+                proposal.plan,
+                summary(proposal),
+                word=word,
+                prod_word=finding.operators[0].package if finding.operators else host.session.name,
+                done=f"Done: {label}.{kept}",
+            )
     except KubeError as error:
         if backup and backup in (entry.backup for entry in journal.unfinished(client)):
             raise KubeError(f"The Doctor tab can finish this repair.{kept}\n{error}") from None
         raise
     finally:
         host.reload([Doctor])
+    if done and proposal.repair.needs_approval:
+        await _lead_to_approval(host, client, proposal.repair)
+
+
+async def _lead_to_approval(host: Host, client: Client, done: Repair) -> None:
+    from kubyl_tui.features.review.ui.screen import open_review
+
+    found = await waiting_for(host, partial(next_plan, client, done), "Waiting for OLM's new plan…")
+    if found:
+        host.tell("The operator stays stopped until you approve this plan. Press a to approve it.")
+        await open_review(host, *found)
+    else:
+        host.tell(
+            "OLM has made no plan yet. Approve it on the Operators tab to start the operator."
+        )
 
 
 async def _refused(reasons: list[str]) -> Checked:

@@ -6,6 +6,7 @@ from kubyl_tui.features.operators.subject import SUBJECT
 from kubyl_tui.features.operators.ui.actions import operator_actions
 from kubyl_tui.features.review.ui.actions import upgrade_actions
 from kubyl_tui.olm import plans, queries
+from kubyl_tui.olm.csv_history import lost_its_deployments
 from kubyl_tui.olm.csvs import api_entries, phase_of, unmet_requirements
 from kubyl_tui.olm.join import Operator
 from kubyl_tui.olm.status import TONES, Status
@@ -21,7 +22,7 @@ def status_cards(host: Host, op: Operator) -> list[Block]:
     cards: list[Block] = []
     if not waits or op.status not in (Status.UPGRADE_AVAILABLE, Status.APPROVAL_REQUIRED):
         lines = [op.reason[:1].upper() + op.reason[1:]]
-        if op.version and op.target:
+        if op.version and op.target and not lost_its_deployments(op.newest_csv):
             lines.append(f"Still on {op.version}; the target is {op.target}.")
         cards.append(Card(op.status, lines, TONES[op.status]))
     if waits:

@@ -1,0 +1,90 @@
+"""A newer version that OLM does not offer. It gives no plan and no error for that."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from kubyl_kube.objects import Json, dig, is_true, text_at
+from kubyl_tui.domain.versions import order
+from kubyl_tui.features.doctor import offers
+from kubyl_tui.features.doctor.evidence import (
+    PACKAGES,
+    SETTLING_SECONDS,
+    NamespaceState,
+    heading,
+)
+from kubyl_tui.features.doctor.findings import Diagnosis, Level, blame
+from kubyl_tui.olm import csvs
+from kubyl_tui.olm.catalogs import catalog_of, places_for
+from kubyl_tui.olm.join import Operator
+from widgets.words import several
+
+
+def withheld_upgrade(site: NamespaceState, op: Operator) -> Iterator[Diagnosis]:
+    """For an operator at rest, in a namespace that nothing else holds up."""
+    caps = list(_caps(site, op))
+    head = _head(site, op)
+    version = text_at(head, "currentCSVDesc", "version")
+    if version and order(version) > order(op.version) and _is_at_rest(site, op):
+        reasons = caps or list(_api_reasons(site, op, dig(head, "currentCSVDesc")))
+        yield Diagnosis(
+            Level.WARNING,
+            "upgrade-withheld",
+            blame(op),
+            f"{heading(op)} stays where it is, with no plan and no error, though its channel has"
+            f" {version}.{f' {reasons[0]}.' if reasons else ''}",
+            [f"The head of its channel is {text_at(head, 'currentCSV')}", *reasons],
+            "OLM passes over a version that no upgrade edge leads to, that needs an API which no"
+            " catalog provides, or that conflicts with another operator of the namespace. Remove"
+            " that cause, and OLM makes a plan.",
+            [op],
+        )
+    elif caps:
+        cause = f"{caps[0]}, so OLM will withhold any other version, with no plan and no error."
+        fix = "To upgrade past that, first upgrade or remove the operator that needs it."
+        yield Diagnosis(Level.INFO, "version-capped", blame(op), cause, caps[1:], fix, [op])
+
+
+def _is_at_rest(site: NamespaceState, op: Operator) -> bool:
+    """Between two hops of a channel, and for a while after, OLM looks just the same."""
+    status = dig(op.subscription, "status")
+    stamps = dig(status, "lastUpdated"), dig(op.csv, "status", "lastTransitionTime")
+    return (
+        text_at(status, "state") == "AtLatestKnown"
+        and not is_true(op.subscription, "ResolutionFailed")
+        and all(site.scene.older_than(stamp, SETTLING_SECONDS) for stamp in stamps)
+    )
+
+
+def _head(site: NamespaceState, op: Operator) -> Json:
+    home, catalog = catalog_of(op.subscription)
+    scene = site.scene
+    # Operators of many namespaces share one read, where the catalog's namespace may be read.
+    place = places_for(op.subscription)[0] if scene.namespace and scene.live else home
+    query = replace(
+        PACKAGES,
+        namespace=place,
+        labels=f"catalog={catalog},catalog-namespace={home}",
+        fields=f"metadata.name={op.package}",
+    )
+    package = offers.own_package(scene.ask_if_allowed(query).objects, op.subscription)
+    return offers.own_channel(package, op.subscription)
+
+
+def _caps(site: NamespaceState, op: Operator) -> Iterator[str]:
+    for other, allowed in site.required_ranges.get(op.package, ()):
+        if "<" in allowed or allowed[:1].isdigit() or allowed.startswith("="):
+            yield f"{other} needs {op.package} {allowed}"
+
+
+def _api_reasons(site: NamespaceState, op: Operator, described: object) -> Iterator[str]:
+    owners = {
+        text_at(api, "name"): other.package
+        for other in site.operators
+        for api in csvs.api_entries(other.csv.get("spec"))
+    }
+    for name in (text_at(api, "name") for api in csvs.api_entries(described)):
+        if owners.get(name, op.package) != op.package:
+            yield f"That version owns {name}, which {owners[name]} owns in this namespace"
+    required = [text_at(api, "name") for api in csvs.api_entries(described, "required")]
+    if lacking := [name for name in required if name not in owners]:
+        yield f"That version requires {several(lacking)}, which no operator here provides"
