@@ -22,6 +22,7 @@ from kubyl_tui.olm.csvs import phase_of
 from kubyl_tui.olm.join import Operator
 from kubyl_tui.olm.kinds import INSTALL_PLANS, SUBSCRIPTIONS
 from kubyl_tui.olm.status import describe, plan_name
+from widgets.words import several
 
 _DONE = ("Present", "Created", "NotCreated")
 
@@ -40,9 +41,17 @@ def plan_findings(site: NamespaceState) -> Iterator[Diagnosis]:
 
 def _superseded(site: NamespaceState, op: Operator) -> Diagnosis:
     stale = op.superseded
+    # OLM would take up any earlier plan with the same steps, and make no new one.
+    doomed = [
+        plan
+        for plan in site.plans.values()
+        if plans.awaits_approval(plan) and wanted_csv(op) in plans.csv_names(plan)
+    ]
+    edits = [Edit("delete", INSTALL_PLANS, plan) for plan in doomed]
+    names = several(list(map(name_of, doomed)))
     repair = Repair(
-        f"Delete the superseded plan {name_of(stale)}",
-        [Edit("delete", INSTALL_PLANS, stale), Edit("touch", SUBSCRIPTIONS, op.subscription)],
+        f"Delete the superseded {'plans' if doomed[1:] else 'plan'} {names}",
+        [*edits, Edit("touch", SUBSCRIPTIONS, op.subscription)],
         ["OLM makes a new plan, which waits for approval. Nothing stops meanwhile."],
     )
     return Diagnosis(
@@ -52,7 +61,7 @@ def _superseded(site: NamespaceState, op: Operator) -> Diagnosis:
         f"{heading(op)} waits for a plan that a later one has superseded, so nothing can be"
         f" approved.{what_runs(site, op)}",
         [f"InstallPlan {name_of(stale)} still asks for approval, and a later plan leaves it out"],
-        f"Delete the InstallPlan {name_of(stale)}, and OLM makes a new one.",
+        f"Delete every waiting plan for that version ({names}), and OLM makes a new one.",
         [op],
         objects=[stale],
         repairs=[repair],
