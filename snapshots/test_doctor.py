@@ -77,7 +77,7 @@ def test_why_a_neighbour_is_blocked(snap_compare):
 def test_preview(snap_compare):
     async def run(pilot):
         await shows(pilot, "Culprit")
-        repair, host = (await loaded(pilot)).row.repairs[1], pilot.app.host
+        repair, host = (await loaded(pilot)).row.repairs[0], pilot.app.host
         backup = Path("~/.local/state/kubyl-tui/repairs/sample-1f0c/20270301-120000-oven.yaml")
         proposal = RepairPlan(Plan(None, repair.label, ()), repair, repair.cautions, backup)
         host.start(lambda: host.confirm(repair.label, summary(proposal), word=repair.word))

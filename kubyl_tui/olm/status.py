@@ -58,7 +58,7 @@ def judge(evidence: Evidence) -> Verdict:
     if failure := plans.lasting_error(plan) or _csv_failure(evidence):
         return Status.FAILED, failure
     if evidence.superseded:
-        remedy = "delete the superseded plan, and OLM makes a new one"
+        remedy = "delete every waiting plan for this version, and OLM makes a new one"
         status = Status.BLOCKED if lineage else Status.FAILED
         stale = f"plan {name_of(evidence.superseded)} is superseded by {evidence.successor}"
         return status, f"{stale}, so nothing can be approved; {remedy}"

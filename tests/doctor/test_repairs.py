@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import json
 import stat
 from dataclasses import replace
 
@@ -12,14 +13,24 @@ from kubyl_kube.client import Client
 from kubyl_kube.documents import read_file
 from kubyl_kube.dump_files import read_dump
 from kubyl_kube.errors import Changed
-from kubyl_kube.kinds import CRDS, SECRETS
-from kubyl_kube.objects import Resource, annotations_of, dig, is_deleting, name_of, new, uid_of
+from kubyl_kube.kinds import CRDS, DEPLOYMENTS, NAMESPACES, ROLE_BINDINGS, SECRETS
+from kubyl_kube.objects import (
+    Resource,
+    annotations_of,
+    dig,
+    is_deleting,
+    name_of,
+    new,
+    split_api_version,
+    uid_of,
+)
 from kubyl_tui.features.doctor import journal
 from kubyl_tui.features.doctor.repairing import TOUCHED, Refused, prepare
 from kubyl_tui.features.doctor.resubscribing import RESUBSCRIBED
 from kubyl_tui.features.review.ui.screen import ReviewScreen
 from kubyl_tui.olm import kinds
-from tests.doctor.builders import ago, group, report_on, subscription
+from kubyl_tui.sandbox.loader import load_objects
+from tests.doctor.builders import ago, catalog, group, package, report_on, subscription
 from tests.doctor.staging import CONFIG, SECRET, contents, finding_in, install_olm, stage
 from tests.support.cluster import eventually, kubectl, kubyl
 from tests.support.screens import app_on_cluster, checked, on, screen_text, select, shows
@@ -69,19 +80,19 @@ async def ran(proposal, writes=1000):
     return True
 
 
-async def offer_plan(client, namespace, package):
+async def offer_plan(client, namespace, name):
     """What OLM does for a new Subscription with Manual approval."""
-    spec = {"clusterServiceVersionNames": [f"{package}.v1.0.0"], "approval": "Manual"}
+    spec = {"clusterServiceVersionNames": [f"{name}.v1.0.0"], "approval": "Manual"}
     body = new(kinds.INSTALL_PLANS, "install-new", namespace, spec=spec | {"approved": False})
     plan = kinds.INSTALL_PLANS.ref_to(await client.create(kinds.INSTALL_PLANS, body))
     resource = dict.fromkeys(
         ("group", "kind", "name", "sourceName", "sourceNamespace", "version"), "x"
     )
-    steps = [{"resolving": f"{package}.v1.0.0", "resource": resource, "status": "Unknown"}]
+    steps = [{"resolving": f"{name}.v1.0.0", "resource": resource, "status": "Unknown"}]
     status = {"phase": "RequiresApproval", "catalogSources": [], "plan": steps}
     await client.patch(plan, {"status": status}, status=True)
     named = {"status": {"installPlanRef": {"name": plan.name}, "lastUpdated": ago(0)}}
-    await client.patch(kinds.SUBSCRIPTIONS.ref(package, namespace), named, status=True)
+    await client.patch(kinds.SUBSCRIPTIONS.ref(name, namespace), named, status=True)
 
 
 async def user_with(plane, namespace, *rights):
@@ -440,3 +451,103 @@ async def test_a_repair_outlives_the_app_that_began_it(plane, client):
         held(before, await contents(client, namespace))
         await offer_plan(client, namespace, "queue-operator")
         await on(pilot, ReviewScreen)
+
+
+def kiln(version, label, replicas=1):
+    labels = {"app": label}
+    pod = {"containers": [{"name": "manager", "image": f"registry.invalid/kiln:{version}"}]}
+    template = {"metadata": {"labels": labels}, "spec": pod}
+    workload = {"replicas": replicas, "selector": {"matchLabels": labels}, "template": template}
+    spec = {
+        "displayName": "Kiln",
+        "version": version,
+        "installModes": [{"type": "AllNamespaces", "supported": True}],
+        "install": {
+            "strategy": "deployment",
+            "spec": {"deployments": [{"name": "kiln", "spec": workload}]},
+        },
+    }
+    return spec | ({"replaces": "kiln.v1.0.0"} if version != "1.0.0" else {})
+
+
+def binding(namespace, role):
+    role_ref = {"apiGroup": ROLE_BINDINGS.group, "kind": "Role", "name": role}
+    return new(ROLE_BINDINGS, "readers", namespace, roleRef=role_ref)
+
+
+def plan_of(namespace, spec, phase, message="", *others):
+    name = f"kiln.v{spec['version']}"
+    steps = []
+    for obj in (new(kinds.CSVS, name, namespace, spec=spec), *others):
+        api_group, version = split_api_version(obj["apiVersion"])
+        resource = {"group": api_group, "version": version, "kind": obj["kind"]}
+        resource |= {"name": name_of(obj), "sourceName": "shelf", "sourceNamespace": namespace}
+        resource["manifest"] = json.dumps(obj)
+        steps.append({"resolving": name, "resource": resource, "status": "Unknown"})
+    wish = {"clusterServiceVersionNames": [name], "approval": "Manual", "approved": True}
+    status = {"phase": phase, "message": message, "catalogSources": [], "plan": steps}
+    return new(kinds.INSTALL_PLANS, f"install-{name}", namespace, spec=wish, status=status)
+
+
+async def half_upgraded(client, namespace, plan, failure, *others):
+    """1.0.0 runs, and `plan` has created the CSV of 2.0.0."""
+    old, coming = (
+        kiln("1.0.0", "old"),
+        json.loads(plan["status"]["plan"][0]["resource"]["manifest"]),
+    )
+    wish = subscription("kiln", "2.0.0", namespace=namespace, sourceNamespace=namespace)
+    wish["status"]["installPlanRef"] = {"name": name_of(plan)}
+    replacing = {"phase": "Replacing", "conditions": [{"phase": "Succeeded"}]}
+    objects = [
+        new(NAMESPACES, namespace),
+        group(namespace),
+        catalog(namespace=namespace) | {"spec": {"sourceType": "grpc"}},
+        package("kiln", {"stable": ["2.0.0", "1.0.0"]}, home=namespace),
+        wish,
+        new(kinds.CSVS, "kiln.v1.0.0", namespace, spec=old, status=replacing),
+        coming | {"status": failure},
+        new(DEPLOYMENTS, "kiln", namespace, spec=old["install"]["spec"]["deployments"][0]["spec"]),
+    ]
+    await load_objects(client, [*objects, plan, *others])
+    return [repair.label for repair in (await finding_in(client, namespace)).repairs]
+
+
+GO_BACK = "Go back to 1.0.0, and hold it there"
+SELECTOR = {
+    "phase": "Failed",
+    "reason": "InstallComponentFailed",
+    "message": 'Deployment.apps "kiln" is invalid: spec.selector: field is immutable',
+}
+
+
+async def test_a_changed_selector_costs_only_its_deployment_and_only_if_the_new_one_passes(client):
+    broken = plan_of("broken", kiln("2.0.0", "new", replicas=-1), "Complete")
+    assert await half_upgraded(client, "broken", broken, SELECTOR) == [GO_BACK]
+    sound = plan_of("sound", kiln("2.0.0", "new"), "Complete")
+    offered = await half_upgraded(client, "sound", sound, SELECTOR)
+    assert offered == ["Delete Deployment kiln", GO_BACK]
+    proposal, before = await proposed(client, "sound", "Delete"), await contents(client, "sound")
+    lap = {"status": {"phase": "Pending", "reason": "NeedsReinstall", "conditions": [SELECTOR]}}
+    await client.patch(kinds.CSVS.ref("kiln.v2.0.0", "sound"), lap, status=True)
+    assert await ran(proposal)
+    assert not await client.list_all(DEPLOYMENTS, "sound")
+    assert (await contents(client, "sound")).keys() == before.keys()
+
+
+async def test_what_would_fail_the_plan_again_is_deleted_with_the_old_version(client):
+    error = 'RoleBinding "readers" is invalid: roleRef: Invalid value: cannot change roleRef'
+    plan = plan_of("bound", kiln("2.0.0", "old"), "Failed", error, binding("bound", "viewer"))
+    offered = await half_upgraded(
+        client, "bound", plan, {"phase": "Pending"}, binding("bound", "reader")
+    )
+    assert offered == ["Delete RoleBinding readers, and resubscribe at 2.0.0", GO_BACK]
+    assert await ran(await proposed(client, "bound", "Delete"))
+    assert not await client.list_all(ROLE_BINDINGS, "bound")
+
+
+async def test_going_back_is_refused_if_the_old_version_would_not_install(client):
+    first = plan_of("oneway", kiln("1.0.0", "old"), "Complete", "", binding("oneway", "reader"))
+    plan = plan_of("oneway", kiln("2.0.0", "new"), "Complete")
+    await half_upgraded(client, "oneway", plan, SELECTOR, first, binding("oneway", "viewer"))
+    with pytest.raises(Refused, match=r"would not install again.*roleRef"):
+        await proposed(client, "oneway", "Go back")

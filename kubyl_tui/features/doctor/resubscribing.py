@@ -163,8 +163,8 @@ def adoptions(site: NamespaceState, op: Operator) -> list[Repair]:
 
     def adoption(label: str, start: str) -> Repair:
         spec = {"startingCSV": start or None}
-        pinned = text_at(op.subscription, "spec", "startingCSV") == start
-        edits = [] if pinned else [Edit("patch", SUBSCRIPTIONS, op.subscription, {"spec": spec})]
+        patch = {"metadata": {"annotations": {RESUBSCRIBED: "true"}}, "spec": spec}
+        edits = [Edit("patch", SUBSCRIPTIONS, op.subscription, patch)]
         edits += [Edit("delete", CSVS, csv) for csv in doomed]
         edits.append(Edit("touch", SUBSCRIPTIONS, op.subscription))
         checks = guards.before_stopping([renewed(op.subscription, spec)])
