@@ -50,7 +50,7 @@ def leaky_operator():
     """A waiting upgrade with the canary in every place where a credential is found."""
     schema = version(spec=record(password=TEXT, url=TEXT, free=ANYTHING))
     env = [{"name": "DSN", "value": CANARY}]
-    pod = {"initContainers": [{"name": "a", "env": env, "args": ["--token", CANARY]}]}
+    pod = {"initContainers": [{"name": "a", "image": "a", "env": env, "args": ["--token", CANARY]}]}
     shipped = secret(CANARY)
     examples = {"alm-examples": json.dumps([shipped])}
     old = bundle("1.0.0", crd(schema), pod=pod, annotations=examples)
@@ -137,11 +137,16 @@ def saved(cluster, tmp_path_factory):
     return file
 
 
+COVERAGE = re.compile(r'(?m)^  "rehearsal": \{\n(    .*\n)*  \},\n|^.* writes rehearsed.*\n')
+"""Only a cluster can be sent dry runs, so this part of a review differs."""
+
+
 @pytest.fixture
 def run(capsys):
     def command(*args):
         capsys.readouterr()
-        return main(list(map(str, args))), *capsys.readouterr()
+        status, (out, err) = main(list(map(str, args))), capsys.readouterr()
+        return status, COVERAGE.sub("", out), err
 
     return command
 
@@ -166,7 +171,14 @@ def test_the_dump_answers_as_the_cluster_does(cluster, saved, run, command):
     assert status < 2
     assert json.loads(live)
     live = re.sub(r'(?<="message": ")(\d+|\\"\w+\\")(?= is .* schema\))', "The value", live)
-    assert run(*command.split(), "-o", "json", "--from", saved)[:2] == (status, live)
+    dumped = run(*command.split(), "-o", "json", "--from", saved)
+    answer = json.loads(dumped[1])
+    if command == "review kiln":
+        # A dump holds no Secrets, so it cannot tell what a shipped one will replace.
+        doubts = [each for each in answer["findings"] if each["check"] == "object-overwritten"]
+        assert {each["level"] for each in doubts} == {"unchecked"}
+        answer["findings"] = [each for each in answer["findings"] if each not in doubts]
+    assert (dumped[0], answer) == (status, json.loads(live))
 
 
 def test_a_refusal_is_saved_as_a_refusal(cluster, run, tmp_path):

@@ -93,15 +93,17 @@ def _finding(
     outcome: Outcome, level: Level, check: str, message: str, fix: str, *covers: str
 ) -> Finding:
     ref = outcome.ref
+    destroys = check in (REPLACED, EDITS)
     return Finding(
-        _section(outcome),
+        # An install goes ahead despite RBAC warnings, since every grant is new then.
+        Section.WORKLOAD if destroys else _section(outcome),
         level,
         check,
         outcome.subject,
         message,
         (ref.name,) if ref.resource.kind == CRDS.kind else (),
         fix="" if level == Level.INFO else fix,
-        harm=Harm.DATA_LOSS if check in (REPLACED, EDITS) else Harm.ORDINARY,
+        harm=Harm.DATA_LOSS if destroys else Harm.ORDINARY,
         covers=(ref.resource.kind, ref.name, *covers),
     )
 
