@@ -151,7 +151,7 @@ def run(capsys):
     return command
 
 
-REVIEWED = ["kiln", "pantry", "granary", "semaphore"]
+REVIEWED = ["pantry", "granary", "semaphore"]
 TABS = ["operators", "subscriptions", "installplans", "catalogs", "revisions", "hub"]
 COMMANDS = [
     *(f"review {package}" for package in REVIEWED),
@@ -171,14 +171,17 @@ def test_the_dump_answers_as_the_cluster_does(cluster, saved, run, command):
     assert status < 2
     assert json.loads(live)
     live = re.sub(r'(?<="message": ")(\d+|\\"\w+\\")(?= is .* schema\))', "The value", live)
-    dumped = run(*command.split(), "-o", "json", "--from", saved)
-    answer = json.loads(dumped[1])
-    if command == "review kiln":
-        # A dump holds no Secrets, so it cannot tell what a shipped one will replace.
-        doubts = [each for each in answer["findings"] if each["check"] == "object-overwritten"]
-        assert {each["level"] for each in doubts} == {"unchecked"}
-        answer["findings"] = [each for each in answer["findings"] if each not in doubts]
-    assert (dumped[0], answer) == (status, json.loads(live))
+    assert run(*command.split(), "-o", "json", "--from", saved)[:2] == (status, live)
+
+
+def test_a_dump_cannot_tell_what_a_shipped_secret_replaces(cluster, saved, run):
+    live, dumped = (
+        json.loads(run("review", "kiln", "-o", "json", *source)[1])["findings"]
+        for source in (cluster, ["--from", saved])
+    )
+    assert [each for each in live if each not in dumped] == []
+    extra = {(each["level"], each["check"]) for each in dumped if each not in live}
+    assert extra == {("unchecked", "object-overwritten")}
 
 
 def test_a_refusal_is_saved_as_a_refusal(cluster, run, tmp_path):

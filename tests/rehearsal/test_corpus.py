@@ -32,7 +32,7 @@ FAILED = {
     "podsecurity-host-access": ("pod-security", "hostNetwork"),
     "servicemonitor-unserved": ("missing-api", "ServiceMonitor"),
     "unserved-kind-no-rbac": ("missing-api", "ServiceMonitor"),
-    "pdb-v1beta1": ("missing-api", "PodDisruptionBudget"),
+    "pdb-v1beta1": ("removed-api", "PodDisruptionBudget"),
     "consoleplugin-unserved": ("missing-api", "ConsolePlugin"),
     "native-api-absent": ("missing-api", "Route"),
     "unsupported-kind": ("unsupported-kind", "HorizontalPodAutoscaler"),
