@@ -154,7 +154,8 @@ def _on_fields(
         message = f"{problem} (new {ref.resource.version} schema). {outcome}"
         fix = f"Correct {field} in {instance_name(ref)} before you upgrade."
         finding = _finding(level, "instance-invalid", subject, message, fix, Harm.BREAKAGE)
-        yield replace(finding, covers=(subject, problem))
+        # The problem quotes the value, which a dump masks.
+        yield replace(finding, covers=(subject,))
     # Where one version keeps a value and another prunes it, the loss comes last, and is told.
     for ref, place, lacking, is_pruned in sorted(facts.lost, key=lambda lost: lost.pruned):
         who, field = instance_name(ref), show_path(place)
