@@ -1,4 +1,4 @@
-"""OLM's own rules. What each case expects is what a running OLM did with it."""
+"""OLM's own rules, on a plan, on two bundles and on the reported cases."""
 
 import pytest
 
