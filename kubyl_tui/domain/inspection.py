@@ -26,6 +26,10 @@ MAY_BE_MISSING = Unread(
     "kubyl-tui did not make this dump, so instances may be missing from it", fix=_NEW_DUMP
 )
 _UNCONVERTED = Unread("they can be read only in another version, which differs", fix=_NEW_DUMP)
+_UNASKED = Unread(
+    "only the conversion webhook gives this version, and a dump cannot show that it answers",
+    fix=_NEW_DUMP,
+)
 _UNJUDGED = Unread(
     "the dump masks their values, and was not taken while this upgrade waited",
     fix="Take a new dump, with --keep-values if no plan waits.",
@@ -121,7 +125,10 @@ class _Inspection:
             unread = Unread.of(error, f"list {live.name} in all namespaces")
             facts.gaps.append(Gap(version, unread, webhook_down=down))
             facts.readable = False
-        if _UNCONVERTED in self._doubts:
+        if _UNCONVERTED in self._doubts and live.has_webhook and source.is_foreign_dump:
+            # Even an unchanged CRD is listed in each version, which fails if the webhook is down.
+            facts.gaps.append(Gap(version, _UNASKED))
+        elif _UNCONVERTED in self._doubts:
             facts.gaps.append(Gap(version, _UNCONVERTED, self._at_stake))
         if _UNJUDGED in self._doubts:
             facts.gaps.append(Gap(version, _UNJUDGED))

@@ -98,6 +98,9 @@ def _added(parent: Json, field: Json, path: Path) -> SchemaChange:
     if PRESERVES in parent or "additionalProperties" in parent:
         message = f"Now declared as {_type(field)}, where any value was kept."
         return SchemaChange(path, "field-declared", Effect.REJECTS, message)
+    if path[0] == "metadata" and without_prose(field).keys() - {"type"}:
+        message = "The name, which every instance has, is now restricted."
+        return SchemaChange(path, "field-declared", Effect.REJECTS, message)
     default = f", default {quoted(field['default'])}" if "default" in field else ""
     return SchemaChange(
         path, "field-added", Effect.HARMLESS, f"New field ({_type(field)}{default})."

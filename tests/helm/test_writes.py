@@ -129,6 +129,23 @@ async def test_an_uninstall_deletes_what_its_preview_says(helm, client, web):
     assert list(map(name_of, await client.list_all(CONFIG_MAPS, helm.namespace))) == ["web-kept"]
 
 
+STRANDED = """
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web}
+spec:
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec: {serviceAccountName: absent, containers: [{name: web, image: 127.0.0.1/web}]}
+"""
+
+
+async def test_a_pod_that_the_server_would_refuse_is_foreseen(web):
+    preview = await previews.install(web, packed("web", "1.0.0", it=STRANDED), "", QUICK)
+    assert ("blocker", "missing-object") in said(preview)
+
+
 @pytest.mark.parametrize("major", [3])
 async def test_a_refusal_is_foreseen_and_a_failure_starts_from_the_deployed_revision(helm, web):
     await carry_out(previews.install(web, packed("web", "1.0.0", it=FROZEN % "one"), "a: 1", QUICK))

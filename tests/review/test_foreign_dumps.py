@@ -22,6 +22,9 @@ from tests.support.shared import corpus
 
 SMALL = crd(version(spec=record(size=NUMBER | {"maximum": 5})))
 POT = crd(kind="Pot")
+CONVERTED = crd(version(), version("v2", storage=False), conversion={"strategy": "Webhook"})
+NAMED = record(spec=record(size=NUMBER), metadata=record(name={"type": "string", "maxLength": 4}))
+SHORT_NAMES = crd(version() | {"schema": {"openAPIV3Schema": NAMED}})
 
 
 def upgrade(old, new):
@@ -37,6 +40,8 @@ LACKS = {
         "instances",
     ),
     "instances that would be left behind": (upgrade([crd(), POT], [crd()]), "instances"),
+    "instances whose name would be too long": (upgrade([crd()], [SHORT_NAMES]), "instances"),
+    "an answer of the conversion webhook": (upgrade([CONVERTED], [CONVERTED]), "instances"),
     "a CRD of the running CSV": (
         [*without(upgrade([crd()], [SMALL]), "CustomResourceDefinition"), POT],
         "instances",

@@ -92,7 +92,8 @@ async def _plan_findings(source: Source, plan: Json) -> list[Finding]:
         findings.append(neighbours.finding(Section.PLAN, "plan", subject, "for a later plan"))
     elif later := _successor(plan, neighbours, subscriptions):
         message = f"The plan is superseded by {later}: OLM has resolved the namespace again."
-        findings.append(Finding(Section.PLAN, Level.WARNING, SUPERSEDED, subject, message))
+        fix = "Review the later plan instead."
+        findings.append(Finding(Section.PLAN, Level.WARNING, SUPERSEDED, subject, message, fix=fix))
     moved = {move.csv for move in plans.moves(plan)}
     strays = [step for step in plans.steps_of(plan) if text_at(step, "resolving") not in moved]
     if strays or not moved:
