@@ -22,7 +22,9 @@ def deployment_faults(spec: Json | None) -> Iterator[str]:
 
 
 def webhook_faults(spec: Json | None) -> Iterator[str]:
-    hooks, deployments = mappings_at(spec, "webhookdefinitions"), _deployments(spec)
+    # OLM always writes the name, so an entry without one is only a summary of a webhook.
+    hooks = [hook for hook in mappings_at(spec, "webhookdefinitions") if "generateName" in hook]
+    deployments = _deployments(spec)
     owned = {
         text_at(crd, "name") for crd in mappings_at(spec, "customresourcedefinitions", "owned")
     }
