@@ -134,9 +134,9 @@ def _none(site: NamespaceState, said: list[str], *, certain: bool) -> Diagnosis:
 
 
 def _modes(site: NamespaceState, op: Operator) -> set[str]:
-    modes = dig(op.newest_csv, "spec", "installModes") or dig(
-        offers.channel_of(site, op), "currentCSVDesc", "installModes"
-    )
+    modes = dig(op.newest_csv, "spec", "installModes")
+    if not modes and (channel := offers.channel_of(site, op)):
+        modes = dig(channel.head, "spec", "installModes")
     return supported_modes({"spec": {"installModes": modes}})
 
 

@@ -19,6 +19,7 @@ from kubyl_tui.features.doctor.forecasts import forecast
 from kubyl_tui.olm.catalogs import catalog_of, places_for
 from kubyl_tui.olm.csvs import described_crds
 from kubyl_tui.olm.kinds import PACKAGE_MANIFESTS
+from kubyl_tui.olm.packages.package import Channel, followed_channel
 from widgets.words import several
 
 _STAYS_DOWN = "so the operator would not come back"
@@ -29,12 +30,12 @@ def before_stopping(subscriptions: list[Json]) -> list[Guard]:
     return [partial(_in_channel, each) for each in subscriptions]
 
 
-async def _channel(subscription: Json, client: Client) -> Json:
+async def _channel(subscription: Json, client: Client) -> Channel | None:
     fields = f"metadata.name={text_at(subscription, 'spec', 'name')}"
     for namespace in places_for(subscription):
         if packages := await client.list_all(PACKAGE_MANIFESTS, namespace, fields=fields):
-            return offers.own_channel(offers.own_package(packages, subscription), subscription)
-    return {}
+            return followed_channel(offers.own_package(packages, subscription), subscription)
+    return None
 
 
 async def _in_channel(subscription: Json, client: Client) -> list[Doubt]:
@@ -48,14 +49,14 @@ async def _in_channel(subscription: Json, client: Client) -> list[Doubt]:
         channel = await _channel(subscription, client)
     except KubeError as error:
         return [Doubt(f"Whether {catalog} still offers {start or name} is unknown: {error}")]
-    head, entries = text_at(channel, "currentCSV"), offers.entries_in(channel)
     if not channel:
         return [Doubt(f"{catalog} does not offer {name} in its channel, {_STAYS_DOWN}.", True)]
+    head = channel.head_name
     if not start:
         return [Doubt(f"The newest version in its channel is {head}.")]
-    if start == head or start in entries:
+    if channel.lists(start):
         return []
-    if entries:
+    if channel.entries:
         return [Doubt(f"Its channel in {catalog} no longer has {start}, {_STAYS_DOWN}.", True)]
     return [Doubt(f"Whether {catalog} still offers {start} is unknown: it lists only {head}.")]
 

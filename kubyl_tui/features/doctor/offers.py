@@ -4,12 +4,13 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from kubyl_kube.feed import Query
-from kubyl_kube.objects import Json, mappings_at, name_of, text_at
+from kubyl_kube.objects import Json, name_of
 from kubyl_tui.features.doctor import evidence
 from kubyl_tui.features.doctor.evidence import Answer, NamespaceState
 from kubyl_tui.olm import queries
 from kubyl_tui.olm.catalogs import catalog_of, offering_catalog, places_for
 from kubyl_tui.olm.join import Operator
+from kubyl_tui.olm.packages.package import Channel, followed_channel
 
 
 def _first_found(site: NamespaceState, op: Operator, query: Query) -> Answer:
@@ -36,21 +37,7 @@ def own_package(packages: list[Json], subscription: Json) -> Json:
     )
 
 
-def channels_in(package: Json) -> dict[str, Json]:
-    return {text_at(each, "name"): each for each in mappings_at(package, "status", "channels")}
-
-
-def own_channel(package: Json, subscription: Json) -> Json:
-    default = text_at(package, "status", "defaultChannel")
-    return channels_in(package).get(text_at(subscription, "spec", "channel") or default, {})
-
-
-def channel_of(site: NamespaceState, op: Operator) -> Json:
+def channel_of(site: NamespaceState, op: Operator) -> Channel | None:
     if not op.subscription:
-        return {}
-    return own_channel(own_package(offered(site, op), op.subscription), op.subscription)
-
-
-def entries_in(channel: Json) -> list[str]:
-    """Empty where the package server is too old to list them."""
-    return [text_at(entry, "name") for entry in mappings_at(channel, "entries")]
+        return None
+    return followed_channel(own_package(offered(site, op), op.subscription), op.subscription)

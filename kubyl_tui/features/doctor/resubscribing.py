@@ -91,7 +91,8 @@ def choices(
     elif again and not all(map(is_manual, members)):
         label = f"Resubscribe at {versions(wanted_csv)}, and hold it there"
         repairs.append(make(label, wanted_csv, hold=True, obstacles=obstacles))
-    newest = {text_at(offers.channel_of(site, op), "currentCSV") for op in members if not stops}
+    channels = (offers.channel_of(site, op) for op in members if not stops)
+    newest = {channel.head_name if channel else "" for channel in channels}
     # The newest version may be the very one that failed. Only a later one may have been mended.
     if newest and (again or not newest & {"", *plans.csv_names(plan)}):
         repairs.append(make(f"Resubscribe at {_HEAD}", lambda op: "", obstacles=obstacles))

@@ -15,6 +15,7 @@ from kubyl_tui.olm import queries
 from kubyl_tui.olm.catalogs import catalog_of, offering_catalog
 from kubyl_tui.olm.join import Operator
 from kubyl_tui.olm.kinds import SUBSCRIPTIONS
+from kubyl_tui.olm.packages.package import channels_of, followed_channel
 from widgets.words import several
 
 NOT_FOUND = re.compile(
@@ -75,9 +76,10 @@ def _in_catalog(site: NamespaceState, op: Operator, field: str) -> Diagnosis | N
     known = offers.package_names(site, op)
     listed = op.package in known
     package = offers.own_package(offers.offered(site, op) if listed else [], subscription)
-    channel = offers.own_channel(package, subscription)
-    channel_name = text_at(channel, "name") or text_at(subscription, "spec", "channel")
-    starting, entries = text_at(subscription, "spec", "startingCSV"), offers.entries_in(channel)
+    channel = followed_channel(package, subscription)
+    channel_name = channel.name if channel else text_at(subscription, "spec", "channel")
+    starting = text_at(subscription, "spec", "startingCSV")
+    entries = [entry.name for entry in channel.entries] if channel else []
     if not package:
         # A dump may hold only some packages, and a package server that is starting serves none.
         if known and site.held(queries.SUBSCRIPTIONS).complete:
@@ -101,7 +103,7 @@ def _in_catalog(site: NamespaceState, op: Operator, field: str) -> Diagnosis | N
         )
     if field == "channel":
         default = text_at(package, "status", "defaultChannel")
-        channels = sorted(offers.channels_in(package), key=lambda name: name != default)
+        channels = sorted(channels_of(package), key=lambda name: name != default)
         return _finding(
             site,
             op,
@@ -139,7 +141,7 @@ def _other_catalogs(site: NamespaceState, op: Operator) -> list[Repair]:
     for package in sorted(offers.offered(site, op), key=offering_catalog):
         home, name = offering_catalog(package)
         elsewhere = (home, name) != catalog_of(op.subscription)
-        if elsewhere and offers.own_channel(package, op.subscription):
+        if elsewhere and followed_channel(package, op.subscription):
             spec = {"source": name, "sourceNamespace": home}
             repairs.append(_amend(op, f"Use the catalog {home}/{name}", spec, package))
     return repairs[:_MOST_CHOICES]
@@ -147,7 +149,7 @@ def _other_catalogs(site: NamespaceState, op: Operator) -> list[Repair]:
 
 def _amend(op: Operator, label: str, spec: Json, package: Json) -> Repair:
     amended = {"spec": {"channel": dig(op.subscription, "spec", "channel")} | spec}
-    head = text_at(offers.own_channel(package, amended), "currentCSV")
+    head = channel.head_name if (channel := followed_channel(package, amended)) else ""
     goal = f"the channel's newest version{f', {head}' if head else ''}"
     manual = is_manual(op)
     return Repair(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from kubyl_kube.objects import Json, dig, is_true, text_at
+from kubyl_kube.objects import dig, is_true, text_at
 from kubyl_tui.domain.versions import order
 from kubyl_tui.features.doctor import offers
 from kubyl_tui.features.doctor.evidence import (
@@ -16,23 +16,28 @@ from kubyl_tui.features.doctor.findings import Diagnosis, Level, blame
 from kubyl_tui.olm import csvs
 from kubyl_tui.olm.catalogs import catalog_of, places_for
 from kubyl_tui.olm.join import Operator
+from kubyl_tui.olm.packages.package import Channel, followed_channel
 from widgets.words import several
 
 
 def withheld_upgrade(site: NamespaceState, op: Operator) -> Iterator[Diagnosis]:
     """For an operator at rest, in a namespace that nothing else holds up."""
     caps = list(_caps(site, op))
-    head = _head(site, op)
-    version = text_at(head, "currentCSVDesc", "version")
-    if version and order(version) > order(op.version) and _is_at_rest(site, op):
-        reasons = caps or list(_api_reasons(site, op, dig(head, "currentCSVDesc")))
+    channel = _channel(site, op)
+    if (
+        channel
+        and (version := channel.version)
+        and order(version) > order(op.version)
+        and _is_at_rest(site, op)
+    ):
+        reasons = caps or list(_api_reasons(site, op, channel.head["spec"]))
         yield Diagnosis(
             Level.WARNING,
             "upgrade-withheld",
             blame(op),
             f"{heading(op)} stays where it is, with no plan and no error, though its channel has"
             f" {version}.{f' {reasons[0]}.' if reasons else ''}",
-            [f"The head of its channel is {text_at(head, 'currentCSV')}", *reasons],
+            [f"The head of its channel is {channel.head_name}", *reasons],
             "OLM passes over a version that no upgrade edge leads to, that needs an API which no"
             " catalog provides, or that conflicts with another operator of the namespace. Remove"
             " that cause, and OLM makes a plan.",
@@ -55,7 +60,7 @@ def _is_at_rest(site: NamespaceState, op: Operator) -> bool:
     )
 
 
-def _head(site: NamespaceState, op: Operator) -> Json:
+def _channel(site: NamespaceState, op: Operator) -> Channel | None:
     home, catalog = catalog_of(op.subscription)
     scene = site.scene
     # Operators of many namespaces share one read, where the catalog's namespace may be read.
@@ -67,7 +72,7 @@ def _head(site: NamespaceState, op: Operator) -> Json:
         fields=f"metadata.name={op.package}",
     )
     package = offers.own_package(scene.ask_if_allowed(query).objects, op.subscription)
-    return offers.own_channel(package, op.subscription)
+    return followed_channel(package, op.subscription)
 
 
 def _caps(site: NamespaceState, op: Operator) -> Iterator[str]:
