@@ -55,7 +55,7 @@ def decide(
         kept = dig(extension.obj, "status", default={})
         return kept | {"conditions": conditions(now, generation, *said)}, None
     bundle = choice.bundle
-    installed = "Installed", "True", "Succeeded", f"Installed bundle {bundle.image} successfully"
+    installed = "Installed", "True", "Succeeded", f"Installed bundle {bundle.name} successfully"
     status = {
         "install": {"bundle": {"name": bundle.name, "version": bundle.version}},
         "conditions": conditions(now, generation, installed, AT_REST),

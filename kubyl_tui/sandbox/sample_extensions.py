@@ -118,7 +118,6 @@ def _bundle(name: str, package: Json, version: str, provided: list[str]) -> Json
         "schema": "olm.bundle",
         "package": name,
         "name": f"{name}.v{version}",
-        "image": f"registry.example.com/samples/{name}-bundle:{version}",
         "properties": [{"type": kind, "value": value} for kind, value in properties],
     }
 

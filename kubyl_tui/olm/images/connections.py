@@ -1,11 +1,9 @@
 """HTTP for registries: which hosts may be reached and how, redirects, and retries."""
 
-import os
 import ssl
 import threading
 from collections.abc import Mapping
 from contextlib import suppress
-from fnmatch import fnmatchcase
 from ipaddress import ip_address
 from pathlib import Path
 from urllib.parse import unquote, urljoin
@@ -21,8 +19,8 @@ from kubyl_kube.limits import size_text
 from kubyl_kube.objects import Json, mapping_at
 from kubyl_tui.olm.images.errors import NoConnection, NotTls, RegistryError
 from kubyl_tui.olm.images.logins import config_home
+from kubyl_tui.olm.images.reference import check_allowed
 
-ALLOWED_HOSTS = "KUBYL_REGISTRIES"
 TIMEOUT = urllib3.Timeout(connect=10, read=30)
 PAUSES_SECONDS = (0.2, 1.0, 3.0)
 LONGEST_PAUSE_SECONDS = 20
@@ -152,13 +150,8 @@ class Connections:
             raise _explained(error, url) from None
 
     def _check(self, url: Url) -> None:
-        host, allowed = url.host or "", os.environ.get(ALLOWED_HOSTS)
-        if allowed is not None and not any(
-            fnmatchcase(name, pattern.strip().lower())
-            for pattern in allowed.split(",")
-            for name in (host, url.netloc or "")
-        ):
-            raise Unreachable(f"{url.netloc} is not among the hosts in ${ALLOWED_HOSTS}")
+        host = url.host or ""
+        check_allowed(url.netloc or "")
         if is_loopback(host) and not self._local:
             raise RegistryError(f"the registry sends us on to {url.netloc}, which is this machine")
         if url.scheme == "http" and not is_loopback(host):

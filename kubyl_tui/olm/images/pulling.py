@@ -15,7 +15,7 @@ from kubyl_kube.errors import BadInput, KubeError, Unreachable
 from kubyl_kube.objects import Json
 from kubyl_tui.olm.disk_cache import DiskCache, Draft, Entry
 from kubyl_tui.olm.images.errors import NoConnection
-from kubyl_tui.olm.images.reference import MirrorRule, Reference, locations
+from kubyl_tui.olm.images.reference import MirrorRule, Reference, check_allowed, locations
 
 if TYPE_CHECKING:
     from kubyl_tui.olm.images.layers import Image
@@ -106,6 +106,7 @@ class Puller:
     ) -> tuple[str, Entry]:
         if self.cached_only:
             raise Unreachable(f"{place.host} was not asked, as only the cache is read here")
+        check_allowed(place.api_host)  # Before the question, to which no answer would matter.
         async with self._asking:
             if place.host not in self._answers:
                 self._answers[place.host] = not self.consent or await self.consent(place.host)

@@ -1,10 +1,12 @@
 """An image's name, and the other places where a cluster would look for that image."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from kubyl_kube.errors import BadInput
+from kubyl_kube.errors import BadInput, Unreachable
 from kubyl_kube.objects import Json, mappings_at, text_at, texts_at
 from kubyl_tui.domain.findings import shorten
 
@@ -50,6 +52,10 @@ class Reference(NamedTuple):
     @property
     def name(self) -> str:
         return f"{self.host}/{self.repository}"
+
+    @property
+    def api_host(self) -> str:
+        return f"registry-1.{DOCKER_HUB}" if self.host == DOCKER_HUB else self.host
 
     def __str__(self) -> str:
         return f"{self.name}@{self.digest}" if self.digest else f"{self.name}:{self.tag}"
@@ -114,3 +120,14 @@ def locations(image: Reference, rules: Iterable[MirrorRule]) -> list[Reference]:
 def _most_specific(rules: list[MirrorRule]) -> list[MirrorRule]:
     best = max((rule.source for rule in rules), key=specificity, default="")
     return [rule for rule in rules if rule.source == best]
+
+
+def check_allowed(address: str) -> None:
+    """Raises `Unreachable` for a host, with or without a port, that the user has ruled out."""
+    allowed, names = os.environ.get("KUBYL_REGISTRIES"), (address, re.sub(r":\d+\Z", "", address))
+    if allowed is not None and not any(
+        fnmatchcase(name.lower(), pattern.strip().lower())
+        for pattern in allowed.split(",")
+        for name in names
+    ):
+        raise Unreachable(f"{address} is not among the hosts in $KUBYL_REGISTRIES")

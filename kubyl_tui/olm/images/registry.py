@@ -26,7 +26,7 @@ from kubyl_tui.olm.images.connections import (
     url_of,
 )
 from kubyl_tui.olm.images.errors import NotTls, RegistryError
-from kubyl_tui.olm.images.reference import DIGEST, DOCKER_HUB, Reference
+from kubyl_tui.olm.images.reference import DIGEST, Reference
 from kubyl_tui.olm.images.signing_in import SignIn
 
 MAX_LAYERS = 256
@@ -58,8 +58,7 @@ class Repository:
         self, image: Reference, pull_secrets: Sequence[Json], stopped: threading.Event
     ) -> None:
         self.image, self._pull_secrets = image, pull_secrets
-        host = f"registry-1.{DOCKER_HUB}" if image.host == DOCKER_HUB else image.host
-        self._base = url_of(f"https://{host}/v2/{image.repository}/")
+        self._base = url_of(f"https://{image.api_host}/v2/{image.repository}/")
         self._authorization = ""
         self.connections = connections.Connections(self._base, stopped)
 
