@@ -51,7 +51,9 @@ def _run(args: Namespace) -> int:
 
         print(f"kubyl-tui {version('kubyl-tui')}")
         return 0
-    if args.command and not (args.dump or args.command == "completion"):
+    if args.command and not (
+        args.dump or getattr(args, "installed", None) or args.command == "completion"
+    ):
         preload()
     from kubyl_tui.domain.log import start_logging
 

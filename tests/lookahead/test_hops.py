@@ -7,11 +7,12 @@ import pytest
 from kubyl_kube.errors import KubeError
 from kubyl_tui.features.lookahead.report import path_findings
 from kubyl_tui.features.lookahead.reviewing import PathRequest, look_ahead_from
+from kubyl_tui.features.lookahead.v0.scenario import Scenario
 from kubyl_tui.olm.content.reader import CatalogReader
 from kubyl_tui.olm.paths.v0 import path_of
 from tests.extensions.builders import extension, owned_by
 from tests.lookahead import graphs
-from tests.lookahead.staging import ahead, alarms, installed, records, said, saved
+from tests.lookahead.staging import WholeDump, ahead, alarms, installed, records, said, saved
 from tests.review.invented import NUMBER, TEXT, bundle, crd, instance, record, rule, thing, version
 from tests.support import builders
 
@@ -151,6 +152,31 @@ async def test_a_catalog_that_cannot_be_read_is_never_clean():
     address = builders.catalog_source(address="127.0.0.1:1")
     review = await ahead([*installed(bundle("1.0.0")), address], None)
     assert review.review.verdict == "unchecked" and "--catalog" in review.of_path[0].fix
+
+
+async def test_a_missing_csv_does_not_pass_for_a_clean_first_install(tmp_path):
+    bundles = chain([[]] * 2)
+    review = await ahead(installed(bundles[0])[:3], saved(tmp_path, records(*bundles)))
+    assert "kiln.v1.0.0" in said(review, "path-uncertain")[0]
+
+
+async def test_a_changed_catalog_source_is_read_from_its_image(registry):
+    bundles = chain([[]] * 2)
+    source = WholeDump([*installed(bundles[0]), builders.catalog_source(address="127.0.0.1:1")])
+    scenario = await Scenario.read(source, "works")
+    scenario.publish(builders.catalog_source(image=registry.push_catalog(records(*bundles))))
+    path = await scenario.path(CatalogReader(source), "kiln")
+    assert [hop.bundle.version for hop in path.hops] == ["2.0.0"]
+
+
+async def test_an_extension_takes_the_catalog_that_it_selects(registry):
+    bundles = chain([[KILN]] * 3)
+    image = registry.push_catalog(records(*bundles))
+    review = await ahead([*as_extension(bundles[0]), builders.cluster_catalog("main", image)], None)
+    assert [(each.hop.bundle.version, each.verdict) for each in review.hops] == [
+        ("2.0.0", "clean"),
+        ("3.0.0", "clean"),
+    ]
 
 
 async def test_automatic_approval_and_deprecations_are_warnings(tmp_path):

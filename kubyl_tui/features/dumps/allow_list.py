@@ -28,7 +28,7 @@ ANNOTATIONS = """
     olm.operatorGroup olm.operatorNamespace olm.targetNamespaces olm.providedAPIs olm.skipRange
     olm.generated-by olm.sourceImage olm.operatorframework.io/bundle-*
     olm.operatorframework.io/*-name olm.operatorframework.io/revision
-    olm.operatorframework.io/generator
+    olm.operatorframework.io/generator olm.operatorframework.io/exclude-global-*
     olm.operatorframework.io/service-account-namespace operatorframework.io/managed-by
     operatorframework.io/bundle-unpack-* operatorframework.io/installed-alongside-*
     operatorframework.io/suggested-namespace operators.operatorframework.io.bundle.*

@@ -1,12 +1,13 @@
 """Reads a namespace for OLM v0's resolver, and only those catalogs that a path needs."""
 
 import asyncio
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from kubyl_kube.errors import KubeError
-from kubyl_kube.objects import Json, Key, key_of, number_at
+from kubyl_kube.objects import Json, Key, key_of, name_of, number_at, text_at
 from kubyl_kube.source import Source
-from kubyl_tui.domain.findings import Finding, Unread
+from kubyl_tui.domain.findings import Finding, Section, Unread
 from kubyl_tui.domain.reading import attempt, list_in, permission_to
 from kubyl_tui.olm.catalogs import catalog_of
 from kubyl_tui.olm.content.catalog import Catalog
@@ -30,6 +31,7 @@ class Scenario:
     contents: dict[Key, Catalog] = field(default_factory=dict)
     changed: list[Json] = field(default_factory=list, repr=False)
     """Subscriptions as they would be saved."""
+    gaps: list[Finding] = field(default_factory=list)
 
     @classmethod
     async def read(cls, source: Source, name: str) -> "Scenario":
@@ -58,7 +60,7 @@ class Scenario:
                 for key in hidden:
                     absent = Unread("the dump does not hold it", fix=_NAME_IT)
                     namespace = namespace.with_catalog(key, absent)
-        return cls(namespace, found)
+        return cls(namespace, found, gaps=list(_missing_csvs(subscriptions, installed)))
 
     def subscribe(self, subscription: Json) -> None:
         """A new Subscription, or a changed one."""
@@ -97,8 +99,17 @@ class Scenario:
 
     @property
     def notes(self) -> list[Finding]:
-        """Doubts that a catalog's content is what the cluster serves."""
-        return [note for content in self.contents.values() for note in content.notes]
+        """Doubts that what was read is what OLM sees."""
+        return [*self.gaps, *(note for each in self.contents.values() for note in each.notes)]
+
+
+def _missing_csvs(subscriptions: list[Json], installed: list[Json]) -> Iterator[Finding]:
+    present = {"", *map(name_of, installed)}
+    for each in subscriptions:
+        if (name := text_at(each, "status", "installedCSV")) not in present:
+            absent = Unread("that CSV was not found, so the path takes it for not installed")
+            subject = f"Subscription {name_of(each)}"
+            yield absent.finding(Section.PLAN, "path-uncertain", subject, f"its installed {name}")
 
 
 def _known(listed: list[Json] | Unread, namespace: str) -> list[Json]:
