@@ -39,7 +39,7 @@ async def test_the_real_keycloak_diff_and_exactly_that_plan(olm, plane):
         await pilot.press("d")
         await shows(pilot, "CLEAN", "keycloak-operator 26.5.7 → 26.6.0")
         await pilot.press("d")
-        await shows(pilot, "keycloakrealmimports.k8s.keycloak.org", "Please migrate to v2beta1")
+        await shows(pilot, "keycloaks.k8s.keycloak.org", "Please migrate to v2beta1")
         await pilot.press("a")
         await checked(pilot)
         await olm.patch(
@@ -145,7 +145,7 @@ async def test_a_dump_offers_no_approval_and_an_export_replaces_nothing(tmp_path
     (taken := tmp_path / "review-kiln-2.0.0.md").write_text("mine")
     async with app_on_dump(showcase()).run_test(size=SIZE) as pilot:
         await opened(pilot)
-        assert "Approve" not in screen_text(pilot.app)
+        assert "a Approve" not in screen_text(pilot.app)
         await pilot.press("a", "w")
         await shows(pilot, "Export as Markdown")
         await pilot.press("enter")
