@@ -2,6 +2,7 @@
 
 # ruff: noqa: E501
 
+import json
 import re
 
 import pytest
@@ -9,7 +10,9 @@ import pytest
 from kubyl_kube.cache import Cache
 from kubyl_kube.dump_files import read_dump
 from kubyl_tui.features.operators.subject import SUBJECT
+from kubyl_tui.features.review.plan_review import review_plan, waiting_plan
 from tests.doctor.builders import grave, report_on
+from tests.support.cluster import kubyl
 from tests.support.shared import corpus
 
 RUNS, STOPPED, NEW_RUNS = "1.0.0 still runs", "1.0.0 no longer runs", "pod of 2.0.0 runs"
@@ -166,3 +169,16 @@ async def test_an_olm_v1_state_is_explained(name):
 def test_every_olm_v1_state_has_a_reading():
     names = {path.name.removesuffix(".yaml.gz") for path in corpus("olm-v1").glob("[sb]??-*")}
     assert names == EXTENSIONS.keys()
+
+
+async def test_a_cluster_role_that_says_v1beta1_blocks_nothing():
+    dump = read_dump(corpus("reports/rbac-v1beta1.json"))
+    review = await review_plan(dump, await waiting_plan(dump, "ticket-operator"))
+    assert review.rehearsal.outcomes
+    assert not [each for each in review.findings if each.level == "blocker"]
+
+
+async def test_a_bare_major_as_the_openshift_limit_admits_4_21():
+    path = corpus("reports/max-openshift-bare-major.json")
+    said = await kubyl("readiness", "--openshift", "4.21", "--from", path, "-o", "json")
+    assert [op["verdict"] for op in json.loads(said.stdout)["operators"]] == ["within its limit"]

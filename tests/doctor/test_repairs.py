@@ -541,7 +541,8 @@ async def test_what_would_fail_the_plan_again_is_deleted_with_the_old_version(cl
         client, "bound", plan, {"phase": "Pending"}, binding("bound", "reader")
     )
     assert offered == ["Delete RoleBinding readers, and resubscribe at 2.0.0", GO_BACK]
-    assert await ran(await proposed(client, "bound", "Delete"))
+    assert not await ran(await proposed(client, "bound", "Delete"), 2)
+    assert await ran(await proposed(client, "bound", "Finish", "repair-interrupted"))
     assert not await client.list_all(ROLE_BINDINGS, "bound")
 
 

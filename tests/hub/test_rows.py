@@ -50,7 +50,7 @@ async def test_statuses_follow_the_operators():
     rows = await rows_of(SAMPLES)
     assert {row.package.name: row.status[0] for row in rows if row.status[0]} == {
         "almanac": "Installed",
-        "drawbridge": "Installing",
+        "drawbridge": "Upgrade blocked",
         "granary": "Upgrade available",
         "lighthouse": "Installed",
         "pantry": "Upgrade available",

@@ -39,7 +39,7 @@ async def test_a_later_plan_leaves_none_waiting(move, phase):
 
 def test_an_operator_that_the_later_plan_left_out_is_not_called_fine():
     row = operator([*waiting(KILN), later(OVEN, "RequiresApproval")])
-    assert (row.status, "superseded by install-3" in row.reason) == (Status.UNKNOWN, True)
+    assert (row.status, "superseded by install-3" in row.reason) == (Status.BLOCKED, True)
 
 
 async def test_a_later_plan_that_was_deleted_still_supersedes():

@@ -51,7 +51,7 @@ async def test_the_samples_before_and_after_approving_everything():
     rows, _ = await outcome(sample_objects(NOW))
     assert rows == [
         ("almanac", "0.9.0", "", "Succeeded"),
-        ("drawbridge", "1.0.0", "1.1.0", "Installing"),
+        ("drawbridge", "1.0.0", "1.1.0", "Upgrade blocked"),
         ("granary", "3.8.2", "4.0.0", "Upgrade available"),
         ("lighthouse", "2.4.1", "", "Succeeded"),
         ("pantry", "1.2.0", "1.3.0", "Upgrade available"),

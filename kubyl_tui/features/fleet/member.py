@@ -35,7 +35,6 @@ QUERIES = (*_NEEDED, queries.OPERATOR_GROUPS)
 NO_OLM = "OLM is not installed"
 _NEED_A_PERSON = (Status.FAILED, Status.APPROVAL_REQUIRED, Status.UPGRADE_AVAILABLE)
 _BY_TONE = {"error": Status.FAILED, "busy": Status.INSTALLING, "good": Status.SUCCEEDED}
-_HINDRANCES = {"held:": "Held", "running, but upgrades are blocked:": "Upgrades blocked"}
 ANSWER_SECONDS = 10.0
 LOGIN_SECONDS = 30.0
 """In place of that, where a credential plugin has to run first."""
@@ -74,8 +73,9 @@ def installs_in(cache: Cache) -> list[FleetInstall]:
 
 
 def _of_operator(op: Operator, urgent: tuple[Status, ...]) -> FleetInstall:
-    hindrances = (word for start, word in _HINDRANCES.items() if op.reason.startswith(start))
-    trouble = op.status if op.status in urgent else next(hindrances, "")
+    trouble: str = op.status if op.status in urgent else ""
+    if op.status is Status.BLOCKED:
+        trouble = "Held" if op.reason.startswith("held:") else "Upgrades blocked"
     shown = op.subscription, op.csv
     return FleetInstall(
         op.package, op.namespace, op.version, op.target, op.status, op.reason, trouble, shown
