@@ -120,8 +120,10 @@ def test_every_record_is_found_wherever_a_block_ends(found, form, trap, size):
 async def test_rendered_output(tmp_path, form, encoding):
     (file := tmp_path / "rendered").write_text(FORMS[form](package("a") + package("b")), encoding)
     catalog = await CatalogReader().catalog_at(file)
-    assert [each.name for each in catalog.providing("b.example.com", "B")] == ["b"]
-    assert not catalog.providing("b.example.com", "A")
+    assert "b" in catalog.packages.mentioning("b.example.com")
+    assert {api for each in catalog.packages["b"].bundles.values() for api in each.apis} == {
+        "B (b.example.com/v1)"
+    }
 
 
 async def test_a_checkout(tmp_path, monkeypatch):

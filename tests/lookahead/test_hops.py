@@ -5,6 +5,7 @@ from datetime import date
 import pytest
 
 from kubyl_kube.errors import KubeError
+from kubyl_tui.features.lookahead.output import as_text
 from kubyl_tui.features.lookahead.report import path_findings
 from kubyl_tui.features.lookahead.reviewing import PathRequest, look_ahead_from
 from kubyl_tui.features.lookahead.v0.scenario import Scenario
@@ -105,6 +106,7 @@ async def test_an_extension(tmp_path):
     live = [*as_extension(bundles[0]), instance("blue", "Glaze")]
     review = await ahead(live, saved(tmp_path, records(*bundles)))
     assert list(alarms(review).values()) == [set(), {"crd-deleted"}, {"stored-version"}]
+    assert "OperatorCondition" not in as_text([review])
     assert "1 instance (works/blue)" in said(review, "crd-deleted")[0]
 
 
@@ -120,6 +122,8 @@ async def test_an_unread_bundle_leaves_its_hop_and_the_later_ones_unchecked(tmp_
     bundles = chain([[KILN]] * 4)
     review = await ahead(install(bundles[0]), saved(tmp_path, records(*bundles, unread=["3.0.0"])))
     assert [each.verdict for each in review.hops] == ["clean", "unchecked", "unchecked"]
+    summary = as_text([review]).partition("==")[0]
+    assert summary.count("neither the manifests nor an image") == 1
     assert str(review.hops[2].review.move) == "kiln 3.0.0 → 4.0.0"
 
 

@@ -1,13 +1,14 @@
 """Reviews of paths as terminal text, as JSON and as Markdown."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from kubyl_kube.objects import Json
-from kubyl_tui.domain.findings import Finding, Level, Verdict, gravest, gravity, verdict_of
+from kubyl_tui.domain.findings import Finding, Level, Section, Verdict, gravest, gravity, verdict_of
 from kubyl_tui.features.lookahead.report import HopReview, PathReview
 from kubyl_tui.features.review import output
 from kubyl_tui.features.review.output import MARKS, code, prose, tally
-from kubyl_tui.features.review.report import MEANING, FindingGroup, Review
+from kubyl_tui.features.review.report import MEANING, FindingGroup, OperatorReview, Review
 from widgets.plain import plain
 from widgets.words import counted
 
@@ -76,17 +77,31 @@ def _label(review: PathReview, done: HopReview) -> str:
     return move.version if move.package == review.path.package else f"{move.package} {move.version}"
 
 
+def _summed_up(done: HopReview) -> OperatorReview:
+    """A bundle that was not read is one reason, however many checks it stops."""
+    if not (unread := done.unread):
+        return done.review
+    whole = unread.finding(Section.PLAN, "bundle", done.hop.bundle.name, "this bundle")
+    rest = [each for each in done.review.findings if plain(unread.why) not in each.message]
+    return replace(done.review, findings=[whole, *rest])
+
+
 def _reasons(review: PathReview) -> list[tuple[str, FindingGroup]]:
     """Each with the hops that it is found at. Those on the path itself have none."""
     found: dict[tuple[str, str], tuple[list[str], FindingGroup]] = {}
     for finding in review.of_path:
         found[finding.subject, finding.message] = [], FindingGroup("", finding, [])
     for done in review.hops:
-        for group in output.headlines(Review([done.review])):
+        for group in output.headlines(Review([_summed_up(done)])):
             labels, _ = found.setdefault((group.first.subject, group.message), ([], group))
             labels.append(_label(review, done))
     ranked = sorted(found.values(), key=lambda each: gravity(each[1].first))
     return [(f"At {', '.join(labels)}: " if labels else "", group) for labels, group in ranked]
+
+
+def _read(reviews: Sequence[PathReview]) -> list[HopReview]:
+    """The summary says all there is to say of the others."""
+    return [done for review in reviews for done in review.hops if not done.unread]
 
 
 def _found(done: HopReview) -> str:
@@ -110,7 +125,7 @@ def as_text(reviews: Sequence[PathReview]) -> str:
             first = reason.first
             lines.append(plain(f"{MARKS[first.level]} {at}{first.subject}: {reason.message}"))
             lines += [f"  → {first.fix}"] if first.fix else []
-    for done in (done for review in reviews for done in review.hops):
+    for done in _read(reviews):
         lines += output.operator_text(done.review)
     return "\n".join(lines) + "\n"
 
@@ -131,6 +146,6 @@ def as_markdown(reviews: Sequence[PathReview]) -> str:
             said = f"{prose(at)}{code(first.subject)}: {prose(reason.message)}"
             lines.append(f"- **{first.level}** {said}")
             lines += [f"  - To do: {prose(first.fix)}"] if first.fix else []
-    for done in (done for review in reviews for done in review.hops):
+    for done in _read(reviews):
         lines += output.operator_markdown(done.review)
     return "\n".join(lines) + "\n"

@@ -7,17 +7,20 @@ from functools import cached_property
 
 from kubyl_kube.objects import qualified
 from kubyl_kube.source import Source
-from kubyl_tui.domain.findings import Finding, Level, Section, Verdict, verdict_of
+from kubyl_tui.domain.findings import Finding, Level, Section, Unread, Verdict, verdict_of
 from kubyl_tui.domain.versions import order
 from kubyl_tui.features.review.report import OperatorReview, Review
 from kubyl_tui.olm.fbc.lifecycles import support_of
 from kubyl_tui.olm.paths.path import Hop, StopCause, UpgradePath
+from widgets.words import several
 
 
 @dataclass(frozen=True)
 class HopReview:
     hop: Hop
     review: OperatorReview
+    unread: Unread | None = None
+    """Why its bundle could not be read."""
 
     @property
     def verdict(self) -> Verdict:
@@ -100,12 +103,10 @@ def hop_findings(hop: Hop, channels: Iterable[str]) -> Iterator[Finding]:
 
 
 def after_unread(hop: Hop, unread: Iterable[Hop]) -> Iterator[Finding]:
-    for earlier in unread:
-        if earlier.package.name == hop.package.name:
-            message = (
-                f"Could not check what {earlier.bundle.version} leaves behind, such as a stored"
-                " version, because its bundle was not read."
-            )
-            fix = f"Make the bundle of {earlier.bundle.version} readable, then review again."
-            subject = earlier.bundle.name
-            yield Finding(Section.CRDS, Level.UNCHECKED, "earlier-hop", subject, message, fix=fix)
+    own = (each.bundle.version for each in unread if each.package.name == hop.package.name)
+    if versions := several(list(dict.fromkeys(own))):
+        why = Unread(
+            "they were not read", fix="Make every bundle on the path readable, then review again."
+        )
+        what = f"what earlier bundles ({versions}) leave behind, such as a stored version"
+        yield why.finding(Section.CRDS, "earlier-hop", hop.package.name, what)

@@ -159,7 +159,9 @@ def _sections(operator: OperatorReview) -> Iterator[tuple[Section, list[Finding]
                 finding
             )
         note = f"Not listed: {tally(rest)} more. JSON output has them all." if rest else ""
-        yield section, listed, note if listed else nothing_found(operator, section)
+        # An upgrade with no finding on a hold is OLM v1's, which has no OperatorCondition.
+        if listed or section != Section.CONDITION or not operator.move.from_csv:
+            yield section, listed, note if listed else nothing_found(operator, section)
 
 
 def _folded(findings: list[Finding]) -> list[Finding]:

@@ -12,7 +12,6 @@ from kubyl_tui.olm.disk_cache import Entry
 from kubyl_tui.olm.fbc.indexing import Indexer
 from kubyl_tui.olm.fbc.packages import CatalogPackage
 from kubyl_tui.olm.fbc.records import NAMED, records_of
-from kubyl_tui.olm.fbc.traits import api_parts
 
 _RECORD_SHAPES = {"name": str, "image": str, "entries": list, "properties": list}
 _ENTRY_SHAPES = {"name": str, "replaces": str, "skips": list, "skipRange": str}
@@ -95,17 +94,3 @@ class Catalog:
     """Doubts that this is the content which was asked for. They belong in every review of it."""
     obj: Json = field(default_factory=dict, repr=False)
     """Its CatalogSource or ClusterCatalog, if it has one."""
-
-    def providing(self, group: str, kind: str) -> list[CatalogPackage]:
-        """The packages of which some bundle provides that API, in any version."""
-        packages = self.packages
-        names = packages.mentioning(group) if isinstance(packages, StoredPackages) else packages
-        return [
-            package
-            for package in map(packages.__getitem__, names)
-            if any(
-                api_parts(api)[:2] == (group, kind)
-                for bundle in package.bundles.values()
-                for api in bundle.apis
-            )
-        ]

@@ -122,10 +122,10 @@ def finished(
         # The cluster's notices are those of the channel and catalog that it has today.
         *(each for each in review.findings if each.check != "deprecated"),
         *hop_findings(hop, [hop.channel]),
-        *after_unread(hop, unread),
-        *(_lost_apis(hop) if isinstance(bundle, Unread) else ()),
+        *(_lost_apis(hop) if isinstance(bundle, Unread) else after_unread(hop, unread)),
     ]
-    return HopReview(hop, replace(review, move=hop.move, findings=gravest_first(findings)))
+    review = replace(review, move=hop.move, findings=gravest_first(findings))
+    return HopReview(hop, review, bundle if isinstance(bundle, Unread) else None)
 
 
 def _lost_apis(hop: Hop) -> Iterator[Finding]:

@@ -67,7 +67,6 @@ async def review_hops(
             *map(loss_finding, await holdings(source, dropped)),
             *entry_checks.entry_findings(extension, entry, support, around),
             *hop_findings(hop, extension.channels),
-            *after_unread(hop, unread),
             *await manifest_findings(source, extension, upgrade, progress),
         ]
         if isinstance(live, Unread):
@@ -78,10 +77,10 @@ async def review_hops(
             findings += entry_checks.version_findings(known, hop.bundle)
             unread.append(hop)
         else:
+            findings += after_unread(hop, unread)
             old = new
-        reviews.append(
-            HopReview(hop, OperatorReview(hop.move, upgrade.crds, gravest_first(findings)))
-        )
+        review = OperatorReview(hop.move, upgrade.crds, gravest_first(findings))
+        reviews.append(HopReview(hop, review, new if isinstance(new, Unread) else None))
         source = _after(source, extension, new, known, dropped)
         extension = extension.once_at(Installed(hop.bundle.name, hop.bundle.version))
     return reviews
