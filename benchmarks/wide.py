@@ -26,7 +26,7 @@ DIALOGS = {
     "Why": ("operators", "w", "Doctor|Why|Nothing"),
     "Channel and approval": ("operators", "e", "Approval"),
     "APIs": ("operators", "o", "INSTANCES"),
-    "Events": ("operators", "v", "[Ee]vents"),
+    "Events": ("operators", "T", "[Ee]vents"),
     "Uninstall": ("operators", "\x04", "Uninstall"),
     "Readiness": ("operators", "U", "Kubernetes"),
     "Install": ("hub", "i", "Channel"),

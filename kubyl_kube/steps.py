@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import ClassVar, TypeVar
+from typing import ClassVar, NamedTuple, TypeVar
 
 from kubyl_kube.client import Client
 from kubyl_kube.errors import Changed, KubeError, Outdated
@@ -76,6 +76,13 @@ class Progress:
     """Its index in the plan; None until one has started."""
 
 
+class Declaration(NamedTuple):
+    """YAML that says what is wanted, and the same with whatever may be secret hidden."""
+
+    text: str
+    masked: str
+
+
 class Step(ABC):
     interruptible: ClassVar[bool] = False
 
@@ -90,6 +97,10 @@ class Step(ABC):
     def targets(self) -> Sequence[Seen]:
         """The existing objects that it changes."""
         return ()
+
+    def declaration(self) -> Declaration | None:
+        """What Git would hold for a step that sends no object, such as a chart's values."""
+        return None
 
     async def rehearse(self, client: Client) -> bool:
         """A dry run, which raises if it fails. False if there can be none."""

@@ -17,6 +17,7 @@ from textual.dom import DOMNode
 from textual.screen import Screen
 from textual.theme import BUILTIN_THEMES, Theme
 
+from kubyl_kube.changes import Plan
 from kubyl_kube.errors import BadInput
 from kubyl_tui.domain.log import report_bug, trace
 from kubyl_tui.features.tabs import TABS
@@ -27,6 +28,7 @@ from kubyl_tui.workspace import Workspace
 from widgets.plain import plain
 
 DEFAULT_THEME = "textual-dark"
+_MOVING = {"up", "down", "j", "k", "pageup", "pagedown"}
 NARROWEST = 30
 """A narrower terminal cuts the screen off. Textual crashes when text is left with no columns."""
 
@@ -73,6 +75,14 @@ class KubylApp(HostApp, inherit_bindings=False):
             event.size = event.virtual_size = event.size.with_width(NARROWEST)
         await super().on_event(event)
 
+    def on_key(self, event: events.Key) -> None:
+        from kubyl_tui.shell.help import why_not
+
+        # Arrows are the keys that must be quickest, and no action that can lapse has one.
+        why = "" if event.key in _MOVING else why_not(self.screen, event.key)
+        if self.host and why and all(shown.message != why for shown in self._notifications):
+            self.host.tell(why)
+
     def on_mount(self) -> None:
         self.set_keymap(self._settings.keys)
         if self._first:
@@ -91,6 +101,11 @@ class KubylApp(HostApp, inherit_bindings=False):
 
     def reopen(self, session: Session, tab: str) -> None:
         self.replace_base(self._open(session, tab or self.workspace.tab))
+
+    def show_for_git(self, plan: Plan) -> None:
+        from kubyl_tui.shell.committing import show_for_git
+
+        self.workspace.host.start(partial(show_for_git, self.workspace.host, plan))
 
     async def on_unmount(self) -> None:
         if self.host:

@@ -14,6 +14,7 @@ from widgets.details import Card
 
 
 async def _reload_catalogs(host: Host, _: object) -> None:
+    host.presence.expire()
     subject = host.app.base(LiveScreen).view.pane.subject
     if lookups := [kind for kind in subject.lookups if kind.reloadable]:
         host.reload(lookups)
@@ -127,6 +128,7 @@ SESSION_ACTIONS: tuple[Action[Any], ...] = (
         _pick_context,
         "Switch to another context of the kubeconfig",
         when=lambda host: host.session.source.live,
+        unless="A dump has no contexts to switch between.",
         in_footer=False,
     ),
     Action(
@@ -162,6 +164,7 @@ SESSION_ACTIONS: tuple[Action[Any], ...] = (
         _toggle_read_only,
         "Mark this cluster read-only, or lift the mark",
         when=lambda host: not host.session.locked,
+        unless="A dump, or a run with --read-only, stays read-only to its end.",
         in_footer=False,
     ),
     Action(
@@ -171,6 +174,7 @@ SESSION_ACTIONS: tuple[Action[Any], ...] = (
         _toggle_prod,
         "Mark this cluster as production, or lift the mark",
         when=lambda host: host.session.source.live,
+        unless="A dump takes no writes, so it needs no PROD mark.",
         in_footer=False,
     ),
 )

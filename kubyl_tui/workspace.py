@@ -1,5 +1,6 @@
 """The main screen: header, tabs and footer for one session."""
 
+from collections.abc import Collection
 from importlib import import_module
 from typing import Any, ClassVar
 
@@ -9,7 +10,7 @@ from textual.containers import Container
 from textual.content import Content
 from textual.widgets import Static
 
-from kubyl_tui.features.tabs import KEYS, TABS
+from kubyl_tui.features.tabs import INSTALLERS, KEYS, TABS
 from kubyl_tui.session_actions import SESSION_ACTIONS
 from kubyl_tui.shell import header
 from kubyl_tui.shell.host import Host
@@ -21,7 +22,7 @@ from widgets.tones import COLOURS
 _ACTIONS = {action.id: action for action in SESSION_ACTIONS}
 
 
-def tab_line(current: str, width: int) -> Content:
+def tab_line(current: str, width: int, unused: Collection[str] = ()) -> Content:
     """As many full titles as fit, the current tab's first."""
     titles = {name: tab.short for name, tab in TABS.items()}
     room = width - 1 - sum(len(title) + 3 for title in titles.values())
@@ -31,6 +32,7 @@ def tab_line(current: str, width: int) -> Content:
             titles[name], room = TABS[name].title, room - extra
     labels = [
         Content.assemble((f" {KEYS.get(name, '·')} ", COLOURS["muted"]), title)
+        .stylize("italic $foreground 35%" if name in unused else "")
         .stylize("bold underline $text-primary" if name == current else "", 3)
         .stylize(f"@click=screen.tab({name!r})")
         for name, title in titles.items()
@@ -77,7 +79,9 @@ class Workspace(TabbedScreen, inherit_bindings=False):
         tabs = Static(id="tabs")
         tabs.auto_links = False
         yield tabs
-        yield Container(self._new_view(self.tab), id="panes")
+        first = self._new_view(self.tab)
+        first.opens_on = self.host.session.opens_on
+        yield Container(first, id="panes")
         yield Static(id="status")
         yield KeyLine()
 
@@ -90,8 +94,11 @@ class Workspace(TabbedScreen, inherit_bindings=False):
         return self.views[self.tab]
 
     def draw(self) -> None:
-        width = self.app.size.width
-        lines = {"tabs": tab_line(self.tab, width), "status": header.status_lines(self.host)}
+        self.host.probe()
+        lacking = self.host.presence.lacking(self.host.cache)
+        unused = [name for name, installers in INSTALLERS.items() if installers <= lacking]
+        tabs = tab_line(self.tab, self.app.size.width, unused)
+        lines = {"tabs": tabs, "status": header.status_lines(self.host)}
         for name, line in lines.items():
             if name not in self._lines or not line.is_same(self._lines[name]):
                 self.query_one(f"#{name}", Static).update(line, layout=name == "status")
@@ -116,6 +123,10 @@ class Workspace(TabbedScreen, inherit_bindings=False):
             return True
         declared = _ACTIONS[str(parameters[0])]
         return bool(declared.when(self.host)) and declared.offered(self.host)
+
+    def why_not(self, action_id: str) -> str:
+        action = _ACTIONS.get(action_id)
+        return action.why_not(self.host, self.host) if action else ""
 
     def action_run(self, action_id: str) -> None:
         _ACTIONS[action_id].start(self.host, None)

@@ -35,7 +35,7 @@ SCREENS = {
     "grid_small": ((80, 24), CONTENT, {}, "j", "granary runs in"),
     "grid_of_thirty": ((200, 60), MANY, {}, "]]", "from number 3"),
     "nothing_readable": ((80, 24), {}, FAULTS, "", "could not be read"),
-    "inbox": ((80, 24), CONTENT, FAULTS, "ij", "the pod does not start"),
+    "inbox": ((80, 24), CONTENT, FAULTS, "Ij", "the pod does not start"),
     "switch": ((80, 24), CONTENT, FAULTS, ["j", "enter"], "switch to"),
     "contexts": ((80, 24), CONTENT, {}, ["c", *"dev,prod-*"], "3 contexts"),
 }

@@ -71,9 +71,9 @@ TO_OVENS = (["o"], "Oven   3", ["j", "enter"], "bisque")
 READS = {
     "apis": (SMALL, ["o"], "3 in the dump", "? unknown"),
     "instances": (SMALL, *TO_OVENS),
-    "events": (SMALL, ["v"], "12 times"),
-    "events_wide": (WIDE, ["v"], "12 times"),
-    "condition": (SMALL, ["u"], "is waiting"),
+    "events": (SMALL, ["T"], "12 times"),
+    "events_wide": (WIDE, ["T"], "12 times"),
+    "condition": (SMALL, ["H"], "is waiting"),
 }
 
 
@@ -98,8 +98,8 @@ def filled(plane):
 
 
 TO_FORM = (["e"], "Its head is", ["right", "tab", "right"], "at once")
-TO_EDITOR = (["c"], "Create for kiln", ["enter"], "heat: 900")
-TO_OVERRIDE = (["u"], "is waiting", ["e"], "Kept in the override", [*"cooled"])
+TO_EDITOR = (["n"], "Create for kiln", ["enter"], "heat: 900")
+TO_OVERRIDE = (["H"], "is waiting", ["e"], "Kept in the override", [*"cooled"])
 WRITES = {
     "subscription": TO_FORM,
     "subscription_summary": (*TO_FORM, ["enter"], checked),
@@ -133,7 +133,7 @@ def test_logs(snap_compare, monkeypatch):
         await loaded(pilot)
         await pilot.app.push_screen(ContainerLogScreen(None, containers_of(kiln.pod(NS))[0]))
         await shows(pilot, "at heat")
-        await pilot.press("w")
+        await pilot.press("W")
 
     monkeypatch.setattr("kubyl_tui.features.manage.ui.activity.read_log", read_log)
     assert snap_compare(app_on_dump(OBJECTS), terminal_size=SMALL, run_before=open_log)

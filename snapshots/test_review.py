@@ -46,15 +46,15 @@ PAGES = {
     "verdict_operators": (NARROW, [OPEN, ("end", "No earlier version runs")]),
     "crds": (WIDE, [OPEN, ("2", "1 of")]),
     "diff": (WIDE, [OPEN, DIFF]),
-    "diff_split_without_descriptions": (WIDE, [OPEN, DIFF, ("s i", "descriptions hidden")]),
+    "diff_split_without_descriptions": (WIDE, [OPEN, DIFF, ("s D", "descriptions hidden")]),
     "instances": (NARROW, [OPEN, ("4", "1 of")]),
     "filter_without_match": (NARROW, [OPEN, ("4 / z z z enter", "No finding matches")]),
     "rbac": (WIDE, [OPEN, ("5", "1 of")]),
     "compatibility": (WIDE, [OPEN, ("6", "1 of")]),
     "hold": (NARROW, [OPEN, ("7", "1 of")]),
     "workload": (WIDE, [OPEN, ("8", "1 of")]),
-    "export": (NARROW, [OPEN, ("w", "Export as Markdown")]),
-    "export_refused": (NARROW, [OPEN, ("w", "save"), ("ctrl+u . enter", "exists already")]),
+    "export": (NARROW, [OPEN, ("x", "Export as Markdown")]),
+    "export_refused": (NARROW, [OPEN, ("x", "save"), ("ctrl+u . enter", "exists already")]),
 }
 
 

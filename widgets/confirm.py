@@ -36,6 +36,7 @@ class ConfirmDialog(ModalScreen[bool]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("y", "confirm", "Confirm", id="confirm.yes"),
         Binding("escape,n", "dismiss(False)", "Cancel", id="confirm.cancel"),
+        Binding("ctrl+y", "yaml", "YAML to commit", id="confirm.yaml"),
         Binding("down", "scroll(1)", "Scroll down", show=False, id="confirm.down"),
         Binding("up", "scroll(-1)", "Scroll up", show=False, id="confirm.up"),
         Binding("pagedown", "page(1)", "Page down", show=False, id="confirm.page_down"),
@@ -65,10 +66,11 @@ class ConfirmDialog(ModalScreen[bool]):
         word: str = "",
         danger: bool = False,
         check: Callable[[], Awaitable[Checked]] | None = None,
+        show_yaml: Callable[[], None] | None = None,
     ) -> None:
         super().__init__(classes="-danger" if danger else "")
         self.heading, self.blocks, self.where, self.word = title, blocks, where, word
-        self._check = check
+        self._check, self._show_yaml = check, show_yaml
         self.passed: bool | None = None if check else True
         """None while the check runs."""
         self.ready = False
@@ -124,6 +126,7 @@ class ConfirmDialog(ModalScreen[bool]):
     def _show_prompt(self) -> None:
         # A scrollbar is easily missed, and what it hides may be the warning that matters.
         more = {"↓": "more"} if self.query_one(Details).show_vertical_scrollbar else {}
+        more |= {"ctrl+y": "YAML to commit"} if self._show_yaml else {}
         if self.passed is False:
             lead, keys = Content("This cannot go ahead.  "), more | {"esc": "close"}
         elif self.word:
@@ -138,7 +141,13 @@ class ConfirmDialog(ModalScreen[bool]):
         self.query_one("#prompt", Static).update(lead + key_hints(keys))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "yaml":
+            return self._show_yaml is not None
         return action != "confirm" or not self.word
+
+    def action_yaml(self) -> None:
+        assert self._show_yaml
+        self._show_yaml()
 
     def action_confirm(self) -> None:
         # An answer given under the help screen would take effect only when that closes.

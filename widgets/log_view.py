@@ -16,7 +16,7 @@ _ERROR = re.compile(r'^[EF]\d{4} |\b(?:ERROR|FATAL|panic:)|level"?[:=] ?"?(?:err
 
 class LogView(TextView):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("w", "wrap", "Wrap", id="view.wrap", tooltip="Fold long lines, or cut them")
+        Binding("W", "wrap", "Wrap", id="view.wrap", tooltip="Fold long lines, or cut them")
     ]
     COMPONENT_CLASSES: ClassVar[set[str]] = {"log-view--error"}
     DEFAULT_CSS = "LogView > .log-view--error { color: $text-error; }"

@@ -37,6 +37,14 @@ TABS = {
     "doctor": _tab("Doctor", "Doctor", "doctor", "dr"),
     "fleet": _tab("Fleet", "Fleet", "fleet"),
 }
+_V0, _V1 = {"olm-v0"}, {"olm-v1"}
+INSTALLERS = {
+    **dict.fromkeys(("operators", "subscriptions", "installplans", "hub"), _V0),
+    "catalogs": _V0 | _V1,
+    "revisions": _V1 | {"cods"},
+    "extensions": _V1,
+}
+"""A cluster that has none of a tab's installers has no use for the tab."""
 KEYS = dict(zip(TABS, "1234567890", strict=False))
 """A tab past the tenth is reached by name or with the arrows."""
 

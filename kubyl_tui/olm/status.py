@@ -120,6 +120,12 @@ def _waiting_plan(evidence: Evidence) -> str:
     return plan_name(subscription) if waits and wanted not in arrived else ""
 
 
+def awaited_csv(subscription: Json) -> str:
+    """The CSV that OLM has resolved for it and not created yet, if any."""
+    wanted = text_at(subscription, "status", "currentCSV")
+    return "" if wanted == text_at(subscription, "status", "installedCSV") else wanted
+
+
 def plan_name(subscription: Json) -> str:
     return text_at(subscription, "status", "installPlanRef", "name") or text_at(
         subscription, "status", "installplan", "name"

@@ -24,6 +24,8 @@ _SUBSCRIPTIONS = (
     ("drawbridge", "gateways", "Automatic", "1.0.0"),
     ("windmill", "batch", "Automatic", ""),
 )
+BLOCKED = "granary"
+"""The package whose waiting upgrade the review blocks."""
 _APPROVED_SO_FAR = ("pantry.v1.2.0", "granary.v3.7.0", "granary.v3.8.2")
 _SILOS = Resource("granary.example.com", "v1", "silos", "Silo")
 _SHELVES = Resource("pantry.example.com", "v1", "shelves", "Shelf")

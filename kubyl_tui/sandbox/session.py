@@ -15,7 +15,7 @@ from kubyl_tui.sandbox.crds import olm_crds
 from kubyl_tui.sandbox.loader import load_objects
 from kubyl_tui.sandbox.programs import KUBERNETES, ensure_helm, ensure_programs, supported
 from kubyl_tui.sandbox.sample_extensions import extension_crds
-from kubyl_tui.sandbox.samples import all_samples
+from kubyl_tui.sandbox.samples import BLOCKED, all_samples
 from kubyl_tui.shell.session import Session
 from reconciler import api, crds
 
@@ -30,14 +30,15 @@ def sandbox_session(
     if not supported():
         dump = Dump(all_samples(datetime.now(UTC)), version=f"v{KUBERNETES}.0")
         note = "The live sandbox needs Linux on x86-64. This is its content, read-only."
-        yield Session(dump, "samples", namespace, locked=True, sandbox=note), None
+        session = Session(dump, "samples", namespace, locked=True, sandbox=note, opens_on=BLOCKED)
+        yield session, None
         return
     programs, helm = ensure_programs(), ensure_helm()
     print("Starting the sandbox…", file=sys.stderr)
     with ControlPlane(programs) as plane, private_helm(helm, plane.folder):
         asyncio.run(fill(plane))
         session = Session.connect(plane.target, namespace, locked=read_only)
-        session.reconcile = True
+        session.reconcile, session.opens_on = True, BLOCKED
         session.sandbox = f"OLM is a stand-in here · KUBECONFIG={plane.kubeconfig}"
 
         async def play() -> None:

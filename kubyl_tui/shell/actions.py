@@ -8,7 +8,7 @@ from kubyl_kube.access import Permission
 from kubyl_tui.shell.host import Host
 from kubyl_tui.shell.subjects import Row
 
-__all__ = ["Action", "Host", "Permission"]
+__all__ = ["Action", "Host", "Permission", "why_read_only"]
 
 
 @dataclass(frozen=True)
@@ -25,9 +25,17 @@ class Action(Generic[Row]):
     in_footer: bool = True
     needs: Callable[[Host, Row], Sequence[Permission]] = lambda host, row: ()
     """Asked of the server first, so that nobody fills in a form only to be refused."""
+    unless: str | Callable[[Row], str] = ""
+    """Why its key does nothing, for a row that fails `when`."""
 
     def offered(self, host: Host) -> bool:
         return not (self.writes and host.session.read_only)
+
+    def why_not(self, host: Host, row: Row) -> str:
+        return self.reason(row) if self.offered(host) else why_read_only(host, self.label)
+
+    def reason(self, row: Row) -> str:
+        return self.unless(row) if callable(self.unless) else self.unless
 
     def start(self, host: Host, row: Row) -> None:
         async def permitted() -> None:
@@ -35,3 +43,11 @@ class Action(Generic[Row]):
             await self.run(host, row)
 
         host.start(permitted)
+
+
+def why_read_only(host: Host, label: str) -> str:
+    session = host.session
+    if not session.client:
+        return f"{label} writes to a cluster, and this is a dump."
+    way_out = "Start without --read-only to write." if session.locked else "L lifts the mark."
+    return f"{label} writes, and context {session.name} is read-only. {way_out}"

@@ -110,9 +110,11 @@ class Form(ModalScreen[Values | None]):
         self._show()
 
     def on_resize(self) -> None:
-        self.set_class(3 * len(self.fields) + 10 > self.app.size.height, "-tight")
+        shown = sum(not field.hidden for field in self.fields.values())
+        self.set_class(3 * shown + 10 > self.app.size.height, "-tight")
 
     def _show(self) -> None:
+        self.on_resize()
         for name, field in self.fields.items():
             self.query(f".of-{name}").set(display=not field.hidden)
             hint = self.query_one(f".hint.of-{name}", Static)
@@ -134,7 +136,9 @@ class Form(ModalScreen[Values | None]):
             widget = self.query_one(f"#{name}")
             assert isinstance(widget, Input | Picker)
             typed = isinstance(widget, Input) and not widget.password
-            if (value := widget.value.strip() if typed else widget.value) != self.values[name]:
+            value = widget.value.strip() if typed else widget.value
+            # Showing a text can tidy it, and that is no edit.
+            if value not in (self.values[name], plain(self.values[name])):
                 self.values[name] = value
                 self.given.add(name)
         self._settle()

@@ -48,12 +48,10 @@ def _header_line(host: Host, width: int) -> Content:
         (" PROD ", "bold reverse $text-error") if session.prod else "",
         (" READ-ONLY ", "bold reverse $text-primary") if session.read_only else "",
     )
-    states = Content.assemble(
-        _toned(*connection(host)),
-        ("  reconciler ", _LABEL),
-        (mode, COLOURS[_RECONCILER.get(mode, "warning")]),
-        " ",
-    )
+    states = _toned(*connection(host)) + " "
+    if host.reconciler.controller or host.presence.has_cods(host.cache):
+        colour = COLOURS[_RECONCILER.get(mode, "warning")]
+        states += Content.assemble((" reconciler ", _LABEL), (mode, colour), " ")
     room = width - badges.cell_length - states.cell_length - len("   ns  ")
     namespace = _tail(session.namespace or "all", max(3, room // 2, room - len(session.name)))
     context = _tail(session.name, max(3, room - len(namespace)))

@@ -21,6 +21,16 @@ def offered(screen: Screen[Any]) -> list[tuple[str, Binding, Any]]:
     return sorted(listed, key=lambda entry: not (entry[1].show or entry[1].tooltip))
 
 
+def why_not(screen: Screen[Any], key: str) -> str:
+    """Why a key that is bound here does nothing now, if its widget has a `why_not` to ask."""
+    if key not in screen.active_bindings:
+        for node in (screen.focused or screen).ancestors_with_self:
+            for binding in node._bindings.key_to_bindings.get(key, ()):
+                if explain := getattr(node, "why_not", None):
+                    return str(explain(binding.id))
+    return ""
+
+
 class HelpScreen(ModalScreen[None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,q", "dismiss", "Close", id="close")]
     DEFAULT_CSS = """

@@ -21,6 +21,7 @@ from kubyl_kube.kubeconfig import Kubeconfig
 from kubyl_tui.domain.log import LOG, report_bug
 from kubyl_tui.domain.lookups import Lookup, close_lookups
 from kubyl_tui.shell.embedded import EmbeddedReconciler
+from kubyl_tui.shell.presence import Presence
 from kubyl_tui.shell.session import Session
 from widgets.confirm import ConfirmDialog
 from widgets.details import Block
@@ -41,6 +42,10 @@ class HostApp(StackApp[str]):
         """Gives `session` a new host and new screens. An empty `tab` keeps the open one."""
         raise NotImplementedError
 
+    def show_for_git(self, plan: changes.Plan) -> None:
+        """Opens the plan's YAML over its summary."""
+        raise NotImplementedError
+
 
 def host_of(node: DOMNode) -> "Host":
     assert isinstance(node.app, HostApp) and node.app.host
@@ -54,6 +59,7 @@ class Host:
         self.now = now
         self.listeners: list[Callable[[], None]] = []
         self.reconciler = EmbeddedReconciler(app, self.on_change)
+        self.presence = Presence(session.source)
         self._actions = 0
         self._readers: set[asyncio.Task[Any]] = set()
         self._awaited: list[Screen[Any]] = []
@@ -94,6 +100,7 @@ class Host:
         self.cache.listener, self.cache.now = lambda *_: self.on_change(), self.now
         self.watched: dict[Query, Worker[None]] = {}
         self.followed: set[Lookup] = set()
+        self.presence.expire()
 
     def on_change(self) -> None:
         """Something on screen may be out of date."""
@@ -104,6 +111,17 @@ class Host:
         """Starts those feeds of `cache` that are not running yet."""
         for query in set(wanted) - self.watched.keys():
             self.watched[query] = self._read(self.cache[query].run)
+
+    def probe(self) -> None:
+        """Brings `presence` up to date now and then, once a tab's own reads have got through."""
+
+        async def read() -> None:
+            await self.presence.read()
+            self.on_change()
+
+        feeds = (self.cache[query] for query in self.watched)
+        if any(feed.loaded or feed.absent for feed in feeds) and self.presence.claim_turn():
+            self._read(read)
 
     def release(self, unwanted: Iterable[Query]) -> None:
         for query in set(unwanted) & self.watched.keys():
@@ -227,7 +245,10 @@ class Host:
         from kubyl_tui.shell.proposing import propose
 
         self.session.writer()
+        show_yaml = partial(self.app.show_for_git, plan)
         typed = word or (prod_word if self.session.prod else "")
-        if carried_out := await propose(self, plan, summary, typed, danger=bool(word)):
+        if carried_out := await propose(
+            self, plan, summary, typed, danger=bool(word), show_yaml=show_yaml
+        ):
             self.tell(f"{done or f'Done: {plan.title}'}\nCluster: {self.session.name}")
         return carried_out

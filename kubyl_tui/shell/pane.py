@@ -40,10 +40,12 @@ class Pane(Generic[Row]):
     """Makes a widget to stand left of the details."""
     banner: Callable[[Host, Sequence[Row]], Sequence[Block]] = lambda host, rows: ()
     """Shown above the table. It is given all rows, whatever the filter."""
+    first_step: str = ""
+    """What to do next on a cluster that has no rows yet."""
 
 
-def notices(host: Host, subject: Subject[Row], total: int, shown: int) -> list[Card]:
-    cache = host.cache
+def notices(host: Host, pane: Pane[Row], total: int, shown: int) -> list[Card]:
+    cache, subject = host.cache, pane.subject
     feeds = [cache[query] for query in subject.queries]
     busy = [lookup.loading for kind in subject.lookups if (lookup := kind.of(cache)).loading]
     if not all(feed.settled.is_set() for feed in feeds):
@@ -61,6 +63,8 @@ def notices(host: Host, subject: Subject[Row], total: int, shown: int) -> list[C
         title, *lines = subject.nothing_here(cache).split("\n")
         if cache.namespace and subject.installed(cache):
             lines.append(f"Only namespace {cache.namespace} is shown; :ns all shows every one.")
+        if pane.first_step and cache.source.live and subject.installed(cache):
+            lines.append(pane.first_step)
         cards.append(Card(title, lines, "muted"))
     if not (busy or failed) and (lacking := failures(cache, subject.extras)):
         cards.append(Card("Some details are unknown", lacking, "warning"))

@@ -50,13 +50,13 @@ class PaneView(Vertical, Generic[Row]):
         visibility: hidden;
         & > Blocks, FilterBar, Table, #about > * { visibility: visible; }
         & > Blocks { margin: 0 1 1 1; max-height: 14; }
-        Table { height: auto; min-height: 30%; max-height: 60%; }
-        #about { height: 1fr; padding-left: 1; }
+        Table { height: 1fr; }
+        #about { height: 45vh; max-height: 70%; padding-left: 1; }
         Details { width: 1fr; height: 100%; }
         &.-wide > Container { layout: horizontal; }
-        &.-wide Table { width: 2fr; height: 100%; max-height: 100%; }
+        &.-wide Table { width: 2fr; }
         &.-wide Table { border-right: solid $foreground 20%; }
-        &.-wide #about { width: 1fr; height: 100%; }
+        &.-wide #about, &.-enlarged #about { width: 1fr; height: 100%; max-height: 100%; }
         &.-enlarged Table { display: none; }
     }
     """
@@ -73,6 +73,8 @@ class PaneView(Vertical, Generic[Row]):
         )
         self.follower = SheetFollower(host, pane, self._arrange)
         self.shown: list[Row] = []
+        self.opens_on = ""
+        """The name of the row to move to when the rows first show."""
         self.about.display = False
         self.set_class(host.app.size.width >= SIDE_BY_SIDE_COLUMNS, "-wide", update=False)
         self._offered: object = None
@@ -124,6 +126,11 @@ class PaneView(Vertical, Generic[Row]):
         self.table.show(headings, [sheet.keys[at] for at in indexes], self._cells)
         if settling and self.table.cursor:
             self.table.move_to(0)  # Rows that load later must not carry the cursor off the top.
+        if self.opens_on and self.shown:
+            names = [self.columns[0].value(row) for row in self.shown]
+            if self.opens_on in names:
+                self.table.move_to(names.index(self.opens_on))
+            self.opens_on = ""
         self.about.display = bool(self.shown)
         if not self.shown and self.has_class("-enlarged"):
             self._back()
@@ -134,7 +141,7 @@ class PaneView(Vertical, Generic[Row]):
 
     def describe(self) -> None:
         row, follower, total = self.row, self.follower, len(self.follower.sheet.rows)
-        said = notices(self.host, self.pane.subject, total, len(self.shown))
+        said = notices(self.host, self.pane, total, len(self.shown))
         if follower.bug:
             said = [Card("This list could not be made", [follower.bug], "error")]
         elif follower.making and not total:
@@ -179,6 +186,16 @@ class PaneView(Vertical, Generic[Row]):
         if action == "yaml" and not self.pane.documents:
             return False
         return self.row is not None or action not in ("yaml", "details", "copy")
+
+    def why_not(self, action_id: str) -> str:
+        action = next((each for each in self._actions() if each.id == action_id), None)
+        if action and (action in self.pane.tab_actions or not action.offered(self.host)):
+            return action.why_not(self.host, None)
+        if self.row is None:
+            return "That key acts on a row, and this list has none."
+        if action:
+            return action.why_not(self.host, self.row)
+        return "These rows stand for no Kubernetes objects, so they have no YAML."
 
     def action_run(self, action_id: str) -> None:
         action = next(action for action in self._actions() if action.id == action_id)

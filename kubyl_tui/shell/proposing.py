@@ -1,7 +1,7 @@
 """The one way from a plan to a write on screen: summary, dry run, consent, progress, outcome."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Protocol
 
@@ -12,6 +12,7 @@ from textual.screen import Screen
 from kubyl_kube import changes
 from kubyl_kube.errors import Changed, KubeError, Unreachable
 from kubyl_tui.domain import gitops
+from kubyl_tui.domain.declared import can_be_committed
 from kubyl_tui.domain.log import report_bug
 from kubyl_tui.shell.session import Session
 from widgets.confirm import Checked
@@ -37,13 +38,20 @@ class Prompter(Protocol):
 
 
 async def propose(
-    host: Prompter, plan: changes.Plan, summary: Sequence[Block], word: str, *, danger: bool
+    host: Prompter,
+    plan: changes.Plan,
+    summary: Sequence[Block],
+    word: str,
+    *,
+    danger: bool,
+    show_yaml: Callable[[], None],
 ) -> bool:
     """False if the user declines. Raises if the plan fails and is not finished after all."""
     if managed := gitops.warnings(plan.targets):
         summary = [Card("Managed from Git", managed, "warning"), *summary]
     check = partial(_rehearse, plan) if plan.steps else None
-    if not await host.confirm(plan.title, summary, word=word, danger=danger, check=check):
+    options = {"check": check, "show_yaml": show_yaml if can_be_committed(plan) else None}
+    if not await host.confirm(plan.title, summary, word=word, danger=danger, **options):
         return False
     stopped: changes.Stopped | None = None
     while True:

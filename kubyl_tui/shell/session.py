@@ -46,6 +46,8 @@ class Session:
     """Read-only for this run, whatever the context's mark becomes."""
     sandbox: str = ""
     """In the sandbox, what the user should know about it."""
+    opens_on: str = ""
+    """The name of the row that the cursor starts on."""
     contexts: tuple[str, ...] = ()
     """The names and globs of the contexts that the user picked for the fleet."""
     pull_secrets: bool = False

@@ -8,11 +8,14 @@ import pytest
 
 from kubyl_kube.objects import name_of
 from kubyl_tui.arguments import parse_args
+from kubyl_tui.sandbox.crds import olm_crds
+from kubyl_tui.sandbox.loader import load_objects
 from kubyl_tui.sandbox.samples import sample_objects
 from kubyl_tui.shell.settings import settings_path
 from tests.support.cluster import eventually
 from tests.support.screens import (
     NOW,
+    app_on_cluster,
     app_on_dump,
     burst,
     checked,
@@ -46,7 +49,7 @@ async def test_sorting_keeps_the_cursor_on_its_operator():
         view = await loaded(pilot)
         await select(pilot, "pantry")
         await pilot.press("S")
-        assert names(view)[:3] == ["semaphore", "granary", "pantry"]
+        assert names(view)[:3] == ["windmill", "drawbridge", "semaphore"]
         await pilot.press("N", "N")
         assert names(view) == sorted(names(view), reverse=True)
         assert view.row.package == "pantry"
@@ -181,3 +184,41 @@ def test_an_unset_shell_variable_is_refused(capsys, flag):
 def test_heavy_libraries_load_only_when_needed(module, unwanted):
     script = f"import sys, {module}; print({unwanted!r} in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
+
+
+async def test_a_key_that_does_not_apply_says_why():
+    app = app_on_dump(SAMPLES, opens_on="granary")
+    async with app.run_test() as pilot:
+        assert (await loaded(pilot)).row.package == "granary"
+        await select(pilot, "almanac")
+        await pilot.press("d", "d", "a", "P", "z", "/", *"dzzz", "enter", "w")
+        await pilot.pause()
+        assert [note.message for note in app._notifications] == [
+            "No InstallPlan of almanac waits for approval.",
+            "Approve writes to a cluster, and this is a dump.",
+            "A dump takes no writes, so it needs no PROD mark.",
+            "That key acts on a row, and this list has none.",
+        ]
+
+
+async def test_details_start_on_one_line_on_every_tab():
+    async with app_on_dump(SAMPLES).run_test(size=(100, 30)) as pilot:
+        places = set()
+        for key in "12345":
+            await pilot.press(key)
+            places.add((await loaded(pilot)).about.region)
+        assert len(places) == 1
+
+
+async def test_the_frame_follows_what_the_cluster_has(plane, client):
+    def dimmed():
+        line = app.workspace._lines["tabs"]
+        return [line.plain[s.start + 1] for s in line.spans if "italic" in str(s.style)]
+
+    app = app_on_cluster(plane)
+    async with app.run_test(size=(120, 30)) as pilot:
+        await eventually(lambda: app.is_running and dimmed() == list("1234567"))
+        await load_objects(client, olm_crds())
+        await pilot.press("R")
+        assert "reconciler" not in await shows(pilot, "Press 6 for OperatorHub")
+        await eventually(lambda: dimmed() == ["5", "7"])

@@ -60,6 +60,10 @@ def _unresolvable(now):
         new(NAMESPACES, "abandoned"),
         new(kinds.OPERATOR_GROUPS, "all", "abandoned", spec={}),
         new(kinds.SUBSCRIPTIONS, "orchard", "abandoned", spec=spec, status=status),
+        *(
+            builders.install_plan(name, [], "olm", phase, generation=at, approval="Manual")
+            for at, (name, phase) in enumerate([("old", "RequiresApproval"), ("new", "Complete")])
+        ),
     ]
 
 

@@ -72,7 +72,7 @@ async def show_pane(host, pane):
         sheet.sort(sheet.filtered(""), Sort(at))
     assert table(sheet.columns, sheet.rows).replace("\n", "").isprintable()
     check_blocks(
-        [*pane.banner(host, sheet.rows), *notices(host, subject, len(sheet.rows), len(sheet.rows))]
+        [*pane.banner(host, sheet.rows), *notices(host, pane, len(sheet.rows), len(sheet.rows))]
     )
     if pane.search:
         pane.search(sheet.rows, "a")

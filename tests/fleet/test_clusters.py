@@ -188,7 +188,7 @@ async def test_a_cluster_that_hangs_later_shows_as_unreachable(planes, config, m
         with hung(planes["north"]):
             shown = await shows(pilot, "north is unreachable", "✗ unreachable", "? unknown")
             assert "0.8.0" not in shown
-            await pilot.press("i")
+            await pilot.press("I")
             await shows(pilot, "Unreachable", "no answer in 1 s")
         await shows(pilot, "Nothing waits")
 
@@ -257,7 +257,7 @@ async def open_dialog(pilot, name):
 async def test_enter_switches_and_a_write_then_goes_to_that_cluster_alone(planes, config):
     async with fleet_app(config, "*") as pilot:
         await shows(pilot, "1 failed", "1 to approve")
-        await pilot.press("i")
+        await pilot.press("I")
         await shows(pilot, "Fleet inbox", "the pod does not start")
         await burst(pilot, "\r\r")
         await eventually(lambda: pilot.app.host.session.name == "west")
@@ -285,7 +285,7 @@ async def test_enter_brings_that_contexts_guards_along(planes, config, locked):
         save_mark(mark, True, "west", access(planes["west"])[0]["server"])
     async with fleet_app(config, "east", "west", locked=locked) as pilot:
         await shows(pilot, "1 failed")
-        await pilot.press("i")
+        await pilot.press("I")
         await shows(pilot, "west (PROD)")
         await pilot.press("enter")
         await shows(pilot, " PROD  READ-ONLY  west")
@@ -327,7 +327,7 @@ async def test_enter_goes_to_the_server_that_the_grid_shows(planes, config):
     async with fleet_app(config, "east", "west") as pilot:
         await shows(pilot, "1 failed", "1 to approve")
         write_contexts(config, {"east": access(planes["west"]), "west": access(planes["north"])})
-        await pilot.press("i")
+        await pilot.press("I")
         await shows(pilot, "Fleet inbox")
         await pilot.press("enter")
         await eventually(
@@ -335,7 +335,7 @@ async def test_enter_goes_to_the_server_that_the_grid_shows(planes, config):
         )
         await pilot.press("R")
         await shows(pilot, "0.8.0", "1 failed")
-        await pilot.press("i")
+        await pilot.press("I")
         await shows(pilot, "Fleet inbox")
         await pilot.press("enter")
         moved = access(planes["west"])[0]["server"]

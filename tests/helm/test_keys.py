@@ -68,6 +68,12 @@ async def test_install_upgrade_diff_roll_back_and_uninstall(plane, client, helm)
         await fill(pilot, chart="samples/web", version="1.0.0")
         await type_values(pilot, "{greeting: hi, auth: {password: hunter2}}")
         await preview(pilot, "Install web 1.0.0", "4 added", "It will be made")
+        await checked(pilot)
+        await pilot.press("ctrl+y")
+        assert "hunter2" not in await shows(pilot, "# Values of the Helm release")
+        await pilot.press("v")
+        await shows(pilot, "password: hunter2")
+        await pilot.press("escape")
         assert await helm.listed() == []
         await confirm(pilot)
         assert await helm.listed() == [("web", 1, "deployed", "web-1.0.0")]
@@ -133,7 +139,7 @@ async def test_reading_needs_no_helm_and_hides_values(plane, helm, monkeypatch):
             "v": "Your values",
             "V": "All values",
             "m": "Manifest",
-            "n": "Notes",
+            "M": "Notes",
         }.items():
             await pilot.press(key)
             assert "hunter2" not in await shows(pilot, f"{title} of", "(hidden)")
@@ -141,11 +147,11 @@ async def test_reading_needs_no_helm_and_hides_values(plane, helm, monkeypatch):
             await shows(pilot, "hunter2")
             await pilot.press("escape")
         await kubectl(plane, "delete", "configmap", "web-old", "-n", helm.namespace)
-        await pilot.press("r")
+        await pilot.press("o")
         assert re.search(r"web-old +✗ missing", await shows(pilot, "web-old", "✓ present"))
         await pilot.press("escape", "h")
         await shows(pilot, "History of", "Install complete")
-        await pilot.press("escape", "c")
+        await pilot.press("escape", "X")
         await eventually(lambda: app.clipboard.startswith("HELM_DRIVER=configmap helm status web"))
         await pilot.press("u")
         await eventually(lambda: any("install Helm 3.13" in n.message for n in app._notifications))
@@ -166,7 +172,7 @@ async def test_repositories_and_the_browser(plane, helm):
             await shows(pilot, "samples/web", "1.1.0")
             await pilot.press("e")
             await shows(pilot, "1 chart in its saved index")
-            await pilot.press("a")
+            await pilot.press("n")
             await fill(pilot, name="more", url=f"{url}/nothing")
             await shows(pilot, "404 Not Found")
             await fill(pilot, url=url)

@@ -4,12 +4,14 @@ import asyncio
 
 import pytest
 
-from kubyl_kube.kinds import CRDS, DEPLOYMENTS, NAMESPACES
-from kubyl_kube.objects import Resource, name_of
+from kubyl_kube.kinds import CONFIG_MAPS, CRDS, DEPLOYMENTS, NAMESPACES
+from kubyl_kube.objects import Resource, is_deleting, name_of
 from kubyl_tui.olm import plans
 from kubyl_tui.olm.kinds import CSVS, INSTALL_PLANS, OPERATOR_GROUPS, SUBSCRIPTIONS
 from kubyl_tui.sandbox import session, stand_in
+from kubyl_tui.shell.config_fields import EDIT
 from tests.install.keys import SIZE, agree, fill, open_install, open_uninstall, told
+from tests.support import builders
 from tests.support.cluster import eventually
 from tests.support.screens import app_on_cluster, checked, shows
 
@@ -53,6 +55,8 @@ async def test_an_older_version_stays_then_goes_and_the_head_takes_its_place(pla
         assert await eventually(waiting) == [["orchard.v2.1.0"]]
         await pilot.press("escape", "1")
         await open_uninstall(pilot, "orchard")
+        await shows(pilot, "Keep OperatorGroup orchard-system")
+        await pilot.press("enter")
         assert await names(client, CSVS, "orchard-system") == ["orchard.v2.0.0"]
         assert await waiting()
         await agree(pilot)
@@ -125,3 +129,39 @@ async def test_everything_goes_once_the_name_is_typed(plane, client):
 
     await eventually(gone)
     assert await names(client, OPERATOR_GROUPS, "databases") == ["databases"]
+
+
+async def test_what_the_install_made_goes_once_nothing_uses_it(plane, client):
+    home, note = NAMESPACES.ref("cabin"), builders.config_map("note", "cabin")
+    async with app_on_cluster(plane, tab="hub").run_test(size=SIZE) as pilot:
+        values = {"mode": "OwnNamespace", "namespace": "cabin", "config": EDIT}
+        await open_install(pilot, "windmill", **values, tolerations="infra")
+        await pilot.press("enter")
+        await checked(pilot)
+        await pilot.press("ctrl+y")
+        assert "created-for" not in await shows(pilot, "kind: Namespace", "key: infra")
+        await pilot.press("escape")
+        await agree(pilot)
+        await eventually(lambda: names(client, DEPLOYMENTS, "cabin"))
+        written = await client.get(SUBSCRIPTIONS.ref("windmill", "cabin"))
+        assert written["spec"]["config"] == {
+            "tolerations": [{"key": "infra", "operator": "Exists"}]
+        }
+        await pilot.press("escape", "1")
+
+        async def preview():
+            await open_uninstall(pilot, "windmill cabin")
+            await shows(pilot, "Delete OperatorGroup cabin and Namespace cabin")
+            await pilot.press("j", "j", "enter")
+            await checked(pilot)
+
+        await preview()
+        await client.create(CONFIG_MAPS, note)
+        await agree(pilot, "windmill")
+        assert "Nothing was written" in await told(pilot, "ConfigMap cabin/note")
+        await client.delete(CONFIG_MAPS.ref_to(note))
+        await preview()
+        await agree(pilot, "windmill")
+        await told(pilot, "Uninstalled windmill from cabin")
+    left = await client.find(home)
+    assert left is None or is_deleting(left)

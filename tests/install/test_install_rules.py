@@ -238,8 +238,8 @@ async def test_a_selectors_namespaces_are_taken_over():
 
 
 WARNINGS = {
-    "a Manual neighbour": ("shared-plan-awaiting-approval", {}, {"held"}),
-    "both Manual": ("shared-plan-awaiting-approval", {"approval": "Manual"}, set()),
+    "a Manual neighbour": ("shared-plan-awaiting-approval", {}, {"held", "joins-plan"}),
+    "both Manual": ("shared-plan-awaiting-approval", {"approval": "Manual"}, {"joins-plan"}),
     "a namespace that does not resolve": ("stuck-missing-package", {}, {"unresolved"}),
     "a Subscription that waits for a group": ("stuck-no-group", {}, {"wakes"}),
 }

@@ -8,28 +8,34 @@ from itertools import count
 
 import pytest
 
+from kubyl_kube import changes
 from kubyl_kube.changes import execute
-from kubyl_kube.documents import read_file, to_yaml
-from kubyl_kube.errors import Changed, NotServed, Outdated
+from kubyl_kube.documents import parse, read_file, to_yaml
+from kubyl_kube.errors import Changed, KubeError, NotServed, Outdated
 from kubyl_kube.kinds import CRDS, SECRETS
 from kubyl_kube.kubeconfig import Target
 from kubyl_kube.objects import Resource, dig, is_deleting, new, uid_of
 from kubyl_tui.app import KubylApp
+from kubyl_tui.domain.declared import can_be_committed
 from kubyl_tui.features.manage import logs
 from kubyl_tui.features.manage.apis import apis_of
 from kubyl_tui.features.manage.subscription import change_plan, read_situation
+from kubyl_tui.features.manage.superseded import deletion_plan
 from kubyl_tui.features.operators.subject import SUBJECT
 from kubyl_tui.olm import kinds
 from kubyl_tui.olm.workloads import containers_of
 from kubyl_tui.sandbox.crds import olm_crds
 from kubyl_tui.sandbox.loader import load_objects
+from kubyl_tui.shell.config_fields import EDIT
 from kubyl_tui.shell.editor import EditorScreen
 from kubyl_tui.shell.forms import Form
 from kubyl_tui.shell.help import offered
 from kubyl_tui.shell.session import Session
+from tests.install.keys import fill
 from tests.manage import invented as kiln
 from tests.manage.invented import GLAZES, OVENS
 from tests.manage.kubelet import kubelet
+from tests.support import builders
 from tests.support.cluster import eventually, kubyl
 from tests.support.screens import app_on_dump, checked, on, screen_text, select, shows
 from tests.support.shared import corpus
@@ -169,7 +175,7 @@ async def test_a_field_left_alone_keeps_what_someone_else_set_meanwhile(plane, c
 async def test_an_instance_is_created_from_an_example_and_no_refusal_loses_text(plane, client, ns):
     await put(client, *kiln.installed(ns), kiln.oven("taken", ns))
     async with on_kiln(plane, ns) as pilot:
-        await pilot.press("c")
+        await pilot.press("n")
         await shows(pilot, "Oven · example (v1)", "Glaze · no example")
         await pilot.press("enter")
         await refused(pilot, "900", "9000", "spec.heat: Invalid value: 9000")
@@ -190,7 +196,7 @@ async def test_a_kind_with_no_namespace_is_created_from_its_row_and_counted(plan
     async with on_kiln(plane, ns) as pilot:
         await pilot.press("o")
         await shows(pilot, f"2 in {ns}", "Glaze  0 ")
-        await pilot.press("c")
+        await pilot.press("n")
         await refused(pilot, "name: example", "name: a\n  namespace: b", "is cluster-wide")
         await saving(pilot, "name: example", "name: celadon")
         await confirm(pilot, "Create Glaze celadon")
@@ -251,7 +257,7 @@ async def test_events_are_this_operators_and_arrive_live(plane, client, ns):
     theirs = kiln.event(ns, "Pod", "kiln-agent-6d9f7c58b4-x7k2p", "Evicted")
     await put(client, *kiln.installed(ns), mine, theirs)
     async with on_kiln(plane, ns) as pilot:
-        await pilot.press("v")
+        await pilot.press("T")
         await shows(pilot, "InstallSucceeded")
         await put(client, kiln.event(ns, "Pod", kiln.POD, "BackOff", "[red]it crashed"))
         assert "Evicted" not in await shows(pilot, "BackOff", "[red]it crashed")
@@ -263,7 +269,7 @@ async def test_an_override_is_set_and_cleared_under_olms_own_schema(plane, clien
     await put(client, *kiln.held_upgrade(ns, overrides=[kiln.OTHER_OVERRIDE]))
     ref = kinds.OPERATOR_CONDITIONS.ref("kiln.v1.0.0", ns)
     async with on_kiln(plane, ns) as pilot:
-        await pilot.press("u")
+        await pilot.press("H")
         await shows(pilot, "Holds upgrades", "1.1.0 is waiting", "still in the oven")
         assert "override.clear" not in action_ids(pilot)
         await pilot.press("e")
@@ -286,7 +292,7 @@ async def test_an_override_is_set_and_cleared_under_olms_own_schema(plane, clien
 async def test_an_override_stops_if_an_upgrade_comes_to_wait_for_it_unseen(plane, client, ns):
     await put(client, *kiln.installed(ns), kiln.holder(ns))
     async with on_kiln(plane, ns) as pilot:
-        await pilot.press("u")
+        await pilot.press("H")
         await shows(pilot, "Holds upgrades")
         await pilot.press("e")
         await on(pilot, Form)
@@ -386,21 +392,21 @@ async def test_what_has_gone_or_was_never_served_is_named(client, ns):
 
 async def tour(pilot):
     """Stops on each screen that has writes, with their ids and keys."""
-    yield {"subscription.edit": "e", "instance.create": "c", "uninstall": "ctrl+d"}
-    await pilot.press("u")
+    yield {"subscription.edit": "e", "instance.create": "n", "uninstall": "ctrl+d"}
+    await pilot.press("H")
     await shows(pilot, "Allows upgrades")
     yield {"override.set": "e", "override.clear": "ctrl+d"}
     await pilot.press("escape", "o")
     await shows(pilot, "1 in pottery")
     await pilot.press("j")
-    yield {"instance.create": "c"}
+    yield {"instance.create": "n"}
     await pilot.press("enter")
     await shows(pilot, "heat: 900")
     yield {
         "instance.edit": "e",
         "instance.edit_outside": "E",
         "instance.delete": "ctrl+d",
-        "instance.create": "c",
+        "instance.create": "n",
     }
 
 
@@ -426,7 +432,7 @@ async def test_rbac_refuses_each_write_before_any_form_and_names_each_read(plane
     async with on_kiln(plane, ns, user="viewer") as pilot:
         await pilot.press("l")
         await told(pilot, "403 Forbidden: pods")
-        await pilot.press("v")
+        await pilot.press("T")
         await shows(pilot, "could not be read", "events is forbidden")
         await pilot.press("escape")
         async for writes in tour(pilot):
@@ -435,7 +441,7 @@ async def test_rbac_refuses_each_write_before_any_form_and_names_each_read(plane
             for key in writes.values():
                 pilot.app.clear_notifications()
                 await pilot.press(key)
-                if key == "c" and screen is pilot.app.workspace:
+                if key == "n" and screen is pilot.app.workspace:
                     await shows(pilot, "Create for kiln")
                     await pilot.press("enter")
                 await told(pilot, "You are not allowed to")
@@ -449,7 +455,7 @@ async def test_who_may_create_only_elsewhere_is_asked_for_the_namespace(plane, c
     await grant(client, "maker", "", READ)
     await grant(client, "maker", "team", ["create"], ["ovens"])
     async with on_kiln(plane, ns, user="maker") as pilot:
-        await pilot.press("c")
+        await pilot.press("n")
         await shows(pilot, "Create for kiln")
         await pilot.press("enter")
         await shows(pilot, f"not allowed to create {OVENS}")
@@ -481,10 +487,70 @@ async def test_only_a_confined_user_is_shown_copies(plane, client, ns, tmp_path)
         assert not action_ids(pilot) & never
         failed = await client.patch(ref, {"status": {"phase": "Failed"}}, status=True)
         await shows(pilot, "Failed")
-        await pilot.press("c")
+        await pilot.press("n")
         await shows(pilot, "Create for kiln")
         await pilot.press("enter")
         await saving(pilot, f"namespace: {ns}", f"namespace: {ns}")
         await confirm(pilot, "kiln is not running")
         await field_is(client, OVENS.ref("example", ns), "spec.heat", 900)
     assert await client.get(ref) == failed
+
+
+async def test_config_can_be_saved_for_git_or_written(plane, client, ns, tmp_path):
+    objects, ref = kiln.installed(ns), kinds.SUBSCRIPTIONS.ref("kiln", ns)
+    proxy = {"name": "HTTP_PROXY", "value": "http://ada:hunter2@proxy:3128"}
+    config = objects[0]["spec"]["config"] = {"env": [proxy], "nodeSelector": {"role": "infra"}}
+    objects[0]["metadata"]["labels"] = {f"operators.coreos.com/kiln.{ns}": ""}
+    wanted = objects[0]["spec"] | {"config": config | {"resources": {"limits": {"cpu": "2"}}}}
+    await put(client, *objects)
+    async with on_kiln(plane, ns, prod=True) as pilot:
+        await pilot.press("e")
+        await fill(pilot, config=EDIT, limits="cpu=2x")
+        assert "hunter2" not in await shows(pilot, "is not a resource and a quantity")
+        await pilot.press("backspace", "enter")
+        await checked(pilot)
+        await shows(pilot, "not set → cpu=2", "restart the operator's pods", "no requests")
+        await pilot.press("ctrl+y")
+        assert "hunter2" not in await shows(pilot, "nothing is written", "(hidden)@proxy")
+        await pilot.press("x")
+        await told(pilot, "Press v first")
+        await pilot.press("v", "x")
+        await fill(pilot, path=str(tmp_path))
+        await pilot.press("enter")
+        await shows(pilot, "Choose another name")
+        await fill(pilot, path=str(file := tmp_path / "kiln.yaml"))
+        await pilot.press("enter")
+        await told(pilot, "Saved")
+        assert parse(file.read_text(), "") == [new(ref.resource, "kiln", ns, spec=wanted)]
+        assert (await client.get(ref))["spec"] == objects[0]["spec"]
+        await pilot.press("escape")
+        await checked(pilot)
+        await pilot.press(*"kiln", "enter")
+        await field_is(client, ref, "spec", wanted)
+
+
+async def test_only_a_superseded_plan_is_deleted(client, ns):
+    old, later = (
+        builders.install_plan(name, ["kiln.v1.1.0"], ns, generation=at + 1, approval="Manual")
+        for at, name in enumerate(("old", "later"))
+    )
+    await put(client, old, later)
+    old, later = [await client.get(kinds.INSTALL_PLANS.ref_to(plan)) for plan in (old, later)]
+    with pytest.raises(KubeError, match="no later plan supersedes later"):
+        await deletion_plan(client, later)
+    status = {"installPlanRef": {"name": "old"}, "currentCSV": "kiln.v1.1.0"}
+    await put(client, waits := builders.subscription("kiln", "1.0.0", ns, status=status))
+    with pytest.raises(KubeError, match="Subscription kiln still waits on old"):
+        await deletion_plan(client, old)
+    upgraded = {"status": {"installedCSV": "kiln.v1.1.0"}}
+    await client.patch(kinds.SUBSCRIPTIONS.ref_to(waits), upgraded, status=True)
+    plan, _ = await deletion_plan(client, old)
+    assert not can_be_committed(plan)
+    await client.delete(kinds.INSTALL_PLANS.ref_to(later))
+    with pytest.raises(KubeError, match="no later plan supersedes old"):
+        await changes.execute(plan)
+    await put(client, builders.install_plan("last", [], ns, generation=3, approval="Manual"))
+    await changes.execute(plan)
+    assert [p["metadata"]["name"] for p in await client.list_all(kinds.INSTALL_PLANS, ns)] == [
+        "last"
+    ]

@@ -53,7 +53,7 @@ async def test_the_real_keycloak_diff_and_exactly_that_plan(olm, plane):
         assert not (await checked(pilot)).passed
         assert await approved_plans(olm, "keycloak") == before
         shown = pilot.app.screen_stack[-2].review
-        await pilot.press("escape", "r")
+        await pilot.press("escape", "R")
         await eventually(lambda: pilot.app.screen.review not in (None, shown))
         await pilot.press("a")
         await checked(pilot)
@@ -145,8 +145,8 @@ async def test_a_dump_offers_no_approval_and_an_export_replaces_nothing(tmp_path
     (taken := tmp_path / "review-kiln-2.0.0.md").write_text("mine")
     async with app_on_dump(showcase()).run_test(size=SIZE) as pilot:
         await opened(pilot)
-        assert "a Approve" not in screen_text(pilot.app)
-        await pilot.press("a", "w")
+        assert "Approve" not in screen_text(pilot.app)
+        await pilot.press("a", "x")
         await shows(pilot, "Export as Markdown")
         await pilot.press("enter")
         await shows(pilot, "That exists already")
@@ -165,7 +165,7 @@ async def test_a_finding_leads_to_its_line_of_the_diff():
         marked = next(line for line in (await shows(pilot, "▶")).splitlines() if "▶" in line)
         assert marked.split()[-2:] == ["-", "chimney:"]
         await shows(pilot, "Shelves to stack")
-        await pilot.press("i")
+        await pilot.press("D")
         assert "Shelves to stack" not in await shows(pilot, "descriptions hidden")
 
 

@@ -8,6 +8,7 @@ from textual._context import visible_screen_stack
 
 from kubyl_kube.dump import Dump
 from kubyl_tui.app import KubylApp
+from kubyl_tui.shell.header import Header
 from kubyl_tui.shell.session import Session
 from tests.support.brisk import drained
 from tests.support.cluster import eventually
@@ -66,7 +67,11 @@ async def loaded(pilot):
     workspace.update()
     await eventually(lambda: all(kind.of(workspace.host.cache).at_rest for kind in subject.lookups))
     workspace.update()
-    await eventually(lambda: not workspace.view.follower.making)
+    await eventually(
+        lambda: not (workspace.view.follower.making or workspace.host.presence.reading)
+    )
+    workspace.draw()
+    workspace.query_one(Header).update()
     await pilot.pause()
     return workspace.view
 

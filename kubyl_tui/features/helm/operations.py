@@ -10,10 +10,13 @@ from typing import ClassVar
 
 from kubyl_kube.changes import PartlyDone, Progress, Seen, Step
 from kubyl_kube.client import Client
+from kubyl_kube.documents import to_yaml
 from kubyl_kube.errors import BadInput, Changed, Outdated
+from kubyl_kube.steps import Declaration
 from kubyl_tui.features.helm.connection import HelmTarget
 from kubyl_tui.features.helm.program import File, Helm, HelmError
 from kubyl_tui.features.helm.storage import ReleaseRevision, read_release
+from kubyl_tui.features.helm.values import masked, read_values
 from reconciler.names import DNS_LABEL, DNS_SUBDOMAIN, fits
 
 LONGEST_NAME = 53
@@ -106,6 +109,13 @@ class RunHelm(Step):
     @property
     def targets(self) -> Sequence[Seen]:
         return self.members
+
+    def declaration(self) -> Declaration | None:
+        if "--values=-" not in self.arguments:
+            return None
+        values = read_values(self.values)
+        heading = f"# Values of the Helm release {self.connection.address}\n"
+        return Declaration(heading + to_yaml(values), heading + to_yaml(masked(values)))
 
     async def check(self, client: Client) -> None:
         now = await read_release(client, self.connection.address)

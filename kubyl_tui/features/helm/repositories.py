@@ -181,6 +181,6 @@ REPOSITORIES: Subject[ChartRepository] = Subject(
         Column("Name", lambda repository: repository.name),
         Column("URL", lambda repository: repository.url),
     ),
-    empty="No repositories.\nPress a to add one.",
+    empty="No repositories.\nPress n to add one.",
     lookups=(Repositories,),
 )

@@ -6,7 +6,16 @@ from dataclasses import dataclass
 from kubyl_kube.changes import Create, Plan, Precondition
 from kubyl_kube.client import Client
 from kubyl_kube.kinds import NAMESPACES
-from kubyl_kube.objects import Json, Resource, is_true, name_of, namespace_of, new, text_at
+from kubyl_kube.objects import (
+    Json,
+    Resource,
+    condition,
+    is_true,
+    name_of,
+    namespace_of,
+    new,
+    text_at,
+)
 from kubyl_tui.domain.findings import Finding, Level, gravest_first, shorten
 from kubyl_tui.features.install.obstacles import (
     finding,
@@ -17,18 +26,23 @@ from kubyl_tui.features.install.obstacles import (
 )
 from kubyl_tui.features.install.offer import InstallContext, api_kinds, survey
 from kubyl_tui.features.install.request import GLOBAL_HOMES, MANUAL, InstallRequest
+from kubyl_tui.features.install.surroundings import CREATED_FOR
 from kubyl_tui.olm import groups, status
 from kubyl_tui.olm.groups import EVERYWHERE
 from kubyl_tui.olm.join import requested_approval
 from kubyl_tui.olm.kinds import OPERATOR_GROUPS, SUBSCRIPTIONS
+from kubyl_tui.olm.subscription_config import consequences
 from widgets.words import counted
 
 
 def cautions(request: InstallRequest, context: InstallContext) -> Iterator[Finding]:
     neighbours = context.subscriptions.within(request.namespace)
     if isinstance(neighbours, list):
+        yield from _waiting_plan(request, neighbours)
         yield from _approval(request, neighbours)
         yield from _resolution(request, context, neighbours)
+    for at, message in enumerate(consequences({}, request.config)):
+        yield warning(f"config-{at}", message)
     for what, message in (
         ("package", request.offer.package.deprecation),
         ("channel", request.channel.deprecation),
@@ -53,6 +67,31 @@ def cautions(request: InstallRequest, context: InstallContext) -> Iterator[Findi
             f"It requires {_named(required)}. OLM may install other operators to provide that."
         )
         yield finding(Level.INFO, "dependencies", message)
+
+
+def _waiting_plan(request: InstallRequest, neighbours: list[Json]) -> Iterator[Finding]:
+    manual = any(requested_approval(each) == MANUAL for each in neighbours)
+    waiting = [
+        wanted
+        for each in neighbours
+        if (wanted := status.awaited_csv(each))
+        and (
+            manual or text_at(condition(each, "InstallPlanPending"), "reason") == "RequiresApproval"
+        )
+    ]
+    if not waiting:
+        return
+    outcome = (
+        "You cannot approve one without the other."
+        if manual or request.approval == MANUAL
+        else "No Subscription there is Manual now, so that plan will run at once, without review."
+    )
+    yield warning(
+        "joins-plan",
+        f"A plan for {_named(waiting)} waits for approval in {request.namespace}. OLM will put this"
+        f" install in one new plan with it. {outcome} Settle that plan first, or choose another"
+        " namespace.",
+    )
 
 
 def _approval(request: InstallRequest, neighbours: list[Json]) -> Iterator[Finding]:
@@ -118,21 +157,30 @@ class Installation:
         return any(step.resource == resource for step in self.creates)
 
 
+def _marked(obj: Json, request: InstallRequest) -> Json:
+    return obj | {"metadata": obj["metadata"] | {"annotations": {CREATED_FOR: request.package}}}
+
+
 def assess(request: InstallRequest, context: InstallContext) -> Installation:
     namespace, creates = request.namespace, []
     # An unreadable namespace is taken to exist: the dry run then tells.
     fresh = context.namespace(namespace) is None
     if fresh:
-        creates.append(Create(NAMESPACES, new(NAMESPACES, namespace), exists_ok=True))
+        body = _marked(new(NAMESPACES, namespace), request)
+        creates.append(Create(NAMESPACES, body, exists_ok=True))
     present, everywhere = context.groups.within(namespace), request.targets == EVERYWHERE
     group = "global-operators" if everywhere and namespace in GLOBAL_HOMES else namespace
     if isinstance(present, list) and present:
         group = name_of(present[0])
     else:
         watched: Json = {} if everywhere else {"targetNamespaces": list(request.targets)}
-        body = new(OPERATOR_GROUPS, group, namespace, spec=watched)
+        body = _marked(new(OPERATOR_GROUPS, group, namespace, spec=watched), request)
         creates.append(Create(OPERATOR_GROUPS, body, needs_earlier_step=fresh, exists_ok=True))
-    body = new(SUBSCRIPTIONS, request.package, namespace, spec=request.subscription_spec)
+    spec: Json = {
+        **request.subscription_spec,
+        **({"config": request.config} if request.config else {}),
+    }
+    body = new(SUBSCRIPTIONS, request.package, namespace, spec=spec)
     creates.append(Create(SUBSCRIPTIONS, body, needs_earlier_step=fresh))
     findings = gravest_first([*obstacles(request, context), *cautions(request, context)])
     return Installation(request, findings, group, creates)

@@ -9,7 +9,7 @@ from functools import partial
 from kubyl_kube.changes import AwaitGone, Batch, Ensure, Plan, Precondition, Progress, Seen, Step
 from kubyl_kube.client import Client
 from kubyl_kube.errors import KubeError, NotFound
-from kubyl_kube.kinds import CRDS
+from kubyl_kube.kinds import CRDS, NAMESPACES
 from kubyl_kube.objects import (
     Json,
     Resource,
@@ -29,9 +29,10 @@ from kubyl_kube.steps import Around, Write
 from kubyl_tui.domain.census import some_of
 from kubyl_tui.domain.deletion import Account, account_for
 from kubyl_tui.features.install.footprint import Footprint, read_footprint
+from kubyl_tui.features.install.surroundings import read_unused
 from kubyl_tui.olm import claims, csvs, plans
 from kubyl_tui.olm.csvs import COPIED_FROM, package_of
-from kubyl_tui.olm.kinds import CSVS, SUBSCRIPTIONS, made_by_olm
+from kubyl_tui.olm.kinds import CSVS, OPERATOR_GROUPS, SUBSCRIPTIONS, made_by_olm
 from widgets.words import counted
 
 WAIT_SECONDS = 120
@@ -97,8 +98,8 @@ def refusal(footprint: Footprint, reach: Reach) -> str:
     return ""
 
 
-async def account_of(source: Source, footprint: Footprint, reach: Reach) -> Account:
-    """What the uninstall takes with it, held against the CRDs and instances that are to stay."""
+def _parted(footprint: Footprint, reach: Reach) -> tuple[list[Json], list[Json]]:
+    """What the uninstall deletes, and the CRDs and instances that are to stay."""
     deleted = [obj for obj in (footprint.subscription, *footprint.csvs) if obj]
     staying = list[Json]()
     for api in footprint.apis:
@@ -106,7 +107,19 @@ async def account_of(source: Source, footprint: Footprint, reach: Reach) -> Acco
         staying += api.others
         if isinstance(api.crd, dict):
             (deleted if reach == Reach.CRDS and not api.kept_because else staying).append(api.crd)
-    return await account_for(source, deleted, staying=staying, foreseen=made_by_olm)
+    return deleted, staying
+
+
+def going_with(footprint: Footprint, reach: Reach, account: Account) -> list[Json]:
+    return [*_parted(footprint, reach)[0], *(loss.obj for loss in account.losses)]
+
+
+async def account_of(
+    source: Source, footprint: Footprint, reach: Reach, unused: Sequence[Json] = ()
+) -> Account:
+    """What the uninstall takes with it. `unused` are an OperatorGroup and Namespace to go too."""
+    deleted, staying = _parted(footprint, reach)
+    return await account_for(source, [*deleted, *unused], staying=staying, foreseen=made_by_olm)
 
 
 def broken_promise(account: Account, footprint: Footprint, reach: Reach) -> str:
@@ -157,6 +170,27 @@ def removal_plan(client: Client, shown: Footprint, reach: Reach, account: Accoun
         steps.append(Guarded(batch, precondition))
     title = f"Uninstall {shown.package} from {shown.namespace}"
     return Plan(client, title, tuple(steps), (precondition,))
+
+
+def with_unused(plan: Plan, namespace: str, unused: Sequence[Json], going: list[Json]) -> Plan:
+    """Goes on to delete `unused`, and checks just before each that nothing has come to need it."""
+
+    async def objections(among: Sequence[Json]) -> list[str]:
+        now = await read_unused(plan.client, namespace, going)
+        free = set(map(uid_of, now.objects))
+        doubted = [_resource_of(obj).ref_to(obj) for obj in among if uid_of(obj) not in free]
+        return [now.kept or f"{ref} has changed" for ref in doubted if await plan.client.find(ref)]
+
+    steps = (
+        Guarded(Remove.of(_resource_of(obj), obj), Precondition(partial(objections, [obj])))
+        for obj in unused
+    )
+    relies_on = (*plan.relies_on, Precondition(partial(objections, unused)))
+    return replace(plan, steps=(*plan.steps, *steps), relies_on=relies_on)
+
+
+def _resource_of(obj: Json) -> Resource:
+    return OPERATOR_GROUPS if namespace_of(obj) else NAMESPACES
 
 
 async def _late_csvs(client: Client, shown: Footprint) -> list[str]:

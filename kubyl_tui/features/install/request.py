@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from kubyl_kube.errors import BadInput
 from kubyl_kube.objects import Json, name_of, namespace_of, text_at
@@ -12,6 +12,7 @@ from kubyl_tui.olm.csvs import SUGGESTED_NAMESPACE
 from kubyl_tui.olm.groups import EVERYWHERE, Targets, supported_modes, targets_of
 from kubyl_tui.olm.packages.package import Channel, ChannelVersion
 from kubyl_tui.olm.queries import by_namespace
+from kubyl_tui.olm.subscription_config import with_texts
 from reconciler.names import DNS_LABEL, fits
 
 ALL, OWN, SINGLE, MULTI = MODES = (
@@ -32,6 +33,7 @@ class InstallRequest:
     namespace: str
     targets: Targets
     approval: str
+    config: Json = field(default_factory=dict, repr=False)
 
     @property
     def package(self) -> str:
@@ -121,7 +123,10 @@ def namespace_name(text: str) -> str:
 
 
 def request_from(
-    offer: OfferedPackage, values: Mapping[str, str], context: InstallContext
+    offer: OfferedPackage,
+    values: Mapping[str, str],
+    context: InstallContext,
+    config: Mapping[str, str] | None = None,
 ) -> InstallRequest:
     """`values` may hold `channel`, `version`, `mode`, `namespace`, `watch` and `approval`."""
     channel, entry, mode = chosen(offer, values)
@@ -131,7 +136,8 @@ def request_from(
     # `startingCSV` pins nothing: under Automatic, OLM climbs to the head at once.
     held = values.get("approval") == MANUAL or entry.name != name_of(channel.head)
     targets = _targets(mode, namespace, values.get("watch", ""), context)
-    return InstallRequest(offer, channel, entry, namespace, targets, MANUAL if held else AUTOMATIC)
+    approval, pods = MANUAL if held else AUTOMATIC, with_texts({}, config or {})
+    return InstallRequest(offer, channel, entry, namespace, targets, approval, pods)
 
 
 def _targets(mode: str, namespace: str, watch: str, context: InstallContext) -> Targets:

@@ -1,13 +1,14 @@
-"""Changing a Subscription's channel or approval mode, and what OLM will then do."""
+"""Changing a Subscription's channel, approval mode or config, and what OLM will then do."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from kubyl_kube.changes import Patch, Plan, Precondition, Seen
 from kubyl_kube.client import Client
 from kubyl_kube.errors import BadInput, Changed, KubeError
 from kubyl_kube.objects import Json, key_of, name_of, namespace_of, qualified, text_at
+from kubyl_tui.domain.patches import merge_patch
 from kubyl_tui.features.manage.cautions import Caution
 from kubyl_tui.olm import plans
 from kubyl_tui.olm.catalogs import catalog_of, find_package, places_for
@@ -15,6 +16,7 @@ from kubyl_tui.olm.join import requested_approval
 from kubyl_tui.olm.kinds import INSTALL_PLANS, SUBSCRIPTIONS
 from kubyl_tui.olm.packages.package import Channel, channels_of
 from kubyl_tui.olm.platform import semver_of
+from kubyl_tui.olm.subscription_config import config_of, consequences, with_texts
 from widgets.tones import Tone
 from widgets.words import several
 
@@ -80,9 +82,15 @@ async def _package(client: Client, subscription: Json) -> tuple[Json, str]:
     return {}, why
 
 
-def change_plan(client: Client, situation: SubscriptionState, channel: str, approval: str) -> Plan:
-    """It stops if its `effects` would no longer be the same."""
-    subscription, spec = situation.subscription, {}
+def change_plan(
+    client: Client,
+    situation: SubscriptionState,
+    channel: str,
+    approval: str,
+    config: Mapping[str, str] | None = None,
+) -> Plan:
+    """It stops if its `effects` would no longer be the same. `config` has the edited parts."""
+    subscription, spec = situation.subscription, Json()
     if channel != situation.channel:
         if not channel:
             raise BadInput("Name a channel.")
@@ -94,6 +102,9 @@ def change_plan(client: Client, situation: SubscriptionState, channel: str, appr
         spec["channel"] = channel
     if approval != situation.approval:
         spec["installPlanApproval"] = approval
+    old = config_of(subscription)
+    if (new := with_texts(old, config or {})) != old:
+        spec["config"] = merge_patch(old, new) if new else None
     if not spec:
         raise BadInput("Nothing is changed.")
     shown = effects(situation, channel, approval)
@@ -120,6 +131,14 @@ def effects(situation: SubscriptionState, channel: str, approval: str) -> list[C
         *_on_channel(situation, channel),
     ]
     return sorted(found, key=lambda effect: effect.tone != "error")
+
+
+def config_effects(situation: SubscriptionState, config: Mapping[str, str]) -> list[Caution]:
+    old = config_of(situation.subscription)
+    if (new := with_texts(old, config)) == old:
+        return []
+    title = "OLM will restart the operator's pods with this config, without an approval"
+    return [Caution(title, tuple(consequences(old, new)), "warning")]
 
 
 def _on_version(situation: SubscriptionState, name: str, unreviewed: bool) -> Caution:

@@ -121,6 +121,7 @@ PANE: Pane[Diagnosis] = Pane(
             repair,
             "Preview a repair of this finding",
             when=lambda finding: finding.repairs,
+            unless="This finding has no repair. Its details say what to do.",
             writes=True,
         ),
     ),

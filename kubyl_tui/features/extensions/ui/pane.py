@@ -103,6 +103,12 @@ def _facts(line: ExtensionRow, support: Support) -> Facts:
     )
 
 
+def _why_not(line: ExtensionRow) -> str:
+    if is_deleting(line.extension.obj):
+        return f"Extension {line.extension.name} is being deleted."
+    return f"No upgrade of {line.extension.name} is known. Its details say what the catalogs offer."
+
+
 def _write(
     name: str,
     run: Callable[[Host, ExtensionRow], Awaitable[object]],
@@ -123,6 +129,7 @@ def _write(
         lambda line: when(line) and not is_deleting(line.extension.obj),
         writes=True,
         in_footer=in_footer,
+        unless=_why_not,
         needs=lambda host, line: [Permission(verb, CLUSTER_EXTENSIONS, name=line.extension.name)],
     )
 
@@ -150,6 +157,7 @@ PANE: Pane[ExtensionRow] = Pane(
             changes.review,
             "Review the next hop, without changing anything",
             _has_upgrade,
+            unless=_why_not,
         ),
         _write(
             "upgrade",

@@ -81,7 +81,7 @@ PANE: Pane[FleetPackage] = Pane(
     tab_actions=(
         Action(
             "fleet.inbox",
-            "i",
+            "I",
             "Inbox",
             lambda host, _: inbox.open_inbox(host),
             "Pending approvals and failures of every cluster",

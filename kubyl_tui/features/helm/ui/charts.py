@@ -80,7 +80,7 @@ _PANE: Pane[ChartVersion] = Pane(
     actions=(
         Action("helm.chart", "enter", "Open", _explore, "README, default values, schema and CRDs"),
         Action("helm.chart_install", "i", "Install", install, writes=True),
-        Action("helm.chart_versions", "v", "Versions", _choose_version),
+        Action("helm.chart_versions", "c", "Versions", _choose_version),
     ),
     tab_actions=(
         Action("helm.chart_address", "o", "Address", _open_address, "An oci:// chart, or a folder"),

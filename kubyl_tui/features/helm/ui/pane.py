@@ -110,10 +110,10 @@ READING: tuple[Action[ReleaseRow], ...] = (
         "Manifest",
         reading.show_manifest,
     ),
-    Action("helm.notes", "n", "Notes", reading.show_notes),
+    Action("helm.notes", "M", "Notes", reading.show_notes),
     Action(
         "helm.resources",
-        "r",
+        "o",
         "Resources",
         reading.open_resources,
         "Its objects, as they stand in the cluster",
@@ -125,6 +125,7 @@ ROLL_BACK = Action[ReleaseRow](
     "Roll back",
     writes.roll_back,
     when=lambda line: line.release.rollback_targets,
+    unless="This release has no earlier revision to go back to.",
     writes=True,
     needs=_on_storage("create", "update"),
 )
@@ -149,6 +150,11 @@ PANE: Pane[ReleaseRow] = Pane(
             writes.upgrade,
             "To another version, or with other values",
             when=lambda line: not line.unfinished and line.revision.status != "uninstalled",
+            unless=lambda line: (
+                "Helm has not finished with this release. Wait, or roll it back."
+                if line.unfinished
+                else "This release is uninstalled. Roll it back, or install it anew."
+            ),
             writes=True,
             needs=_on_storage("create", "update"),
         ),
@@ -171,7 +177,7 @@ PANE: Pane[ReleaseRow] = Pane(
         ),
         Action(
             "helm.copy",
-            "c",
+            "X",
             "Copy command",
             reading.copy_command,
             "The helm command that reaches this release",

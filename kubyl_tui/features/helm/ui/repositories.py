@@ -85,8 +85,8 @@ _PANE: Pane[ChartRepository] = Pane(
         Action("helm.repository_remove", "ctrl+d", "Remove", _remove),
     ),
     tab_actions=(
-        Action("helm.repository_add", "a", "Add", _add),
-        Action("helm.registry_login", "l", "Log in", _log_in, "To an OCI registry"),
+        Action("helm.repository_add", "n", "Add", _add),
+        Action("helm.registry_login", "ctrl+l", "Log in", _log_in, "To an OCI registry"),
     ),
 )
 

@@ -151,11 +151,11 @@ async def upgrade(host: Host, line: ReleaseRow) -> None:
 
     def form(typed: Values) -> dict[str, Field]:
         return {
-            "version": version_field(offers, typed["chart"], was.version),
-            "values": Field("Values", options=[KEEP, EDIT, RESET]),
             "chart": Field(
                 "Chart", hint, references, default="" if likely[1:] else "".join(likely)
             ),
+            "version": version_field(offers, typed["chart"], was.version),
+            "values": Field("Values", options=[KEEP, EDIT, RESET]),
             "wait": wait_field(can_undo=True),
             "timeout": TIMEOUT,
             "hooks": HOOKS,

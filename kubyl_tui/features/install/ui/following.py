@@ -29,6 +29,7 @@ from kubyl_tui.features.review.ui.screen import open_review
 from kubyl_tui.olm import plans, queries
 from kubyl_tui.olm.csvs import INITIALIZATION
 from kubyl_tui.olm.join import Operator, operators
+from kubyl_tui.shell.actions import why_read_only
 from kubyl_tui.shell.host import Host
 from kubyl_tui.shell.subjects import age, failures
 from widgets.details import Block, Card, Details, Facts
@@ -180,6 +181,13 @@ class Following(ModalScreen[None]):
         if action == "why":
             return self._unfinished
         return action not in ("review", "approve") or bool(self._waiting_plan)
+
+    def why_not(self, action_id: str) -> str:
+        if action_id == "approve" and self.host.session.read_only:
+            return why_read_only(self.host, "Approve")
+        if action_id == "why":
+            return "The doctor is for an install that is under way or stuck."
+        return "No InstallPlan of this install waits for you."
 
     def action_why(self) -> None:
         objects = [self.operator.subscription, self.operator.newest_csv] if self.operator else []

@@ -23,6 +23,7 @@ from kubyl_tui.features.install.request import (
 )
 from kubyl_tui.olm import groups
 from kubyl_tui.olm.groups import needed_modes
+from kubyl_tui.shell.config_fields import config_fields, edited_texts
 from kubyl_tui.shell.forms import Field
 from widgets.details import Block, Card
 
@@ -51,7 +52,7 @@ class InstallForm:
         return f"Install {self.offer.package.name} from {self.offer.package.catalog_name}"
 
     def request(self, values: Mapping[str, str]) -> InstallRequest:
-        return request_from(self.offer, values, self.context)
+        return request_from(self.offer, values, self.context, edited_texts({}, values))
 
     def fields(self, values: Mapping[str, str]) -> dict[str, Field]:
         channel, entry, mode = chosen(self.offer, values)
@@ -87,6 +88,7 @@ class InstallForm:
                 f"Only Manual keeps it on {entry.version}." if held else approval_hint,
                 options=[MANUAL] if held else [AUTOMATIC, MANUAL],
             ),
+            **config_fields({}, values),
         }
 
     def _fitting_mode(self) -> str:

@@ -10,12 +10,13 @@ from kubyl_kube.objects import namespace_of
 from kubyl_tui.domain.findings import Level
 from kubyl_tui.features.install.installation import Installation, assess, install_plan
 from kubyl_tui.features.install.offer import read_offer, survey
-from kubyl_tui.features.install.request import MANUAL, InstallRequest, request_from
+from kubyl_tui.features.install.request import MANUAL, InstallRequest
 from kubyl_tui.features.install.ui.following import Following
 from kubyl_tui.features.install.ui.form import InstallForm
 from kubyl_tui.features.review.ui.cards import LEVEL_TONES
 from kubyl_tui.olm import groups
 from kubyl_tui.olm.kinds import INSTALL_PLANS, OPERATOR_GROUPS, SUBSCRIPTIONS
+from kubyl_tui.olm.subscription_config import config_facts
 from kubyl_tui.shell.forms import Values, ask, waiting_for
 from kubyl_tui.shell.host import Host
 from widgets.details import Block, Card, Facts
@@ -45,6 +46,7 @@ def summary(installation: Installation, *, approves: bool) -> list[Block]:
         ("Subscription", f"{request.package} (new), to {source}"),
         ("Version", f"{request.entry.version} ({request.entry.name})"),
         ("Approval", _approval(installation, approves)),
+        *config_facts(request.config),
     ]
     return [Facts("", facts), *cards]
 
@@ -78,7 +80,7 @@ async def install(host: Host, catalog_namespace: str, catalog: str, package: str
         # The form's notes name each refusal, and drop it as soon as the values mend it.
         try:
             may_approve = await waiting_for(host, partial(check, form.request(values)))
-            request = request_from(form.offer, values, form.context)
+            request = form.request(values)
         except BadInput:
             return False
         installation = assess(request, form.context)

@@ -1,15 +1,33 @@
 """Uninstalling an operator, and cleaning up after one: a choice, a summary, and the write."""
 
 from collections import Counter
+from dataclasses import replace
 from functools import partial
 
 from kubyl_kube.access import Permission
 from kubyl_kube.errors import KubeError
-from kubyl_kube.kinds import CRDS
-from kubyl_kube.objects import Identity, Json, key_of, name_of, namespace_of, qualified
+from kubyl_kube.kinds import CRDS, NAMESPACES
+from kubyl_kube.objects import (
+    Identity,
+    Json,
+    key_of,
+    kind_and_name,
+    name_of,
+    namespace_of,
+    qualified,
+)
 from kubyl_tui.domain.deletion import Account, account_and_precondition
 from kubyl_tui.features.install.footprint import Footprint, OwnedCrd, read_footprint
-from kubyl_tui.features.install.removal import Reach, account_of, refusal, removal_plan, warnings
+from kubyl_tui.features.install.removal import (
+    Reach,
+    account_of,
+    going_with,
+    refusal,
+    removal_plan,
+    warnings,
+    with_unused,
+)
+from kubyl_tui.features.install.surroundings import Unused, read_unused
 from kubyl_tui.features.install.unused_crds import UnusedCrds, clearing_plan, read_unused_crds
 from kubyl_tui.olm import groups
 from kubyl_tui.olm.csvs import is_copy
@@ -41,16 +59,39 @@ async def uninstall(host: Host, operator: Operator) -> None:
     reach = list(options)[picked]
     reckon = partial(account_of, client, footprint, reach)
     account = await waiting_for(host, reckon, FINDING_LOSSES)
-    plan = removal_plan(client, footprint, reach, account)
+    plan, going = (
+        removal_plan(client, footprint, reach, account),
+        going_with(footprint, reach, account),
+    )
+    unused = await waiting_for(host, partial(read_unused, client, namespace, going), FINDING_LOSSES)
+    if (count := await _how_many(host, unused.objects)) is None:
+        return
+    unused = replace(unused, objects=unused.objects[:count])
+    if unused.objects:
+        account = await waiting_for(host, partial(reckon, unused.objects), FINDING_LOSSES)
+        plan = with_unused(
+            removal_plan(client, footprint, reach, account), namespace, unused.objects, going
+        )
     if reach == Reach.CRDS:
         await host.require(*(Permission("delete", CRDS, name=a.name) for a in footprint.removable))
     word = operator.package if subscription else name_of(operator.newest_csv)
+    homeless = any(obj["kind"] == NAMESPACES.kind for obj in unused.objects)
+    grave = reach > Reach.OPERATOR or account.needs_typed_name or homeless
     await host.propose(
         plan,
-        summary(footprint, reach, account),
+        summary(footprint, reach, account, unused),
         prod_word=word,
-        word=word if reach > Reach.OPERATOR or account.needs_typed_name else "",
+        word=word if grave else "",
         done=f"Uninstalled {operator.package} from {namespace}.",
+    )
+
+
+async def _how_many(host: Host, unused: list[Json]) -> int | None:
+    names = list(map(kind_and_name, unused))
+    labels = [f"Delete {' and '.join(names[: at + 1])}" for at in range(len(names))]
+    keep = f"Keep {' and '.join(names)}"
+    return await choose_if_many(
+        host, "An install made these, and nothing else uses them", [keep, *labels]
     )
 
 
@@ -106,8 +147,11 @@ def choices(footprint: Footprint) -> dict[Reach, str]:
     return found
 
 
-def summary(footprint: Footprint, reach: Reach, account: Account) -> list[Block]:
+def summary(
+    footprint: Footprint, reach: Reach, account: Account, unused: Unused | None = None
+) -> list[Block]:
     lost, goes, stays = [], [], []
+    unused = unused or Unused()
     going = {loss.identity for loss in account.losses}
     for api in footprint.apis:
         if reach >= Reach.INSTANCES and api.ours:
@@ -122,10 +166,13 @@ def summary(footprint: Footprint, reach: Reach, account: Account) -> list[Block]
         goes.append(f"CSV {names}, with its Deployments, RBAC and webhooks")
     if reach == Reach.OPERATOR and (footprint.instances or footprint.instances_unread):
         stays.append("What the instances run and store, with nothing to look after it")
+    goes += [f"{kind_and_name(obj)}, which an install made" for obj in unused.objects]
+    stays += [unused.kept] if unused.kept else []
     rest = f"Namespace {footprint.namespace}, its OperatorGroup, and any other operator"
     # An instance can own a Namespace, or the Subscriptions of the operators that it builds on.
     touched = any(identity.kind in _SURROUNDINGS for identity in going) or account.unknown
-    stays.append(f"{rest}, unless one of the objects that go owns them" if touched else rest)
+    if not unused.objects:
+        stays.append(f"{rest}, unless one of the objects that go owns them" if touched else rest)
     in_turn = account_cards(account)
     cards = [
         Card("Deleted for good, with any data", lost, "error"),

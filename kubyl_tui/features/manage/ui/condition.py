@@ -154,6 +154,7 @@ def condition_pane(op: Operator) -> Pane[OperatorConditionRow]:
                 partial(_clear_override, op),
                 "Let the operator decide again",
                 when=lambda row: upgradeable.override_of(row.obj),
+                unless="This OperatorCondition has no override to clear.",
                 writes=True,
                 needs=_needs,
             ),

@@ -80,6 +80,7 @@ def instances_pane(op: Operator, api: ProvidedApi, resource: Resource) -> Pane[I
                 lambda host, row: writes.delete_instance(host, op, resource, row.obj),
                 "Delete it, after a summary",
                 when=lambda row: not is_deleting(row.obj),
+                unless="This instance is being deleted already.",
                 writes=True,
                 needs=partial(may, "delete"),
             ),
@@ -87,8 +88,8 @@ def instances_pane(op: Operator, api: ProvidedApi, resource: Resource) -> Pane[I
         tab_actions=(
             Action(
                 "instance.create",
-                "c",
-                "Create",
+                "n",
+                "New",
                 lambda host, _: writes.create_instance(host, op, api),
                 "Make one of this kind",
                 writes=True,
@@ -135,7 +136,7 @@ def apis_pane(op: Operator) -> Pane[ApiRow]:
         documents=lambda row: [op.csv],
         actions=(
             Action("instances", "enter", "Instances", instances, "List this kind's instances"),
-            Action("instance.create", "c", "Create", create, "Make one of this kind", writes=True),
+            Action("instance.create", "n", "New", create, "Make one of this kind", writes=True),
         ),
     )
 

@@ -21,6 +21,16 @@ def _provides_apis(op: Operator) -> bool:
     return bool(api_entries(op.csv.get("spec")))
 
 
+def _why_not_here(op: Operator) -> str:
+    if op.copied_from:
+        return f"This is a copy. {op.package} is installed in namespace {op.copied_from}."
+    return f"{op.package} is not installed yet: it has no CSV."
+
+
+def _why_no_apis(op: Operator) -> str:
+    return f"{op.package} provides no APIs." if op.csv else _why_not_here(op)
+
+
 def _to_uninstall(host: Host, op: Operator) -> list[Permission]:
     parts = ((SUBSCRIPTIONS, op.subscription), (CSVS, op.csv))
     return [Permission("delete", kind, op.namespace, name_of(obj)) for kind, obj in parts if obj]
@@ -77,8 +87,9 @@ _ACTIONS: tuple[Action[Operator], ...] = (
         "e",
         "Edit",
         _edit_subscription,
-        "Change the channel or the approval mode",
+        "Change the channel, approval mode, proxy, resources or tolerations",
         when=lambda op: op.subscription,
+        unless="This operator has no Subscription to edit.",
         writes=True,
         needs=lambda host, op: [
             Permission("patch", SUBSCRIPTIONS, op.namespace, name_of(op.subscription))
@@ -91,6 +102,7 @@ _ACTIONS: tuple[Action[Operator], ...] = (
         _show_apis,
         "The kinds that it provides, and their instances",
         when=_provides_apis,
+        unless=_why_no_apis,
     ),
     Action(
         "logs",
@@ -99,33 +111,37 @@ _ACTIONS: tuple[Action[Operator], ...] = (
         _show_logs,
         "The logs of its pods",
         when=_runs_here,
+        unless=_why_not_here,
     ),
     Action(
         "instance.create",
-        "c",
-        "Create instance",
+        "n",
+        "New instance",
         _create_instance,
         "Start from one of the operator's examples",
         when=_provides_apis,
+        unless=_why_no_apis,
         writes=True,
         in_footer=False,
     ),
     Action(
         "events",
-        "v",
+        "T",
         "Events",
         _show_events,
         "About its Subscription, plans, CSVs, Deployments and pods",
         when=lambda op: not op.copied_from,
+        unless=_why_not_here,
         in_footer=False,
     ),
     Action(
         "condition",
-        "u",
+        "H",
         "OperatorCondition",
         _show_condition,
         "See whether it holds upgrades, and override that",
         when=_runs_here,
+        unless=_why_not_here,
         in_footer=False,
     ),
     Action(
@@ -135,6 +151,7 @@ _ACTIONS: tuple[Action[Operator], ...] = (
         _uninstall,
         "Remove the operator, after a summary of what goes and what stays",
         when=lambda op: not op.copied_from,
+        unless=_why_not_here,
         writes=True,
         in_footer=False,
         needs=_to_uninstall,
@@ -148,6 +165,7 @@ def operator_actions(operator_of: Callable[[Row], Operator]) -> tuple[Action[Row
             action,
             run=lambda host, row: action.run(host, operator_of(row)),
             when=lambda row: action.when(operator_of(row)),
+            unless=lambda row: action.reason(operator_of(row)),
             needs=lambda host, row: action.needs(host, operator_of(row)),
         )
 

@@ -1,10 +1,12 @@
 """The Install Plans tab."""
 
-from kubyl_kube.objects import name_of, text_at
+from kubyl_kube.objects import name_of, namespace_of, text_at
 from kubyl_tui.features.doctor.ui.actions import why_action
 from kubyl_tui.features.operators.install_plans import SUBJECT, InstallPlan
 from kubyl_tui.features.review.ui.actions import upgrade_actions
 from kubyl_tui.olm import plans
+from kubyl_tui.olm.kinds import INSTALL_PLANS
+from kubyl_tui.shell.actions import Action, Permission
 from kubyl_tui.shell.host import Host
 from kubyl_tui.shell.pane import Pane
 from widgets.details import Block, Card, Facts
@@ -34,6 +36,12 @@ def _details(host: Host, row: InstallPlan) -> list[Block]:
     ]
 
 
+async def _delete(host: Host, row: InstallPlan) -> None:
+    from kubyl_tui.features.manage.ui.superseded import delete_superseded
+
+    await delete_superseded(host, row.obj, row.superseded_by)
+
+
 PANE: Pane[InstallPlan] = Pane(
     SUBJECT,
     _details,
@@ -41,5 +49,18 @@ PANE: Pane[InstallPlan] = Pane(
     actions=(
         *upgrade_actions(lambda row: row.obj, lambda row: row.superseded_by),
         why_action(lambda row: [row.obj]),
+        Action(
+            "plan.delete",
+            "ctrl+d",
+            "Delete",
+            _delete,
+            "Delete a superseded plan",
+            when=lambda row: row.superseded_by,
+            unless="Only a superseded plan can be deleted here. OLM still relies on the others.",
+            writes=True,
+            needs=lambda host, row: [
+                Permission("delete", INSTALL_PLANS, namespace_of(row.obj), name_of(row.obj))
+            ],
+        ),
     ),
 )

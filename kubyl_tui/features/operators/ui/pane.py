@@ -16,6 +16,8 @@ from kubyl_tui.shell.pane import Pane
 from kubyl_tui.shell.subjects import age_text
 from widgets.details import Block, Card, Facts
 
+TO_THE_HUB = "Press 6 for OperatorHub, which lists the operators that you can install."
+
 
 def status_cards(host: Host, op: Operator) -> list[Block]:
     waits = plans.awaits_approval(op.plan)
@@ -84,6 +86,7 @@ PANE: Pane[Operator] = Pane(
     SUBJECT,
     _details,
     documents=objects_of,
+    first_step=TO_THE_HUB,
     actions=(
         *upgrade_actions(lambda op: op.plan, package_of=lambda op: op.package),
         why_action(lambda op: [*objects_of(op), op.plan]),

@@ -4,9 +4,10 @@ from kubyl_kube.objects import conditions_of, name_of, text_at
 from kubyl_tui.features.doctor.ui.actions import why_action
 from kubyl_tui.features.operators.subscriptions import SUBJECT, SubscriptionRow
 from kubyl_tui.features.operators.ui.actions import operator_actions
-from kubyl_tui.features.operators.ui.pane import objects_of, status_cards
+from kubyl_tui.features.operators.ui.pane import TO_THE_HUB, objects_of, status_cards
 from kubyl_tui.features.review.ui.actions import upgrade_actions
 from kubyl_tui.olm.status import plan_name
+from kubyl_tui.olm.subscription_config import config_facts, config_of
 from kubyl_tui.shell.host import Host
 from kubyl_tui.shell.pane import Pane
 from widgets.details import Block, Card, Facts
@@ -27,6 +28,7 @@ def _details(host: Host, row: SubscriptionRow) -> list[Block]:
         ("Installed CSV", text_at(row.obj, "status", "installedCSV")),
         ("Current CSV", text_at(row.obj, "status", "currentCSV")),
         ("Plan", plan_name(row.obj)),
+        *config_facts(config_of(row.obj)),
     ]
     raised = [
         (text_at(found, "type"), text_at(found, "message") or text_at(found, "reason") or "True")
@@ -40,6 +42,7 @@ PANE: Pane[SubscriptionRow] = Pane(
     SUBJECT,
     _details,
     documents=lambda row: [row.obj],
+    first_step=TO_THE_HUB,
     actions=(
         *upgrade_actions(
             lambda row: row.operator.plan, package_of=lambda row: row.operator.package

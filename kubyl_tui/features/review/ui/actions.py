@@ -27,8 +27,16 @@ def upgrade_actions(
     def waits(row: Row) -> bool:
         return awaits_approval(plan_of(row)) and not superseded(row)
 
+    def why_not(row: Row) -> str:
+        if later := superseded(row):
+            return f"Plan {later} has superseded this one. Use that plan."
+        if package := package_of(row):
+            return f"No InstallPlan of {package} waits for approval."
+        return "This InstallPlan does not wait for approval."
+
+    about = "See what the waiting plan will do"
     return (
-        Action("review", "d", "Review", review, "See what the waiting plan will do", waits),
+        Action("review", "d", "Review", review, about, waits, unless=why_not),
         Action(
             "approve",
             "a",
@@ -36,6 +44,7 @@ def upgrade_actions(
             approve,
             "Approve the waiting plan, after a summary",
             when=waits,
+            unless=why_not,
             writes=True,
         ),
     )

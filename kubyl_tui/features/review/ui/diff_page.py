@@ -15,7 +15,7 @@ from widgets.diff_view import DiffView
 class DiffPage(DiffView):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding(
-            "i",
+            "D",
             "descriptions",
             "Descriptions",
             id="review.descriptions",

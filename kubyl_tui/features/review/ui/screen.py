@@ -22,6 +22,7 @@ from kubyl_tui.features.review.ui.export import ExportDialog
 from kubyl_tui.features.review.ui.findings_page import FindingsPage
 from kubyl_tui.olm import plans
 from kubyl_tui.olm.kinds import INSTALL_PLANS
+from kubyl_tui.shell.actions import why_read_only
 from kubyl_tui.shell.header import Header
 from kubyl_tui.shell.host import Host
 from widgets.details import Card, Details
@@ -46,8 +47,8 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("a", "approve", "Approve", id="approve", tooltip="Approve this plan"),
         Binding("d", "diff", "Diff", id="review.diff", tooltip="The CRDs, line by line"),
-        Binding("w", "export", "Export", id="review.export", tooltip="Save it as Markdown"),
-        Binding("r", "again", "Review again", show=False, id="review.again"),
+        Binding("x", "export", "Export", id="review.export", tooltip="Save it as Markdown"),
+        Binding("R", "again", "Review again", show=False, id="review.again"),
         Binding("escape,q", "dismiss", "Close", id="close"),
         Binding("tab,right", "turn(1)", "Next page", show=False, id="tab.next"),
         Binding("shift+tab,left", "turn(-1)", "Previous page", show=False, id="tab.previous"),
@@ -181,6 +182,15 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
             writable = not self.host.session.read_only
             return bool(self.review and writable and not self.review.superseded)
         return bool(self.review) or action not in ("export", "again")
+
+    def why_not(self, action_id: str) -> str:
+        if action_id == "approve" and self.host.session.read_only:
+            return why_read_only(self.host, "Approve")
+        if action_id == "review.diff":
+            return "The diff is open already."
+        if self.review and self.review.superseded:
+            return self.review.superseded.message
+        return "The review is not finished yet."
 
     def action_approve(self) -> None:
         async def approve_and_close() -> None:

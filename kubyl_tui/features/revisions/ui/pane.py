@@ -36,6 +36,12 @@ def _on_deployment(verb: str) -> Callable[[RevisionRow], Permission]:
 
 
 _UPDATE, _DELETE = _on_deployment("update"), _on_deployment("delete")
+_UNLESS: dict[object, str] = {
+    _has_deployment: "This row has no ClusterObjectDeployment that can be changed.",
+    _is_deployment: "Move to the row of a ClusterObjectDeployment first.",
+    _is_earlier: "Move to an earlier revision of a ClusterObjectDeployment first.",
+}
+_NO_REVISIONS = "This deployment has no revision yet."
 
 
 def _write(
@@ -51,7 +57,8 @@ def _write(
     def needed(host: Host, row: Any) -> list[Permission]:
         return [needs(row)]
 
-    return Action(f"revisions.{name}", key, label, run, help, when, True, in_footer, needed)
+    why = _UNLESS.get(when, "")
+    return Action(f"revisions.{name}", key, label, run, help, when, True, in_footer, needed, why)
 
 
 PANE: Pane[RevisionRow] = Pane(
@@ -67,6 +74,7 @@ PANE: Pane[RevisionRow] = Pane(
             rollout.open_rollout,
             "Follow the rollout, phase by phase and object by object",
             _has_revisions,
+            unless=_NO_REVISIONS,
         ),
         Action(
             "revisions.diff",
@@ -75,6 +83,7 @@ PANE: Pane[RevisionRow] = Pane(
             compare.open_comparison,
             "Compare with the revision before, any other, or the live objects",
             _has_revisions,
+            unless=_NO_REVISIONS,
         ),
         Action(
             "revisions.yaml",
@@ -83,6 +92,7 @@ PANE: Pane[RevisionRow] = Pane(
             open_yaml,
             "Show the object, with Secret values hidden",
             lambda line: line.obj,
+            unless="The deployment of these revisions no longer exists.",
         ),
         Action(
             "revisions.log",
@@ -91,6 +101,7 @@ PANE: Pane[RevisionRow] = Pane(
             open_log,
             "Show what the embedded reconciler did for this deployment",
             lambda line: not line.family.older_shape,
+            unless="The embedded reconciler does not handle revisions of this kind.",
         ),
         _write(
             "roll_back",

@@ -58,7 +58,7 @@ class RolloutScreen(Screen[None]):
         Binding("y,enter", "manifest", "Manifest", id="revisions.manifest"),
         Binding("d", "diff", "Diff with live", id="revisions.diff_live"),
         Binding("l", "log", "Log", id="revisions.log"),
-        Binding("r", "reread", "Read again", id="revisions.reread"),
+        Binding("R", "reread", "Read again", id="revisions.reread"),
         Binding("escape,q", "dismiss", "Close", id="close"),
     ]
     DEFAULT_CSS = """
@@ -176,6 +176,12 @@ class RolloutScreen(Screen[None]):
         if action == "log":
             return not self._opened.family.older_shape
         return action != "diff" or self.line is not None
+
+    def why_not(self, action_id: str) -> str:
+        return {
+            "revisions.manifest": "This line has no manifest. Move to an object.",
+            "revisions.log": "The embedded reconciler does not handle revisions of this kind.",
+        }.get(action_id, "This revision no longer exists.")
 
     def action_manifest(self) -> None:
         assert self._object and self._object.manifest
