@@ -155,7 +155,7 @@ def parser() -> _Parser:
     approve.add_argument("--confirm", default="", metavar="PACKAGE", help="needed on PROD")
     for checked in (review, approve):
         checked.add_argument(
-            "--accept", default="", metavar="LEVELS", help="warning, unchecked or warning,unchecked"
+            "--accept", default="", metavar="A,B", help="warning, unchecked, a finding's id, @FILE"
         )
 
     doctor = command("doctor", "say why operators are stuck")

@@ -3,49 +3,45 @@
 import pytest
 
 from kubyl_tui.features.install.first_plan import (
-    InstallPhase,
     departures,
-    install_progress,
     surprises,
 )
 from kubyl_tui.features.review.plan_review import review_plan
+from kubyl_tui.olm.following import Phase, progress_of
 from tests.install.worlds import Whole, assessed, manifest_for, of_kind, one, operator_in, recorded
 
 FIRST = "lifecycle-1-install-awaiting-approval"
 STATES = {
-    FIRST: ("keycloak", 2, InstallPhase.AWAITS_APPROVAL),
-    "lifecycle-2-installed": ("keycloak", 5, InstallPhase.RUNNING),
-    "lifecycle-3-upgrade-awaiting-approval": ("keycloak", 5, InstallPhase.RUNNING),
-    "lifecycle-4-replacing": ("keycloak", 5, InstallPhase.RUNNING),
-    "stuck-unpack-pending": ("kettle", 1, InstallPhase.UNDER_WAY),
-    "stuck-unpack-failed": ("kettle", 1, InstallPhase.FAILING),
-    "stuck-missing-dependency": ("portal", 1, InstallPhase.FAILING),
-    "stuck-install-mode": ("compass", 4, InstallPhase.FAILING),
-    "stuck-deployment-installing": ("turbine", 4, InstallPhase.UNDER_WAY),
-    "stuck-deployment-timed-out": ("turbine", 4, InstallPhase.FAILING),
+    FIRST: ("keycloak", 2, Phase.AWAITS_APPROVAL),
+    "lifecycle-2-installed": ("keycloak", 5, Phase.HEALTHY),
+    "lifecycle-3-upgrade-awaiting-approval": ("keycloak", 5, Phase.HEALTHY),
+    "lifecycle-4-replacing": ("keycloak", 5, Phase.HEALTHY),
+    "stuck-unpack-pending": ("kettle", 1, Phase.UNDER_WAY),
+    "stuck-unpack-failed": ("kettle", 1, Phase.FAILING),
+    "stuck-missing-dependency": ("portal", 1, Phase.FAILING),
+    "stuck-install-mode": ("compass", 4, Phase.FAILING),
+    "stuck-deployment-installing": ("turbine", 4, Phase.UNDER_WAY),
+    "stuck-deployment-timed-out": ("turbine", 4, Phase.FAILING),
 }
 
 
 @pytest.mark.parametrize("name", STATES)
 def test_how_far_it_has_come(name):
     package, reached, outcome = STATES[name]
-    found = install_progress(operator_in(recorded(name), f"{package}-operator"))
-    assert (found.reached, found.outcome) == (reached, outcome)
+    found = progress_of(operator_in(recorded(name), f"{package}-operator"))
+    assert (found.reached, found.phase) == (reached, outcome)
 
 
 def test_a_plan_that_is_not_the_subscriptions_or_has_no_steps_yet_is_waited_out():
     for part, field in (("Subscription", "installPlanRef"), ("InstallPlan", "plan")):
         objects = recorded(FIRST)
         one(objects, part)["status"][field] = {"name": "another"} if part == "Subscription" else []
-        assert (
-            install_progress(operator_in(objects, "keycloak-operator")).outcome
-            == InstallPhase.UNDER_WAY
-        )
+        assert progress_of(operator_in(objects, "keycloak-operator")).phase == Phase.UNDER_WAY
 
 
 def test_a_subscription_that_vanishes_is_a_failure():
-    assert install_progress(None).outcome == InstallPhase.UNDER_WAY
-    assert install_progress(None, seen_before=True).outcome == InstallPhase.FAILING
+    assert progress_of(None).phase == Phase.UNDER_WAY
+    assert progress_of(None, seen_before=True).phase == Phase.FAILING
 
 
 async def request_for(package, version, catalog):

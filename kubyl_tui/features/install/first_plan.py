@@ -1,32 +1,20 @@
-"""An install's progress, and the approval of its first plan if that is the one announced."""
+"""The approval of an install's first plan, if that is the one announced."""
 
 import asyncio
-from dataclasses import dataclass, replace
-from enum import Enum, auto
+from dataclasses import replace
 from functools import partial
 
 from kubyl_kube import changes
 from kubyl_kube.client import Client
 from kubyl_kube.errors import Changed, Outdated
-from kubyl_kube.objects import Json, dig, is_deleting, name_of, text_at, uid_of
+from kubyl_kube.objects import Json, dig, is_deleting, text_at, uid_of
 from kubyl_tui.domain.findings import Level, Section
 from kubyl_tui.features.install.request import InstallRequest
 from kubyl_tui.features.review.approval import approval
 from kubyl_tui.features.review.plan_review import review_plan
 from kubyl_tui.features.review.report import Review
-from kubyl_tui.olm import csvs, groups, plans
-from kubyl_tui.olm.join import Operator
+from kubyl_tui.olm import groups, plans
 from kubyl_tui.olm.kinds import OPERATOR_GROUPS, SUBSCRIPTIONS
-from kubyl_tui.olm.status import Status, plan_name
-
-APPROVING = "Approve the plan"
-STAGES = (
-    "Create the Subscription",
-    "Unpack the bundle and make a plan",
-    APPROVING,
-    "Create the CSV and CRDs",
-    "Start the operator",
-)
 
 
 async def approve_if_as_shown(
@@ -104,37 +92,3 @@ def surprises(review: Review) -> list[str]:
         for reason in review.reasons
         if (reason.first.level, reason.first.section) != (Level.WARNING, Section.RBAC)
     ]
-
-
-class InstallPhase(Enum):
-    UNDER_WAY = auto()
-    AWAITS_APPROVAL = auto()
-    FAILING = auto()
-    """OLM goes on trying, and recovers from most causes once they are removed."""
-    RUNNING = auto()
-
-
-@dataclass(frozen=True)
-class InstallProgress:
-    reached: int
-    """How many of STAGES are behind it."""
-    outcome: InstallPhase
-    detail: str
-
-
-def install_progress(operator: Operator | None, *, seen_before: bool = False) -> InstallProgress:
-    if operator is None and seen_before:
-        return InstallProgress(1, InstallPhase.FAILING, "its Subscription was deleted")
-    if operator is None:
-        return InstallProgress(0, InstallPhase.UNDER_WAY, "waiting for the Subscription to show")
-    plan, csv = operator.plan, operator.csv
-    if csvs.is_running(csv) and operator.version:
-        return InstallProgress(len(STAGES), InstallPhase.RUNNING, operator.version)
-    reached = 4 if csv else 1 + bool(plan) + plans.is_approved(plan)
-    if operator.status == Status.FAILED:
-        return InstallProgress(reached, InstallPhase.FAILING, operator.reason)
-    # An older OLM shows the plan before it has unpacked the bundle and knows the steps.
-    current = name_of(plan) == plan_name(operator.subscription)
-    if not csv and plans.awaits_approval(plan) and plans.steps_of(plan) and current:
-        return InstallProgress(reached, InstallPhase.AWAITS_APPROVAL, operator.reason)
-    return InstallProgress(reached, InstallPhase.UNDER_WAY, operator.reason)

@@ -7,18 +7,18 @@ from kubyl_kube.source import Source
 from kubyl_tui.features.lookahead import output
 from kubyl_tui.features.lookahead.report import PathReview
 from kubyl_tui.features.lookahead.reviewing import PathRequest, look_ahead, look_ahead_from
-from kubyl_tui.features.review.report import accepted_levels
+from kubyl_tui.features.review.acceptance import Accepted, exit_status
 from kubyl_tui.olm.content.reader import CatalogReader
 
 
 async def run(args: Namespace) -> int:
-    accepted = accepted_levels(args.accept)
+    accepted = Accepted.from_flag(args.accept)
     review = await _review(args)
     if args.output == "json":
         print(json.dumps(output.as_json([review]), indent=2))
     else:
         print((output.as_markdown if args.output else output.as_text)([review]), end="")
-    return 1 if review.review.unaccepted(accepted) else 0
+    return exit_status([review.review], accepted)
 
 
 async def _review(args: Namespace) -> PathReview:

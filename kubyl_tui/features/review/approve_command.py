@@ -9,11 +9,10 @@ from kubyl_kube import changes
 from kubyl_kube.errors import KubeError, Outdated
 from kubyl_kube.objects import key_of, qualified
 from kubyl_tui.domain import gitops
-from kubyl_tui.domain.findings import Level
+from kubyl_tui.features.review.acceptance import Accepted
 from kubyl_tui.features.review.approval import approval as reviewed_approval
 from kubyl_tui.features.review.output import summary_lines
 from kubyl_tui.features.review.plan_review import review_plan, waiting_plan
-from kubyl_tui.features.review.report import Review, accepted_levels
 from kubyl_tui.olm import plans
 from kubyl_tui.shell.session import Session
 from kubyl_tui.shell.streams import OutputLost
@@ -21,7 +20,7 @@ from widgets.plain import plain
 
 
 async def run(args: Namespace) -> int:
-    accepted = accepted_levels(args.accept)
+    accepted = Accepted.from_flag(args.accept)
     async with Session.from_args(args) as session:
         client = session.writer()
         cluster = f"{client.context.name} ({client.context.server})"
@@ -40,7 +39,7 @@ async def run(args: Namespace) -> int:
             return _refuse(f"the waiting plan is for {args.package} {offered}, not {args.version}")
         review = await review_plan(client, plan)
         print(*summary_lines(review), sep="\n", flush=True)
-        if objection := _objection(review, accepted):
+        if objection := accepted.objection(review):
             return _refuse(objection)
         approval = reviewed_approval(client, plan, review)
         if managed := gitops.warnings(approval.targets):
@@ -60,16 +59,6 @@ async def run(args: Namespace) -> int:
     except OutputLost:
         print(done, file=sys.stderr)  # Status 2 would tell a script that nothing was approved.
     return 0
-
-
-def _objection(review: Review, accepted: set[Level]) -> str:
-    if review.superseded:
-        return "the plan is superseded by a later one"
-    levels = review.unaccepted(accepted)
-    if Level.BLOCKER in levels:
-        return "the plan is blocked"
-    wanted = ",".join(level for level in Level if level in {*levels, *accepted})
-    return f"to approve in spite of these findings, add --accept {wanted}" if levels else ""
 
 
 async def _agrees(cluster: str) -> bool:

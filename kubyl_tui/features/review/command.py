@@ -4,17 +4,18 @@ import json
 from argparse import Namespace
 
 from kubyl_tui.features.review import output
-from kubyl_tui.features.review.report import Review, accepted_levels
+from kubyl_tui.features.review.acceptance import Accepted, exit_status
+from kubyl_tui.features.review.report import Review
 
 
 async def run(args: Namespace) -> int:
-    accepted = accepted_levels(args.accept)
+    accepted = Accepted.from_flag(args.accept)
     review = await _review(args)
     if args.output == "json":
         print(json.dumps(output.as_json(review), indent=2))
     else:
         print((output.as_markdown if args.output else output.as_text)(review), end="")
-    return 1 if review.unaccepted(accepted) else 0
+    return exit_status([review], accepted)
 
 
 async def _review(args: Namespace) -> Review:

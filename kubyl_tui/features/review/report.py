@@ -1,11 +1,11 @@
 """A finished review: its verdict, the reasons for it, and whether that allows an approval."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
-from kubyl_kube.errors import BadInput
 from kubyl_kube.objects import Json
 from kubyl_tui.domain.crd_changes import CrdPair
 from kubyl_tui.domain.findings import (
@@ -59,6 +59,14 @@ class FindingGroup:
         return f"{self.first.message} Also: {'; '.join(subjects)}."
 
 
+class Concern(NamedTuple):
+    """A finding that needs a person."""
+
+    id: str
+    operator: str
+    finding: Finding
+
+
 @dataclass(frozen=True)
 class Review:
     operators: list[OperatorReview]
@@ -95,16 +103,14 @@ class Review:
     def superseded(self) -> Finding | None:
         return next((finding for finding in self.of_plan if finding.check == SUPERSEDED), None)
 
-    def unaccepted(self, accepted: Iterable[Level]) -> list[Level]:
-        """The levels found that need a person, gravest first."""
-        found = {finding.level for finding in self.findings} - {Level.INFO, *accepted}
-        return [level for level in Level if level in found]
-
-
-def accepted_levels(text: str) -> set[Level]:
-    """Reads `--accept`."""
-    words = text.replace(",", " ").split()
-    for word in words:
-        if word not in (Level.WARNING, Level.UNCHECKED):
-            raise BadInput(f"--accept takes warning, unchecked or warning,unchecked; not {word!r}")
-    return set(map(Level, words))
+    @cached_property
+    def concerns(self) -> list[Concern]:
+        """All that is above `info`, each with its id, the gravest first."""
+        owned = [("", self.of_plan), *((op.move.package, op.findings) for op in self.operators)]
+        found = (
+            Concern(finding.id(operator), operator, finding)
+            for operator, findings in owned
+            for finding in findings
+            if finding.level != Level.INFO
+        )
+        return sorted(found, key=lambda concern: gravity(concern.finding))

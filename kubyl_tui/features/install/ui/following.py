@@ -17,17 +17,14 @@ from kubyl_kube.errors import Changed, KubeError
 from kubyl_kube.objects import Json, name_of, text_at, uid_of
 from kubyl_tui.features.doctor.ui.pane import explain
 from kubyl_tui.features.install.first_plan import (
-    APPROVING,
-    STAGES,
-    InstallPhase,
     approve_if_as_shown,
-    install_progress,
 )
 from kubyl_tui.features.install.request import MANUAL, InstallRequest
 from kubyl_tui.features.review.ui.approve import approve
 from kubyl_tui.features.review.ui.screen import open_review
 from kubyl_tui.olm import plans, queries
 from kubyl_tui.olm.csvs import INITIALIZATION
+from kubyl_tui.olm.following import APPROVING, STAGES, Phase, progress_of
 from kubyl_tui.olm.join import Operator, operators
 from kubyl_tui.shell.actions import why_read_only
 from kubyl_tui.shell.host import Host
@@ -64,7 +61,7 @@ class Following(ModalScreen[None]):
         self.host, self.request, self.approves = host, request, approves
         self.cache = Cache(host.session.source, request.namespace)
         self.operator: Operator | None = None
-        self.state = install_progress(None)
+        self.state = progress_of(None)
         self.doubts: list[str] = []
         """Why the first plan was left to the user."""
         self._approved = ""
@@ -96,13 +93,13 @@ class Following(ModalScreen[None]):
         while await self._changed.wait():
             self._changed.clear()
             found = next((op for op in operators(self.cache) if op.key == key), None)
-            self.state = install_progress(found, seen_before=self.state.reached > 0)
+            self.state = progress_of(found, seen_before=self.state.reached > 0)
             self.operator = found
             self._subscription = self._subscription or uid_of(found.subscription if found else {})
             # Once a plan has been approved, by whomever, no other is the first.
             self.approves &= self.state.reached <= STAGES.index(APPROVING)
             self._draw()
-            if self.approves and found and self.state.outcome == InstallPhase.AWAITS_APPROVAL:
+            if self.approves and found and self.state.phase == Phase.AWAITS_APPROVAL:
                 await self._approve(found.plan)
                 self._draw()
 
@@ -130,19 +127,19 @@ class Following(ModalScreen[None]):
     @property
     def _waiting_plan(self) -> Json:
         """The plan that is left for the user to review."""
-        if self.approves or not self.operator or self.state.outcome != InstallPhase.AWAITS_APPROVAL:
+        if self.approves or not self.operator or self.state.phase != Phase.AWAITS_APPROVAL:
             return {}
         return {} if name_of(self.operator.plan) == self._approved else self.operator.plan
 
     @property
     def _unfinished(self) -> bool:
-        return bool(self.operator) and self.state.outcome in (
-            InstallPhase.UNDER_WAY,
-            InstallPhase.FAILING,
+        return bool(self.operator) and self.state.phase in (
+            Phase.UNDER_WAY,
+            Phase.FAILING,
         )
 
     def _draw(self) -> None:
-        failing = self.state.outcome == InstallPhase.FAILING
+        failing = self.state.phase == Phase.FAILING
         now = GLYPHS["error" if failing else "warning" if self._waiting_plan else "busy"]
         marks = [GLYPHS["good"]] * self.state.reached + [now] + [GLYPHS["muted"]] * len(STAGES)
         stages = "\n".join(mark + stage for mark, stage in zip(marks, STAGES, strict=False))
@@ -151,7 +148,7 @@ class Following(ModalScreen[None]):
             blocks.append(Card("Some of it cannot be followed", unread, "unknown"))
         self.query_one(Details).show(blocks)
         keys = {"d": "review", "a": "approve"} if self._waiting_plan else {}
-        done = self.state.outcome == InstallPhase.RUNNING
+        done = self.state.phase == Phase.HEALTHY
         leave = "close" if done or keys else "stop following"
         keys |= ({"w": "why"} if self._unfinished else {}) | {"esc": leave}
         self.query_one("#keys", Static).update(key_hints(keys))
@@ -159,20 +156,20 @@ class Following(ModalScreen[None]):
     def _verdict(self) -> Card:
         request, detail = self.request, self.state.detail
         sentence = detail[:1].upper() + detail[1:]
-        if self.state.outcome == InstallPhase.RUNNING:
+        if self.state.phase == Phase.HEALTHY:
             stays = ["It stays on this version until you approve an upgrade."]
             needs = bool(text_at(request.channel.head, "metadata", "annotations", INITIALIZATION))
             use = "It needs an instance to start work" if needs else "To use it, create an instance"
             lines = stays * (request.approval == MANUAL) + [f"{use}: c on the Operators tab."]
             return Card(f"{request.package} {detail} is running", lines, "good")
-        if self.state.outcome == InstallPhase.FAILING:
+        if self.state.phase == Phase.FAILING:
             return Card("The install is failing", [sentence], "error")
         if plan := self._waiting_plan:
             title = f"Plan {name_of(plan)} " + ("was not approved" if self.doubts else "waits")
             held = [] if request.approval == MANUAL else ["A Manual neighbour holds it."]
             moves = f"It moves {', '.join(map(str, plans.moves(plan)))}."
             return Card(title, self.doubts or [*held, moves], "warning")
-        if self.state.outcome == InstallPhase.AWAITS_APPROVAL:
+        if self.state.phase == Phase.AWAITS_APPROVAL:
             sentence = "Reviewing its plan before approval"
         lines = ["If you leave now, its first plan waits for you."] * self.approves
         return Card(f"{sentence} ({age(self._started, self.host.now())})", lines, "busy")

@@ -1,0 +1,200 @@
+"""Follows an install or an approval until the operator is healthy, has failed or is stuck."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from typing import Self
+
+from kubyl_kube.cache import Cache
+from kubyl_kube.errors import Forbidden
+from kubyl_kube.objects import Json, name_of, namespace_of, text_at
+from kubyl_kube.source import Source
+from kubyl_tui.domain.versions import order
+from kubyl_tui.olm import csv_history, csvs, plans, queries
+from kubyl_tui.olm.join import Operator, operators
+from kubyl_tui.olm.status import Status, plan_name
+
+APPROVING = "Approve the plan"
+STAGES = (
+    "Create the Subscription",
+    "Unpack the bundle and make a plan",
+    APPROVING,
+    "Create the CSV and CRDs",
+    "Start the operator",
+)
+TIMEOUT_SECONDS = 600.0
+STEADY_SECONDS = 5.0
+"""An end counts once it has held this long. A pod that crashes is often ready for a moment."""
+EXAMINE_SECONDS = 15.0
+_NEEDED = (queries.SUBSCRIPTIONS, queries.INSTALL_PLANS, queries.CSVS)
+
+Examine = Callable[[Source, str], Awaitable[Mapping[str, str]]]
+"""For a namespace: by operator's key, why one that looks like Installing is stuck."""
+
+
+class Phase(Enum):
+    """Those that most need a person come first."""
+
+    FAILING = auto()
+    """OLM goes on trying, and recovers from most causes once they are removed."""
+    UNKNOWN = auto()
+    AWAITS_APPROVAL = auto()
+    UNDER_WAY = auto()
+    HEALTHY = auto()
+
+
+@dataclass(frozen=True)
+class Progress:
+    reached: int
+    """How many of STAGES are behind it."""
+    phase: Phase
+    detail: str
+
+
+def progress_of(
+    op: Operator | None, move: plans.Move | None = None, *, seen_before: bool = False
+) -> Progress:
+    """Towards the version of `move`. With none, towards any version that runs."""
+    if op is None and seen_before:
+        return Progress(1, Phase.FAILING, "its Subscription was deleted")
+    if op is None:
+        return Progress(0, Phase.UNDER_WAY, "waiting for the Subscription to show")
+    arrived = not move or name_of(op.csv) == move.csv or _has_passed(op, move)
+    if arrived and csvs.is_running(op.csv) and op.version:
+        return Progress(len(STAGES), Phase.HEALTHY, op.version)
+    plan, created = op.plan, bool(op.csv) and (arrived or op.newest_csv is not op.csv)
+    reached = 4 if created else 1 + bool(plan) + plans.is_approved(plan)
+    held = text_at(op.newest_csv, "status", "reason") == csv_history.HELD
+    if op.status == Status.FAILED or (created and held):
+        return Progress(reached, Phase.FAILING, op.reason)
+    # An older OLM shows the plan before it has unpacked the bundle and knows the steps.
+    current = name_of(plan) == plan_name(op.subscription)
+    if not created and plans.awaits_approval(plan) and plans.steps_of(plan) and current:
+        return Progress(reached, Phase.AWAITS_APPROVAL, op.reason)
+    return Progress(reached, Phase.UNDER_WAY, op.reason)
+
+
+def _has_passed(op: Operator, move: plans.Move) -> bool:
+    # A channel may lead to a lower version, so the one that is being replaced never counts.
+    return name_of(op.csv) != move.from_csv and order(op.version) > order(move.version)
+
+
+@dataclass(frozen=True)
+class Approved:
+    """What an approval sets off."""
+
+    namespace: str
+    moves: Sequence[plans.Move]
+    plan: str = ""
+    """The InstallPlan's name; empty if OLM has deleted it since."""
+
+    @classmethod
+    def of(cls, plan: Json) -> Self:
+        return cls(namespace_of(plan), plans.moves(plan), name_of(plan))
+
+    def operator(self, move: plans.Move, found: Sequence[Operator]) -> Operator | None:
+        def names(op: Operator) -> set[str]:
+            wanted = text_at(op.subscription, "status", "currentCSV")
+            return {name_of(op.csv), name_of(op.newest_csv), wanted}
+
+        exact = (op for op in found if move.csv in names(op))
+        return next(exact, next((op for op in found if op.package == move.package), None))
+
+    def progress(self, found: Sequence[Operator], plan: Json) -> Progress:
+        """That of the operator which fares worst. `plan` is the InstallPlan as it is now."""
+        # OLM creates the CSV early, so an operator can run although a later step is refused.
+        if csvs.phase_of(plan) == "Failed" or plans.lasting_error(plan):
+            why = plans.lasting_error(plan) or plans.message_of(plan)
+            return Progress(3, Phase.FAILING, why or f"plan {self.plan} failed")
+        if plan and not plans.is_finished(plan):
+            return Progress(3, Phase.UNDER_WAY, f"OLM is running plan {self.plan}")
+        each = [self._of_move(move, self.operator(move, found)) for move in self.moves]
+        if all(progress.phase is Phase.HEALTHY for progress in each):
+            running = ", ".join(f"{move.package} {move.version}" for move in self.moves)
+            return Progress(len(STAGES), Phase.HEALTHY, running or f"plan {self.plan}")
+        return min(each, key=lambda progress: (progress.phase.value, progress.reached))
+
+    def _of_move(self, move: plans.Move, op: Operator | None) -> Progress:
+        now = progress_of(op, move, seen_before=True)
+        if now.reached < 4 and now.phase is not Phase.FAILING:
+            now = Progress(3, Phase.UNDER_WAY, f"waiting for the CSV {move.csv}")
+        named = f"{move.package}: " if self.moves[1:] else ""
+        return Progress(max(now.reached, 3), now.phase, named + now.detail)
+
+
+class Watcher:
+    """The operators of one namespace, kept current while `run` runs."""
+
+    def __init__(self, source: Source, namespace: str, examine: Examine | None = None) -> None:
+        self.cache = Cache(source, namespace)
+        self.changed = asyncio.Event()
+        self.cache.listener = lambda before, after: self.changed.set()
+        self._examine = examine
+        self._causes: Mapping[str, str] = {}
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as feeds:
+            for query in (*_NEEDED, queries.OPERATOR_GROUPS):
+                feeds.create_task(self.cache[query].run())
+            while self._examine and self.cache.source.live:
+                await asyncio.sleep(EXAMINE_SECONDS)
+                busy = any(op.status == Status.INSTALLING for op in operators(self.cache))
+                found = await self._examine(self.cache.source, self.cache.namespace) if busy else {}
+                self._causes = found
+                self.changed.set()
+
+    async def next_change(self) -> None:
+        for query in (*_NEEDED, queries.OPERATOR_GROUPS):
+            await self.cache[query].settled.wait()
+        await self.changed.wait()
+        self.changed.clear()
+
+    @property
+    def operators(self) -> list[Operator]:
+        return [
+            replace(op, status=Status.FAILED, reason=self._causes[op.key])
+            if op.status == Status.INSTALLING and op.key in self._causes
+            else op
+            for op in operators(self.cache)
+        ]
+
+    def progress(self, approved: Approved) -> Progress:
+        if unsure := queries.why_unsure(self.cache, *_NEEDED):
+            # An outage may pass, and the API server is often away for a moment during an upgrade.
+            refused = any(isinstance(self.cache[query].error, Forbidden) for query in _NEEDED)
+            return Progress(3, Phase.UNKNOWN if refused else Phase.UNDER_WAY, unsure)
+        listed = self.cache[queries.INSTALL_PLANS].objects
+        plan = listed.get((approved.namespace, approved.plan), {})
+        return approved.progress(self.operators, plan)
+
+
+async def follow(
+    source: Source,
+    approved: Approved,
+    report: Callable[[Progress], None] = lambda progress: None,
+    *,
+    timeout: float = TIMEOUT_SECONDS,
+    examine: Examine | None = None,
+) -> Progress:
+    """The end: HEALTHY, FAILING, or UNKNOWN if it may not be watched or the time runs out."""
+    watcher = Watcher(source, approved.namespace, examine)
+    clock = asyncio.get_running_loop().time
+    now = Progress(3, Phase.UNDER_WAY, "waiting for the cluster's answer")
+    deadline = until = clock() + timeout
+    async with asyncio.TaskGroup() as group:
+        watching = group.create_task(watcher.run())
+        while clock() < until:
+            with suppress(TimeoutError):
+                async with asyncio.timeout_at(until):
+                    await watcher.next_change()
+                before, now = now, watcher.progress(approved)
+                if now.phase is not before.phase:
+                    until = deadline if now.phase is Phase.UNDER_WAY else clock() + STEADY_SECONDS
+                if now != before:
+                    report(now)
+        watching.cancel()
+    if now.phase is Phase.UNDER_WAY:
+        return Progress(now.reached, Phase.UNKNOWN, f"not healthy in {timeout:g} s: {now.detail}")
+    return now
