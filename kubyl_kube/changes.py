@@ -43,7 +43,7 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Rehearsal:
+class DryRunResult:
     """How one step fared in the dry run."""
 
     step: Step
@@ -71,12 +71,12 @@ class Stopped(KubeError):
         super().__init__(". ".join([self.failure, *told]))
 
 
-async def dry_run(plan: Plan) -> list[Rehearsal]:
-    async def rehearse(step: Step) -> Rehearsal:
+async def dry_run(plan: Plan) -> list[DryRunResult]:
+    async def rehearse(step: Step) -> DryRunResult:
         try:
-            return Rehearsal(step, checked=await step.rehearse(plan.client))
+            return DryRunResult(step, checked=await step.rehearse(plan.client))
         except KubeError as error:
-            return Rehearsal(step, error)
+            return DryRunResult(step, error)
 
     return await several_at_once(plan.steps, rehearse)
 

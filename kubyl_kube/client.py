@@ -332,7 +332,9 @@ class Client(Source):
             "preconditions": {name: value for name, value in preconditions.items() if value},
             "dryRun": ["All"] if dry_run else [],
         }
-        return await self._call("DELETE", ref.path, body=options)
+        # The server reads the query if a proxy drops the body, so a dry run stays one.
+        query = {"dryRun": "All"} if dry_run else None
+        return await self._call("DELETE", ref.path, query, options)
 
 
 def client_of(source: Source) -> Client | None:

@@ -117,7 +117,7 @@ class Step(ABC):
         return _UnlessDone(self)
 
 
-class Write(Step):
+class RequestStep(Step):
     """A step whose dry run is the same request."""
 
     @abstractmethod

@@ -8,13 +8,13 @@ from typing import Any
 from kubyl_kube.client import Client, Propagation
 from kubyl_kube.errors import Conflict, KubeError, NotFound
 from kubyl_kube.objects import Json, Resource, is_deleting, name_of, resource_version_of, uid_of
-from kubyl_kube.steps import Seen, Write
+from kubyl_kube.steps import RequestStep, Seen
 
 ATTEMPTS = 5
 
 
 @dataclass(frozen=True)
-class Create(Write):
+class Create(RequestStep):
     resource: Resource
     body: Json = field(repr=False)
     needs_earlier_step: bool = False
@@ -43,7 +43,7 @@ class Create(Write):
 
 
 @dataclass(frozen=True)
-class _Change(Write):
+class _Change(RequestStep):
     target: Seen
 
     @property

@@ -23,18 +23,20 @@ _NAMES_ONLY = re.compile(r'.* is forbidden: User ".*" cannot .*|namespaces ".*" 
 
 
 @dataclass(frozen=True)
-class Refusal:
+class Rejection:
     message: str
     blames_manifest: bool = True
     """False when the cluster lacks something: a right, or the kind."""
 
 
-def refusal_in(error: KubeError, declared: DeclaredObject) -> Refusal | None:
+def refusal_in(error: KubeError, declared: DeclaredObject) -> Rejection | None:
     """None for a failure that says nothing about the manifest, such as a timeout."""
     if isinstance(error, NotServed):
-        return Refusal(str(error), blames_manifest=False)
+        return Rejection(str(error), blames_manifest=False)
     if isinstance(error, ApiError) and (error.status in _REFUSING or _UNKNOWN_FIELD in str(error)):
-        return Refusal(status_text(error, declared), blames_manifest=error.status not in (401, 403))
+        return Rejection(
+            status_text(error, declared), blames_manifest=error.status not in (401, 403)
+        )
     return None
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from kubyl_kube.objects import Ref
 from reconciler.ownership import Claim
-from reconciler.refusals import Refusal
+from reconciler.refusals import Rejection
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class ObjectReport:
     """The revision controls it, and it matches its manifest."""
     problems: tuple[str, ...] = ()
     """Failing probes, or why it collides."""
-    refusal: Refusal | None = None
+    refusal: Rejection | None = None
     version: str = ""
 
     @property

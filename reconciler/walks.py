@@ -19,7 +19,7 @@ from reconciler.concurrency import each
 from reconciler.content import DeclaredObject, NoAddress, Phase, address_of, guessed_address
 from reconciler.journal import Journal
 from reconciler.ownership import Claim
-from reconciler.refusals import Refusal, refusal_in, status_text
+from reconciler.refusals import Rejection, refusal_in, status_text
 from reconciler.reports import ObjectReport, PhaseReport, TeardownReport
 from reconciler.watches import Watches
 from reconciler.writes import delete_unchanged, patch_metadata
@@ -85,7 +85,7 @@ class RolloutWalk:
                 found = await self._applier.rehearse(found)
                 report = replace(report, synced=found.synced)
         except NoAddress as error:
-            return _Prepared(replace(report, refusal=Refusal(str(error))))
+            return _Prepared(replace(report, refusal=Rejection(str(error))))
         except KubeError as error:
             if refusal := refusal_in(error, declared):
                 return _Prepared(replace(report, refusal=refusal))

@@ -92,24 +92,26 @@ def with_columns():
     return crd(version() | {"additionalPrinterColumns": [column]}, kind="Tong")
 
 
-def denial(name):
-    api, spec = "admissionregistration.k8s.io/v1", {"policyName": name}
-    rules = [rule("", "configmaps") | {"apiVersions": ["v1"], "operations": ["CREATE"]}]
-    del rules[0]["verbs"]
-    check = {
-        "expression": f"object.metadata.name != '{name}'",
-        "messageExpression": "'no passwords: ' + object.data.login",
+def policy(name, group, resource, operation, **check):
+    """It holds in the namespace of the case with that name."""
+    api = "admissionregistration.k8s.io/v1"
+    matched = {"apiGroups": [group], "apiVersions": ["v1"], "resources": [resource]}
+    match = {
+        "resourceRules": [matched | {"operations": [operation]}],
+        "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": name}},
     }
-    policy = {"matchConstraints": {"resourceRules": rules}, "validations": [check]}
+    spec = {"matchConstraints": match, "validations": [check]}
+    bound = {"policyName": name, "validationActions": ["Deny"]}
     return (
-        manifest(api, "ValidatingAdmissionPolicy", name, spec=policy),
-        manifest(
-            api,
-            "ValidatingAdmissionPolicyBinding",
-            name,
-            spec=spec | {"validationActions": ["Deny"]},
-        ),
+        manifest(api, "ValidatingAdmissionPolicy", name, spec=spec),
+        manifest(api, "ValidatingAdmissionPolicyBinding", name, spec=bound),
     )
+
+
+def renamed():
+    files = new()
+    files[0]["spec"]["install"]["spec"]["deployments"][0]["name"] = "kiln-manager"
+    return files
 
 
 def sealed(**data):
@@ -253,7 +255,24 @@ CASES = {
     "policy": Case(
         new(config_map("denied", login=PASSWORD)),
         *("admission-denied", "no passwords: (withheld)"),
-        there=denial("denied"),
+        there=policy(
+            *("policy", "", "configmaps", "CREATE"),
+            expression="object.metadata.name != 'denied'",
+            messageExpression="'no passwords: ' + object.data.login",
+        ),
+        by_server=True,
+    ),
+    "no-bare-pods": Case(
+        new(),
+        there=policy(
+            *("no-bare-pods", "", "pods", "CREATE"),
+            expression="object.metadata.ownerReferences[0].kind == 'ReplicaSet'",
+        ),
+    ),
+    "renamed": Case(renamed()),
+    "renamed-undeletable": Case(
+        *(renamed(), "deletion-denied", "may keep running", "warning"),
+        there=policy("renamed-undeletable", "apps", "deployments", "DELETE", expression="false"),
         by_server=True,
     ),
     "scoped": Case(new(), rights=INSTALLING),

@@ -32,6 +32,7 @@ CHECKS = {
     "edits-overwritten",
     "object-deleted",
     "object-reach",
+    "deletion-denied",
     "rehearsal",
 }
 
@@ -96,7 +97,8 @@ def dump(plane):
                     await client.patch(resource.ref(target, name), patch, manager="kubectl-edit")
 
             async def policy_is_enforced():
-                return (await review_in(client, "policy")).rehearsal.refused
+                cases = ("policy", "renamed-undeletable")
+                return all([found(await review_in(client, name)) for name in cases])
 
             await eventually(policy_is_enforced)
             return (await take_dump(client, "", lambda *progress: None)).document
@@ -136,6 +138,12 @@ async def test_from_our_own_dump(dump, name):
         assert [(f.level, f.check) for f in found(review)] == [("unchecked", "object-overwritten")]
     else:
         assert_as_expected(review, CASES[name])
+
+
+async def test_a_rehearsed_deletion_deletes_nothing(dump, client):
+    before = await client.list_all(kinds.DEPLOYMENTS, "renamed")
+    await review_in(client, "renamed")
+    assert before and await client.list_all(kinds.DEPLOYMENTS, "renamed") == before
 
 
 def test_the_dump_holds_no_password(dump):

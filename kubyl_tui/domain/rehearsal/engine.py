@@ -12,10 +12,10 @@ from kubyl_tui.domain.foresight import Foreseen, today_of
 from kubyl_tui.domain.reading import find
 from kubyl_tui.domain.rehearsal.dry_runs import tried
 from kubyl_tui.domain.rehearsal.immutable import immutable_changes
+from kubyl_tui.domain.rehearsal.live_state import AT_ONCE, LiveState, read_live_state
 from kubyl_tui.domain.rehearsal.outcomes import Cause, Outcome, Refusal, Rehearsal, State
 from kubyl_tui.domain.rehearsal.rights import with_rights
 from kubyl_tui.domain.rehearsal.rules import ruled, with_pods
-from kubyl_tui.domain.rehearsal.scene import AT_ONCE, Scene, read_scene
 from kubyl_tui.domain.rehearsal.writes import Write
 
 _LOOKED_UP = {
@@ -38,27 +38,29 @@ async def rehearse(
     why = "a dump has no API server" if send else "no dry run was asked for"
     if client and client.transport.read_only:
         client, why = None, "read-only mode sends no dry run"
-    scene = await read_scene(source, with_pods(writes), gone)
-    outcomes = [replace(outcome, why=why) for outcome in scene.outcomes]
+    cluster = await read_live_state(source, with_pods(writes), gone)
+    outcomes = [replace(outcome, why=why) for outcome in cluster.outcomes]
     slots = asyncio.Semaphore(AT_ONCE)
 
     async def send_one(server: Client, outcome: Outcome) -> Outcome:
         async with slots:
             if isinstance(source, Foreseen):
-                return await _tried_ahead(server, source, outcome, scene)
-            return await _tried(server, outcome, scene)
+                return await _tried_ahead(server, source, outcome, cluster)
+            return await _tried(server, outcome, cluster)
 
     if client:
         outcomes = await asyncio.gather(*(send_one(client, outcome) for outcome in outcomes))
-    outcomes = await asyncio.to_thread(ruled, outcomes, scene)
+    outcomes = await asyncio.to_thread(ruled, outcomes, cluster)
     return Rehearsal(await with_rights(source, client, outcomes))
 
 
-async def _tried_ahead(client: Client, source: Foreseen, unsent: Outcome, scene: Scene) -> Outcome:
+async def _tried_ahead(
+    client: Client, source: Foreseen, unsent: Outcome, cluster: LiveState
+) -> Outcome:
     """The server knows only today's objects, so only some of its answers hold for later."""
     written = source.writes(unsent.ref)
     today = replace(unsent, live=await find(source.today, unsent.ref)) if written else unsent
-    outcome = replace(await _tried(client, today, scene), live=unsent.live)
+    outcome = replace(await _tried(client, today, cluster), live=unsent.live)
     refusal, before = outcome.refusal, unsent.before
     if refusal and not unsent.refusal:
         outdated = refusal.cause in _OF_THE_OBJECT and written
@@ -74,13 +76,13 @@ async def _tried_ahead(client: Client, source: Foreseen, unsent: Outcome, scene:
     return outcome
 
 
-async def _tried(client: Client, unsent: Outcome, scene: Scene) -> Outcome:
+async def _tried(client: Client, unsent: Outcome, cluster: LiveState) -> Outcome:
     body = unsent.write.body
     if unsent.refusal:
         outcome = replace(unsent, state=State.REFUSED, why="")
     else:
         outcome = await tried(client, unsent, body)
-    while outcome.refusal and (cure := _cure(outcome, outcome.refusal, scene)):
+    while outcome.refusal and (cure := _cure(outcome, outcome.refusal, cluster)):
         # Admission stops at its first objection, so ask again without what the plan will supply.
         fields = _LOOKED_UP.get(cure.kind, ())
         spec: Json = {k: v for k, v in dig(body, "spec", default={}).items() if k not in fields}
@@ -92,16 +94,16 @@ async def _tried(client: Client, unsent: Outcome, scene: Scene) -> Outcome:
     return outcome
 
 
-def _cure(outcome: Outcome, refusal: Refusal, scene: Scene) -> Identity | None:
+def _cure(outcome: Outcome, refusal: Refusal, cluster: LiveState) -> Identity | None:
     """The object whose write, earlier in the plan, removes the reason for `refusal`."""
     if missing := refusal.missing:
         # A controller gives every namespace this account.
         is_default = (missing.kind, missing.name) == (SERVICE_ACCOUNTS.kind, "default")
-        return missing if is_default or missing in scene.planned else None
+        return missing if is_default or missing in cluster.planned else None
     resource, namespace = outcome.ref.resource, outcome.ref.namespace
-    for identity in sorted(scene.changing):
+    for identity in sorted(cluster.changing):
         if identity.kind == CRDS.kind and refusal.cause in (Cause.UNSERVED, Cause.INVALID):
-            spec = scene.planned[identity].get("spec")
+            spec = cluster.planned[identity].get("spec")
             defined = text_at(spec, "group"), text_at(spec, "names", "kind")
             if defined == (resource.group, resource.kind):
                 return identity

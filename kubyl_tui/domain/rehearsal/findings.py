@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from kubyl_kube.kinds import CONFIG_MAPS, CRDS, PRIORITY_CLASSES, SECRETS, SERVICE_ACCOUNTS
 from kubyl_kube.objects import Json, annotations_of, mappings_at, owners_of, qualified
 from kubyl_tui.domain.findings import Finding, Harm, Level, Section, Unread
+from kubyl_tui.domain.rehearsal.live_state import identity_of
 from kubyl_tui.domain.rehearsal.losses import loss_of
 from kubyl_tui.domain.rehearsal.outcomes import Cause, Outcome, Refusal, Rehearsal, State
 from kubyl_tui.domain.rehearsal.pods import needs
-from kubyl_tui.domain.rehearsal.scene import identity_of
 from kubyl_tui.domain.rehearsal.writes import Verb
 from widgets.words import counted, several
 

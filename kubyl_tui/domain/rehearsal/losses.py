@@ -34,7 +34,7 @@ _PUT_BACK = (
 
 
 @dataclass(frozen=True)
-class Loss:
+class Overwrite:
     """Names only, never values."""
 
     fields: list[str]
@@ -42,11 +42,11 @@ class Loss:
     """Labels, annotations and finalizers."""
 
 
-def loss_of(outcome: Outcome, declared: Json | None) -> Loss:
+def loss_of(outcome: Outcome, declared: Json | None) -> Overwrite:
     """Whatever `declared` has is the installer's own to change."""
     write, live = outcome.write, outcome.live
     if not isinstance(live, dict) or (sent := write.sent_over(live)) is None:
-        return Loss([], [])
+        return Overwrite([], [])
     new = declared_by(merged(live, sent) if write.verb == Verb.APPLY else sent)
     old = declared_by(declared or {})
     versions = [dict(_settings(each)) for each in (old, new, outcome.result or {})]
@@ -60,7 +60,7 @@ def loss_of(outcome: Outcome, declared: Json | None) -> Loss:
     ]
     fields = [_show(path) for path in lost if "metadata" not in path]
     marks = [_show(path) for path in lost if "metadata" in path]
-    return Loss(list(dict.fromkeys([*fields, *_lost_rights(live, old, new)])), marks)
+    return Overwrite(list(dict.fromkeys([*fields, *_lost_rights(live, old, new)])), marks)
 
 
 def _is_chosen(path: Path, value: Any) -> bool:

@@ -1,6 +1,7 @@
 """The pod that a workload's controller will create, and the objects that it cannot do without."""
 
 from collections.abc import Iterator
+from uuid import UUID
 
 from kubyl_kube.kinds import CONFIG_MAPS, PRIORITY_CLASSES, SECRETS, SERVICE_ACCOUNTS
 from kubyl_kube.objects import (
@@ -45,8 +46,22 @@ def pod_of(workload: Json) -> Json | None:
         "generateName": f"{name_of(workload)}-",
         "namespace": namespace_of(workload),
         **{part: mapping_at(template, "metadata", part) for part in ("labels", "annotations")},
+        "ownerReferences": [_controller_of(workload)],
     }
+    if workload["kind"] == "Deployment":
+        metadata["labels"] = mapping_at(metadata, "labels") | {"pod-template-hash": "rehearsal"}
     return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
+
+
+def _controller_of(workload: Json) -> Json:
+    """Admission policies that forbid bare pods look at the owner."""
+    return {
+        "apiVersion": workload["apiVersion"],
+        "kind": "ReplicaSet" if workload["kind"] == "Deployment" else workload["kind"],
+        "name": name_of(workload),
+        "uid": str(UUID(int=0)),
+        "controller": True,
+    }
 
 
 def replicas_of(workload: Json) -> int:

@@ -6,9 +6,9 @@ from decimal import Decimal
 
 from kubyl_kube.objects import Identity, Json, dig, mapping_at, mappings_at, name_of, text_at
 from kubyl_tui.domain.drift import quantity
+from kubyl_tui.domain.rehearsal.live_state import Limits, LiveState, identity_of
 from kubyl_tui.domain.rehearsal.outcomes import Cause, Outcome, Refusal, State
 from kubyl_tui.domain.rehearsal.pods import containers_of, pod_of, replicas_of
-from kubyl_tui.domain.rehearsal.scene import Limits, Scene, identity_of
 
 Usage = dict[str, Decimal]
 _MUST_BE_STATED = {f"{a}{b}" for a in ("", "requests.", "limits.") for b in ("cpu", "memory")}
@@ -17,8 +17,8 @@ _MUST_BE_STATED = {f"{a}{b}" for a in ("", "requests.", "limits.") for b in ("cp
 class Ledger:
     """Give it every write, in the plan's order."""
 
-    def __init__(self, scene: Scene) -> None:
-        self._scene = scene
+    def __init__(self, cluster: LiveState) -> None:
+        self._scene = cluster
         self._added: dict[tuple[str, str], Decimal] = defaultdict(Decimal)
         self._made: set[Identity] = set()
 

@@ -10,31 +10,31 @@ from kubyl_tui.domain.drift import as_declared
 from kubyl_tui.domain.patches import merged
 from kubyl_tui.domain.rehearsal.answers import lacking
 from kubyl_tui.domain.rehearsal.immutable import immutable_changes
+from kubyl_tui.domain.rehearsal.live_state import Limits, LiveState, imagined_scene
 from kubyl_tui.domain.rehearsal.outcomes import Cause, Outcome, Refusal, Rehearsal, State
 from kubyl_tui.domain.rehearsal.pod_security import pod_security_refusals
 from kubyl_tui.domain.rehearsal.pods import pod_write, replicas_of
 from kubyl_tui.domain.rehearsal.quotas import Ledger
-from kubyl_tui.domain.rehearsal.scene import Limits, Scene, imagined_scene
 from kubyl_tui.domain.rehearsal.validity import invalid_fields
 from kubyl_tui.domain.rehearsal.writes import Verb, Write
 
 
 def predict(writes: Iterable[Write]) -> Rehearsal:
     """For when there is no cluster at all."""
-    scene = imagined_scene(with_pods(writes))
-    return Rehearsal(ruled(scene.outcomes, scene))
+    cluster = imagined_scene(with_pods(writes))
+    return Rehearsal(ruled(cluster.outcomes, cluster))
 
 
 def with_pods(writes: Iterable[Write]) -> list[Write]:
     return [each for write in writes for each in (write, pod_write(write)) if each]
 
 
-def ruled(outcomes: Sequence[Outcome], scene: Scene) -> list[Outcome]:
-    ledger, decided = Ledger(scene), dict[Write, Outcome]()
+def ruled(outcomes: Sequence[Outcome], cluster: LiveState) -> list[Outcome]:
+    ledger, decided = Ledger(cluster), dict[Write, Outcome]()
     for outcome in outcomes:
         workload = decided[outcome.write.workload] if outcome.write.workload else None
         if not (workload and _keeps_its_pods(workload)):
-            decided[outcome.write] = _ruled(outcome, workload, scene, ledger)
+            decided[outcome.write] = _ruled(outcome, workload, cluster, ledger)
     return list(decided.values())
 
 
@@ -44,34 +44,36 @@ def _keeps_its_pods(workload: Outcome) -> bool:
     return as_declared(was, now) == now and replicas_of(body) <= replicas_of(before)
 
 
-def _ruled(outcome: Outcome, workload: Outcome | None, scene: Scene, ledger: Ledger) -> Outcome:
+def _ruled(
+    outcome: Outcome, workload: Outcome | None, cluster: LiveState, ledger: Ledger
+) -> Outcome:
     refusal, over_quota = outcome.refusal, ledger.charge(outcome, workload)
-    if refusal and not over_quota and _room_is_made(outcome, refusal, workload, scene, ledger):
+    if refusal and not over_quota and _room_is_made(outcome, refusal, workload, cluster, ledger):
         why = "what is in their way is deleted first"
         outcome, refusal = replace(outcome, state=State.CURED, why=why), None
     if refusal and refusal.cause == Cause.IMMUTABLE:
         # The rule can say what the value was, which the server does not.
         refusal = next(_changes(outcome), refusal)
     if not refusal and outcome.state != State.ACCEPTED:
-        refusal = next(_as_the_server_would(outcome, scene), None)
+        refusal = next(_as_the_server_would(outcome, cluster), None)
     refusal = refusal or over_quota or next(_beyond_a_dry_run(outcome), None)
     return replace(outcome, refusal=refusal)
 
 
 def _room_is_made(
-    outcome: Outcome, refusal: Refusal, workload: Outcome | None, scene: Scene, ledger: Ledger
+    outcome: Outcome, refusal: Refusal, workload: Outcome | None, cluster: LiveState, ledger: Ledger
 ) -> bool:
     if refusal.cause == Cause.TAKEN:
-        own = (old for old in scene.deleted if Identity.of(old) == outcome.write.identity)
+        own = (old for old in cluster.deleted if Identity.of(old) == outcome.write.identity)
         return any(_addresses(old) & _addresses(outcome.write.body) for old in own)
     return refusal.message.startswith("exceeded quota") and ledger.frees_room(outcome, workload)
 
 
-def _as_the_server_would(outcome: Outcome, scene: Scene) -> Iterator[Refusal]:
+def _as_the_server_would(outcome: Outcome, cluster: LiveState) -> Iterator[Refusal]:
     write = outcome.write
     if write.workload:
-        limits = scene.limits.get(outcome.ref.namespace, Limits())
-        planned = scene.planned.get(Identity("", "Namespace", "", outcome.ref.namespace), {})
+        limits = cluster.limits.get(outcome.ref.namespace, Limits())
+        planned = cluster.planned.get(Identity("", "Namespace", "", outcome.ref.namespace), {})
         yield from pod_security_refusals(write.body, merged(limits.namespace, planned))
     else:
         yield from invalid_fields(write.body)

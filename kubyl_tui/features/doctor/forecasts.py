@@ -7,8 +7,8 @@ from kubyl_kube import kinds
 from kubyl_kube.objects import Json, kind_and_name, owners_of, uid_of
 from kubyl_kube.source import Source
 from kubyl_tui.domain.findings import Finding, Level, Section
+from kubyl_tui.domain.rehearsal.live_state import identity_of
 from kubyl_tui.domain.rehearsal.outcomes import Cause, Outcome, State
-from kubyl_tui.domain.rehearsal.scene import identity_of
 from kubyl_tui.features.doctor.edits import Doubt
 from kubyl_tui.features.doctor.evidence import Forecast
 from kubyl_tui.features.doctor.findings import MOST_NAMED

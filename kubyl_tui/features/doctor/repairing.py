@@ -26,7 +26,7 @@ from kubyl_kube.client import Client
 from kubyl_kube.errors import Changed, KubeError, NotFound
 from kubyl_kube.kinds import address_of, storage_version
 from kubyl_kube.objects import Json, Ref, Resource, uid_of
-from kubyl_kube.steps import Write, several_at_once
+from kubyl_kube.steps import RequestStep, several_at_once
 from kubyl_tui.domain.deletion import Account, account_for
 from kubyl_tui.features.doctor import evidence, guards, journal
 from kubyl_tui.features.doctor.edits import Doubt, Edit, Repair
@@ -67,7 +67,7 @@ class Close(Step):
 
 
 @dataclass(frozen=True)
-class Touch(Write):
+class Touch(RequestStep):
     """OLM overlooks some deletions for up to 15 minutes, and any change wakes it."""
 
     ref: Ref

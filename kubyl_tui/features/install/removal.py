@@ -25,7 +25,7 @@ from kubyl_kube.objects import (
     uid_of,
 )
 from kubyl_kube.source import Source
-from kubyl_kube.steps import Around, Write
+from kubyl_kube.steps import Around, RequestStep
 from kubyl_tui.domain.census import some_of
 from kubyl_tui.domain.deletion import Account, account_for
 from kubyl_tui.features.install.footprint import Footprint, read_footprint
@@ -39,7 +39,7 @@ WAIT_SECONDS = 120
 
 
 @dataclass(frozen=True)
-class Remove(Write):
+class Remove(RequestStep):
     """Deletes that very object, however it has been edited since it was shown."""
 
     target: Seen

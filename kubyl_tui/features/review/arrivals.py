@@ -24,6 +24,7 @@ from kubyl_tui.domain.rehearsal.engine import rehearse
 from kubyl_tui.features.review.checks import judge
 from kubyl_tui.features.review.rbac import BINDINGS, ROLES
 from kubyl_tui.features.review.report import OperatorReview
+from kubyl_tui.features.review.side_effects import survivors
 from kubyl_tui.features.review.surroundings import surroundings
 from kubyl_tui.features.review.upgrade import Surroundings, Upgrade
 from kubyl_tui.features.review.writes import installed_files, with_outcomes, writes_for
@@ -67,7 +68,7 @@ async def review_arrivals(
     send: bool = True,
     gone: Collection[Identity] = (),
 ) -> list[OperatorReview]:
-    judged = [await _review_arrival(source, namespace, each, progress) for each in arrivals]
+    judged = [await _review_arrival(source, namespace, each, progress, send) for each in arrivals]
     progress("Rehearsing the plan's writes")
     writes = [await asyncio.to_thread(writes_for, upgrade, around) for _, upgrade, around in judged]
     # All together, since one operator's write may need another's, or use up the same quota.
@@ -78,7 +79,7 @@ async def review_arrivals(
 
 
 async def _review_arrival(
-    source: Source, namespace: str, arrival: Arrival, progress: Progress
+    source: Source, namespace: str, arrival: Arrival, progress: Progress, send: bool
 ) -> tuple[OperatorReview, Upgrade, Surroundings]:
     move, new, shipped = arrival.move, arrival.new, arrival.crd_names
     old = await _running(source, namespace, move)
@@ -122,6 +123,8 @@ async def _review_arrival(
     if (files := arrival.installed_files) is None:
         files = await installed_files(source, namespace, upgrade)
     upgrade = replace(upgrade, installed_files=files)
+    if send:
+        findings += await survivors(source, namespace, upgrade)
     return await asyncio.to_thread(judge, upgrade, around, findings), upgrade, around
 
 

@@ -2,10 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
-from kubyl_kube.objects import Json, kind_and_name, mapping_at, name_of
+from kubyl_kube.kinds import DEPLOYMENTS
+from kubyl_kube.objects import Json, kind_and_name, mapping_at, name_of, text_at
+from kubyl_kube.source import Source
 from kubyl_tui.domain.findings import Finding, Harm, Level, Section
+from kubyl_tui.domain.rehearsal.deletions import refusal_to_delete
 from kubyl_tui.domain.rehearsal.outcomes import Outcome
 from kubyl_tui.domain.rehearsal.pods import needs
+from kubyl_tui.features.review.upgrade import Upgrade
+from kubyl_tui.olm.bundles.bundle import Bundle, installs
 from kubyl_tui.olm.rendering.plan import is_owned_by_csv
 
 
@@ -28,6 +33,32 @@ def side_effects(installed_files: Sequence[Json], outcomes: Sequence[Outcome]) -
                 fix=reach[1],
                 harm=Harm.BREAKAGE,
             )
+
+
+async def survivors(source: Source, namespace: str, upgrade: Upgrade) -> list[Finding]:
+    """Deployments that should go with the old CSV, but that admission will not let go."""
+    if not (isinstance(upgrade.old, Bundle) and isinstance(upgrade.new, Bundle)):
+        return []
+    before, after = (
+        {text_at(each, "name") for each in installs(bundle.csv, "deployments")}
+        for bundle in (upgrade.old, upgrade.new)
+    )
+    refs = [DEPLOYMENTS.ref(name, namespace) for name in sorted(before - after)]
+    return [
+        Finding(
+            Section.WORKLOAD,
+            Level.WARNING,
+            "deletion-denied",
+            str(ref),
+            f"The new version drops this Deployment, but the API server refuses to delete it:"
+            f" {refusal.message}. The old version may keep running beside the new one.",
+            fix="Have the policy's owner allow the deletion, or scale the Deployment to 0 later.",
+            harm=Harm.BREAKAGE,
+            covers=(ref.name,),
+        )
+        for ref in refs
+        if (refusal := await refusal_to_delete(source, ref))
+    ]
 
 
 def _deleted(obj: Json, *, is_needed: bool) -> Finding:

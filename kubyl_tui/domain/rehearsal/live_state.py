@@ -43,7 +43,7 @@ class Limits:
 
 
 @dataclass(frozen=True)
-class Scene:
+class LiveState:
     outcomes: Sequence[Outcome]
     """One for each write, with nothing sent yet."""
     limits: dict[str, Limits] = field(default_factory=dict)
@@ -80,22 +80,25 @@ def identity_of(ref: Ref) -> Identity:
     return Identity(ref.resource.group, ref.resource.kind, ref.namespace, ref.name)
 
 
-def imagined_scene(writes: Sequence[Write]) -> Scene:
+def imagined_scene(writes: Sequence[Write]) -> LiveState:
     """With no cluster, what the installed version declares stands for what is there."""
-    scene = Scene(
+    cluster = LiveState(
         [Outcome(w, _ref(w, _guessed(w)), NO_CLUSTER, why=NO_CLUSTER.why) for w in writes]
     )
-    return Scene(
+    return LiveState(
         [
             replace(
-                o, wants=tuple((identity_of(r), NO_CLUSTER) for r in scene.unplanned_needs(o.write))
+                o,
+                wants=tuple((identity_of(r), NO_CLUSTER) for r in cluster.unplanned_needs(o.write)),
             )
-            for o in scene.outcomes
+            for o in cluster.outcomes
         ]
     )
 
 
-async def read_scene(source: Source, writes: Sequence[Write], gone: Collection[Identity]) -> Scene:
+async def read_live_state(
+    source: Source, writes: Sequence[Write], gone: Collection[Identity]
+) -> LiveState:
     namespaces = sorted({namespace_of(write.body) for write in writes} - {""})
     slots = asyncio.Semaphore(AT_ONCE)
 
@@ -108,7 +111,7 @@ async def read_scene(source: Source, writes: Sequence[Write], gone: Collection[I
         asyncio.gather(*(_limits(source, namespace) for namespace in namespaces)),
     )
     going = [outcome for outcome in met if identity_of(outcome.ref) in gone]
-    scene = Scene(
+    cluster = LiveState(
         [replace(outcome, live=None) if outcome in going else outcome for outcome in met],
         dict(zip(namespaces, limits, strict=True)),
         [outcome.live for outcome in going if isinstance(outcome.live, dict)],
@@ -116,12 +119,12 @@ async def read_scene(source: Source, writes: Sequence[Write], gone: Collection[I
 
     async def with_wants(outcome: Outcome) -> Outcome:
         wants = []
-        for ref in scene.unplanned_needs(outcome.write):
+        for ref in cluster.unplanned_needs(outcome.write):
             found = None if identity_of(ref) in gone else await _needed(source, ref)
             wants += [] if isinstance(found, dict) else [(identity_of(ref), found)]
         return replace(outcome, wants=tuple(wants))
 
-    return replace(scene, outcomes=await asyncio.gather(*map(with_wants, scene.outcomes)))
+    return replace(cluster, outcomes=await asyncio.gather(*map(with_wants, cluster.outcomes)))
 
 
 async def _meet(source: Source, write: Write) -> Outcome:
