@@ -41,7 +41,7 @@ def samples(now):
         elif obj["kind"] == kinds.SUBSCRIPTIONS.kind:
             obj["spec"]["config"] = {"env": [{"name": "KEY", "value": "planted-in-a-subscription"}]}
             obj["metadata"]["annotations"] = {LAST_APPLIED: json.dumps({"spec": obj["spec"]})}
-        elif obj["kind"] == kinds.INSTALL_PLANS.kind and plans.awaits_approval(obj):
+        elif plans.awaits_approval(obj) and plans.steps_of(obj):
             _add_to_bundle(obj, config_maps)
         elif obj["kind"] in (api.DEPLOYMENTS.kind, api.OBJECT_SETS.kind):
             _add_to_phases(dig(obj, "spec", "template", "spec") or obj["spec"])
