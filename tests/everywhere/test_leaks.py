@@ -82,7 +82,8 @@ def test_the_secrets_were_there_to_be_leaked(tour):
 
 
 def test_every_command_ran(tour):
-    assert set(cli.COMMANDS) == {command[0] for command in COMMANDS} | {"controller"}
+    names = {usage.split()[0] for usage in cli.COMMANDS}
+    assert names == {command[0] for command in COMMANDS} | {"controller"}
     failed = [command.split()[0] for command, status in tour.statuses.items() if status > 1]
     assert failed == ["approve"], tour.errors.decode()
     assert b"planted-in-a-refusal" in tour.errors
