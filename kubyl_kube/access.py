@@ -2,15 +2,17 @@
 
 import asyncio
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from kubyl_kube.client import Client
-from kubyl_kube.errors import ApiError
-from kubyl_kube.objects import Resource, dig
+from kubyl_kube.errors import ApiError, KubeError
+from kubyl_kube.objects import Resource, dig, text_at
 
 _REVIEWS = Resource(
     "authorization.k8s.io", "v1", "selfsubjectaccessreviews", "SelfSubjectAccessReview", False
 )
+_SELF = Resource("authentication.k8s.io", "v1", "selfsubjectreviews", "SelfSubjectReview", False)
 
 
 @dataclass(frozen=True)
@@ -55,3 +57,12 @@ async def _allowed(client: Client, permission: Permission) -> bool:
     except ApiError:
         return True
     return bool(dig(answer, "status", "allowed"))
+
+
+async def user_of(client: Client) -> str:
+    """The user's name as the server has it. Before Kubernetes 1.28, only the kubeconfig tells."""
+    asked = {"apiVersion": _SELF.api_version, "kind": _SELF.kind}
+    with suppress(KubeError):
+        if name := text_at(await client.create(_SELF, asked), "status", "userInfo", "username"):
+            return name
+    return f"the kubeconfig's user {client.context.user_name}"

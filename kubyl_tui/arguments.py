@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
@@ -13,11 +14,12 @@ _CLUSTER = {"--kubeconfig", "--context", "--as", "--as-group"}
 _SCOPE = {"--namespace", "--all-namespaces"}
 _READING = {*_CLUSTER, *_SCOPE, "--from", "--read-only"}
 _AHEAD = {"--channel", "--catalog", "--installed"}
+_OF_THE_APP = {"--tab", "--reconcile", "--sandbox"}
 _TAKES: dict[str | None, set[str]] = {
-    None: {*_READING, "--contexts", "--tab", "--reconcile", "--sandbox", "--pull-secrets"},
+    None: {*_READING, *_OF_THE_APP, "--contexts", "--pull-secrets", "--accept"},
     "get": {*_READING, "--contexts"},
-    "review": {*_READING, "--pull-secrets"},
-    "approve": _READING - {"--from"},
+    "review": {*_READING, "--pull-secrets", "--contexts", "--accept"},
+    "approve": {*_READING, "--contexts", "--accept"} - {"--from"},
     "doctor": _READING,
     "readiness": _READING,
     "dump": _READING - {"--from"},
@@ -35,6 +37,7 @@ _CONNECTION_DEFAULTS: dict[str, object] = {
     "read_only": False,
     "contexts": (),
     "pull_secrets": False,
+    "accept": "",
 }
 
 
@@ -76,6 +79,14 @@ def _names(text: str) -> tuple[str, ...]:
     return tuple(_given(name.strip()) for name in text.split(","))
 
 
+def _seconds(text: str) -> float:
+    units = {"": 1, "s": 1, "m": 60, "h": 3600}
+    parts = re.findall(r"([0-9]{1,6})([smh]|$)", text)
+    if "".join(map("".join, parts)) == text and (total := sum(int(n) * units[u] for n, u in parts)):
+        return total
+    raise argparse.ArgumentTypeError("give a time above zero, such as 90s, 10m or 1h30m")
+
+
 def _add_connection_flags(parser: _Parser, offered: Collection[str]) -> None:
     """Those not offered are hidden, and parsed only so that they can be refused by name."""
     group = parser.add_argument_group("connection")
@@ -102,6 +113,7 @@ def _add_connection_flags(parser: _Parser, offered: Collection[str]) -> None:
     add("--from", dest="dump", type=_path, metavar="PATH", help="read a dump, not a cluster")
     add("--read-only", action="store_true", help="refuse every write")
     add("--pull-secrets", action="store_true", help="pull images with the cluster's pull secrets")
+    add("--accept", metavar="A,B", help="findings to accept: warning, unchecked, ids, @FILE")
 
 
 def parser() -> _Parser:
@@ -131,6 +143,7 @@ def parser() -> _Parser:
     review = command("review", "say what an upgrade will do")
     subject = review.add_mutually_exclusive_group(required=True)
     subject.add_argument("package", nargs="?", metavar="PACKAGE")
+    subject.add_argument("--all", action="store_true", help="every plan that waits for approval")
     subject.add_argument(
         "--bundles",
         nargs=2,
@@ -138,6 +151,7 @@ def parser() -> _Parser:
         metavar=("OLD", "NEW"),
         help="two bundle folders or images",
     )
+    review.add_argument("--rehearse", action="store_true", help="with --all, send dry runs too")
     ahead = review.add_argument_group("looking ahead, before OLM has made a plan")
     for flag, metavar, summary in (
         ("--to", "VERSION|head", "review every hop to that version"),
@@ -153,10 +167,14 @@ def parser() -> _Parser:
     approve.add_argument("--version", required=True, help="refuse any other version")
     approve.add_argument("--yes", action="store_true", help="do not ask")
     approve.add_argument("--confirm", default="", metavar="PACKAGE", help="needed on PROD")
-    for checked in (review, approve):
-        checked.add_argument(
-            "--accept", default="", metavar="A,B", help="warning, unchecked, a finding's id, @FILE"
-        )
+    approve.add_argument("--wait", action="store_true", help="until the operator is healthy")
+    approve.add_argument(
+        "--timeout", type=_seconds, metavar="TIME", help="of that wait, on each cluster (10m)"
+    )
+    approve.add_argument(
+        "--in-order", action="store_true", help="keep the order of --contexts, even PROD first"
+    )
+    approve.add_argument("-o", "--output", choices=["json", "markdown"], help="print the record")
 
     doctor = command("doctor", "say why operators are stuck")
     readiness = command("readiness", "say what stands in the way of a cluster upgrade")
@@ -209,9 +227,23 @@ def parse_args(argv: Sequence[str] | None = None) -> argparse.Namespace:
 def _without_effect(args: argparse.Namespace) -> Iterator[tuple[str, set[str], str]]:
     """What the user asked for, the flags that it would ignore, and why."""
     command, subject = args.command, getattr(args, "subject", "")
-    if command and subject != "fleet":
-        reason = "only get fleet and the app read several contexts. Use --context to name one"
+    everything = getattr(args, "all", False)
+    if command not in (None, "approve") and subject != "fleet" and not everything:
+        reason = (
+            "only get fleet, review --all, approve and the app read several contexts."
+            " Use --context to name one"
+        )
         yield f"{command} {subject}".strip(), {"--contexts"}, reason
+    if everything:
+        yield "review --all", {"--to", *_AHEAD, "--pull-secrets"}, "it reviews the plans that wait"
+        if args.rehearse:
+            yield "--rehearse", {"--from", "--read-only"}, "no dry run can be sent"
+    elif command == "review":
+        yield "review without --all", {"--rehearse"}, "it rehearses wherever it can"
+    if command == "approve" and not args.contexts:
+        yield "approve without --contexts", {"--in-order"}, ""
+        if not args.wait:
+            yield "approve without --wait", {"--timeout"}, ""
     if command == "controller":
         yield command, {"--namespace"}, "the reconciler is cluster-wide and takes no namespace"
         if not args.install_crds:
@@ -238,8 +270,9 @@ def _without_effect(args: argparse.Namespace) -> Iterator[tuple[str, set[str], s
         yield "--from", {"--pull-secrets"}, "a dump holds no Secrets"
     if args.all_namespaces:
         yield "--all-namespaces", {"--namespace"}, "choose one namespace or all"
-    if subject == "fleet" and args.contexts:
-        yield "get fleet --contexts", {"--context"}, "add that context to --contexts"
+    if command and args.contexts:
+        usage = f"{command} {subject}".strip()
+        yield f"{usage} --contexts", {"--context"}, "add that context to --contexts"
     if subject in ("extensions", "revisions"):
         yield f"get {subject}", {"--namespace"}, f"{subject} are cluster-scoped"
     if command == "dump" and str(args.file) == "-":

@@ -17,7 +17,8 @@ COMMANDS = {
     "get": "get",
     "review": "features.review.command",
     "review --to": "features.lookahead.command",
-    "approve": "features.review.approve_command",
+    "review --all": "features.patching.review_command",
+    "approve": "features.patching.approve_command",
     "doctor": "features.doctor.command",
     "readiness": "features.readiness.command",
     "dump": "features.dumps.command",
@@ -66,7 +67,8 @@ def _run(args: Namespace) -> int:
         return open_app(args)
     import asyncio
 
-    module = COMMANDS["review --to" if getattr(args, "to", None) else args.command]
+    forms = (f"{args.command} --{flag}" for flag in ("to", "all") if getattr(args, flag, None))
+    module = COMMANDS[next(forms, args.command)]
     status: int = asyncio.run(import_module(f"kubyl_tui.{module}").run(args))
     return status
 

@@ -10,6 +10,7 @@ from kubyl_kube.objects import (
     Key,
     conditions_of,
     dig,
+    key_of,
     mappings_at,
     name_of,
     namespace_of,
@@ -18,6 +19,7 @@ from kubyl_kube.objects import (
 )
 from kubyl_tui.olm import csvs
 from kubyl_tui.olm.kinds import CSVS
+from kubyl_tui.olm.queries import by_namespace
 
 _REFERENCE_FIELDS = ("name", "namespace", "catalogSourceName", "catalogSourceNamespace")
 
@@ -101,6 +103,20 @@ def successor_name(plan: Json, plans: Iterable[Json], subscriptions: Iterable[Js
         if at_home and generation > generation_of(plan) and named != name_of(plan):
             return named or "a later plan"
     return ""
+
+
+def waiting(plans: Iterable[Json], subscriptions: Iterable[Json]) -> list[Json]:
+    """Those that await approval and are not superseded, by namespace."""
+    listed = list(plans)
+    found = sorted(filter(awaits_approval, listed), key=key_of)
+    if not found:
+        return []
+    neighbours, subscribed = by_namespace(listed), by_namespace(subscriptions)
+    return [
+        plan
+        for plan in found
+        if not successor_name(plan, neighbours[namespace_of(plan)], subscribed[namespace_of(plan)])
+    ]
 
 
 def recency(plan: Json) -> tuple[int, str]:

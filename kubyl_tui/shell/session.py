@@ -11,7 +11,7 @@ from typing import Self
 from kubyl_kube.cache import Cache
 from kubyl_kube.client import Client, client_of
 from kubyl_kube.errors import BadInput, ReadOnly
-from kubyl_kube.kubeconfig import Kubeconfig, Target
+from kubyl_kube.kubeconfig import Context, Kubeconfig, Target
 from kubyl_kube.source import Source
 from kubyl_tui.domain.findings import shorten
 from kubyl_tui.shell.settings import Settings
@@ -74,9 +74,16 @@ class Session:
         return cls(dump, dump_name(path), namespace or dump.namespace, locked=True)
 
     @classmethod
-    def connect(cls, target: Target, namespace: str = "", *, locked: bool = False) -> Self:
+    def connect(
+        cls,
+        target: Target,
+        namespace: str = "",
+        *,
+        locked: bool = False,
+        context: Context | None = None,
+    ) -> Self:
         settings = Settings.load()
-        client = Client.connect(target)
+        client = Client.connect(target, context=context)
         context = client.context
         client.transport.read_only = locked or settings.applies("read_only", context)
         prod, reconcile = settings.applies("prod", context), settings.applies("reconcile", context)

@@ -20,6 +20,7 @@ from kubyl_tui.arguments import parse_args
 from kubyl_tui.features.fleet import member
 from kubyl_tui.features.fleet.grid import ClusterReach
 from kubyl_tui.features.fleet.members import Fleet
+from kubyl_tui.features.patching import clusters
 from kubyl_tui.olm import kinds
 from kubyl_tui.sandbox.control_plane import ControlPlane
 from kubyl_tui.sandbox.crds import olm_crds
@@ -163,7 +164,7 @@ async def test_a_pattern_that_matches_nothing_is_refused(config):
 
 
 async def test_a_hung_cluster_delays_no_other_and_comes_back(planes, config, monkeypatch):
-    monkeypatch.setattr(member, "ANSWER_SECONDS", 600)
+    monkeypatch.setattr(clusters, "ANSWER_SECONDS", 600)
     async with fleet_app(config, "east", tab="operators") as pilot:
         await shows(pilot, "pantry")
         with hung(planes["north"]):
@@ -181,7 +182,7 @@ async def test_a_hung_cluster_delays_no_other_and_comes_back(planes, config, mon
 
 
 async def test_a_cluster_that_hangs_later_shows_as_unreachable(planes, config, monkeypatch):
-    monkeypatch.setattr(member, "ANSWER_SECONDS", 1)
+    monkeypatch.setattr(clusters, "ANSWER_SECONDS", 1)
     monkeypatch.setattr(member, "PULSE_SECONDS", 0.1)
     async with fleet_app(config, "east", "north") as pilot:
         await shows(pilot, "0.8.0", "drift")

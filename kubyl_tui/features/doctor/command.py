@@ -35,12 +35,12 @@ async def run(args: Namespace) -> int:
         shown = {"findings": findings, "examined": report.operators, "notes": report.notes}
         print(json.dumps(shown, indent=2))
     else:
-        lines = [line for finding in report.findings for line in _lines(finding)]
+        lines = [line for finding in report.findings for line in finding_lines(finding)]
         print("\n".join(map(plain, [*lines, *_summary(report, session.namespace)])))
     return int(any(finding.level != Level.INFO for finding in report.findings))
 
 
-def _lines(finding: Diagnosis) -> Iterator[str]:
+def finding_lines(finding: Diagnosis) -> Iterator[str]:
     yield f"{GLYPHS[TONES[finding.level]]}{finding.level}: {finding.subject} ({finding.check})"
     yield f"  {finding.message}"
     parts = {

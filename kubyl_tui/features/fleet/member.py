@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Self
 
 from kubyl_kube.cache import Cache
-from kubyl_kube.client import Client, client_of
+from kubyl_kube.client import Client
 from kubyl_kube.errors import (
     Forbidden,
     KubeError,
@@ -21,6 +21,7 @@ from kubyl_kube.kubeconfig import Context, Target
 from kubyl_kube.objects import Json
 from kubyl_kube.source import Source
 from kubyl_tui.features.fleet.grid import Cluster, ClusterReach, FleetInstall
+from kubyl_tui.features.patching.clusters import patience
 from kubyl_tui.olm import queries
 from kubyl_tui.olm.join import Operator, operators
 from kubyl_tui.olm.status import Status
@@ -35,9 +36,6 @@ QUERIES = (*_NEEDED, queries.OPERATOR_GROUPS)
 NO_OLM = "OLM is not installed"
 _NEED_A_PERSON = (Status.FAILED, Status.APPROVAL_REQUIRED, Status.UPGRADE_AVAILABLE)
 _BY_TONE = {"error": Status.FAILED, "busy": Status.INSTALLING, "good": Status.SUCCEEDED}
-ANSWER_SECONDS = 10.0
-LOGIN_SECONDS = 30.0
-"""In place of that, where a credential plugin has to run first."""
 LIST_SECONDS = 60.0
 PULSE_SECONDS = 15.0
 
@@ -151,9 +149,7 @@ class FleetMember:
             self._changed()
 
     def _silence(self) -> tuple[float, Unreachable]:
-        if (client := client_of(self.cache.source)) and "exec" in client.context.user:
-            return LOGIN_SECONDS, Unreachable(f"no login or no answer in {LOGIN_SECONDS:g} s")
-        return ANSWER_SECONDS, Unreachable(f"no answer in {ANSWER_SECONDS:g} s")
+        return patience(self.cache.source)
 
     async def read_once(self) -> None:
         """Long lists get more time only from a server that shows it is alive."""

@@ -1,7 +1,6 @@
 """The contexts that the user picked, each with a connection of its own."""
 
 import asyncio
-import resource
 from collections.abc import Iterator
 from typing import Self
 
@@ -12,6 +11,7 @@ from kubyl_tui.domain.findings import shorten
 from kubyl_tui.domain.lookups import Lookup
 from kubyl_tui.features.fleet.grid import Cluster, ClusterReach
 from kubyl_tui.features.fleet.member import FleetMember
+from kubyl_tui.features.patching.clusters import allow_open_files
 from kubyl_tui.olm.kinds import SUBSCRIPTIONS
 from kubyl_tui.shell.session import Session, chosen
 from kubyl_tui.shell.settings import Settings
@@ -19,20 +19,9 @@ from widgets.words import counted
 
 STAGGER_SECONDS = 0.003
 """Hundreds of handshakes at once would keep the loop so busy that sound clusters timed out."""
-FILES_FOR_EACH = 16
 
 _Members = dict[str, FleetMember | Cluster]
 """A context that the kubeconfig describes wrongly has only its result."""
-
-
-def _allow_open_files(clusters: int) -> None:
-    """Each watch holds a socket, and a shell's usual limit can be as low as 256."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = FILES_FOR_EACH * clusters + 256
-    if 0 <= soft < wanted:
-        resource.setrlimit(
-            resource.RLIMIT_NOFILE, (wanted if hard < 0 else min(wanted, hard), hard)
-        )
 
 
 class Fleet(Lookup):
@@ -75,7 +64,7 @@ class Fleet(Lookup):
         self._report()
         for member in before.difference(self._connected()):
             await member.close()
-        _allow_open_files(len(self._members))
+        allow_open_files(len(self._members))
         async with asyncio.TaskGroup() as readers:
             for member in [each for each in self._connected() if each not in before]:
                 member.on_change = self._report

@@ -1,6 +1,7 @@
 """Approves a plan on the strength of a review, which must still hold at the moment of the write."""
 
 from collections import Counter
+from collections.abc import Callable
 
 from kubyl_kube.changes import Patch, Plan, Precondition, Seen
 from kubyl_kube.client import Client
@@ -12,16 +13,19 @@ from kubyl_tui.features.review.report import Review
 from kubyl_tui.olm.kinds import INSTALL_PLANS
 from kubyl_tui.olm.plans import Superseded
 
+Comparison = Callable[[Review, Review], list[str]]
 
-def approval(client: Client, plan: Json, review: Review) -> Plan:
-    """Any change to `plan`, status included, stops the write. So does any change of a finding."""
+
+def approval(client: Client, plan: Json, review: Review, compare: Comparison | None = None) -> Plan:
+    """Any change to `plan`, status included, stops the write. So does any change of a finding,
+    or else what `compare` objects to."""
 
     async def objections() -> list[str]:
         # Instances, the bundle and later plans all change without touching this plan.
         again = await review_plan(client, plan)
         if again.superseded:
             raise Superseded(again.superseded.message)
-        return differences(review, again)
+        return (compare or differences)(review, again)
 
     step = Patch(Seen.of(INSTALL_PLANS, plan, exactly=True), {"spec": {"approved": True}})
     return Plan(client, f"Approve {qualified(*key_of(plan))}", (step,), (Precondition(objections),))
@@ -33,6 +37,13 @@ def differences(shown: Review, now: Review) -> list[str]:
         *(f"the review now finds {_told(finding)}" for finding in _beyond(now, shown)),
         *(f"the review no longer finds {_told(finding)}" for finding in _beyond(shown, now)),
     ]
+
+
+def new_concerns(shown: Review, now: Review) -> list[str]:
+    """Only what nobody has decided on. In a rollout, each approval may change the next's notes."""
+    seen = {concern.id for concern in shown.concerns}
+    new = (concern.finding for concern in now.concerns if concern.id not in seen)
+    return [f"the review now finds {_told(finding)}" for finding in new]
 
 
 def _beyond(review: Review, other: Review) -> list[Finding]:

@@ -11,6 +11,7 @@ from kubyl_kube.objects import (
     Identity,
     Json,
     Resource,
+    dig,
     name_of,
     text_at,
 )
@@ -19,6 +20,7 @@ from kubyl_tui.domain.crd import Crd
 from kubyl_tui.domain.crd_changes import CrdPair
 from kubyl_tui.domain.findings import Finding, Section, Unread
 from kubyl_tui.domain.inspection import examined
+from kubyl_tui.domain.memo import Memo, digest
 from kubyl_tui.domain.reading import find, list_in
 from kubyl_tui.domain.rehearsal.engine import rehearse
 from kubyl_tui.features.review.checks import judge
@@ -38,6 +40,7 @@ from kubyl_tui.olm.plans import Move
 from kubyl_tui.olm.rules.neighbours import Company
 
 Progress = Callable[[str], None]
+_PAIRS = Memo[CrdPair](1024)
 
 
 @dataclass(frozen=True)
@@ -184,4 +187,11 @@ async def _pair(
         _ = pair.state, pair.changes  # Both are cached, and too slow for the event loop.
         return pair
 
-    return await asyncio.to_thread(compared)
+    def remembered() -> CrdPair:
+        if not (isinstance(found, dict) and isinstance(new, Crd)):
+            return compared()
+        live = [found.get("apiVersion"), found.get("spec"), dig(found, "status", "storedVersions")]
+        # The pair keeps `new` alive, so no other object can come to have its id.
+        return _PAIRS.get((name, id(new), digest(live)), compared)
+
+    return await asyncio.to_thread(remembered)

@@ -1,7 +1,7 @@
 """Plans on one cluster or many, and what became of them: what a change ticket is made from."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
@@ -36,9 +36,11 @@ class PlanRecord:
     context: str
     review: Review
     prod: bool = False
-    channels: Mapping[str, str] = field(default_factory=dict)
-    """By package."""
     outcome: Outcome | None = None
+
+    @property
+    def label(self) -> str:
+        return f"{self.context} (PROD)" if self.prod else self.context
 
     @property
     def upgrade(self) -> str:

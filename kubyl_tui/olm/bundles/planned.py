@@ -2,15 +2,19 @@
 
 import asyncio
 
+from kubyl_kube.documents import missing_identity
 from kubyl_kube.errors import BadInput
 from kubyl_kube.kinds import CONFIG_MAPS
-from kubyl_kube.objects import Json, text_at
+from kubyl_kube.objects import Json, annotations_of, text_at
 from kubyl_kube.source import Source
 from kubyl_tui.domain.findings import Unread
+from kubyl_tui.domain.memo import Memo, digest
 from kubyl_tui.domain.reading import find
 from kubyl_tui.olm import csvs, plans
 from kubyl_tui.olm.bundles.bundle import Bundle
-from kubyl_tui.olm.bundles.unpacked import bundle_of
+from kubyl_tui.olm.bundles.unpacked import bundle_of, step_identity
+
+_BUNDLES = Memo[Bundle](128)
 
 
 async def planned_bundle(source: Source, steps: list[Json]) -> tuple[Bundle | Unread, list[Json]]:
@@ -26,7 +30,21 @@ async def planned_bundle(source: Source, steps: list[Json]) -> tuple[Bundle | Un
             return found or Unread(f"the bundle's {ref} is gone"), properties
         config_map = found
     try:
-        bundle = await asyncio.to_thread(bundle_of, steps, config_map, properties)
+        bundle = await asyncio.to_thread(_remembered, steps, config_map, properties)
     except BadInput as error:
         return Unread(str(error)), properties
     return bundle, bundle.properties
+
+
+def _remembered(steps: list[Json], config_map: Json | None, properties: list[Json]) -> Bundle:
+    """Parsed once, however many clusters have it and however often it is reviewed."""
+
+    def gist(manifest: Json) -> object:
+        return plans.is_reference(manifest) or (None if missing_identity(manifest) else manifest)
+
+    files = config_map or {}
+    key = digest(
+        [(step_identity(step), gist(plans.manifest_of(step))) for step in steps],
+        [annotations_of(files), files.get("data"), files.get("binaryData"), properties],
+    )
+    return _BUNDLES.get(key, lambda: bundle_of(steps, config_map, properties))

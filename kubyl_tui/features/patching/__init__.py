@@ -1,0 +1,1 @@
+"""Patch day: every waiting plan at once, and their approval in waves."""

@@ -1,0 +1,99 @@
+"""Finds, on each cluster, what is left to do for one version of a package."""
+
+import asyncio
+from collections.abc import Sequence
+
+from kubyl_kube.errors import KubeError
+from kubyl_kube.objects import Json, uid_of
+from kubyl_tui.features.patching.approvals import Approval, approved_earlier, previewed
+from kubyl_tui.features.patching.clusters import await_answer
+from kubyl_tui.features.review.acceptance import Accepted
+from kubyl_tui.features.review.plan_review import waiting_plan
+from kubyl_tui.olm import plans, queries
+from kubyl_tui.olm.join import operators
+from kubyl_tui.shell.session import Session
+
+_NEEDED = (queries.SUBSCRIPTIONS, queries.CSVS, queries.INSTALL_PLANS)
+
+
+class Refused(KubeError):
+    """The cluster was read, and has no plan for that version to approve."""
+
+
+async def approvals_on_all(
+    sessions: Sequence[Session],
+    package: str,
+    version: str,
+    accepted: Accepted,
+    *,
+    follows: bool,
+    fleet: bool,
+) -> tuple[list[Approval], list[str]]:
+    """Each previewed, and the names of the clusters that lack the package."""
+
+    async def on(session: Session) -> list[Approval]:
+        if fleet:
+            await await_answer(session.source)
+        earlier, waits = await _standing(session, package, version) if follows else ([], True)
+        if not waits:
+            return earlier
+        plan = await _plan_for(session, package, version)
+        return [*earlier, await previewed(session, plan, accepted)]
+
+    results = await asyncio.gather(*map(on, sessions), return_exceptions=True)
+    found: list[Approval] = []
+    absent: list[str] = []
+    faults: dict[str, KubeError] = {}
+    for session, result in zip(sessions, results, strict=True):
+        if isinstance(result, KubeError) and fleet:
+            faults[session.name] = result
+        elif isinstance(result, BaseException):
+            raise result
+        else:
+            found += result
+            absent += [] if result else [session.name]
+    if faults:
+        kind = Refused if all(isinstance(each, Refused) for each in faults.values()) else KubeError
+        said = "; ".join(f"on {name}, {error}" for name, error in faults.items())
+        raise kind(f"{said}. Nothing was written; leave such a context out of --contexts")
+    if not found:
+        raise KubeError(f"{package} is not installed on {', '.join(absent)}")
+    return once_each(found), absent
+
+
+async def _standing(session: Session, package: str, version: str) -> tuple[list[Approval], bool]:
+    """What an earlier run has approved, and whether anything else of the package is there."""
+    cache = session.new_cache()
+    await cache.load(_NEEDED)
+    if unsure := queries.why_unsure(cache, *_NEEDED):
+        raise KubeError(unsure)
+    installs = [op for op in operators(cache) if op.package == package]
+    found = (approved_earlier(op, version) for op in installs)
+    earlier = [Approval(session, approved) for approved in found if approved]
+    waiting = plans.waiting(*map(cache.objects, (queries.INSTALL_PLANS, queries.SUBSCRIPTIONS)))
+    # A dependency has no Subscription until its plan has run.
+    is_planned = any(move.package == package for plan in waiting for move in plans.moves(plan))
+    return earlier, len(earlier) < len(installs) or (is_planned and not installs)
+
+
+async def _plan_for(session: Session, package: str, version: str) -> Json:
+    try:
+        plan = await waiting_plan(session.source, package, session.namespace)
+    except plans.Superseded as error:
+        raise Refused(str(error)) from None
+    offered = next(move.version for move in plans.moves(plan) if move.package == package)
+    if offered.removeprefix("v") != version.removeprefix("v"):
+        raise Refused(f"the waiting plan is for {package} {offered}, not {version}")
+    return plan
+
+
+def once_each(found: list[Approval]) -> list[Approval]:
+    """Two contexts may name one cluster. It is then approved through the stricter, or the first."""
+    kept: dict[object, Approval] = {}
+    for each in found:
+        plan = each.review and each.review.plan
+        server = each.session.client and each.session.client.context.server
+        key = (server, uid_of(plan)) if plan else each
+        if key not in kept or each.session.prod > kept[key].session.prod:
+            kept[key] = each
+    return list(kept.values())

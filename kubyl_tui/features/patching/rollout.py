@@ -1,0 +1,152 @@
+"""Approves previewed plans wave by wave. The first failure stops the rest."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+
+from kubyl_kube import changes
+from kubyl_kube.access import user_of
+from kubyl_kube.client import Client
+from kubyl_kube.errors import Changed, KubeError, Outdated
+from kubyl_kube.objects import Json, uid_of
+from kubyl_tui.features.patching.approvals import Approval, stuck_operators
+from kubyl_tui.features.review.approval import Comparison, approval, new_concerns
+from kubyl_tui.features.review.record import Ending, Outcome
+from kubyl_tui.olm import following, plans
+from kubyl_tui.olm.following import Phase, Progress
+from kubyl_tui.olm.kinds import INSTALL_PLANS
+from kubyl_tui.shell.settings import Settings
+
+_ENDINGS = {Phase.HEALTHY: Ending.HEALTHY, Phase.FAILING: Ending.FAILED}
+_WELL = (Ending.HEALTHY, Ending.APPROVED)
+
+
+class _Halted(KubeError):
+    """Another plan failed while this one was being reviewed."""
+
+
+@dataclass
+class Rollout:
+    waves: list[list[list[Approval]]]
+    """The clusters of a wave go at once, and the plans of a cluster one after another."""
+    report: Callable[[Approval], None] = lambda changed: None
+    timeout: float | None = following.TIMEOUT_SECONDS
+    """For each plan to become healthy. None approves, and follows nothing."""
+    compare: Comparison = new_concerns
+    """What stops a write, given the review that was shown and the one made just before it."""
+    now: Callable[[], datetime] = lambda: datetime.now(UTC)
+    failures: list[Approval] = field(default_factory=list)
+
+    @property
+    def approvals(self) -> list[Approval]:
+        return [each for wave in self.waves for cluster in wave for each in cluster]
+
+    async def run(self) -> None:
+        """Every approval has an `outcome` afterwards, even if this is cancelled."""
+        try:
+            for wave in self.waves:
+                async with asyncio.TaskGroup() as clusters:
+                    for own in wave:
+                        clusters.create_task(self._on_cluster(own))
+        finally:
+            first = self.failures[0].session.name if self.failures else ""
+            why = f"the rollout stopped at {first}" if first else "the rollout was interrupted"
+            for each in self.approvals:
+                if each.outcome is None:
+                    ending = Ending.NOT_APPROVED if each.review else Ending.UNCONFIRMED
+                    each.outcome, each.doing = Outcome(ending, why), ""
+
+    async def _on_cluster(self, own: list[Approval]) -> None:
+        for each in own:
+            if self.failures:
+                return
+            try:
+                if each.review:
+                    await self._approve(each)
+                if self.timeout is None:
+                    self._end(each, Ending.APPROVED, "")
+                else:
+                    await self._follow(each, self.timeout)
+            except _Halted:
+                return
+            except KubeError as error:
+                each.error, unsure = error, isinstance(error, changes.Stopped)
+                each.outcome = each.outcome if unsure else None
+                self._end(each, Ending.UNCONFIRMED if unsure else Ending.NOT_APPROVED, str(error))
+            finally:
+                each.doing = ""
+
+    async def _approve(self, each: Approval) -> None:
+        assert each.review and each.review.plan
+        client = each.session.writer()
+        self._say(each, "reviewing and rehearsing it again")
+        plan, approver = await asyncio.gather(_as_now(client, each.review.plan), user_of(client))
+        if plans.is_approved(plan):
+            return  # Someone else was quicker. The next wave still depends on how it goes.
+
+        async def still_allowed() -> list[str]:
+            if self.failures:
+                raise _Halted
+            if objections := _new_guards(each):
+                return objections
+            # From here on, an interruption may come after the server has stored the write.
+            said = "interrupted while its approval was being sent"
+            each.outcome = Outcome(Ending.UNCONFIRMED, said, approver, self.now())
+            return []
+
+        write = approval(client, plan, each.review, self.compare)
+        last = changes.Precondition(still_allowed)
+        await changes.execute(replace(write, relies_on=(*write.relies_on, last)))
+        said = "approved, but not followed to its end"
+        each.outcome = Outcome(Ending.UNCONFIRMED, said, approver, self.now())
+        self._say(each, "approved")
+
+    async def _follow(self, each: Approval, timeout: float) -> None:
+        def report(progress: Progress) -> None:
+            if progress.phase is Phase.HEALTHY:
+                self._say(each, "running; checking that it stays so")
+            else:
+                lead = "failing: " if progress.phase is Phase.FAILING else ""
+                self._say(each, lead + progress.detail)
+
+        end = await following.follow(
+            each.session.source, each.subject, report, timeout=timeout, examine=stuck_operators
+        )
+        detail = f"{end.detail} is running" if end.phase is Phase.HEALTHY else end.detail
+        self._end(each, _ENDINGS.get(end.phase, Ending.UNCONFIRMED), detail)
+
+    def _say(self, each: Approval, doing: str) -> None:
+        each.doing = doing
+        self.report(each)
+
+    def _end(self, each: Approval, ending: Ending, detail: str) -> None:
+        sent = each.outcome or Outcome(ending)
+        each.outcome = replace(sent, ending=ending, detail=detail, ended_at=self.now())
+        if ending not in _WELL:
+            self.failures.append(each)
+        self._say(each, "")
+
+
+async def _as_now(client: Client, shown: Json) -> Json:
+    """A later wave may come long after the preview, so only what the plan does must be the same."""
+    ref = INSTALL_PLANS.ref_to(shown)
+    plan = await client.find(ref)
+    if plan is None or uid_of(plan) != uid_of(shown):
+        raise Changed(f"{ref} was deleted after it was shown")
+    if plans.is_approved(plan):
+        return plan
+    same = plan.get("spec") == shown.get("spec") and plans.steps_of(plan) == plans.steps_of(shown)
+    if not (same and plans.awaits_approval(plan)):
+        raise Outdated(f"{ref} changed after it was shown")
+    return plan
+
+
+def _new_guards(each: Approval) -> list[str]:
+    """Marks that were put on the cluster since the preview."""
+    settings, context = Settings.load(), each.session.writer().context
+    if settings.applies("read_only", context):
+        return [f"context {context.name!r} is now marked read-only"]
+    if settings.applies("prod", context) and not each.session.prod:
+        return [f"context {context.name!r} is now marked PROD"]
+    return []
