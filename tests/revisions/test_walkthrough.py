@@ -14,7 +14,7 @@ from tests.support.screens import app_on_cluster, screen_text, select, shows
 async def test_a_to_b_to_a(plane, client, pytestconfig):
     await install(client)
     plane.start_controllers()
-    manual = (pytestconfig.rootpath / "docs/revisions.md").read_text()
+    manual = (pytestconfig.rootpath / "docs/guides/roll-out-a-cod.md").read_text()
     apply, patch, apply_again, clean_up, remove_crds = re.findall("```sh\n(.*?)```", manual, re.S)
     path = f"{plane.programs}{os.pathsep}{os.environ['PATH']}"
 
