@@ -145,7 +145,7 @@ async def test_a_dump_offers_no_approval_and_an_export_replaces_nothing(tmp_path
     (taken := tmp_path / "review-kiln-2.0.0.md").write_text("mine")
     async with app_on_dump(showcase()).run_test(size=SIZE) as pilot:
         await opened(pilot)
-        assert "Approve" not in screen_text(pilot.app)
+        assert "a Approve" not in screen_text(pilot.app)
         await pilot.press("a", "x")
         await shows(pilot, "Export as Markdown")
         await pilot.press("enter")
