@@ -15,6 +15,7 @@ from kubyl_tui.features.install.ui.form import InstallForm
 from kubyl_tui.features.install.ui.install import summary
 from kubyl_tui.features.install.unused_crds import read_unused_crds
 from kubyl_tui.sandbox.stand_in import settle
+from kubyl_tui.shell.config_fields import EDIT
 from kubyl_tui.shell.forms import ask, choose
 from kubyl_tui.shell.session import Session
 from tests.install.keys import fill
@@ -54,6 +55,7 @@ async def showing(pilot, text):
 FORMS = {
     "defaults": ({}, "Creates: Namespace"),
     "older_version": (OLDER, "The preview has"),
+    "pod_config": ({"config": EDIT, "limits": "memory=1Gi"}, "no requests"),
     "refused": ({"namespace": "caching"}, "watches caching"),
     "several_namespaces": ({"mode": "MultiNamespace", "watch": "batch, Caching"}, "Cannot install"),
 }

@@ -1,6 +1,7 @@
 """The approval of an install's first plan, if that is the one announced."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -18,7 +19,11 @@ from kubyl_tui.olm.kinds import OPERATOR_GROUPS, SUBSCRIPTIONS
 
 
 async def approve_if_as_shown(
-    client: Client, request: InstallRequest, subscription_uid: str, plan: Json
+    client: Client,
+    request: InstallRequest,
+    subscription_uid: str,
+    plan: Json,
+    before_write: Callable[[], None] = lambda: None,
 ) -> list[str]:
     """Why it was not approved; empty if it was. Raises `Changed` if a newer plan is to come."""
     if doubts := departures(request, plan):
@@ -30,8 +35,10 @@ async def approve_if_as_shown(
         return doubts
     reviewed = approval(client, plan, review)
     unaltered = changes.Precondition(partial(_alterations, client, request, subscription_uid))
+    # The reviews keep the plain client: to them, a dry run that was held back has no verdict.
+    writer, relies_on = client.guarded(before_write), (*reviewed.relies_on, unaltered)
     try:
-        await changes.execute(replace(reviewed, relies_on=(*reviewed.relies_on, unaltered)))
+        await changes.execute(replace(reviewed, client=writer, relies_on=relies_on))
     except plans.Superseded:
         raise
     except Outdated as error:  # No newer plan will come of this, so the user must be told.

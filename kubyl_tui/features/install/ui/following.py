@@ -105,8 +105,10 @@ class Following(ModalScreen[None]):
 
     async def _approve(self, plan: Json) -> None:
         try:
-            client = self.host.session.writer().guarded(self._before_approval)
-            self.doubts = await approve_if_as_shown(client, self.request, self._subscription, plan)
+            client = self.host.session.writer()
+            self.doubts = await approve_if_as_shown(
+                client, self.request, self._subscription, plan, self._before_approval
+            )
         except Changed:
             return  # The watch brings the plan as it is now.
         except KubeError as error:
