@@ -9,7 +9,7 @@ from kubyl_tui.shell.forms import Field
 LEAVE, EDIT = "leave as it is", "edit proxy, resources and tolerations"
 _HINTS = {
     "limits": "Both as in: cpu=100m, memory=256Mi",
-    "tolerations": "As in: dedicated=infra:NoSchedule, example.com/gpu:NoExecute",
+    "tolerations": "As in: dedicated=infra:NoSchedule, gpu:NoExecute",
 }
 
 

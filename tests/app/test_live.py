@@ -48,7 +48,7 @@ async def test_a_cluster_without_olm_says_so_until_olm_arrives(plane, client):
     assert (done.returncode, done.stdout) == (2, "")
     assert "OLM is not installed" in done.stderr
     async with app_on_cluster(plane).run_test(size=SIZE) as pilot:
-        await shows(pilot, "OLM is not installed", "operator-sdk olm install", "reconciler off")
+        await shows(pilot, "OLM is not installed", "operator-sdk olm install")
         await add_olm(client)
         await shows(pilot, "Upgrade available", " of 7")
 
@@ -160,7 +160,7 @@ async def test_marks_are_saved_and_lifting_one_on_prod_takes_the_name(contexts):
 
 async def test_the_reconciler_starts_only_when_asked_and_stops_with_the_context(contexts, client):
     async with KubylApp(Session.connect(contexts)).run_test(size=SIZE) as pilot:
-        await shows(pilot, "reconciler off")
+        assert "reconciler" not in await shows(pilot, "✓ live")
         await pilot.press("ctrl+r")
         await checked(pilot)
         assert not await client.find(CRDS.ref(str(api.DEPLOYMENTS)))
@@ -168,7 +168,7 @@ async def test_the_reconciler_starts_only_when_asked_and_stops_with_the_context(
         await shows(pilot, "reconciler leading")
         assert await lease_holder(client)
         await pilot.press(*":ctx eu-prod", "enter")
-        await shows(pilot, " PROD ", "reconciler off", "✓ live")
+        assert "reconciler" not in await shows(pilot, " PROD ", "✓ live")
         assert not await lease_holder(client)
 
 

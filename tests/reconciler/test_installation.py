@@ -94,7 +94,7 @@ async def test_the_crds_go_beside_olm_v1_only_when_asked(world):
         done = await kubyl(*command)
         assert (done.returncode, "this cluster has OLM v1" in done.stderr) == (2, True)
         async with app_on_cluster(plane).run_test() as pilot:
-            await shows(pilot, "reconciler off")
+            await eventually(lambda: pilot.app.host and pilot.app.host.reconciler.mode == "off")
             await pilot.press("ctrl+r")
             told = await eventually(lambda: list(pilot.app._notifications))
             assert "this cluster has OLM v1" in told[0].message
@@ -125,7 +125,7 @@ async def test_the_key_installs_the_crds_that_a_started_reconciler_waits_for(wor
         await pilot.press("y")
         await shows(pilot, "reconciler leading")
         await pilot.press("ctrl+r")
-        await shows(pilot, "reconciler off")
+        await eventually(lambda: pilot.app.host and pilot.app.host.reconciler.mode == "off")
 
 
 def test_a_crd_with_a_field_we_do_not_know_is_of_another_shape():
