@@ -110,7 +110,7 @@ def test_no_color_leaves_only_greys(tmp_path, no_colour):
     env = {"COLORTERM": "truecolor"} | ({"NO_COLOR": no_colour} if no_colour else {})
     with OnTerminal([*KUBYL, "--from", tmp_path / "dump.yaml"], env) as terminal:
         terminal.expect("▲ Upgrade available")
-        used = re.findall(rb"[34]8;2;(\d+);(\d+);(\d+)", terminal.output)
+        used = re.findall(rb"[34]8;2;(\d+);(\d+);(\d+)[;m]", terminal.output)
     assert any(len(set(colour)) > 1 for colour in used) == (not no_colour)
 
 
