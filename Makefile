@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo quick test lint format keys bench
+.PHONY: demo quick test lint format keys pictures bench
 
 demo: .venv/installed
 	@$(BIN)/kubyl-tui --sandbox
@@ -24,6 +24,9 @@ format: .venv/installed
 
 keys: .venv/installed
 	$(BIN)/python -m scripts.keys
+
+pictures: .venv/installed
+	$(BIN)/python -m scripts.pictures $(ONLY)
 
 bench: .venv/installed
 	$(BIN)/python -m compileall -q kubyl_kube kubyl_tui reconciler widgets

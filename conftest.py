@@ -40,6 +40,7 @@ def private_home(tmp_path_factory, pytestconfig):
             if name.startswith(("XDG_", "KUBE", "KUBYL_", "DOCKER_", "REGISTRY_")) or name in (
                 "NO_COLOR",
                 "EDITOR",
+                "COLUMNS",
             ):
                 patch.delenv(name)
         patch.setenv("HOME", str(home))

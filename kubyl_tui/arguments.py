@@ -176,6 +176,11 @@ def parser() -> _Parser:
     )
     approve.add_argument("-o", "--output", choices=["json", "markdown"], help="print the record")
 
+    for reporting in (review, approve):
+        reporting.add_argument(
+            "--details", action="store_true", help="with -o markdown, add every finding to the page"
+        )
+
     doctor = command("doctor", "say why operators are stuck")
     readiness = command("readiness", "say what stands in the way of a cluster upgrade")
     target = readiness.add_mutually_exclusive_group(required=True)
@@ -251,6 +256,8 @@ def _without_effect(args: argparse.Namespace) -> Iterator[tuple[str, set[str], s
     if command in ("approve", "controller"):
         yield command, {"--from"}, "a dump is read-only"
     yield command, _TAKES[None] - _TAKES[command], ""
+    if getattr(args, "details", False) and args.output != "markdown":
+        yield f"{command} without -o markdown", {"--details"}, "only that leaves details out"
     if args.sandbox:
         yield "--sandbox", {*_CLUSTER, "--contexts", "--from"}, "the sandbox is its own cluster"
         yield "--sandbox", {"--pull-secrets"}, "the sandbox has no pull secrets"

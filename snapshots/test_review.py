@@ -43,7 +43,7 @@ async def still(pilot):
 PAGES = {
     "verdict": (WIDE, [OPEN]),
     "verdict_narrow": (NARROW, [OPEN]),
-    "verdict_operators": (NARROW, [OPEN, ("end", "No earlier version runs")]),
+    "rbac_narrow": (NARROW, [OPEN, ("5", "1 of")]),
     "crds": (WIDE, [OPEN, ("2", "1 of")]),
     "diff": (WIDE, [OPEN, DIFF]),
     "diff_split_without_descriptions": (WIDE, [OPEN, DIFF, ("s D", "descriptions hidden")]),

@@ -1,8 +1,10 @@
 """A panel of cards and labelled facts. Nothing in them is read as markup."""
 
+import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import zip_longest
 from typing import Any, ClassVar
 
 from textual.binding import Binding, BindingType
@@ -16,6 +18,7 @@ from widgets.sparing_view import SparingView
 from widgets.tones import COLOURS, GLYPHS, Tone
 
 LONGEST_TEXT = 4000
+_BULLET = re.compile("[•→] ")
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,11 @@ class Card:
 
     title: str
     lines: Sequence[str] = ()
+    """One that starts with "• " or "→ " wraps with a hanging indent."""
     tone: Tone = ""
+    aside: str = ""
+    """A few muted words after the title."""
+    small_print: Sequence[str] = ()
 
     def __hash__(self) -> int:
         return hash((self.title, *self.lines))
@@ -36,6 +43,8 @@ class Facts:
 
     title: str
     pairs: Sequence[tuple[str, str]]
+    tones: Sequence[Tone] = ()
+    """Of the values, in order."""
 
     def __hash__(self) -> int:
         return hash((self.title, *self.pairs))
@@ -52,24 +61,52 @@ def _wrapped(text: str, width: int, style: str = "") -> list[Content]:
     return [part for line in lines for part in line.wrap(max(width, 8))]
 
 
+def hanging(lead: str | Content, text: str, width: int, style: str = "") -> list[Content]:
+    """`text` after `lead`, with its later lines under its first."""
+    lead = Content(lead) if isinstance(lead, str) else lead
+    first, *rest = _wrapped(text, width - lead.cell_length, style)
+    return (
+        [lead + first, *(line.pad_left(lead.cell_length) for line in rest)]
+        if lead
+        else [first, *rest]
+    )
+
+
+def _line(text: str, width: int, style: str = "") -> list[Content]:
+    if not _BULLET.match(text):
+        return _wrapped(text, width, style)
+    return hanging(Content.styled(text[:2], style or COLOURS["busy"]), text[2:], width, style)
+
+
 def _card_lines(card: Card, width: int) -> list[Content]:
-    colour = COLOURS[card.tone]
-    lines = _wrapped(GLYPHS[card.tone] + card.title, width - 2, f"bold {colour}")
-    lines += [part for line in card.lines for part in _wrapped(line, width - 2)]
+    colour, muted, room = COLOURS[card.tone], COLOURS["muted"], width - 2
+    lines = hanging(
+        Content.styled(GLYPHS[card.tone], f"bold {colour}"), card.title, room, f"bold {colour}"
+    )
+    if card.aside:
+        aside = Content.styled(f"  {plain(card.aside)}", muted)
+        fits = lines[-1].cell_length + aside.cell_length <= room
+        lines[-1:] = (
+            [lines[-1] + aside] if fits else [lines[-1], *hanging("  ", card.aside, room, muted)]
+        )
+    lines += [part for line in card.lines for part in _line(line, room)]
+    lines += [part for line in card.small_print for part in _line(line, room, muted)]
     return [Content.assemble(("▎ ", colour), line) for line in lines]
 
 
 def _fact_lines(facts: Facts, width: int) -> list[Content]:
-    pairs = [(plain(label), value) for label, value in facts.pairs if value]
-    indent = min(max((len(label) for label, _ in pairs), default=0) + 2, width // 2)
-    lines = _wrapped(facts.title, width, "bold") if pairs and facts.title else []
-    for label, value in pairs:
+    toned = zip_longest(facts.pairs, facts.tones)
+    rows: list[tuple[str, str, Tone]] = [
+        (plain(label), value, tone or "") for (label, value), tone in toned if value
+    ]
+    indent = min(max((len(label) for label, _, _ in rows), default=0) + 2, width // 2)
+    lines = _wrapped(facts.title, width, "bold") if rows and facts.title else []
+    for label, value, tone in rows:
         if len(label) >= indent:
             lines += _wrapped(label, width, COLOURS["muted"])
             label = ""
-        for line in _wrapped(value, width - indent):
-            lines.append(Content.assemble((label.ljust(indent), COLOURS["muted"]), line))
-            label = ""
+        lead = Content.styled(label.ljust(indent), COLOURS["muted"])
+        lines += hanging(lead + Content.styled(GLYPHS[tone], COLOURS[tone]), value, width)
     return lines
 
 

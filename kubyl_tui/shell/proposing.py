@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Protocol
 
@@ -21,6 +22,14 @@ from widgets.plain import plain
 from widgets.wait import WaitDialog
 
 UNNOTICED_SECONDS = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Caveat(Card):
+    """Part of a summary that a passed dry run does not answer, such as a review's verdict."""
+
+    reminder: str = ""
+    """Ends the confirmation, in place of the green "dry run passed"."""
 
 
 class Prompter(Protocol):
@@ -49,7 +58,7 @@ async def propose(
     """False if the user declines. Raises if the plan fails and is not finished after all."""
     if managed := gitops.warnings(plan.targets):
         summary = [Card("Managed from Git", managed, "warning"), *summary]
-    check = partial(_rehearse, plan) if plan.steps else None
+    check = partial(_rehearse, plan, summary) if plan.steps else None
     options = {"check": check, "show_yaml": show_yaml if can_be_committed(plan) else None}
     if not await host.confirm(plan.title, summary, word=word, danger=danger, **options):
         return False
@@ -81,13 +90,16 @@ def _outcome(stopped: changes.Stopped) -> list[Block]:
     ]
 
 
-async def _rehearse(plan: changes.Plan) -> Checked:
+async def _rehearse(plan: changes.Plan, summary: Sequence[Block]) -> Checked:
     results = await changes.dry_run(plan)
     if refused := [f"{result.step}: {result.error}" for result in results if result.error]:
         return Checked(False, [Card("The server's dry run failed", refused, "error")])
     lines = [f"{r.step}" if r.checked else f"{r.step} (checked when run)" for r in results]
     if not any(result.checked for result in results):
         return Checked(True, [Card("Steps", lines)])
+    if caveat := next((block for block in summary if isinstance(block, Caveat)), None):
+        scope = "The API server allows the write below. That does not change the verdict."
+        return Checked(True, [Card(caveat.reminder, [scope], caveat.tone, small_print=lines)])
     return Checked(True, [Card("The server's dry run passed", lines, "good")])
 
 

@@ -26,6 +26,7 @@ from kubyl_tui.shell.pane import notices
 from kubyl_tui.shell.session import Session
 from kubyl_tui.shell.sheet import Sheet, Sort
 from kubyl_tui.shell.subjects import table
+from tests.review.invented import page_of
 from tests.support.screens import NOW
 from widgets.details import Card
 
@@ -94,9 +95,9 @@ async def show_reviews(host, objects):
     reviews = [await review_plan(host.session.source, plan) for plan in waiting]
     for review in reviews:
         check_blocks([cards.verdict_card(review), *cards.reason_cards(review)])
-        check_blocks(map(cards.operator_facts, review.operators))
+        check_blocks([cards.moves_facts(review), cards.outline_facts(review, {})])
         json.dumps(output.as_json(review))
-        assert "\x1b" not in output.as_text(review) + output.as_markdown(review)
+        assert "\x1b" not in output.as_text(review) + page_of(review)
     return reviews
 
 

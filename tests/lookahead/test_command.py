@@ -117,7 +117,7 @@ async def test_text_and_markdown_with_no_cluster(catalog, run):
     assert status == 0 and text.startswith("CLEAN")
     assert "kiln: 1.0.0 → 3.0.0, 2 hops" in text and "== kiln 2.0.0 → 3.0.0" in text
     _, markdown, _ = await run(*asked, "-o", "markdown")
-    assert "| 3.0.0 | replaces | clean |  |" in markdown
+    assert "| kiln | stable | 2.0.0 | 3.0.0 | clean |" in markdown
 
 
 async def test_a_short_path_fails_until_it_is_accepted(catalog, run):

@@ -22,7 +22,7 @@ from kubyl_tui.olm.rendering.plan import writes_of
 from kubyl_tui.sandbox.crds import olm_crds
 from kubyl_tui.sandbox.loader import load_objects
 from tests.rehearsal.cases import CASES, PASSWORD
-from tests.review.invented import only, rule, waiting
+from tests.review.invented import only, page_of, rule, waiting
 from tests.support.builders import object_of
 from tests.support.cluster import eventually
 
@@ -168,7 +168,7 @@ async def test_lacking_the_right_to_rehearse_changes_no_verdict(dump, plane, nam
     await viewer.close()
     assert {each.state for each in review.rehearsal.outcomes} == {State.NOT_ALLOWED}
     assert review.verdict == verdict, output.as_text(review)
-    for text in (output.as_text(review), output.as_markdown(review), str(output.as_json(review))):
+    for text in (output.as_text(review), page_of(review), str(output.as_json(review))):
         assert "0 of 6 writes rehearsed: you lack the right" in text
 
 

@@ -3,10 +3,13 @@
 import gzip
 import json
 from base64 import b64encode
+from datetime import UTC, datetime
 
 from kubyl_kube.documents import files_at, read_file, to_yaml
 from kubyl_kube.dump import Dump
 from kubyl_tui.features.review.plan_review import review_plan, waiting_plan
+from kubyl_tui.features.review.record import PlanRecord
+from kubyl_tui.features.review.ticket import ticket
 from tests.support.builders import manifest as thing
 
 OLM = "operators.coreos.com"
@@ -205,6 +208,10 @@ async def reviewed(objects, package="kiln", server="v1.34.3", *, foreign=False):
     dump = Dump([*objects, offered], version=server)
     dump.is_foreign_dump = foreign
     return await review_plan(dump, await waiting_plan(dump, package))
+
+
+def page_of(review, details=True):
+    return ticket([PlanRecord("", review)], now=datetime(2027, 3, 1, tzinfo=UTC), details=details)
 
 
 def said(review, check):

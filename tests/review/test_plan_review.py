@@ -8,7 +8,7 @@ import pytest
 
 from kubyl_kube.documents import to_yaml
 from kubyl_kube.errors import KubeError
-from kubyl_tui.features.review.output import as_json, as_markdown, as_text
+from kubyl_tui.features.review.output import as_json, as_text
 from tests.review.invented import (
     NUMBER,
     OLM,
@@ -18,6 +18,7 @@ from tests.review.invented import (
     crd,
     instance,
     only,
+    page_of,
     record,
     reviewed,
     rule,
@@ -343,16 +344,16 @@ async def test_no_output_holds_a_secret_or_obeys_cluster_text():
     overrides = [{"type": "Upgradeable", "status": "False", "message": hostile}]
     only(objects, "OperatorCondition")["spec"]["overrides"] = overrides
     review = await reviewed(objects)
-    for text in (as_text(review), as_markdown(review), json.dumps(as_json(review))):
+    for text in (as_text(review), page_of(review), json.dumps(as_json(review))):
         assert "Secret key" in text
         assert not any(bad in text for bad in ("hunter2", "\x1b", "\\u001b", "\n# c"))
-    assert r"\<img src=x\> \| \[a\](b) `@team` \# c" in as_markdown(review)
+    assert r"\<img src=x\> \| \[a\](b) `@team` \# c" in page_of(review)
 
 
 async def test_long_lists_are_cut_in_text_but_whole_in_json():
     review = await reviewed([*upgrade(crd(SMALL)), *(instance(f"k{n}", size=9) for n in range(70))])
     assert "; and 65 more." in as_text(review)
-    assert "Not listed: 20 blockers more." in as_markdown(review)
+    assert "Not listed: 20 blockers." in as_text(review)
     assert sum(finding["level"] == "blocker" for finding in as_json(review)["findings"]) == 70
 
 

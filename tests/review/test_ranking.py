@@ -20,6 +20,7 @@ from tests.review.invented import (
     bundle,
     crd,
     instance,
+    page_of,
     record,
     reviewed,
     rule,
@@ -57,7 +58,7 @@ async def test_a_lost_value_leads_and_what_touches_nothing_is_one_line_for_each_
     folded = {f.subject: len(f.evidence) for f in review.findings if f.check == "schema-changes"}
     assert folded == {"jars.example.com": 6, "kilns.example.com": 5}
     assert len([f for f in review.findings if f.level != "info"]) == 4
-    for text in (output.as_text(review), output.as_markdown(review)):
+    for text in (output.as_text(review), page_of(review)):
         assert "v1 has no field spec.c, so Kiln works/big will lose its value." in text
         assert "Save the value" in text
         assert "v1 spec.f" not in text

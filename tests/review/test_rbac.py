@@ -111,6 +111,7 @@ async def test_roles_and_bindings_shipped_as_files():
     assert moved == [("info", "rbac-binding", "ClusterRole helper")]
     wider = role(PODS, rule("get", "secrets")), binding("cluster-admin")
     assert await changes({}, {}, *wider, old_files=live) == [
+        ("blocker", "immutable-field", "ClusterRoleBinding b"),
         ("warning", "rbac-gained", "get on secrets"),
         ("warning", "rbac-binding", "ClusterRole cluster-admin"),
     ]

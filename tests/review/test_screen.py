@@ -149,7 +149,7 @@ async def test_a_dump_offers_no_approval_and_an_export_replaces_nothing(tmp_path
         await pilot.press("a", "x")
         await shows(pilot, "Export as Markdown")
         await pilot.press("enter")
-        await shows(pilot, "That exists already")
+        await shows(pilot, "That file exists already")
         await pilot.press("ctrl+u", *"b.md", "enter")
         await eventually(lambda: isinstance(pilot.app.screen, ReviewScreen))
     assert taken.read_text() == "mine"

@@ -2,18 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from datetime import datetime
 
 from kubyl_kube.objects import Json
 from kubyl_tui.domain.findings import Finding, Level, Section, Verdict, gravest, gravity, verdict_of
 from kubyl_tui.features.lookahead.report import HopReview, PathReview
 from kubyl_tui.features.review import output
-from kubyl_tui.features.review.output import MARKS, code, prose, tally
+from kubyl_tui.features.review.acceptance import Accepted
+from kubyl_tui.features.review.outline import headlines, tally
+from kubyl_tui.features.review.output import MARKS, hanging
+from kubyl_tui.features.review.record import PlanRecord
 from kubyl_tui.features.review.report import MEANING, FindingGroup, OperatorReview, Review
+from kubyl_tui.features.review.ticket import ticket
 from widgets.plain import plain
 from widgets.words import counted
-
-_MEANING = MEANING | {Verdict.BLOCKED: "OLM will not complete this path, and does not roll back."}
-_TABLE_HEAD = ("| Hop | Edge | Verdict | Found |", "|---|---|---|---|")
 
 
 def verdict_on(reviews: Sequence[PathReview]) -> Verdict:
@@ -69,7 +71,7 @@ def title(review: PathReview) -> str:
 
 def _coverage(review: PathReview) -> list[str]:
     rehearsal = review.review.rehearsal
-    return [rehearsal.coverage] if rehearsal.outcomes else []
+    return hanging("", rehearsal.coverage) if rehearsal.outcomes else []
 
 
 def _label(review: PathReview, done: HopReview) -> str:
@@ -90,9 +92,9 @@ def _reasons(review: PathReview) -> list[tuple[str, FindingGroup]]:
     """Each with the hops that it is found at. Those on the path itself have none."""
     found: dict[tuple[str, str], tuple[list[str], FindingGroup]] = {}
     for finding in review.of_path:
-        found[finding.subject, finding.message] = [], FindingGroup("", finding, [])
+        found[finding.subject, finding.message] = [], FindingGroup(review.path.package, finding, [])
     for done in review.hops:
-        for group in output.headlines(Review([_summed_up(done)])):
+        for group in headlines(Review([_summed_up(done)])):
             labels, _ = found.setdefault((group.first.subject, group.message), ([], group))
             labels.append(_label(review, done))
     ranked = sorted(found.values(), key=lambda each: gravity(each[1].first))
@@ -110,9 +112,9 @@ def _found(done: HopReview) -> str:
 
 def as_text(reviews: Sequence[PathReview]) -> str:
     verdict = verdict_on(reviews)
-    lines = [f"{verdict.upper()}: {_MEANING[verdict]}"]
+    lines = [f"{verdict.upper()}: {MEANING[verdict]}"]
     for review in reviews:
-        lines += ["", title(review), *map(plain, _coverage(review))]
+        lines += ["", title(review), *_coverage(review)]
         width = max((len(_label(review, done)) for done in review.hops), default=0)
         for done in review.hops:
             mark, label = MARKS[gravest(done.review.findings)], _label(review, done)
@@ -120,32 +122,21 @@ def as_text(reviews: Sequence[PathReview]) -> str:
                 f"  {mark} {label:<{width}}  {done.hop.edge:<9}  {done.verdict:<9}  {_found(done)}"
             )
             lines.append(plain(row.rstrip()))
-        lines += [""] if _reasons(review) else []
         for at, reason in _reasons(review):
-            first = reason.first
-            lines.append(plain(f"{MARKS[first.level]} {at}{first.subject}: {reason.message}"))
-            lines += [f"  → {first.fix}"] if first.fix else []
+            lines += ["", *output.reason_lines(reason, at)]
     for done in _read(reviews):
         lines += output.operator_text(done.review)
     return "\n".join(lines) + "\n"
 
 
-def as_markdown(reviews: Sequence[PathReview]) -> str:
-    verdict = verdict_on(reviews)
-    lines = [f"# Upgrade review: {verdict}", "", _MEANING[verdict]]
-    for review in reviews:
-        lines += ["", f"## {prose(title(review))}"]
-        lines += (line for each in _coverage(review) for line in ("", prose(each)))
-        lines += ["", *_TABLE_HEAD] if review.hops else []
-        for done in review.hops:
-            cells = prose(_label(review, done)), done.hop.edge, done.verdict, _found(done)
-            lines.append(f"| {' | '.join(cells)} |")
-        lines += [""] if _reasons(review) else []
-        for at, reason in _reasons(review):
-            first = reason.first
-            said = f"{prose(at)}{code(first.subject)}: {prose(reason.message)}"
-            lines.append(f"- **{first.level}** {said}")
-            lines += [f"  - To do: {prose(first.fix)}"] if first.fix else []
-    for done in _read(reviews):
-        lines += output.operator_markdown(done.review)
-    return "\n".join(lines) + "\n"
+def as_markdown(
+    reviews: Sequence[PathReview],
+    cluster: str,
+    accepted: Accepted | None = None,
+    *,
+    now: datetime,
+    details: bool = False,
+) -> str:
+    """`cluster` is empty where none was read."""
+    records = [PlanRecord(cluster, each.review) for each in reviews]
+    return ticket(records, accepted, now=now, details=details, paths=list(map(title, reviews)))

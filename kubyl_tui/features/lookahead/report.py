@@ -39,7 +39,7 @@ class PathReview:
     @cached_property
     def review(self) -> Review:
         """All its findings together, for the verdict and for what must be accepted."""
-        return Review([each.review for each in self.hops], None, self.of_path)
+        return Review([each.review for each in self.hops], None, self.of_path, self.path.package)
 
     def hops_of(self, package: str) -> list[HopReview]:
         return [each for each in self.hops if each.hop.package.name == package]

@@ -144,7 +144,8 @@ def _print_record(rollout: Rollout, accepted: Accepted, args: Namespace) -> None
         from kubyl_tui.features.review.ticket import ticket
 
         records = [each.record for each in rollout.approvals]
-        print(ticket(records, accepted, now=datetime.now(UTC)), end="", flush=True)
+        page = ticket(records, accepted, now=datetime.now(UTC), details=args.details)
+        print(page, end="", flush=True)
     elif args.contexts:
         print()
         for title, lines in wave_lines(rollout.waves):

@@ -42,7 +42,8 @@ async def run(args: Namespace) -> int:
     elif args.output and (records or unread):
         from kubyl_tui.features.review.ticket import ticket
 
-        print(ticket(records, accepted, now=datetime.now(UTC), unread=unread), end="")
+        now = datetime.now(UTC)
+        print(ticket(records, accepted, now=now, details=args.details, unread=unread), end="")
     elif records:
         print(table(_COLUMNS, sorted(records, key=lambda each: RANK[each.review.verdict])))
         print(*map(plain, _decisions(records, accepted)), sep="\n")

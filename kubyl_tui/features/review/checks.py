@@ -27,7 +27,8 @@ def judge(upgrade: Upgrade, around: Surroundings, gathered: Iterable[Finding]) -
         *workload_findings(upgrade),
         *(upgrade.new.notes if isinstance(upgrade.new, Bundle) else ()),
     ]
-    return OperatorReview(upgrade.move, crds, gravest_first(findings))
+    channel = around.channel_of(upgrade.move.package)
+    return OperatorReview(upgrade.move, crds, gravest_first(findings), channel=channel)
 
 
 def _rank(pair: CrdPair, findings: list[Finding]) -> tuple[int, bool, bool, str]:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from kubyl_kube.objects import (
     Json,
     condition,
-    dig,
     is_true,
     name_of,
     qualified,
@@ -65,9 +64,7 @@ def _deprecations(upgrade: Upgrade, around: Surroundings) -> Iterator[Finding]:
         if isinstance(unread, Unread):
             yield unread.finding(Section.COMPATIBILITY, "deprecated", move.package, "deprecations")
             break
-    listed = [] if isinstance(subscriptions, Unread) else subscriptions
-    subscription = next((s for s in listed if dig(s, "spec", "name") == move.package), {})
-    channel = dig(subscription, "spec", "channel") or dig(package, "status", "defaultChannel")
+    subscription, channel = around.subscription_to(move.package), around.channel_of(move.package)
     notices = {f"package {move.package}": text_at(package, "status", "deprecation", "message")}
     for offered in channels_of(package).values():
         if offered.name == channel:

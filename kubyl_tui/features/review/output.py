@@ -1,31 +1,24 @@
-"""A review as terminal text, as JSON and as Markdown."""
+"""A review as terminal text and as JSON."""
 
-import re
+import shutil
+import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import zip_longest
 
 from kubyl_kube.objects import Json, key_of, qualified
-from kubyl_tui.domain.crd_changes import DEPRECATED
-from kubyl_tui.domain.findings import Finding, Harm, Level, Section, gravity
+from kubyl_tui.domain.findings import Finding, Harm, Level, gravity
+from kubyl_tui.features.review.outline import headlines, nothing_found, outline, sections_of, tally
 from kubyl_tui.features.review.report import MEANING, FindingGroup, OperatorReview, Review
 from widgets.plain import plain
-from widgets.words import counted
+from widgets.words import several
 
 MARKS = {Level.BLOCKER: "✗", Level.WARNING: "▲", Level.UNCHECKED: "?", Level.INFO: "·"}
 LISTED_PER_CHECK = 50
 NOTES_PER_CRD = 3
-NOTHING_FOUND = {
-    Section.CRDS: "No CRD changes.",
-    Section.INSTANCES: "None: the cluster serves no CRD of this operator yet.",
-    Section.RBAC: "No permission is gained or lost.",
-    Section.COMPATIBILITY: "The new version asks nothing of the cluster.",
-    Section.CONDITION: "No earlier version runs, so nothing can hold the install.",
-    Section.WORKLOAD: "No image, webhook or dependency changes.",
-}
-_TABLE_HEAD = ("| Level | Subject | Finding | To do |", "|---|---|---|---|")
-_MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~#$]")
+MOST_IDS = 3
+NARROWEST, WIDEST = 40, 120
 
 
 def as_json(review: Review) -> Json:
@@ -67,30 +60,44 @@ def finding_json(finding: Finding, operator: str) -> Json:
     }
 
 
-def tally(findings: list[Finding]) -> str:
-    found = Counter(finding.level for finding in findings)
-    nouns = dict(zip(Level, ("blocker", "warning", "unchecked part", "note"), strict=True))
-    return ", ".join(counted(found[level], nouns[level]) for level in Level if found[level])
-
-
-def headlines(review: Review) -> list[FindingGroup]:
-    """The reasons for the verdict, then the notes on deprecated versions that are in use."""
-    advice = (note for note in review.findings if note.check == DEPRECATED and note.fix)
-    return [*review.reasons, *(FindingGroup("", note, []) for note in advice)]
+def hanging(lead: str, text: str) -> list[str]:
+    """Wrapped under its first word. A pipe gets one line, for grep, unless COLUMNS is set."""
+    text = plain(text)
+    if not (columns := shutil.get_terminal_size((0, 0)).columns):
+        return [lead + text]
+    return textwrap.wrap(
+        text,
+        min(max(columns, NARROWEST), WIDEST),
+        initial_indent=lead,
+        subsequent_indent=" " * len(lead),
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
 
 
 def summary_lines(review: Review) -> Iterator[str]:
-    yield f"{review.verdict.upper()}: {MEANING[review.verdict]}"
-    yield plain(review.rehearsal.coverage)
+    yield from hanging(f"{review.verdict.upper()}: ", MEANING[review.verdict])
     if review.plan:
         yield plain(f"InstallPlan {qualified(*key_of(review.plan))} moves:")
     yield from (plain(f"  {operator.move}") for operator in review.operators)
-    if headlines(review):
-        yield ""
+    yield from hanging("", review.rehearsal.coverage)
+    yield ""
+    for part in outline(review):
+        yield from hanging(f"  {MARKS[part.level]} {part.section:<19}", part.text)
     for reason in headlines(review):
-        yield f"{MARKS[reason.first.level]} {reason.first.subject}: {reason.message}"
-        if reason.first.fix:
-            yield f"  → {reason.first.fix}"
+        yield from ("", *reason_lines(reason))
+
+
+def reason_lines(reason: FindingGroup, at: str = "") -> Iterator[str]:
+    first = reason.first
+    yield from hanging(f"{MARKS[first.level]} ", f"{at}{first.subject}: {first.message}")
+    if reason.others:
+        yield from hanging("  ", reason.also)
+    if first.fix:
+        yield from hanging("  → ", first.fix)
+    if first.level in (Level.WARNING, Level.UNCHECKED):
+        ids = dict.fromkeys(finding.id(reason.operator) for finding in reason.findings)
+        yield from hanging("  id: ", several(list(ids), MOST_IDS))
 
 
 def as_text(review: Review) -> str:
@@ -102,69 +109,31 @@ def as_text(review: Review) -> str:
 
 def operator_text(operator: OperatorReview) -> list[str]:
     lines = ["", plain(f"== {operator.move}")]
-    for section, listed, note in _sections(operator):
+    for section in sections_of(operator):
+        listed, rest = _within_limit(folded(operator.section(section)))
         lines += ["", section.value]
         for finding, fix in _with_fixes(listed):
-            lines.append(f"  {finding.level:<9}  {finding.subject}: {finding.message}")
-            lines += [f"{'':<13}→ {fix}"] if fix else []
-        lines += [f"  {note}"] if note else []
+            lines += hanging(f"  {finding.level:<9}  ", f"{finding.subject}: {finding.message}")
+            lines += hanging(f"{'':<13}→ ", fix) if fix else []
+        if rest:
+            lines.append(f"  Not listed: {tally(rest)}. -o json lists every finding.")
+        if not listed:
+            lines += hanging("  ", nothing_found(operator, section))
     return lines
 
 
-def as_markdown(review: Review) -> str:
-    lines = [f"# Upgrade review: {review.verdict}", "", MEANING[review.verdict], ""]
-    lines += [prose(review.rehearsal.coverage), ""]
-    if review.plan:
-        lines += [f"InstallPlan {code(qualified(*key_of(review.plan)))} moves:", ""]
-    lines += (f"- {prose(str(operator.move))}" for operator in review.operators)
-    if headlines(review):
-        lines += ["", "## Reasons", ""]
-    for reason in headlines(review):
-        subject = code(reason.first.subject)
-        lines.append(f"- **{reason.first.level}** {subject}: {prose(reason.message)}")
-        lines += [f"  - To do: {prose(reason.first.fix)}"] if reason.first.fix else []
-    for operator in review.operators:
-        lines += operator_markdown(operator)
-    return "\n".join(lines) + "\n"
+def _within_limit(findings: list[Finding]) -> tuple[list[Finding], list[Finding]]:
+    """Those to list, and the rest."""
+    seen: Counter[tuple[Level, str]] = Counter()
+    listed: list[Finding] = []
+    rest: list[Finding] = []
+    for finding in findings:
+        seen[finding.level, finding.check] += 1
+        (listed if seen[finding.level, finding.check] <= LISTED_PER_CHECK else rest).append(finding)
+    return listed, rest
 
 
-def operator_markdown(operator: OperatorReview) -> list[str]:
-    lines = ["", f"## {prose(str(operator.move))}"]
-    for section, listed, note in _sections(operator):
-        lines += ["", f"### {section}"]
-        lines += ["", *_TABLE_HEAD] if listed else []
-        for finding in listed:
-            subject = code(finding.subject).replace("|", r"\|")
-            said = f"{prose(finding.message)} | {prose(finding.fix)}"
-            lines.append(f"| {finding.level} | {subject} | {said} |")
-        lines += ["", note] if note else []
-    return lines
-
-
-def nothing_found(operator: OperatorReview, section: Section) -> str:
-    if section == Section.CRDS and any(pair.state == "changed" for pair in operator.crds):
-        return "Only descriptions or presentation change."
-    return NOTHING_FOUND[section]
-
-
-def _sections(operator: OperatorReview) -> Iterator[tuple[Section, list[Finding], str]]:
-    """Each section with the findings to list, and a note on what is not listed."""
-    for section in NOTHING_FOUND:
-        seen: Counter[tuple[Level, str]] = Counter()
-        listed: list[Finding] = []
-        rest: list[Finding] = []
-        for finding in _folded(operator.section(section)):
-            seen[finding.level, finding.check] += 1
-            (listed if seen[finding.level, finding.check] <= LISTED_PER_CHECK else rest).append(
-                finding
-            )
-        note = f"Not listed: {tally(rest)} more. JSON output has them all." if rest else ""
-        # An upgrade with no finding on a hold is OLM v1's, which has no OperatorCondition.
-        if listed or section != Section.CONDITION or not operator.move.from_csv:
-            yield section, listed, note if listed else nothing_found(operator, section)
-
-
-def _folded(findings: list[Finding]) -> list[Finding]:
+def folded(findings: list[Finding]) -> list[Finding]:
     """One line for a CRD's many notes on fields, and none for those that a warning sums up."""
     kept, notes = [], defaultdict(list)
     for finding in findings:
@@ -176,7 +145,7 @@ def _folded(findings: list[Finding]) -> list[Finding]:
         if len(alike) > NOTES_PER_CRD:
             checks = Counter(note.check for note in alike).most_common()
             kinds = ", ".join(f"{count:,} {check}" for check, count in checks)
-            message = f"{len(alike):,} routine schema changes: {kinds}. JSON output lists them."
+            message = f"{len(alike):,} routine schema changes: {kinds}. -o json lists them."
             alike = [replace(alike[0], subject=crd, message=message)]
         kept += alike
     return kept
@@ -186,18 +155,3 @@ def _with_fixes(findings: list[Finding]) -> Iterator[tuple[Finding, str]]:
     """A run of findings with one fix gives it once, after the last."""
     for finding, following in zip_longest(findings, findings[1:]):
         yield finding, "" if following and following.fix == finding.fix else finding.fix
-
-
-def prose(text: str) -> str:
-    # Trackers turn a bare address or @name into a link, and a ticket would notify that person.
-    parts = re.split(r"(\S*(?:://|www\.|@)\S*)", plain(text))
-    return "".join(
-        code(part).replace("|", r"\|") if number % 2 else _MARKDOWN.sub(r"\\\g<0>", part)
-        for number, part in enumerate(parts)
-    )
-
-
-def code(text: str) -> str:
-    text = plain(text)
-    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
-    return f"{fence} {text} {fence}" if "`" in text else f"`{text or ' '}`"

@@ -15,19 +15,33 @@ from kubyl_tui.olm.groups import ALL_NAMESPACES
 ROLES = ("Role", "ClusterRole")
 BINDINGS = ("RoleBinding", "ClusterRoleBinding")
 ACCOUNT = "ServiceAccount"
+LOST = "rbac-lost"
+VERBS = ("get", "list", "watch", "create", "update", "patch", "delete", "deletecollection")
 
 Holder = tuple[str, str]
 """Kind and name of a service account, or of a role that the bundle ships."""
 Holdings = dict[Holder, set[Grant]]
 _Rank = tuple[bool, bool, Danger | None]
 """Dangerous before ordinary, cluster-wide before namespaced, then the worst first."""
-_FIX = "Approve only if you trust the operator with this; the release notes should say why."
+_FIX = "Approve only if you trust the operator with this permission; see its release notes."
 
 
 @dataclass(frozen=True)
 class GrantChanges:
     gained: Holdings
     lost: Holdings
+
+
+@dataclass(frozen=True, kw_only=True)
+class GrantFinding(Finding):
+    """Verbs gained or lost on one resource, with what a grid of resource by verb needs."""
+
+    holder: Holder
+    grants: tuple[Grant, ...]
+    kept: frozenset[str]
+    """Those of `VERBS` that the holder has on the resource both before and after."""
+    remark: str = ""
+    """Why it is a warning, in a few words."""
 
 
 def holdings(bundle: Bundle | None, *, everywhere: bool = False) -> Holdings:
@@ -80,12 +94,12 @@ def rbac_findings(upgrade: Upgrade, around: Surroundings) -> Iterator[Finding]:
     own, gains = _own_groups(new), list[tuple[_Rank, Finding]]()
     for holder, grants in changes.gained.items():
         had, written = Allowance(_counterpart(holder, after, before)), Allowance(declared[holder])
-        gains += _gains(holder, grants, had, written, own)
+        gains += _gains(holder, grants, had, Allowance(after[holder]), written, own)
     yield from (finding for _, finding in sorted(gains, key=lambda gain: gain[0]))
     for holder, grants in changes.lost.items():
+        had, has = Allowance(before[holder]), Allowance(_counterpart(holder, before, after))
         for alike in _by_target(grants):
-            message = f"Lost {_by(holder, alike[0])}."
-            yield Finding(Section.RBAC, Level.INFO, "rbac-lost", _subject(alike), message)
+            yield _finding(LOST, holder, alike, f"Lost {_by(holder, alike[0])}.", had, has)
     for subject, role in sorted(_bindings(new) - _bindings(old)):
         yield _binding(subject, role, after, own)
     # What a pod gains by a new account of the CSV's own is among the gains above.
@@ -112,23 +126,41 @@ def _harm(danger: Danger | None) -> Harm:
 
 
 def _gains(
-    holder: Holder, grants: set[Grant], had: Allowance, written: Allowance, own: set[str]
+    holder: Holder,
+    grants: set[Grant],
+    had: Allowance,
+    has: Allowance,
+    written: Allowance,
+    own: set[str],
 ) -> Iterator[tuple[_Rank, Finding]]:
     promoted = {g for g in grants if g.cluster_wide and had.allows(replace(g, cluster_wide=False))}
     for alike in (*_by_target(promoted), *_by_target(grants - promoted)):
         grant, danger = alike[0], _worst(alike, own)
         check, message = "rbac-gained", f"Gained {_by(holder, grant)}"
         if grant in promoted:
-            check, message = "rbac-cluster-wide", f"{message}, which had it in its namespaces only"
+            check, message = (
+                "rbac-cluster-wide",
+                f"{message}, which had this permission only in its namespaces",
+            )
         elif not written.allows(grant):
             message += " (a namespace rule, but the operator watches all namespaces)"
         message += f". This permission {danger.what}." if danger else "."
-        finding = Finding(Section.RBAC, Level.INFO, check, _subject(alike), message)
+        finding = _finding(check, holder, alike, message, had, has)
         if danger or grant in promoted:
             harm = Harm.ORDINARY if grant.name else _harm(danger)
-            finding = replace(finding, level=Level.WARNING, fix=_FIX, harm=harm)
+            remark = danger.what if danger else "was limited to its namespaces"
+            finding = replace(finding, level=Level.WARNING, fix=_FIX, harm=harm, remark=remark)
         covers = (*holder, finding.subject, "cluster" if grant.cluster_wide else "namespace")
         yield (not danger, not grant.cluster_wide, danger), replace(finding, covers=covers)
+
+
+def _finding(
+    check: str, holder: Holder, alike: list[Grant], message: str, had: Allowance, has: Allowance
+) -> GrantFinding:
+    usual = (replace(alike[0], verb=verb) for verb in VERBS)
+    kept = frozenset(grant.verb for grant in usual if had.allows(grant) and has.allows(grant))
+    said = Section.RBAC, Level.INFO, check, _subject(alike), message
+    return GrantFinding(*said, holder=holder, grants=tuple(alike), kept=kept)
 
 
 def _by_target(grants: Iterable[Grant]) -> Iterable[list[Grant]]:
@@ -178,12 +210,12 @@ def _accounts_used(bundle: Bundle | None) -> set[Holder]:
 
 def _binding(subject: str, role: Holder, shipped: Holdings, own: set[str]) -> Finding:
     danger = _worst(shipped.get(role, ()), own)
-    concern, fix = (f" A rule of it {danger.what}.", _FIX) if danger else ("", "")
+    concern, fix = (f" One of its rules {danger.what}.", _FIX) if danger else ("", "")
     if role not in shipped:
         concern = " The bundle does not define its rights."
         fix = f"Read what {' '.join(role)} may do in the cluster before you approve."
     level, name = Level.WARNING if concern else Level.INFO, " ".join(role)
-    message = f"Is now given to {subject}.{concern}"
+    message = f"Now given to {subject}.{concern}"
     harm = Harm.TAKEOVER if role == ("ClusterRole", "cluster-admin") else _harm(danger)
     dangerous = (f"{g.verb} on {g.target}" for g in shipped.get(role, ()) if _danger(g, own))
     finding = Finding(Section.RBAC, level, "rbac-binding", name, message, fix=fix, harm=harm)

@@ -19,15 +19,15 @@ from kubyl_tui.domain.findings import (
 )
 from kubyl_tui.domain.rehearsal.outcomes import Outcome, Rehearsal
 from kubyl_tui.olm.plans import Move
-from widgets.words import first_of
+from widgets.words import counted, first_of
 
 MOST_ALIKE = 4
 SUPERSEDED = "superseded"
 MEANING = {
-    Verdict.BLOCKED: "OLM will not complete this plan, and does not roll back.",
-    Verdict.RISKY: "Nothing found stops OLM, but read the warnings first.",
-    Verdict.UNCHECKED: "Nothing was found, but some checks could not be made.",
-    Verdict.CLEAN: "No check found anything to worry about.",
+    Verdict.BLOCKED: "OLM will not complete this upgrade, and does not roll back.",
+    Verdict.RISKY: "No blocker was found, but the warnings need your decision.",
+    Verdict.UNCHECKED: "Some checks could not be made. The others found no problem.",
+    Verdict.CLEAN: "No check found a problem.",
 }
 
 
@@ -38,6 +38,9 @@ class OperatorReview:
     """The gravest first, the unchanged last."""
     findings: list[Finding]
     outcomes: Sequence[Outcome] = ()
+    channel: str = ""
+    """Empty where it is not known."""
+    olm_v1: bool = False
 
     def section(self, section: Section) -> list[Finding]:
         return [finding for finding in self.findings if finding.section == section]
@@ -52,11 +55,31 @@ class FindingGroup:
     others: list[Finding]
 
     @property
+    def findings(self) -> list[Finding]:
+        return [self.first, *self.others]
+
+    @property
+    def also(self) -> str:
+        """A sentence that names the others' subjects."""
+        others = (other for other in self.others if other.subject != self.first.subject)
+        names = list(dict.fromkeys(map(self._short_subject, others)))
+        if not names:
+            return f"{counted(len(self.others), 'more finding')} here." if self.others else ""
+        same = all(other.message == self.first.message for other in self.others)
+        return f"{'Also' if same else 'Similar'}: {'; '.join(first_of(names, MOST_ALIKE))}."
+
+    @property
     def message(self) -> str:
-        if not self.others:
-            return self.first.message
-        subjects = first_of([other.subject for other in self.others], MOST_ALIKE)
-        return f"{self.first.message} Also: {'; '.join(subjects)}."
+        return f"{self.first.message} {self.also}".rstrip()
+
+    def _short_subject(self, other: Finding) -> str:
+        """Without a CRD's group, or just the field where the CRD and version are the first's."""
+        crd, _, part = other.subject.partition(" ")
+        if other.place[:1] != (crd,):
+            return other.subject
+        if other.place[2:] and other.place[:2] == self.first.place[:2]:
+            return part.partition(" ")[2] or other.subject
+        return f"{crd.partition('.')[0]} {part}".rstrip()
 
 
 class Concern(NamedTuple):
@@ -74,6 +97,8 @@ class Review:
     """The InstallPlan exactly as it was reviewed."""
     of_plan: list[Finding] = field(default_factory=list)
     """Findings on the plan as a whole."""
+    package: str = ""
+    """Of an upgrade path, to which the ids of `of_plan` then belong."""
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -83,12 +108,16 @@ class Review:
     def verdict(self) -> Verdict:
         return verdict_of(self.findings)
 
+    @property
+    def _owned(self) -> list[tuple[str, list[Finding]]]:
+        of_operators = ((operator.move.package, operator.findings) for operator in self.operators)
+        return [(self.package, self.of_plan), *of_operators]
+
     @cached_property
     def reasons(self) -> list[FindingGroup]:
         """All that is above `info`, the gravest first."""
         alike = defaultdict(list)
-        owned = [("", self.of_plan), *((op.move.package, op.findings) for op in self.operators)]
-        for operator, findings in owned:
+        for operator, findings in self._owned:
             for finding in findings:
                 if finding.level != Level.INFO:
                     alike[gravity(finding), operator, finding.check].append(finding)
@@ -106,10 +135,9 @@ class Review:
     @cached_property
     def concerns(self) -> list[Concern]:
         """All that is above `info`, each with its id, the gravest first."""
-        owned = [("", self.of_plan), *((op.move.package, op.findings) for op in self.operators)]
         found = (
             Concern(finding.id(operator), operator, finding)
-            for operator, findings in owned
+            for operator, findings in self._owned
             for finding in findings
             if finding.level != Level.INFO
         )

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from kubyl_kube.objects import Json
+from kubyl_kube.objects import Json, text_at
 from kubyl_tui.domain.crd_changes import CrdPair
 from kubyl_tui.domain.findings import NO_CLUSTER, Unread
 from kubyl_tui.olm.bundles.bundle import Bundle
@@ -47,6 +47,14 @@ class Surroundings:
     apis: dict[str, bool | Unread] = field(default_factory=dict)
     """Whether each kind that the bundle relies on is served."""
     neighbours: Neighbours = field(default_factory=Neighbours)
+
+    def subscription_to(self, package: str) -> Json:
+        listed = [] if isinstance(self.subscriptions, Unread) else self.subscriptions
+        return next((each for each in listed if text_at(each, "spec", "name") == package), {})
+
+    def channel_of(self, package: str) -> str:
+        followed = text_at(self.subscription_to(package), "spec", "channel")
+        return followed or text_at(self.package, "status", "defaultChannel")
 
     @property
     def targets(self) -> list[str] | None:

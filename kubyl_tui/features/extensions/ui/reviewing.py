@@ -14,7 +14,7 @@ from kubyl_tui.features.extensions.review import TAKEN_ALONG, ChangeReview, revi
 from kubyl_tui.features.extensions.rollout import Rollout
 from kubyl_tui.features.lookahead.v1.entry_checks import move_to
 from kubyl_tui.features.review.report import MEANING, OperatorReview, Review
-from kubyl_tui.features.review.ui.cards import LEVEL_TONES, VERDICT_TONES, fix_lines
+from kubyl_tui.features.review.ui.cards import LEVEL_TONES, card_of, fix_lines
 from kubyl_tui.features.review.ui.diff_page import DiffPage
 from kubyl_tui.olm.v1 import kinds
 from kubyl_tui.olm.v1.contents import CatalogContents, ClusterCatalog
@@ -52,7 +52,7 @@ def verdict_card(review: ChangeReview) -> Card:
         lines.append(f"After that: {said}" if lines else said)
     elif review.catalogs is not None and extension.version and not review.rollout:
         lines.append(f"It stays at {extension.version}.")
-    return Card(f"{verdict.upper()}: {_MEANING[verdict]}", lines, VERDICT_TONES[verdict])
+    return card_of(verdict, _MEANING[verdict], lines)
 
 
 def review_cards(review: ChangeReview, before: Extension | None = None) -> list[Block]:

@@ -124,7 +124,7 @@ def finished(
         *hop_findings(hop, [hop.channel]),
         *(_lost_apis(hop) if isinstance(bundle, Unread) else after_unread(hop, unread)),
     ]
-    review = replace(review, move=hop.move, findings=gravest_first(findings))
+    review = replace(review, move=hop.move, channel=hop.channel, findings=gravest_first(findings))
     return HopReview(hop, review, bundle if isinstance(bundle, Unread) else None)
 
 

@@ -79,7 +79,9 @@ async def review_hops(
         else:
             findings += after_unread(hop, unread)
             old = new
-        review = OperatorReview(hop.move, upgrade.crds, gravest_first(findings))
+        review = OperatorReview(
+            hop.move, upgrade.crds, gravest_first(findings), channel=hop.channel, olm_v1=True
+        )
         reviews.append(HopReview(hop, review, new if isinstance(new, Unread) else None))
         source = _after(source, extension, new, known, dropped)
         extension = extension.once_at(Installed(hop.bundle.name, hop.bundle.version))

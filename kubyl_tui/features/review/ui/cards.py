@@ -1,14 +1,16 @@
 """A review as cards: what the verdict page and the approve dialog both show."""
 
-from collections.abc import Iterable, Iterator
-from itertools import groupby
+from collections.abc import Mapping
 
 from kubyl_tui.domain.findings import Finding, Level, Section, Verdict, gravest
-from kubyl_tui.features.review.output import NOTHING_FOUND, headlines, nothing_found, tally
+from kubyl_tui.features.review.outline import headlines, nothing_found, outline, sections_of, tally
 from kubyl_tui.features.review.report import MEANING, FindingGroup, OperatorReview, Review
+from kubyl_tui.shell.proposing import Caveat
 from widgets.details import Block, Card, Facts
-from widgets.tones import GLYPHS, Tone
+from widgets.tones import Tone
+from widgets.words import first_of
 
+MOST_EVIDENCE = 5
 LEVEL_TONES: dict[Level, Tone] = {
     Level.BLOCKER: "error",
     Level.WARNING: "warning",
@@ -21,53 +23,91 @@ VERDICT_TONES: dict[Verdict, Tone] = {
     Verdict.UNCHECKED: "unknown",
     Verdict.CLEAN: "good",
 }
+_REMINDERS = {
+    Verdict.BLOCKED: "Still blocked: if you go on, the upgrade will fail",
+    Verdict.RISKY: "Still risky: going on accepts the warnings above",
+    Verdict.UNCHECKED: "Still unchecked: going on accepts what could not be checked",
+}
 
 
 def tone_of(findings: list[Finding]) -> Tone:
     return LEVEL_TONES[gravest(findings)] or "good"
 
 
+def card_of(verdict: Verdict, meaning: str, lines: list[str]) -> Card:
+    """In a confirmation, any verdict but clean also takes the place of a green dry run."""
+    title, tone = f"{verdict.upper()}: {meaning}", VERDICT_TONES[verdict]
+    if verdict == Verdict.CLEAN:
+        return Card(title, lines, tone)
+    return Caveat(title, lines, tone, reminder=_REMINDERS[verdict])
+
+
 def verdict_card(review: Review) -> Card:
-    verdict = review.verdict
-    title = f"{verdict.upper()}: {MEANING[verdict]}"
-    return Card(title, [review.rehearsal.coverage], VERDICT_TONES[verdict])
+    return card_of(review.verdict, MEANING[review.verdict], [review.rehearsal.coverage])
+
+
+def outline_facts(review: Review, pages: Mapping[str, int]) -> Facts:
+    """A line for each kind of check, after the number of its page."""
+    parts = list(outline(review))
+    pairs = [(f"{pages.get(part.section, ' ')} {part.section}", part.text) for part in parts]
+    return Facts("", pairs, [LEVEL_TONES[part.level] or "good" for part in parts])
+
+
+def moves_facts(review: Review) -> Facts:
+    """The banner has room for one operator only."""
+    if len(operators := review.operators) < 2:
+        return Facts("", [])
+    pairs = [
+        (
+            str(op.move),
+            tally(f for f in op.findings if f.level != Level.INFO) or "No problem found.",
+        )
+        for op in operators
+    ]
+    return Facts("", pairs, [tone_of(operator.findings) for operator in operators])
 
 
 def reason_cards(review: Review) -> list[Block]:
-    """The gravest first. Neighbours of one level, operator and section share a card."""
+    """The gravest first."""
+    return [_reason_card(each, len(review.operators) > 1) for each in headlines(review)]
 
-    def heading(reason: FindingGroup) -> tuple[Level, str]:
-        whose = f" of {reason.operator}" if reason.operator and len(review.operators) > 1 else ""
-        return reason.first.level, f"{reason.first.section}{whose}"
 
-    return [
-        Card(title, list(_lines(reasons)), LEVEL_TONES[level])
-        for (level, title), reasons in groupby(headlines(review), heading)
+def _reason_card(reason: FindingGroup, name_operator: bool) -> Card:
+    first = reason.first
+    aside = [
+        reason.operator if name_operator else "",
+        tally(reason.findings) if reason.others else "",
     ]
-
-
-def _lines(reasons: Iterable[FindingGroup]) -> Iterator[str]:
-    """A run of reasons with one fix gives it once."""
-    for fix, alike in groupby(reasons, lambda reason: fix_lines(reason.first)):
-        yield from (f"• {reason.first.subject}: {reason.message}" for reason in alike)
-        yield from fix
+    return Card(
+        first.subject,
+        [first.message, *fix_lines(first)],
+        LEVEL_TONES[first.level],
+        aside=" · ".join(filter(None, aside)),
+        small_print=[reason.also] if reason.others else [],
+    )
 
 
 def fix_lines(finding: Finding) -> list[str]:
     return [f"→ {finding.fix}"] if finding.fix else []
 
 
-def operator_facts(operator: OperatorReview) -> Facts:
-    return Facts(str(operator.move), [(s.value, _outline(operator, s)) for s in NOTHING_FOUND])
+def advice_card(finding: Finding, operator: str) -> Card:
+    """What a list of findings leaves out: what to do, the evidence, and the id."""
+    evidence = [f"• {line}" for line in first_of(finding.evidence, MOST_EVIDENCE)]
+    lines = [*fix_lines(finding), *evidence]
+    if finding.level == Level.INFO:
+        return Card("Note", lines or ["This finding needs no decision."])
+    tone = LEVEL_TONES[finding.level]
+    return Card(finding.level.capitalize(), lines, tone, aside=f"id {finding.id(operator)}")
 
 
-def _outline(operator: OperatorReview, section: Section) -> str:
-    findings = operator.section(section)
-    if not findings:
-        said = nothing_found(operator, section)
-    elif len(findings) == 1 and findings[0].level == Level.INFO:
-        only = findings[0]
-        said = only.message if section != Section.RBAC else f"{only.subject}: {only.message}"
-    else:
-        said = tally(findings)
-    return GLYPHS[tone_of(findings)] + said
+def finding_card(finding: Finding, operator: str) -> Card:
+    id = [f"id {finding.id(operator)}"] if finding.level != Level.INFO else []
+    lines = [finding.message, *fix_lines(finding)]
+    return Card(finding.subject, lines, LEVEL_TONES[finding.level], small_print=id)
+
+
+def empty_card(operator: OperatorReview, section: Section) -> Card:
+    if section not in sections_of(operator):
+        return Card(str(operator.move), [f"OLM v1 has no {section}."], "muted")
+    return Card(str(operator.move), [nothing_found(operator, section)], "good")

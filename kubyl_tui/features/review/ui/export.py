@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import ClassVar
 
@@ -12,15 +13,18 @@ from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widgets import Input, Static
 
-from kubyl_tui.features.review.output import as_markdown
+from kubyl_tui.features.review.record import PlanRecord
 from kubyl_tui.features.review.report import Review
+from kubyl_tui.features.review.ticket import ticket
+from kubyl_tui.shell.host import Host
 from widgets.key_line import key_hints
 from widgets.plain import plain
 
 
 class ExportDialog(ModalScreen[Path | None]):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape", "dismiss(None)", "Cancel", id="export.cancel")
+        Binding("escape", "dismiss(None)", "Cancel", id="export.cancel"),
+        Binding("tab", "details", "Details", id="export.details", priority=True),
     ]
     DEFAULT_CSS = """
     ExportDialog {
@@ -34,27 +38,45 @@ class ExportDialog(ModalScreen[Path | None]):
     }
     """
 
-    def __init__(self, review: Review) -> None:
+    def __init__(self, name: str, markdown: Callable[[bool], str]) -> None:
+        """`markdown` is told whether the details are wanted."""
         super().__init__()
-        self.review = review
+        self.file_name = re.sub(r"[^\w.-]", "_", name, flags=re.ASCII)[:100] + ".md"
+        self.markdown, self.details = markdown, False
 
     def compose(self) -> ComposeResult:
-        moves = [f"{op.move.package}-{op.move.version}" for op in self.review.operators[:1]]
-        name = re.sub(r"[^\w.-]", "_", "-".join(["review", *moves]), flags=re.ASCII)[:100]
         with Vertical() as frame:
             frame.border_title = "Export as Markdown"
-            yield Input(f"{name}.md", compact=True)
-            yield Static(key_hints({"enter": "save", "esc": "cancel"}))
+            yield Input(self.file_name, compact=True)
+            yield Static(self._choice(), id="choice")
+            yield Static(key_hints({"enter": "save", "tab": "details", "esc": "cancel"}), id="hint")
+
+    def _choice(self) -> Content:
+        box = "[x]" if self.details else "[ ]"
+        return Content(f"Saves one page for a change ticket.\n{box} Details: add every finding")
+
+    def action_details(self) -> None:
+        self.details = not self.details
+        self.query_one("#choice", Static).update(self._choice())
 
     async def on_input_submitted(self, event: Input.Submitted) -> None:
-        text = await asyncio.to_thread(as_markdown, self.review)
+        text = await asyncio.to_thread(self.markdown, self.details)
         try:
             path = Path(event.value.strip()).expanduser().absolute()
             path.touch(0o600, exist_ok=False)
             path.write_text(text, "utf-8")
         except (OSError, RuntimeError) as error:
             exists = isinstance(error, FileExistsError)
-            why = "That exists already; choose another name." if exists else str(error)
-            self.query_one(Static).update(Content.styled(plain(why), "$text-error"))
+            why = "That file exists already; choose another name." if exists else str(error)
+            self.query_one("#hint", Static).update(Content.styled(plain(why), "$text-error"))
         else:
             self.dismiss(path)
+
+
+def export_dialog(host: Host, review: Review) -> ExportDialog:
+    moves = [f"{op.move.package}-{op.move.version}" for op in review.operators[:1]]
+    records = [PlanRecord(host.session.name, review, host.session.prod)]
+    return ExportDialog(
+        "-".join(["review", *moves]),
+        lambda details: ticket(records, now=host.now(), details=details),
+    )

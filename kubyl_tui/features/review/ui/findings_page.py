@@ -1,4 +1,4 @@
-"""One section's findings: a table of any length, with the selected one in full beneath it."""
+"""One section's findings, each in full, with what to do about the selected one beneath them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,16 +7,39 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
+from textual.content import Content
 from textual.message import Message
 from textual.widgets import Input
 
-from kubyl_tui.domain.findings import Finding, Level, Section, gravity
-from kubyl_tui.features.review.output import nothing_found
+from kubyl_tui.domain.findings import Finding, Section, gravity
+from kubyl_tui.features.review.rbac import GrantFinding
+from kubyl_tui.features.review.rbac_grid import GridRow, grid_rows
 from kubyl_tui.features.review.report import Review
-from kubyl_tui.features.review.ui.cards import LEVEL_TONES, fix_lines
+from kubyl_tui.features.review.ui import cards, entries
 from widgets.details import Card, Details
+from widgets.entry_list import Entry, EntryList
 from widgets.filter_bar import FilterBar, matching
-from widgets.table import Cell, Heading, Table
+
+SAMPLE = 200
+
+
+@dataclass(frozen=True)
+class _Row:
+    operator: str
+    findings: Sequence[Finding]
+    """One, but in a row of the RBAC grid."""
+    grid: GridRow | None = None
+
+
+def _rows(review: Review, section: Section) -> list[_Row]:
+    found = [(op.move.package, f) for op in review.operators for f in op.section(section)]
+    rows = [_Row(row.operator, row.findings, row) for row in grid_rows(found)]
+    rows += (_Row(who, [each]) for who, each in found if not isinstance(each, GrantFinding))
+    return sorted(rows, key=lambda row: gravity(row.findings[0]))
+
+
+def _longest(texts: list[str]) -> int:
+    return max(map(len, texts), default=0)
 
 
 class FindingsPage(Vertical):
@@ -27,12 +50,12 @@ class FindingsPage(Vertical):
     ]
     DEFAULT_CSS = """
     FindingsPage {
-        Table { height: 1fr; }
         Details {
-            height: 6; max-height: 40%; padding: 0 1; border-top: solid $foreground 20%;
+            height: auto; min-height: 4; max-height: 50%; padding: 0 1;
+            border-top: solid $foreground 20%;
             border-title-align: right; border-title-color: $foreground 60%;
         }
-        &.-empty Table { display: none; }
+        &.-empty EntryList { display: none; }
         &.-empty Details { height: 1fr; max-height: 100%; padding: 1; border-top: none; }
     }
     """
@@ -42,71 +65,56 @@ class FindingsPage(Vertical):
         place: tuple[str, ...]
 
     def __init__(self, review: Review, section: Section) -> None:
-        found = [(op.move.package, f) for op in review.operators for f in op.section(section)]
-        super().__init__(classes="" if found else "-empty")
+        self.rows = self.shown = _rows(review, section)
+        super().__init__(classes="" if self.rows else "-empty")
         self.review, self.section = review, section
-        self.rows = self.shown = sorted(found, key=lambda row: gravity(row[1]))
-        self.table, self.details, self.filter = Table(), Details(), FilterBar()
-        self.details.can_focus = not found
+        self.list, self.details, self.filter = EntryList(self._titles), Details(), FilterBar()
+        self.details.can_focus = not self.rows
+        # Widths come from a sample, so that ten thousand rows cost no more than a few.
+        sample = self.rows[:: len(self.rows) // SAMPLE + 1]
+        subjects = [entries.split_subject(row.findings[0])[1] for row in sample if not row.grid]
+        self._subjects = _longest(subjects)
+        self._resources = _longest([row.grid.resource for row in self.rows if row.grid])
 
     def compose(self) -> ComposeResult:
-        yield from (self.filter, self.table, self.details)
+        yield from (self.filter, self.list, self.details)
 
     def on_mount(self) -> None:
-        self._fill()
+        if self.rows:
+            self.list.show(len(self.shown), self._entry)
+        else:
+            self.details.show([cards.empty_card(op, self.section) for op in self.review.operators])
 
     def take_focus(self) -> None:
-        (self.table if self.rows else self.details).focus()
+        (self.list if self.rows else self.details).focus()
 
-    def _cells(self, row: tuple[str, Finding]) -> dict[str, Cell]:
-        operator, finding = row
-        tone = LEVEL_TONES[finding.level]
-        cells: dict[str, Cell] = {
-            "Level": (f"· {finding.level}" if finding.level == Level.INFO else finding.level, tone)
-        }
-        if len(self.review.operators) > 1:
-            cells["Operator"] = operator, ""
-        if self.section == Section.CRDS:
-            crd, _, part = finding.subject.partition(" ")
-            cells |= {"CRD": (crd.partition(".")[0], ""), "Field": (part, "")}
-        else:
-            cells["Subject"] = finding.subject, ""
-        return cells | {"Finding": (finding.message, "")}
+    def _titles(self, width: int) -> list[Content]:
+        return entries.grid_titles(self._resources, width) if self._resources else []
 
-    def _fill(self) -> None:
-        if not self.rows:
-            cards = [
-                Card(str(op.move), [nothing_found(op, self.section)], "good")
-                for op in self.review.operators
-            ]
-            self.details.show(cards)
-            return
-        shown = self.shown
-        # Widths come from a sample, so that ten thousand rows cost no more than a few.
-        sample = [self._cells(row) for row in self.rows[:: len(self.rows) // 200 + 1]]
-        headings = [
-            Heading(title, max(len(row[title][0]) + 2 * bool(row[title][1]) for row in sample))
-            for title in sample[0]
-        ]
-
-        def cells(index: int) -> Sequence[Cell]:
-            return list(self._cells(shown[index]).values())
-
-        self.table.show(headings, [id(row) for row in shown], cells)
+    def _entry(self, index: int, width: int) -> Entry:
+        row = self.shown[index]
+        if row.grid:
+            return entries.grid_entry(row.grid, self._resources, width)
+        whose = row.operator if len(self.review.operators) > 1 else ""
+        if self._resources:  # Or the row would seem to belong to the holder above it.
+            whose = f"Roles and bindings{whose and f' of {whose}'}"
+        return entries.finding_entry(row.findings[0], whose, self._subjects, width)
 
     @property
     def selected(self) -> Finding | None:
-        return self.shown[self.table.cursor][1] if self.shown else None
+        return self.shown[self.list.cursor].findings[0] if self.shown else None
 
-    def on_table_moved(self) -> None:
-        if finding := self.selected:
-            lines = [finding.message, *fix_lines(finding), *finding.evidence]
-            self.details.show([Card(finding.subject, lines, LEVEL_TONES[finding.level])])
+    def on_entry_list_moved(self) -> None:
+        if self.shown:
+            row = self.shown[self.list.cursor]
+            card = cards.finding_card if row.grid else cards.advice_card
+            self.details.show([card(finding, row.operator) for finding in row.findings])
         else:
             self.details.show([Card("No finding matches the filter.", tone="muted")])
         hidden = len(self.rows) - len(self.shown)
-        place = f"{self.table.cursor + bool(finding):,} of {len(self.shown):,}"
-        self.details.border_title = place + (f", {hidden:,} filtered out" if hidden else "")
+        place = f"{self.list.cursor + bool(self.shown):,} of {len(self.shown):,}"
+        place += f", {hidden:,} filtered out" if hidden else ""
+        self.details.border_title = f"{entries.LEGEND}  │  {place}" if self._resources else place
         self.refresh_bindings()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -127,9 +135,12 @@ class FindingsPage(Vertical):
         self.take_focus()
 
     def on_input_changed(self, event: Input.Changed) -> None:
-        texts = [f"{who} {f.level} {f.subject} {f.message}".lower() for who, f in self.rows]
-        self.shown = [self.rows[at] for at in matching(event.value, texts)]
-        self._fill()
+        texts = [
+            " ".join(f"{row.operator} {f.level} {f.subject} {f.message}" for f in row.findings)
+            for row in self.rows
+        ]
+        self.shown = [self.rows[at] for at in matching(event.value, [t.lower() for t in texts])]
+        self.list.show(len(self.shown), self._entry)
 
     def on_input_submitted(self) -> None:
         self.take_focus()

@@ -18,7 +18,7 @@ from kubyl_tui.features.review.report import Review
 from kubyl_tui.features.review.ui import cards
 from kubyl_tui.features.review.ui.approve import approve
 from kubyl_tui.features.review.ui.diff_page import DiffPage
-from kubyl_tui.features.review.ui.export import ExportDialog
+from kubyl_tui.features.review.ui.export import export_dialog
 from kubyl_tui.features.review.ui.findings_page import FindingsPage
 from kubyl_tui.olm import plans
 from kubyl_tui.olm.kinds import INSTALL_PLANS
@@ -110,8 +110,9 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
         self._verdict.show(
             [
                 cards.verdict_card(review),
+                cards.moves_facts(review),
+                cards.outline_facts(review, {name: at for at, name in enumerate(PAGES, 1)}),
                 *cards.reason_cards(review),
-                *map(cards.operator_facts, review.operators),
             ]
         )
         await self.action_page(self.page)
@@ -201,7 +202,9 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
 
     def action_export(self) -> None:
         async def export() -> None:
-            if self.review and (path := await self.host.show(ExportDialog(self.review))):
+            if self.review and (
+                path := await self.host.show(export_dialog(self.host, self.review))
+            ):
                 self.host.tell(f"Saved {path}")
 
         self.host.start(export)
