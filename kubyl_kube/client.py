@@ -101,6 +101,12 @@ class Client(Source):
     async def has_status_subresource(self, resource: Resource) -> bool:
         return bool((await self._discover(resource.api_version, resource.kind))["status"])
 
+    async def storage_version_hash(self, resource: Resource) -> str:
+        """Asked afresh. It changes when the server begins to store the kind in another version."""
+        found = await self._described(group_path(resource.api_version), "resources")
+        own = (e for e in mappings_at(found, "resources") if e.get("name") == resource.plural)
+        return text_at(next(own, {}), "storageVersionHash")
+
     async def _discover(self, api_version: str, kind: str) -> Json:
         """Asks for one group version alone, since a dead aggregated API breaks full discovery."""
         async with self._discovering.setdefault(api_version, asyncio.Lock()):

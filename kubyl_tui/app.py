@@ -107,6 +107,11 @@ class KubylApp(HostApp, inherit_bindings=False):
 
         self.workspace.host.start(partial(show_for_git, self.workspace.host, plan))
 
+    def repair_reviewed(self, screen: Screen[Any]) -> None:
+        from kubyl_tui.session_actions import repair_reviewed
+
+        self.workspace.host.start(partial(repair_reviewed, self.workspace.host, screen))
+
     async def on_unmount(self) -> None:
         if self.host:
             await self.host.close()

@@ -21,6 +21,7 @@ _TAKES: dict[str | None, set[str]] = {
     "review": {*_READING, "--pull-secrets", "--contexts", "--accept"},
     "approve": {*_READING, "--contexts", "--accept"} - {"--from"},
     "doctor": _READING,
+    "repair": {*_READING, "--accept"} - {"--from"},
     "readiness": _READING,
     "dump": _READING - {"--from"},
     "controller": _READING - {"--from", "--namespace"},
@@ -181,6 +182,15 @@ def parser() -> _Parser:
             "--details", action="store_true", help="with -o markdown, add every finding to the page"
         )
 
+    repair = command("repair", "run the repair for a finding of the doctor or the review")
+    repair.add_argument("package", metavar="PACKAGE")
+    repair.add_argument("--check", required=True, type=_given, help="the finding's check")
+    repair.add_argument("--choice", type=int, default=1, metavar="N", help="if it has several")
+    repair.add_argument("--yes", action="store_true", help="do not ask")
+    repair.add_argument(
+        "--confirm", default="", metavar="PACKAGE", help="needed on PROD, or to stop the operator"
+    )
+
     doctor = command("doctor", "say why operators are stuck")
     readiness = command("readiness", "say what stands in the way of a cluster upgrade")
     target = readiness.add_mutually_exclusive_group(required=True)
@@ -253,7 +263,7 @@ def _without_effect(args: argparse.Namespace) -> Iterator[tuple[str, set[str], s
         yield command, {"--namespace"}, "the reconciler is cluster-wide and takes no namespace"
         if not args.install_crds:
             yield "controller without --install-crds", {"--despite-olm-v1"}, ""
-    if command in ("approve", "controller"):
+    if command in ("approve", "repair", "controller"):
         yield command, {"--from"}, "a dump is read-only"
     yield command, _TAKES[None] - _TAKES[command], ""
     if getattr(args, "details", False) and args.output != "markdown":

@@ -20,6 +20,7 @@ COMMANDS = {
     "review --all": "features.patching.review_command",
     "approve": "features.patching.approve_command",
     "doctor": "features.doctor.command",
+    "repair": "features.repair.command",
     "readiness": "features.readiness.command",
     "dump": "features.dumps.command",
     "controller": "features.revisions.command",

@@ -25,6 +25,12 @@ async def _reload_catalogs(host: Host, _: object) -> None:
     host.tell("This tab is live. Reloading the catalogs' packages.")
 
 
+async def repair_reviewed(host: Host, screen: Any) -> None:
+    from kubyl_tui.features.repair.ui.unblocking import unblock
+
+    await unblock(host, screen)
+
+
 async def _may_lift(host: Host, title: str, effect: str) -> bool:
     word = host.session.name if host.session.prod else ""
     others = ["A mark that was set under another context of this server stays for the others."]

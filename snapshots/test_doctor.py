@@ -8,7 +8,7 @@ from kubyl_kube.changes import Plan
 from kubyl_kube.dump import Dump
 from kubyl_tui.app import KubylApp
 from kubyl_tui.features.doctor.repairing import RepairPlan
-from kubyl_tui.features.doctor.ui.pane import summary
+from kubyl_tui.features.doctor.ui.preview import summary
 from kubyl_tui.sandbox.samples import sample_objects
 from kubyl_tui.shell.session import Session
 from tests.doctor.builders import catalog, csv, group, planned, running, said, subscription

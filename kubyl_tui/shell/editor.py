@@ -45,17 +45,22 @@ class EditorScreen(Screen[str | None]):
     """
     AUTO_FOCUS = "TextArea"
 
-    def __init__(self, card: Card, text: str, original: str) -> None:
+    def __init__(self, card: Card, text: str, original: str, line: int = 0) -> None:
         super().__init__()
         self.banner, self._original = Details([card]), original
         self.area = _Area(text, show_line_numbers=True, tab_behavior="focus", compact=True)
-        self._warned_about = original
+        self._warned_about, self._line = original, line
 
     def compose(self) -> ComposeResult:
         yield Header()
         yield self.banner
         yield self.area
         yield KeyLine()
+
+    def on_mount(self) -> None:
+        if self._line:
+            self.area.move_cursor((self._line, len(self.area.document[self._line])))
+            self.call_after_refresh(self.area.scroll_cursor_visible, center=True)
 
     def action_save(self) -> None:
         self.dismiss(self.area.text)
@@ -82,7 +87,9 @@ async def _edit_outside(host: Host, card: Card, text: str) -> tuple[str, str]:
     return text, f"The editor {command!r} ended with status {status}." if status else ""
 
 
-async def _edited(host: Host, card: Card, text: str, original: str, outside: bool) -> str | None:
+async def _edited(
+    host: Host, card: Card, text: str, original: str, outside: bool, line: int
+) -> str | None:
     """None when the user gives up. Changes are discarded only in the app, which asks first."""
     if outside:
         edited, failure = await _edit_outside(host, card, text)
@@ -93,7 +100,7 @@ async def _edited(host: Host, card: Card, text: str, original: str, outside: boo
                 raise KubeError(failure)
             return None
         card, text = Card(card.title, [*card.lines, failure or _KEPT], card.tone), edited
-    return await host.show(EditorScreen(card, text, original))
+    return await host.show(EditorScreen(card, text, original, line if text == original else 0))
 
 
 async def edit_text(
@@ -103,13 +110,14 @@ async def edit_text(
     attempt: Callable[[str], Awaitable[object]],
     *,
     outside: bool = False,
+    line: int = 0,
 ) -> bool:
     """Whether `attempt` succeeded. The editor comes back as typed if it raises or is False.
 
-    With `outside`, the editor is $KUBE_EDITOR or $EDITOR.
+    With `outside`, the editor is $KUBE_EDITOR or $EDITOR. Ours opens at `line`, from 0.
     """
     card, original = heading, text
-    while (edited := await _edited(host, card, text, original, outside)) is not None:
+    while (edited := await _edited(host, card, text, original, outside, line)) is not None:
         card, text = heading, edited
         try:
             if await attempt(text) is not False:

@@ -46,6 +46,10 @@ class HostApp(StackApp[str]):
         """Opens the plan's YAML over its summary."""
         raise NotImplementedError
 
+    def repair_reviewed(self, screen: Screen[Any]) -> None:
+        """Offers the repairs of an open review. They lie above it, so it cannot call them."""
+        raise NotImplementedError
+
 
 def host_of(node: DOMNode) -> "Host":
     assert isinstance(node.app, HostApp) and node.app.host

@@ -45,6 +45,7 @@ OBEYED = {
     "review kiln --to head --catalog folder --installed 1.0.0": "--read-only --accept",
     "review --bundles old new": "--read-only --accept",
     "approve kiln --version 1 --yes": f"{LIVE} --namespace --accept --contexts",
+    "repair kiln --check held --yes": f"{LIVE} --namespace --accept",
     "doctor": READS,
     "doctor --from dump.json": "--from --namespace --all-namespaces --read-only",
     "readiness --olm-v1": READS,

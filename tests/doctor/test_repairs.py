@@ -24,8 +24,9 @@ from kubyl_kube.objects import (
     split_api_version,
     uid_of,
 )
-from kubyl_tui.features.doctor import journal
-from kubyl_tui.features.doctor.repairing import TOUCHED, Refused, prepare
+from kubyl_tui.features.doctor import journal, rewriting
+from kubyl_tui.features.doctor.edits import Refused
+from kubyl_tui.features.doctor.repairing import TOUCHED, prepare
 from kubyl_tui.features.doctor.resubscribing import RESUBSCRIBED
 from kubyl_tui.features.review.ui.screen import ReviewScreen
 from kubyl_tui.olm import kinds
@@ -47,6 +48,7 @@ class Killed(Exception):
 @pytest.fixture(autouse=True)
 async def olm(plane, client, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    monkeypatch.setattr(rewriting, "SETTLE_SECONDS", 0)
     if not await client.find(CRDS.ref(str(kinds.INSTALL_PLANS))):
         await install_olm(client)
         plane.start_controllers()
@@ -245,7 +247,7 @@ async def test_stored_versions_change_only_once_every_instance_is_rewritten(clie
 
     assert not await ran(await proposed(client, namespace, "Rewrite"), 1)
     assert "v1alpha1" in (await client.get(crd))["status"]["storedVersions"]
-    assert await ran(await proposed(client, namespace, "Rewrite"))
+    assert await ran(await proposed(client, namespace, "Finish", "repair-interrupted"))
     after = await client.get(old)
     assert after["spec"] == before["spec"]
     assert after["metadata"]["resourceVersion"] != before["metadata"]["resourceVersion"]

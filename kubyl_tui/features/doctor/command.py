@@ -69,4 +69,4 @@ def _summary(report: Report, namespace: str) -> Iterator[str]:
         yield "Operators that are installed in other namespaces were not examined."
     yield from report.notes
     if any(finding.repairs for finding in report.findings):
-        yield "Repairs are previewed and run in the app, on the cluster: kubyl-tui --tab doctor"
+        yield "To preview a repair: kubyl-tui repair PACKAGE --check CHECK, or r on the Doctor tab"

@@ -5,14 +5,18 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from kubyl_kube.client import Client
+from kubyl_kube.errors import KubeError
 from kubyl_kube.objects import Json, Ref, Resource
 
-Verb = Literal["create", "patch", "touch", "delete", "migrate"]
+Verb = Literal["create", "patch", "touch", "delete", "migrate", "approve"]
 
 
 @dataclass(frozen=True)
 class Edit:
-    """`touch` changes an annotation, which wakes OLM. `migrate` rewrites a CRD's instances."""
+    """`touch` changes an annotation, which wakes OLM. `migrate` rewrites a CRD's instances.
+
+    What follows an `approve` waits until OLM has tried to install the plan's CSVs.
+    """
 
     verb: Verb
     resource: Resource
@@ -45,7 +49,22 @@ class Repair:
     """Typed on any cluster, since the repair stops an operator or overrules it."""
     reinstalls: bool = False
     """It removes an operator and relies on OLM to bring it back."""
+    replaces: bool = False
+    """It deletes objects only so that OLM makes them anew, so no data may go with them."""
     needs_approval: bool = False
     """The operator stays stopped until the plan that OLM then makes is approved."""
     saved_as: str = ""
     """The file of the interrupted repair that this one settles."""
+
+    @property
+    def at_stake(self) -> list[Edit]:
+        """The edits whose objects are saved first."""
+        return [edit for edit in self.edits if edit.verb in ("delete", "migrate")]
+
+
+class Refused(KubeError):
+    """The repair would do harm as things stand."""
+
+    def __init__(self, reasons: list[str]) -> None:
+        super().__init__(" ".join(reasons))
+        self.reasons = reasons

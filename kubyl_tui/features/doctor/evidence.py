@@ -20,6 +20,7 @@ from kubyl_kube.objects import (
     parse_time,
     text_at,
 )
+from kubyl_tui.features.doctor.stored_versions import Migration
 from kubyl_tui.olm import csv_history, csvs, kinds, queries
 from kubyl_tui.olm.claims import owned_crds
 from kubyl_tui.olm.join import Operator
@@ -115,6 +116,8 @@ class Forecast(Answer):
 
     blockers: Sequence[str] = ()
     unchecked: Sequence[str] = ()
+    migrations: Sequence[Migration] = ()
+    """What would remove its blockers about stored versions."""
 
     @property
     def passes(self) -> bool:

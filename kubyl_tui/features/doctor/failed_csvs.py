@@ -72,6 +72,7 @@ def _replacement(op: Operator, forecast: Forecast) -> list[Repair]:
         [Edit("delete", DEPLOYMENTS, obj) for obj in doomed],
         [f"The operator stops until OLM has made it anew and the pod of {op.target} is ready."],
         word=op.package,
+        replaces=True,
     )
     return [repair]
 

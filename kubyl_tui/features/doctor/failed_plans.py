@@ -1,6 +1,7 @@
 """InstallPlans that failed or are about to. OLM rolls nothing back, and never tries again."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from kubyl_kube.objects import condition, is_true, name_of
 from kubyl_tui.features.doctor import resubscribing
@@ -16,6 +17,7 @@ from kubyl_tui.features.doctor.evidence import (
 from kubyl_tui.features.doctor.findings import Diagnosis, Level, blame
 from kubyl_tui.features.doctor.plan_errors import cause_of
 from kubyl_tui.features.doctor.resubscribing import PAST_A_BAD_VERSION, RESUBSCRIBE
+from kubyl_tui.features.doctor.stored_versions import migrating
 from kubyl_tui.features.doctor.workloads import what_runs
 from kubyl_tui.olm import plans
 from kubyl_tui.olm.csvs import phase_of
@@ -85,6 +87,11 @@ def _finding(site: NamespaceState, name: str, members: list[Operator]) -> Diagno
     error, final = _error(op), not plan or phase_of(plan) == "Failed"
     cause, stuck = cause_of(site, error, stuck_at), [m for m in members if not is_settled(m)]
     forecast = site.scene.forecast(plan if stuck else {})
+    if cause.check == "stored-version" and forecast.migrations:
+        # OLM names only the first CRD, and not the versions that the new one has.
+        repair = migrating(forecast.migrations)
+        moving = "Change the storage version. " if cause.repair is None else ""
+        cause = replace(cause, repair=repair, remedy=f"{moving}{repair.label}.")
     if cause.hopeless:
         verdict, fix = "failed" if final else "is failing", f"{cause.remedy} {PAST_A_BAD_VERSION}"
     elif final:

@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING
 from kubyl_kube import kinds
 from kubyl_kube.objects import Json, kind_and_name, owners_of, uid_of
 from kubyl_kube.source import Source
+from kubyl_tui.domain.crd import Crd
 from kubyl_tui.domain.findings import Finding, Level, Section
 from kubyl_tui.domain.rehearsal.live_state import identity_of
 from kubyl_tui.domain.rehearsal.outcomes import Cause, Outcome, State
 from kubyl_tui.features.doctor.edits import Doubt
 from kubyl_tui.features.doctor.evidence import Forecast
 from kubyl_tui.features.doctor.findings import MOST_NAMED
+from kubyl_tui.features.doctor.stored_versions import Migration, common_version, dropped_versions
 from kubyl_tui.olm.kinds import CSVS, made_by_olm
 
 if TYPE_CHECKING:
@@ -44,19 +46,33 @@ async def forecast(source: Source, plan: Json) -> Forecast:
     """OLM names only the first thing that it refuses. The review finds them all."""
     try:
         review = await _review(source, plan)
-        if obstacles := [each for each in review.rehearsal.refused if _is_replaceable(each)]:
+        if obstacles := [each for each in review.rehearsal.refused if is_replaceable(each)]:
             review = await _review(source, plan, obstacles)
     except (TypeError, AttributeError, LookupError):  # An edited dump must not cost the others.
         return Forecast(refusal=f"{kind_and_name(plan)} is too misshapen to review")
     replaced = {each.ref: each.live for each in obstacles if isinstance(each.live, dict)}
-    unchecked = _texts(review.findings, Level.UNCHECKED) + _unsent(review)
+    unchecked = unchecked_in(review)
     return Forecast(
         list(replaced.values()),
         # A dump cannot be repaired, and only shows what would be offered on its cluster.
         complete=not unchecked or (source.is_dump and bool(replaced)),
         blockers=_texts(review.findings, Level.BLOCKER),
         unchecked=unchecked,
+        migrations=migrations_in(review),
     )
+
+
+def migrations_in(review: "Review") -> list[Migration]:
+    """For each CRD of which the plan drops a stored version, if the two share a version."""
+    live = {o.ref.name: o.live for o in review.rehearsal.outcomes if o.ref.resource == kinds.CRDS}
+    return [
+        Migration(obj, target)
+        for op in review.operators
+        for pair in op.crds
+        if isinstance(pair.old, Crd) and isinstance(pair.new, Crd)
+        if dropped_versions(pair.old, pair.new) and (target := common_version(pair.old, pair.new))
+        if isinstance(obj := live.get(pair.name), dict)
+    ]
 
 
 async def way_back(plan: Json, start: str, doomed: list[Json], source: Source) -> list[Doubt]:
@@ -89,7 +105,7 @@ async def _review(source: Source, plan: Json, gone: Collection[Outcome] = ()) ->
     return await review_plan(source, plan, gone={identity_of(each.ref) for each in gone})
 
 
-def _is_replaceable(outcome: Outcome) -> bool:
+def is_replaceable(outcome: Outcome) -> bool:
     live, refusal, resource = outcome.live, outcome.refusal, outcome.ref.resource
     if not (refusal and isinstance(live, dict) and resource.kind in REPLACEABLE):
         return False
@@ -97,6 +113,10 @@ def _is_replaceable(outcome: Outcome) -> bool:
     return refusal.cause in (Cause.IMMUTABLE, Cause.TAKEN) and (
         shipped or resource not in _HOLD_DATA
     )
+
+
+def unchecked_in(review: "Review") -> list[str]:
+    return _texts(review.findings, Level.UNCHECKED) + _unsent(review)
 
 
 def _texts(findings: Sequence[Finding], level: Level) -> list[str]:

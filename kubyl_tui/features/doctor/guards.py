@@ -4,10 +4,11 @@ from functools import partial
 
 from kubyl_kube.client import Client
 from kubyl_kube.errors import KubeError
-from kubyl_kube.kinds import CRDS
+from kubyl_kube.kinds import CONFIG_MAPS, CRDS, PODS
 from kubyl_kube.objects import (
     Json,
     kind_and_name,
+    owners_of,
     qualified,
     text_at,
 )
@@ -18,7 +19,7 @@ from kubyl_tui.features.doctor.findings import MOST_NAMED
 from kubyl_tui.features.doctor.forecasts import forecast
 from kubyl_tui.olm.catalogs import catalog_of, places_for
 from kubyl_tui.olm.csvs import described_crds
-from kubyl_tui.olm.kinds import PACKAGE_MANIFESTS
+from kubyl_tui.olm.kinds import PACKAGE_MANIFESTS, made_by_olm
 from kubyl_tui.olm.packages.package import Channel, followed_channel
 from widgets.words import several
 
@@ -82,3 +83,15 @@ def lost_instances(deleted: list[Json], account: Account) -> list[Doubt]:
     ]
     text = f"{several(lost)} would be deleted with its owner. Remove that ownerReference first."
     return [Doubt(text, refuses=True)] if lost else []
+
+
+def is_expendable(obj: Json) -> bool:
+    """What OLM makes anew, and a pod's leader lock, which goes at every restart."""
+    owners = {owner.get("kind") for owner in owners_of(obj)}
+    return made_by_olm(obj) or (obj.get("kind") == CONFIG_MAPS.kind and owners == {PODS.kind})
+
+
+def lost_data(account: Account) -> list[Doubt]:
+    lost = [f"Kubernetes would also delete {loss}." for loss in account.losses if loss.data]
+    unknown = [f"Data may be deleted with it. {gap}" for gap in account.unknown]
+    return [Doubt(text, refuses=True) for text in (*lost, *unknown)]

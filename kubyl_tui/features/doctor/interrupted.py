@@ -4,16 +4,18 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from kubyl_kube.objects import dig, is_deleting, text_at, uid_of
+from kubyl_kube.kinds import DEPLOYMENTS
+from kubyl_kube.objects import Json, dig, is_deleting, mappings_at, text_at, uid_of
 from kubyl_tui.features.doctor import guards
 from kubyl_tui.features.doctor.edits import Edit, Repair
 from kubyl_tui.features.doctor.evidence import ClusterState
 from kubyl_tui.features.doctor.findings import Diagnosis, Level
-from kubyl_tui.features.doctor.journal import RepairRecord
+from kubyl_tui.features.doctor.journal import RepairRecord, restorable
+from kubyl_tui.features.doctor.stored_versions import Migration
 from kubyl_tui.olm import queries
 from kubyl_tui.olm.join import requested_approval
 from kubyl_tui.olm.kinds import CSVS, INSTALL_PLANS, SUBSCRIPTIONS
-from kubyl_tui.olm.plans import csv_names
+from kubyl_tui.olm.plans import csv_names, is_approved, moves
 
 
 def interrupted_findings(
@@ -21,7 +23,7 @@ def interrupted_findings(
 ) -> Iterator[Diagnosis]:
     for entry in entries:
         homes = [edit.ref.namespace for edit in entry.edits]
-        if not scene.namespace or not homes or scene.namespace in homes:
+        if not scene.namespace or not any(homes) or scene.namespace in homes:
             yield _finding(scene, entry, homes[-1] if homes else "")
 
 
@@ -32,24 +34,11 @@ def _finding(scene: ClusterState, entry: RepairRecord, namespace: str) -> Diagno
         return Diagnosis(Level.INFO, "in-progress", culprit, cause, fix="Wait.")
     objections = list(_objections(scene, entry))
     left = [edit for edit in (_remainder(scene, entry, each) for each in entry.edits) if edit]
-    stops = [edit.obj for edit in left if edit.resource == CSVS]
-    # It may be days later, and what was checked then may no longer hold.
-    wishes = [each.obj for each in left if each.verb == "create"]
-    checks = guards.before_stopping(wishes)
-    starts = {text_at(wish, "spec", "startingCSV") for wish in wishes}
-    for failed in (edit.obj for edit in entry.edits if edit.resource == INSTALL_PLANS):
-        if starts & set(csv_names(failed)):
-            checks.append(partial(guards.would_pass, failed))
-    finish = Repair(
-        "Finish the repair",
-        left,
-        [f"What it deletes was saved in {saved}"],
-        ["Deleting a CSV stops its operator until OLM has installed it again."] if stops else [],
-        checks if stops else (),
-        word=next(edit.ref.name for edit in entry.edits) if stops else "",
-        needs_approval=any(requested_approval(wish) == "Manual" for wish in wishes),
-        saved_as=saved,
-    )
+    if approval := next((edit for edit in entry.edits if edit.verb == "approve"), None):
+        finish = _rest_of_approval(scene, entry, approval, left)
+    else:
+        finish = _rest(entry, left)
+    left = [edit for edit in finish.edits if edit.verb != "approve"]
     undone = ["What has been deleted is not created again."]
     forget = Repair("Leave things as they are", [], [f"{saved} is kept."], undone, saved_as=saved)
     return Diagnosis(
@@ -66,12 +55,62 @@ def _finding(scene: ClusterState, entry: RepairRecord, namespace: str) -> Diagno
     )
 
 
+def _rest(entry: RepairRecord, left: list[Edit]) -> Repair:
+    saved = str(entry.backup)
+    stops = [edit.obj for edit in left if edit.resource == CSVS]
+    # It may be days later, and what was checked then may no longer hold.
+    wishes = [each.obj for each in left if each.verb == "create"]
+    checks = guards.before_stopping(wishes)
+    starts = {text_at(wish, "spec", "startingCSV") for wish in wishes}
+    for failed in (edit.obj for edit in entry.edits if edit.resource == INSTALL_PLANS):
+        if starts & set(csv_names(failed)):
+            checks.append(partial(guards.would_pass, failed))
+    return Repair(
+        "Finish the repair",
+        left,
+        [f"What it deletes or rewrites was saved in {saved}"],
+        ["Deleting a CSV stops its operator until OLM has installed it again."] if stops else [],
+        checks if stops else (),
+        word=next(edit.ref.name for edit in entry.edits) if stops else "",
+        needs_approval=any(requested_approval(wish) == "Manual" for wish in wishes),
+        saved_as=saved,
+    )
+
+
+def _rest_of_approval(
+    scene: ClusterState, entry: RepairRecord, approval: Edit, left: list[Edit]
+) -> Repair:
+    """An approval is never given late, on the strength of an old review."""
+    saved, plan = str(entry.backup), scene.ask(approval.ref).one
+    if is_approved(plan):
+        doomed = [edit for edit in left if edit.resource == DEPLOYMENTS]
+        return Repair(
+            "Finish the repair",
+            [replace(approval, obj=plan), *doomed] if doomed else [],
+            ["The operator stops until OLM has made its Deployment anew and the pod is ready."],
+            guards=[partial(guards.would_pass, plan)],
+            word=next((move.package for move in moves(plan)), approval.ref.name),
+            replaces=True,
+            saved_as=saved,
+        )
+    gone = [e for e in entry.edits if e.verb == "delete" and not scene.ask(e.ref).one]
+    return Repair(
+        "Put back what was deleted",
+        [Edit("create", edit.resource, restorable(edit.obj)) for edit in gone],
+        ["The plan was not approved, so the installed version goes on as before."],
+        saved_as=saved,
+    )
+
+
 def _objections(scene: ClusterState, entry: RepairRecord) -> Iterator[str]:
     if not entry.edits:
         yield "The record of its steps cannot be read"
     for edit in entry.edits:
         now = scene.ask(edit.ref)
         generations = {dig(obj, "metadata", "generation") for obj in (edit.obj, now.one)}
+        # An upgrade since then may store in another version, or have dropped this one.
+        if edit.verb == "migrate" and now.one and _schemas(now.one) != _schemas(edit.obj):
+            yield f"{edit.ref} has changed since it was saved, so start the repair afresh"
         same = edit.verb == "delete" and uid_of(now.one) == uid_of(edit.obj)
         if now.refusal:
             yield f"{edit.ref} cannot be read: {now.refusal}"
@@ -80,9 +119,15 @@ def _objections(scene: ClusterState, entry: RepairRecord) -> Iterator[str]:
             yield f"{edit.ref} has changed since it was saved, so start the repair afresh"
 
 
+def _schemas(crd: Json) -> list[Json]:
+    return [each | {"storage": None} for each in mappings_at(crd, "spec", "versions")]
+
+
 def _remainder(scene: ClusterState, entry: RepairRecord, edit: Edit) -> Edit | None:
     """Only the very objects that were shown are deleted, and none is created twice."""
     now = scene.ask(edit.ref).one
+    if edit.verb == "migrate" and Migration.of(replace(edit, obj=now)).is_done:
+        return None
     if edit.verb != "create":
         return replace(edit, obj=now) if uid_of(now) == uid_of(edit.obj) else None
     doomed = {uid_of(each.obj) for each in entry.edits if each.verb == "delete"}

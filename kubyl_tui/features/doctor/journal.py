@@ -1,9 +1,9 @@
-"""What a repair deletes is saved first, beside a record of its steps that lasts until it ends."""
+"""What a repair deletes or rewrites is saved first, beside a record of the steps still open."""
 
 import fcntl
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
@@ -13,10 +13,10 @@ import orjson
 from platformdirs import user_state_path
 
 from kubyl_kube.client import Client
-from kubyl_kube.documents import to_yaml
+from kubyl_kube.documents import read_file, to_yaml, unpack_lists
 from kubyl_kube.errors import BadInput
 from kubyl_kube.files import write_private
-from kubyl_kube.objects import Json, Resource
+from kubyl_kube.objects import Json, Resource, uid_of
 from kubyl_tui.features.doctor.edits import Edit, Repair
 
 _UNFINISHED = ".unfinished"
@@ -43,15 +43,22 @@ def folder_of(client: Client) -> Path:
     return user_state_path("kubyl-tui") / "repairs" / f"{_slug(name)[:20]}-{digest}"
 
 
-def new_backup(client: Client, repair: Repair) -> Path:
-    name = next(edit.ref.name for edit in repair.edits if edit.verb == "delete")
+def new_backup(client: Client, name: str) -> Path:
     stamp = datetime.now(UTC).strftime("%Y%m%d-%H%M%S-%f")[:-3]
     return folder_of(client) / f"{stamp}-{_slug(name)}.yaml"
 
 
-def begin(backup: Path, repair: Repair) -> None:
-    items = [_restorable(edit.obj) for edit in repair.edits if edit.verb == "delete"]
+def save(backup: Path, objects: Iterable[Json]) -> None:
+    """Adds to the file. The copy that it holds of an object is the older one, and stays."""
+    documents = read_file(backup) if backup.exists() else []
+    held = [obj for document in documents for obj in unpack_lists(document)]
+    known = set(map(uid_of, held)) - {""}
+    items = held + [restorable(obj) for obj in objects if uid_of(obj) not in known]
     write_private(backup, to_yaml({"apiVersion": "v1", "kind": "List", "items": items}).encode())
+
+
+def begin(backup: Path, repair: Repair, instances: Iterable[Json]) -> None:
+    save(backup, [*instances, *(edit.obj for edit in repair.at_stake)])
     record = {"label": repair.label, "edits": [asdict(edit) for edit in repair.edits]}
     write_private(backup.with_suffix(_UNFINISHED), orjson.dumps(record))
 
@@ -72,7 +79,7 @@ def _is_claimed(path: Path) -> bool:
     return False
 
 
-def _restorable(obj: Json) -> Json:
+def restorable(obj: Json) -> Json:
     """The server refuses to create an object that has a resourceVersion."""
     dropped = ("resourceVersion", "managedFields")
     return obj | {"metadata": {k: v for k, v in obj["metadata"].items() if k not in dropped}}

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from kubyl_kube.kinds import CRDS, SECRETS, storage_version
 from kubyl_kube.objects import Json, dig, owners_of, text_at
-from kubyl_tui.features.doctor.edits import Edit, Repair
+from kubyl_tui.features.doctor.edits import Repair
 from kubyl_tui.features.doctor.evidence import NamespaceState
 from kubyl_tui.features.doctor.forecasts import REPLACEABLE
+from kubyl_tui.features.doctor.stored_versions import Migration, migrating
 from kubyl_tui.olm import queries
 from kubyl_tui.olm.csvs import has_run
 from kubyl_tui.olm.kinds import CSVS
@@ -170,12 +171,4 @@ def _stored_version(site: NamespaceState, name: str, version: str) -> Cause:
             " that serves it and stores another. Rewrite the instances there."
         )
         return Cause("stored-version", why, remedy, evidence)
-    repair = Repair(
-        f"Rewrite the instances as {storage}, and drop {version} from storedVersions",
-        [Edit("migrate", CRDS, crd)],
-        [
-            f"Every instance of {name}, in every namespace, is saved again with no change.",
-            "The operator keeps running. If the plan has failed, resubscribe next.",
-        ],
-    )
-    return Cause("stored-version", why, remedy, evidence, repair)
+    return Cause("stored-version", why, remedy, evidence, migrating([Migration(crd, storage)]))

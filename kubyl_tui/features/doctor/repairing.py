@@ -1,11 +1,13 @@
 """From a finding's repair to a plan, on what the cluster holds now."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from itertools import groupby
+from functools import partial
+from itertools import chain, groupby
 from pathlib import Path
 
 from kubyl_kube.access import Permission
@@ -14,7 +16,6 @@ from kubyl_kube.changes import (
     Create,
     Delete,
     Ensure,
-    PartlyDone,
     Patch,
     Plan,
     Precondition,
@@ -23,21 +24,28 @@ from kubyl_kube.changes import (
     Step,
 )
 from kubyl_kube.client import Client
-from kubyl_kube.errors import Changed, KubeError, NotFound
-from kubyl_kube.kinds import address_of, storage_version
-from kubyl_kube.objects import Json, Ref, Resource, uid_of
-from kubyl_kube.steps import RequestStep, several_at_once
+from kubyl_kube.errors import Changed, NotFound
+from kubyl_kube.kinds import DEPLOYMENTS
+from kubyl_kube.objects import Json, Ref, group_kind, key_of, qualified, uid_of
+from kubyl_kube.steps import RequestStep
 from kubyl_tui.domain.deletion import Account, account_for
-from kubyl_tui.features.doctor import evidence, guards, journal
-from kubyl_tui.features.doctor.edits import Doubt, Edit, Repair
+from kubyl_tui.features.doctor import evidence, guards, journal, stored_versions
+from kubyl_tui.features.doctor.edits import Doubt, Edit, Refused, Repair
 from kubyl_tui.features.doctor.evidence import IN_THE_WAY
 from kubyl_tui.features.doctor.examination import examine_afresh
 from kubyl_tui.features.doctor.findings import Diagnosis, Level
-from kubyl_tui.olm.kinds import CSVS, made_by_olm
+from kubyl_tui.features.doctor.restarting import AwaitRefusal
+from kubyl_tui.features.doctor.rewriting import migration_steps
+from kubyl_tui.features.doctor.stored_versions import Migration
+from kubyl_tui.olm.kinds import CSVS
+from kubyl_tui.olm.plans import is_approved
+from widgets.words import several
 
 TOUCHED = "kubyl-tui/touched"
-_REHEARSED = 20
+_MOST_LISTED = 20
 _RESOLVED_FROM = {query.resource.kind for query in evidence.OLM_V0}
+Finder = Callable[[], Awaitable[tuple[Repair, list[Doubt]]]]
+"""Works a repair out afresh: for the preview, and again before the first write."""
 
 
 @dataclass(frozen=True)
@@ -47,11 +55,16 @@ class Save(Step):
     running: ExitStack = field(repr=False)
 
     def __str__(self) -> str:
-        return "take up the saved repair" if self.repair.saved_as else "save what is deleted"
+        return "take up the saved repair" if self.repair.saved_as else "save a copy"
 
     async def run(self, client: Client, progress: Progress) -> None:
+        instances, doubts = await stored_versions.surveyed(client, self.repair.edits)
+        if doubts:
+            raise Changed(doubts[0].text)
         if not self.repair.saved_as:
-            journal.begin(self.backup, self.repair)
+            await asyncio.to_thread(journal.begin, self.backup, self.repair, instances)
+        elif instances:
+            await asyncio.to_thread(journal.save, self.backup, instances)
         journal.claim(self.backup, self.running)
 
 
@@ -89,54 +102,9 @@ class Recreate(Create):
         return await Create(self.resource, self.body, exists_ok=True).rehearse(client)
 
 
-@dataclass(frozen=True)
-class Rewrite(Step):
-    """An empty patch changes nothing, but the server stores the object in its storage version."""
-
-    resource: Resource
-    storage: str
-    crd: Seen
-
+class Approve(Patch):
     def __str__(self) -> str:
-        return f"save every {self.resource.kind} again as {self.storage}"
-
-    @property
-    def targets(self) -> Sequence[Seen]:
-        return (self.crd,)
-
-    async def check(self, client: Client) -> None:
-        await self.crd.check(client)
-
-    async def _save(self, client: Client, page: list[Json], dry: bool) -> None:
-        async def save(instance: Json) -> None:
-            with suppress(NotFound):
-                await client.patch(self.resource.ref_to(instance), {}, dry_run=dry)
-
-        await several_at_once(page, save)
-
-    async def rehearse(self, client: Client) -> bool:
-        async for page in client.pages(self.resource):
-            await self._save(client, page[:_REHEARSED], True)
-            break
-        return True
-
-    async def run(self, client: Client, progress: Progress) -> None:
-        done = 0
-        try:
-            async for page in client.pages(self.resource):
-                await self._save(client, page, False)
-                done += len(page)
-                progress.report(f"{done:,} saved")
-        except KubeError as error:
-            raise PartlyDone(str(error)) from error
-
-
-class Refused(KubeError):
-    """The repair would do harm as things stand."""
-
-    def __init__(self, reasons: list[str]) -> None:
-        super().__init__(" ".join(reasons))
-        self.reasons = reasons
+        return f"approve {self.target.ref}"
 
 
 @dataclass(frozen=True)
@@ -148,7 +116,32 @@ class RepairPlan:
     cautions: list[str]
     backup: Path | None
     account: Account = field(default_factory=Account)
+    instances: Sequence[Json] = field(default=(), repr=False)
+    """Those that it rewrites."""
     running: ExitStack = field(default_factory=ExitStack, repr=False)
+
+    @property
+    def effects(self) -> list[str]:
+        effects = list(self.repair.effects)
+        if self.backup and not self.repair.saved_as:
+            rewrites = self.repair.at_stake[0].verb == "migrate"
+            what = "Each CRD and instance is" if rewrites else "What is deleted is"
+            effects.append(f"{what} first saved in {self.backup}")
+            if self.account.losses:
+                effects.append("The objects that Kubernetes also deletes are not saved.")
+        return effects
+
+    @property
+    def rewritten(self) -> list[str]:
+        """For each CRD, the instances that are rewritten."""
+        names = defaultdict(list)
+        for obj in self.instances:
+            names[group_kind(obj)].append(qualified(*key_of(obj)))
+        crds = (Migration.of(edit).crd for edit in self.repair.edits if edit.verb == "migrate")
+        found = {crd.name: names[crd.spec["group"], crd.kind] for crd in crds}
+        lines = [f"{crd}: {several(own, _MOST_LISTED)}" for crd, own in found.items() if own]
+        empty = [crd for crd, own in found.items() if not own]
+        return lines + ([f"No instances: {several(empty, _MOST_LISTED)}"] if empty else [])
 
     @property
     def word(self) -> str:
@@ -162,28 +155,32 @@ async def prepare(
     client: Client, finding: Diagnosis, label: str, namespace: str = ""
 ) -> RepairPlan:
     """`namespace` is the one that `finding` was made for. Nothing is written."""
-    repair, cautions, account = await _current(client, finding, label, namespace)
+    return await plan_repair(client, partial(_diagnosed, client, finding, label, namespace))
+
+
+async def plan_repair(client: Client, find: Finder) -> RepairPlan:
+    shown = await _guarded(client, find)
+    repair = shown.repair
 
     async def objections() -> list[str]:
         try:
-            now, warnings, losses = await _current(client, finding, label, namespace)
+            now = await _guarded(client, find)
         except (Changed, Refused) as error:
             return [str(error)]
-        altered = ["what it would write has changed"] if _outline(now) != _outline(repair) else []
-        new_warnings = [text for text in warnings if text not in cautions]
-        return [*altered, *new_warnings, *losses.beyond(account)]
+        same = _outline(now.repair) == _outline(repair)
+        altered = [] if same else ["what it would write has changed"]
+        new_warnings = [text for text in now.cautions if text not in shown.cautions]
+        return [*altered, *new_warnings, *now.account.beyond(shown.account)]
 
-    deletes = any(edit.verb == "delete" for edit in repair.edits)
     backup = Path(repair.saved_as) if repair.saved_as else None
+    if repair.at_stake and not backup:
+        backup = journal.new_backup(client, repair.at_stake[0].ref.name)
     # As a step, and not a premise of the plan, it is not asked again when the rest is resumed.
-    plan: list[Step] = [Ensure("check that the diagnosis still holds", Precondition(objections))]
-    if deletes and not backup:
-        backup = journal.new_backup(client, repair)
-    running = ExitStack()
-    plan += [Save(backup, repair, running)] if backup else []
-    plan += _steps(repair)
-    plan += [Close(backup)] if backup else []
-    return RepairPlan(Plan(client, label, tuple(plan)), repair, cautions, backup, account, running)
+    steps: list[Step] = [Ensure("check that the diagnosis still holds", Precondition(objections))]
+    steps += [Save(backup, repair, shown.running)] if backup else []
+    steps += _steps(repair)
+    steps += [Close(backup)] if backup else []
+    return replace(shown, plan=replace(shown.plan, steps=tuple(steps)), backup=backup)
 
 
 def _outline(repair: Repair) -> list[object]:
@@ -193,9 +190,9 @@ def _outline(repair: Repair) -> list[object]:
     ]
 
 
-async def _current(
+async def _diagnosed(
     client: Client, finding: Diagnosis, label: str, namespace: str
-) -> tuple[Repair, list[str], Account]:
+) -> tuple[Repair, list[Doubt]]:
     home = finding.operators[0].namespace if finding.operators else namespace
     findings = (await examine_afresh(client, home)).findings
     now = next((each for each in findings if each.key == finding.key), None)
@@ -204,17 +201,23 @@ async def _current(
         unread = [line for each in findings if each.check == "unread" for line in each.proof]
         unread += [line for line in now.proof if line.startswith(IN_THE_WAY)] if now else []
         raise Changed(f"this repair no longer applies{f' ({unread[0]})' if unread else ''}")
+    others = [each for each in findings if each is not now]
+    return repair, list(_obstacles(others)) if repair.reinstalls else []
+
+
+async def _guarded(client: Client, find: Finder) -> RepairPlan:
+    """The repair as things stand, with no steps yet. Raises `Refused`."""
+    repair, doubts = await find()
     guarded = await asyncio.gather(*(guard(client) for guard in repair.guards))
-    doubts = [doubt for found in guarded for doubt in found]
     deleted = [edit.obj for edit in repair.edits if edit.verb == "delete"]
-    account = await account_for(client, deleted, foreseen=made_by_olm)
-    doubts += guards.lost_instances(deleted, account)
-    if repair.reinstalls:
-        doubts = [*_obstacles([each for each in findings if each is not now]), *doubts]
+    account = await account_for(client, deleted, foreseen=guards.is_expendable)
+    instances, losses = await stored_versions.surveyed(client, repair.edits)
+    doubts = [*doubts, *chain(*guarded), *guards.lost_instances(deleted, account), *losses]
+    doubts += guards.lost_data(account) if repair.replaces else []
     if refusals := [doubt.text for doubt in doubts if doubt.refuses]:
         raise Refused(list(dict.fromkeys(refusals)))
     cautions = list(dict.fromkeys([*repair.cautions, *(doubt.text for doubt in doubts)]))
-    return repair, cautions, account
+    return RepairPlan(Plan(client, repair.label, ()), repair, cautions, None, account, instances)
 
 
 def _obstacles(others: list[Diagnosis]) -> Iterator[Doubt]:
@@ -234,11 +237,19 @@ def _steps(repair: Repair) -> Iterator[Step]:
     deleted = {edit.ref for edit in repair.edits if edit.verb == "delete"}
     for verb, run in groupby(repair.edits, key=lambda edit: edit.verb):
         edits = list(run)
+        if verb == "migrate":
+            yield from migration_steps(list(map(Migration.of, edits)))
         for edit in edits:
             yield from _steps_for(edit, recreates=edit.ref in deleted)
-        if verb == "delete" and edits[-1] is not repair.edits[-1]:
+        if edits[-1] is repair.edits[-1]:
+            return
+        if verb == "delete":
             # A Subscription made while an old CSV lingers on its finalizer would not adopt it.
             yield AwaitGone("wait until they are gone", [edit.ref for edit in edits])
+        if verb == "approve":
+            yield AwaitRefusal(
+                edits[0].obj, [e.obj for e in repair.edits if e.resource == DEPLOYMENTS]
+            )
 
 
 def _steps_for(edit: Edit, *, recreates: bool) -> Iterator[Step]:
@@ -252,19 +263,22 @@ def _steps_for(edit: Edit, *, recreates: bool) -> Iterator[Step]:
             yield Touch(edit.ref)
         case "delete":
             yield Delete(seen, missing_ok=True)
-        case "migrate":
-            name, storage = edit.ref.name, storage_version(edit.obj)
-            if not (resource := address_of(edit.obj)):
-                raise Refused([f"{name} serves no version, so its instances cannot be read."])
-            yield Rewrite(resource, storage, seen)
-            yield Patch(seen, {"status": {"storedVersions": [storage]}}, status=True)
+        case "approve" if not is_approved(edit.obj):
+            yield Approve(
+                Seen.of(edit.resource, edit.obj, exactly=True), {"spec": {"approved": True}}
+            )
 
 
 def permissions(repair: Repair) -> list[Permission]:
-    verbs = {"touch": "patch", "migrate": "patch"}
     needed = []
     for edit in repair.edits:
-        ref, verb = edit.ref, verbs.get(edit.verb, edit.verb)
+        ref, verb = edit.ref, edit.verb if edit.verb in ("create", "delete") else "patch"
         permission = Permission(verb, ref.resource, ref.namespace, ref.name * (verb != "create"))
-        needed.append(replace(permission, subresource="status" * (edit.verb == "migrate")))
+        if edit.verb != "migrate":
+            needed.append(permission)
+            continue
+        migration = Migration.of(edit)
+        needed.append(replace(permission, subresource="status"))
+        needed += [permission] if migration.moves_storage else []
+        needed += [Permission("patch", kind) for kind in migration.views[:1]]
     return needed

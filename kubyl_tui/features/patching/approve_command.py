@@ -1,9 +1,7 @@
 """`kubyl-tui approve`: approves the plan for one exact version, if its review allows it."""
 
-import asyncio
 import json
 import sys
-import termios
 from argparse import Namespace
 from collections.abc import Iterable
 from contextlib import suppress
@@ -22,6 +20,7 @@ from kubyl_tui.features.review.approval import differences, new_concerns
 from kubyl_tui.features.review.output import summary_lines
 from kubyl_tui.features.review.record import by_upgrade
 from kubyl_tui.olm.following import TIMEOUT_SECONDS
+from kubyl_tui.shell.consent import agrees, check_can_ask, check_confirmed
 from kubyl_tui.shell.session import Session
 from kubyl_tui.shell.streams import OutputLost
 from widgets.plain import plain
@@ -46,8 +45,7 @@ async def run(args: Namespace) -> int:
 
     async with sessions_for(args) as named:
         sessions = [_guarded(name, each, args) for name, each in named.items()]
-        if not args.yes and not (sys.stdin and sys.stdin.isatty()):
-            raise KubeError("there is no terminal to ask on: add --yes")
+        check_can_ask(args.yes)
         try:
             found, absent = await approvals_on_all(
                 sessions,
@@ -70,7 +68,8 @@ async def run(args: Namespace) -> int:
             return _refuse(objections)
         waiting = [each for each in found if each.review]
         where = _cluster(waiting[0]) if len(waiting) == 1 else counted(len(waiting), "cluster")
-        if waiting and not args.yes and not await _agrees(where):
+        question = f"Approve on {where}? It cannot be undone."
+        if waiting and not args.yes and not await agrees(question):
             return _refuse("the answer was not yes")
         try:
             await rollout.run()
@@ -84,10 +83,7 @@ def _guarded(name: str, session: Session | KubeError, args: Namespace) -> Sessio
     if isinstance(session, KubeError):
         raise KubeError(f"context {name!r}: {session}")
     session.writer()
-    if args.confirm not in ("", args.package):
-        raise KubeError(f"--confirm names {args.confirm}, not {args.package}")
-    if session.prod and not args.confirm:
-        raise KubeError(f"context {name!r} is PROD: add --confirm {args.package}")
+    check_confirmed(session, args.package, args.confirm)
     return session
 
 
@@ -188,21 +184,6 @@ async def _print_diagnosis(failed: Approval) -> None:
     if lines:
         heading = f"The doctor, on {failed.session.name}:"
         print(*map(plain, ["", heading, *lines]), sep="\n", file=sys.stderr)
-
-
-async def _agrees(where: str) -> bool:
-    # What was typed before the verdict was shown is no answer to it.
-    termios.tcflush(sys.stdin, termios.TCIFLUSH)
-    print(f"\nApprove on {plain(where)}? It cannot be undone. [y/N] ", end="", file=sys.stderr)
-    sys.stderr.flush()
-    # A blocking read would keep Ctrl-C from cancelling the command.
-    loop, typed = asyncio.get_running_loop(), asyncio.Event()
-    loop.add_reader(sys.stdin, typed.set)
-    try:
-        await typed.wait()
-    finally:
-        loop.remove_reader(sys.stdin)
-    return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
 def _refuse(why: str) -> int:

@@ -26,6 +26,10 @@ from kubyl_tui.olm.queries import by_namespace
 from kubyl_tui.olm.rules.neighbours import Company
 
 
+class NothingWaits(KubeError):
+    """No plan for the package awaits approval."""
+
+
 async def waiting_plan(source: Source, package: str, namespace: str = "") -> Json:
     """The plan that waits for approval and moves `package`. A superseded one does not wait."""
     try:
@@ -52,7 +56,7 @@ async def waiting_plan(source: Source, package: str, namespace: str = "") -> Jso
         nothing = f"no plan for {package} waits for approval{where}"
         if stale and not damage:
             raise plans.Superseded(f"{nothing}: InstallPlan {stale[0]}{hint}")
-        raise damage or KubeError(nothing + hint)
+        raise damage or NothingWaits(nothing + hint)
     if len(homes := sorted(set(map(namespace_of, moving)))) > 1:
         raise KubeError(f"plans for {package} wait in {', '.join(homes)}; choose one with -n")
     return moving[0]

@@ -17,12 +17,20 @@ from kubyl_tui.domain.findings import (
     gravity,
     verdict_of,
 )
-from kubyl_tui.domain.rehearsal.outcomes import Outcome, Rehearsal
+from kubyl_tui.domain.rehearsal.outcomes import Cause, Outcome, Rehearsal
 from kubyl_tui.olm.plans import Move
 from widgets.words import counted, first_of
 
 MOST_ALIKE = 4
 SUPERSEDED = "superseded"
+REPAIRABLE = {
+    "stored-version",
+    "instance-invalid",
+    "instance-field-removed",
+    Cause.IMMUTABLE,
+    Cause.TAKEN,
+}
+"""The checks for which a repair may be offered."""
 MEANING = {
     Verdict.BLOCKED: "OLM will not complete this upgrade, and does not roll back.",
     Verdict.RISKY: "No blocker was found, but the warnings need your decision.",
@@ -127,6 +135,11 @@ class Review:
     @property
     def rehearsal(self) -> Rehearsal:
         return Rehearsal([outcome for op in self.operators for outcome in op.outcomes])
+
+    @property
+    def repairable(self) -> bool:
+        found = (reason.first.check for reason in self.reasons)
+        return bool(self.plan) and not self.superseded and not REPAIRABLE.isdisjoint(found)
 
     @property
     def superseded(self) -> Finding | None:

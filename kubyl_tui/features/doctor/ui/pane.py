@@ -6,24 +6,21 @@ from functools import partial
 
 from kubyl_kube.cache import Cache
 from kubyl_kube.client import Client
-from kubyl_kube.errors import KubeError
 from kubyl_kube.objects import Json, key_of, namespace_of, qualified
-from kubyl_tui.features.doctor import journal, repairing
+from kubyl_tui.features.doctor import repairing
 from kubyl_tui.features.doctor.edits import Repair
 from kubyl_tui.features.doctor.findings import Diagnosis, Level, explaining, identity
 from kubyl_tui.features.doctor.restarting import next_plan
-from kubyl_tui.features.doctor.subject import SUBJECT, TONES, Doctor, findings
+from kubyl_tui.features.doctor.subject import SUBJECT, TONES, findings
+from kubyl_tui.features.doctor.ui.preview import listed, offer
 from kubyl_tui.olm import csvs, plans
 from kubyl_tui.olm.kinds import CSVS
 from kubyl_tui.shell.actions import Action
-from kubyl_tui.shell.deletion import account_cards
 from kubyl_tui.shell.forms import choose_if_many, waiting_for
 from kubyl_tui.shell.host import Host
 from kubyl_tui.shell.live_screen import open_pane
 from kubyl_tui.shell.pane import Pane
-from widgets.confirm import Checked
 from widgets.details import Block, Card, Facts
-from widgets.tones import Tone
 
 
 async def repair(host: Host, finding: Diagnosis) -> None:
@@ -37,30 +34,10 @@ async def repair(host: Host, finding: Diagnosis) -> None:
         await host.require(*repairing.permissions(finding.repairs[chosen]))
         return await repairing.prepare(client, finding, label, host.session.namespace)
 
-    try:
-        proposal = await waiting_for(host, prepared)
-    except repairing.Refused as refusal:
-        await host.confirm(label, [], check=partial(_refused, refusal.reasons))
-        return
-    backup, word = proposal.backup, proposal.word
-    kept = f" What was deleted is saved in {backup}" if backup else ""
-    try:
-        with proposal.running:
-            done = await host.propose(
-                proposal.plan,
-                summary(proposal),
-                word=word,
-                prod_word=finding.operators[0].package if finding.operators else host.session.name,
-                done=f"Done: {label}.{kept}",
-            )
-    except KubeError as error:
-        if backup and backup in (entry.backup for entry in journal.unfinished(client)):
-            raise KubeError(f"The Doctor tab can finish this repair.{kept}\n{error}") from None
-        raise
-    finally:
-        host.reload([Doctor])
-    if done and proposal.repair.needs_approval:
-        await _lead_to_approval(host, client, proposal.repair)
+    package = finding.operators[0].package if finding.operators else host.session.name
+    done = await offer(host, label, prepared, package)
+    if done and done.needs_approval:
+        await _lead_to_approval(host, client, done)
 
 
 async def _lead_to_approval(host: Host, client: Client, done: Repair) -> None:
@@ -74,27 +51,6 @@ async def _lead_to_approval(host: Host, client: Client, done: Repair) -> None:
         host.tell(
             "OLM has made no plan yet. Approve it on the Operators tab to start the operator."
         )
-
-
-async def _refused(reasons: list[str]) -> Checked:
-    return Checked(False, listed("Not safe now; nothing was written", reasons, "error"))
-
-
-def summary(proposal: repairing.RepairPlan) -> list[Block]:
-    effects = list(proposal.repair.effects)
-    if proposal.backup and not proposal.repair.saved_as:
-        effects.append(f"What is deleted is first saved in {proposal.backup}")
-        if proposal.account.losses:
-            effects.append("The objects that Kubernetes also deletes are not saved.")
-    return [
-        *account_cards(proposal.account),
-        *listed("Take care", proposal.cautions, "warning"),
-        *listed("What happens", effects),
-    ]
-
-
-def listed(title: str, lines: Sequence[str], tone: Tone = "") -> list[Block]:
-    return [Card(title, [f"· {line}" for line in lines], tone)] if lines else []
 
 
 def _details(host: Host, finding: Diagnosis) -> list[Block]:

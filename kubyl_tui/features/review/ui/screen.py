@@ -46,6 +46,7 @@ class VerdictPage(Details):
 class ReviewScreen(Screen[None], inherit_bindings=False):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("a", "approve", "Approve", id="approve", tooltip="Approve this plan"),
+        Binding("r", "repair", "Repair", id="repair", tooltip="Remove what blocks this plan"),
         Binding("d", "diff", "Diff", id="review.diff", tooltip="The CRDs, line by line"),
         Binding("x", "export", "Export", id="review.export", tooltip="Save it as Markdown"),
         Binding("R", "again", "Review again", show=False, id="review.again"),
@@ -179,6 +180,8 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "diff":
             return PAGES[self.page] != DIFF
+        if action == "repair":
+            return bool(self.review and self.review.repairable and not self.host.session.read_only)
         if action == "approve":
             writable = not self.host.session.read_only
             return bool(self.review and writable and not self.review.superseded)
@@ -187,6 +190,11 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
     def why_not(self, action_id: str) -> str:
         if action_id == "approve" and self.host.session.read_only:
             return why_read_only(self.host, "Approve")
+        if action_id == "repair" and self.review:
+            if self.host.session.read_only:
+                return why_read_only(self.host, "Repair")
+            if not self.review.superseded:
+                return "No finding of this review has a repair."
         if action_id == "review.diff":
             return "The diff is open already."
         if self.review and self.review.superseded:
@@ -199,6 +207,9 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
                 self.dismiss()
 
         self.host.start(approve_and_close)
+
+    def action_repair(self) -> None:
+        self.host.app.repair_reviewed(self)
 
     def action_export(self) -> None:
         async def export() -> None:

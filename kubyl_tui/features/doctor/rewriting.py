@@ -1,0 +1,174 @@
+"""The steps that store every instance in one version, and then say so in the CRD's status."""
+
+import asyncio
+import hashlib
+import time
+from base64 import b64encode
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from kubyl_kube.changes import Batch, PartlyDone, Patch, Progress, Seen, Step
+from kubyl_kube.client import Client
+from kubyl_kube.errors import Changed, KubeError, NotFound
+from kubyl_kube.kinds import CRDS
+from kubyl_kube.objects import Json, Resource, resource_version_of, uid_of
+from kubyl_kube.steps import MOST_NAMED, several_at_once
+from kubyl_tui.domain.instance_facts import instance_name
+from kubyl_tui.domain.schemas import Place, show_path
+from kubyl_tui.features.doctor.stored_versions import Migration
+from widgets.words import counted, first_of
+
+SETTLE_SECONDS = 5
+"""What Kubernetes itself allows for every replica of the API server to learn of a new CRD."""
+PATIENCE_SECONDS = 60
+_REHEARSED = 100
+
+
+def migration_steps(migrations: Sequence[Migration]) -> Iterator[Step]:
+    moves = [
+        Patch(Seen.of(CRDS, each.obj), {"spec": {"versions": each.versions}})
+        for each in migrations
+        if each.moves_storage
+    ]
+    if moves:
+        yield Batch(f"change the storage version of {counted(len(moves), 'CRD')}", moves)
+    yield Rewrite(migrations)
+
+
+@dataclass(frozen=True)
+class Rewrite(Step):
+    """An empty patch overwrites no edit, but the server stores the object in the storage version.
+
+    A CRD's storedVersions are trimmed by this same step, so that no later run can take a rewrite
+    for granted.
+    """
+
+    migrations: Sequence[Migration] = field(repr=False)
+
+    def __str__(self) -> str:
+        crds = counted(len(self.migrations), "CRD")
+        return f"rewrite every instance of {crds}, then trim status.storedVersions"
+
+    async def rehearse(self, client: Client) -> bool:
+        async def first_few(migration: Migration) -> list[str]:
+            # Storage has not moved yet, so only its own version can come back unchanged.
+            resource = migration.views[0]
+            page = await anext(client.pages(resource))
+            return await _altered(client, resource, page[:_REHEARSED])
+
+        altered = [
+            text for found in await several_at_once(self.migrations, first_few) for text in found
+        ]
+        if altered:
+            raise KubeError(" ".join(first_of(altered, MOST_NAMED)))
+        return True
+
+    async def run(self, client: Client, progress: Progress) -> None:
+        progress.report("Waiting for the API server to use the storage version")
+        await several_at_once(self.migrations, partial(_storage_in_use, client))
+        # An earlier run may have moved storage a moment ago, so this is never left out.
+        await asyncio.sleep(SETTLE_SECONDS)
+        for migration in self.migrations:
+            try:
+                await _migrate(client, migration, progress)
+            except Changed:
+                raise
+            except KubeError as error:
+                raise PartlyDone(f"{migration.crd.name}: {error}") from error
+
+
+async def _storage_in_use(client: Client, migration: Migration) -> None:
+    """Until then a write is still stored in the old version. Discovery tells, by a hash."""
+    crd, deadline = migration.crd, time.monotonic() + PATIENCE_SECONDS
+    assert migration.written_as
+    digest = hashlib.sha256(f"{crd.spec['group']}/{migration.target}/{crd.kind}".encode()).digest()
+    wanted = b64encode(digest[:8]).decode() if migration.target in crd.served else ""
+    while await client.storage_version_hash(migration.written_as) != wanted:
+        if time.monotonic() > deadline:
+            raise KubeError(f"the API server does not store {crd.name} as {migration.target} yet")
+        await asyncio.sleep(0.2)
+
+
+async def _migrate(client: Client, shown: Migration, progress: Progress) -> None:
+    ref = CRDS.ref_to(shown.obj)
+    now = Migration(await client.get(ref), shown.target)
+    expected = shown.obj["spec"] | {"versions": shown.versions}
+    if uid_of(now.obj) != uid_of(shown.obj) or now.obj["spec"] != expected:
+        raise Changed(f"{ref} changed after it was shown")
+    if now.is_done:
+        return
+    # What is created or edited from here on is stored in the target, so this list is all there is.
+    seen, survey = Seen.of(CRDS, now.obj), await now.survey(client)
+    if objections := survey.refusals or await _lost_in_dry_runs(client, now):
+        if shown.moves_storage:
+            await Patch(seen, {"spec": {"versions": shown.obj["spec"]["versions"]}}).run(
+                client, progress
+            )
+            objections = [*objections, f"The storage version is {shown.crd.storage} again."]
+        raise Changed(" ".join([*first_of(objections[:-1], MOST_NAMED), objections[-1]]))
+    resource, done = now.written_as, 0
+    assert resource
+
+    async def rewrite(instance: Json) -> None:
+        nonlocal done
+        await _patched(client, resource, instance, dry=False)
+        done += 1
+        progress.report(f"{resource.kind}: {done:,} of {len(survey.instances):,} rewritten")
+
+    await several_at_once(survey.instances, rewrite)
+    await Patch(seen, {"status": {"storedVersions": [now.target]}}, status=True).run(
+        client, progress
+    )
+
+
+async def _lost_in_dry_runs(client: Client, migration: Migration) -> list[str]:
+    """A dry run passes through storage and the webhooks, whose effect no schema tells."""
+    views = migration.views if migration.crd.has_webhook else [migration.written_as]
+    return [
+        text
+        for view in filter(None, views)
+        async for page in client.pages(view)
+        for text in await _altered(client, view, page)
+    ]
+
+
+async def _patched(client: Client, resource: Resource, obj: Json, *, dry: bool) -> Json | None:
+    ref = resource.ref_to(obj)
+    try:
+        return await client.patch(ref, {}, dry_run=dry)
+    except NotFound:
+        # A version that is no longer served is a 404 too, but then the list fails.
+        fields = f"metadata.name={ref.name}"
+        if await client.list_all(resource, ref.namespace, fields=fields):
+            raise
+        return None
+
+
+async def _altered(client: Client, resource: Resource, instances: list[Json]) -> list[str]:
+    async def tried(before: Json) -> list[str]:
+        after = await _patched(client, resource, before, dry=True)
+        if not after or resource_version_of(after) != resource_version_of(before):
+            return []  # Someone else has just written it, or deleted it.
+        who = instance_name(resource.ref_to(before))
+        places = _not_kept(_values(before), _values(after))
+        return [f"Saving {who} again would change {show_path(place)}." for place in places]
+
+    return [text for found in await several_at_once(instances, tried) for text in found]
+
+
+def _values(instance: Json) -> Json:
+    return {key: value for key, value in instance.items() if key != "metadata"}
+
+
+def _not_kept(before: Any, after: Any, at: Place = ()) -> Iterator[Place]:
+    """Defaults may be added."""
+    if isinstance(before, dict) and isinstance(after, dict):
+        for key, value in before.items():
+            yield from _not_kept(value, after.get(key), (*at, key))
+    elif isinstance(before, list) and isinstance(after, list) and len(before) == len(after):
+        for index, pair in enumerate(zip(before, after, strict=True)):
+            yield from _not_kept(*pair, (*at, index))
+    elif before != after:
+        yield at

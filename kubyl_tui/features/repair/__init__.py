@@ -1,0 +1,1 @@
+"""Repairs for what a review finds, and the command that runs any repair."""
