@@ -79,7 +79,8 @@ def actions_in(module: ModuleType) -> list[Action[Any]]:
 
 @cache
 def writing_ids() -> set[str]:
-    return {action.id for module in modules() for action in actions_in(module) if action.writes}
+    actions = (action for module in modules() for action in actions_in(module))
+    return {action.id for action in actions if action.writes} | {"graph.upgrade"}
 
 
 def classes_with_keys() -> list[type]:

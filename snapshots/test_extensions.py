@@ -6,15 +6,8 @@ import pytest
 
 from kubyl_kube.dump import Dump
 from kubyl_kube.errors import Forbidden, NotServed
-from kubyl_kube.objects import Resource
 from kubyl_tui.app import KubylApp
-from kubyl_tui.domain.crd import Crd
-from kubyl_tui.domain.crd_changes import CrdPair
-from kubyl_tui.features.extensions.review import ChangeReview
-from kubyl_tui.features.extensions.ui.reviewing import UpgradeDiff
 from kubyl_tui.olm.v1 import kinds
-from kubyl_tui.olm.v1.resolution import ResolvedBundle
-from kubyl_tui.sandbox.crds import crd
 from kubyl_tui.sandbox.sample_deployments import deployment_objects
 from kubyl_tui.sandbox.sample_extensions import extension_crds, extension_objects
 from kubyl_tui.shell.session import Session
@@ -84,7 +77,7 @@ SCREENS = {
     "unsupported_bundle": ((200, 60), steps("mooring")),
     "revisions": (WIDE, steps("beacon", ("enter", "storefront-3"))),
     "no_revisions": (NARROW, steps("mooring", ("enter", "may be partial"))),
-    "review": (WIDE, steps("beacon", ("d", "RISKY"))),
+    "review": (WIDE, steps("beacon", ("d", "deletes 1 CRD"))),
     "upgrade": (NARROW, steps("beacon", ("u", "confirm will be deleted"))),
     "pin": (NARROW, steps("compass", ("p", "confirm It stays"))),
     "unpin": (NARROW, steps("beacon", ("p", "Unpin beacon"))),
@@ -111,31 +104,6 @@ def test_screen(snap_compare, monkeypatch, size, run):
         await run(pilot)
 
     assert snap_compare(app, terminal_size=size, run_before=prepared)
-
-
-def test_choice_of_hop(snap_compare):
-    app = app_on_dump(extension_objects(NOW), tab="extensions")
-    assert snap_compare(app, terminal_size=NARROW, run_before=steps("beacon", ("d", "One hop")))
-
-
-def test_crd_diff(snap_compare):
-    signals = Resource("beacon.example.com", "v1", "signals", "Signal")
-    old, new = (
-        Crd.of(crd(signals, {"v1": {"type": "object", "properties": {"spec": {"type": kind}}}}))
-        for kind in ("string", "object")
-    )
-
-    async def run(pilot):
-        line = (await loaded(pilot)).shown[0]
-        move = ResolvedBundle(None, line.outlook.package, line.outlook.path[0].bundle)
-        pairs = [CrdPair(old.name, old, new)]
-        await pilot.app.push_screen(
-            UpgradeDiff(ChangeReview(line.extension, moves=[move], crds=pairs))
-        )
-        await shows(pilot, "type: string")
-
-    app = app_on_dump(samples(), tab="extensions")
-    assert snap_compare(app, terminal_size=NARROW, run_before=run)
 
 
 FAILURES = {

@@ -16,29 +16,60 @@ from kubyl_tui.sandbox.crds import OPEN, crd
 NAMESPACE = "olm"
 NAME = "sample-catalog"
 PACKAGE_ANNOTATION = "operators.operatorframework.io.bundle.package.v1"
+OPERATORS = "operators.yaml"
 _MODES = ("OwnNamespace", "SingleNamespace", "MultiNamespace", "AllNamespaces")
 # A CRD serves the packages here, so one name in two catalogs takes two namespaces.
-_CATALOGS = {NAME: (NAMESPACE, "Sample Operators"), "team-catalog": ("research", "Team Operators")}
+CATALOGS = {NAME: (NAMESPACE, "Sample Operators"), "team-catalog": ("research", "Team Operators")}
 
 
 def catalog_objects() -> Iterator[Json]:
-    for name, (namespace, title) in _CATALOGS.items():
+    for name, (namespace, title) in CATALOGS.items():
         spec = {"sourceType": "grpc", "displayName": title, "publisher": "kubyl-tui"}
-        spec["image"] = f"registry.example.com/{name.split('-')[0]}s/catalog:latest"
+        spec["image"] = image_of(name)
         status = {"connectionState": {"lastObservedState": "READY"}}
         yield new(NAMESPACES, namespace)
         yield new(kinds.CATALOG_SOURCES, name, namespace, spec=spec, status=status)
-    for package, about in read_file(Path(__file__).with_name("operators.yaml"))[0].items():
-        release: Json = {}
-        csvs: dict[str, Json] = {}
-        previous = ""
-        for version, changes in about["releases"].items():
-            release |= changes
-            bundle = _bundle(package, about, version, release, previous)
-            yield _unpacked(package, bundle)
-            csvs[version], previous = bundle[0], name_of(bundle[0])
+    yield from package_objects(OPERATORS)
+
+
+def image_of(catalog: str) -> str:
+    return f"registry.example.com/{catalog.split('-')[0]}s/catalog:latest"
+
+
+def packages_in(file: str) -> Json:
+    packages: Json = read_file(Path(__file__).with_name(file))[0]
+    return packages
+
+
+def package_objects(file: str) -> Iterator[Json]:
+    for package, about in packages_in(file).items():
+        bundles = bundles_of(package, about)
+        yield from (_unpacked(package, bundle) for bundle in bundles.values())
+        csvs = {version: bundle[0] for version, bundle in bundles.items()}
         for catalog in about.get("catalogs", [NAME]):
             yield _package_manifest(package, about, csvs, catalog)
+
+
+def bundles_of(package: str, about: Json) -> dict[str, list[Json]]:
+    """By version, the oldest first."""
+    release: Json = {"kinds": list(about["kinds"])}
+    bundles, previous = {}, ""
+    for version, changes in about["releases"].items():
+        release |= changes
+        replaced = changes.get("replaces", previous)
+        old = replaced and f"{package}.v{replaced}"
+        bundles[version], previous = _bundle(package, about, version, release, old), version
+    return bundles
+
+
+def channels_of(about: Json) -> dict[str, list[str]]:
+    """Each one's versions, the head first. The first channel is the default."""
+    versions = list(about["releases"])[::-1]
+    channels = {}
+    for name, span in about.get("channels", {"stable": versions[0]}).items():
+        first, _, head = span.rpartition(" to ")
+        channels[name] = versions[versions.index(head) : versions.index(first or versions[-1]) + 1]
+    return channels
 
 
 def _bundle(package: str, about: Json, version: str, release: Json, old: str) -> list[Json]:
@@ -46,7 +77,7 @@ def _bundle(package: str, about: Json, version: str, release: Json, old: str) ->
     group, stored = f"{package}.example.com", list(release["api"])[-1]
     apis = [
         Resource(group, stored, dig(about, "plurals", kind, default=f"{kind.lower()}s"), kind)
-        for kind in about["kinds"]
+        for kind in release["kinds"]
     ]
     schemas = {
         name: {"type": "object", "properties": {"spec": {"type": "object"} | spec, "status": OPEN}}
@@ -123,8 +154,8 @@ def _package_manifest(package: str, about: Json, csvs: dict[str, Json], catalog:
         message = dig(about, "deprecated", subject)
         return _present(deprecation=message and {"message": message})
 
-    def channel(name: str, head: str) -> Json:
-        versions = list(csvs)[list(csvs).index(head) :: -1]
+    def channel(name: str, versions: list[str]) -> Json:
+        head = versions[0]
         described = {
             k: v for k, v in csvs[head]["spec"].items() if k not in ("install", "replaces")
         }
@@ -137,16 +168,16 @@ def _package_manifest(package: str, about: Json, csvs: dict[str, Json], catalog:
             ],
         }
 
-    namespace, title = _CATALOGS[catalog]
-    heads = about.get("channels", {"stable": list(csvs)[-1]})
+    namespace, title = CATALOGS[catalog]
+    channels = channels_of(about)
     status = deprecation("package") | {
         "packageName": package,
         "catalogSource": catalog,
         "catalogSourceNamespace": namespace,
         "catalogSourceDisplayName": title,
         "provider": csvs[list(csvs)[-1]]["spec"]["provider"],
-        "defaultChannel": next(iter(heads)),
-        "channels": [channel(name, head) for name, head in sorted(heads.items())],
+        "defaultChannel": next(iter(channels)),
+        "channels": [channel(*each) for each in sorted(channels.items())],
     }
     manifest = new(kinds.PACKAGE_MANIFESTS, package, namespace, status=status)
     manifest["metadata"]["labels"] = {"catalog": catalog, "catalog-namespace": namespace}

@@ -46,7 +46,8 @@ def install(world: World, csv: Json) -> None:
             _enter(world, csv, "Pending", *obstacle)
             return
         for each in wanted:
-            deployment = new(DEPLOYMENTS, each["name"], namespace, spec=each["spec"], status={})
+            spec = each["spec"] | {"revisionHistoryLimit": 1}
+            deployment = new(DEPLOYMENTS, each["name"], namespace, spec=spec, status={})
             world.put(owned_by(deployment, csv))
         world.put(owned_by(new(OPERATOR_CONDITIONS, name_of(csv), namespace), csv))
         names = ", ".join(each["name"] for each in wanted)

@@ -10,6 +10,7 @@ from kubyl_tui.olm.kinds import CSVS
 from kubyl_tui.sandbox import catalog
 from kubyl_tui.sandbox.sample_deployments import deployment_objects
 from kubyl_tui.sandbox.sample_extensions import extension_objects
+from kubyl_tui.sandbox.sample_graph import graph_objects
 from kubyl_tui.sandbox.sample_releases import release_objects
 from kubyl_tui.sandbox.stand_in import settle
 from kubyl_tui.sandbox.world import World, owned_by
@@ -49,7 +50,7 @@ _EVENTS = {
 
 
 def all_samples(now: datetime) -> list[Json]:
-    more = activity_objects, extension_objects, release_objects
+    more = graph_objects, activity_objects, extension_objects, release_objects
     return [*sample_objects(now), *(obj for make in more for obj in make(now))]
 
 

@@ -24,7 +24,10 @@ def reader_for(host: Host, report: Report) -> CatalogReader:
             agreed.add(registry)
         return registry in agreed
 
-    return CatalogReader(host.session.source, report, consent, pull_secrets=secrets)
+    # The sandbox's images are invented, and it contacts nothing beyond this machine.
+    offline = bool(host.session.sandbox)
+    source = host.session.source
+    return CatalogReader(source, report, consent, cached_only=offline, pull_secrets=secrets)
 
 
 async def with_reader(

@@ -26,10 +26,11 @@ from kubyl_kube.objects import (
 )
 from kubyl_tui.features.doctor import journal, rewriting
 from kubyl_tui.features.doctor.edits import Refused
-from kubyl_tui.features.doctor.repairing import TOUCHED, prepare
+from kubyl_tui.features.doctor.repairing import prepare
 from kubyl_tui.features.doctor.resubscribing import RESUBSCRIBED
 from kubyl_tui.features.review.ui.screen import ReviewScreen
 from kubyl_tui.olm import kinds
+from kubyl_tui.olm.waking import TOUCHED
 from kubyl_tui.sandbox.loader import load_objects
 from tests.doctor.builders import ago, catalog, group, package, report_on, subscription
 from tests.doctor.staging import CONFIG, SECRET, contents, finding_in, install_olm, stage

@@ -50,7 +50,7 @@ MEANINGS = {
     "p": "Pin",
     "q": "Close, Cancel, Back, Quit",
     "s": "Sort",
-    "u": "Upgrade, Update",
+    "u": "Upgrade, Upgrade to here, Update",
     "v": "Values, Reveal",
     "y": "YAML, Manifest",
     "g": "Top, First row",

@@ -2,17 +2,12 @@
 
 import re
 from dataclasses import replace
-from functools import partial
 from importlib import import_module
 
 import pytest
 
 from kubyl_kube.client import Client
 from kubyl_kube.kinds import NAMESPACES
-from kubyl_tui.domain.crd_changes import CrdPair
-from kubyl_tui.domain.findings import Unread
-from kubyl_tui.features.extensions.subject import SUBJECT as EXTENSIONS
-from kubyl_tui.features.extensions.ui.reviewing import reviewed, show_review
 from kubyl_tui.features.helm.program import Helm
 from kubyl_tui.features.install.offer import read_offer, survey
 from kubyl_tui.features.install.request import request_from
@@ -46,20 +41,10 @@ async def walk_following(host):
     await host.walk_screen(Following(host, request, approves=True))
 
 
-async def open_extension_review(host):
-    """No sample's catalog has manifests, and the diff is offered only with them."""
-    line = next(line for line in EXTENSIONS.rows(host.cache) if line.outlook.path)
-    version = str(line.outlook.path[0].bundle.version)
-    review = await reviewed(host, line.extension.asking_for(version, line.extension.channels))
-    review.crds = [CrdPair("flares.beacon.example.com", None, Unread("not in the catalog"))]
-    await show_review(host, review)
-
-
 async def test_no_declared_action_is_offered_or_writes(proxy, tmp_path):
     async with walker(connected(proxy, tmp_path, read_only=True)) as host:
         visits = await host.walk()
         await walk_following(host)
-        await host.walk_from(partial(open_extension_review, host))
     assert breaches(visits) == [] and attempted_writes() == []
     assert [v.id for v in visits if not (v.writes or v.offered)] == []
 

@@ -96,17 +96,15 @@ class Walker(Host):
                     self._done.add(key)
         return self._done.issuperset(keys)
 
-    async def walk_from(self, work):
-        """For what no sample leads to."""
-        await self._visit(Visit("", "", writes=False, offered=True), work)
-
     async def walk_screen(self, screen):
         """Presses each of its own keys. Returns what it would have closed with."""
         results, app = [], self.app
         mounted = app.push_screen(screen)
         screen.dismiss = lambda result=None: results.append(result)
         await mounted
-        await eventually(lambda: getattr(screen, "review", True))
+        await eventually(
+            lambda: getattr(screen, "review", True) or getattr(screen, "failure", None)
+        )
         for binding in bindings_of(type(screen), inherited=True):
             name = binding.action.partition("(")[0]
             offered, writes = bool(screen.check_action(name, ())), binding.id in writing_ids()

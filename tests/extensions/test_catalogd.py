@@ -284,5 +284,4 @@ async def test_real_embedded_manifests_are_read(serve):
     old, newer = "4.15.0-2024-05-28-183339", "4.15.0-2024-05-31-154703"
     asking = extension(old, package="noobaa-operator", version=newer)
     found = await review_change(contents.cache.source, asking, contents.catalogs(), Support())
-    assert "noobaas.noobaa.io" in [pair.name for pair in found.crds]
     assert {"image-changed", "crd-added"} <= {finding.check for finding in found.findings}

@@ -3,9 +3,8 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
 from functools import partial
 from itertools import chain, groupby
 from pathlib import Path
@@ -24,10 +23,9 @@ from kubyl_kube.changes import (
     Step,
 )
 from kubyl_kube.client import Client
-from kubyl_kube.errors import Changed, NotFound
+from kubyl_kube.errors import Changed
 from kubyl_kube.kinds import DEPLOYMENTS
-from kubyl_kube.objects import Json, Ref, group_kind, key_of, qualified, uid_of
-from kubyl_kube.steps import RequestStep
+from kubyl_kube.objects import Json, group_kind, key_of, qualified, uid_of
 from kubyl_tui.domain.deletion import Account, account_for
 from kubyl_tui.features.doctor import evidence, guards, journal, stored_versions
 from kubyl_tui.features.doctor.edits import Doubt, Edit, Refused, Repair
@@ -39,9 +37,9 @@ from kubyl_tui.features.doctor.rewriting import migration_steps
 from kubyl_tui.features.doctor.stored_versions import Migration
 from kubyl_tui.olm.kinds import CSVS
 from kubyl_tui.olm.plans import is_approved
+from kubyl_tui.olm.waking import Touch
 from widgets.words import several
 
-TOUCHED = "kubyl-tui/touched"
 _MOST_LISTED = 20
 _RESOLVED_FROM = {query.resource.kind for query in evidence.OLM_V0}
 Finder = Callable[[], Awaitable[tuple[Repair, list[Doubt]]]]
@@ -77,21 +75,6 @@ class Close(Step):
 
     async def run(self, client: Client, progress: Progress) -> None:
         journal.end(self.backup)
-
-
-@dataclass(frozen=True)
-class Touch(RequestStep):
-    """OLM overlooks some deletions for up to 15 minutes, and any change wakes it."""
-
-    ref: Ref
-
-    def __str__(self) -> str:
-        return f"annotate {self.ref}, to wake OLM"
-
-    async def send(self, client: Client, dry: bool) -> None:
-        patch = {"metadata": {"annotations": {TOUCHED: datetime.now(UTC).isoformat()}}}
-        with suppress(NotFound):
-            await client.patch(self.ref, patch, dry_run=dry)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from kubyl_kube.objects import Identity, Json, dig, group_kind
 from kubyl_kube.source import Source
 from kubyl_tui.domain.crd import Crd
-from kubyl_tui.domain.crd_changes import CrdPair
 from kubyl_tui.domain.deletion import NAMESPACE, Account, holds_data
 from kubyl_tui.domain.findings import (
     Finding,
@@ -60,8 +59,6 @@ class ChangeReview:
     """Those that it selects. None unless all of them could be read."""
     moves: list[ResolvedBundle] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
-    crds: list[CrdPair] = field(default_factory=list)
-    """Of the first move, if its bundle could be read."""
     dropped: list[Crd] = field(default_factory=list)
     losses: list[InstanceCount] = field(default_factory=list)
     """Of `dropped`: OLM v1 deletes what a new bundle no longer has."""
@@ -239,7 +236,6 @@ async def _inspect(
     contents = {("", c.name): Catalog(c.name, c.packages or {}, obj=c.obj) for c in catalogs}
     hops = hops_of(review.start, review.moves)
     reviews = await review_hops(source, reader, contents, review.start, hops, support, progress)
-    review.crds = reviews[0].review.crds
     # The losses that the catalog's entries show have been counted, with all that goes with them.
     counted = {crd.name for crd in review.dropped}
     for each in reviews:

@@ -106,7 +106,11 @@ def default_namespace(
         return suggested
     if mode == ALL:
         return next(iter(everywhere), GLOBAL_HOMES[-1])
-    return re.sub("[^a-z0-9]+", "-", offer.package.name.lower())[:63].strip("-") or "operator"
+    return namespace_named_for(offer.package.name)
+
+
+def namespace_named_for(package: str) -> str:
+    return re.sub("[^a-z0-9]+", "-", package.lower())[:63].strip("-") or "operator"
 
 
 def _is_global(groups: list[Json]) -> bool:

@@ -79,7 +79,7 @@ def _label(review: PathReview, done: HopReview) -> str:
     return move.version if move.package == review.path.package else f"{move.package} {move.version}"
 
 
-def _summed_up(done: HopReview) -> OperatorReview:
+def summed_up(done: HopReview) -> OperatorReview:
     """A bundle that was not read is one reason, however many checks it stops."""
     if not (unread := done.unread):
         return done.review
@@ -88,13 +88,13 @@ def _summed_up(done: HopReview) -> OperatorReview:
     return replace(done.review, findings=[whole, *rest])
 
 
-def _reasons(review: PathReview) -> list[tuple[str, FindingGroup]]:
+def reasons_of(review: PathReview) -> list[tuple[str, FindingGroup]]:
     """Each with the hops that it is found at. Those on the path itself have none."""
     found: dict[tuple[str, str], tuple[list[str], FindingGroup]] = {}
     for finding in review.of_path:
         found[finding.subject, finding.message] = [], FindingGroup(review.path.package, finding, [])
     for done in review.hops:
-        for group in headlines(Review([_summed_up(done)])):
+        for group in headlines(Review([summed_up(done)])):
             labels, _ = found.setdefault((group.first.subject, group.message), ([], group))
             labels.append(_label(review, done))
     ranked = sorted(found.values(), key=lambda each: gravity(each[1].first))
@@ -122,7 +122,7 @@ def as_text(reviews: Sequence[PathReview]) -> str:
                 f"  {mark} {label:<{width}}  {done.hop.edge:<9}  {done.verdict:<9}  {_found(done)}"
             )
             lines.append(plain(row.rstrip()))
-        for at, reason in _reasons(review):
+        for at, reason in reasons_of(review):
             lines += ["", *output.reason_lines(reason, at)]
     for done in _read(reviews):
         lines += output.operator_text(done.review)

@@ -1,16 +1,27 @@
 """The review of a whole path, and the findings on the path itself."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
 from functools import cached_property
+from itertools import islice
 
 from kubyl_kube.objects import qualified
 from kubyl_kube.source import Source
-from kubyl_tui.domain.findings import Finding, Level, Section, Unread, Verdict, verdict_of
+from kubyl_tui.domain.findings import (
+    Finding,
+    Level,
+    Section,
+    Unread,
+    Verdict,
+    gravest_first,
+    verdict_of,
+)
 from kubyl_tui.domain.versions import order
 from kubyl_tui.features.review.report import OperatorReview, Review
+from kubyl_tui.olm.bundles.bundle import Bundle
 from kubyl_tui.olm.fbc.lifecycles import support_of
+from kubyl_tui.olm.fbc.packages import CatalogPackage
 from kubyl_tui.olm.paths.path import Hop, StopCause, UpgradePath
 from widgets.words import several
 
@@ -19,8 +30,11 @@ from widgets.words import several
 class HopReview:
     hop: Hop
     review: OperatorReview
-    unread: Unread | None = None
-    """Why its bundle could not be read."""
+    bundle: Bundle | Unread = field(repr=False)
+
+    @property
+    def unread(self) -> Unread | None:
+        return self.bundle if isinstance(self.bundle, Unread) else None
 
     @property
     def verdict(self) -> Verdict:
@@ -35,14 +49,60 @@ class PathReview:
     hops: list[HopReview]
     """In the order of the path's plans, with those of dependencies and neighbours."""
     of_path: list[Finding]
+    package: CatalogPackage | None = None
+    """The catalog's entry, if that was read."""
+
+    @property
+    def is_complete(self) -> bool:
+        """False while hops are still being reviewed. `review` then lacks their findings."""
+        return len(self.hops) == sum(map(len, self.path.plans))
 
     @cached_property
     def review(self) -> Review:
         """All its findings together, for the verdict and for what must be accepted."""
         return Review([each.review for each in self.hops], None, self.of_path, self.path.package)
 
+    @property
+    def steps(self) -> list[list[HopReview]]:
+        """Its hops, by the InstallPlan that makes them."""
+        hops = iter(self.hops)
+        return [step for plan in self.path.plans if (step := list(islice(hops, len(plan))))]
+
+    def up_to(self, name: str, today: date) -> "PathReview":
+        """Cut after the plan that first installs that bundle."""
+        whole = self.path
+        at, last = next(
+            (at, hop)
+            for at, plan in enumerate(whole.plans, 1)
+            for hop in plan
+            if hop.bundle.name == name
+        )
+        circles = whole.stop and whole.stop.cause == StopCause.CIRCLE and not whole.plans[at:]
+        stop = whole.stop if circles else None
+        path = replace(whole, target=last.bundle, plans=whole.plans[:at], stop=stop, beyond=())
+        doubts = (each for each in self.of_path if each.level == Level.UNCHECKED)
+        of_path = list(dict.fromkeys([*path_findings(path, today), *doubts]))
+        hops = self.hops[: sum(map(len, path.plans))]
+        return replace(self, path=path, hops=hops, of_path=of_path)
+
+    def starting_with(self, real: Review) -> "PathReview":
+        """With the findings of the first InstallPlan itself added to those that were foreseen."""
+        found = {each.move.csv: each.findings for each in real.operators}
+
+        def joined(done: HopReview) -> HopReview:
+            findings = dict.fromkeys([*found[done.hop.bundle.name], *done.review.findings])
+            return replace(done, review=replace(done.review, findings=gravest_first(findings)))
+
+        first = list(map(joined, self.steps[0]))
+        of_path = [*self.of_path, *real.of_plan]
+        return replace(self, hops=[*first, *self.hops[len(first) :]], of_path=of_path)
+
     def hops_of(self, package: str) -> list[HopReview]:
         return [each for each in self.hops if each.hop.package.name == package]
+
+
+Onlooker = Callable[[PathReview], None]
+"""Is shown the review as soon as the path is known, and again as it grows."""
 
 
 def today_on(source: Source | None) -> date:

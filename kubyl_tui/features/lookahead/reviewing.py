@@ -1,14 +1,14 @@
 """From a package and a target to the review of every hop, for whichever OLM runs the package."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
 from kubyl_kube.errors import BadInput, KubeError, NotInDump, NotServed
 from kubyl_kube.objects import Json, Key, Resource, name_of, namespace_of, new, text_at
 from kubyl_kube.source import Source, list_widest
 from kubyl_tui.domain.foresight import Foreseen
-from kubyl_tui.features.lookahead.report import PathReview, path_findings, today_on
+from kubyl_tui.features.lookahead.report import Onlooker, PathReview, path_findings, today_on
 from kubyl_tui.features.lookahead.v0.hops import review_plans
 from kubyl_tui.features.lookahead.v0.offline import alone_in, review_offline
 from kubyl_tui.features.lookahead.v0.scenario import Scenario
@@ -61,7 +61,7 @@ async def look_ahead(
             " To review a first install, name its namespace with -n"
         )
     scenario = await Scenario.read(source, namespace_of(found[0]) if found else namespace)
-    subscription = found[0] if found else await _first(source, scenario, request)
+    subscription = found[0] if found else await first_subscription(source, scenario, request)
     if request.channel or not found:
         channel = request.channel or text_at(subscription, "spec", "channel")
         scenario.subscribe(subscription | {"spec": subscription["spec"] | {"channel": channel}})
@@ -79,13 +79,28 @@ async def review_scenario(
     progress: Progress = _silent,
     *,
     send: bool = True,
+    onlooker: Onlooker = lambda so_far: None,
 ) -> PathReview:
     """For OLM v0. Without `send` there is no dry run."""
     path, name = await scenario.path(reader, package, to), scenario.namespace.name
     cluster = Foreseen.after(source, scenario.changed) if scenario.changed else source
-    hops = await review_plans(cluster, reader, scenario.contents, name, path, progress, send=send)
+    subscription = scenario.namespace.subscription_to(package)
+    assert subscription
     findings = [*path_findings(path, today_on(source)), *scenario.notes]
-    return PathReview(path, f"namespace {name}", hops, findings)
+    offered = scenario.package(subscription.catalog, package)
+    review = PathReview(path, f"namespace {name}", [], findings, offered)
+    onlooker(review)
+    hops = await review_plans(
+        cluster,
+        reader,
+        scenario.contents,
+        name,
+        path,
+        progress,
+        send=send,
+        grown=lambda so_far: onlooker(replace(review, hops=so_far)),
+    )
+    return replace(review, hops=hops)
 
 
 async def look_ahead_from(
@@ -150,7 +165,7 @@ async def _listed(
         return [], error
 
 
-async def _first(source: Source, scenario: Scenario, request: PathRequest) -> Json:
+async def first_subscription(source: Source, scenario: Scenario, request: PathRequest) -> Json:
     """The Subscription that an install would make: Manual, and on the default channel."""
     package, namespace = request.package, scenario.namespace
     key: Key = "", ""

@@ -34,8 +34,11 @@ def approval(client: Client, plan: Json, review: Review, compare: Comparison | N
 def differences(shown: Review, now: Review) -> list[str]:
     """The findings that came, gravest first, and then those that went."""
     return [
-        *(f"the review now finds {_told(finding)}" for finding in _beyond(now, shown)),
-        *(f"the review no longer finds {_told(finding)}" for finding in _beyond(shown, now)),
+        *(f"the review now finds {_told(finding)}" for finding in findings_beyond(now, shown)),
+        *(
+            f"the review no longer finds {_told(finding)}"
+            for finding in findings_beyond(shown, now)
+        ),
     ]
 
 
@@ -46,7 +49,7 @@ def new_concerns(shown: Review, now: Review) -> list[str]:
     return [f"the review now finds {_told(finding)}" for finding in new]
 
 
-def _beyond(review: Review, other: Review) -> list[Finding]:
+def findings_beyond(review: Review, other: Review) -> list[Finding]:
     extra = Counter(map(_gist, review.findings)) - Counter(map(_gist, other.findings))
     # Where sound instances come and go all the time, their number would never hold still.
     return [each for each in review.findings if _gist(each) in extra and each.check != TALLY]

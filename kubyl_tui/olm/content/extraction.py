@@ -1,17 +1,21 @@
 """What is kept of a catalog's image or folder, and of a bundle's image."""
 
 import gzip
+import hashlib
 import posixpath
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
+from io import BufferedReader, BytesIO
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
+
+import orjson
 
 from kubyl_kube.documents import GZIP_MAGIC, decode_text, files_at, is_document_name, read_within
 from kubyl_kube.errors import BadInput
 from kubyl_kube.limits import check_size
-from kubyl_kube.objects import text_at
+from kubyl_kube.objects import Json, text_at
 from kubyl_tui.olm.bundles.bundle import MAX_BUNDLE_BYTES
 from kubyl_tui.olm.bundles.files import check_count
 from kubyl_tui.olm.disk_cache import DiskCache, Draft, Entry, Span, passing_draft
@@ -72,6 +76,15 @@ def catalog_at_path(path: Path) -> Entry:
             except BadInput as error:
                 found[name] = BadInput(str(error))
         return draft.finish(_kept(found, str(path)))
+
+
+def keep_catalog(records: Iterable[Json]) -> str:
+    """Caches content that no registry holds, as if it had been pulled. Returns its digest."""
+    text = b"\n".join(map(orjson.dumps, records))
+    digest = f"sha256:{hashlib.sha256(text).hexdigest()}"
+    with CATALOGS.writing((digest, "")) as draft:
+        draft.finish(_CatalogFiles(draft).read("catalog.json", BufferedReader(BytesIO(text))))
+    return digest
 
 
 class _CatalogFiles:

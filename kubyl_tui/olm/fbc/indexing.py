@@ -18,7 +18,7 @@ MAX_RECORDS = 500_000
 MAX_ICON_CHARACTERS = 2**20
 MAX_DESCRIPTION_CHARACTERS = 2**16
 _ABOUT = "displayName provider keywords links maintainers maturity installModes minKubeVersion"
-_LIFECYCLES = "io.openshift.operators.lifecycles.v1alpha1"
+LIFECYCLES = "io.openshift.operators.lifecycles.v1alpha1"
 _HELD_APART = ("olm.package", "olm.gvk", "olm.csv.metadata", "olm.bundle.object")
 _CRD_FIELDS = ("name", "version", "kind", "displayName", "description")
 
@@ -68,7 +68,7 @@ class Indexer:
                     of, target = (text_at(entry, "reference", k) for k in ("schema", "name"))
                     key = package, of, "" if of == "olm.package" else target
                     self._deprecations[key] = text_at(entry, "message").strip() or "Deprecated."
-            case _ if schema == _LIFECYCLES:
+            case _ if schema == LIFECYCLES:
                 # Two for one package mean no data.
                 twice = package in self._lifecycles
                 self._lifecycles[package] = [] if twice else mappings_at(record, "versions")

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
+from kubyl_kube.access import Permission
 from kubyl_kube.cache import Cache
 from kubyl_kube.documents import to_yaml
 from kubyl_kube.errors import BadInput
@@ -14,13 +15,13 @@ from kubyl_tui.features.extensions.ui.reviewing import (
     removal_cards,
     review_cards,
     reviewed,
-    show_review,
 )
 from kubyl_tui.features.revisions import subject
 from kubyl_tui.features.revisions.ui.pane import PANE
 from kubyl_tui.olm.fbc.packages import CatalogPackage
 from kubyl_tui.olm.fbc.ranges import version_range
 from kubyl_tui.olm.v1.extension import Extension
+from kubyl_tui.olm.v1.kinds import CLUSTER_EXTENSIONS
 from kubyl_tui.olm.v1.resolution import edges_of
 from kubyl_tui.shell.editor import edit_text
 from kubyl_tui.shell.forms import Field, Values, ask, choose_if_many, waiting_for
@@ -67,9 +68,17 @@ async def upgrade(host: Host, line: ExtensionRow) -> None:
         await _offer(host, f"Upgrade {after.name} to {after.wanted}", line.extension, after)
 
 
-async def review(host: Host, line: ExtensionRow) -> None:
-    if after := await _next_version(host, line):
-        await show_review(host, await reviewed(host, after))
+async def show_graph(host: Host, line: ExtensionRow) -> None:
+    from kubyl_tui.features.lookahead.origin import Origin
+    from kubyl_tui.features.lookahead.ui.screen import open_graph
+
+    async def pin_at(origin: Origin, version: str) -> bool:
+        now = Extension(origin.obj)
+        await host.require(Permission("update", CLUSTER_EXTENSIONS, name=now.name))
+        after = now.asking_for(version, now.channels)
+        return await _offer(host, f"Upgrade {now.name} to {version}", now, after)
+
+    await open_graph(host, Origin(line.extension.package, line.extension.obj), pin_at)
 
 
 async def pin(host: Host, line: ExtensionRow) -> None:

@@ -154,10 +154,8 @@ PANE: Pane[ExtensionRow] = Pane(
             "extensions.review",
             "d",
             "Review",
-            changes.review,
-            "Review the next hop, without changing anything",
-            _has_upgrade,
-            unless=_why_not,
+            changes.show_graph,
+            "See the upgrade graph, with each hop's verdict",
         ),
         _write(
             "upgrade",

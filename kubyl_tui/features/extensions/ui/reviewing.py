@@ -1,34 +1,24 @@
-"""Makes a review while showing progress, and shows one in full."""
+"""Makes a review while showing progress, and words it for a confirmation."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import ClassVar
 
-from textual.binding import BindingType
-
-from kubyl_tui.domain.findings import RANK, Finding, Level, Unread, Verdict
+from kubyl_tui.domain.findings import Finding, Level, Unread, Verdict
 from kubyl_tui.domain.instances import InstanceCount
 from kubyl_tui.domain.patches import describe, merge_patch
 from kubyl_tui.features.extensions.removal import Removal
 from kubyl_tui.features.extensions.review import TAKEN_ALONG, ChangeReview, review_change
 from kubyl_tui.features.extensions.rollout import Rollout
-from kubyl_tui.features.lookahead.v1.entry_checks import move_to
-from kubyl_tui.features.review.report import MEANING, OperatorReview, Review
+from kubyl_tui.features.review.report import MEANING
 from kubyl_tui.features.review.ui.cards import LEVEL_TONES, card_of, fix_lines
-from kubyl_tui.features.review.ui.diff_page import DiffPage
 from kubyl_tui.olm.v1 import kinds
 from kubyl_tui.olm.v1.contents import CatalogContents, ClusterCatalog
 from kubyl_tui.olm.v1.extension import Extension
 from kubyl_tui.olm.v1.outlook import known_catalogs
 from kubyl_tui.olm.v1.support import Support
-from kubyl_tui.shell.actions import Action
 from kubyl_tui.shell.deletion import account_cards
-from kubyl_tui.shell.diff_screen import CLOSE, DiffScreen
 from kubyl_tui.shell.host import Host
-from kubyl_tui.shell.live_screen import open_pane
-from kubyl_tui.shell.pane import Pane
 from kubyl_tui.shell.registries import reader_for
-from kubyl_tui.shell.subjects import Column, Subject
 from kubyl_tui.shell.waiting import with_progress
 from widgets.details import Block, Card, Facts
 from widgets.words import counted
@@ -150,47 +140,3 @@ async def reviewed(
         )
 
     return await with_progress(host, work, f"Reviewing {extension.name}")
-
-
-class UpgradeDiff(DiffScreen):
-    BINDINGS: ClassVar[list[BindingType]] = [CLOSE]
-
-    def __init__(self, review: ChangeReview) -> None:
-        move = move_to(review.start, review.moves[0].bundle)
-        super().__init__(view=DiffPage(Review([OperatorReview(move, review.crds, [])])))
-
-
-async def show_review(host: Host, review: ChangeReview) -> None:
-    subject: Subject[Finding] = Subject(
-        rows=lambda cache: review.findings,
-        key=lambda finding: finding,
-        columns=(
-            Column(
-                "Status",
-                lambda finding: finding.level,
-                tone=lambda finding: LEVEL_TONES[finding.level],
-                order=lambda finding: RANK[finding.level],
-            ),
-            Column("Part", lambda finding: finding.section, optional=True),
-            Column("Name", lambda finding: finding.subject),
-            Column("Finding", lambda finding: finding.message),
-        ),
-        empty="No check found anything.",
-    )
-    diff: Action[None] = Action(
-        "extensions.diff",
-        "d",
-        "CRD diff",
-        lambda host, _: host.show(UpgradeDiff(review)),
-        "The CRDs, line by line",
-    )
-    pane: Pane[Finding] = Pane(
-        subject,
-        lambda host, f: [
-            Card(f.subject, [f.message, *fix_lines(f), *f.evidence], LEVEL_TONES[f.level])
-        ],
-        documents=lambda finding: [review.extension.obj],
-        tab_actions=(diff,) if review.crds else (),
-        banner=lambda host, _: [verdict_card(review)],
-    )
-    await open_pane(host, f"Review of extension {review.extension.name}", pane)

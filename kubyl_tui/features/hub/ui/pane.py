@@ -15,7 +15,7 @@ from kubyl_tui.features.hub.ui.details import describe
 from kubyl_tui.olm.packages.fetching import whole_manifest
 from kubyl_tui.olm.packages.lookup import Packages
 from kubyl_tui.shell.actions import Action
-from kubyl_tui.shell.forms import choose
+from kubyl_tui.shell.forms import choose, choose_if_many
 from kubyl_tui.shell.host import Host
 from kubyl_tui.shell.live_screen import LiveScreen
 from kubyl_tui.shell.pane import Pane, Picture
@@ -95,12 +95,24 @@ async def _install(host: Host, row: HubRow) -> None:
         await install(host, package.catalog_namespace, package.catalog, package.name)
 
 
+async def _show_graph(host: Host, row: HubRow) -> None:
+    from kubyl_tui.features.hub import origins
+    from kubyl_tui.features.lookahead.ui.screen import open_graph
+
+    if not (found := origins.installed(host.cache, row)):
+        first = partial(origins.first_install, host.cache, row)
+        await open_graph(host, await waiting_for(host, first))
+    elif (chosen := await choose_if_many(host, "Which install", list(found))) is not None:
+        await open_graph(host, list(found.values())[chosen])
+
+
 PANE: Pane[HubRow] = Pane(
     SUBJECT,
     details=_details,
     documents=lambda row: [row.manifest()],
     actions=(
         Action("hub.install", "i", "Install", _install, "Install this package", writes=True),
+        Action("hub.review", "d", "Review", _show_graph, "See its versions, and review one"),
         Action(
             "hub.yaml",
             "y",

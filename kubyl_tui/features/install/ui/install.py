@@ -13,6 +13,8 @@ from kubyl_tui.features.install.offer import read_offer, survey
 from kubyl_tui.features.install.request import MANUAL, InstallRequest
 from kubyl_tui.features.install.ui.following import Following
 from kubyl_tui.features.install.ui.form import InstallForm
+from kubyl_tui.features.lookahead.origin import Origin
+from kubyl_tui.features.lookahead.ui.preview import preview
 from kubyl_tui.features.review.ui.cards import LEVEL_TONES
 from kubyl_tui.olm import groups
 from kubyl_tui.olm.kinds import INSTALL_PLANS, OPERATOR_GROUPS, SUBSCRIPTIONS
@@ -90,9 +92,14 @@ async def install(host: Host, catalog_namespace: str, catalog: str, package: str
         needed = (Permission("create", s.resource, request.namespace) for s in installation.creates)
         await host.require(*needed)
         approves = request.approval == MANUAL and may_approve
+        *beside, subscription = (step.body for step in installation.creates)
+        ahead = await preview(
+            host, Origin(package, subscription, False, beside), request.entry.name
+        )
         if await host.propose(
             plan,
-            summary(installation, approves=approves),
+            ahead.around(summary(installation, approves=approves)),
+            word=f"override {package}" if ahead.is_blocked and request.approval != MANUAL else "",
             prod_word=host.session.name,
             done=f"Subscribed to {package} in {request.namespace}.",
         ):

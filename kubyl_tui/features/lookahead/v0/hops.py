@@ -1,7 +1,7 @@
 """Reviews each plan of an OLM v0 path on the cluster as the plans before it leave it."""
 
 import asyncio
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import orjson
@@ -61,6 +61,7 @@ async def review_plans(
     progress: Progress,
     *,
     send: bool = True,
+    grown: Callable[[list[HopReview]], None] = lambda so_far: None,
 ) -> list[HopReview]:
     """A hop that is refused counts as repaired and made, so that the next ones can be judged."""
     await bundles_of(reader, contents, [hop for plan in path.plans for hop in plan])
@@ -87,6 +88,7 @@ async def review_plans(
                 source = _after(source, namespace, arrival, review.outcomes)
             else:
                 unread.append(hop)
+        grown(list(reviews))
     return reviews
 
 
@@ -125,7 +127,7 @@ def finished(
         *(_lost_apis(hop) if isinstance(bundle, Unread) else after_unread(hop, unread)),
     ]
     review = replace(review, move=hop.move, channel=hop.channel, findings=gravest_first(findings))
-    return HopReview(hop, review, bundle if isinstance(bundle, Unread) else None)
+    return HopReview(hop, review, bundle)
 
 
 def _lost_apis(hop: Hop) -> Iterator[Finding]:

@@ -13,6 +13,7 @@ from kubyl_tui.olm.catalogs import catalog_of
 from kubyl_tui.olm.content.catalog import Catalog
 from kubyl_tui.olm.content.reader import CatalogReader
 from kubyl_tui.olm.csvs import COPIED_FROM
+from kubyl_tui.olm.fbc.packages import CatalogPackage
 from kubyl_tui.olm.kinds import CATALOG_SOURCES, CSVS, OPERATOR_GROUPS, SUBSCRIPTIONS
 from kubyl_tui.olm.paths.namespace import NOT_READ, OperatorNamespace, Subscription
 from kubyl_tui.olm.paths.path import HEAD, UpgradePath
@@ -78,6 +79,10 @@ class Scenario:
         """As if that CatalogSource served this content."""
         self.contents[key] = content
         self.namespace = self.namespace.with_catalog(key, content.packages)
+
+    def package(self, key: Key, name: str) -> CatalogPackage | None:
+        """None too if that catalog has not been read."""
+        return self.contents[key].packages.get(name) if key in self.contents else None
 
     async def path(self, reader: CatalogReader, package: str, to: str = HEAD) -> UpgradePath:
         """Raises `BadInput` for a version that the catalog lacks."""

@@ -1,6 +1,6 @@
 """Reviews each hop of an OLM v1 path on the cluster as the hops before it leave it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from kubyl_kube.kinds import CRDS
 from kubyl_kube.objects import Identity, Key
@@ -40,6 +40,7 @@ async def review_hops(
     hops: Sequence[Hop],
     support: Support,
     progress: Progress,
+    grown: Callable[[list[HopReview]], None] = lambda so_far: None,
 ) -> list[HopReview]:
     """A hop that is refused counts as repaired and made, so that the next ones can be judged."""
     if not hops:
@@ -82,7 +83,8 @@ async def review_hops(
         review = OperatorReview(
             hop.move, upgrade.crds, gravest_first(findings), channel=hop.channel, olm_v1=True
         )
-        reviews.append(HopReview(hop, review, new if isinstance(new, Unread) else None))
+        reviews.append(HopReview(hop, review, new))
+        grown(list(reviews))
         source = _after(source, extension, new, known, dropped)
         extension = extension.once_at(Installed(hop.bundle.name, hop.bundle.version))
     return reviews

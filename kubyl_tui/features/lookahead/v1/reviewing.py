@@ -2,13 +2,14 @@
 
 import asyncio
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from kubyl_kube.cache import Cache
 from kubyl_kube.objects import Json, Key
 from kubyl_kube.source import Source
 from kubyl_tui.domain.findings import Finding, Level, Section, Unread
 from kubyl_tui.domain.reading import list_in
-from kubyl_tui.features.lookahead.report import PathReview, path_findings, today_on
+from kubyl_tui.features.lookahead.report import Onlooker, PathReview, path_findings, today_on
 from kubyl_tui.features.lookahead.v1.hops import review_hops
 from kubyl_tui.features.review.arrivals import Progress
 from kubyl_tui.olm.content.catalog import Catalog
@@ -31,6 +32,7 @@ async def review_extension(
     to: str | None,
     catalogs: Catalog | Sequence[Json] | None = None,
     progress: Progress = lambda doing: None,
+    onlooker: Onlooker = lambda so_far: None,
 ) -> PathReview:
     """With no `to`, as far as its spec takes it.
 
@@ -39,16 +41,28 @@ async def review_extension(
     contents: dict[Key, Catalog] = {}
     offered = await _offered(source, reader, extension, catalogs, contents)
     path = await asyncio.to_thread(extension_path, extension, offered, to)
-    cache = Cache(source)
-    await cache.load([*kinds.SUPPORT, kinds.EXTENSIONS])
-    support = Support.of(cache)
-    hops = await review_hops(source, reader, contents, extension, path.hops, support, progress)
     findings = [
         *path_findings(path, today_on(source)),
         *_spec_findings(extension, path, to),
         *(note for content in contents.values() for note in content.notes),
     ]
-    return PathReview(path, f"ClusterExtension {extension.name}", hops, findings)
+    listed = [] if isinstance(offered, Unread) else sorted(offered, key=lambda e: -e[0].priority)
+    packages = [*(hop.package for hop in path.hops), *(package for _, package in listed), None]
+    review = PathReview(path, f"ClusterExtension {extension.name}", [], findings, packages[0])
+    onlooker(review)
+    cache = Cache(source)
+    await cache.load([*kinds.SUPPORT, kinds.EXTENSIONS])
+    hops = await review_hops(
+        source,
+        reader,
+        contents,
+        extension,
+        path.hops,
+        Support.of(cache),
+        progress,
+        lambda so_far: onlooker(replace(review, hops=so_far)),
+    )
+    return replace(review, hops=hops)
 
 
 async def _offered(

@@ -2,6 +2,8 @@
 
 from kubyl_kube.errors import BadInput
 from kubyl_kube.objects import name_of, text_at
+from kubyl_tui.features.lookahead.origin import Origin
+from kubyl_tui.features.lookahead.ui.preview import preview
 from kubyl_tui.features.manage.subscription import (
     APPROVALS,
     SubscriptionState,
@@ -87,8 +89,16 @@ async def edit_subscription(host: Host, op: Operator) -> None:
         ]
         changed = [(label, f"{old} → {new}") for label, old, new in moves if old != new]
         changed += _config_changes(situation, config)
-        summary = [Facts("", changed), *_cards(situation, values, config)]
-        return await host.propose(plan, summary, prod_word=op.package)
+        summary, word = [Facts("", changed), *_cards(situation, values, config)], ""
+        automatic = values["approval"] == "Automatic"
+        if values["channel"] != situation.channel or (automatic and situation.approval == "Manual"):
+            origin = Origin(op.package, situation.subscription).with_spec(
+                channel=values["channel"], installPlanApproval=values["approval"]
+            )
+            ahead = await preview(host, origin)
+            summary = ahead.around(summary)
+            word = f"override {op.package}" if ahead.is_blocked and automatic else ""
+        return await host.propose(plan, summary, prod_word=op.package, word=word)
 
     def notes(typed: Values) -> list[Block]:
         return _cards(situation, wanted(typed), edited_texts(opened_config, typed))

@@ -39,6 +39,13 @@ def _to_uninstall(host: Host, op: Operator) -> list[Permission]:
 # Dialogs are imported on first use, since this module loads before the first frame.
 
 
+async def show_graph(host: Host, op: Operator) -> bool:
+    from kubyl_tui.features.lookahead.origin import Origin
+    from kubyl_tui.features.lookahead.ui.screen import open_graph
+
+    return await open_graph(host, Origin(op.package, op.subscription or op.newest_csv or op.csv))
+
+
 async def _edit_subscription(host: Host, op: Operator) -> None:
     from kubyl_tui.features.manage.ui.subscription import edit_subscription
 
@@ -82,6 +89,14 @@ async def _uninstall(host: Host, op: Operator) -> None:
 
 
 _ACTIONS: tuple[Action[Operator], ...] = (
+    Action(
+        "graph",
+        "ctrl+g",
+        "Graph",
+        show_graph,
+        "Its channels, OLM's path through them, and each hop's verdict",
+        in_footer=False,
+    ),
     Action(
         "subscription.edit",
         "e",

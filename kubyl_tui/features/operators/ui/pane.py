@@ -3,7 +3,7 @@
 from kubyl_kube.objects import Json, annotations_of, dig, name_of, text_at
 from kubyl_tui.features.doctor.ui.actions import why_action
 from kubyl_tui.features.operators.subject import SUBJECT
-from kubyl_tui.features.operators.ui.actions import operator_actions
+from kubyl_tui.features.operators.ui.actions import operator_actions, show_graph
 from kubyl_tui.features.review.ui.actions import upgrade_actions
 from kubyl_tui.olm import plans, queries
 from kubyl_tui.olm.csv_history import lost_its_deployments
@@ -88,7 +88,7 @@ PANE: Pane[Operator] = Pane(
     documents=objects_of,
     first_step=TO_THE_HUB,
     actions=(
-        *upgrade_actions(lambda op: op.plan, package_of=lambda op: op.package),
+        *upgrade_actions(lambda op: op.plan, package_of=lambda op: op.package, graph=show_graph),
         why_action(lambda op: [*objects_of(op), op.plan]),
         *operator_actions(lambda op: op),
     ),

@@ -3,7 +3,7 @@
 from kubyl_kube.objects import conditions_of, name_of, text_at
 from kubyl_tui.features.doctor.ui.actions import why_action
 from kubyl_tui.features.operators.subscriptions import SUBJECT, SubscriptionRow
-from kubyl_tui.features.operators.ui.actions import operator_actions
+from kubyl_tui.features.operators.ui.actions import operator_actions, show_graph
 from kubyl_tui.features.operators.ui.pane import TO_THE_HUB, objects_of, status_cards
 from kubyl_tui.features.review.ui.actions import upgrade_actions
 from kubyl_tui.olm.status import plan_name
@@ -45,7 +45,9 @@ PANE: Pane[SubscriptionRow] = Pane(
     first_step=TO_THE_HUB,
     actions=(
         *upgrade_actions(
-            lambda row: row.operator.plan, package_of=lambda row: row.operator.package
+            lambda row: row.operator.plan,
+            package_of=lambda row: row.operator.package,
+            graph=lambda host, row: show_graph(host, row.operator),
         ),
         why_action(lambda row: [*objects_of(row.operator), row.operator.plan]),
         *operator_actions(lambda row: row.operator),

@@ -1,6 +1,7 @@
 """Reviewing and approving a plan, from whichever row leads to it."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from functools import partial
 
 from kubyl_kube.objects import Json
 from kubyl_tui.olm.plans import awaits_approval
@@ -13,11 +14,19 @@ def upgrade_actions(
     plan_of: Callable[[Row], Json],
     superseded: Callable[[Row], object] = lambda row: False,
     package_of: Callable[[Row], str] = lambda row: "",
+    graph: Callable[[Host, Row], Awaitable[bool]] | None = None,
 ) -> tuple[Action[Row], ...]:
+    """With a `graph`, Review opens that wherever no plan waits."""
+
     async def review(host: Host, row: Row) -> None:
         from kubyl_tui.features.review.ui.screen import open_review
 
-        await open_review(host, plan_of(row), package_of(row))
+        if waits(row):
+            await open_review(
+                host, plan_of(row), package_of(row), graph and partial(graph, host, row)
+            )
+        elif graph:
+            await graph(host, row)
 
     async def approve(host: Host, row: Row) -> None:
         from kubyl_tui.features.review.ui import approve as dialog
@@ -34,9 +43,12 @@ def upgrade_actions(
             return f"No InstallPlan of {package} waits for approval."
         return "This InstallPlan does not wait for approval."
 
-    about = "See what the waiting plan will do"
+    def has_review(row: Row) -> bool:
+        return bool(graph) or waits(row)
+
+    about = "See what the waiting plan will do" + (", or else the upgrade graph" if graph else "")
     return (
-        Action("review", "d", "Review", review, about, waits, unless=why_not),
+        Action("review", "d", "Review", review, about, has_review, unless=why_not),
         Action(
             "approve",
             "a",

@@ -1,5 +1,6 @@
 """The review's screen: the verdict on top, and a page for each kind of check."""
 
+from collections.abc import Awaitable, Callable
 from typing import ClassVar
 
 from textual import work
@@ -34,6 +35,8 @@ VERDICT, DIFF = "Verdict", "Diff"
 PAGES = [VERDICT, Section.CRDS, DIFF, *list(Section)[2:]]
 _SHORT: dict[str, str] = {Section.COMPATIBILITY: "Compat", Section.CONDITION: "Hold"}
 _WIDE_ENOUGH = 110
+Graph = Callable[[], Awaitable[bool]]
+"""Opens the upgrade graph, and tells whether a plan was approved there."""
 
 
 class VerdictPage(Details):
@@ -48,6 +51,7 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
         Binding("a", "approve", "Approve", id="approve", tooltip="Approve this plan"),
         Binding("r", "repair", "Repair", id="repair", tooltip="Remove what blocks this plan"),
         Binding("d", "diff", "Diff", id="review.diff", tooltip="The CRDs, line by line"),
+        Binding("ctrl+g", "graph", "Graph", id="graph", tooltip="Every hop after this one"),
         Binding("x", "export", "Export", id="review.export", tooltip="Save it as Markdown"),
         Binding("R", "again", "Review again", show=False, id="review.again"),
         Binding("escape,q", "dismiss", "Close", id="close"),
@@ -69,8 +73,18 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
     }
     """
 
-    def __init__(self, host: Host, plan: Json, package: str = "") -> None:
+    def __init__(
+        self,
+        host: Host,
+        plan: Json,
+        package: str = "",
+        *,
+        foreseen: Review | None = None,
+        graph: Graph | None = None,
+    ) -> None:
+        """`foreseen` is the review of a hop for which OLM has made no plan yet."""
         super().__init__()
+        self._foreseen, self._graph = foreseen, graph
         self.host, self.plan, self.package = host, plan, package
         self.review: Review | None = None
         self.page = 0
@@ -99,7 +113,7 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
         self._verdict.show([Card(f"{doing}…", tone="busy")])
 
     async def _make_review(self) -> None:
-        review = self.review = await review_plan(
+        review = self.review = self._foreseen or await review_plan(
             self.host.session.source, self.plan, self._progress
         )
         self._tones = {
@@ -124,7 +138,10 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
         line = Content.assemble(
             (f" {GLYPHS[tone]}{word} ", f"bold reverse {COLOURS[tone]}"),
             (plain(f" {', '.join(moves)}"), "bold"),
-            (plain(f"  {qualified(*key_of(self.plan))}"), COLOURS["muted"]),
+            (
+                plain(f"  {qualified(*key_of(self.plan)) if self.plan else 'foreseen'}"),
+                COLOURS["muted"],
+            ),
         )
         banner.update(line, layout=False)
 
@@ -178,6 +195,10 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
             page.locate(event.place)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "graph":
+            return bool(self._graph)
+        if self._foreseen and action in ("approve", "repair", "again"):
+            return False
         if action == "diff":
             return PAGES[self.page] != DIFF
         if action == "repair":
@@ -188,6 +209,10 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
         return bool(self.review) or action not in ("export", "again")
 
     def why_not(self, action_id: str) -> str:
+        if action_id == "graph":
+            return "The graph opens from an operator's row."
+        if self._foreseen and action_id in ("approve", "repair", "review.again"):
+            return "No InstallPlan of this hop waits. Go back to the graph for that."
         if action_id == "approve" and self.host.session.read_only:
             return why_read_only(self.host, "Approve")
         if action_id == "repair" and self.review:
@@ -210,6 +235,13 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
 
     def action_repair(self) -> None:
         self.host.app.repair_reviewed(self)
+
+    def action_graph(self) -> None:
+        async def show_graph() -> None:
+            if self._graph and await self._graph():
+                self.dismiss()
+
+        self.host.start(show_graph)
 
     def action_export(self) -> None:
         async def export() -> None:
@@ -243,7 +275,9 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
         await self._make_review()
 
 
-async def open_review(host: Host, plan: Json, package: str = "") -> None:
+async def open_review(
+    host: Host, plan: Json, package: str = "", graph: Graph | None = None
+) -> None:
     """`package` is the operator that the user came from, if any."""
 
-    await host.show(ReviewScreen(host, plan, package))
+    await host.show(ReviewScreen(host, plan, package, graph=graph))

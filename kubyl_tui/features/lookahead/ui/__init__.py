@@ -1,0 +1,1 @@
+"""The upgrade graph, and the review that comes before a change of Subscription."""
