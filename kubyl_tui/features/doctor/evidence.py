@@ -23,6 +23,7 @@ from kubyl_kube.objects import (
 from kubyl_tui.features.doctor.stored_versions import Migration
 from kubyl_tui.olm import csv_history, csvs, kinds, queries
 from kubyl_tui.olm.claims import owned_crds
+from kubyl_tui.olm.content.catalog import Catalog
 from kubyl_tui.olm.join import Operator
 from kubyl_tui.olm.kinds import INSTALL_PLANS
 from kubyl_tui.olm.plans import steps_of
@@ -81,7 +82,17 @@ class Rerun:
     resource = INSTALL_PLANS
 
 
-Question = Query | Ref | Rerun
+@dataclass(frozen=True)
+class CachedCatalog:
+    """Asks for a CatalogSource's content, if this machine has it. The answer is a `Content`."""
+
+    namespace: str
+    name: str
+    obj: Json = field(compare=False, repr=False)
+    resource = kinds.CATALOG_SOURCES
+
+
+Question = Query | Ref | Rerun | CachedCatalog
 
 
 @dataclass(frozen=True)
@@ -108,6 +119,11 @@ class Answer:
     @property
     def one(self) -> Json:
         return self.objects[0] if self.objects else {}
+
+
+@dataclass(frozen=True)
+class Content(Answer):
+    catalog: Catalog | None = None
 
 
 @dataclass(frozen=True)
@@ -169,6 +185,10 @@ class ClusterState:
     def forecast(self, plan: Json) -> Forecast:
         found = self.ask(Rerun(*key_of(plan), plan)) if steps_of(plan) else None
         return found if isinstance(found, Forecast) else Forecast()
+
+    def cached_catalog(self, catalog_source: Json) -> Catalog | None:
+        found = self.ask(CachedCatalog(*key_of(catalog_source), catalog_source))
+        return found.catalog if isinstance(found, Content) else None
 
     def within(self, query: Query, namespace: str) -> Answer:
         if (query, namespace) not in self._held:

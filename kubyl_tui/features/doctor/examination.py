@@ -14,7 +14,14 @@ from kubyl_kube.steps import several_at_once
 from kubyl_tui.domain.findings import Unread
 from kubyl_tui.features.doctor import evidence, journal
 from kubyl_tui.features.doctor.diagnosis import diagnose
-from kubyl_tui.features.doctor.evidence import Answer, ClusterState, Question, Rerun
+from kubyl_tui.features.doctor.evidence import (
+    Answer,
+    CachedCatalog,
+    ClusterState,
+    Content,
+    Question,
+    Rerun,
+)
 from kubyl_tui.features.doctor.findings import Diagnosis
 from kubyl_tui.features.doctor.forecasts import forecast
 from kubyl_tui.olm import queries
@@ -104,6 +111,11 @@ def _refusal(feed: Feed) -> str:
 async def _answer(source: Source, question: Question) -> Answer:
     if isinstance(question, Rerun):
         return await forecast(source, question.plan)
+    if isinstance(question, CachedCatalog):
+        from kubyl_tui.olm.content.reader import CatalogReader  # Seldom needed, and slow to import.
+
+        content = await CatalogReader(source, cached_only=True).catalog(question.obj)
+        return Content(catalog=None if isinstance(content, Unread) else content)
     complete = source.is_complete(question.resource, question.namespace)
     if isinstance(question, Ref):
         try:

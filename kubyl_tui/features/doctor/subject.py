@@ -6,7 +6,7 @@ from kubyl_kube.cache import Cache
 from kubyl_kube.feed import Query
 from kubyl_tui.domain.findings import RANK
 from kubyl_tui.features.doctor import evidence
-from kubyl_tui.features.doctor.evidence import Answer, Question, Rerun
+from kubyl_tui.features.doctor.evidence import Answer, CachedCatalog, Question, Rerun
 from kubyl_tui.features.doctor.examination import Report, examine
 from kubyl_tui.features.doctor.findings import Diagnosis, Level, to_json
 from kubyl_tui.olm import queries
@@ -29,7 +29,7 @@ TONES: dict[Level, Tone] = {
 def _is_costly(question: Question) -> bool:
     if isinstance(question, Query):
         return question.resource == evidence.PACKAGES.resource and bool(question.labels)
-    return isinstance(question, Rerun)
+    return isinstance(question, Rerun | CachedCatalog)
 
 
 class Doctor(Lookup):

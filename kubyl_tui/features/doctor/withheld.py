@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from kubyl_kube.objects import dig, is_true, text_at
+from kubyl_kube.objects import dig, is_true, name_of, text_at
 from kubyl_tui.domain.versions import order
 from kubyl_tui.features.doctor import offers
 from kubyl_tui.features.doctor.evidence import (
@@ -13,6 +13,7 @@ from kubyl_tui.features.doctor.evidence import (
     heading,
 )
 from kubyl_tui.features.doctor.findings import Diagnosis, Level, blame
+from kubyl_tui.features.doctor.resting import withheld_path
 from kubyl_tui.olm import csvs
 from kubyl_tui.olm.catalogs import catalog_of, places_for
 from kubyl_tui.olm.join import Operator
@@ -24,7 +25,26 @@ def withheld_upgrade(site: NamespaceState, op: Operator) -> Iterator[Diagnosis]:
     """For an operator at rest, in a namespace that nothing else holds up."""
     caps = list(_caps(site, op))
     channel = _channel(site, op)
+    is_behind = not channel or channel.head_name != name_of(op.csv)
+    path = withheld_path(site, op) if is_behind and _is_idle(op) else None
+    # The package server knows the head of today, and the copy on this machine may be older.
     if (
+        path
+        and path.stop
+        and path.target
+        and (not channel or channel.head_name == path.target.name)
+    ):
+        yield Diagnosis(
+            Level.WARNING,
+            "upgrade-withheld",
+            blame(op),
+            f"{op.package} does not reach {path.target.version}, the head of its channel."
+            f" {path.stop.message}",
+            ["Worked out from the copy of its catalog that a review has downloaded", *caps],
+            path.stop.fix,
+            [op],
+        )
+    elif (
         channel
         and (version := channel.version)
         and order(version) > order(op.version)
@@ -40,7 +60,8 @@ def withheld_upgrade(site: NamespaceState, op: Operator) -> Iterator[Diagnosis]:
             [f"The head of its channel is {channel.head_name}", *reasons],
             "OLM passes over a version that no upgrade edge leads to, that needs an API which no"
             " catalog provides, or that conflicts with another operator of the namespace. Remove"
-            " that cause, and OLM makes a plan.",
+            " that cause, and OLM makes a plan. This reads the catalog's image and names the"
+            f" cause: kubyl-tui review {op.package} -n {op.namespace} --to head",
             [op],
         )
     elif caps:
@@ -53,11 +74,12 @@ def _is_at_rest(site: NamespaceState, op: Operator) -> bool:
     """Between two hops of a channel, and for a while after, OLM looks just the same."""
     status = dig(op.subscription, "status")
     stamps = dig(status, "lastUpdated"), dig(op.csv, "status", "lastTransitionTime")
-    return (
-        text_at(status, "state") == "AtLatestKnown"
-        and not is_true(op.subscription, "ResolutionFailed")
-        and all(site.scene.older_than(stamp, SETTLING_SECONDS) for stamp in stamps)
-    )
+    return _is_idle(op) and all(site.scene.older_than(each, SETTLING_SECONDS) for each in stamps)
+
+
+def _is_idle(op: Operator) -> bool:
+    is_latest = text_at(op.subscription, "status", "state") == "AtLatestKnown"
+    return is_latest and not is_true(op.subscription, "ResolutionFailed")
 
 
 def _channel(site: NamespaceState, op: Operator) -> Channel | None:
