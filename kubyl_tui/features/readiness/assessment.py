@@ -30,6 +30,17 @@ class Basis(StrEnum):
 BLOCKED, UNKNOWN, NOTE = OUTCOMES[Verdict.BLOCKED], OUTCOMES[Verdict.UNCHECKED], "note"
 RANK = {word: rank for rank, word in enumerate((BLOCKED, UNKNOWN, *Basis, NOTE))}
 _WORDS = {Level.BLOCKER: BLOCKED, Level.UNCHECKED: UNKNOWN}
+_FIXES = {
+    (Level.BLOCKER, ""): "Upgrade the operator to a version that fits first, or uninstall it.",
+    (Level.BLOCKER, "min-kube-version"): "Choose a later release for the cluster.",
+    (Level.BLOCKER, "next-catalog"): (
+        "Move it to a catalog that has it, keep a copy of today's catalog, or uninstall it."
+    ),
+    (Level.UNCHECKED, ""): "Ask its publisher whether this version runs on that release.",
+    (Level.UNCHECKED, "csv"): "Run `kubyl-tui doctor` to see what became of its CSV.",
+    (Level.UNCHECKED, "extension"): "Check that its Deployments exist, and that you may list them.",
+    (Level.UNCHECKED, "next-catalog"): "Make that image readable, or name a copy with --catalog.",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,7 +51,8 @@ class Clearance(Finding):
 
 
 def reason(level: Level, check: str, message: str) -> Finding:
-    return Finding(Section.COMPATIBILITY, level, check, "", message)
+    fix = "" if level is Level.INFO else _FIXES.get((level, check), _FIXES[level, ""])
+    return Finding(Section.COMPATIBILITY, level, check, "", message, fix=fix)
 
 
 def cleared(basis: Basis, check: str, message: str) -> Finding:
@@ -97,6 +109,12 @@ class Assessment:
         return status_of(self.reasons)
 
     @property
+    def fixes(self) -> list[str]:
+        """Of the reasons that decide its status."""
+        decisive = (each for each in self.reasons if word_of(each) == self.status)
+        return list(dict.fromkeys(each.fix for each in decisive if each.fix))
+
+    @property
     def way_out(self) -> str:
         if isinstance(self.dead_end, Unread):
             return "unknown"
@@ -116,7 +134,12 @@ class Assessment:
             **({"kind": "ClusterExtension"} if self.extension else {}),
             "verdict": self.status,
             "reasons": [
-                {"verdict": word_of(each), "check": each.check, "message": each.message}
+                {
+                    "verdict": word_of(each),
+                    "check": each.check,
+                    "message": each.message,
+                    "fix": each.fix or None,
+                }
                 for each in self.reasons
             ],
             "waysOut": [vars(way) for way in self.ways],

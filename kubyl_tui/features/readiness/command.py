@@ -15,8 +15,10 @@ from kubyl_tui.features.readiness.assessment import (
     tally,
 )
 from kubyl_tui.features.readiness.releases import PlatformRelease, Product
+from kubyl_tui.features.readiness.steps import UpgradePlan, When
 from kubyl_tui.features.readiness.subjects import CLUSTER_UPGRADE, HUB_PACKAGES, OLM_V1, overall
 from kubyl_tui.features.readiness.survey import Survey
+from kubyl_tui.olm.content.reader import CatalogReader
 from kubyl_tui.olm.packages.lookup import Packages
 from kubyl_tui.olm.v1.eligibility import OUTCOMES
 from kubyl_tui.shell.session import Session
@@ -37,7 +39,10 @@ async def run(args: Namespace) -> int:
     async with Session.from_args(args) as session:
         cache = session.new_cache()
         Survey.of(cache).target = target
+        reader = CatalogReader.for_command(session.source, args)
+        named = await reader.catalog_at(args.catalog) if args.catalog else None
         await subject.load(cache)
+        plan = await Survey.of(cache).make_plan(reader, named) if args.openshift else None
         rows, failed = subject.rows(cache), subject.failures(cache)
         notes = [narrowing(cache, subject.queries), *subject.notes(cache)]
         packages = None
@@ -62,14 +67,13 @@ async def run(args: Namespace) -> int:
     }
     if target is None:
         report["packages"] = packages and [HUB_PACKAGES.to_json(row) for row in packages]
+    if plan:
+        report["plan"] = {"steps": [s.to_json() for s in plan.ordered()], "notes": plan.notes}
     if args.output:
         print(json.dumps(report, indent=2))
     else:
-        print(
-            "\n\n".join(
-                _paragraphs(f"{report['target']}: {report['verdict']}", rows, packages or ())
-            )
-        )
+        *body, total = _paragraphs(f"{report['target']}: {report['verdict']}", rows, packages or ())
+        print("\n\n".join([*body, *(_plan_paragraphs(plan) if plan else ()), total]))
         for note in notes:
             print(plain(note), file=sys.stderr)
     if failed:
@@ -85,6 +89,21 @@ def _packages(cache: Cache) -> tuple[Sequence[Assessment] | None, list[str]]:
     return rows if rows or not lookup.error else None, notes
 
 
+def _plan_paragraphs(plan: UpgradePlan) -> Iterator[str]:
+    numbered = list(enumerate(plan.ordered(), 1))
+    for when in When:
+        lines = []
+        for number, step in (each for each in numbered if each[1].when is when):
+            lines.append(
+                f"{number:>3}. {step.name} in {step.namespace}, {step.label}: {step.route}"
+            )
+            lines += (f"     {line}" for line in (step.message, step.command) if line)
+        if lines:
+            yield "\n".join(map(plain, [f"{when.capitalize()} the cluster upgrade:", *lines]))
+    if plan.notes:
+        yield "\n".join(map(plain, plan.notes))
+
+
 def _paragraphs(
     verdict: str, rows: Sequence[Assessment], packages: Sequence[Assessment]
 ) -> Iterator[str]:
@@ -96,6 +115,7 @@ def _paragraphs(
     for row in rows:
         if row.verdict is not Verdict.CLEAN:
             lines = [reason.message for reason in row.reasons]
+            lines += [f"To do: {fix}" for fix in row.fixes]
             lines += [f"Way out, {way}: {way.message}" for way in row.ways]
             lines += [f"Way out, {row.way_out}: {row.no_way_out}"] if row.dead_end else []
             yield "\n  ".join(map(plain, [f"{row.name} in {row.place}: {row.status}", *lines]))

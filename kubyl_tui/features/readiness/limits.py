@@ -16,6 +16,7 @@ from kubyl_tui.features.readiness.assessment import (
 )
 from kubyl_tui.features.readiness.releases import Platform, PlatformRelease, Product, dotted
 from kubyl_tui.olm.csvs import PROPERTIES, parse_properties
+from kubyl_tui.olm.fbc.packages import CatalogBundle
 from kubyl_tui.olm.platform import (
     MAX_OPENSHIFT,
     OPENSHIFT_RANGE,
@@ -43,6 +44,10 @@ class DeclaredLimits:
     def of_csv(cls, csv: Json) -> "DeclaredLimits":
         minimum = text_at(csv, "spec", "minKubeVersion")
         return cls(annotations_of(csv), PROPERTIES, minimum, mappings_at(csv, "spec", "nativeAPIs"))
+
+    @classmethod
+    def of_entry(cls, bundle: CatalogBundle) -> "DeclaredLimits":
+        return cls({PROPERTIES: bundle.properties}, min_kubernetes=bundle.min_kubernetes)
 
     def properties(self, annotation: str) -> list[Json]:
         text = text_at(self.annotations, annotation)

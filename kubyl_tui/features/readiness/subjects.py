@@ -13,6 +13,7 @@ from kubyl_tui.features.readiness.assessment import (
     Basis,
 )
 from kubyl_tui.features.readiness.olm_v1 import assess_packages
+from kubyl_tui.features.readiness.steps import Step, Task
 from kubyl_tui.features.readiness.survey import (
     FOR_OLM_V1,
     FOR_UPGRADE,
@@ -74,6 +75,36 @@ HUB_PACKAGES = replace(
     columns=_columns("Catalog"),
     to_json=lambda row: row.to_json("catalog"),
     empty="No package could be seen in any catalog.",
+)
+NumberedStep = tuple[int, Step]
+
+
+def _steps(cache: Cache) -> list[NumberedStep]:
+    plan = Survey.of(cache).plan
+    return list(enumerate(plan.ordered(), 1)) if plan else []
+
+
+def tone_of(step: Step) -> Tone:
+    if not step.confirmed:
+        return "unknown"
+    return "error" if step.task is not Task.UPGRADE else "warning" if step.required else "muted"
+
+
+STEPS: Subject[NumberedStep] = Subject(
+    queries=INSTALLED,
+    rows=_steps,
+    key=lambda row: row[0],
+    columns=(
+        Column("Step", lambda row: str(row[0]), order=lambda row: row[0]),
+        Column("When", lambda row: row[1].when),
+        Column("Name", lambda row: row[1].name),
+        Column("Namespace", lambda row: row[1].namespace),
+        Column("Action", lambda row: row[1].label, tone=lambda row: tone_of(row[1])),
+        Column("Versions", lambda row: row[1].route),
+    ),
+    to_json=lambda row: row[1].to_json(),
+    empty="No step was found in the catalogs that were read.",
+    not_installed=queries.NO_OLM,
 )
 
 

@@ -7,11 +7,13 @@ from kubyl_tui.domain.findings import Unread, Verdict
 from kubyl_tui.domain.lookups import Lookup, frozen
 from kubyl_tui.domain.reading import attempt
 from kubyl_tui.features.readiness import cluster_upgrade, olm_v1
-from kubyl_tui.features.readiness.assessment import (
-    Assessment,
-)
+from kubyl_tui.features.readiness.assessment import Assessment, gravest_first
 from kubyl_tui.features.readiness.releases import Platform, PlatformRelease, Product
+from kubyl_tui.features.readiness.steps import UpgradePlan
+from kubyl_tui.features.readiness.upgrade_plan import plan_upgrade
 from kubyl_tui.olm import queries
+from kubyl_tui.olm.content.catalog import Catalog
+from kubyl_tui.olm.content.reader import CatalogReader
 from kubyl_tui.olm.packages.lookup import Packages
 from kubyl_tui.olm.platform import openshift_version
 from kubyl_tui.olm.v1 import kinds
@@ -41,6 +43,8 @@ class Survey(Lookup):
         self.target: PlatformRelease | None = None
         """None is OLM v1."""
         self.platform = Platform(_NOT_YET, _NOT_YET)
+        self.plan: UpgradePlan | None = None
+        """It reads images, so it is made only when it is asked for."""
 
     def _is_settled(self) -> bool:
         """Verdicts on half the feeds would change under the reader's eyes."""
@@ -49,13 +53,22 @@ class Survey(Lookup):
 
     def aim_at(self, target: PlatformRelease | None) -> None:
         self.target, self.notes, self.loading = target, [], "Loading…"
+        self.plan = None
+
+    async def make_plan(self, reader: CatalogReader, named: Catalog | None = None) -> UpgradePlan:
+        assert self.target
+        rows = cluster_upgrade.assess(self.cache, self.target, self.platform)
+        self.plan = await plan_upgrade(self.cache, reader, rows, self.target, self.platform, named)
+        self.changed()
+        return self.plan
 
     def rows(self) -> list[Assessment]:
         if not self._is_settled():
             return []
         if self.target is None:
             return olm_v1.assess_installed(self.cache)
-        return cluster_upgrade.assess(self.cache, self.target, self.platform)
+        rows = cluster_upgrade.assess(self.cache, self.target, self.platform)
+        return gravest_first(list(map(self.plan.amended, rows))) if self.plan else rows
 
     async def read_platform(self) -> None:
         source = self.cache.source
@@ -63,6 +76,7 @@ class Survey(Lookup):
         self.platform = Platform(*await asyncio.gather(*versions))
 
     async def reload(self) -> None:
+        self.plan = None
         await self.read_platform()
         await self._look_for_ways_out(afresh=True)
 

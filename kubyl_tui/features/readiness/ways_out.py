@@ -4,8 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-import orjson
-
 from kubyl_kube.objects import Json, annotations_of, mappings_at, name_of, text_at
 from kubyl_tui.domain.findings import Finding, Level, Verdict, verdict_of
 from kubyl_tui.domain.versions import order, parse
@@ -21,7 +19,7 @@ from kubyl_tui.olm.fbc.packages import CatalogPackage as CatalogPackage
 from kubyl_tui.olm.fbc.ranges import skip_range
 from kubyl_tui.olm.join import Operator
 from kubyl_tui.olm.packages.package import Channel, Package
-from kubyl_tui.olm.platform import MAX_OPENSHIFT, minor_of
+from kubyl_tui.olm.platform import minor_of
 from kubyl_tui.olm.v1.extension import Extension, Installed
 from kubyl_tui.olm.v1.resolution import edges_of
 from widgets.words import counted
@@ -131,11 +129,7 @@ def extension_ways(extension: Extension, package: CatalogPackage, block: Block) 
     for channels in dict.fromkeys([extension.channels, ()]):
         for count, hop in enumerate(edges_of(package, channels).path_from(start), 1):
             bundle = hop.bundle
-            limits = [{"type": MAX_OPENSHIFT, "value": bundle.max_openshift}]
-            properties = orjson.dumps(limits if bundle.max_openshift else []).decode()
-            declared = DeclaredLimits(
-                {PROPERTIES: properties}, min_kubernetes=bundle.min_kubernetes
-            )
+            declared = DeclaredLimits.of_entry(bundle)
             route = f"The catalog's edges reach it in {counted(count, 'hop')}."
             route += "" if channels == extension.channels else " Needs a change of channel."
             if way := block.way(OfferedVersion(bundle.version, hop.channel, declared, route)):

@@ -111,6 +111,11 @@ class OperatorNamespace:
         running = tuple(_installed(csv, packages.get(name_of(csv), "")) for csv in newest)
         return cls(name, settled, running, catalogs)
 
+    @property
+    def is_automatic(self) -> bool:
+        """One Manual Subscription makes every plan in its namespace wait."""
+        return all(each.automatic for each in self.subscriptions)
+
     def subscription_to(self, package: str) -> Subscription | None:
         return next((each for each in self.subscriptions if each.package == package), None)
 

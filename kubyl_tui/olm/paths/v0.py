@@ -100,8 +100,7 @@ class _Walk:
         self, namespace: OperatorNamespace, name: str, target: CatalogBundle | None
     ) -> None:
         self.namespace, self.name, self.target = namespace, name, target
-        # One Manual Subscription makes every plan in its namespace wait.
-        self.automatic = all(each.automatic for each in namespace.subscriptions)
+        self.automatic = namespace.is_automatic
         self.plans: list[tuple[Hop, ...]] = []
         self.held: list[PassedOver] = []
         self.doubts: dict[str, None] = {}

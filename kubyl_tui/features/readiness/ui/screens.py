@@ -1,6 +1,7 @@
 """Asks for a target, then shows what stands in its way."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from kubyl_tui.domain.findings import Verdict
 from kubyl_tui.features.readiness import subjects
@@ -13,6 +14,7 @@ from kubyl_tui.features.readiness.assessment import (
 from kubyl_tui.features.readiness.releases import PlatformRelease, Product
 from kubyl_tui.features.readiness.subjects import TONES, overall
 from kubyl_tui.features.readiness.survey import Survey
+from kubyl_tui.features.readiness.ui.plan import PLAN
 from kubyl_tui.olm.v1.eligibility import OUTCOMES
 from kubyl_tui.shell.forms import Field, Values, ask, waiting_for
 from kubyl_tui.shell.host import Host
@@ -26,7 +28,8 @@ def details(host: Host, row: Assessment) -> list[Block]:
     others = [each.message for each in row.reasons if word_of(each) != row.status]
     kind = " (ClusterExtension)" if row.extension else ""
     title = " ".join(filter(None, [row.name, row.version]))
-    blocks: list[Block] = [Card(f"{title}{kind}: {row.status}", decisive, TONES[row.status])]
+    said = [*decisive, *(f"→ {fix}" for fix in row.fixes)]
+    blocks: list[Block] = [Card(f"{title}{kind}: {row.status}", said, TONES[row.status])]
     blocks += [
         Card(f"Way out: {way}", [way.message], "good" if way.confirmed else "unknown")
         for way in row.ways
@@ -47,6 +50,7 @@ def _verdict(host: Host, rows: Sequence[Assessment]) -> list[Block]:
 
 
 CLUSTER_UPGRADE = Pane(subjects.CLUSTER_UPGRADE, details, lambda r: r.documents, banner=_verdict)
+OPENSHIFT_UPGRADE = replace(CLUSTER_UPGRADE, tab_actions=(PLAN,))
 OLM_V1 = Pane(subjects.OLM_V1, details, lambda row: row.documents, banner=_verdict)
 HUB_PACKAGES = Pane(subjects.HUB_PACKAGES, details, None)
 
@@ -78,6 +82,7 @@ async def open_readiness(host: Host) -> None:
         )
         origin = f", from {running}" if running and survey.target else ""
         title = f"Readiness for {survey.target or name}{origin}"
-        await open_pane(host, title, _OLM_V1.get(name, CLUSTER_UPGRADE))
+        upgrade = OPENSHIFT_UPGRADE if name == Product.OPENSHIFT else CLUSTER_UPGRADE
+        await open_pane(host, title, _OLM_V1.get(name, upgrade))
 
     await ask(host, "Upgrade readiness", fields, {}, show, submit="check")
