@@ -29,6 +29,7 @@ _SHAPE_NAMES: dict[type, str] = {
     dict: "a mapping",
     list: "a list",
     bool: "true or false",
+    int: "a whole number",
     str: "text; put it in quotes",
 }
 _JSON_START = re.compile(r"\s*+[{\[]")

@@ -22,7 +22,7 @@ _TAKES: dict[str | None, set[str]] = {
     "approve": {*_READING, "--contexts", "--accept"} - {"--from"},
     "doctor": _READING,
     "repair": {*_READING, "--accept"} - {"--from"},
-    "readiness": _READING,
+    "readiness": {*_READING, "--pull-secrets"},
     "dump": _READING - {"--from"},
     "controller": _READING - {"--from", "--namespace"},
     "completion": set(),
@@ -152,6 +152,14 @@ def parser() -> _Parser:
         metavar=("OLD", "NEW"),
         help="two bundle folders or images",
     )
+    subject.add_argument(
+        "-f",
+        "--filename",
+        type=_path,
+        action="append",
+        metavar="PATH",
+        help="what applying these manifests would set off: a file, a folder, or - for a pipe",
+    )
     review.add_argument("--rehearse", action="store_true", help="with --all, send dry runs too")
     ahead = review.add_argument_group("looking ahead, before OLM has made a plan")
     for flag, metavar, summary in (
@@ -197,6 +205,9 @@ def parser() -> _Parser:
     target.add_argument("--kubernetes", type=_given, metavar="X.Y")
     target.add_argument("--openshift", type=_given, metavar="X.Y")
     target.add_argument("--olm-v1", action="store_true", help="moving operators to OLM v1")
+    readiness.add_argument(
+        "--catalog", type=_given, metavar="IMAGE|PATH", help="the catalog after the upgrade"
+    )
     for report in (doctor, readiness):
         report.add_argument("-o", "--output", choices=["json"])
 
@@ -227,7 +238,7 @@ def parse_args(argv: Sequence[str] | None = None) -> argparse.Namespace:
         return args
     first: dict[str, Any] = {}
     for flag, value in given:
-        if first.setdefault(flag, value) != value and flag != "--as-group":
+        if first.setdefault(flag, value) != value and flag not in ("--as-group", "--filename"):
             root.error(f"{flag} is given twice with different values; give only one")
     if not args.namespace and "--namespace" in first:  # `-n all`
         first["--all-namespaces"] = first.pop("--namespace")
@@ -278,10 +289,17 @@ def _without_effect(args: argparse.Namespace) -> Iterator[tuple[str, set[str], s
             "only the two bundles are read",
         )
         yield "review --bundles", {"--to", *_AHEAD}, "it compares the two bundles directly"
+    elif getattr(args, "filename", None):
+        yield "review -f", {"--to", *_AHEAD}, "the manifests say what changes"
+        yield "review -f", {"--all-namespaces"}, "each object has its own namespace, or that of -n"
+        if Path("-") == args.dump and args.dump in args.filename:
+            yield "review -f -", {"--from"}, "only one of the two can read standard input"
     elif command == "review" and not args.to:
         yield "review without --to", {*_AHEAD, "--pull-secrets"}, "it reviews the plan that waits"
     elif command == "review" and args.installed:
         yield "--installed", {*_READING, "--pull-secrets"} - {"--read-only"}, "no cluster is read"
+    if command == "readiness" and not args.openshift:
+        yield "readiness without --openshift", {"--catalog", "--pull-secrets"}, "no image is read"
     if args.dump:
         yield "--from", {*_CLUSTER, "--contexts", "--reconcile"}, "a dump is read, not a cluster"
         yield "--from", {"--pull-secrets"}, "a dump holds no Secrets"

@@ -17,6 +17,7 @@ COMMANDS = {
     "get": "get",
     "review": "features.review.command",
     "review --to": "features.lookahead.command",
+    "review --filename": "features.lookahead.gate.command",
     "review --all": "features.patching.review_command",
     "approve": "features.patching.approve_command",
     "doctor": "features.doctor.command",
@@ -68,7 +69,8 @@ def _run(args: Namespace) -> int:
         return open_app(args)
     import asyncio
 
-    forms = (f"{args.command} --{flag}" for flag in ("to", "all") if getattr(args, flag, None))
+    flags = (flag for flag in ("to", "all", "filename") if getattr(args, flag, None))
+    forms = (f"{args.command} --{flag}" for flag in flags)
     module = COMMANDS[next(forms, args.command)]
     status: int = asyncio.run(import_module(f"kubyl_tui.{module}").run(args))
     return status

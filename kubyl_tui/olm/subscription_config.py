@@ -64,7 +64,7 @@ def with_texts(config: Json, texts: Mapping[str, str]) -> Json:
         else:
             _put(new, part, list(_tolerations(text, mappings_at(config, part))))
     if changed.keys() & set(AMOUNTS):
-        _check_limits(new)
+        check_limits(new)
     return new
 
 
@@ -132,7 +132,7 @@ def _size(quantity: object) -> Decimal:
         raise BadInput(f"{quoted(str(quantity))} is not a quantity.") from None
 
 
-def _check_limits(config: Json) -> None:
+def check_limits(config: Json) -> None:
     limits = _amounts_in(config, "limits")
     for name, request in _amounts_in(config, "requests").items():
         if name in limits and _size(request) > _size(limits[name]):

@@ -141,7 +141,7 @@ async def test_extensions_are_judged_by_their_deployments_or_called_unknown():
 def test_an_extensions_way_out_is_the_nearest_version_along_its_edges():
     limits = {"4.0.0": "4.23", "3.0.0": "4.21", "2.0.0": "4.20", "1.0.0": "4.20"}
     bundles = {
-        f"app.v{v}": CatalogBundle(f"app.v{v}", v, properties=authored(m)[AUTHORED])
+        f"app.v{v}": CatalogBundle(f"app.v{v}", v, properties=authored(m)["olm.properties"])
         for v, m in limits.items()
     }
     entries = tuple(map(ChannelEntry, bundles, [*list(bundles)[1:], ""]))

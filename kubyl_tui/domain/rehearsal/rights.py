@@ -20,6 +20,7 @@ from kubyl_kube.objects import (
 )
 from kubyl_kube.source import Source
 from kubyl_tui.domain.findings import Unread
+from kubyl_tui.domain.foresight import Foreseen
 from kubyl_tui.domain.grants import Allowance, Grant, grants_of
 from kubyl_tui.domain.reading import find, list_in
 from kubyl_tui.domain.rehearsal.outcomes import Cause, Outcome, Refusal
@@ -36,7 +37,10 @@ async def with_rights(
 ) -> list[Outcome]:
     """`client` is the source, if it may be sent access reviews."""
     planned = {outcome.ref: outcome.write.body for outcome in outcomes}
-    accounts = {key: _Account(source, client, key, planned) for key in _senders(outcomes)}
+    accounts = {
+        key: _Account(source, None if _is_bound_later(source, key) else client, key, planned)
+        for key in _senders(outcomes)
+    }
 
     async def judged(outcome: Outcome) -> Outcome:
         if outcome.refusal or not (key := outcome.write.account):
@@ -48,6 +52,13 @@ async def with_rights(
         return replace(outcome, refusal=Refusal(Cause.RIGHTS, message)) if lacks else outcome
 
     return await asyncio.gather(*map(judged, outcomes))
+
+
+def _is_bound_later(source: Source, account: Key) -> bool:
+    """The API server answers for today's bindings, so those to come must be read instead."""
+    written = filter(None, source.changes.values()) if isinstance(source, Foreseen) else ()
+    subjects = (subject for obj in written for subject in mappings_at(obj, "subjects"))
+    return any((each.get("namespace"), each.get("name")) == account for each in subjects)
 
 
 def _senders(outcomes: Sequence[Outcome]) -> set[Key]:

@@ -113,20 +113,24 @@ def _found(done: HopReview) -> str:
 def as_text(reviews: Sequence[PathReview]) -> str:
     verdict = verdict_on(reviews)
     lines = [f"{verdict.upper()}: {MEANING[verdict]}"]
-    for review in reviews:
-        lines += ["", title(review), *_coverage(review)]
-        width = max((len(_label(review, done)) for done in review.hops), default=0)
-        for done in review.hops:
-            mark, label = MARKS[gravest(done.review.findings)], _label(review, done)
-            row = (
-                f"  {mark} {label:<{width}}  {done.hop.edge:<9}  {done.verdict:<9}  {_found(done)}"
-            )
-            lines.append(plain(row.rstrip()))
-        for at, reason in reasons_of(review):
-            lines += ["", *output.reason_lines(reason, at)]
-    for done in _read(reviews):
-        lines += output.operator_text(done.review)
-    return "\n".join(lines) + "\n"
+    lines += (line for review in reviews for line in path_text(review, title(review)))
+    return "\n".join([*lines, *hops_text(reviews)]) + "\n"
+
+
+def path_text(review: PathReview, heading: str) -> list[str]:
+    lines = ["", heading, *_coverage(review)]
+    width = max((len(_label(review, done)) for done in review.hops), default=0)
+    for done in review.hops:
+        mark, label = MARKS[gravest(done.review.findings)], _label(review, done)
+        row = f"  {mark} {label:<{width}}  {done.hop.edge:<9}  {done.verdict:<9}  {_found(done)}"
+        lines.append(plain(row.rstrip()))
+    for at, reason in reasons_of(review):
+        lines += ["", *output.reason_lines(reason, at)]
+    return lines
+
+
+def hops_text(reviews: Sequence[PathReview]) -> list[str]:
+    return [line for done in _read(reviews) for line in output.operator_text(done.review)]
 
 
 def as_markdown(

@@ -38,9 +38,13 @@ def ticket(
     details: bool = False,
     unread: Mapping[str, str] | None = None,
     paths: Sequence[str] = (),
+    lead: Sequence[str] = (),
 ) -> str:
-    """`unread` says by context why a cluster was not reviewed. `paths` sum up upgrade paths."""
-    lines = [*_opening(records, now, unread or {})]
+    """`unread` says by context why a cluster was not reviewed. `paths` sum up upgrade paths.
+
+    `lead` is Markdown that follows the verdict.
+    """
+    lines = [*_opening(records, now, unread or {}), *lead]
     lines += (line for path in paths for line in ("", f"Path: {prose(path)}."))
     lines += [*_upgrades(records), *_rehearsed(records), *_rollout(records)]
     lines += _decisions(records, accepted or Accepted())

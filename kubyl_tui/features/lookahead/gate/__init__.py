@@ -1,0 +1,1 @@
+"""`review -f`: what applying some manifests would set off."""

@@ -1,0 +1,174 @@
+"""Reads the manifests of a pull request, and sorts them by what the review does with them."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from kubyl_kube import documents, kinds
+from kubyl_kube.errors import BadInput
+from kubyl_kube.objects import (
+    Identity,
+    Json,
+    Resource,
+    dig,
+    group_kind,
+    key_of,
+    name_of,
+    namespace_of,
+    qualified,
+    split_api_version,
+    text_at,
+    texts_at,
+)
+from kubyl_tui.domain.patches import merged
+from kubyl_tui.features.lookahead.gate.shapes import SHAPES, check
+from kubyl_tui.olm.kinds import OPERATOR_GROUPS
+from widgets.words import several
+
+MOST_BYTES = 64 * 2**20
+STANDARD_INPUT = "standard input"
+_REVIEWED = {resource.kind.lower(): resource for resource in SHAPES}
+_COMPANIONS = {
+    (resource.group, resource.kind): resource
+    for resource in (
+        *(kinds.NAMESPACES, OPERATOR_GROUPS, kinds.SERVICE_ACCOUNTS, kinds.CONFIG_MAPS),
+        *(kinds.SECRETS, kinds.ROLES, kinds.ROLE_BINDINGS),
+        *(kinds.CLUSTER_ROLES, kinds.CLUSTER_ROLE_BINDINGS),
+    )
+}
+_KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+_INCLUDES = ("resources", "bases", "components")
+_HARMLESS = {
+    *("apiVersion", "kind", "metadata", "namespace", "resources", "bases", "commonAnnotations"),
+    *("configMapGenerator", "secretGenerator", "generatorOptions", "sortOptions"),
+}
+
+
+class Manifest(NamedTuple):
+    resource: Resource
+    obj: Json
+    file: str
+
+    def __str__(self) -> str:
+        return f"{self.resource.kind} {qualified(*key_of(self.obj))}"
+
+
+@dataclass
+class Manifests:
+    reviewed: dict[Identity, Manifest] = field(default_factory=dict)
+    companions: list[Manifest] = field(default_factory=list, repr=False)
+    """What an install needs beside it, such as its OperatorGroup. They count as applied."""
+    wrappers: dict[str, list[str]] = field(default_factory=dict)
+    """Objects such as Templates and Policies, with the reviewed kinds that they hold."""
+    passed_over: Counter[str] = field(default_factory=Counter)
+
+    def take(self, document: Any, file: str, namespace: str) -> None:
+        if resource := _reviewed_kind(document):
+            check(document, resource, file)
+            self._add(Manifest(resource, _placed(document, resource, namespace), file))
+        elif not documents.missing_identity(document):
+            self.passed_over[document["kind"]] += 1
+            if resource := _COMPANIONS.get(group_kind(document)):
+                placed = _placed(document, resource, namespace)
+                self.companions.append(Manifest(resource, placed, file))
+            elif held := sorted(set(_kinds_within(document))):
+                self.wrappers[f"{document['kind']} {name_of(document)}"] = held
+        elif held := sorted(set(_kinds_within(document))):
+            self.wrappers[file] = held
+
+    def _add(self, manifest: Manifest) -> None:
+        if manifest.resource.namespaced and not namespace_of(manifest.obj):
+            raise BadInput(f"{manifest.file}: {manifest} has no namespace; name one with -n")
+        first = self.reviewed.setdefault(Identity.of(manifest.obj), manifest)
+        if first.obj != manifest.obj:
+            files = " and ".join(dict.fromkeys([first.file, manifest.file]))
+            raise BadInput(
+                f"{manifest} is in {files} twice, and the two differ. Pass only the manifests of"
+                " one cluster"
+            )
+
+
+def read_manifests(places: Sequence[Path], namespace: str = "") -> Manifests:
+    """Files, folders, or `-`. `namespace` is for the objects that name none."""
+    found, kustomizations = Manifests(), {}
+    for place in dict.fromkeys(places):
+        objects = 0
+        for file, parsed in _documents_at(place):
+            if Path(file).name in _KUSTOMIZATIONS:
+                kustomizations[Path(file).parent] = parsed[0] if parsed else {}
+                continue
+            for document in documents.unpack_lists(parsed):
+                found.take(document, file, namespace)
+                objects += not documents.missing_identity(document)
+        # A renderer that failed leaves its pipe empty, which must not pass for "no change".
+        if not (objects or kustomizations):
+            name = STANDARD_INPUT if str(place) == "-" else place
+            raise BadInput(f"{name}: holds no Kubernetes objects")
+    for folder, kustomization in kustomizations.items():
+        if why := _needs_building(folder, kustomization, found, places):
+            raise BadInput(
+                f"{folder}: its kustomization {why}, so the files are not what is applied. Run:"
+                f" kubectl kustomize {folder} | kubyl-tui review -f -"
+            )
+    return found
+
+
+def _documents_at(place: Path) -> Iterator[tuple[str, list[Any]]]:
+    if str(place) == "-":
+        data = documents.read_within(sys.stdin.buffer, STANDARD_INPUT, MOST_BYTES)
+        yield STANDARD_INPUT, documents.parse(data, STANDARD_INPUT)
+        return
+    files = documents.files_at(
+        place, lambda name: documents.is_document_name(name) or name in _KUSTOMIZATIONS
+    )
+    for file, parsed in documents.read_files(files, MOST_BYTES, str(place)):
+        yield str(file), parsed
+
+
+def _reviewed_kind(document: Any) -> Resource | None:
+    """Other projects have Subscriptions too. A slip in one of OLM's must not pass for theirs."""
+    resource = _REVIEWED.get(text_at(document, "kind").strip().lower())
+    group = split_api_version(text_at(document, "apiVersion"))[0].lower()
+    is_olm = any(word in group for word in ("coreos", "operatorframework")) or "." not in group
+    return resource if is_olm else None
+
+
+def _kinds_within(value: Any) -> Iterator[str]:
+    if isinstance(value, dict) and "spec" in value and (resource := _reviewed_kind(value)):
+        yield resource.kind
+    elif isinstance(value, dict | list):
+        for member in value.values() if isinstance(value, dict) else value:
+            yield from _kinds_within(member)
+
+
+def _placed(obj: Json, resource: Resource, namespace: str) -> Json:
+    """The API server drops a status, and the namespace of a cluster-scoped object."""
+    home = (namespace_of(obj) or namespace) if resource.namespaced else ""
+    return merged(obj, {"metadata": {"namespace": home or None}, "status": None})
+
+
+def _needs_building(
+    folder: Path, kustomization: Any, found: Manifests, places: Sequence[Path]
+) -> str:
+    """How it alters what was read, or brings more; empty if it does neither."""
+    included = [folder / each for key in _INCLUDES for each in texts_at(kustomization, key)]
+    roots = [place.resolve() for place in places]
+    for each in included:
+        if not (each.exists() and any(map(each.resolve().is_relative_to, roots))):
+            return "includes files from elsewhere"
+    if dig(kustomization, "helmCharts") or dig(kustomization, "generators"):
+        return "generates objects"
+    is_overlay = any(not each.resolve().is_relative_to(folder.resolve()) for each in included)
+    own = [
+        each
+        for each in found.reviewed.values()
+        if is_overlay or Path(each.file).is_relative_to(folder)
+    ]
+    home = text_at(kustomization, "namespace")
+    if home and any(namespace_of(each.obj) not in ("", home) for each in own):
+        return f"moves them to the namespace {home}"
+    altering = sorted(map(str, set(kustomization) - _HARMLESS)) if own and included else []
+    return f"has {several(altering)}" if altering else ""
