@@ -63,7 +63,9 @@ def strimzi() -> AbstractContextManager[Session]:
     old, new = (csv_and_crds(STRIMZI / version) for version in ("0.51.0", "1.0.0"))
     spec = {"bootstrapServers": "events:9092", "replicas": 1, "enableMetrics": True}
     bridge = manifest("kafka.strimzi.io/v1beta2", "KafkaBridge", "legacy", "kafka", spec=spec)
-    return cluster_with([*waiting((old, new), namespace="kafka"), bridge])
+    kinds = "ServiceAccount", "ConfigMap"
+    needed = [manifest("v1", kind, "strimzi-cluster-operator", "kafka") for kind in kinds]
+    return cluster_with([*waiting((old, new), namespace="kafka"), *needed, bridge])
 
 
 PICTURES = {

@@ -126,7 +126,7 @@ APPROVALS = {
 @pytest.mark.parametrize("session", APPROVALS.values(), ids=APPROVALS)
 def test_approve(snap_compare, cluster, session):
     async def run(pilot):
-        await steps(("d", "writes rehearsed"), ("a", "It moves"))(pilot)
+        await steps(("d", "writes rehearsed"), ("a", "InstallPlan moves"))(pilot)
         await checked(pilot)
 
     app = app_on_cluster(cluster[0], **session)

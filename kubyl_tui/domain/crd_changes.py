@@ -60,7 +60,7 @@ class CrdPair:
 
 def _differences(old: Crd | None, new: Crd | None) -> Iterator[CrdChange]:
     if new is None:
-        message = "The new version does not ship this CRD. It stays, and nothing acts on it."
+        message = "The new version does not ship this CRD. The CRD stays, with no operator."
         yield CrdChange(Level.WARNING, "crd-removed", (), message)
         return
     if sum(version["storage"] for version in new.versions.values()) != 1:
@@ -114,7 +114,7 @@ def _whole_crd(old: Crd, new: Crd) -> Iterator[CrdChange]:
         yield CrdChange(Level.INFO, "conversion-added", (), message)
     if old.has_webhook and not new.has_webhook:
         level = Level.WARNING if len(new.versions) > 1 else Level.INFO
-        message = "The conversion webhook goes: versions will differ in apiVersion alone."
+        message = "The conversion webhook is removed: versions will differ in apiVersion alone."
         yield CrdChange(level, "conversion-removed", (), message)
 
 
@@ -140,16 +140,21 @@ def _versions(old: Crd, new: Crd) -> Iterator[CrdChange]:
                     message = f"The {subresource} subresource is removed."
                     yield CrdChange(Level.WARNING, "subresource-removed", part, message)
     if old.storage != new.storage:
-        message = f"Storage moves from {old.storage} to {new.storage}."
+        message = f"The storage version changes from {old.storage} to {new.storage}."
         yield CrdChange(Level.INFO, "storage-moved", (new.storage,), message)
 
 
 def dropped_version(old: Crd, name: str) -> CrdChange:
     if name in old.stored_versions:
-        message = f"Stored version {name} is dropped."
+        message = f"The new CRD drops {name}, a version in which instances may still be stored."
         return CrdChange(Level.BLOCKER, "stored-version", (name,), message)
     level = Level.WARNING if name in old.served else Level.INFO
-    return CrdChange(level, "version-dropped", (name,), f"Version {name} is dropped.")
+    return CrdChange(
+        level,
+        "version-dropped",
+        (name,),
+        f"The new CRD drops {name}; clients that use that version will fail.",
+    )
 
 
 def _lost_in_storage(old: Crd, new: Crd) -> Iterator[CrdChange]:
@@ -160,8 +165,9 @@ def _lost_in_storage(old: Crd, new: Crd) -> Iterator[CrdChange]:
         for change in schema_changes(old.schema(old.storage), new.schema(new.storage)):
             if change.loses_data:
                 message = (
-                    f"Storage moves from {old.storage} to {new.storage}, which has no such field."
-                    " No webhook converts it, so an instance loses the value at its next write."
+                    f"The storage version changes from {old.storage} to {new.storage}, which"
+                    " lacks this field. No webhook converts the field, so an instance loses its"
+                    " value at the next write."
                 )
                 yield _of_schema(change, "storage-loses-field", new.storage, message)
 

@@ -17,7 +17,7 @@ ASK_PUBLISHER = "Stay on the installed version, and ask the publisher for a corr
 _CHECK_MANIFESTS = "Check the manifests that you apply, such as those in Git, against the new CRD."
 _MOVE_CLIENTS = "Move manifests and clients to a version that stays served."
 _FIXES = {
-    "stored-version": "Rewrite the instances in a version that stays, then take {version} out of"
+    "stored-version": "Migrate the instances to a version that stays, then remove {version} from"
     " the CRD's status.storedVersions.",
     "crd-removed": "Move its instances to what replaces them, then delete the CRD.",
     "version-dropped": _MOVE_CLIENTS,
@@ -133,8 +133,8 @@ def _on_instances(pair: CrdPair, facts: InstanceFacts, installer: CrdPolicy) -> 
     yield from found.values()
     yield from dict.fromkeys(_on_gap(pair, gap, installer) for gap in facts.gaps)
     if isinstance(old, Crd) and new is None:
-        message = "The new version no longer owns this kind, so nothing may act on it."
-        fix = "Move it to what replaces the kind, or delete it while the operator can clean up."
+        message = "The new version no longer owns this kind, so this instance may have no operator."
+        fix = "Move the instance to the new kind, or delete it while the operator can clean up."
         for key in sorted(facts.seen):
             subject = f"{old.kind} {qualified(*key)}"
             yield _finding(Level.WARNING, "instance-orphaned", subject, message, fix, Harm.BREAKAGE)
@@ -182,7 +182,7 @@ def _on_gap(pair: CrdPair, gap: Gap, installer: CrdPolicy) -> Finding:
     if gap.matters:
         what = "its instances" if new else "what is left behind"
         return gap.unread.finding(Section.INSTANCES, "instances", subject, what)
-    lead = "The change can refuse or prune nothing" if old else "The CRD is taken to be new"
+    lead = "The CRD's change cannot harm an instance" if old else "The CRD is taken to be new"
     return _finding(Level.INFO, "instances-unread", pair.name, f"{lead}, but {gap.unread.why}.")
 
 

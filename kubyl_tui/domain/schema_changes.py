@@ -84,7 +84,7 @@ def schema_changes(old: Json, new: Json, path: Path = ()) -> Iterator[SchemaChan
         elif EACH_VALUE in after and step != EACH_ITEM:
             yield from schema_changes(child, after[EACH_VALUE], at)
         elif opens:
-            message = "Leaves the schema, but its value is kept as an unknown field."
+            message = "The field leaves the schema, but its value is kept as an unknown field."
             yield SchemaChange(at, "field-undeclared", Effect.HARMLESS, message)
         else:
             yield SchemaChange(at, "field-removed", Effect.REMOVES, "The field is removed.")
@@ -96,7 +96,7 @@ def schema_changes(old: Json, new: Json, path: Path = ()) -> Iterator[SchemaChan
 def _added(parent: Json, field: Json, path: Path) -> SchemaChange:
     # Where undeclared values were kept, instances may already hold one that does not fit.
     if PRESERVES in parent or "additionalProperties" in parent:
-        message = f"Now declared as {_type(field)}, where any value was kept."
+        message = f"The field must now be of type {_type(field)}; it could hold any value before."
         return SchemaChange(path, "field-declared", Effect.REJECTS, message)
     if path[0] == "metadata" and without_prose(field).keys() - {"type"}:
         message = "The name, which every instance has, is now restricted."
@@ -178,12 +178,12 @@ def _enum_changes(was: list[Any] | None, now: list[Any] | None) -> Iterator[_Nam
     if now is None:
         yield "enum-widened", Effect.HARMLESS, "Any value is now allowed."
     elif was is None:
-        yield "enum-narrowed", Effect.REJECTS, f"Now allows only {_values(now)}."
+        yield "enum-narrowed", Effect.REJECTS, f"The field now allows only {_values(now)}."
     else:
         if lost := [value for value in was if value not in now]:
-            yield "enum-narrowed", Effect.REJECTS, f"No longer allows {_values(lost)}."
+            yield "enum-narrowed", Effect.REJECTS, f"The field no longer allows {_values(lost)}."
         if gained := [value for value in now if value not in was]:
-            yield "enum-widened", Effect.HARMLESS, f"Now also allows {_values(gained)}."
+            yield "enum-widened", Effect.HARMLESS, f"The field now also allows {_values(gained)}."
 
 
 def _rule_changes(was: list[Json], now: list[Json]) -> Iterator[_Named]:
@@ -220,7 +220,7 @@ def _values(values: list[Any]) -> str:
 
 def describe_keyword(keyword: str, was: object, now: object) -> str:
     if was is None:
-        return f"Gains {keyword} {quoted(now)}."
+        return f"The schema gains {keyword} {quoted(now)}."
     if now is None:
-        return f"Loses {keyword} {quoted(was)}."
-    return f"Its {keyword} changes from {quoted(was)} to {quoted(now)}."
+        return f"The schema loses {keyword} {quoted(was)}."
+    return f"The {keyword} changes from {quoted(was)} to {quoted(now)}."

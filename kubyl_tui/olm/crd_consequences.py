@@ -6,7 +6,7 @@ from kubyl_tui.domain.findings import Level
 
 
 class _OlmV0(CrdPolicy):
-    stored_version_dropped = "OLM will refuse the upgrade (risk of data loss)."
+    stored_version_dropped = "OLM will refuse the upgrade, citing a risk of data loss."
 
     def invalid_instance(self, new: Crd) -> tuple[Level, str]:
         # Only the CRD's own file counts: OLM adds a CSV's conversion webhook after this check.

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, Protocol
 
@@ -22,14 +21,15 @@ from widgets.plain import plain
 from widgets.wait import WaitDialog
 
 UNNOTICED_SECONDS = 0.3
+_REMINDERS = {
+    "error": "Still blocked: if you go on, the change will fail",
+    "warning": "Still risky: if you go on, you accept the warnings above",
+    "unknown": "Still unchecked: if you go on, you accept what could not be checked",
+}
 
 
-@dataclass(frozen=True, eq=False)
 class Caveat(Card):
-    """Part of a summary that a passed dry run does not answer, such as a review's verdict."""
-
-    reminder: str = ""
-    """Ends the confirmation, in place of the green "dry run passed"."""
+    """A verdict or findings in a summary. The confirmation then ends on it, and not in green."""
 
 
 class Prompter(Protocol):
@@ -95,11 +95,11 @@ async def _rehearse(plan: changes.Plan, summary: Sequence[Block]) -> Checked:
     if refused := [f"{result.step}: {result.error}" for result in results if result.error]:
         return Checked(False, [Card("The server's dry run failed", refused, "error")])
     lines = [f"{r.step}" if r.checked else f"{r.step} (checked when run)" for r in results]
+    caveats = (each for each in summary if isinstance(each, Caveat) and each.tone in _REMINDERS)
+    if caveat := next(caveats, None):
+        return Checked(True, [Card(_REMINDERS[caveat.tone], (), caveat.tone, small_print=lines)])
     if not any(result.checked for result in results):
         return Checked(True, [Card("Steps", lines)])
-    if caveat := next((block for block in summary if isinstance(block, Caveat)), None):
-        scope = "The API server allows the write below. That does not change the verdict."
-        return Checked(True, [Card(caveat.reminder, [scope], caveat.tone, small_print=lines)])
     return Checked(True, [Card("The server's dry run passed", lines, "good")])
 
 

@@ -94,4 +94,7 @@ async def test_the_review_stops_what_the_catalog_could_not_tell():
     assert surprises(await review_plan(Whole(objects), plan)) == []
     assert "403" in surprises(await review_plan(Whole(objects, [("configmaps", "*")]), plan))[0]
     del one(objects, "OperatorGroup", "keycloak")["spec"]["targetNamespaces"]
-    assert "Needs AllNamespaces" in surprises(await review_plan(Whole(objects), plan))[0]
+    assert (
+        "needs the install mode AllNamespaces"
+        in surprises(await review_plan(Whole(objects), plan))[0]
+    )

@@ -89,7 +89,7 @@ async def test_a_neighbours_upgrade_is_never_approved_along_with_it(plane, clien
         await pilot.press("escape")
         await shows(pilot, "was not approved")
         await pilot.press("a")
-        assert "It moves 2 operators" in await agree(pilot)
+        assert "InstallPlan moves 2 operators" in await agree(pilot)
         await shows(pilot, "telegraph 3.0.1 is running")
 
 

@@ -33,7 +33,7 @@ async def test_an_earlier_write_cures_a_missing_namespace_or_kind(client):
     )
     assert [state for _, state in states(whole)] == [State.ACCEPTED] * 2 + [State.CURED] * 2
     assert whole.refused == []
-    assert whole.coverage.startswith("2 of 4 writes rehearsed. Not rehearsed: 1 as the plan first")
+    assert whole.coverage.startswith("2 of 4 writes rehearsed. Not rehearsed: 1 because the plan")
 
 
 async def test_an_apply_overwrites_only_what_it_declares(client):

@@ -215,8 +215,8 @@ def test_hawtio():
     assert subjects("hawtio3", "removed-api") == {"hawtios.hawt.io"}
     assert subjects("hawtio4", "crd-api-changed") == {"hawtios.hawt.io"}
     assert subjects("hawtio4", "field-removed") == {"hawtios.hawt.io v1alpha1 spec.rbac.enabled"}
-    assert messages("hawtio4", "max-openshift-version") == ["The limit of 4.8 goes."]
-    assert "Goes from none to 1.19.0." in messages("hawtio4", "min-kube-version")
+    assert messages("hawtio4", "max-openshift-version") == ["The limit of 4.8 is removed."]
+    assert "The minimum goes from none to 1.19.0." in messages("hawtio4", "min-kube-version")
 
 
 @pytest.mark.parametrize("name", ["otel", "kepler21", "rabbitmq", "strimzi"])

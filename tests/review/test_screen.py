@@ -1,5 +1,7 @@
 """The review and the approve dialog, driven by keys."""
 
+import re
+
 import pytest
 from textual.events import Key
 
@@ -13,14 +15,24 @@ from tests.review.invented import (
     instance,
     only,
     record,
+    rule,
     version,
     waiting,
     without,
 )
 from tests.review.showcase import showcase
 from tests.support.cluster import eventually
-from tests.support.screens import app_on_cluster, app_on_dump, checked, screen_text, select, shows
+from tests.support.screens import (
+    app_on_cluster,
+    app_on_dump,
+    burst,
+    checked,
+    screen_text,
+    select,
+    shows,
+)
 from tests.support.shared import objects_at, recording
+from widgets.details import Details
 
 SIZE = 140, 40
 
@@ -57,7 +69,7 @@ async def test_the_real_keycloak_diff_and_exactly_that_plan(olm, plane):
         await eventually(lambda: pilot.app.screen.review not in (None, shown))
         await pilot.press("a")
         await checked(pilot)
-        await shows(pilot, "CLEAN", "It moves 1 operator")
+        await shows(pilot, "CLEAN", "InstallPlan moves 1 operator")
         await pilot.press("y")
         await eventually(lambda: pilot.app.screen is pilot.app.workspace)
     assert await approved_plans(olm, "keycloak") == before | {plan}
@@ -79,7 +91,9 @@ async def test_a_word_must_be_typed(olm, plane, name):
         await select(pilot, "0.2.0")
         await pilot.press("a")
         dialog = await checked(pilot)
-        await shows(pilot, "It moves 2 operators", "kiln 1.0.0 → 2.0.0", "oven 0.1.0 → 0.2.0")
+        await shows(
+            pilot, "InstallPlan moves 2 operators", "kiln 1.0.0 → 2.0.0", "oven 0.1.0 → 0.2.0"
+        )
         for wrong in wrong_words:
             await pilot.press(*wrong, "enter", "ctrl+u")
             assert pilot.app.screen is dialog
@@ -183,3 +197,52 @@ async def test_ten_thousand_failures_can_be_browsed():
         await opened(pilot)
         await pilot.press("4", "/", *"k9999")
         await shows(pilot, "Kiln works/k9999 spec.shelves", "1 of 1,")
+
+
+async def test_no_finding_is_cut_off_however_long():
+    objects = showcase()
+    said = [f"word{number}" for number in range(200)]
+    only(objects, "OperatorCondition")["status"]["conditions"][0]["message"] = " ".join(said)
+    async with app_on_dump(objects).run_test(size=(80, 24)) as pilot:
+        await opened(pilot)
+        await pilot.press("7")
+        first = await shows(pilot, "word0 ", "1 of 1")
+        assert "word199" not in first
+        await burst(pilot, "j" * 40)
+        last = await shows(pilot, "word199", "when the hold ends")
+    assert set(said) <= set(re.findall(r"word\d+", first + last))
+
+
+async def test_an_export_adds_the_details_on_request(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    async with app_on_dump(showcase()).run_test(size=SIZE) as pilot:
+        await opened(pilot)
+        await pilot.press("x")
+        await shows(pilot, "[ ] Details")
+        await pilot.press("tab")
+        await shows(pilot, "[x] Details")
+        await pilot.press("enter")
+        await eventually(lambda: isinstance(pilot.app.screen, ReviewScreen))
+    assert (
+        "## Details: kiln 1.4.0 → 2.0.0 on sample"
+        in (tmp_path / "review-kiln-2.0.0.md").read_text()
+    )
+
+
+ENDINGS = {
+    "clear": ({}, "dry run passed"),
+    "perilous": ({"cluster": [rule("get", "secrets")]}, "Still risky"),
+    "stopped": ({"minKubeVersion": "99.0.0"}, "Still blocked"),
+}
+
+
+@pytest.mark.parametrize("name", ENDINGS)
+async def test_only_a_clean_approval_ends_in_green(olm, plane, name):
+    spec, ending = ENDINGS[name]
+    await load_objects(olm, waiting((bundle("1.0.0"), bundle("2.0.0", **spec)), namespace=name))
+    async with app_on_cluster(plane, namespace=name).run_test(size=SIZE) as pilot:
+        await select(pilot, "2.0.0")
+        await pilot.press("a")
+        blocks = (await checked(pilot)).query_one(Details).blocks
+        assert ending in blocks[-1].title
+        assert any(block.tone == "good" for block in blocks) == (name == "clear")

@@ -26,7 +26,7 @@ _LOOKED_UP = {
 """The fields by which a pod names an object that admission looks up."""
 _OF_THE_OBJECT = (Cause.IMMUTABLE, Cause.TAKEN, Cause.QUOTA)
 """Refusals that depend on what the object is before the write."""
-_CHANGED_FIRST = "an earlier hop changes what they meet"
+_CHANGED_FIRST = "an earlier hop changes the cluster first"
 _SETTLED_BY = {Cause.POD_SECURITY: {"Namespace"}, Cause.QUOTA: {"ResourceQuota", "LimitRange"}}
 
 
@@ -87,7 +87,7 @@ async def _tried(client: Client, unsent: Outcome, cluster: LiveState) -> Outcome
         fields = _LOOKED_UP.get(cure.kind, ())
         spec: Json = {k: v for k, v in dig(body, "spec", default={}).items() if k not in fields}
         if spec == body.get("spec", {}):
-            why = f"the plan first writes a {cure.kind} that they need"
+            why = f"the plan must first write a {cure.kind}"
             return replace(unsent, state=State.CURED, why=why, refusal=None)
         body = body | {"spec": spec}
         outcome = await tried(client, unsent, body)

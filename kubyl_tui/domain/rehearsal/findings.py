@@ -16,7 +16,7 @@ from widgets.words import counted, several
 UNANSWERED, REPLACED, EDITS = "rehearsal", "object-overwritten", "edits-overwritten"
 _FIXES = {
     Cause.IMMUTABLE: "Delete {ref}, so that {installer} creates it anew, or skip this version.",
-    Cause.TAKEN: "Delete the Service that holds it just before the upgrade.",
+    Cause.TAKEN: "Delete the Service that holds that port or address just before the upgrade.",
     Cause.INVALID: "Skip this version, and tell its publisher, unless your own settings cause it.",
     Cause.UNSERVED: "Install what serves that API, or skip this version.",
     Cause.MISSING: "Create {missing} first.",
@@ -109,7 +109,10 @@ def _finding(
 
 
 def _refused(outcome: Outcome, refusal: Refusal, installer: Installer) -> Finding:
-    message = f"The API server will refuse it: {refusal.message}. {installer.consequence(outcome)}"
+    message = (
+        f"The API server will refuse this object: {refusal.message}."
+        f" {installer.consequence(outcome)}"
+    )
     fix = _FIXES[refusal.cause]
     if refusal.cause == Cause.IMMUTABLE and outcome.write.kind == CRDS.kind:
         fix = "Skip this version: replacing a CRD deletes all its instances."
@@ -141,10 +144,10 @@ def _overwritten(outcome: Outcome, installer: Installer) -> Iterator[Finding]:
     if owner := installer.other_owner(outcome):
         if lost := loss_of(outcome, None).fields:
             message = (
-                f"It belongs to {owner}, and {installer.name} will replace it without asking."
-                f" It will lose {several(lost)}."
+                f"This object belongs to {owner}, and {installer.name} will overwrite it."
+                f" The object will lose {several(lost)}."
             )
-            message += " An uninstall will then delete it." if owners_of(write.body) else ""
+            message += " An uninstall will then delete the object." if owners_of(write.body) else ""
             fix = f"{keep}, and move what uses it to an object with another name."
             yield _finding(outcome, Level.WARNING, REPLACED, message, fix, *lost)
         return
@@ -175,11 +178,13 @@ def _wants(outcome: Outcome) -> Iterator[Finding]:
         admitted_by = needed.kind in (SERVICE_ACCOUNTS.kind, PRIORITY_CLASSES.kind)
         fix = f"Make sure that {needed} exists first."
         if not unread and not admitted_by:
-            message = f"It cannot start until {needed} exists, and no step of the plan creates it."
+            message = (
+                f"The pod cannot start until {needed} exists, and no step of the plan creates it."
+            )
             yield _finding(outcome, Level.WARNING, Cause.MISSING, message, fix, needed.name)
         elif unread and needed not in used and not (admitted_by and outcome.result):
             level = Level.WARNING if unread.needs_cluster else Level.UNCHECKED
-            message = f"It now needs {needed}, which no step of the plan creates"
+            message = f"The pod now needs {needed}, which no step of the plan creates"
             message += (
                 "." if unread.needs_cluster else f". Could not check that it exists: {unread.why}."
             )
@@ -196,6 +201,6 @@ def _undecided(outcomes: list[Outcome]) -> Iterator[Finding]:
     for account, unread in doubts.items():
         subject, what = (
             f"ServiceAccount {qualified(*account)}",
-            "that it may make the plan's writes",
+            "that the ServiceAccount may make the plan's writes",
         )
         yield unread.finding(Section.RBAC, Cause.RIGHTS, subject, what)

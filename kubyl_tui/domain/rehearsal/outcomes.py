@@ -111,5 +111,5 @@ class Rehearsal:
         if len(reasons) == 1 and not self.rehearsed:
             told += f": {next(iter(reasons))}"
         else:
-            told += ". Not rehearsed: " + "; ".join(f"{n} as {why}" for why, n in reasons.items())
-        return f"{told}. Admission policies and webhooks may yet refuse the rest."
+            told += ". Not rehearsed: " + "; ".join(f"{n} because {w}" for w, n in reasons.items())
+        return f"{told}. An admission policy or webhook could still refuse those not rehearsed."

@@ -160,7 +160,7 @@ async def _live_rbac(
             ref = resource.ref(name_of(obj), namespace)
             found = _well_formed(await find(source, ref))
             if isinstance(found, Unread):
-                what = "what it grants today, so all of it is listed as new"
+                what = "what this object grants today, so all its rules are listed as gained"
                 findings.append(found.finding(Section.RBAC, "rbac", str(ref), what))
             elif found:
                 live.append(found)

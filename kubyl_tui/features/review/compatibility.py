@@ -40,7 +40,9 @@ def compatibility_findings(upgrade: Upgrade, around: Surroundings) -> Iterator[F
     yield from _conversion_services(upgrade, around)
     for api, served in around.apis.items():
         if isinstance(served, Unread):
-            yield served.finding(Section.COMPATIBILITY, "missing-api", api, "that it is served")
+            yield served.finding(
+                Section.COMPATIBILITY, "missing-api", api, "that the cluster serves this API"
+            )
         elif not served:
             message = f"The new version needs {api}, and the cluster does not serve that API."
             fix = "Install what provides that API first, or choose a version that does without it."

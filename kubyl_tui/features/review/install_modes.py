@@ -61,13 +61,16 @@ def _group_findings(csv: Json | None, around: Surroundings) -> Iterator[Finding]
     elif csv:
         needed = needed_modes(around.namespace, targets)
         if missing := " and ".join(sorted(needed - supported_modes(csv))):
-            message = f"Needs {missing}, which the new version does not support: the CSV will fail."
+            message = (
+                f"The OperatorGroup needs the install mode {missing}, which the new version"
+                " does not support: the CSV will fail."
+            )
             fix = ask_publisher(f"support {missing}")
             if offered := " or ".join(sorted(supported_modes(csv))):
                 fix = f"Set the OperatorGroup's targets to fit {offered}, or skip this version."
             yield _finding(Level.BLOCKER, subject, message, fix)
         else:
-            message = f"Needs {' and '.join(sorted(needed))}, which the new version supports."
+            message = f"The new version supports the install mode {' and '.join(sorted(needed))}."
             yield _finding(Level.INFO, subject, message)
 
 

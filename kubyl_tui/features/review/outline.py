@@ -71,7 +71,7 @@ def _gist(review: Review, section: Section, findings: list[Finding]) -> str:
     grave = tally(finding for finding in findings if finding.level != Level.INFO)
     extent = ", ".join(_extent(review, section, findings))
     if not grave and not extent:
-        return findings[0].message if len(findings) == 1 else tally(findings)
+        return findings[0].message if len(findings) == 1 else f"No problem; {tally(findings)}"
     return " · ".join(filter(None, [grave, extent]))
 
 
@@ -88,7 +88,8 @@ def _extent(review: Review, section: Section, findings: list[Finding]) -> Iterat
         for each in findings:
             if isinstance(each, GrantFinding):
                 changes["lost" if each.check == LOST else "gained"] += len(each.grants)
-        yield from (f"{counted(count, 'permission')} {how}" for how, count in changes.items())
+        for at, (how, count) in enumerate(sorted(changes.items())):
+            yield f"{count:,} {how}" if at else f"{counted(count, 'permission')} {how}"
     elif section == Section.WORKLOAD:
         notes = (finding for finding in findings if finding.level == Level.INFO)
         parts = Counter(note.check.partition("-")[0] for note in notes)

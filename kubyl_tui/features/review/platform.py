@@ -38,7 +38,7 @@ def platform_findings(
         yield _max_openshift(limits, around.openshift)
     elif was := values_of(old.properties, MAX_OPENSHIFT):
         yield finding(
-            Level.INFO, "max-openshift-version", MAX_OPENSHIFT, f"The limit of {was[0]} goes."
+            Level.INFO, "max-openshift-version", MAX_OPENSHIFT, f"The limit of {was[0]} is removed."
         )
     if isinstance(upgrade.new, Bundle):
         before, after = (text_at(side.annotations, OPENSHIFT_RANGE) for side in (old, upgrade.new))
@@ -59,7 +59,10 @@ def _min_kubernetes(was: str, minimum: str, server: str | Unread) -> Iterator[Fi
     check, subject = "min-kube-version", "minKubeVersion"
     if was != minimum:
         yield finding(
-            Level.INFO, check, subject, f"Goes from {was or 'none'} to {minimum or 'none'}."
+            Level.INFO,
+            check,
+            subject,
+            f"The minimum goes from {was or 'none'} to {minimum or 'none'}.",
         )
     if not minimum:
         return
@@ -72,10 +75,14 @@ def _min_kubernetes(was: str, minimum: str, server: str | Unread) -> Iterator[Fi
             Section.COMPATIBILITY, check, subject, f"the minimum of {minimum}"
         )
     elif needed > running:
-        message = f"Needs Kubernetes {minimum} and this is {server}: the CSV will stay Pending."
+        message = (
+            f"Needs Kubernetes {minimum} and the cluster runs {server}: the CSV will stay Pending."
+        )
         yield blocker(check, subject, message, f"Upgrade Kubernetes to {minimum} or later first.")
     else:
-        yield finding(Level.INFO, check, subject, f"Needs Kubernetes {minimum}; this is {server}.")
+        yield finding(
+            Level.INFO, check, subject, f"Needs Kubernetes {minimum}; the cluster runs {server}."
+        )
 
 
 def _max_kubernetes(limit: str, server: str | Unread) -> Finding:
@@ -84,7 +91,7 @@ def _max_kubernetes(limit: str, server: str | Unread) -> Finding:
     if running is None or highest is None:
         unread = _unread(limit if running else server)
         return unread.finding(Section.COMPATIBILITY, check, subject, f"the maximum of {limit}")
-    message = f"Made for Kubernetes up to {limit}; this is {server}."
+    message = f"Made for Kubernetes up to {limit}; the cluster runs {server}."
     if running <= highest:
         return finding(Level.INFO, check, subject, message)
     fix = "Choose a version that is made for this Kubernetes, or try this one on a test cluster."
@@ -94,12 +101,12 @@ def _max_kubernetes(limit: str, server: str | Unread) -> Finding:
 def _max_openshift(limits: list[str], cluster: str | Unread | None) -> Finding:
     check, limit = "max-openshift-version", limits[0]
     if cluster is None:
-        message = f"Allows OpenShift up to {limit}; this is not OpenShift."
+        message = f"Allows OpenShift up to {limit}; the cluster is not OpenShift."
         return finding(Level.INFO, check, MAX_OPENSHIFT, message)
     running, highest = minor_of(cluster), openshift_maximum(limits)
     if not highest and (running or cluster == NO_CLUSTER):
         message = (
-            f"OLM cannot use {limits}: it takes one major.minor. It will hold every minor"
+            f"OLM cannot use {limits}: it takes one major.minor. OLM will hold every minor"
             " upgrade of an OpenShift cluster."
         )
         fix = ask_publisher(f"give {MAX_OPENSHIFT} once, as major.minor")
@@ -107,9 +114,9 @@ def _max_openshift(limits: list[str], cluster: str | Unread | None) -> Finding:
     if running is None or highest is None:
         what = f"the maximum of {limit}"
         return _unread(cluster).finding(Section.COMPATIBILITY, check, MAX_OPENSHIFT, what)
-    message = f"Allows OpenShift up to {limit}; this is {cluster}."
+    message = f"Allows OpenShift up to {limit}; the cluster runs {cluster}."
     if renumbered(highest) <= renumbered(running):
-        message += " It will hold the cluster's next minor upgrade."
+        message += " The operator will hold the cluster's next minor upgrade."
         fix = "Upgrade the operator again before the cluster, to a version with a higher limit."
         return replace(finding(Level.WARNING, check, MAX_OPENSHIFT, message, fix), covers=(limit,))
     return finding(Level.INFO, check, MAX_OPENSHIFT, message)
@@ -121,7 +128,7 @@ def _removed(subject: str, api_version: str, kind: str, server: str | Unread) ->
     if not (gone := removed_in({"group": group, "version": version, "kind": kind})):
         return
     what = f"{api_version}, which Kubernetes {gone[0]}.{gone[1]} removed"
-    message = f"The {kind} is written in {what}; this is {server}."
+    message = f"The {kind} is written in {what}; the cluster runs {server}."
     if (running := minor_of(server)) is None:
         yield _unread(server).finding(Section.COMPATIBILITY, "removed-api", subject, what)
     elif running < gone:

@@ -63,7 +63,7 @@ async def survivors(source: Source, namespace: str, upgrade: Upgrade) -> list[Fi
 
 def _deleted(obj: Json, *, is_needed: bool) -> Finding:
     level, fix = Level.INFO, ""
-    message = "The new version does not ship it, so it is deleted with the old CSV."
+    message = "The new version does not ship this object, so it is deleted with the old CSV."
     if is_needed:
         level, fix = Level.WARNING, "Remove its metadata.ownerReferences before you approve."
         message += " The operator's pod needs it, and will not start again."
@@ -83,7 +83,7 @@ def _reach(obj: Json) -> tuple[str, str] | None:
     selects_all = not any(mapping_at(obj, "spec", "podSelector").values())
     if obj.get("kind") == "NetworkPolicy" and selects_all:
         return (
-            "It selects every pod of the namespace, and cuts off traffic that no policy allows.",
+            "Selects every pod of the namespace, and cuts off traffic that none allows.",
             "First add NetworkPolicies that allow what the namespace's other pods need.",
         )
     return None

@@ -36,7 +36,7 @@ def workload_findings(upgrade: Upgrade) -> Iterator[Finding]:
         yield from _webhook_concerns(hook, old, new)
     for obj in new.others:
         if obj not in old.others and "Role" not in obj["kind"]:
-            message = "The bundle applies it" + (
+            message = "OLM creates or updates this object" + (
                 " (content masked)." if obj["kind"] == "Secret" else "."
             )
             yield _finding(Level.INFO, "object-applied", f"{obj['kind']} {name_of(obj)}", message)
@@ -48,7 +48,7 @@ def _differences(noun: str, old: dict[str, str], new: dict[str, str]) -> Iterato
         if was is None:
             yield _finding(Level.INFO, f"{noun}-added", subject, f"New {noun}: {now}")
         elif now is None:
-            yield _finding(Level.INFO, f"{noun}-removed", subject, f"The {noun} goes: {was}")
+            yield _finding(Level.INFO, f"{noun}-removed", subject, f"Removed {noun}: {was}")
         elif was != now:
             yield _finding(Level.INFO, f"{noun}-changed", subject, f"{was} → {now}")
 

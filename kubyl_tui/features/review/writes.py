@@ -114,7 +114,7 @@ def _consequence(outcome: Outcome) -> str:
     assert outcome.refusal
     if outcome.write.stage == PLAN_STAGE:
         waits = outcome.refusal.cause in _RETRIED_FOR_EVER
-        return f"The plan will {'stay in Installing' if waits else 'fail'}, half made."
+        return f"The InstallPlan will {'stay in Installing' if waits else 'fail'} halfway."
     if outcome.write.stage == CSV_STAGE:
         return "The plan will complete, but the new CSV will never succeed."
     deployment = outcome.write.workload

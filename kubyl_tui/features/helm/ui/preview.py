@@ -18,6 +18,7 @@ from kubyl_tui.features.revisions.ui.preview import loss_cards
 from kubyl_tui.shell.diff_screen import DiffScreen
 from kubyl_tui.shell.forms import waiting_for
 from kubyl_tui.shell.host import Host
+from kubyl_tui.shell.proposing import Caveat
 from kubyl_tui.shell.text import REVEAL
 from widgets.details import Block, Card
 from widgets.diff_model import FileDiff
@@ -47,9 +48,9 @@ def consequences(preview: Preview) -> list[Block]:
     losses = preview.losses
     cards = loss_cards(losses) if losses.objects or losses.unknown else []
     for level, group in groupby(gravest_first(preview.findings), lambda finding: finding.level):
-        lines = [f"{each.subject}: {each.message} {each.fix}".rstrip() for each in group]
+        lines = [f"• {each.subject}: {each.message} {each.fix}".rstrip() for each in group]
         noun, tone = _LEVELS[level]
-        cards.append(Card(counted(len(lines), noun), first_of(lines, MOST_FINDINGS), tone))
+        cards.append(Caveat(counted(len(lines), noun), first_of(lines, MOST_FINDINGS), tone))
     if preview.hooks:
         cards.append(Card(f"{counted(len(preview.hooks), 'hook')} will run", preview.hooks))
     return cards

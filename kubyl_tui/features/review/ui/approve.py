@@ -32,7 +32,7 @@ async def approve(host: Host, plan: Json, package: str = "") -> bool:
     moves = [operator.move for operator in review.operators]
     packages = [move.package for move in moves] or [name_of(plan)]
     word = package if package in packages else packages[0]
-    heading = f"It moves {counted(len(moves), 'operator')}, and cannot be undone"
+    heading = f"This InstallPlan moves {counted(len(moves), 'operator')}, and OLM cannot undo that"
     return await host.propose(
         approval(client, plan, review),
         [verdict_card(review), Card(heading, list(map(str, moves))), *reason_cards(review)],

@@ -23,11 +23,6 @@ VERDICT_TONES: dict[Verdict, Tone] = {
     Verdict.UNCHECKED: "unknown",
     Verdict.CLEAN: "good",
 }
-_REMINDERS = {
-    Verdict.BLOCKED: "Still blocked: if you go on, the upgrade will fail",
-    Verdict.RISKY: "Still risky: going on accepts the warnings above",
-    Verdict.UNCHECKED: "Still unchecked: going on accepts what could not be checked",
-}
 
 
 def tone_of(findings: list[Finding]) -> Tone:
@@ -35,15 +30,12 @@ def tone_of(findings: list[Finding]) -> Tone:
 
 
 def card_of(verdict: Verdict, meaning: str, lines: list[str]) -> Card:
-    """In a confirmation, any verdict but clean also takes the place of a green dry run."""
-    title, tone = f"{verdict.upper()}: {meaning}", VERDICT_TONES[verdict]
-    if verdict == Verdict.CLEAN:
-        return Card(title, lines, tone)
-    return Caveat(title, lines, tone, reminder=_REMINDERS[verdict])
+    return Caveat(f"{verdict.upper()}: {meaning}", lines, VERDICT_TONES[verdict])
 
 
-def verdict_card(review: Review) -> Card:
-    return card_of(review.verdict, MEANING[review.verdict], [review.rehearsal.coverage])
+def verdict_card(review: Review, *, repairable: bool = False) -> Card:
+    hint = ["→ Press r to see how to repair this."] if repairable else []
+    return card_of(review.verdict, MEANING[review.verdict], [review.rehearsal.coverage, *hint])
 
 
 def outline_facts(review: Review, pages: Mapping[str, int]) -> Facts:
@@ -67,17 +59,18 @@ def moves_facts(review: Review) -> Facts:
     return Facts("", pairs, [tone_of(operator.findings) for operator in operators])
 
 
-def reason_cards(review: Review) -> list[Block]:
-    """The gravest first."""
-    return [_reason_card(each, len(review.operators) > 1) for each in headlines(review)]
+def reason_cards(review: Review, pages: Mapping[str, int] | None = None) -> list[Block]:
+    """The gravest first. `pages` has the number of each section's page."""
+    several = len(review.operators) > 1
+    return [_reason_card(reason, several, pages or {}) for reason in headlines(review)]
 
 
-def _reason_card(reason: FindingGroup, name_operator: bool) -> Card:
+def _reason_card(reason: FindingGroup, name_operator: bool, pages: Mapping[str, int]) -> Card:
     first = reason.first
-    aside = [
-        reason.operator if name_operator else "",
-        tally(reason.findings) if reason.others else "",
-    ]
+    aside = [reason.operator] if name_operator else []
+    if reason.others:
+        page = f" on page {pages[first.section]}" if first.section in pages else ""
+        aside.append(tally(reason.findings) + page)
     return Card(
         first.subject,
         [first.message, *fix_lines(first)],

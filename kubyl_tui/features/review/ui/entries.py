@@ -1,8 +1,10 @@
 """How a finding and a row of the RBAC grid are drawn at a width. Long text wraps."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import zip_longest
 
+from rich.cells import cell_len
 from textual.content import Content
 
 from kubyl_tui.domain.findings import Finding, Level, Section
@@ -26,9 +28,13 @@ def _colour(finding: Finding) -> str:
     return COLOURS[LEVEL_TONES[finding.level]]
 
 
+def _mark(finding: Finding) -> Content:
+    return Content.styled(f"{MARKS[finding.level]} ", _colour(finding))
+
+
 def _marked(finding: Finding, text: str, width: int) -> list[Content]:
     style = "" if finding.level == Level.INFO else f"bold {_colour(finding)}"
-    return hanging(Content.styled(f"{MARKS[finding.level]} ", _colour(finding)), text, width, style)
+    return hanging(_mark(finding), text, width, style)
 
 
 def _beside(left: Sequence[Content], width: int, right: Sequence[Content]) -> list[Content]:
@@ -44,7 +50,7 @@ def split_subject(finding: Finding) -> tuple[str, str]:
     """The CRD, to head its findings, and the rest of the subject."""
     crd, _, part = finding.subject.partition(" ")
     if finding.section == Section.CRDS and finding.place[:1] == (crd,):
-        return crd, part or "The CRD"
+        return crd, part
     return "", finding.subject
 
 
@@ -52,13 +58,15 @@ def finding_entry(finding: Finding, whose: str, longest: int, width: int) -> Ent
     """`longest` is the length of the page's subjects, which sets the width of their column."""
     crd, subject = split_subject(finding)
     heading = _heading(crd or whose, width)
-    column = min(longest + 4, width * 2 // 5)
-    if width < SIDE_BY_SIDE and column < longest + 4 and len(subject) <= SHORT_SUBJECT:
+    if not subject:
+        return Entry(hanging(_mark(finding), finding.message, width), heading)
+    needed, column = cell_len(subject) + 4, min(longest + 4, width * 2 // 5)
+    if width < SIDE_BY_SIDE and column < longest + 4:
         column = SHORT_SUBJECT + 4
-    elif len(subject) + 4 > column or (width < SIDE_BY_SIDE and column < longest + 4):
-        return Entry(
-            [*_marked(finding, subject, width), *hanging("    ", finding.message, width)], heading
-        )
+    if needed > column and needed + cell_len(finding.message) > width:
+        below = hanging("    ", finding.message, width)
+        return Entry([*_marked(finding, subject, width), *below], heading)
+    column = max(column, needed)
     message = hanging("", finding.message, width - column)
     return Entry(_beside(_marked(finding, subject, column - 2), column, message), heading)
 
@@ -85,7 +93,8 @@ def grid_entry(row: GridRow, longest: int, width: int) -> Entry:
     )
     name, group = row.resource, ""
     if len(name) + 3 > column:  # The API group then gets a line, and may run under the verbs.
-        name, _, group = name.partition(" " if " " in name.partition(".")[0] else ".")
+        grant = gravest.grants[0]
+        name, group = replace(grant, group="").target, grant.group
     lines = _beside(_marked(gravest, name, column - 1), column, [cells])
     lines += hanging("    ", group, width, COLOURS["muted"]) if group else []
     if row.remark:

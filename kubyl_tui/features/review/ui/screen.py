@@ -33,6 +33,7 @@ from widgets.tones import COLOURS, GLYPHS, Tone
 
 VERDICT, DIFF = "Verdict", "Diff"
 PAGES = [VERDICT, Section.CRDS, DIFF, *list(Section)[2:]]
+_NUMBERS: dict[str, int] = {name: at for at, name in enumerate(PAGES, 1)}
 _SHORT: dict[str, str] = {Section.COMPATIBILITY: "Compat", Section.CONDITION: "Hold"}
 _WIDE_ENOUGH = 110
 Graph = Callable[[], Awaitable[bool]]
@@ -124,10 +125,10 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
         self._draw_banner(review.verdict.upper(), cards.VERDICT_TONES[review.verdict], moves)
         self._verdict.show(
             [
-                cards.verdict_card(review),
+                cards.verdict_card(review, repairable=self.check_action("repair", ())),
                 cards.moves_facts(review),
-                cards.outline_facts(review, {name: at for at, name in enumerate(PAGES, 1)}),
-                *cards.reason_cards(review),
+                cards.outline_facts(review, _NUMBERS),
+                *cards.reason_cards(review, _NUMBERS),
             ]
         )
         await self.action_page(self.page)
