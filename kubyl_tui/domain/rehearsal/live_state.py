@@ -80,7 +80,7 @@ def identity_of(ref: Ref) -> Identity:
     return Identity(ref.resource.group, ref.resource.kind, ref.namespace, ref.name)
 
 
-def imagined_scene(writes: Sequence[Write]) -> LiveState:
+def imagined_state(writes: Sequence[Write]) -> LiveState:
     """With no cluster, what the installed version declares stands for what is there."""
     cluster = LiveState(
         [Outcome(w, _ref(w, _guessed(w)), NO_CLUSTER, why=NO_CLUSTER.why) for w in writes]

@@ -18,25 +18,25 @@ class Ledger:
     """Give it every write, in the plan's order."""
 
     def __init__(self, cluster: LiveState) -> None:
-        self._scene = cluster
+        self._cluster = cluster
         self._added: dict[tuple[str, str], Decimal] = defaultdict(Decimal)
         self._made: set[Identity] = set()
 
     def frees_room(self, outcome: Outcome, workload: Outcome | None) -> bool:
         """Whether something that counts against the quota today goes before this is created."""
         own = (workload or outcome).write.identity
-        if own in map(Identity.of, self._scene.deleted):
+        if own in map(Identity.of, self._cluster.deleted):
             return True
         return bool(workload and workload.before and _old_pod_goes_first(workload.write.body))
 
     def charge(self, outcome: Outcome, workload: Outcome | None) -> Refusal | None:
-        limits = self._scene.limits.get(outcome.ref.namespace, Limits())
+        limits = self._cluster.limits.get(outcome.ref.namespace, Limits())
         # The planned quota is not yet counted, and a scoped one may not apply.
         quotas = [
             quota
             for quota in limits.quotas
             if not (dig(quota, "spec", "scopes") or dig(quota, "spec", "scopeSelector"))
-            and Identity.of(quota) not in self._scene.changing
+            and Identity.of(quota) not in self._cluster.changing
         ]
         refusals: list[Refusal] = []
         if workload and outcome.state != State.ACCEPTED and limits.ranges is not None:
@@ -54,7 +54,7 @@ class Ledger:
         """How much more than today is needed at the worst moment, and how much in the end."""
         subject = workload or outcome
         identity, body = identity_of(subject.ref), subject.write.body
-        deleted = next((old for old in self._scene.deleted if Identity.of(old) == identity), None)
+        deleted = next((old for old in self._cluster.deleted if Identity.of(old) == identity), None)
         before = deleted or subject.before
         if not workload:
             new = _object_usage(outcome, body)

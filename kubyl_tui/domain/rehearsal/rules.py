@@ -10,7 +10,7 @@ from kubyl_tui.domain.drift import as_declared
 from kubyl_tui.domain.patches import merged
 from kubyl_tui.domain.rehearsal.answers import lacking
 from kubyl_tui.domain.rehearsal.immutable import immutable_changes
-from kubyl_tui.domain.rehearsal.live_state import Limits, LiveState, imagined_scene
+from kubyl_tui.domain.rehearsal.live_state import Limits, LiveState, imagined_state
 from kubyl_tui.domain.rehearsal.outcomes import Cause, Outcome, Refusal, Rehearsal, State
 from kubyl_tui.domain.rehearsal.pod_security import pod_security_refusals
 from kubyl_tui.domain.rehearsal.pods import pod_write, replicas_of
@@ -21,7 +21,7 @@ from kubyl_tui.domain.rehearsal.writes import Verb, Write
 
 def predict(writes: Iterable[Write]) -> Rehearsal:
     """For when there is no cluster at all."""
-    cluster = imagined_scene(with_pods(writes))
+    cluster = imagined_state(with_pods(writes))
     return Rehearsal(ruled(cluster.outcomes, cluster))
 
 

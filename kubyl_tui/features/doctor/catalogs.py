@@ -50,25 +50,25 @@ def is_down(catalog: Json) -> bool:
     return source_health(catalog).tone == "error" or connection_state(catalog) == "CONNECTING"
 
 
-def _catalogs_in(scene: ClusterState, namespace: str) -> Answer:
-    held = scene.within(queries.CATALOG_SOURCES, namespace)
+def _catalogs_in(cluster: ClusterState, namespace: str) -> Answer:
+    held = cluster.within(queries.CATALOG_SOURCES, namespace)
     if held.complete or held.objects or not namespace:
         return held
-    return scene.ask(replace(queries.CATALOG_SOURCES, namespace=namespace))
+    return cluster.ask(replace(queries.CATALOG_SOURCES, namespace=namespace))
 
 
-def catalog_at(scene: ClusterState, key: Key) -> Answer:
-    held = _catalogs_in(scene, key[0])
+def catalog_at(cluster: ClusterState, key: Key) -> Answer:
+    held = _catalogs_in(cluster, key[0])
     return replace(held, objects=held.by(name_of).get(key[1], []))
 
 
-def catalog_findings(scene: ClusterState) -> Iterator[Diagnosis]:
+def catalog_findings(cluster: ClusterState) -> Iterator[Diagnosis]:
     accusations: dict[Key, str] = {}
     audiences: dict[str, list[Operator]] = {}
     users: dict[Key, list[Operator]] = {}
-    for site in scene.sites:
-        homes = {site.namespace}
-        for op in site.subscribed.values():
+    for ns in cluster.namespaces:
+        homes = {ns.namespace}
+        for op in ns.subscribed.values():
             users.setdefault(catalog_of(op.subscription), []).append(op)
             homes.add(catalog_of(op.subscription)[0])
             for health in mappings_at(op.subscription, "status", "catalogHealth"):
@@ -79,17 +79,19 @@ def catalog_findings(scene: ClusterState) -> Iterator[Diagnosis]:
                     accusations[key] = said
                     homes.add(key[0])
         for home in homes:
-            audiences.setdefault(home, []).extend(site.subscribed.values())
-    known = {key_of(each): each for each in scene.listed[queries.CATALOG_SOURCES].objects}
-    known |= {key_of(c): c for home in audiences for c in _catalogs_in(scene, home).objects}
+            audiences.setdefault(home, []).extend(ns.subscribed.values())
+    known = {key_of(each): each for each in cluster.listed[queries.CATALOG_SOURCES].objects}
+    known |= {key_of(c): c for home in audiences for c in _catalogs_in(cluster, home).objects}
     for key in sorted(known.keys() | accusations.keys()):
         catalog, said = known.get(key, {}), accusations.get(key, "")
         if catalog:
             ailing = is_down(catalog) or said.endswith("unhealthy")
         else:
-            ailing = not catalog_at(scene, key).complete
-        if ailing and (said or _has_had_time(scene, catalog) or _pod_troubles(scene, key)):
-            yield _finding(scene, key, catalog, said, audiences.get(key[0], []), users.get(key, []))
+            ailing = not catalog_at(cluster, key).complete
+        if ailing and (said or _has_had_time(cluster, catalog) or _pod_troubles(cluster, key)):
+            yield _finding(
+                cluster, key, catalog, said, audiences.get(key[0], []), users.get(key, [])
+            )
         elif ailing:
             cause = f"The catalog {qualified(*key)} is starting or reconnecting."
             evidence = [f"Its state is {connection_state(catalog)}"]
@@ -99,25 +101,25 @@ def catalog_findings(scene: ClusterState) -> Iterator[Diagnosis]:
             )
 
 
-def _pod_troubles(scene: ClusterState, key: Key) -> list[str]:
+def _pod_troubles(cluster: ClusterState, key: Key) -> list[str]:
     home, name = key
     pods = replace(reading.CATALOG_PODS, namespace=home, labels=f"{reading.CATALOG_LABEL}={name}")
-    return [each.text for each in pod_troubles(scene, scene.ask(pods).objects)]
+    return [each.text for each in pod_troubles(cluster, cluster.ask(pods).objects)]
 
 
-def _has_had_time(scene: ClusterState, catalog: Json) -> bool:
+def _has_had_time(cluster: ClusterState, catalog: Json) -> bool:
     """A new catalog is unreachable until its pod is up, and each poll makes it reconnect."""
     if connection_state(catalog) == "CONNECTING":
         since = dig(catalog, "status", "connectionState", "lastConnect")
-        return scene.older_than(since, PATIENCE_SECONDS)
+        return cluster.older_than(since, PATIENCE_SECONDS)
     made = dig(catalog, "metadata", "creationTimestamp")
     # Another tool's dump does not say when it was taken.
-    timed = scene.live or scene.is_complete(queries.CATALOG_SOURCES, namespace_of(catalog))
-    return not timed or not made or scene.older_than(made, SETTLING_SECONDS)
+    timed = cluster.live or cluster.is_complete(queries.CATALOG_SOURCES, namespace_of(catalog))
+    return not timed or not made or cluster.older_than(made, SETTLING_SECONDS)
 
 
 def _finding(
-    scene: ClusterState,
+    cluster: ClusterState,
     key: Key,
     catalog: Json,
     said: str,
@@ -149,7 +151,7 @@ def _finding(
         f"The catalog {qualified(*key)} is unreachable{why}. {unused}{stops}.",
         [
             state and f"Its state is {state} {text_at(catalog, 'status', 'message')}".strip(),
-            *([] if address else _pod_troubles(scene, key)),
+            *([] if address else _pod_troubles(cluster, key)),
             said and f"OLM says: {said}",
         ],
         fix,

@@ -28,12 +28,12 @@ _OF_GROUPS = ("no-group", "too-many-groups")
 """These fail every CSV of the namespace, with or without a Subscription."""
 
 
-def gap_findings(scene: ClusterState) -> Iterator[Diagnosis]:
-    refusals = {query: answer.refusal for query, answer in scene.listed.items()}
+def gap_findings(cluster: ClusterState) -> Iterator[Diagnosis]:
+    refusals = {query: answer.refusal for query, answer in cluster.listed.items()}
     asked = {
         question: answer.refusal
-        for question, answer in scene.answers.items()
-        if question not in scene.optional
+        for question, answer in cluster.answers.items()
+        if question not in cluster.optional
     }
     kinds: dict[str, list[str]] = {}
     for question, refusal in (*refusals.items(), *asked.items()):
@@ -48,46 +48,50 @@ def gap_findings(scene: ClusterState) -> Iterator[Diagnosis]:
             sorted(set(reasons))[:5],
             _RIGHTS if any("403" in reason for reason in reasons) else "Try again later.",
         )
-    if scene.namespace and not scene.operators and not scene.extensions:
-        found = scene.ask(NAMESPACES.ref(scene.namespace))
+    if cluster.namespace and not cluster.operators and not cluster.extensions:
+        found = cluster.ask(NAMESPACES.ref(cluster.namespace))
         if found.complete and not found.objects:
-            cause = f"There is no namespace {scene.namespace}, so nothing was checked."
-            culprit = NAMESPACES.kind, "", scene.namespace
+            cause = f"There is no namespace {cluster.namespace}, so nothing was checked."
+            culprit = NAMESPACES.kind, "", cluster.namespace
             yield Diagnosis(Level.UNCHECKED, "no-namespace", culprit, cause, fix="Check its name.")
-    if not scene.live:
-        yield from _dump_gaps(scene)
+    if not cluster.live:
+        yield from _dump_gaps(cluster)
 
 
-def _dump_gaps(scene: ClusterState) -> Iterator[Diagnosis]:
+def _dump_gaps(cluster: ClusterState) -> Iterator[Diagnosis]:
     def lacks(query: Query) -> bool:
-        listed = scene.listed[query]
-        return not (listed.objects or listed.complete or scene.is_complete(query, scene.namespace))
+        listed = cluster.listed[query]
+        return not (
+            listed.objects or listed.complete or cluster.is_complete(query, cluster.namespace)
+        )
 
-    if scene.skipped:
-        cause = f"{counted(len(scene.skipped), 'file')} of the dump could not be read."
+    if cluster.skipped:
+        cause = f"{counted(len(cluster.skipped), 'file')} of the dump could not be read."
         fix = "Ask for those files again."
-        yield Diagnosis(Level.UNCHECKED, "unread", ("Dump", "", ""), cause, scene.skipped[:20], fix)
-    where = f" in {scene.namespace}" if scene.namespace else ""
+        yield Diagnosis(
+            Level.UNCHECKED, "unread", ("Dump", "", ""), cause, cluster.skipped[:20], fix
+        )
+    where = f" in {cluster.namespace}" if cluster.namespace else ""
     if lacks(queries.SUBSCRIPTIONS) and lacks(queries.CSVS):
         cause = f"The dump holds no Subscription and no CSV{where}, so OLM v0 was not checked."
         fix = "Ask for a dump that has them, such as one from `kubyl-tui dump`."
         # A cluster that runs OLM v1 alone has none.
-        level = Level.INFO if scene.extensions else Level.UNCHECKED
+        level = Level.INFO if cluster.extensions else Level.UNCHECKED
         yield Diagnosis(level, "not-in-dump", ("Subscription", "", ""), cause, fix=fix)
 
 
-def diagnose(scene: ClusterState, interrupted: Sequence[RepairRecord] = ()) -> list[Diagnosis]:
-    """Gravest first. It is final once it leaves nothing in `scene.unanswered`."""
-    findings = [*olm_findings(scene), *catalog_findings(scene)]
+def diagnose(cluster: ClusterState, interrupted: Sequence[RepairRecord] = ()) -> list[Diagnosis]:
+    """Gravest first. It is final once it leaves nothing in `cluster.unanswered`."""
+    findings = [*olm_findings(cluster), *catalog_findings(cluster)]
     # A namespace sees a catalog with all its operators or with none.
     cut_off = {op.namespace for finding in findings for op in finding.blocks}
     told = {id(op) for finding in findings for op in finding.operators}
-    for site in scene.sites:
-        findings += _site_findings(site, told, cut_off=site.namespace in cut_off)
-    findings += leftover_findings(scene)
-    findings += interrupted_findings(scene, interrupted)
-    findings += v1_findings(scene)
-    findings += gap_findings(scene)
+    for ns in cluster.namespaces:
+        findings += _namespace_findings(ns, told, cut_off=ns.namespace in cut_off)
+    findings += leftover_findings(cluster)
+    findings += interrupted_findings(cluster, interrupted)
+    findings += v1_findings(cluster)
+    findings += gap_findings(cluster)
     return _ordered(findings)
 
 
@@ -97,26 +101,26 @@ def _ordered(findings: list[Diagnosis]) -> list[Diagnosis]:
     return sorted(unique.values(), key=lambda f: (RANK[f.level], f.namespace, f.culprit, f.check))
 
 
-def _site_findings(site: NamespaceState, told_of: set[int], *, cut_off: bool) -> list[Diagnosis]:
-    findings = list(plan_findings(site))
+def _namespace_findings(ns: NamespaceState, told_of: set[int], *, cut_off: bool) -> list[Diagnosis]:
+    findings = list(plan_findings(ns))
     # A failed plan leaves its CSVs in states that are only its symptoms.
     planned = {id(op) for each in findings for op in (*each.operators, *each.blocks)}
-    findings += [*group_findings(site), *resolution_findings(site), *unpack_findings(site)]
-    for op in site.operators:
+    findings += [*group_findings(ns), *resolution_findings(ns), *unpack_findings(ns)]
+    for op in ns.operators:
         if id(op) not in planned:
-            findings += install_findings(site, op)
+            findings += install_findings(ns, op)
     blamed = told_of | planned | {id(op) for each in findings for op in each.operators}
     # What remains of an upgrade whose new CSV was deleted has been told with its Subscription.
-    told = {op.package for op in site.subscribed.values() if id(op) in blamed}
+    told = {op.package for op in ns.subscribed.values() if id(op) in blamed}
     halting = {id(op) for each in findings if each.halts for op in each.operators}
-    bystanders = [op for op in site.subscribed.values() if id(op) not in halting]
+    bystanders = [op for op in ns.subscribed.values() if id(op) not in halting]
     blocked = cut_off or any(each.halts or each.check == "stale-resolution" for each in findings)
     findings = [
         replace(each, blocks=bystanders) if each.halts and each.check not in _OF_GROUPS else each
         for each in findings
     ]
-    for op in site.operators:
+    for op in ns.operators:
         if id(op) not in blamed and op.package not in told:
-            findings += unexplained(site, op, blocked=blocked)
+            findings += unexplained(ns, op, blocked=blocked)
         findings += deprecation(op)
     return findings

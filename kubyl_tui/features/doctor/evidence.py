@@ -205,7 +205,7 @@ class ClusterState:
         return [each for each in found if self.namespace in ("", each.namespace)]
 
     @cached_property
-    def sites(self) -> list["NamespaceState"]:
+    def namespaces(self) -> list["NamespaceState"]:
         grouped: dict[str, list[Operator]] = {}
         for op in self.operators:
             grouped.setdefault(op.namespace, []).append(op)
@@ -235,12 +235,12 @@ class ClusterState:
 class NamespaceState:
     """One namespace, which OLM resolves as a unit."""
 
-    scene: ClusterState
+    cluster: ClusterState
     namespace: str
     operators: list[Operator]
 
     def held(self, query: Query) -> Answer:
-        return self.scene.within(query, self.namespace)
+        return self.cluster.within(query, self.namespace)
 
     @cached_property
     def subscribed(self) -> dict[str, Operator]:
@@ -317,12 +317,12 @@ def unavailability(api_service: Json) -> str:
     return f"APIService {name_of(api_service)}: {why}" if said.get("status") == "False" else ""
 
 
-def csv_state(scene: ClusterState, csv: Json) -> str:
+def csv_state(cluster: ClusterState, csv: Json) -> str:
     status, setback = dig(csv, "status"), csv_history.setback(csv)
     if setback and setback.reason not in csv_history.RESTING:
         # Its phase and its timestamps change every second, and would change the answer with them.
         return f"CSV {name_of(csv)} keeps failing ({setback.reason}): {setback.message}"
     reason, message = text_at(status, "reason"), text_at(status, "message")
     state = f"{csvs.phase_of(csv) or 'without a phase'}{f' ({reason})' if reason else ''}"
-    since = scene.lasting(dig(status, "lastTransitionTime"))
+    since = cluster.lasting(dig(status, "lastTransitionTime"))
     return f"CSV {name_of(csv)} is {state}{since}{f': {message}' if message else ''}" if csv else ""

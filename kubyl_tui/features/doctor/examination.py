@@ -52,18 +52,18 @@ async def examine(
 ) -> Report:
     """`cache` has `evidence.ALWAYS` loaded. `answers` are reused, and added to."""
     source, answers = cache.source, {} if answers is None else answers
-    scene = _scene(cache, answers)
+    cluster = _cluster_state(cache, answers)
     entries = list(journal.unfinished(client)) if (client := client_of(source)) else []
     while True:
-        findings = await asyncio.to_thread(diagnose, scene, entries)
-        if not (questions := list(scene.unanswered)):
+        findings = await asyncio.to_thread(diagnose, cluster, entries)
+        if not (questions := list(cluster.unanswered)):
             return Report(
-                findings, len(scene.operators) + len(scene.extensions), _notes(source, scene)
+                findings, len(cluster.operators) + len(cluster.extensions), _notes(source, cluster)
             )
         progress(f"Reading {', '.join(sorted({each.resource.plural for each in questions}))}…")
         found = await several_at_once(questions, lambda question: _answer(source, question))
         answers.update(zip(questions, found, strict=True))
-        scene.unanswered.clear()
+        cluster.unanswered.clear()
 
 
 async def examine_afresh(source: Source, namespace: str) -> Report:
@@ -72,7 +72,7 @@ async def examine_afresh(source: Source, namespace: str) -> Report:
     return await examine(cache)
 
 
-def _scene(cache: Cache, answers: dict[Question, Answer]) -> ClusterState:
+def _cluster_state(cache: Cache, answers: dict[Question, Answer]) -> ClusterState:
     source, feeds = cache.source, {query: cache[query] for query in evidence.ALWAYS}
     reach = {query: feed.namespace for query, feed in feeds.items() if _is_whole(feed)}
 
@@ -130,13 +130,13 @@ async def _answer(source: Source, question: Question) -> Answer:
     return Answer(list(feed.objects.values()), complete and _is_whole(feed), _refusal(feed))
 
 
-def _notes(source: Source, scene: ClusterState) -> list[str]:
-    refused = {each.resource.kind for each in scene.optional if scene.answers[each].refusal}
+def _notes(source: Source, cluster: ClusterState) -> list[str]:
+    refused = {each.resource.kind for each in cluster.optional if cluster.answers[each].refusal}
     notes = [
         f"Not checked, as they could not be read: {_SKIPPED[kind]}." for kind in sorted(refused)
     ]
-    if source.is_complete(queries.SUBSCRIPTIONS.resource, scene.namespace):
+    if source.is_complete(queries.SUBSCRIPTIONS.resource, cluster.namespace):
         return notes
-    lacking = [query.resource.kind for query, answer in scene.listed.items() if answer.unsaved]
+    lacking = [query.resource.kind for query, answer in cluster.listed.items() if answer.unsaved]
     kinds = f" It holds no {', no '.join(lacking)}." if lacking else ""
     return [f"The dump may be partial; only what it holds was checked.{kinds}", *notes]

@@ -26,11 +26,11 @@ _OF_THE_BUNDLE = re.compile(
 )
 
 
-def failed_csv(site: NamespaceState, op: Operator, setback: Setback) -> Diagnosis:
+def failed_csv(ns: NamespaceState, op: Operator, setback: Setback) -> Diagnosis:
     why = setback.message.removeprefix("install strategy failed: ").rstrip(".")
     check, fix = "csv-failed", "Remove that cause; OLM tries again by itself."
-    plan, repairs = site.plan_of(op), []
-    forecast = site.scene.forecast(plan)
+    plan, repairs = ns.plan_of(op), []
+    forecast = ns.cluster.forecast(plan)
     if immutable := IMMUTABLE.search(why):
         kind, name, field = immutable.groups()
         check = "immutable-field"
@@ -43,20 +43,20 @@ def failed_csv(site: NamespaceState, op: Operator, setback: Setback) -> Diagnosi
     elif setback.reason == REINSTALLING:
         why = f"OLM installs it over and over ({why})"
         fix = "Stop whatever changes its Deployment or webhooks, or read olm-operator's log."
-    elif (cause := cause_of(site, why)).check != "plan-failed" and "webhook:" not in why:
+    elif (cause := cause_of(ns, why)).check != "plan-failed" and "webhook:" not in why:
         fix = cause.remedy if cause.hopeless else f"{cause.remedy} OLM tries again by itself."
     elif _OF_THE_BUNDLE.search(f"{setback.reason} {why}"):
         fix = BUNDLE_FAULT
     if is_half_upgraded(op) and op.subscription:
-        repairs += resubscribing.choices(site, [op], plan, forward=False)
+        repairs += resubscribing.choices(ns, [op], plan, forward=False)
         if fix == BUNDLE_FAULT:
             fix += f" {resubscribing.PAST_A_BAD_VERSION}"
     return Diagnosis(
         Level.BLOCKER,
         check,
         identity(op.newest_csv),
-        f"{heading(op)} failed: {why}.{what_runs(site, op)}",
-        [*(csv_state(site.scene, each) for each in site.csvs_of(op)[::-1]), *forecast.in_the_way],
+        f"{heading(op)} failed: {why}.{what_runs(ns, op)}",
+        [*(csv_state(ns.cluster, each) for each in ns.csvs_of(op)[::-1]), *forecast.in_the_way],
         fix,
         repairs=repairs,
     )

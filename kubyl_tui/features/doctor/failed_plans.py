@@ -29,24 +29,24 @@ from widgets.words import several
 _DONE = ("Present", "Created", "NotCreated")
 
 
-def plan_findings(site: NamespaceState) -> Iterator[Diagnosis]:
+def plan_findings(ns: NamespaceState) -> Iterator[Diagnosis]:
     failing: dict[str, list[Operator]] = {}
-    for op in site.subscribed.values():
+    for op in ns.subscribed.values():
         if _error(op):
             failing.setdefault(name_of(op.plan) or plan_name(op.subscription), []).append(op)
     for name, members in failing.items():
-        yield _finding(site, name, members)
-    for op in site.subscribed.values():
+        yield _finding(ns, name, members)
+    for op in ns.subscribed.values():
         if op.superseded:
-            yield _superseded(site, op)
+            yield _superseded(ns, op)
 
 
-def _superseded(site: NamespaceState, op: Operator) -> Diagnosis:
+def _superseded(ns: NamespaceState, op: Operator) -> Diagnosis:
     stale = op.superseded
     # OLM would take up any earlier plan with the same steps, and make no new one.
     doomed = [
         plan
-        for plan in site.plans.values()
+        for plan in ns.plans.values()
         if plans.awaits_approval(plan) and wanted_csv(op) in plans.csv_names(plan)
     ]
     edits = [Edit("delete", INSTALL_PLANS, plan) for plan in doomed]
@@ -61,7 +61,7 @@ def _superseded(site: NamespaceState, op: Operator) -> Diagnosis:
         "plan-superseded",
         blame(op),
         f"{heading(op)} waits for a plan that a later one has superseded, so nothing can be"
-        f" approved.{what_runs(site, op)}",
+        f" approved.{what_runs(ns, op)}",
         [f"InstallPlan {name_of(stale)} still asks for approval, and a later plan leaves it out"],
         f"Delete every waiting plan for that version ({names}), and OLM makes a new one.",
         [op],
@@ -79,14 +79,14 @@ def _error(op: Operator) -> str:
     return describe(condition(op.subscription, "InstallPlanFailed")) if failed else ""
 
 
-def _finding(site: NamespaceState, name: str, members: list[Operator]) -> Diagnosis:
+def _finding(ns: NamespaceState, name: str, members: list[Operator]) -> Diagnosis:
     plan = members[0].plan
     # One plan moves several operators, and stops at the first step that fails.
     stuck_at = next((s for s in plans.steps_of(plan) if s.get("status") not in _DONE), {})
     op = next((m for m in members if wanted_csv(m) == stuck_at.get("resolving")), members[0])
     error, final = _error(op), not plan or phase_of(plan) == "Failed"
-    cause, stuck = cause_of(site, error, stuck_at), [m for m in members if not is_settled(m)]
-    forecast = site.scene.forecast(plan if stuck else {})
+    cause, stuck = cause_of(ns, error, stuck_at), [m for m in members if not is_settled(m)]
+    forecast = ns.cluster.forecast(plan if stuck else {})
     if cause.check == "stored-version" and forecast.migrations:
         # OLM names only the first CRD, and not the versions that the new one has.
         repair = migrating(forecast.migrations)
@@ -106,9 +106,9 @@ def _finding(site: NamespaceState, name: str, members: list[Operator]) -> Diagno
     if final and stuck:
         cured = forecast.passes or cause.check == "plan-failed"
         forward = cured and not (cause.repair or cause.hopeless)
-        repairs += resubscribing.choices(site, stuck, plan, forward=forward)
+        repairs += resubscribing.choices(ns, stuck, plan, forward=forward)
     runs = (
-        what_runs(site, op) if stuck else " Its CSV runs, but the plan's later steps were left out."
+        what_runs(ns, op) if stuck else " Its CSV runs, but the plan's later steps were left out."
     )
     said = f"InstallPlan {name} {'is ' + phase_of(plan) if plan else 'failed'}: {error}"
     return Diagnosis(
@@ -120,7 +120,7 @@ def _finding(site: NamespaceState, name: str, members: list[Operator]) -> Diagno
             said,
             cause.evidence,
             *forecast.in_the_way,
-            *(csv_state(site.scene, csv) for csv in site.csvs_of(op)),
+            *(csv_state(ns.cluster, csv) for csv in ns.csvs_of(op)),
         ],
         fix,
         operators=[op],

@@ -21,26 +21,26 @@ _SCOPES = {"OwnNamespace": "its own namespace", "AllNamespaces": "all namespaces
 _WIDE = "Its operators then watch every namespace, and their permissions become cluster-wide."
 
 
-def group_findings(site: NamespaceState) -> Iterator[Diagnosis]:
-    groups = site.held(queries.OPERATOR_GROUPS)
-    complaining = [op for op in site.operators if _reason(op) in GROUP_REASONS]
-    said = [csv_state(site.scene, op.newest_csv) for op in complaining[:3]]
+def group_findings(ns: NamespaceState) -> Iterator[Diagnosis]:
+    groups = ns.held(queries.OPERATOR_GROUPS)
+    complaining = [op for op in ns.operators if _reason(op) in GROUP_REASONS]
+    said = [csv_state(ns.cluster, op.newest_csv) for op in complaining[:3]]
     reasons = set(map(_reason, complaining))
     if len(groups.objects) > 1 or (not groups.complete and "TooManyOperatorGroups" in reasons):
-        yield _too_many(site, groups.objects, said)
+        yield _too_many(ns, groups.objects, said)
     elif not groups.objects:
         # OLM resolves nothing until the namespace has its group, so any outcome proves one.
-        silent = all(map(_is_silent, site.operators))
+        silent = all(map(_is_silent, ns.operators))
         if groups.complete or reasons:
-            yield _none(site, said, certain=True)
+            yield _none(ns, said, certain=True)
         elif silent and not groups.refusal:
-            yield _unknown(site) if groups.unsaved else _none(site, said, certain=False)
+            yield _unknown(ns) if groups.unsaved else _none(ns, said, certain=False)
     elif complaining and groups.complete:
-        yield _overlooked(site, groups.one, complaining, said)
+        yield _overlooked(ns, groups.one, complaining, said)
     if len(groups.objects) <= 1:
-        for op in site.operators:
+        for op in ns.operators:
             if _reason(op) in TARGET_REASONS:
-                yield _mismatch(site, groups.one, op)
+                yield _mismatch(ns, groups.one, op)
 
 
 def _reason(op: Operator) -> str:
@@ -58,7 +58,7 @@ def _targets(group: Json) -> str:
     return describe(targets_of(group)) + (" (by a selector)" if chosen else "")
 
 
-def _too_many(site: NamespaceState, groups: list[Json], said: list[str]) -> Diagnosis:
+def _too_many(ns: NamespaceState, groups: list[Json], said: list[str]) -> Diagnosis:
     def precedence(group: Json) -> tuple[bool, str, str]:
         made = text_at(group, "metadata", "creationTimestamp")
         return not provided_by(group), made, name_of(group)
@@ -68,11 +68,11 @@ def _too_many(site: NamespaceState, groups: list[Json], said: list[str]) -> Diag
     return Diagnosis(
         Level.BLOCKER,
         "too-many-groups",
-        ("Namespace", "", site.namespace),
-        f"{site.namespace} has {count} OperatorGroups, and OLM needs exactly one.",
+        ("Namespace", "", ns.namespace),
+        f"{ns.namespace} has {count} OperatorGroups, and OLM needs exactly one.",
         [*(f"OperatorGroup {name_of(g)} targets {_targets(g)}" for g in groups), *said],
         "Delete all but one OperatorGroup, then touch (annotate) the one that is left.",
-        blocks=site.operators,
+        blocks=ns.operators,
         objects=groups,
         repairs=[_keep(group, groups) for group in groups[:5] if len(groups) > 1],
         halts=True,
@@ -98,44 +98,44 @@ def _keep(kept: Json, groups: list[Json]) -> Repair:
     )
 
 
-def _unknown(site: NamespaceState) -> Diagnosis:
+def _unknown(ns: NamespaceState) -> Diagnosis:
     return Diagnosis(
         Level.UNCHECKED,
         "group-unknown",
-        ("Namespace", "", site.namespace),
-        f"Could not check that {site.namespace} has one OperatorGroup: the dump holds none at all.",
+        ("Namespace", "", ns.namespace),
+        f"Could not check that {ns.namespace} has one OperatorGroup: the dump holds none at all.",
         ["OLM has written no state to its Subscriptions, which is how no group or two look"],
-        f"Ask for the OperatorGroups of {site.namespace}.",
-        operators=site.operators,
+        f"Ask for the OperatorGroups of {ns.namespace}.",
+        operators=ns.operators,
     )
 
 
-def _none(site: NamespaceState, said: list[str], *, certain: bool) -> Diagnosis:
+def _none(ns: NamespaceState, said: list[str], *, certain: bool) -> Diagnosis:
     silent = [
         f"Subscription {name} has no state, no plan and no error"
-        for name, op in site.subscribed.items()
+        for name, op in ns.subscribed.items()
         if _is_silent(op)
     ]
-    known = [modes for op in site.operators[:_MOST_LOOKED_UP] if (modes := _modes(site, op))]
+    known = [modes for op in ns.operators[:_MOST_LOOKED_UP] if (modes := _modes(ns, op))]
     fitting = [mode for mode in _SCOPES if all(mode in modes for modes in known)]
-    unsure = len(known) < len(site.operators)
+    unsure = len(known) < len(ns.operators)
     return Diagnosis(
         Level.BLOCKER if certain else Level.WARNING,
         "no-group",
-        ("Namespace", "", site.namespace),
-        f"{site.namespace} has no OperatorGroup, so OLM installs nothing there.",
-        [f"No OperatorGroup was found in {site.namespace}", *silent[:3], *said],
+        ("Namespace", "", ns.namespace),
+        f"{ns.namespace} has no OperatorGroup, so OLM installs nothing there.",
+        [f"No OperatorGroup was found in {ns.namespace}", *silent[:3], *said],
         "Create one OperatorGroup, with targets that the operator's install modes support.",
-        blocks=site.operators,
-        repairs=[_create(site.namespace, mode, unsure) for mode in fitting],
+        blocks=ns.operators,
+        repairs=[_create(ns.namespace, mode, unsure) for mode in fitting],
         certain=certain,
         halts=True,
     )
 
 
-def _modes(site: NamespaceState, op: Operator) -> set[str]:
+def _modes(ns: NamespaceState, op: Operator) -> set[str]:
     modes = dig(op.newest_csv, "spec", "installModes")
-    if not modes and (channel := offers.channel_of(site, op)):
+    if not modes and (channel := offers.channel_of(ns, op)):
         modes = dig(channel.head, "spec", "installModes")
     return supported_modes({"spec": {"installModes": modes}})
 
@@ -154,13 +154,13 @@ def _create(namespace: str, mode: str, unsure: bool) -> Repair:
 
 
 def _overlooked(
-    site: NamespaceState, group: Json, complaining: list[Operator], said: list[str]
+    ns: NamespaceState, group: Json, complaining: list[Operator], said: list[str]
 ) -> Diagnosis:
     return Diagnosis(
         Level.WARNING,
         "group-overlooked",
         identity(group),
-        f"{site.namespace} has one OperatorGroup again, but OLM has not noticed yet.",
+        f"{ns.namespace} has one OperatorGroup again, but OLM has not noticed yet.",
         said,
         "Touch (annotate) the OperatorGroup, or wait about 5 minutes.",
         operators=complaining,
@@ -169,8 +169,8 @@ def _overlooked(
     )
 
 
-def _mismatch(site: NamespaceState, group: Json, op: Operator) -> Diagnosis:
-    modes = _modes(site, op)
+def _mismatch(ns: NamespaceState, group: Json, op: Operator) -> Diagnosis:
+    modes = _modes(ns, op)
     if _reason(op) == "NoTargetNamespaces":
         check, cause = (
             "no-targets",
@@ -184,29 +184,29 @@ def _mismatch(site: NamespaceState, group: Json, op: Operator) -> Diagnosis:
         cause = f"{heading(op)} failed: it supports {supports}, and its OperatorGroup {target}."
         fix = "Set the OperatorGroup's targetNamespaces to what it supports; the CSV then recovers."
     # The group is shared, and new targets would blind or widen an operator that works.
-    shared = name_of(group) == "global-operators" or len(site.operators) > 1
+    shared = name_of(group) == "global-operators" or len(ns.operators) > 1
     if shared:
         fix = "Reinstall it in a namespace of its own, since this OperatorGroup is shared."
     return Diagnosis(
         Level.BLOCKER,
         check,
         identity(op.newest_csv),
-        cause + what_runs(site, op),
+        cause + what_runs(ns, op),
         [
-            csv_state(site.scene, op.newest_csv),
+            csv_state(ns.cluster, op.newest_csv),
             f"OperatorGroup {name_of(group)} targets {_targets(group)}" if group else "",
         ],
         fix,
         operators=[op],
         objects=[group],
         halts=is_half_upgraded(op),
-        repairs=[_retarget(site, group, m) for m in _SCOPES if m in modes and group and not shared],
+        repairs=[_retarget(ns, group, m) for m in _SCOPES if m in modes and group and not shared],
     )
 
 
-def _retarget(site: NamespaceState, group: Json, mode: str) -> Repair:
+def _retarget(ns: NamespaceState, group: Json, mode: str) -> Repair:
     own = mode == "OwnNamespace"
-    spec = {"targetNamespaces": [site.namespace] if own else None, "selector": None}
+    spec = {"targetNamespaces": [ns.namespace] if own else None, "selector": None}
     return Repair(
         f"Point OperatorGroup {name_of(group)} at {_SCOPES[mode]}",
         [Edit("patch", OPERATOR_GROUPS, group, {"spec": spec})],

@@ -36,33 +36,33 @@ from widgets.words import several
 _CONFLICTS = (csv_history.API_TAKEN, "OwnerConflict")
 
 
-def install_findings(site: NamespaceState, op: Operator) -> Iterator[Diagnosis]:
-    if finding := _lost_csv(site, op) or (op.newest_csv and _csv_finding(site, op)):
+def install_findings(ns: NamespaceState, op: Operator) -> Iterator[Diagnosis]:
+    if finding := _lost_csv(ns, op) or (op.newest_csv and _csv_finding(ns, op)):
         # While an operator has two CSVs, OLM can resolve nothing else in the namespace.
         stalls = is_half_upgraded(op) and finding.level in (Level.BLOCKER, Level.WARNING)
         yield replace(finding, operators=[op], halts=stalls)
 
 
-def _lost_csv(site: NamespaceState, op: Operator) -> Diagnosis | None:
+def _lost_csv(ns: NamespaceState, op: Operator) -> Diagnosis | None:
     wanted, status = wanted_csv(op), dig(op.subscription, "status")
     installed, state = text_at(status, "installedCSV"), text_at(status, "state")
-    held = site.held(queries.CSVS)
+    held = ns.held(queries.CSVS)
     if op.newest_csv and (wanted in ("", name_of(op.newest_csv), name_of(op.csv))):
         return None
     # OLM itself says so: it wants the CSV that it has already installed.
     admitted = installed == wanted != "" and state == "UpgradePending"
     idle = csvs.phase_of(op.plan) == "Complete" or (installed and not op.newest_csv and not op.plan)
-    lasting = site.scene.older_than(dig(status, "lastUpdated"), SETTLING_SECONDS)
+    lasting = ns.cluster.older_than(dig(status, "lastUpdated"), SETTLING_SECONDS)
     if not admitted and not (idle and held.complete and lasting):
         unseen = installed or (wanted if not op.plan and op.status == Status.INSTALLING else "")
         if unseen and not op.newest_csv and not held.complete and not held.refusal:
             cause = f"Could not check {op.package}: its CSV {unseen} is not in the dump."
             evidence = [f"Its Subscription is {state or 'without a state'}"]
-            fix = f"Ask for the CSVs and InstallPlans of {site.namespace}."
+            fix = f"Ask for the CSVs and InstallPlans of {ns.namespace}."
             return Diagnosis(Level.UNCHECKED, "csv-unknown", blame(op), cause, evidence, fix)
         return None
-    lost, left = wanted or installed, site.csvs_of(op)
-    plan = site.plan_of(op)
+    lost, left = wanted or installed, ns.csvs_of(op)
+    plan = ns.plan_of(op)
     return Diagnosis(
         Level.BLOCKER,
         "csv-deleted",
@@ -71,15 +71,15 @@ def _lost_csv(site: NamespaceState, op: Operator) -> Diagnosis | None:
         [
             f"Subscription {name_of(op.subscription)} is {state}, and names the CSV {lost}",
             f"InstallPlan {name_of(plan)} is {csvs.phase_of(plan)}" if plan else "",
-            *(csv_state(site.scene, csv) for csv in left),
+            *(csv_state(ns.cluster, csv) for csv in left),
         ],
         RESUBSCRIBE[0].upper() + RESUBSCRIBE[1:],
         objects=[plan, *left],
-        repairs=resubscribing.choices(site, [op], plan),
+        repairs=resubscribing.choices(ns, [op], plan),
     )
 
 
-def _csv_finding(site: NamespaceState, op: Operator) -> Diagnosis | None:
+def _csv_finding(ns: NamespaceState, op: Operator) -> Diagnosis | None:
     csv, setback = op.newest_csv, csv_history.setback(op.newest_csv)
     reason = setback.reason if setback else text_at(csv, "status", "reason")
     if csvs.phase_of(csv) in ("Succeeded", "Deleting") or is_deleting(csv):
@@ -87,37 +87,37 @@ def _csv_finding(site: NamespaceState, op: Operator) -> Diagnosis | None:
     if reason in csv_history.GROUP_REASONS + csv_history.TARGET_REASONS:
         return None
     if reason == csv_history.HELD:
-        return _held(site, op)
+        return _held(ns, op)
     if reason == csv_history.UNMET:
-        return requirement_finding(site, op, failed=bool(setback))
+        return requirement_finding(ns, op, failed=bool(setback))
     if reason in _CONFLICTS:
-        return _conflict(site, op)
+        return _conflict(ns, op)
     if reason == csv_history.STATIC_GROUP:
-        return _static_group(site, op)
+        return _static_group(ns, op)
     if setback and reason not in POD_FAILURES:
-        return failed_csv(site, op, setback)
-    return workload_finding(site, op, csv) or _unhealthy_predecessor(site, op)
+        return failed_csv(ns, op, setback)
+    return workload_finding(ns, op, csv) or _unhealthy_predecessor(ns, op)
 
 
-def _unhealthy_predecessor(site: NamespaceState, op: Operator) -> Diagnosis | None:
+def _unhealthy_predecessor(ns: NamespaceState, op: Operator) -> Diagnosis | None:
     waits = is_half_upgraded(op) and csvs.phase_of(op.newest_csv) in ("", "Pending")
     setback = csv_history.setback(op.csv) if waits else None
     if not setback:
         return None
-    old = workload_finding(site, op, op.csv)
+    old = workload_finding(ns, op, op.csv)
     return Diagnosis(
         Level.BLOCKER,
         "old-csv-failed",
         identity(op.csv),
         f"{heading(op)} cannot start: OLM replaces only a healthy version, and {op.version} is"
         f" failing: {setback.message}.",
-        old.evidence if old else [csv_state(site.scene, op.csv)],
+        old.evidence if old else [csv_state(ns.cluster, op.csv)],
         old.fix if old else f"Make {op.version} healthy; the upgrade then goes on.",
     )
 
 
-def _static_group(site: NamespaceState, op: Operator) -> Diagnosis:
-    group = site.held(queries.OPERATOR_GROUPS).one
+def _static_group(ns: NamespaceState, op: Operator) -> Diagnosis:
+    group = ns.held(queries.OPERATOR_GROUPS).one
     repair = Repair(
         f"Let OLM manage the APIs of the OperatorGroup {name_of(group)}",
         [Edit("patch", OPERATOR_GROUPS, group, {"spec": {"staticProvidedAPIs": False}})],
@@ -129,8 +129,8 @@ def _static_group(site: NamespaceState, op: Operator) -> Diagnosis:
         "static-group",
         identity(op.newest_csv),
         f"{heading(op)} failed: its OperatorGroup has staticProvidedAPIs, and does not list every"
-        f" API that it owns.{what_runs(site, op)}",
-        [csv_state(site.scene, op.newest_csv)],
+        f" API that it owns.{what_runs(ns, op)}",
+        [csv_state(ns.cluster, op.newest_csv)],
         "Set spec.staticProvidedAPIs of the OperatorGroup to false, or add the APIs to its"
         " annotation olm.providedAPIs.",
         objects=[group],
@@ -138,9 +138,9 @@ def _static_group(site: NamespaceState, op: Operator) -> Diagnosis:
     )
 
 
-def _held(site: NamespaceState, op: Operator) -> Diagnosis | None:
+def _held(ns: NamespaceState, op: Operator) -> Diagnosis | None:
     name = csvs.replaces(op.newest_csv)
-    held = site.scene.ask(OPERATOR_CONDITIONS.ref(name, site.namespace)).one if name else {}
+    held = ns.cluster.ask(OPERATOR_CONDITIONS.ref(name, ns.namespace)).one if name else {}
     override = upgradeable.override_of(held)
     if override.get("status") == "True":
         return None
@@ -148,7 +148,7 @@ def _held(site: NamespaceState, op: Operator) -> Diagnosis | None:
     words = text_at(said, "message") or op.reason.removeprefix("held: ")
     if not override and said.get("status") == "True":
         words = "Its Upgradeable condition is out of date."
-    now = site.scene.now or datetime.now(UTC)
+    now = ns.cluster.now or datetime.now(UTC)
     patch = upgradeable.override_patch(held, "True", "Overridden with kubyl-tui.", now)
     repair = Repair(
         "Override the hold",
@@ -162,10 +162,10 @@ def _held(site: NamespaceState, op: Operator) -> Diagnosis | None:
         "held",
         blame(op),
         f"{heading(op)} is held by {'an override' if override else 'the running version'}:"
-        f' "{words}"{what_runs(site, op)}',
+        f' "{words}"{what_runs(ns, op)}',
         [
             f"OperatorCondition {name} has Upgradeable={said.get('status')}" if said else "",
-            csv_state(site.scene, op.newest_csv),
+            csv_state(ns.cluster, op.newest_csv),
         ],
         f"Wait for the hold to end. If it is safe to go on, set Upgradeable=True in spec.overrides"
         f" of the OperatorCondition {name}.",
@@ -174,8 +174,8 @@ def _held(site: NamespaceState, op: Operator) -> Diagnosis | None:
     )
 
 
-def _conflict(site: NamespaceState, op: Operator) -> Diagnosis:
-    owners = site.scene.crd_owners
+def _conflict(ns: NamespaceState, op: Operator) -> Diagnosis:
+    owners = ns.cluster.crd_owners
     shared = [name for name in owned_crds([op.newest_csv]) if len(owners.get(name, ())) > 1]
     rivals = {
         f"{other.namespace}/{other.package}": other.newest_csv
@@ -188,8 +188,8 @@ def _conflict(site: NamespaceState, op: Operator) -> Diagnosis:
         "api-conflict",
         identity(op.newest_csv),
         f"{heading(op)} failed: {several(list(rivals)) or 'another'} provides the same API."
-        + what_runs(site, op),
-        [csv_state(site.scene, op.newest_csv), f"Both own {several(shared)}" if shared else ""],
+        + what_runs(ns, op),
+        [csv_state(ns.cluster, op.newest_csv), f"Both own {several(shared)}" if shared else ""],
         "Uninstall one of the two, keeping the CRDs, or give their groups separate targets.",
         objects=list(rivals.values()),
     )

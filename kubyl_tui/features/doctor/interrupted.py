@@ -19,23 +19,23 @@ from kubyl_tui.olm.plans import csv_names, is_approved, moves
 
 
 def interrupted_findings(
-    scene: ClusterState, entries: Iterable[RepairRecord]
+    cluster: ClusterState, entries: Iterable[RepairRecord]
 ) -> Iterator[Diagnosis]:
     for entry in entries:
         homes = [edit.ref.namespace for edit in entry.edits]
-        if not scene.namespace or not any(homes) or scene.namespace in homes:
-            yield _finding(scene, entry, homes[-1] if homes else "")
+        if not cluster.namespace or not any(homes) or cluster.namespace in homes:
+            yield _finding(cluster, entry, homes[-1] if homes else "")
 
 
-def _finding(scene: ClusterState, entry: RepairRecord, namespace: str) -> Diagnosis:
+def _finding(cluster: ClusterState, entry: RepairRecord, namespace: str) -> Diagnosis:
     saved, culprit = str(entry.backup), ("Repair", namespace, entry.backup.stem)
     if entry.running:
         cause = f'The repair "{entry.label}" is under way.'
         return Diagnosis(Level.INFO, "in-progress", culprit, cause, fix="Wait.")
-    objections = list(_objections(scene, entry))
-    left = [edit for edit in (_remainder(scene, entry, each) for each in entry.edits) if edit]
+    objections = list(_objections(cluster, entry))
+    left = [edit for edit in (_remainder(cluster, entry, each) for each in entry.edits) if edit]
     if approval := next((edit for edit in entry.edits if edit.verb == "approve"), None):
-        finish = _rest_of_approval(scene, entry, approval, left)
+        finish = _rest_of_approval(cluster, entry, approval, left)
     else:
         finish = _rest(entry, left)
     left = [edit for edit in finish.edits if edit.verb != "approve"]
@@ -78,10 +78,10 @@ def _rest(entry: RepairRecord, left: list[Edit]) -> Repair:
 
 
 def _rest_of_approval(
-    scene: ClusterState, entry: RepairRecord, approval: Edit, left: list[Edit]
+    cluster: ClusterState, entry: RepairRecord, approval: Edit, left: list[Edit]
 ) -> Repair:
     """An approval is never given late, on the strength of an old review."""
-    saved, plan = str(entry.backup), scene.ask(approval.ref).one
+    saved, plan = str(entry.backup), cluster.ask(approval.ref).one
     if is_approved(plan):
         doomed = [edit for edit in left if edit.resource == DEPLOYMENTS]
         return Repair(
@@ -93,7 +93,7 @@ def _rest_of_approval(
             replaces=True,
             saved_as=saved,
         )
-    gone = [e for e in entry.edits if e.verb == "delete" and not scene.ask(e.ref).one]
+    gone = [e for e in entry.edits if e.verb == "delete" and not cluster.ask(e.ref).one]
     return Repair(
         "Put back what was deleted",
         [Edit("create", edit.resource, restorable(edit.obj)) for edit in gone],
@@ -102,11 +102,11 @@ def _rest_of_approval(
     )
 
 
-def _objections(scene: ClusterState, entry: RepairRecord) -> Iterator[str]:
+def _objections(cluster: ClusterState, entry: RepairRecord) -> Iterator[str]:
     if not entry.edits:
         yield "The record of its steps cannot be read"
     for edit in entry.edits:
-        now = scene.ask(edit.ref)
+        now = cluster.ask(edit.ref)
         generations = {dig(obj, "metadata", "generation") for obj in (edit.obj, now.one)}
         # An upgrade since then may store in another version, or have dropped this one.
         if edit.verb == "migrate" and now.one and _schemas(now.one) != _schemas(edit.obj):
@@ -123,9 +123,9 @@ def _schemas(crd: Json) -> list[Json]:
     return [each | {"storage": None} for each in mappings_at(crd, "spec", "versions")]
 
 
-def _remainder(scene: ClusterState, entry: RepairRecord, edit: Edit) -> Edit | None:
+def _remainder(cluster: ClusterState, entry: RepairRecord, edit: Edit) -> Edit | None:
     """Only the very objects that were shown are deleted, and none is created twice."""
-    now = scene.ask(edit.ref).one
+    now = cluster.ask(edit.ref).one
     if edit.verb == "migrate" and Migration.of(replace(edit, obj=now)).is_done:
         return None
     if edit.verb != "create":
@@ -133,7 +133,7 @@ def _remainder(scene: ClusterState, entry: RepairRecord, edit: Edit) -> Edit | N
     doomed = {uid_of(each.obj) for each in entry.edits if each.verb == "delete"}
     rivals = [now] if now else []
     if edit.resource == SUBSCRIPTIONS:
-        neighbours = scene.within(queries.SUBSCRIPTIONS, edit.ref.namespace).objects
+        neighbours = cluster.within(queries.SUBSCRIPTIONS, edit.ref.namespace).objects
         package = text_at(edit.obj, "spec", "name")
         rivals += [each for each in neighbours if text_at(each, "spec", "name") == package]
     return edit if all(uid_of(each) in doomed for each in rivals) else None

@@ -28,34 +28,34 @@ _FIX = (
 )
 
 
-def terminating_namespaces(scene: ClusterState) -> list[Json]:
+def terminating_namespaces(cluster: ClusterState) -> list[Json]:
     question = (
-        NAMESPACES.ref(scene.namespace) if scene.namespace else reading.TERMINATING_NAMESPACES
+        NAMESPACES.ref(cluster.namespace) if cluster.namespace else reading.TERMINATING_NAMESPACES
     )
-    return list(filter(is_deleting, scene.ask(question).objects))
+    return list(filter(is_deleting, cluster.ask(question).objects))
 
 
-def leftover_findings(scene: ClusterState) -> Iterator[Diagnosis]:
-    for namespace in terminating_namespaces(scene):
-        if _lingers(scene, namespace, PATIENCE_SECONDS):
-            yield _namespace(scene, namespace)
+def leftover_findings(cluster: ClusterState) -> Iterator[Diagnosis]:
+    for namespace in terminating_namespaces(cluster):
+        if _lingers(cluster, namespace, PATIENCE_SECONDS):
+            yield _namespace(cluster, namespace)
     # An operator in any namespace may own a CRD, so this needs to see them all.
-    if not scene.namespace and not scene.listed[queries.CSVS].refusal:
-        for listed in scene.ask(reading.CRD_NAMES).objects:
+    if not cluster.namespace and not cluster.listed[queries.CSVS].refusal:
+        for listed in cluster.ask(reading.CRD_NAMES).objects:
             from_olm = any(
                 key == "olm.managed" or key.startswith("operators.coreos.com/")
                 for key in labels_of(listed)
             )
-            if from_olm and name_of(listed) not in scene.crd_owners:
-                yield from _instances(scene, scene.ask(CRDS.ref_to(listed)).one)
+            if from_olm and name_of(listed) not in cluster.crd_owners:
+                yield from _instances(cluster, cluster.ask(CRDS.ref_to(listed)).one)
 
 
-def _lingers(scene: ClusterState, obj: Json, seconds: int) -> bool:
-    return scene.older_than(dig(obj, "metadata", "deletionTimestamp"), seconds)
+def _lingers(cluster: ClusterState, obj: Json, seconds: int) -> bool:
+    return cluster.older_than(dig(obj, "metadata", "deletionTimestamp"), seconds)
 
 
-def _namespace(scene: ClusterState, namespace: Json) -> Diagnosis:
-    since = scene.lasting(dig(namespace, "metadata", "deletionTimestamp"))
+def _namespace(cluster: ClusterState, namespace: Json) -> Diagnosis:
+    since = cluster.lasting(dig(namespace, "metadata", "deletionTimestamp"))
     said = {
         text_at(each, "type"): text_at(each, "message")
         for each in conditions_of(namespace)
@@ -75,11 +75,11 @@ def _namespace(scene: ClusterState, namespace: Json) -> Diagnosis:
     )
 
 
-def _instances(scene: ClusterState, crd: Json) -> Iterator[Diagnosis]:
+def _instances(cluster: ClusterState, crd: Json) -> Iterator[Diagnosis]:
     if not (resource := address_of(crd)):
         return
-    kind, instances = resource.kind, scene.ask(Query(resource, metadata_only=True))
-    if stuck := [each for each in instances.objects if _lingers(scene, each, SETTLING_SECONDS)]:
+    kind, instances = resource.kind, cluster.ask(Query(resource, metadata_only=True))
+    if stuck := [each for each in instances.objects if _lingers(cluster, each, SETTLING_SECONDS)]:
         yield Diagnosis(
             Level.WARNING,
             "terminating",
@@ -88,11 +88,11 @@ def _instances(scene: ClusterState, crd: Json) -> Iterator[Diagnosis]:
             " no operator owns that kind any more.",
             [
                 f"{kind} {qualified(*key_of(each))} has waited"
-                f"{scene.lasting(each['metadata']['deletionTimestamp'])}"
+                f"{cluster.lasting(each['metadata']['deletionTimestamp'])}"
                 f" on {finalizers_of(each)}"
                 for each in stuck[:MOST_NAMED]
             ],
             _FIX,
             objects=stuck[:MOST_NAMED],
-            certain=scene.is_complete(queries.CSVS, ""),
+            certain=cluster.is_complete(queries.CSVS, ""),
         )

@@ -26,21 +26,21 @@ _RUNNING = (Status.SUCCEEDED, Status.BLOCKED)
 _DEPRECATIONS = ("PackageDeprecated", "ChannelDeprecated", "BundleDeprecated")
 
 
-def unexplained(site: NamespaceState, op: Operator, *, blocked: bool) -> Iterator[Diagnosis]:
+def unexplained(ns: NamespaceState, op: Operator, *, blocked: bool) -> Iterator[Diagnosis]:
     """For an operator that no other check has blamed. With `blocked`, a neighbour is the reason."""
     if op.status in (Status.APPROVAL_REQUIRED, Status.UPGRADE_AVAILABLE):
-        yield _approval(site, op)
+        yield _approval(ns, op)
     elif is_settled(op) and op.status in (*_RUNNING, Status.UNKNOWN):
         # OLM's own package server is installed without a Subscription.
         own = name_of(op.csv) == "packageserver" or "olm.clusteroperator.name" in labels_of(op.csv)
         if op.subscription and not blocked:
-            yield from withheld_upgrade(site, op)
-        elif not op.subscription and not own and not site.held(queries.SUBSCRIPTIONS).refusal:
-            yield _unsubscribed(site, op)
-    elif op.status in _RUNNING and not site.held(queries.INSTALL_PLANS).complete:
+            yield from withheld_upgrade(ns, op)
+        elif not op.subscription and not own and not ns.held(queries.SUBSCRIPTIONS).refusal:
+            yield _unsubscribed(ns, op)
+    elif op.status in _RUNNING and not ns.held(queries.INSTALL_PLANS).complete:
         return  # The plan for its next version may be there, unseen.
-    elif not blocked and (op.newest_csv or not site.held(queries.CSVS).refusal):
-        yield _waiting(site, op)
+    elif not blocked and (op.newest_csv or not ns.held(queries.CSVS).refusal):
+        yield _waiting(ns, op)
 
 
 def deprecation(op: Operator) -> Iterator[Diagnosis]:
@@ -58,7 +58,7 @@ def deprecation(op: Operator) -> Iterator[Diagnosis]:
         )
 
 
-def _approval(site: NamespaceState, op: Operator) -> Diagnosis:
+def _approval(ns: NamespaceState, op: Operator) -> Diagnosis:
     check, cause = "awaiting-approval", f"{heading(op)} waits for approval."
     fix = (
         "Whether the plan will succeed is for the review to say. Open it on the Operators tab, or"
@@ -71,30 +71,30 @@ def _approval(site: NamespaceState, op: Operator) -> Diagnosis:
         return Diagnosis(
             Level.WARNING, "stopped", blame(op), cause, [op.reason.capitalize()], fix, [op]
         )
-    if not is_manual(op) and site.manual:
-        names = several([each.package for each in site.manual])
+    if not is_manual(op) and ns.manual:
+        names = several([each.package for each in ns.manual])
         check = "manual-neighbour"
         cause = f"{heading(op)} is Automatic, but waits for approval because {names} is Manual."
         fix += " To end this, give the Manual operator a namespace of its own."
     return Diagnosis(Level.INFO, check, blame(op), cause, [op.reason.capitalize()], fix, [op])
 
 
-def _unsubscribed(site: NamespaceState, op: Operator) -> Diagnosis:
+def _unsubscribed(ns: NamespaceState, op: Operator) -> Diagnosis:
     return Diagnosis(
         Level.INFO,
         "no-subscription",
         blame(op),
         f"{heading(op)} runs, but has no Subscription and gets no upgrades.",
-        [csv_state(site.scene, op.csv)],
+        [csv_state(ns.cluster, op.csv)],
         "Nothing, if that is meant. To get upgrades, delete the CSV and subscribe: a new"
         " Subscription does not adopt it.",
         [op],
-        certain=site.held(queries.SUBSCRIPTIONS).complete,
+        certain=ns.held(queries.SUBSCRIPTIONS).complete,
     )
 
 
-def _waiting(site: NamespaceState, op: Operator) -> Diagnosis:
-    scene, csv = site.scene, op.newest_csv
+def _waiting(ns: NamespaceState, op: Operator) -> Diagnosis:
+    cluster, csv = ns.cluster, op.newest_csv
     stamps = [
         dig(csv, "metadata", "deletionTimestamp") or dig(csv, "status", "lastTransitionTime"),
         dig(op.plan, "status", "startTime"),
@@ -107,16 +107,16 @@ def _waiting(site: NamespaceState, op: Operator) -> Diagnosis:
         "upgrading" if op.version and op.target else "installing"
     )
     evidence = [
-        csv_state(scene, csv) or f"Subscription {name_of(op.subscription)}: {op.reason}",
+        csv_state(cluster, csv) or f"Subscription {name_of(op.subscription)}: {op.reason}",
         f"InstallPlan {name_of(op.plan)} is {csvs.phase_of(op.plan)}" if op.plan else "",
     ]
-    if op.status != Status.FAILED and not scene.older_than(since, PATIENCE_SECONDS):
+    if op.status != Status.FAILED and not cluster.older_than(since, PATIENCE_SECONDS):
         cause = f"{heading(op)} is {doing}, and nothing is wrong so far."
         return Diagnosis(Level.INFO, "in-progress", blame(op), cause, evidence, "Wait.", [op])
     if op.status == Status.FAILED:
         cause = f"{heading(op)} failed: {op.reason}."
     else:
-        cause = f"{heading(op)} has been {doing}{scene.lasting(since)}, and OLM gives no reason."
+        cause = f"{heading(op)} has been {doing}{cluster.lasting(since)}, and OLM gives no reason."
     resolving = not csv or op.status in _RUNNING
     pod = "catalog-operator" if resolving else "olm-operator"
     wake = Repair("Wake OLM", [Edit("touch", SUBSCRIPTIONS, op.subscription)])

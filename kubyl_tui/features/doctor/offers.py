@@ -13,22 +13,22 @@ from kubyl_tui.olm.join import Operator
 from kubyl_tui.olm.packages.package import Channel, followed_channel
 
 
-def _first_found(site: NamespaceState, op: Operator, query: Query) -> Answer:
+def _first_found(ns: NamespaceState, op: Operator, query: Query) -> Answer:
     for namespace in places_for(op.subscription):
         question = replace(query, namespace=namespace)
-        if (found := site.scene.ask(question)).objects or question in site.scene.unanswered:
+        if (found := ns.cluster.ask(question)).objects or question in ns.cluster.unanswered:
             return found
     return Answer()
 
 
-def offered(site: NamespaceState, op: Operator) -> list[Json]:
+def offered(ns: NamespaceState, op: Operator) -> list[Json]:
     """Its package, once for each catalog that has it."""
     query = replace(evidence.PACKAGES, fields=f"metadata.name={op.package}")
-    return _first_found(site, op, query).objects
+    return _first_found(ns, op, query).objects
 
 
-def package_names(site: NamespaceState, op: Operator) -> Collection[str]:
-    return _first_found(site, op, queries.PACKAGES).by(name_of)
+def package_names(ns: NamespaceState, op: Operator) -> Collection[str]:
+    return _first_found(ns, op, queries.PACKAGES).by(name_of)
 
 
 def own_package(packages: list[Json], subscription: Json) -> Json:
@@ -37,7 +37,7 @@ def own_package(packages: list[Json], subscription: Json) -> Json:
     )
 
 
-def channel_of(site: NamespaceState, op: Operator) -> Channel | None:
+def channel_of(ns: NamespaceState, op: Operator) -> Channel | None:
     if not op.subscription:
         return None
-    return followed_channel(own_package(offered(site, op), op.subscription), op.subscription)
+    return followed_channel(own_package(offered(ns, op), op.subscription), op.subscription)

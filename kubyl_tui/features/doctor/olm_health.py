@@ -37,33 +37,33 @@ _V1 = "app.kubernetes.io/name", ("operator-controller", "catalogd")
 _PACKAGE_API = PACKAGES.resource
 
 
-def olm_findings(scene: ClusterState) -> Iterator[Diagnosis]:
-    if scene.operators or scene.listed[queries.CATALOG_SOURCES].objects:
-        yield from _controllers(scene, "OLM", *_V0, list(scene.operators))
-        yield from _package_server(scene)
-        yield from _finalizers(scene)
-    if scene.extensions:
-        yield from _controllers(scene, "OLM v1", *_V1, list(scene.extensions))
+def olm_findings(cluster: ClusterState) -> Iterator[Diagnosis]:
+    if cluster.operators or cluster.listed[queries.CATALOG_SOURCES].objects:
+        yield from _controllers(cluster, "OLM", *_V0, list(cluster.operators))
+        yield from _package_server(cluster)
+        yield from _finalizers(cluster)
+    if cluster.extensions:
+        yield from _controllers(cluster, "OLM v1", *_V1, list(cluster.extensions))
 
 
 def _controllers(
-    scene: ClusterState, olm: str, label: str, names: tuple[str, ...], served: list[Party]
+    cluster: ClusterState, olm: str, label: str, names: tuple[str, ...], served: list[Party]
 ) -> Iterator[Diagnosis]:
     selector = f"{label} in ({','.join(names)})"
-    found = scene.ask_if_allowed(Query(DEPLOYMENTS, labels=selector))
+    found = cluster.ask_if_allowed(Query(DEPLOYMENTS, labels=selector))
     own = [each for each in found.objects if name_of(each).startswith(names)]
     down = [each for each in own if not pods.available(each)]
-    troubles = [trouble for each in down for trouble in pods.deployment_troubles(scene, each)]
+    troubles = [trouble for each in down for trouble in pods.deployment_troubles(cluster, each)]
     if not (own or found.complete or found.refusal):  # A dump may have the pods alone.
-        listed = scene.ask_if_allowed(Query(PODS, labels=selector)).objects
+        listed = cluster.ask_if_allowed(Query(PODS, labels=selector)).objects
         up = {labels_of(pod).get(label) for pod in listed if is_true(pod, "Ready")}
         troubles = pods.pod_troubles(
-            scene, [p for p in listed if labels_of(p).get(label) not in up]
+            cluster, [p for p in listed if labels_of(p).get(label) not in up]
         )
         down = [trouble.obj for trouble in troubles]
     if not down:
         return
-    lasting = troubles or any(_is_stopped(scene, each) for each in down)
+    lasting = troubles or any(_is_stopped(cluster, each) for each in down)
     who = several([name_of(each.obj) for each in troubles] or list(map(name_of, down)))
     why = (
         f" Its pod ({who}) does not run, as {troubles[0].cause}."
@@ -87,28 +87,28 @@ def _controllers(
     )
 
 
-def _is_stopped(scene: ClusterState, deployment: Json) -> bool:
+def _is_stopped(cluster: ClusterState, deployment: Json) -> bool:
     since = condition(deployment, "Available").get("lastTransitionTime")
     scaled_down = dig(deployment, "spec", "replicas") == 0
-    return scaled_down or scene.older_than(since, SETTLING_SECONDS)
+    return scaled_down or cluster.older_than(since, SETTLING_SECONDS)
 
 
-def _package_server(scene: ClusterState) -> Iterator[Diagnosis]:
+def _package_server(cluster: ClusterState) -> Iterator[Diagnosis]:
     name = f"{_PACKAGE_API.version}.{_PACKAGE_API.group}"
-    service = scene.ask_if_allowed(API_SERVICES.ref(name)).one
+    service = cluster.ask_if_allowed(API_SERVICES.ref(name)).one
     if not (said := unavailability(service)):
         return
     home = text_at(service, "spec", "service", "namespace")
-    deployment = scene.ask_if_allowed(DEPLOYMENTS.ref("packageserver", home)).one if home else {}
+    deployment = cluster.ask_if_allowed(DEPLOYMENTS.ref("packageserver", home)).one if home else {}
     serving = pods.available(deployment)
-    troubles = pods.deployment_troubles(scene, deployment) if deployment and not serving else []
+    troubles = pods.deployment_troubles(cluster, deployment) if deployment and not serving else []
     held = [
         each
-        for each in terminating_namespaces(scene)
+        for each in terminating_namespaces(cluster)
         if _PACKAGE_API.group
         in text_at(condition(each, "NamespaceDeletionDiscoveryFailure"), "message")
     ]
-    csv = next((op.newest_csv for op in scene.operators if op.name == "packageserver"), {})
+    csv = next((op.newest_csv for op in cluster.operators if op.name == "packageserver"), {})
     why = f": its pod does not start, as {troubles[0].cause}" if troubles else ""
     lingering = f" That keeps {several(list(map(name_of, held)))} Terminating." if held else ""
     yield Diagnosis(
@@ -118,7 +118,7 @@ def _package_server(scene: ClusterState) -> Iterator[Diagnosis]:
         f"The APIService {name} of OLM's package server is not available"
         f"{', though its pod is ready' if serving else why}. No package can be listed, and no"
         f" namespace can finish being deleted.{lingering}",
-        [said, *(trouble.text for trouble in troubles), csv_state(scene, csv)],
+        [said, *(trouble.text for trouble in troubles), csv_state(cluster, csv)],
         troubles[0].advice
         if troubles
         else "Let the API server reach the packageserver pod: check NetworkPolicies, firewalls and"
@@ -128,15 +128,17 @@ def _package_server(scene: ClusterState) -> Iterator[Diagnosis]:
     )
 
 
-def _finalizers(scene: ClusterState) -> Iterator[Diagnosis]:
-    for op in scene.operators:
+def _finalizers(cluster: ClusterState) -> Iterator[Diagnosis]:
+    for op in cluster.operators:
         csv = op.newest_csv
         deleted = dig(csv, "metadata", "deletionTimestamp")
         waits = CSV_FINALIZER in texts_at(csv, "metadata", "finalizers")
-        if not (waits and scene.older_than(deleted, SETTLING_SECONDS)):
+        if not (waits and cluster.older_than(deleted, SETTLING_SECONDS)):
             continue
-        held = [each for each in terminating_namespaces(scene) if name_of(each) == op.namespace]
-        said = [text_at(condition(ns, "NamespaceFinalizersRemaining"), "message") for ns in held]
+        held = [each for each in terminating_namespaces(cluster) if name_of(each) == op.namespace]
+        said = [
+            text_at(condition(each, "NamespaceFinalizersRemaining"), "message") for each in held
+        ]
         alone = all(text.count(" resource instances") <= 1 for text in said)
         yield Diagnosis(
             Level.BLOCKER,
@@ -144,7 +146,7 @@ def _finalizers(scene: ClusterState) -> Iterator[Diagnosis]:
             identity(csv),
             f"{heading(op)} cannot finish being removed: OLM has not run its own finalizer"
             f" {CSV_FINALIZER}.{f' That keeps {op.namespace} Terminating.' if held else ''}",
-            [f"CSV {qualified(*key_of(csv))} has been waiting{scene.lasting(deleted)}", *said],
+            [f"CSV {qualified(*key_of(csv))} has been waiting{cluster.lasting(deleted)}", *said],
             "Bring OLM's olm-operator back. If OLM is gone for good, remove that finalizer from the"
             " CSV, and delete the cluster roles, bindings and webhook configurations that are"
             f" labelled olm.owner={name_of(csv)}.",

@@ -14,26 +14,26 @@ from kubyl_tui.olm.v1.explanations import explain
 from kubyl_tui.olm.v1.extension import Extension
 
 
-def v1_findings(scene: ClusterState) -> Iterator[Diagnosis]:
+def v1_findings(cluster: ClusterState) -> Iterator[Diagnosis]:
     blocked: set[str] = set()
-    for catalog in scene.listed[kinds.CATALOGS].objects:
+    for catalog in cluster.listed[kinds.CATALOGS].objects:
         health = cluster_catalog_health(catalog)
         if health.tone in ("error", "warning"):
-            users = [each for each in scene.extensions if each.selects(catalog)]
+            users = [each for each in cluster.extensions if each.selects(catalog)]
             victims = [each for each in users if health.tone == "error" and _lacks_catalog(each)]
             blocked.update(each.name for each in victims)
-            if users or not scene.namespace:
+            if users or not cluster.namespace:
                 yield _catalog(catalog, health, victims)
-    for extension in scene.extensions:
-        tone, down = extension.status.tone, _pods_down(scene, extension)
+    for extension in cluster.extensions:
+        tone, down = extension.status.tone, _pods_down(cluster, extension)
         if down:
             yield down
         if tone == "error" and extension.name not in blocked:
-            yield _failed(scene, extension)
+            yield _failed(cluster, extension)
         elif tone not in ("good", "error") and not down:
-            yield _unsettled(scene, extension)
-        yield from rollouts.rollout_findings(scene, extension)
-        yield from _notes(scene, extension)
+            yield _unsettled(cluster, extension)
+        yield from rollouts.rollout_findings(cluster, extension)
+        yield from _notes(cluster, extension)
 
 
 def _lacks_catalog(extension: Extension) -> bool:
@@ -63,7 +63,7 @@ def _evidence(extension: Extension) -> list[str]:
     return [f"Its status is {status.word}", status.message and f"OLM says: {status.message}"]
 
 
-def _failed(scene: ClusterState, extension: Extension) -> Diagnosis:
+def _failed(cluster: ClusterState, extension: Extension) -> Diagnosis:
     status = extension.status
     known = explain(status.message)
     # What is not understood may be a passing fault, and OLM is still trying.
@@ -72,7 +72,7 @@ def _failed(scene: ClusterState, extension: Extension) -> Diagnosis:
     evidence, fix = _evidence(extension), "Read OLM's message, and operator-controller's log."
     if known:
         fix = known.fix
-    revision = rollouts.newest_revision(scene, extension)
+    revision = rollouts.newest_revision(cluster, extension)
     progress = condition(revision, "Progressing")
     said = text_at(progress, "message")
     if progress.get("reason") == "Retrying" and said not in status.message:
@@ -92,20 +92,20 @@ def _failed(scene: ClusterState, extension: Extension) -> Diagnosis:
     )
 
 
-def _pods_down(scene: ClusterState, extension: Extension) -> Diagnosis | None:
+def _pods_down(cluster: ClusterState, extension: Extension) -> Diagnosis | None:
     if extension.status.word == "Deleting" or not (extension.installed or extension.rolling_out):
         return None
     selector = f"{kinds.OWNER_KIND_LABEL}={kinds.CLUSTER_EXTENSIONS.kind}"
-    listed = scene.ask(Query(DEPLOYMENTS, extension.namespace, selector))
+    listed = cluster.ask(Query(DEPLOYMENTS, extension.namespace, selector))
     ailing = [
         each
         for each in listed.by(rollouts.owner_name).get(extension.name, [])
         if not pods.has_rolled_out(each)
     ]
-    troubles = [trouble for each in ailing for trouble in pods.deployment_troubles(scene, each)]
+    troubles = [trouble for each in ailing for trouble in pods.deployment_troubles(cluster, each)]
     dead = [each for each in ailing if not pods.available(each)]
     since = (condition(each, "Available").get("lastTransitionTime") for each in dead)
-    if not (troubles or any(scene.older_than(each, SETTLING_SECONDS) for each in since)):
+    if not (troubles or any(cluster.older_than(each, SETTLING_SECONDS) for each in since)):
         return None
     why = f" does not start, as {troubles[0].cause}" if troubles else " is not ready"
     if not extension.installed:
@@ -133,13 +133,13 @@ def _pods_down(scene: ClusterState, extension: Extension) -> Diagnosis | None:
     )
 
 
-def _notes(scene: ClusterState, extension: Extension) -> Iterator[Diagnosis]:
-    culprit, catalogs = identity(extension.obj), scene.listed[kinds.CATALOGS]
+def _notes(cluster: ClusterState, extension: Extension) -> Iterator[Diagnosis]:
+    culprit, catalogs = identity(extension.obj), cluster.listed[kinds.CATALOGS]
     if notices := extension.deprecations:
         cause = f"{_heading(extension)} is deprecated by its catalog."
         fix = "Plan the move that the catalog's notice suggests."
         yield Diagnosis(Level.INFO, "deprecated", culprit, cause, notices, fix, [extension])
-    known = catalogs.objects or scene.is_complete(kinds.CATALOGS, "")
+    known = catalogs.objects or cluster.is_complete(kinds.CATALOGS, "")
     if (
         known
         and extension.status.tone == "good"
@@ -150,14 +150,14 @@ def _notes(scene: ClusterState, extension: Extension) -> Iterator[Diagnosis]:
         yield Diagnosis(Level.INFO, "catalog-missing", culprit, cause, (), fix, [extension])
 
 
-def _unsettled(scene: ClusterState, extension: Extension) -> Diagnosis:
+def _unsettled(cluster: ClusterState, extension: Extension) -> Diagnosis:
     culprit, doing, since = identity(extension.obj), extension.status.word, _since(extension)
     if extension.status.tone == "unknown":
         level, check, state = Level.UNCHECKED, "extension-unknown", "is in an unknown state"
     elif extension.status.tone == "warning":
         level, check, state = Level.WARNING, "extension-failed", f"is {doing}"
-    elif scene.older_than(since, PATIENCE_SECONDS):
-        level, check, state = Level.WARNING, "stalled", f"has been {doing}{scene.lasting(since)}"
+    elif cluster.older_than(since, PATIENCE_SECONDS):
+        level, check, state = Level.WARNING, "stalled", f"has been {doing}{cluster.lasting(since)}"
     else:
         level, check, state = Level.INFO, "in-progress", f"is {doing}"
     fix = "If that lasts, see its revisions on the Extensions tab, and operator-controller's log."

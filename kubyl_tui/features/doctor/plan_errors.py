@@ -35,7 +35,7 @@ _MALFORMED = re.compile(
 
 
 @dataclass(frozen=True)
-class Cause:
+class PlanFailure:
     check: str
     why: str
     remedy: str
@@ -48,21 +48,19 @@ class Cause:
     """OLM retries the step for ever, and does not fail the plan."""
 
 
-def cause_of(site: NamespaceState, error: str, step: Json | None = None) -> Cause:
+def cause_of(ns: NamespaceState, error: str, step: Json | None = None) -> PlanFailure:
     """`step` is the first that is not done."""
-    return (
-        _of_crds(site, error) or _of_admission(site, error) or _of_bundle(site, error, step or {})
-    )
+    return _of_crds(ns, error) or _of_admission(ns, error) or _of_bundle(ns, error, step or {})
 
 
-def _of_crds(site: NamespaceState, error: str) -> Cause | None:
+def _of_crds(ns: NamespaceState, error: str) -> PlanFailure | None:
     if stored := _STORED.search(error):
-        return _stored_version(site, stored[1], stored[2])
+        return _stored_version(ns, stored[1], stored[2])
     if "risk of data loss" in error:
         remedy = "Rewrite the instances, and remove it from the CRD's status.storedVersions."
-        return Cause("stored-version", "a new CRD drops a stored version", remedy)
+        return PlanFailure("stored-version", "a new CRD drops a stored version", remedy)
     if conversion := _CONVERSION.search(error):
-        return Cause(
+        return PlanFailure(
             "conversion-webhook",
             f"the conversion webhook of {conversion[1]} does not answer, so OLM cannot read the"
             " instances. No instance was found invalid",
@@ -73,39 +71,41 @@ def _of_crds(site: NamespaceState, error: str) -> Cause | None:
         return None
     if not re.search("too restrictive|error validating (?!existing)", error):
         why = "OLM could not list the instances that it must validate"
-        return Cause("plan-failed", why, "Make the instances readable.")
+        return PlanFailure("plan-failed", why, "Make the instances readable.")
     invalid = _INVALID.search(error)
     who = f"{invalid[1]} {invalid[2]}" if invalid else "an existing instance"
-    return Cause(
+    return PlanFailure(
         "invalid-instance",
         f"{who} does not fit the new CRD's schema",
         f"Correct {who}{f' ({invalid[3]})' if invalid else ''}, and any others like it.",
     )
 
 
-def _of_admission(site: NamespaceState, error: str) -> Cause | None:
+def _of_admission(ns: NamespaceState, error: str) -> PlanFailure | None:
     if quota := _QUOTA.search(error):
         why = f"the ResourceQuota {quota[1]} refuses an object of its bundle"
-        return Cause("quota", why, f"Raise the ResourceQuota {quota[1]}.", resumes=True)
+        return PlanFailure("quota", why, f"Raise the ResourceQuota {quota[1]}.", resumes=True)
     if policy := _POLICY.search(error):
         why = f"the {policy[1]} denies an object of its bundle"
-        return Cause("policy-denied", why, "Exempt that object from the policy, or go back.")
+        return PlanFailure("policy-denied", why, "Exempt that object from the policy, or go back.")
     if webhook := _DEAD_WEBHOOK.search(error):
         why = f"the admission webhook {webhook[1]} does not answer"
-        return Cause("admission-webhook", why, "Bring that webhook back, or delete what is left.")
+        return PlanFailure(
+            "admission-webhook", why, "Bring that webhook back, or delete what is left."
+        )
     if ("is forbidden" in error and "cannot " in error) or "attempting to grant" in error:
-        account = text_at(site.held(queries.OPERATOR_GROUPS).one, "spec", "serviceAccountName")
+        account = text_at(ns.held(queries.OPERATOR_GROUPS).one, "spec", "serviceAccountName")
         who = f"the OperatorGroup's ServiceAccount {account}" if account else "OLM"
         remedy = f"Grant {who} the rights that the message names."
-        return Cause("plan-forbidden", f"{who} lacks a permission", remedy, resumes=True)
+        return PlanFailure("plan-forbidden", f"{who} lacks a permission", remedy, resumes=True)
     return None
 
 
-def _of_bundle(site: NamespaceState, error: str, step: Json) -> Cause:
+def _of_bundle(ns: NamespaceState, error: str, step: Json) -> PlanFailure:
     if "api-server resource not found" in error:
         api = _NO_API.search(error)
         what = f"{api[2]} {api[1]}" if api else "an API"
-        return Cause(
+        return PlanFailure(
             "missing-api",
             f"its bundle uses {what}, which the cluster does not serve",
             "Install that API's CRD or, if Kubernetes has removed it, go back or pick a newer"
@@ -114,29 +114,29 @@ def _of_bundle(site: NamespaceState, error: str, step: Json) -> Cause:
     if "contains invalid data" in error:
         kind = text_at(step, "resource", "kind") or "kind"
         why = f"its bundle ships a {kind}, which OLM does not install"
-        return Cause("unsupported-kind", why, BUNDLE_FAULT, hopeless=True)
+        return PlanFailure("unsupported-kind", why, BUNDLE_FAULT, hopeless=True)
     if immutable := IMMUTABLE.search(error):
         kind, name, field = immutable.groups()
         why = f"it changes {field} of the {kind} {name}, which is immutable"
         if kind == CRDS.kind:
             remedy = "Go back. Only deleting the CRD, with all its instances, would let it through."
-            return Cause("immutable-field", why, remedy, hopeless=True)
-        return Cause("immutable-field", why, _replacing(site, kind, name))
+            return PlanFailure("immutable-field", why, remedy, hopeless=True)
+        return PlanFailure("immutable-field", why, _replacing(ns, kind, name))
     if malformed := _MALFORMED.search(error):
         why = (
             f"the API server refuses its {malformed[1]} {malformed[2]}: {malformed[3].rstrip('.')}"
         )
-        return Cause("invalid-object", why, BUNDLE_FAULT, hopeless=True)
+        return PlanFailure("invalid-object", why, BUNDLE_FAULT, hopeless=True)
     if "unpack" in error.lower():
         remedy = "Read the unpack Job's pod and events in the catalog's namespace; delete the Job."
-        return Cause("plan-failed", "its bundle could not be unpacked", remedy)
+        return PlanFailure("plan-failed", "its bundle could not be unpacked", remedy)
     remedy = "Remove the cause that the plan's message names."
-    return Cause("plan-failed", "a step of its plan was refused", remedy)
+    return PlanFailure("plan-failed", "a step of its plan was refused", remedy)
 
 
-def _replacing(site: NamespaceState, kind: str, name: str) -> str:
+def _replacing(ns: NamespaceState, kind: str, name: str) -> str:
     readable = kind in REPLACEABLE and kind != SECRETS.kind
-    live = site.scene.ask(REPLACEABLE[kind].ref(name, site.namespace)).one if readable else {}
+    live = ns.cluster.ask(REPLACEABLE[kind].ref(name, ns.namespace)).one if readable else {}
     if not live:
         return f"Delete the {kind} {name}, unless the old CSV owns it."
     if {owner.get("kind") for owner in owners_of(live)} == {CSVS.kind}:
@@ -144,31 +144,33 @@ def _replacing(site: NamespaceState, kind: str, name: str) -> str:
     return f"Delete the {kind} {name}: resubscribing alone fails again, and leaves nothing running."
 
 
-def _stored_version(site: NamespaceState, name: str, version: str) -> Cause:
-    crd = site.scene.ask(CRDS.ref(name)).one
+def _stored_version(ns: NamespaceState, name: str, version: str) -> PlanFailure:
+    crd = ns.cluster.ask(CRDS.ref(name)).one
     why = f"the new CRD {name} drops the stored version {version}"
     remedy = f"Rewrite the instances, and remove {version} from the CRD's status.storedVersions."
     stored = dig(crd, "status", "storedVersions")
     if not isinstance(stored, list):
-        return Cause("stored-version", why, remedy)
+        return PlanFailure("stored-version", why, remedy)
     storage = storage_version(crd)
     evidence = (
         f"The CRD stores in {storage}; its storedVersions are {several(list(map(str, stored)))}"
     )
     if version not in stored:
-        return Cause("stored-version", why, f"{version} is no longer stored.", evidence)
+        return PlanFailure("stored-version", why, f"{version} is no longer stored.", evidence)
     if storage == version and not any(
-        has_run(op.csv) for op in site.scene.crd_owners.get(name, ())
+        has_run(op.csv) for op in ns.cluster.crd_owners.get(name, ())
     ):
         remedy = (
             f"The CRD is left over from an earlier install, and stores in {version}. Install a"
             " release that still serves that version, or back up the instances and delete the CRD."
         )
-        return Cause("stored-version", why, remedy, evidence)
+        return PlanFailure("stored-version", why, remedy, evidence)
     if storage == version:
         remedy = (
             f"{version} is still the storage version, so first go back and upgrade to a release"
             " that serves it and stores another. Rewrite the instances there."
         )
-        return Cause("stored-version", why, remedy, evidence)
-    return Cause("stored-version", why, remedy, evidence, migrating([Migration(crd, storage)]))
+        return PlanFailure("stored-version", why, remedy, evidence)
+    return PlanFailure(
+        "stored-version", why, remedy, evidence, migrating([Migration(crd, storage)])
+    )

@@ -82,9 +82,9 @@ def deployment_state(deployment: Json) -> str:
     return f"Deployment {name_of(deployment)} has {ready} of {total} pods ready"
 
 
-def pods_of(scene: ClusterState, namespace: str, deployment: str, selector: str) -> list[Json]:
+def pods_of(cluster: ClusterState, namespace: str, deployment: str, selector: str) -> list[Json]:
     # Scaffolded operators share one selector.
-    return scene.ask(Query(PODS, namespace, selector)).by(_deployment_of).get(deployment, [])
+    return cluster.ask(Query(PODS, namespace, selector)).by(_deployment_of).get(deployment, [])
 
 
 def _deployment_of(pod: Json) -> str:
@@ -93,9 +93,9 @@ def _deployment_of(pod: Json) -> str:
     return replica_set.rpartition("-")[0]
 
 
-def deployment_troubles(scene: ClusterState, deployment: Json) -> list[Trouble]:
-    pods = pods_of(scene, namespace_of(deployment), name_of(deployment), selector_of(deployment))
-    return [*pod_troubles(scene, pods), *replica_failure(deployment)]
+def deployment_troubles(cluster: ClusterState, deployment: Json) -> list[Trouble]:
+    pods = pods_of(cluster, namespace_of(deployment), name_of(deployment), selector_of(deployment))
+    return [*pod_troubles(cluster, pods), *replica_failure(deployment)]
 
 
 def replica_failure(deployment: Json) -> list[Trouble]:
@@ -107,14 +107,14 @@ def replica_failure(deployment: Json) -> list[Trouble]:
     return [replace(trouble, advice=f"{trouble.advice} {nudge}")]
 
 
-def pod_troubles(scene: ClusterState, pods: Sequence[Json]) -> list[Trouble]:
+def pod_troubles(cluster: ClusterState, pods: Sequence[Json]) -> list[Trouble]:
     ailing = [pod for pod in pods if not (is_true(pod, "Ready") or is_deleting(pod))]
     # An evicted pod stays listed long after its successor has started.
     ailing.sort(key=lambda pod: text_at(pod, "status", "phase") == "Failed")
-    return [trouble for pod in ailing[:_MOST_PODS] for trouble in _troubles(scene, pod)]
+    return [trouble for pod in ailing[:_MOST_PODS] for trouble in _troubles(cluster, pod)]
 
 
-def _troubles(scene: ClusterState, pod: Json) -> Iterator[Trouble]:
+def _troubles(cluster: ClusterState, pod: Json) -> Iterator[Trouble]:
     name, namespace = name_of(pod), namespace_of(pod)
     found = [
         trouble
@@ -123,7 +123,7 @@ def _troubles(scene: ClusterState, pod: Json) -> Iterator[Trouble]:
         if (trouble := _container_trouble(pod, container))
     ]
     yield from found
-    if found or not scene.older_than(dig(pod, "metadata", "creationTimestamp"), SETTLING_SECONDS):
+    if found or not cluster.older_than(dig(pod, "metadata", "creationTimestamp"), SETTLING_SECONDS):
         return
     scheduled = condition(pod, "PodScheduled")
     if scheduled.get("status") == "False":
@@ -131,14 +131,14 @@ def _troubles(scene: ClusterState, pod: Json) -> Iterator[Trouble]:
         text = f"Pod {name} is not scheduled: {text_at(scheduled, 'message')}"
         yield Trouble("no node can run it", advice, text, pod)
     elif text_at(pod, "status", "phase") in ("Pending", "Running"):
-        last = last_warning(scene, POD_WARNINGS, pod)
+        last = last_warning(cluster, POD_WARNINGS, pod)
         said = f": {text_at(last, 'reason')}: {text_at(last, 'message')}" if last else ""
         advice = f"Read `kubectl describe pod -n {namespace} {name}`."
         yield Trouble(NOT_READY, advice, f"Pod {name} is not ready{said}", pod)
 
 
-def last_warning(scene: ClusterState, warnings: Query, obj: Json, reason: str = "") -> Json:
-    events = scene.ask(replace(warnings, namespace=namespace_of(obj))).by(_involved)
+def last_warning(cluster: ClusterState, warnings: Query, obj: Json, reason: str = "") -> Json:
+    events = cluster.ask(replace(warnings, namespace=namespace_of(obj))).by(_involved)
     own = [each for each in events.get(name_of(obj), []) if reason in ("", each.get("reason"))]
     return max(own, key=lambda event: text_at(event, "lastTimestamp"), default={})
 

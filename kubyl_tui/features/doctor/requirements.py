@@ -28,13 +28,13 @@ from kubyl_tui.olm.status import plan_name
 from widgets.words import several
 
 
-def requirement_finding(site: NamespaceState, op: Operator, *, failed: bool) -> Diagnosis | None:
-    return _half_way(site, op) or _requirements(site, op, failed=failed)
+def requirement_finding(ns: NamespaceState, op: Operator, *, failed: bool) -> Diagnosis | None:
+    return _half_way(ns, op) or _requirements(ns, op, failed=failed)
 
 
-def _half_way(site: NamespaceState, op: Operator) -> Diagnosis | None:
+def _half_way(ns: NamespaceState, op: Operator) -> Diagnosis | None:
     name = plan_name(op.subscription)
-    if not name or name in site.plans or op.plan:
+    if not name or name in ns.plans or op.plan:
         return None
     admitted = is_true(op.subscription, "InstallPlanMissing")
     # What a plan creates or hands over. Anything else would be missing with a finished plan too.
@@ -43,34 +43,33 @@ def _half_way(site: NamespaceState, op: Operator) -> Diagnosis | None:
         for need in csvs.unmet_requirements(op.newest_csv)
         if need.get("kind") != "ClusterServiceVersion"
     )
-    if not unfinished or not (admitted or site.held(queries.INSTALL_PLANS).complete):
+    if not unfinished or not (admitted or ns.held(queries.INSTALL_PLANS).complete):
         return None
     return Diagnosis(
         Level.BLOCKER,
         "plan-deleted",
         blame(op),
         f"{heading(op)} is stuck half-way: its plan was deleted, and OLM makes no new one."
-        + what_runs(site, op),
+        + what_runs(ns, op),
         [
             f"InstallPlan {name} is gone, and its error with it",
-            *(csv_state(site.scene, csv) for csv in site.csvs_of(op)),
+            *(csv_state(ns.cluster, csv) for csv in ns.csvs_of(op)),
         ],
         "Go back: resubscribe at the running version, with Manual approval. OLM then makes the plan"
         " again, and its review shows what failed it. Deleting only the new CSV does not help.",
-        repairs=resubscribing.choices(site, [op], {}),
+        repairs=resubscribing.choices(ns, [op], {}),
     )
 
 
-def _requirements(site: NamespaceState, op: Operator, *, failed: bool) -> Diagnosis | None:
+def _requirements(ns: NamespaceState, op: Operator, *, failed: bool) -> Diagnosis | None:
     csv, unmet = op.newest_csv, csvs.unmet_requirements(op.newest_csv)
     # Every install passes through this state while its plan's other steps are carried out.
     planning = bool(op.plan) and not plans.is_finished(op.plan)
     causes = (
-        _of_the_csv(csv, need) or (None if planning else _confirmed(site, op, need))
-        for need in unmet
+        _of_the_csv(csv, need) or (None if planning else _confirmed(ns, op, need)) for need in unmet
     )
     known = next(filter(None, causes), None)
-    lasting = site.scene.older_than(dig(csv, "status", "lastTransitionTime"), SETTLING_SECONDS)
+    lasting = ns.cluster.older_than(dig(csv, "status", "lastTransitionTime"), SETTLING_SECONDS)
     if not (known or failed or (lasting and not planning)):
         return None
     names = [f"{text_at(need, 'kind')} {text_at(need, 'name')}" for need in unmet]
@@ -89,10 +88,10 @@ def _requirements(site: NamespaceState, op: Operator, *, failed: bool) -> Diagno
         Level.BLOCKER,
         "requirements",
         identity(csv),
-        f"{heading(op)} cannot start: {why}.{what_runs(site, op)}",
-        [csv_state(site.scene, csv), *details[:10]],
+        f"{heading(op)} cannot start: {why}.{what_runs(ns, op)}",
+        [csv_state(ns.cluster, csv), *details[:10]],
         fix,
-        repairs=resubscribing.choices(site, [op], {}, forward=False) if upgrading else [],
+        repairs=resubscribing.choices(ns, [op], {}, forward=False) if upgrading else [],
     )
 
 
@@ -107,7 +106,7 @@ def _of_the_csv(csv: Json, need: Json) -> tuple[str, str] | None:
     return f"it needs Kubernetes {minimum} or later", fix
 
 
-def _confirmed(site: NamespaceState, op: Operator, need: Json) -> tuple[str, str] | None:
+def _confirmed(ns: NamespaceState, op: Operator, need: Json) -> tuple[str, str] | None:
     """A cause that the object itself bears out, so that it is no late status of a sound install."""
     kind, name, said = (text_at(need, key) for key in ("kind", "name", "message"))
     if "Native API" in said:
@@ -115,10 +114,10 @@ def _confirmed(site: NamespaceState, op: Operator, need: Json) -> tuple[str, str
         fix = "Install what provides that API, or go back; OLM then goes on by itself."
         return f"it needs the API {api}, which the cluster does not serve", fix
     if kind == CRDS.kind:
-        return _of_a_crd(site.scene.ask(CRDS.ref(name)).one, op, said)
+        return _of_a_crd(ns.cluster.ask(CRDS.ref(name)).one, op, said)
     if kind != SERVICE_ACCOUNTS.kind or "owned by another" not in said:
         return None
-    account = site.scene.ask(SERVICE_ACCOUNTS.ref(name, site.namespace)).one
+    account = ns.cluster.ask(SERVICE_ACCOUNTS.ref(name, ns.namespace)).one
     owners = [text_at(owner, "name") for owner in owners_of(account)]
     if name_of(op.newest_csv) in owners:
         return None

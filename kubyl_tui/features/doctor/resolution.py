@@ -30,43 +30,43 @@ _PLAINLY = (
 )
 
 
-def resolution_findings(site: NamespaceState) -> Iterator[Diagnosis]:
+def resolution_findings(ns: NamespaceState) -> Iterator[Diagnosis]:
     messages = list(
         dict.fromkeys(
             describe(condition(op.subscription, "ResolutionFailed"))
-            for op in site.subscribed.values()
+            for op in ns.subscribed.values()
             if is_true(op.subscription, "ResolutionFailed")
         )
     )
-    misnamed = list(wrong_names(site, messages))
+    misnamed = list(wrong_names(ns, messages))
     yield from misnamed
-    yield from _orphans(site, messages)
+    yield from _orphans(ns, messages)
     for message in messages:
         if UNREFERENCED.search(message):
             continue  # An orphan's doing, or a by-product of an upgrade.
         if broken := _BROKEN_CHANNEL.search(message):
-            yield _broken_channel(site, message, *broken.groups())
+            yield _broken_channel(ns, message, *broken.groups())
         elif catalogs := accused_catalogs(message):
-            answers = [catalog_at(site.scene, key) for key in catalogs]
+            answers = [catalog_at(ns.cluster, key) for key in catalogs]
             if all(not is_down(each.one) if each.one else each.complete for each in answers):
-                yield _stale(site, message, "the catalog that it blames is working or gone")
+                yield _stale(ns, message, "the catalog that it blames is working or gone")
         elif NOT_FOUND.search(message):
-            if not misnamed and not _from_dead_catalog(site, message):
-                yield _stale(site, message, "what it blames has been corrected or deleted")
+            if not misnamed and not _from_dead_catalog(ns, message):
+                yield _stale(ns, message, "what it blames has been corrected or deleted")
         else:
-            yield _unsatisfied(site, message)
+            yield _unsatisfied(ns, message)
 
 
 def _broken_channel(
-    site: NamespaceState, message: str, fault: str, channel: str, package: str
+    ns: NamespaceState, message: str, fault: str, channel: str, package: str
 ) -> Diagnosis:
-    users = [op for op in site.subscribed.values() if op.package == package]
+    users = [op for op in ns.subscribed.values() if op.package == package]
     home, catalog = catalog_of(users[0].subscription) if users else ("", "")
     flaw = {"no channel heads": "no head", "a cycle exists": "a cycle"}.get(fault, "several heads")
     return Diagnosis(
         Level.BLOCKER,
         "catalog-graph",
-        (CATALOG_SOURCES.kind, home, catalog) if users else ("Namespace", "", site.namespace),
+        (CATALOG_SOURCES.kind, home, catalog) if users else ("Namespace", "", ns.namespace),
         f"The channel {channel} of {package} has {flaw}"
         f"{f' in the catalog {home}/{catalog}' if users else ''}, so OLM cannot order it.",
         [f"OLM says: {message}"],
@@ -77,34 +77,34 @@ def _broken_channel(
     )
 
 
-def _from_dead_catalog(site: NamespaceState, message: str) -> bool:
-    named = filter(None, (site.subscribed.get(name) for _, _, name in NOT_FOUND.findall(message)))
-    return any(is_down(catalog_at(site.scene, catalog_of(op.subscription)).one) for op in named)
+def _from_dead_catalog(ns: NamespaceState, message: str) -> bool:
+    named = filter(None, (ns.subscribed.get(name) for _, _, name in NOT_FOUND.findall(message)))
+    return any(is_down(catalog_at(ns.cluster, catalog_of(op.subscription)).one) for op in named)
 
 
-def _stale(site: NamespaceState, message: str, why: str) -> Diagnosis:
-    first = next(iter(site.subscribed.values())).subscription
+def _stale(ns: NamespaceState, message: str, why: str) -> Diagnosis:
+    first = next(iter(ns.subscribed.values())).subscription
     return Diagnosis(
         Level.WARNING,
         "stale-resolution",
-        ("Namespace", "", site.namespace),
-        f"OLM has not tried {site.namespace} again, though {why}.",
+        ("Namespace", "", ns.namespace),
+        f"OLM has not tried {ns.namespace} again, though {why}.",
         [f"OLM still says: {message}"],
         "Touch (annotate) a Subscription there, or wait up to 15 minutes for OLM's next pass.",
-        blocks=list(site.subscribed.values()),
+        blocks=list(ns.subscribed.values()),
         repairs=[Repair("Wake OLM", [Edit("touch", SUBSCRIPTIONS, first)])],
-        certain=site.held(queries.SUBSCRIPTIONS).complete,
+        certain=ns.held(queries.SUBSCRIPTIONS).complete,
     )
 
 
-def _unsatisfied(site: NamespaceState, message: str) -> Diagnosis:
+def _unsatisfied(ns: NamespaceState, message: str) -> Diagnosis:
     names = list(dict.fromkeys(_NAMED.findall(message)))
-    named = [site.subscribed[name] for name in names if name in site.subscribed]
+    named = [ns.subscribed[name] for name in names if name in ns.subscribed]
     if names and not named:
-        return _stale(site, message, "the Subscription that it blames is gone")
+        return _stale(ns, message, "the Subscription that it blames is gone")
     # Of two that conflict, the newcomer is the one to blame.
     named.sort(key=lambda op: bool(op.csv))
-    who = several([op.package for op in named]) or site.namespace
+    who = several([op.package for op in named]) or ns.namespace
     check, fix = "resolution", "Change or delete a Subscription that OLM's message names."
     if needs := [_plainly(need) for _, need in _REQUIRES.findall(message)]:
         check = "dependency"
@@ -113,7 +113,7 @@ def _unsatisfied(site: NamespaceState, message: str) -> Diagnosis:
         else:
             cause = f"{who} needs {several(needs)}, which no catalog in its reach offers."
             fix = (
-                f"Add a catalog that has it, in {site.namespace} or the global catalog namespace."
+                f"Add a catalog that has it, in {ns.namespace} or the global catalog namespace."
                 " A CRD alone does not count."
             )
     elif _CONFLICT.search(message):
@@ -123,12 +123,12 @@ def _unsatisfied(site: NamespaceState, message: str) -> Diagnosis:
     return Diagnosis(
         Level.BLOCKER,
         check,
-        blame(named[0]) if named else ("Namespace", "", site.namespace),
+        blame(named[0]) if named else ("Namespace", "", ns.namespace),
         cause,
         [f"OLM says: {message}"],
         fix,
         operators=named,
-        repairs=[giving_up(site, op) for op in named[:3] if not op.csv],
+        repairs=[giving_up(ns, op) for op in named[:3] if not op.csv],
         halts=True,
     )
 
@@ -139,23 +139,23 @@ def _plainly(need: str) -> str:
     return need
 
 
-def _orphans(site: NamespaceState, messages: list[str]) -> Iterator[Diagnosis]:
+def _orphans(ns: NamespaceState, messages: list[str]) -> Iterator[Diagnosis]:
     said = {name: text for text in messages for name in UNREFERENCED.findall(text)}
-    by_package = {op.package: op for op in site.subscribed.values()}
-    seen = set(map(name_of, site.held(queries.CSVS).objects))
-    for orphan in site.operators:
+    by_package = {op.package: op for op in ns.subscribed.values()}
+    seen = set(map(name_of, ns.held(queries.CSVS).objects))
+    for orphan in ns.operators:
         rival, message = by_package.get(orphan.package), said.get(name_of(orphan.newest_csv), "")
         if orphan.subscription or (rival and wanted_csv(rival) and not rival.newest_csv):
             continue  # What is left of an upgrade whose new CSV was deleted is reported there.
         if message or (rival and not rival.newest_csv):
-            yield _orphan(site, orphan, rival if rival and not rival.newest_csv else None, message)
-    if not site.held(queries.CSVS).complete:
+            yield _orphan(ns, orphan, rival if rival and not rival.newest_csv else None, message)
+    if not ns.held(queries.CSVS).complete:
         for name, message in said.items():
             if name not in seen and "requires @existing" not in message:
                 yield Diagnosis(
                     Level.WARNING,
                     "orphan-csv",
-                    ("ClusterServiceVersion", site.namespace, name),
+                    ("ClusterServiceVersion", ns.namespace, name),
                     f"{name} belongs to no Subscription, and stands in the way of one.",
                     [f"OLM says: {message}"],
                     "If that CSV exists and no other replaces it, delete it or the Subscription.",
@@ -165,14 +165,14 @@ def _orphans(site: NamespaceState, messages: list[str]) -> Iterator[Diagnosis]:
 
 
 def _orphan(
-    site: NamespaceState, orphan: Operator, rival: Operator | None, message: str
+    ns: NamespaceState, orphan: Operator, rival: Operator | None, message: str
 ) -> Diagnosis:
-    evidence = [csv_state(site.scene, orphan.newest_csv), message and f"OLM says: {message}"]
+    evidence = [csv_state(ns.cluster, orphan.newest_csv), message and f"OLM says: {message}"]
     if rival:
         cause = f"{heading(orphan)} is installed, but its new Subscription cannot adopt it."
         evidence.insert(0, f"Subscription {name_of(rival.subscription)} has no installedCSV")
         stays = f"{heading(orphan)} keeps running, with no upgrades."
-        repairs = [*resubscribing.adoptions(site, rival), unsubscribe(site, rival, stays)]
+        repairs = [*resubscribing.adoptions(ns, rival), unsubscribe(ns, rival, stays)]
     else:
         cause, repairs = f"{heading(orphan)} has no Subscription, and conflicts with one.", []
     return Diagnosis(

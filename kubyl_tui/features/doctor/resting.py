@@ -12,23 +12,21 @@ from kubyl_tui.olm.paths.path import StopCause, UpgradePath
 from kubyl_tui.olm.paths.v0 import path_of
 
 
-def withheld_path(site: NamespaceState, op: Operator) -> UpgradePath | None:
+def withheld_path(ns: NamespaceState, op: Operator) -> UpgradePath | None:
     """Its path, if that has no hop and OLM keeps silent about why. None if it is not known."""
-    scene = site.scene
-    subscriptions = [each.subscription for each in site.subscribed.values()]
+    cluster = ns.cluster
+    subscriptions = [each.subscription for each in ns.subscribed.values()]
     sources: dict[tuple[str, str], Json] = {
         key: found
         for key in map(catalog_of, subscriptions)
-        if (found := catalog_at(scene, key).one)
+        if (found := catalog_at(cluster, key).one)
     }
-    contents = {key: scene.cached_catalog(each) for key, each in sources.items()}
+    contents = {key: cluster.cached_catalog(each) for key, each in sources.items()}
     if not contents.get(catalog_of(op.subscription)):
         return None
-    installed, groups = (
-        site.held(each).objects for each in (queries.CSVS, queries.OPERATOR_GROUPS)
-    )
+    installed, groups = (ns.held(each).objects for each in (queries.CSVS, queries.OPERATOR_GROUPS))
     namespace = OperatorNamespace.of(
-        site.namespace, subscriptions, installed, sources.values(), groups
+        ns.namespace, subscriptions, installed, sources.values(), groups
     )
     for key, content in contents.items():
         if content:

@@ -57,7 +57,7 @@ def renewed(subscription: Json, spec: Json) -> Json:
 
 
 def choices(
-    site: NamespaceState, members: Sequence[Operator], plan: Json, *, forward: bool = True
+    ns: NamespaceState, members: Sequence[Operator], plan: Json, *, forward: bool = True
 ) -> list[Repair]:
     """Operators that one plan left half-way block each other, so they go together.
 
@@ -65,19 +65,19 @@ def choices(
     """
 
     def running(op: Operator) -> str:
-        lineage = site.csvs_of(op)
+        lineage = ns.csvs_of(op)
         return name_of(csvs.running_in(lineage)) if lineage else wanted_csv(op)
 
     def versions(start: Callable[[Operator], str]) -> str:
         return several([csvs.split_name(start(op))[1] or start(op) for op in members])
 
-    doomed = [csv for op in members for csv in site.csvs_of(op)]
-    stops, forecast = any(map(csvs.has_run, doomed)), site.scene.forecast(plan)
+    doomed = [csv for op in members for csv in ns.csvs_of(op)]
+    stops, forecast = any(map(csvs.has_run, doomed)), ns.cluster.forecast(plan)
     again = forward and all(map(wanted_csv, members))
     again = again and (forecast.passes or not (stops or forecast.blockers))
     # What the CSVs own goes with them.
     obstacles = [obj for obj in forecast.objects if not forecasts.goes_with(obj, doomed)]
-    make = partial(_resubscribe, site, members, plan)
+    make = partial(_resubscribe, ns, members, plan)
     repairs = []
     if again:
         first = (
@@ -87,11 +87,11 @@ def choices(
         repairs.append(make(label, wanted_csv, obstacles=obstacles))
     if any(running(op) != wanted_csv(op) for op in members):
         back = make(f"Go back to {versions(running)}, and hold it there", running, hold=True)
-        repairs.append(_as_way_back(site, back, list(map(running, members)), doomed))
+        repairs.append(_as_way_back(ns, back, list(map(running, members)), doomed))
     elif again and not all(map(is_manual, members)):
         label = f"Resubscribe at {versions(wanted_csv)}, and hold it there"
         repairs.append(make(label, wanted_csv, hold=True, obstacles=obstacles))
-    channels = (offers.channel_of(site, op) for op in members if not stops)
+    channels = (offers.channel_of(ns, op) for op in members if not stops)
     newest = {channel.head_name if channel else "" for channel in channels}
     # The newest version may be the very one that failed. Only a later one may have been mended.
     if newest and (again or not newest & {"", *plans.csv_names(plan)}):
@@ -100,7 +100,7 @@ def choices(
 
 
 def _resubscribe(
-    site: NamespaceState,
+    ns: NamespaceState,
     members: Sequence[Operator],
     plan: Json,
     label: str,
@@ -114,7 +114,7 @@ def _resubscribe(
         renewed(op.subscription, {"startingCSV": start(op) or None} | approval) for op in members
     ]
     # Newest first: with the old one gone, OLM would start the new one on the old CRDs.
-    doomed = [csv for op in members for csv in reversed(site.csvs_of(op))]
+    doomed = [csv for op in members for csv in reversed(ns.csvs_of(op))]
     edits = [Edit("delete", SUBSCRIPTIONS, op.subscription) for op in members]
     edits += [Edit("delete", CSVS, csv) for csv in doomed]
     # A neighbour co-owns the failed plan and so keeps it, and older OLMs would take it up again.
@@ -127,7 +127,7 @@ def _resubscribe(
     effects += [f"{kind_and_name(obj)} is gone until the new plan makes it." for obj in obstacles]
     if any(GENERATED_BY in annotations_of(op.subscription) for op in members):
         effects.append(f"The annotation {GENERATED_BY} goes, as it points OLM at an old plan.")
-    cautions = list(_cautions(site, doomed, start(members[0]), manual=hold))
+    cautions = list(_cautions(ns, doomed, start(members[0]), manual=hold))
     return Repair(
         label,
         edits,
@@ -136,17 +136,17 @@ def _resubscribe(
         guards.before_stopping(bodies),
         members[0].package,
         reinstalls=True,
-        needs_approval=hold or bool(site.manual),
+        needs_approval=hold or bool(ns.manual),
     )
 
 
 def _as_way_back(
-    site: NamespaceState, repair: Repair, starts: list[str], doomed: list[Json]
+    ns: NamespaceState, repair: Repair, starts: list[str], doomed: list[Json]
 ) -> Repair:
     """The plan that once installed a version shows whether today's cluster still takes it."""
     checks, cautions = list(repair.guards), list(repair.cautions)
     for start in starts:
-        listing = [plan for plan in site.plans.values() if start in plans.csv_names(plan)]
+        listing = [plan for plan in ns.plans.values() if start in plans.csv_names(plan)]
         if earlier := max(filter(plans.steps_of, listing), key=plans.recency, default={}):
             checks.append(partial(forecasts.way_back, earlier, start, doomed))
         else:
@@ -157,9 +157,9 @@ def _as_way_back(
     return replace(repair, guards=checks, cautions=cautions)
 
 
-def adoptions(site: NamespaceState, op: Operator) -> list[Repair]:
+def adoptions(ns: NamespaceState, op: Operator) -> list[Repair]:
     """For a Subscription that a CSV of its own package stands in the way of."""
-    doomed = site.csvs_of(op)[::-1]
+    doomed = ns.csvs_of(op)[::-1]
     current = csvs.running_in(doomed[::-1])
 
     def adoption(label: str, start: str) -> Repair:
@@ -169,25 +169,23 @@ def adoptions(site: NamespaceState, op: Operator) -> list[Repair]:
         edits += [Edit("delete", CSVS, csv) for csv in doomed]
         edits.append(Edit("touch", SUBSCRIPTIONS, op.subscription))
         checks = guards.before_stopping([renewed(op.subscription, spec)])
-        cautions = list(_cautions(site, doomed, start, manual=False))
+        cautions = list(_cautions(ns, doomed, start, manual=False))
         repair = Repair(label, edits, [_STOPS], cautions, checks, op.package, reinstalls=True)
-        return replace(repair, needs_approval=bool(site.manual))
+        return replace(repair, needs_approval=bool(ns.manual))
 
     same = adoption(f"Delete the CSV, and reinstall {csvs.version_of(current)}", name_of(current))
     head = [] if csvs.has_run(current) else [adoption(f"Delete the CSV, and install {_HEAD}", "")]
-    return [_as_way_back(site, same, [name_of(current)], doomed), *head]
+    return [_as_way_back(ns, same, [name_of(current)], doomed), *head]
 
 
-def _cautions(
-    site: NamespaceState, doomed: list[Json], start: str, *, manual: bool
-) -> Iterator[str]:
+def _cautions(ns: NamespaceState, doomed: list[Json], start: str, *, manual: bool) -> Iterator[str]:
     if not start:
         yield "OLM jumps straight to the newest version, past any migration that lies between."
-    if manual or site.manual:
+    if manual or ns.manual:
         yield "Approval here is Manual: the operator stays stopped until you approve the new plan."
     elif start:
         yield "Approval is Automatic: from there OLM goes on upgrading along the channel, as usual."
-    if manual and not site.manual and len(site.subscribed) > 1:
+    if manual and not ns.manual and len(ns.subscribed) > 1:
         yield "One Manual Subscription makes the upgrades of its neighbours wait for approval too."
     hooks = {
         text_at(h, "type") for c in doomed for h in mappings_at(c, "spec", "webhookdefinitions")

@@ -31,20 +31,20 @@ def owner_name(obj: Json) -> str:
     return text_at(labels_of(obj), kinds.OWNER_NAME_LABEL)
 
 
-def newest_revision(scene: ClusterState, extension: Extension) -> Json:
+def newest_revision(cluster: ClusterState, extension: Extension) -> Json:
     names = extension.revisions
-    return scene.ask(OBJECT_SETS.ref(names[-1])).one if names else {}
+    return cluster.ask(OBJECT_SETS.ref(names[-1])).one if names else {}
 
 
-def rollout_findings(scene: ClusterState, extension: Extension) -> Iterator[Diagnosis]:
+def rollout_findings(cluster: ClusterState, extension: Extension) -> Iterator[Diagnosis]:
     if not extension.rolling_out:
         return
-    revision = newest_revision(scene, extension)
+    revision = newest_revision(cluster, extension)
     version = text_at(annotations_of(revision), f"{kinds.GROUP}/bundle-version")
     if version and not extension.admits(version):
         yield _ignored(extension, revision, version)
     if extension.installed:
-        yield from _dropped_crds(scene, extension, version or "the new version")
+        yield from _dropped_crds(cluster, extension, version or "the new version")
 
 
 def _ignored(extension: Extension, revision: Json, version: str) -> Diagnosis:
@@ -68,16 +68,16 @@ def _ignored(extension: Extension, revision: Json, version: str) -> Diagnosis:
     )
 
 
-def _dropped_crds(scene: ClusterState, extension: Extension, version: str) -> Iterator[Diagnosis]:
+def _dropped_crds(cluster: ClusterState, extension: Extension, version: str) -> Iterator[Diagnosis]:
     """A revision takes over all its CRDs in one phase, so one that it passed over is dropped."""
-    crds = scene.ask(Query(CRDS, labels=extension.owner_labels, metadata_only=True)).objects
+    crds = cluster.ask(Query(CRDS, labels=extension.owner_labels, metadata_only=True)).objects
     newest = extension.revisions[-1]
     left = [crd for crd in crds if newest not in (each.get("name") for each in owners_of(crd))]
     if len(left) == len(crds) and "Deployment" not in extension.status.message:
         return
     for crd in left:
-        resource = address_of(scene.ask(CRDS.ref_to(crd)).one)
-        found = scene.ask(Query(resource, metadata_only=True)).objects if resource else []
+        resource = address_of(cluster.ask(CRDS.ref_to(crd)).one)
+        found = cluster.ask(Query(resource, metadata_only=True)).objects if resource else []
         lost = counted(len(found), "instance") if found else "any instances"
         yield Diagnosis(
             Level.WARNING,

@@ -32,18 +32,18 @@ _MOST_CHOICES = 4
 _MOST_GUESSES = 10
 
 
-def wrong_names(site: NamespaceState, messages: list[str]) -> Iterator[Diagnosis]:
+def wrong_names(ns: NamespaceState, messages: list[str]) -> Iterator[Diagnosis]:
     """OLM names one fault at a time, so the others are found from the objects."""
     accused = {
         name: (_FIELDS[what], value, message)
         for message in messages
         for what, value, name in NOT_FOUND.findall(message)
     }
-    for name, op in site.subscribed.items():
+    for name, op in ns.subscribed.items():
         field, value, said = accused.get(name, ("", "", ""))
         if value != text_at(op.subscription, "spec", field):
             field = said = ""  # It has been corrected since.
-        catalog = catalog_at(site.scene, catalog_of(op.subscription))
+        catalog = catalog_at(ns.cluster, catalog_of(op.subscription))
         if catalog.one and is_down(catalog.one):
             continue
         unhealthy = text_at(condition(op.subscription, "CatalogSourcesUnhealthy"), "message")
@@ -51,38 +51,38 @@ def wrong_names(site: NamespaceState, messages: list[str]) -> Iterator[Diagnosis
         suspect = field or (messages and not wanted_csv(op))
         if field == "source" or (not catalog.one and (catalog.complete or gone)):
             evidence = [f"OLM says: {text}" for text in (said, gone and unhealthy) if text]
-            yield _catalog(site, op, evidence, exists=bool(catalog.one))
-        elif suspect and (finding := _in_catalog(site, op, field)):
+            yield _catalog(ns, op, evidence, exists=bool(catalog.one))
+        elif suspect and (finding := _in_catalog(ns, op, field)):
             yield replace(finding, evidence=[*finding.evidence, said and f"OLM says: {said}"])
 
 
-def _catalog(site: NamespaceState, op: Operator, evidence: list[str], *, exists: bool) -> Diagnosis:
+def _catalog(ns: NamespaceState, op: Operator, evidence: list[str], *, exists: bool) -> Diagnosis:
     home, name = catalog_of(op.subscription)
     if not exists:
         why = "does not exist"
-    elif home != site.namespace:
-        why = f"offers nothing to {site.namespace}, which sees only its own and the global catalogs"
+    elif home != ns.namespace:
+        why = f"offers nothing to {ns.namespace}, which sees only its own and the global catalogs"
     else:
         why = "offers nothing"
     cause = f"{op.package} subscribes to the catalog {qualified(home, name)}, which {why}."
     fix = "Point the Subscription at a catalog in its own namespace or in the global one."
     evidence = evidence or [f"There is no CatalogSource {name} in {home}"]
-    return _finding(site, op, "catalog-missing", cause, evidence, fix, _other_catalogs(site, op))
+    return _finding(ns, op, "catalog-missing", cause, evidence, fix, _other_catalogs(ns, op))
 
 
-def _in_catalog(site: NamespaceState, op: Operator, field: str) -> Diagnosis | None:
+def _in_catalog(ns: NamespaceState, op: Operator, field: str) -> Diagnosis | None:
     subscription = op.subscription
     catalog = qualified(*catalog_of(subscription))
-    known = offers.package_names(site, op)
+    known = offers.package_names(ns, op)
     listed = op.package in known
-    package = offers.own_package(offers.offered(site, op) if listed else [], subscription)
+    package = offers.own_package(offers.offered(ns, op) if listed else [], subscription)
     channel = followed_channel(package, subscription)
     channel_name = channel.name if channel else text_at(subscription, "spec", "channel")
     starting = text_at(subscription, "spec", "startingCSV")
     entries = [entry.name for entry in channel.entries] if channel else []
     if not package:
         # A dump may hold only some packages, and a package server that is starting serves none.
-        if known and site.held(queries.SUBSCRIPTIONS).complete:
+        if known and ns.held(queries.SUBSCRIPTIONS).complete:
             field = field or ("" if listed else "name")
     elif not channel:
         field = "channel"
@@ -91,21 +91,21 @@ def _in_catalog(site: NamespaceState, op: Operator, field: str) -> Diagnosis | N
     elif field != "startingCSV":
         field = ""
     if field == "name":
-        near = [] if listed else _spelt_like(site.scene, op.package, known)
+        near = [] if listed else _spelt_like(ns.cluster, op.package, known)
         return _finding(
-            site,
+            ns,
             op,
             "package-missing",
             f"The catalog {catalog} has no package {op.package}.",
             [f"Packages with a like name: {several(near)}" if near else ""],
             "Correct the Subscription's package or catalog.",
-            _other_catalogs(site, op) if listed else [],
+            _other_catalogs(ns, op) if listed else [],
         )
     if field == "channel":
         default = text_at(package, "status", "defaultChannel")
         channels = sorted(channels_of(package), key=lambda name: name != default)
         return _finding(
-            site,
+            ns,
             op,
             "channel-missing",
             f"{op.package} has no channel {channel_name} in the catalog {catalog}.",
@@ -118,7 +118,7 @@ def _in_catalog(site: NamespaceState, op: Operator, field: str) -> Diagnosis | N
         )
     if field == "startingCSV":
         return _finding(
-            site,
+            ns,
             op,
             "version-missing",
             f"{op.package} is to start at {starting}, which the channel {channel_name} lacks.",
@@ -129,16 +129,16 @@ def _in_catalog(site: NamespaceState, op: Operator, field: str) -> Diagnosis | N
     return None
 
 
-def _spelt_like(scene: ClusterState, package: str, known: Collection[str]) -> list[str]:
+def _spelt_like(cluster: ClusterState, package: str, known: Collection[str]) -> list[str]:
     """Each guess reads every package's name, so only the first few typos get one."""
-    if known and package not in scene.guesses and len(scene.guesses) < _MOST_GUESSES:
-        scene.guesses[package] = difflib.get_close_matches(package, known, 3, 0.85)
-    return scene.guesses.get(package, [])
+    if known and package not in cluster.guesses and len(cluster.guesses) < _MOST_GUESSES:
+        cluster.guesses[package] = difflib.get_close_matches(package, known, 3, 0.85)
+    return cluster.guesses.get(package, [])
 
 
-def _other_catalogs(site: NamespaceState, op: Operator) -> list[Repair]:
+def _other_catalogs(ns: NamespaceState, op: Operator) -> list[Repair]:
     repairs = []
-    for package in sorted(offers.offered(site, op), key=offering_catalog):
+    for package in sorted(offers.offered(ns, op), key=offering_catalog):
         home, name = offering_catalog(package)
         elsewhere = (home, name) != catalog_of(op.subscription)
         if elsewhere and followed_channel(package, op.subscription):
@@ -160,24 +160,24 @@ def _amend(op: Operator, label: str, spec: Json, package: Json) -> Repair:
     )
 
 
-def unsubscribe(site: NamespaceState, op: Operator, effect: str) -> Repair:
+def unsubscribe(ns: NamespaceState, op: Operator, effect: str) -> Repair:
     edits = [Edit("delete", SUBSCRIPTIONS, op.subscription)]
     # OLM overlooks the deletion. It resolves a namespace as a unit, so one touch wakes them all.
-    if neighbour := next((other for other in site.subscribed.values() if other is not op), None):
+    if neighbour := next((other for other in ns.subscribed.values() if other is not op), None):
         edits.append(Edit("touch", SUBSCRIPTIONS, neighbour.subscription))
     unblocked = ["Its neighbours go ahead with any install or upgrade that was waiting."]
     label = f"Delete the Subscription {name_of(op.subscription)}"
     return Repair(label, edits, [effect, *(unblocked if neighbour else [])])
 
 
-def giving_up(site: NamespaceState, op: Operator) -> Repair:
+def giving_up(ns: NamespaceState, op: Operator) -> Repair:
     installed = name_of(op.csv) or text_at(op.subscription, "status", "installedCSV")
     runs = f"{installed} keeps running, with no upgrades."
-    return unsubscribe(site, op, runs if installed else f"{op.package} will not be installed.")
+    return unsubscribe(ns, op, runs if installed else f"{op.package} will not be installed.")
 
 
 def _finding(
-    site: NamespaceState,
+    ns: NamespaceState,
     op: Operator,
     check: str,
     cause: str,
@@ -192,9 +192,9 @@ def _finding(
         cause,
         evidence,
         f"{fix} Or delete it and touch (annotate) a neighbour, which otherwise stays blocked."
-        if len(site.subscribed) > 1
+        if len(ns.subscribed) > 1
         else f"{fix} Or delete it.",
         operators=[op],
-        repairs=[*corrections, giving_up(site, op)],
+        repairs=[*corrections, giving_up(ns, op)],
         halts=True,
     )

@@ -36,8 +36,8 @@ _AGAIN = (
 )
 
 
-def unpack_findings(site: NamespaceState) -> Iterator[Diagnosis]:
-    subscribed = list(site.subscribed.values())
+def unpack_findings(ns: NamespaceState) -> Iterator[Diagnosis]:
+    subscribed = list(ns.subscribed.values())
     failed, pending = (
         _said(subscribed, kind) for kind in ("BundleUnpackFailed", "BundleUnpacking")
     )
@@ -46,7 +46,7 @@ def unpack_findings(site: NamespaceState) -> Iterator[Diagnosis]:
     homes = sorted({catalog_of(op.subscription)[0] for op in subscribed} - {""})
     # `BundleUnpacking` stays long after the work is done, so alone it is no sign of trouble.
     pulling = "pull" in text_at(pending, "message").lower()
-    ask = site.scene.ask if failed or pulling else site.scene.ask_if_allowed
+    ask = ns.cluster.ask if failed or pulling else ns.cluster.ask_if_allowed
     answers = [ask(replace(evidence.UNPACK_JOBS, namespace=home)) for home in homes]
     jobs = [job for answer in answers for job in answer.objects if not is_true(job, "Complete")]
     planned = any(op.plan for op in subscribed)
@@ -59,11 +59,11 @@ def unpack_findings(site: NamespaceState) -> Iterator[Diagnosis]:
     culprits = [op for op in named if not is_settled(op)] or named or waiting
     if named:
         jobs = [job for job in jobs if any(op.package in _image_of(job) for op in culprits)]
-    troubles = [trouble for job in jobs[:3] for trouble in _troubles(site, job)]
+    troubles = [trouble for job in jobs[:3] for trouble in _troubles(ns, job)]
     unplanned = any(not wanted_csv(op) for op in waiting)
     if not (failed or pulling or (troubles and (named or unplanned))):
         return
-    who = several([op.package for op in culprits]) or f"an operator in {site.namespace}"
+    who = several([op.package for op in culprits]) or f"an operator in {ns.namespace}"
     why, advice, hopeless = _cause(troubles, pulling="pull" in describe(failed or pending).lower())
     cause = f"The bundle of {who} {'could not' if failed else 'cannot'} be unpacked{why}."
     then = _AGAIN if failed else "OLM keeps trying until the Job's deadline, usually 10 minutes."
@@ -72,7 +72,7 @@ def unpack_findings(site: NamespaceState) -> Iterator[Diagnosis]:
     yield Diagnosis(
         Level.BLOCKER if failed else Level.WARNING,
         "unpack-failed" if failed else "unpack-pending",
-        blame(culprits[0]) if culprits else ("Namespace", "", site.namespace),
+        blame(culprits[0]) if culprits else ("Namespace", "", ns.namespace),
         cause,
         [
             *map(_job_state, jobs[:3]),
@@ -82,9 +82,7 @@ def unpack_findings(site: NamespaceState) -> Iterator[Diagnosis]:
         fix,
         operators=culprits,
         objects=jobs,
-        repairs=[_retry(site, dead, (culprits or subscribed)[0])]
-        if failed and not hopeless
-        else [],
+        repairs=[_retry(ns, dead, (culprits or subscribed)[0])] if failed and not hopeless else [],
         halts=True,
     )
 
@@ -111,11 +109,11 @@ def _job_state(job: Json) -> str:
     return f"The Job {namespace_of(job)}/{name_of(job)[:12]}… for {_image_of(job)} {state}"
 
 
-def _troubles(site: NamespaceState, job: Json) -> list[Trouble]:
-    pods = site.scene.ask(replace(evidence.UNPACK_PODS, namespace=namespace_of(job)))
+def _troubles(ns: NamespaceState, job: Json) -> list[Trouble]:
+    pods = ns.cluster.ask(replace(evidence.UNPACK_PODS, namespace=namespace_of(job)))
     if own := pods.by(_bundle_of).get(_bundle_of(job), []):
-        return pod_troubles(site.scene, own)
-    event = last_warning(site.scene, evidence.JOB_WARNINGS, job, reason="FailedCreate")
+        return pod_troubles(ns.cluster, own)
+    event = last_warning(ns.cluster, evidence.JOB_WARNINGS, job, reason="FailedCreate")
     return [refusal_to_create(text_at(event, "message"), job)] if event else []
 
 
@@ -135,10 +133,10 @@ def _cause(troubles: list[Trouble], *, pulling: bool) -> tuple[str, str, bool]:
     return "", advice, False
 
 
-def _retry(site: NamespaceState, jobs: list[Json], op: Operator) -> Repair:
+def _retry(ns: NamespaceState, jobs: list[Json], op: Operator) -> Repair:
     edits = [Edit("delete", evidence.JOBS, job) for job in jobs]
     for home, name in sorted({(namespace_of(job), _bundle_of(job)) for job in jobs}):
-        config_map = site.scene.ask(CONFIG_MAPS.ref(name, home)).one
+        config_map = ns.cluster.ask(CONFIG_MAPS.ref(name, home)).one
         # One that a later Job has filled holds a bundle that plans refer to.
         if config_map and not (config_map.get("data") or config_map.get("binaryData")):
             edits.append(Edit("delete", CONFIG_MAPS, config_map))

@@ -21,12 +21,12 @@ from kubyl_tui.olm.packages.package import Channel, followed_channel
 from widgets.words import several
 
 
-def withheld_upgrade(site: NamespaceState, op: Operator) -> Iterator[Diagnosis]:
+def withheld_upgrade(ns: NamespaceState, op: Operator) -> Iterator[Diagnosis]:
     """For an operator at rest, in a namespace that nothing else holds up."""
-    caps = list(_caps(site, op))
-    channel = _channel(site, op)
+    caps = list(_caps(ns, op))
+    channel = _channel(ns, op)
     is_behind = not channel or channel.head_name != name_of(op.csv)
-    path = withheld_path(site, op) if is_behind and _is_idle(op) else None
+    path = withheld_path(ns, op) if is_behind and _is_idle(op) else None
     # The package server knows the head of today, and the copy on this machine may be older.
     if (
         path
@@ -48,9 +48,9 @@ def withheld_upgrade(site: NamespaceState, op: Operator) -> Iterator[Diagnosis]:
         channel
         and (version := channel.version)
         and order(version) > order(op.version)
-        and _is_at_rest(site, op)
+        and _is_at_rest(ns, op)
     ):
-        reasons = caps or list(_api_reasons(site, op, channel.head["spec"]))
+        reasons = caps or list(_api_reasons(ns, op, channel.head["spec"]))
         yield Diagnosis(
             Level.WARNING,
             "upgrade-withheld",
@@ -70,11 +70,11 @@ def withheld_upgrade(site: NamespaceState, op: Operator) -> Iterator[Diagnosis]:
         yield Diagnosis(Level.INFO, "version-capped", blame(op), cause, caps[1:], fix, [op])
 
 
-def _is_at_rest(site: NamespaceState, op: Operator) -> bool:
+def _is_at_rest(ns: NamespaceState, op: Operator) -> bool:
     """Between two hops of a channel, and for a while after, OLM looks just the same."""
     status = dig(op.subscription, "status")
     stamps = dig(status, "lastUpdated"), dig(op.csv, "status", "lastTransitionTime")
-    return _is_idle(op) and all(site.scene.older_than(each, SETTLING_SECONDS) for each in stamps)
+    return _is_idle(op) and all(ns.cluster.older_than(each, SETTLING_SECONDS) for each in stamps)
 
 
 def _is_idle(op: Operator) -> bool:
@@ -82,31 +82,31 @@ def _is_idle(op: Operator) -> bool:
     return is_latest and not is_true(op.subscription, "ResolutionFailed")
 
 
-def _channel(site: NamespaceState, op: Operator) -> Channel | None:
+def _channel(ns: NamespaceState, op: Operator) -> Channel | None:
     home, catalog = catalog_of(op.subscription)
-    scene = site.scene
+    cluster = ns.cluster
     # Operators of many namespaces share one read, where the catalog's namespace may be read.
-    place = places_for(op.subscription)[0] if scene.namespace and scene.live else home
+    place = places_for(op.subscription)[0] if cluster.namespace and cluster.live else home
     query = replace(
         PACKAGES,
         namespace=place,
         labels=f"catalog={catalog},catalog-namespace={home}",
         fields=f"metadata.name={op.package}",
     )
-    package = offers.own_package(scene.ask_if_allowed(query).objects, op.subscription)
+    package = offers.own_package(cluster.ask_if_allowed(query).objects, op.subscription)
     return followed_channel(package, op.subscription)
 
 
-def _caps(site: NamespaceState, op: Operator) -> Iterator[str]:
-    for other, allowed in site.required_ranges.get(op.package, ()):
+def _caps(ns: NamespaceState, op: Operator) -> Iterator[str]:
+    for other, allowed in ns.required_ranges.get(op.package, ()):
         if "<" in allowed or allowed[:1].isdigit() or allowed.startswith("="):
             yield f"{other} needs {op.package} {allowed}"
 
 
-def _api_reasons(site: NamespaceState, op: Operator, described: object) -> Iterator[str]:
+def _api_reasons(ns: NamespaceState, op: Operator, described: object) -> Iterator[str]:
     owners = {
         text_at(api, "name"): other.package
-        for other in site.operators
+        for other in ns.operators
         for api in csvs.api_entries(other.csv.get("spec"))
     }
     for name in (text_at(api, "name") for api in csvs.api_entries(described)):

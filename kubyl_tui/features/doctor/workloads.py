@@ -22,21 +22,21 @@ from kubyl_tui.olm.workloads import deployments_of
 POD_FAILURES = (csv_history.TIMED_OUT, csv_history.UNHEALTHY)
 
 
-def _deployments(site: NamespaceState, op: Operator) -> tuple[list[Json], bool]:
+def _deployments(ns: NamespaceState, op: Operator) -> tuple[list[Json], bool]:
     """Those of both versions, and whether no other can exist."""
     names = sorted(filter(None, deployments_of(op)))
-    answers = [site.scene.ask(DEPLOYMENTS.ref(name, site.namespace)) for name in names]
+    answers = [ns.cluster.ask(DEPLOYMENTS.ref(name, ns.namespace)) for name in names]
     complete = bool(answers) and all(each.complete or each.objects for each in answers)
     return [each.one for each in answers if each.one], complete
 
 
-def what_runs(site: NamespaceState, op: Operator) -> str:
+def what_runs(ns: NamespaceState, op: Operator) -> str:
     """A sentence to append, for an operator that has run. Its CSV's phase does not tell."""
     if not csvs.has_run(op.csv):
         return ""
     if csv_history.lost_its_deployments(op.newest_csv):
         return f" OLM has deleted its Deployment, so {op.version} no longer runs."
-    deployments, complete = _deployments(site, op)
+    deployments, complete = _deployments(ns, op)
     serving = [each for each in deployments if pods.available(each)]
     if not serving and complete:
         return f" {op.version} no longer runs: it has no ready pod."
@@ -52,32 +52,32 @@ def _runs(deployment: Json, csv: Json) -> bool:
     return owner == name_of(csv) and pods.has_rolled_out(deployment)
 
 
-def workload_finding(site: NamespaceState, op: Operator, csv: Json) -> Diagnosis | None:
-    scene, setback = site.scene, csv_history.setback(csv)
+def workload_finding(ns: NamespaceState, op: Operator, csv: Json) -> Diagnosis | None:
+    cluster, setback = ns.cluster, csv_history.setback(csv)
     failed = setback is not None and setback.reason in POD_FAILURES
     if not (failed or csvs.phase_of(csv) == "Installing"):
         return None
     alone = replace(op, csv=csv, newest_csv=csv)
-    deployments, _ = _deployments(site, alone)
+    deployments, _ = _deployments(ns, alone)
     own = [
         pod
         for name, selector in deployments_of(alone).items()
-        for pod in pods.pods_of(scene, site.namespace, name, selector)
+        for pod in pods.pods_of(cluster, ns.namespace, name, selector)
     ]
     refusals = [trouble for each in deployments for trouble in pods.replica_failure(each)]
-    troubles = [*refusals, *pods.pod_troubles(scene, own)]
-    overdue = scene.older_than(dig(csv, "status", "lastTransitionTime"), PATIENCE_SECONDS)
+    troubles = [*refusals, *pods.pod_troubles(cluster, own)]
+    overdue = cluster.older_than(dig(csv, "status", "lastTransitionTime"), PATIENCE_SECONDS)
     failing = failed or bool(refusals) or (overdue and not all(map(pods.available, deployments)))
     if not (failing or troubles):
         return None
-    if not troubles and (finding := _api_service(site, op, csv)):
+    if not troubles and (finding := _api_service(ns, op, csv)):
         return finding
     why, advice = "", "Read its pod's events and logs."
     if troubles:
         why, advice = f", as {troubles[0].cause}", troubles[0].advice
     new = is_half_upgraded(op) and csv is op.newest_csv
     lock = _leader_lock(troubles, own) if new else ""
-    runs = what_runs(site, op)
+    runs = what_runs(ns, op)
     if op.target and csv is op.csv:
         runs = f" The upgrade will wait until {op.version} is healthy."
     return Diagnosis(
@@ -90,7 +90,7 @@ def workload_finding(site: NamespaceState, op: Operator, csv: Json) -> Diagnosis
         [
             *(trouble.text for trouble in troubles),
             *map(pods.deployment_state, deployments),
-            csv_state(scene, csv),
+            csv_state(cluster, csv),
         ],
         f"If the new pod's log says that it waits to become the leader, scale the ReplicaSet of"
         f" {lock} to 0 or delete that pod, which frees the lock. {advice}"
@@ -110,17 +110,17 @@ def _leader_lock(troubles: list[Trouble], own: list[Json]) -> str:
     return next(ready, "") if troubles and waiting else ""
 
 
-def _api_service(site: NamespaceState, op: Operator, csv: Json) -> Diagnosis | None:
+def _api_service(ns: NamespaceState, op: Operator, csv: Json) -> Diagnosis | None:
     for owned in mappings_at(csv, "spec", "apiservicedefinitions", "owned"):
         name = f"{text_at(owned, 'version')}.{text_at(owned, 'group')}"
-        service = site.scene.ask(API_SERVICES.ref(name)).one
+        service = ns.cluster.ask(API_SERVICES.ref(name)).one
         if said := unavailability(service):
             return Diagnosis(
                 Level.BLOCKER,
                 "api-service-down",
                 identity(service),
                 f"{heading(op)} is failing: its APIService {name} is not available.",
-                [said, csv_state(site.scene, csv)],
+                [said, csv_state(ns.cluster, csv)],
                 "Let the API server reach the operator's pod: check NetworkPolicies, firewalls"
                 " and the Service's endpoints.",
                 objects=[service],
