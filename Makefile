@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo quick test lint format keys pictures bench
+.PHONY: demo quick test lint format keys checks pictures bench
 
 demo: .venv/installed
 	@$(BIN)/kubyl-tui --sandbox
@@ -27,6 +27,9 @@ keys: .venv/installed
 
 pictures: .venv/installed
 	$(BIN)/python -m scripts.pictures $(ONLY)
+
+checks: .venv/installed
+	$(BIN)/python -m scripts.checks
 
 bench: .venv/installed
 	$(BIN)/python -m compileall -q kubyl_kube kubyl_tui reconciler widgets

@@ -92,12 +92,20 @@ def _of_schema(
     return CrdChange(level, check, (version, *change.path), message, change)
 
 
+_IMMUTABLE = {
+    "scope-changed": ["scope"],
+    "group-changed": ["group"],
+    "kind-changed": ["names", "kind"],
+    "plural-changed": ["names", "plural"],
+}
+
+
 def _whole_crd(old: Crd, new: Crd) -> Iterator[CrdChange]:
-    for *parent, field in (["scope"], ["group"], ["names", "kind"], ["names", "plural"]):
-        was, now = (dig(side.spec, *parent, field) for side in (old, new))
+    for check, path in _IMMUTABLE.items():
+        was, now = (dig(side.spec, *path) for side in (old, new))
         if was != now:
-            message = f"The {field} changes from {was} to {now}, which the API server refuses."
-            yield CrdChange(Level.BLOCKER, f"{field}-changed", (), message)
+            message = f"The {path[-1]} changes from {was} to {now}, which the API server refuses."
+            yield CrdChange(Level.BLOCKER, check, (), message)
     for field in ("shortNames", "categories", "singular"):
         was, now = (side.spec["names"].get(field, []) for side in (old, new))
         if was != now:

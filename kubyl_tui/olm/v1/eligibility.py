@@ -76,8 +76,8 @@ class Eligibility:
         return {"outcome": self.outcome, "reasons": reasons}
 
 
-def reason(level: Level, rule: str, message: str) -> Finding:
-    return Finding(Section.COMPATIBILITY, level, rule, "", message, fix=_FIXES.get(level, ""))
+def reason(level: Level, check: str, message: str) -> Finding:
+    return Finding(Section.COMPATIBILITY, level, check, "", message, fix=_FIXES.get(level, ""))
 
 
 def of_csv(
@@ -125,12 +125,12 @@ def _contents(traits: Traits) -> Iterator[Finding]:
         message = f"Is a {traits.format} bundle, and OLM v1 installs only {REGISTRY_V1}."
         yield reason(Level.BLOCKER, "bundle-format", message)
     refusal = "OLM v1 refuses a bundle that declares a dependency, even one that is installed."
-    for rule, what, names in (
+    for check, what, names in (
         ("required-api", "the API", traits.required_apis),
         ("required-package", "the package", traits.required_packages),
     ):
         if names:
-            yield reason(Level.BLOCKER, rule, f"Requires {what} {_listed(names)}. {refusal}")
+            yield reason(Level.BLOCKER, check, f"Requires {what} {_listed(names)}. {refusal}")
     if traits.constraints:
         said = _listed(tuple(filter(None, traits.constraints)))
         message = f"Declares an olm.constraint{f' ({said})' if said else ''}. {refusal}"
@@ -147,9 +147,9 @@ def _contents(traits: Traits) -> Iterator[Finding]:
 
 
 def _modes(modes: Names | None, support: Support, watched: Names | None) -> Iterator[Finding]:
-    rule = "install-mode"
+    check = "install-mode"
     if modes is None:
-        yield reason(Level.UNCHECKED, rule, "Its install modes are not recorded here.")
+        yield reason(Level.UNCHECKED, check, "Its install modes are not recorded here.")
     elif ALL in modes:
         if watched and watched != ("",):
             message = (
@@ -157,28 +157,28 @@ def _modes(modes: Names | None, support: Support, watched: Names | None) -> Iter
             )
             if len(watched) == 1 and {OWN, SINGLE} & set(modes):
                 message += ", unless given a watch namespace (Technology Preview)"
-            yield reason(Level.INFO, rule, f"{message}.")
+            yield reason(Level.INFO, check, f"{message}.")
     elif not {OWN, SINGLE} & set(modes):
         message = f"Supports none of the install modes that OLM v1 has: {ALL}, {OWN} and {SINGLE}."
-        yield reason(Level.BLOCKER, rule, message)
+        yield reason(Level.BLOCKER, check, message)
     else:
         needs = f"Does not support {ALL}, so it needs a watch namespace (Technology Preview)"
         if support.watch_namespace is None:
             yield reason(
-                Level.UNCHECKED, rule, f"{needs}; whether OLM v1 has that here is not known."
+                Level.UNCHECKED, check, f"{needs}; whether OLM v1 has that here is not known."
             )
         elif not support.watch_namespace:
             whose = "this cluster's OLM v1" if support.installed else "OLM v1's standard release"
-            yield reason(Level.BLOCKER, rule, f"{needs}, which {whose} lacks.")
+            yield reason(Level.BLOCKER, check, f"{needs}, which {whose} lacks.")
         elif watched and len(watched) > 1:
             message = f"{needs}. OLM v1 takes one, and it watches {_listed(watched)} now."
-            yield reason(Level.BLOCKER, rule, message)
+            yield reason(Level.BLOCKER, check, message)
         else:
-            yield reason(Level.INFO, rule, f"{needs}.")
+            yield reason(Level.INFO, check, f"{needs}.")
 
 
 def _webhooks(traits: Traits, support: Support) -> Iterator[Finding]:
-    rule = "webhook"
+    check = "webhook"
     if not traits.webhooks:
         return
     others = tuple(mode for mode in traits.modes or () if mode != ALL)
@@ -187,19 +187,19 @@ def _webhooks(traits: Traits, support: Support) -> Iterator[Finding]:
             f"Has a conversion webhook, which needs {ALL} as the only install mode, and it"
             f" supports {_listed(others)}."
         )
-        yield reason(Level.BLOCKER, rule, message)
+        yield reason(Level.BLOCKER, check, message)
     if not support.webhooks:
         message = "Has webhooks, which need OLM v1 1.6 or newer; the release here is not known."
-        yield reason(Level.UNCHECKED, rule, message)
+        yield reason(Level.UNCHECKED, check, message)
     needs = "Has webhooks, whose certificates need cert-manager or OpenShift's service CA"
     if support.issuer:
-        yield reason(Level.INFO, rule, f"Its webhooks get certificates from {support.issuer}.")
+        yield reason(Level.INFO, check, f"Its webhooks get certificates from {support.issuer}.")
     elif support.issuer is None:
-        yield reason(Level.UNCHECKED, rule, f"{needs}; whether either is here is not known.")
+        yield reason(Level.UNCHECKED, check, f"{needs}; whether either is here is not known.")
     elif support.installed is False:
-        yield reason(Level.INFO, rule, f"{needs}. Install one with OLM v1.")
+        yield reason(Level.INFO, check, f"{needs}. Install one with OLM v1.")
     else:
-        yield reason(Level.BLOCKER, rule, f"{needs}, and this cluster has neither.")
+        yield reason(Level.BLOCKER, check, f"{needs}, and this cluster has neither.")
 
 
 def _conditions(used: bool | None) -> Iterator[Finding]:
