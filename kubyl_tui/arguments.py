@@ -3,6 +3,7 @@
 import argparse
 import os
 import re
+import sys
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
@@ -14,7 +15,7 @@ _CLUSTER = {"--kubeconfig", "--context", "--as", "--as-group"}
 _SCOPE = {"--namespace", "--all-namespaces"}
 _READING = {*_CLUSTER, *_SCOPE, "--from", "--read-only"}
 _AHEAD = {"--channel", "--catalog", "--installed"}
-_OF_THE_APP = {"--tab", "--reconcile", "--sandbox"}
+_OF_THE_APP = {"--tab", "--reconcile", "--sandbox", "--review"}
 _TAKES: dict[str | None, set[str]] = {
     None: {*_READING, *_OF_THE_APP, "--contexts", "--pull-secrets", "--accept"},
     "get": {*_READING, "--contexts"},
@@ -97,8 +98,8 @@ def _add_connection_flags(parser: _Parser, offered: Collection[str]) -> None:
         # With defaults suppressed, a command does not undo the flags that came before it.
         group.add_argument(*names, help=shown, default=argparse.SUPPRESS, **options)
 
-    add("--kubeconfig", type=_path, metavar="FILE", help="in place of $KUBECONFIG")
-    add("--context", type=_given, metavar="NAME", help="in place of the current context")
+    add("--kubeconfig", type=_path, metavar="FILE", help="use this, not $KUBECONFIG")
+    add("--context", type=_given, metavar="NAME", help="use this, not the current context")
     add("--contexts", type=_names, metavar="A,B", help="the fleet's contexts: names or globs")
     add("-n", "--namespace", type=_namespace, metavar="NAME", help="one namespace only")
     add("-A", "--all-namespaces", action="store_true", help="all namespaces (the default)")
@@ -109,7 +110,7 @@ def _add_connection_flags(parser: _Parser, offered: Collection[str]) -> None:
         type=_given,
         action="append",
         metavar="GROUP",
-        help="and a group",
+        help="impersonate a group too",
     )
     add("--from", dest="dump", type=_path, metavar="PATH", help="read a dump, not a cluster")
     add("--read-only", action="store_true", help="refuse every write")
@@ -117,17 +118,23 @@ def _add_connection_flags(parser: _Parser, offered: Collection[str]) -> None:
     add("--accept", metavar="A,B", help="findings to accept: warning, unchecked, ids, @FILE")
 
 
-def parser() -> _Parser:
+def parser(program: str = "kubyl-tui") -> _Parser:
     root = _Parser(
-        prog="kubyl-tui",
+        prog=program,
         description="See what an operator upgrade will do before you approve it.",
-        epilog="With no command, opens the app. Exit status: 0 well, 1 a finding, 2 an error.",
+        epilog="With no command, opens the app. Exit status: 0 success, 1 a finding, 2 an error.",
     )
     _add_connection_flags(root, _TAKES[None])
     root.add_argument(
         "--version", dest="show_version", action="store_true", help="print the version"
     )
     root.add_argument("--tab", choices=TABS, default="operators", help="the tab to open")
+    root.add_argument(
+        "--review",
+        type=_given,
+        metavar="SUBSCRIPTION",
+        help="open its review (needs -n)",
+    )
     root.add_argument("--reconcile", action="store_true", help="run the embedded reconciler")
     root.add_argument("--sandbox", action="store_true", help="open a local cluster with samples")
     commands = root.add_subparsers(dest="command", metavar="COMMAND")
@@ -164,8 +171,8 @@ def parser() -> _Parser:
     ahead = review.add_argument_group("looking ahead, before OLM has made a plan")
     for flag, metavar, summary in (
         ("--to", "VERSION|head", "review every hop to that version"),
-        ("--channel", "NAME", "as if it followed this channel"),
-        ("--catalog", "IMAGE|PATH", "as if its catalog held this"),
+        ("--channel", "NAME", "as if the operator followed this channel"),
+        ("--catalog", "IMAGE|PATH", "as if the operator's catalog held this"),
         ("--installed", "VERSION", "start from this version, with --catalog and no cluster"),
     ):
         ahead.add_argument(flag, type=_given, metavar=metavar, help=summary)
@@ -176,9 +183,9 @@ def parser() -> _Parser:
     approve.add_argument("--version", required=True, help="refuse any other version")
     approve.add_argument("--yes", action="store_true", help="do not ask")
     approve.add_argument("--confirm", default="", metavar="PACKAGE", help="needed on PROD")
-    approve.add_argument("--wait", action="store_true", help="until the operator is healthy")
+    approve.add_argument("--wait", action="store_true", help="wait until the operator is healthy")
     approve.add_argument(
-        "--timeout", type=_seconds, metavar="TIME", help="of that wait, on each cluster (10m)"
+        "--timeout", type=_seconds, metavar="TIME", help="how long to wait on each cluster (10m)"
     )
     approve.add_argument(
         "--in-order", action="store_true", help="keep the order of --contexts, even PROD first"
@@ -219,7 +226,7 @@ def parser() -> _Parser:
     controller = command("controller", "run the reconciler with no screen")
     controller.add_argument("--install-crds", action="store_true", help="create missing CRDs first")
     controller.add_argument(
-        "--despite-olm-v1", action="store_true", help="create them even where OLM v1 is installed"
+        "--despite-olm-v1", action="store_true", help="create the CRDs even beside OLM v1"
     )
 
     completion = command("completion", "print a shell's completion script")
@@ -228,7 +235,8 @@ def parser() -> _Parser:
 
 
 def parse_args(argv: Sequence[str] | None = None) -> argparse.Namespace:
-    root = parser()
+    as_plugin = Path(sys.argv[0]).stem == "kubectl-kubyl"
+    root = parser("kubectl kubyl") if as_plugin else parser()
     args = root.parse_args(argv, argparse.Namespace(**_CONNECTION_DEFAULTS))
     given = root.given + (root.commands[args.command].given if args.command else [])
     args.as_groups = [value for flag, value in given if flag == "--as-group"]
@@ -247,6 +255,8 @@ def parse_args(argv: Sequence[str] | None = None) -> argparse.Namespace:
             root.error(f"{usage} does not take {' or '.join(refused)}{reason and ': '}{reason}")
     if getattr(args, "installed", None) and not args.catalog:
         root.error("--installed needs --catalog, since there is no cluster to name one")
+    if args.review and not args.namespace:
+        root.error("--review needs -n, the namespace of the Subscription")
     return args
 
 
@@ -279,9 +289,12 @@ def _without_effect(args: argparse.Namespace) -> Iterator[tuple[str, set[str], s
     yield command, _TAKES[None] - _TAKES[command], ""
     if getattr(args, "details", False) and args.output != "markdown":
         yield f"{command} without -o markdown", {"--details"}, "only that leaves details out"
+    if args.review:
+        yield "--review", {"--tab"}, "the review opens from the Subscriptions tab"
     if args.sandbox:
         yield "--sandbox", {*_CLUSTER, "--contexts", "--from"}, "the sandbox is its own cluster"
         yield "--sandbox", {"--pull-secrets"}, "the sandbox has no pull secrets"
+        yield "--sandbox", {"--review"}, "press d on a row to review a sample"
     if getattr(args, "bundles", None):
         yield (
             "review --bundles",

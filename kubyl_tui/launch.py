@@ -45,7 +45,9 @@ def _on_cluster(args: Namespace) -> KubylApp:
     if not sys.stdin.isatty():
         _take_keys_from_terminal()
     session.reconcile |= args.reconcile
-    return _run(KubylApp(session, tab=args.tab))
+    if args.review:
+        session.opens_on, session.opens_with = args.review, "review"
+    return _run(KubylApp(session, tab="subscriptions" if args.review else args.tab))
 
 
 def _take_keys_from_terminal() -> None:

@@ -80,7 +80,7 @@ class Workspace(TabbedScreen, inherit_bindings=False):
         tabs.auto_links = False
         yield tabs
         first = self._new_view(self.tab)
-        first.opens_on = self.host.session.opens_on
+        first.opens_on, first.opens_with = self.host.session.opens_on, self.host.session.opens_with
         yield Container(first, id="panes")
         yield Static(id="status")
         yield KeyLine()

@@ -73,8 +73,8 @@ class PaneView(Vertical, Generic[Row]):
         )
         self.follower = SheetFollower(host, pane, self._arrange)
         self.shown: list[Row] = []
-        self.opens_on = ""
-        """The name of the row to move to when the rows first show."""
+        self.opens_on = self.opens_with = ""
+        """The name of the row to move to when the rows first show, and an action to run on it."""
         self.about.display = False
         self.set_class(host.app.size.width >= SIDE_BY_SIDE_COLUMNS, "-wide", update=False)
         self._offered: object = None
@@ -105,6 +105,8 @@ class PaneView(Vertical, Generic[Row]):
     def update(self) -> None:
         """Catches up with the cache and the clock."""
         self.follower.catch_up()
+        if self.opens_with and self.follower.is_settled:
+            self._run_first_action()
         self.table.redraw()
         self.describe()
 
@@ -126,14 +128,28 @@ class PaneView(Vertical, Generic[Row]):
         self.table.show(headings, [sheet.keys[at] for at in indexes], self._cells)
         if settling and self.table.cursor:
             self.table.move_to(0)  # Rows that load later must not carry the cursor off the top.
-        if self.opens_on and self.shown:
-            names = [self.columns[0].value(row) for row in self.shown]
-            if self.opens_on in names:
-                self.table.move_to(names.index(self.opens_on))
+        if self.opens_on and self.shown and not self.opens_with:
+            self._move_to(self.opens_on)
             self.opens_on = ""
         self.about.display = bool(self.shown)
         if not self.shown and self.has_class("-enlarged"):
             self._back()
+
+    def _move_to(self, name: str) -> bool:
+        names = [self.columns[0].value(row) for row in self.shown]
+        if name in names:
+            self.table.move_to(names.index(name))
+        return name in names
+
+    def _run_first_action(self) -> None:
+        name, action_id = self.opens_on, self.opens_with
+        self.opens_on = self.opens_with = ""
+        if not self._move_to(name):
+            self.host.tell(f"This list has no row named {name}.", "warning")
+        elif self.check_action("run", (action_id,)):
+            self.action_run(action_id)
+        else:
+            self.host.tell(self.why_not(action_id), "warning")
 
     def _cells(self, index: int) -> list[Cell]:
         row, now = self.shown[index], self.host.now()

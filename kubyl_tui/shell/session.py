@@ -48,6 +48,8 @@ class Session:
     """In the sandbox, what the user should know about it."""
     opens_on: str = ""
     """The name of the row that the cursor starts on."""
+    opens_with: str = ""
+    """The id of an action to run on that row, once the list has been read."""
     contexts: tuple[str, ...] = ()
     """The names and globs of the contexts that the user picked for the fleet."""
     pull_secrets: bool = False

@@ -161,6 +161,13 @@ class SheetFollower(Generic[Row]):
         else:
             self._take(self._make(cache, earlier))
 
+    @property
+    def is_settled(self) -> bool:
+        """After `catch_up`: every list has been answered or refused, and the sheet shows that."""
+        subject = self._pane.subject
+        feeds = (self._cache[query] for query in (*subject.queries, *subject.extras))
+        return all(feed.settled.is_set() for feed in feeds) and not (self.loading or self.making)
+
     def stop(self) -> None:
         if self.making:
             self.making.cancel()

@@ -59,7 +59,7 @@ def test_the_table_has_every_command_and_flag():
     root = parser()
     assert set(root.commands) <= {usage.partition(" ")[0] for usage in OBEYED}
     flags = {action.option_strings[-1] for action in root._actions if action.option_strings}
-    assert flags == {*FLAGS, "--help", "--version"}
+    assert flags == {*FLAGS, "--help", "--version", "--review"}
 
 
 @pytest.mark.parametrize("usage", OBEYED)

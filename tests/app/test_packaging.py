@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests.hub.icon_size import icon_pixels_sent
+from tests.support.container import copied_into_the_image
 from tests.support.terminal import OnTerminal
 
 PROJECT = Path(__file__).parents[2] / "pyproject.toml"
@@ -26,12 +27,10 @@ def run(*argv, **options):
 
 @pytest.fixture(scope="module")
 def sources(tmp_path_factory, pytestconfig):
-    """The working tree as it is, in a repository of its own, and a wheel built from that."""
+    """What the Containerfile copies, in a repository of its own, and a wheel built from that."""
     root, clone = pytestconfig.rootpath, tmp_path_factory.mktemp("clone")
-    for name in ("kubyl_kube", "kubyl_tui", "reconciler", "widgets"):
-        shutil.copytree(root / name, clone / name)
-    for name in ("pyproject.toml", "README.md", ".gitignore"):
-        shutil.copy(root / name, clone)
+    for name in (".gitignore", *copied_into_the_image()):
+        (shutil.copytree if (root / name).is_dir() else shutil.copy)(root / name, clone / name)
     author = "-c", "user.name=test", "-c", "user.email=test@example.com"
     for command in (["init"], ["add", "."], [*author, "commit", "--message", "Copy"]):
         run("git", *command, cwd=clone)
@@ -69,6 +68,9 @@ def test_an_install_runs_everything(
     program = tmp_path / "env/bin/kubyl-tui"
     cluster = "--kubeconfig", plane.kubeconfig
 
+    on_path = os.environ | {"PATH": str(program.parent)}
+    usage = run(plane.programs / "kubectl", "kubyl", "review", "--help", env=on_path)
+    assert usage.startswith("usage: kubectl kubyl review ")
     assert icon_pixels_sent([program], tmp_path, (7, 14)) == (42, 42)
     with OnTerminal([program, *cluster]) as app:
         app.expect("OLM is not installed")
