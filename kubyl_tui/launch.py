@@ -26,6 +26,10 @@ def open_app(args: Namespace) -> int:
     # Textual draws here. One "?" for a character that the encoding lacks keeps columns in line.
     if isinstance(sys.__stderr__, TextIOWrapper):
         sys.__stderr__.reconfigure(errors="replace")
+    if args.accept:  # A mistake in it should show now, and not at the first approval.
+        from kubyl_tui.features.review.acceptance import Accepted
+
+        Accepted.from_flag(args.accept)
     app = None if args.sandbox else _on_cluster(args)
     if app is None or app.return_value == SANDBOX:
         app = _on_sandbox(args)
@@ -45,6 +49,7 @@ def _on_cluster(args: Namespace) -> KubylApp:
     if not sys.stdin.isatty():
         _take_keys_from_terminal()
     session.reconcile |= args.reconcile
+    session.accept = args.accept
     if args.review:
         session.opens_on, session.opens_with = args.review, "review"
     return _run(KubylApp(session, tab="subscriptions" if args.review else args.tab))
@@ -64,6 +69,7 @@ def _on_sandbox(args: Namespace) -> KubylApp:
     from kubyl_tui.sandbox.session import sandbox_session
 
     with sandbox_session(args.namespace, read_only=args.read_only) as (session, stand_in):
+        session.accept = args.accept
         return _run(KubylApp(session, tab=args.tab), stand_in)
 
 

@@ -1,6 +1,6 @@
 """A table that draws only its visible rows, with a cursor that follows a key."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -25,6 +25,8 @@ _ROLES = {
     "cursor": "bold on $primary 35%",
     "idle cursor": "bold on $foreground 10%",
 }
+_GUTTER = {(False, False): " ", (True, False): "▌", (False, True): "●", (True, True): "◉"}
+"""By whether a row has the cursor, and a mark."""
 Cell = tuple[str, Tone]
 
 
@@ -77,6 +79,8 @@ class Table(SparingView, can_focus=True, inherit_bindings=False):
         super().__init__(id=id)
         self._on_move = on_move or (lambda: self.post_message(self.Moved()))
         self.cursor = 0
+        self.marked: Collection[Hashable] = ()
+        """The keys of the rows that show a mark."""
         self._keys: Sequence[Hashable] = ()
         self._headings: Sequence[Heading] = ()
         self._cells: Callable[[int], Sequence[Cell]] = lambda index: ()
@@ -150,15 +154,16 @@ class Table(SparingView, can_focus=True, inherit_bindings=False):
     def line_key(self, y: int) -> Hashable:
         index, widths = self.scroll_offset.y + y - 1, self._widths
         if y == 0:
-            return "heading", tuple((heading.title, "") for heading in self._headings), widths
+            return "heading", False, tuple((each.title, "") for each in self._headings), widths
         if index >= len(self._keys):
-            return "", (), ()
+            return "", False, (), ()
         cursor = "cursor" if self.has_focus else "idle cursor"
-        return cursor if index == self.cursor else "", tuple(self._cells(index)), widths
+        role, marked = cursor if index == self.cursor else "", self._keys[index] in self.marked
+        return role, marked, tuple(self._cells(index)), widths
 
     def draw_line(self, y: int, key: Any, width: int) -> Strip:
-        role, cells, widths = key
-        segments = [Segment("▌" if "cursor" in role else " ", self._style(role, "busy"))]
+        role, marked, cells, widths = key
+        segments = [Segment(_GUTTER["cursor" in role, marked], self._style(role, "busy"))]
         for (text, tone), room in zip(cells, widths, strict=True):
             if room:
                 shown = _clipped(GLYPHS[tone] + plain(text) if text else "", room)

@@ -27,6 +27,8 @@ class Action(Generic[Row]):
     """Asked of the server first, so that nobody fills in a form only to be refused."""
     unless: str | Callable[[Row], str] = ""
     """Why its key does nothing, for a row that fails `when`."""
+    on_marked: Callable[[Host, Sequence[Row]], Awaitable[bool]] | None = None
+    """Runs instead while rows are marked, in the order of marking. True clears the marks."""
 
     def offered(self, host: Host) -> bool:
         return not (self.writes and host.session.read_only)

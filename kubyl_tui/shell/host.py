@@ -165,6 +165,7 @@ class Host:
         target = replace(old.client.transport.target, context=name)
         session = Session.connect(target, locked=old.locked)
         session.contexts, session.pull_secrets = old.contexts, old.pull_secrets
+        session.accept = old.accept
         await self.close()
         self.app.reopen(session, tab)
 

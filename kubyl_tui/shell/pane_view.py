@@ -1,6 +1,6 @@
 """The widget behind every tab: a table, a details panel and a filter."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, ClassVar, Generic
 
 from textual import events
@@ -25,6 +25,7 @@ from widgets.table import Cell, Heading, Table
 
 SIDE_BY_SIDE_COLUMNS = 150
 COMMON_BINDINGS = [
+    Binding("space", "mark", "Mark", id="mark", tooltip="Pick waiting plans, to approve in waves"),
     Binding("y", "yaml", "YAML", id="yaml", tooltip="Show the objects behind this row"),
     Binding(
         "slash",
@@ -35,7 +36,7 @@ COMMON_BINDINGS = [
         priority=True,  # Or the letters that arrive with it would be lost.
     ),
     Binding("enter", "details", "Details", show=False, id="details", tooltip="Enlarge details"),
-    Binding("escape", "back", "Back", show=False, id="back", tooltip="Also clears the filter"),
+    Binding("escape", "back", "Back", show=False, id="back", tooltip="Clears filter, then marks"),
     Binding("Y", "copy", "Copy", show=False, id="copy", tooltip="Copy this row's cells"),
     Binding("N", "sort('Name')", "Sort by name", show=False, id="sort.name"),
     Binding("A", "sort('Age')", "Sort by age", show=False, id="sort.age"),
@@ -75,6 +76,9 @@ class PaneView(Vertical, Generic[Row]):
         self.shown: list[Row] = []
         self.opens_on = self.opens_with = ""
         """The name of the row to move to when the rows first show, and an action to run on it."""
+        self.marked: dict[Hashable, Row] = {}
+        """In the order of marking. A filter may hide some."""
+        self.table.marked = self.marked
         self.about.display = False
         self.set_class(host.app.size.width >= SIDE_BY_SIDE_COLUMNS, "-wide", update=False)
         self._offered: object = None
@@ -118,6 +122,7 @@ class PaneView(Vertical, Generic[Row]):
         else:
             indexes = sheet.filtered(query)
         sheet.sort(indexes, sort)
+        self._renew_marks()
         self.shown = [sheet.rows[at] for at in indexes]
         arrows = {sort.column: " ↓" if sort.descending else " ↑"} if sort else {}
         headings = [
@@ -151,6 +156,29 @@ class PaneView(Vertical, Generic[Row]):
         else:
             self.host.tell(self.why_not(action_id), "warning")
 
+    def _can_mark(self, row: Row | None) -> bool:
+        return row is not None and any(a.on_marked and a.when(row) for a in self.pane.actions)
+
+    def _renew_marks(self) -> None:
+        sheet = self.follower.sheet
+        now = dict(zip(sheet.keys, sheet.rows, strict=True)) if self.marked else {}
+        for key in list(self.marked):
+            if self._can_mark(now.get(key)):
+                self.marked[key] = now[key]
+            else:
+                del self.marked[key]
+
+    def action_mark(self) -> None:
+        assert self.row is not None
+        if self.marked.pop(key := self.pane.subject.key(self.row), None) is None:
+            self.marked[key] = self.row
+        self.table.action_move(1)
+
+    def _clear_marks(self) -> None:
+        self.marked.clear()
+        self.table.redraw()
+        self.describe()
+
     def _cells(self, index: int) -> list[Cell]:
         row, now = self.shown[index], self.host.now()
         return [(c.text(row, now), c.tone(row) if c.tone else "") for c in self.columns]
@@ -166,7 +194,11 @@ class PaneView(Vertical, Generic[Row]):
         self.banner.display = bool(self.banner.blocks)
         if row is not None:
             self._show_details(row, total - len(self.shown))
-        offered = row is None, [action.id for action in self._actions() if self._applies(action)]
+        offered: object = (
+            row is None,
+            self._can_mark(row),
+            [action.id for action in self._actions() if self._applies(action)],
+        )
         if offered != self._offered:
             self._offered = offered
             self.refresh_bindings()
@@ -180,6 +212,7 @@ class PaneView(Vertical, Generic[Row]):
             self.picture.show_row(row)
         place = f"{self.table.cursor + 1:,} of {len(self.shown):,}"
         place += f" ({hidden:,} filtered out)" if hidden else ""
+        place += f", {len(self.marked):,} marked" if self.marked else ""
         self.caption.show(place)
         if (key := self.pane.subject.key(row)) != self._described:
             self._described = key
@@ -194,11 +227,15 @@ class PaneView(Vertical, Generic[Row]):
             return False
         if action in self.pane.tab_actions:
             return bool(action.when(None))
+        if action.on_marked and self.marked:
+            return True
         return self.row is not None and bool(action.when(self.row))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "run":
             return any(each.id == parameters[0] and self._applies(each) for each in self._actions())
+        if action == "mark":
+            return self._can_mark(self.row)
         if action == "yaml" and not self.pane.documents:
             return False
         return self.row is not None or action not in ("yaml", "details", "copy")
@@ -211,12 +248,22 @@ class PaneView(Vertical, Generic[Row]):
             return "That key acts on a row, and this list has none."
         if action:
             return action.why_not(self.host, self.row)
+        if action_id == "mark":
+            return "Only a row whose InstallPlan waits for approval can be marked."
         return "These rows stand for no Kubernetes objects, so they have no YAML."
 
     def action_run(self, action_id: str) -> None:
         action = next(action for action in self._actions() if action.id == action_id)
-        row = None if action in self.pane.tab_actions else self.row
-        action.start(self.host, row)
+        if action.on_marked and self.marked:
+            on_marked, rows = action.on_marked, list(self.marked.values())
+
+            async def run() -> None:
+                if await on_marked(self.host, rows):
+                    self._clear_marks()
+
+            self.host.start(run)
+        else:
+            action.start(self.host, None if action in self.pane.tab_actions else self.row)
 
     def action_yaml(self) -> None:
         from kubyl_tui.shell.text import TextScreen
@@ -246,6 +293,8 @@ class PaneView(Vertical, Generic[Row]):
     def action_back(self) -> None:
         if self.has_class("-enlarged") or self.filter_bar.display:
             self._back()
+        elif self.marked:
+            self._clear_marks()
         else:
             raise SkipAction  # The screen may close.
 
@@ -289,6 +338,7 @@ def view_of(host: Host, pane: Pane[Row]) -> PaneView[Row]:
     """Textual reads bindings from the class, so each pane gets a class of its own."""
     actions: list[Action[Any]] = [*pane.actions, *pane.tab_actions]
     taken = {action.key for action in actions}
+    taken |= set() if any(action.on_marked for action in actions) else {"space"}
     common = [binding for binding in COMMON_BINDINGS if binding.key not in taken]
 
     class View(PaneView[Any]):

@@ -54,6 +54,8 @@ class Session:
     """The names and globs of the contexts that the user picked for the fleet."""
     pull_secrets: bool = False
     """The user has asked that images be pulled with the cluster's pull secrets."""
+    accept: str = ""
+    """As `--accept` gives it, with the files that the app has written since."""
 
     @classmethod
     def from_args(cls, args: Namespace) -> Self:

@@ -1,15 +1,20 @@
 """Packages by cluster. A cluster that could not be read never counts as lacking a package."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 
-from kubyl_kube.objects import Json
+from kubyl_kube.objects import Json, key_of
 from kubyl_tui.domain.versions import order
+from kubyl_tui.features.review.verdicts import NO_VERDICT, PlanVerdict
+from kubyl_tui.olm.join import Operator
 from kubyl_tui.olm.status import URGENCY, Status
 
+Upgrade = tuple[tuple[str, str], ...]
+"""Each package that a plan moves, with its versions."""
+_WAITING = (Status.APPROVAL_REQUIRED, Status.UPGRADE_AVAILABLE)
 _WORDS = {
     Status.FAILED: "failed",
     Status.BLOCKED: "blocked",
@@ -54,6 +59,18 @@ class FleetInstall:
     """What a person has to see to, in a word or two."""
     documents: Sequence[Json] = field(default=(), repr=False, compare=False)
     tab: str = "operators"
+    operator: Operator | None = field(default=None, repr=False, compare=False)
+    verdict: PlanVerdict = NO_VERDICT
+    """On its waiting plan. Only the app fills it in."""
+
+    @property
+    def plan(self) -> Json:
+        return self.operator.plan if self.operator else {}
+
+    @property
+    def cell(self) -> str:
+        verdict = f": {self.verdict.text}" if self.verdict.review else ""
+        return f"{self.version} {self.word}{verdict}".strip()
 
     @property
     def versions(self) -> str:
@@ -92,7 +109,7 @@ class Cluster:
     def cells(self) -> Mapping[str, str]:
         """By package. The version that runs leads, so that a narrow column still shows it."""
         return {
-            name: ", ".join(dict.fromkeys(f"{each.version} {each.word}".strip() for each in has))
+            name: ", ".join(dict.fromkeys(each.cell for each in has))
             for name, has in self.by_package.items()
         }
 
@@ -143,6 +160,26 @@ class InboxItem:
 
     cluster: Cluster
     install: FleetInstall | None = None
+    places: Sequence[tuple[Cluster, FleetInstall]] = ()
+    """For an upgrade that waits: all its installs, on every cluster that has the same one."""
+
+    @property
+    def clusters(self) -> list[Cluster]:
+        return list({each.name: each for each, _ in self.places}.values()) or [self.cluster]
+
+    @property
+    def installs(self) -> list[FleetInstall]:
+        return [each for _, each in self.places] or list(filter(None, [self.install]))
+
+    @property
+    def upgrade(self) -> Upgrade:
+        return _upgrade(install for _, install in self.places)
+
+    @property
+    def verdicts(self) -> list[tuple[str, PlanVerdict]]:
+        """One for each plan, with its cluster's name."""
+        each = {(at.name, key_of(install.plan)): install.verdict for at, install in self.places}
+        return [(name, verdict) for (name, _), verdict in each.items()]
 
     @property
     def trouble(self) -> str:
@@ -154,6 +191,8 @@ class InboxItem:
 
     @property
     def urgency(self) -> int:
+        if self.places:
+            return URGENCY[Status.UPGRADE_AVAILABLE]
         return URGENCY[self.install.status] if self.install else -1
 
 
@@ -167,10 +206,19 @@ def packages(clusters: Sequence[Cluster]) -> list[FleetPackage]:
 def inbox(clusters: Sequence[Cluster]) -> list[InboxItem]:
     """Most urgent first. A cluster that cannot be read is in it, as it may hide anything."""
     items = [InboxItem(cluster) for cluster in clusters if cluster.state.is_fault]
-    items += [
-        InboxItem(cluster, install)
-        for cluster in clusters
-        for install in cluster.installs
-        if install.trouble
-    ]
+    upgrades: dict[Upgrade, list[tuple[Cluster, FleetInstall]]] = {}
+    for cluster in clusters:
+        by_plan: dict[object, list[FleetInstall]] = {}
+        for install in cluster.installs:
+            if install.verdict.text:
+                by_plan.setdefault(key_of(install.plan), []).append(install)
+            if install.trouble and not (install.verdict.text and install.status in _WAITING):
+                items.append(InboxItem(cluster, install))
+        for moved in by_plan.values():
+            upgrades.setdefault(_upgrade(moved), []).extend((cluster, each) for each in moved)
+    items += [InboxItem(*places[0], places) for places in upgrades.values()]
     return sorted(items, key=lambda item: item.urgency)
+
+
+def _upgrade(installs: Iterable[FleetInstall]) -> Upgrade:
+    return tuple(sorted({(each.package, each.versions) for each in installs}))

@@ -1,7 +1,7 @@
 """One cluster of the fleet, read apart from the others so that it can delay none of them."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Self
@@ -18,10 +18,11 @@ from kubyl_kube.errors import (
 )
 from kubyl_kube.exec_plugin import Terminal
 from kubyl_kube.kubeconfig import Context, Target
-from kubyl_kube.objects import Json
+from kubyl_kube.objects import Json, Key, key_of
 from kubyl_kube.source import Source
 from kubyl_tui.features.fleet.grid import Cluster, ClusterReach, FleetInstall
 from kubyl_tui.features.patching.clusters import patience
+from kubyl_tui.features.review.verdicts import NO_VERDICT, PlanVerdict, Verdicts
 from kubyl_tui.olm import queries
 from kubyl_tui.olm.join import Operator, operators
 from kubyl_tui.olm.status import Status
@@ -63,20 +64,32 @@ def standing(cache: Cache, outage: KubeError | None = None) -> tuple[ClusterReac
     return (ClusterReach.UNREADABLE, lacking[0]) if lacking else (ClusterReach.READ, NO_OLM)
 
 
-def installs_in(cache: Cache) -> list[FleetInstall]:
+def installs_in(cache: Cache, verdicts: Mapping[Key, PlanVerdict] = {}) -> list[FleetInstall]:
     # Where a list failed every status is unknown, and the cluster's own entry says why.
     urgent = _NEED_A_PERSON + (() if queries.why_unsure(cache, *_OF_V0) else (Status.UNKNOWN,))
-    found = [_of_operator(op, urgent) for op in operators(cache)]
+    found = [
+        _of_operator(op, urgent, verdicts.get(key_of(op.plan), NO_VERDICT))
+        for op in operators(cache)
+    ]
     return [*found, *map(_of_extension, extensions_in(cache))]
 
 
-def _of_operator(op: Operator, urgent: tuple[Status, ...]) -> FleetInstall:
+def _of_operator(op: Operator, urgent: tuple[Status, ...], verdict: PlanVerdict) -> FleetInstall:
     trouble: str = op.status if op.status in urgent else ""
     if op.status is Status.BLOCKED:
         trouble = "Held" if op.reason.startswith("held:") else "Upgrades blocked"
     shown = op.subscription, op.csv
     return FleetInstall(
-        op.package, op.namespace, op.version, op.target, op.status, op.reason, trouble, shown
+        op.package,
+        op.namespace,
+        op.version,
+        op.target,
+        op.status,
+        op.reason,
+        trouble,
+        shown,
+        operator=op,
+        verdict=verdict,
     )
 
 
@@ -102,6 +115,9 @@ class FleetMember:
         self.name, self.prod = name, prod
         self.cache = Cache(source, namespace)
         self.cache.listener = self._changed
+        self.verdicts = Verdicts.of(self.cache)
+        self.reviews = False
+        """Whether its waiting plans get verdicts, as they do in the app."""
         self.on_change: Callable[[], None] = lambda: None
         self.state, self.why = ClusterReach.LOADING, ""
         self._outage: KubeError | None = None
@@ -125,7 +141,9 @@ class FleetMember:
     @property
     def cluster(self) -> Cluster:
         if self._cluster is None:
-            installs = installs_in(self.cache) if self.state.shows_installs else ()
+            installs: list[FleetInstall] = []
+            if self.state.shows_installs:
+                installs = installs_in(self.cache, self.verdicts.current() if self.reviews else {})
             self._cluster = Cluster(self.name, self.state, self.why, installs, self.prod)
         return self._cluster
 
@@ -174,7 +192,8 @@ class FleetMember:
         """Keeps `cluster` current until it is closed or its login fails."""
         try:
             async with self._following, asyncio.TaskGroup() as group:
-                work = [self._take_pulse(), *(self.cache[query].run() for query in QUERIES)]
+                work = [self._take_pulse(), self.verdicts.follow()]
+                work += [self.cache[query].run() for query in QUERIES]
                 tasks = [group.create_task(each) for each in work]
                 await self._ended.wait()
                 for task in tasks:
@@ -201,6 +220,7 @@ class FleetMember:
         self.on_change = lambda: None
         self._ended.set()
         await self._disconnect()
+        await self.verdicts.close()
 
     async def _disconnect(self) -> None:
         """Only once its readers have ended, since a request on a closed connection raises."""

@@ -12,11 +12,13 @@ from kubyl_tui.domain.lookups import Lookup
 from kubyl_tui.features.fleet.grid import Cluster, ClusterReach
 from kubyl_tui.features.fleet.member import FleetMember
 from kubyl_tui.features.patching.clusters import allow_open_files
+from kubyl_tui.features.review.verdicts import Verdicts
 from kubyl_tui.olm.kinds import SUBSCRIPTIONS
 from kubyl_tui.shell.session import Session, chosen
 from kubyl_tui.shell.settings import Settings
 from widgets.words import counted
 
+REVIEWS_AT_ONCE = 4
 STAGGER_SECONDS = 0.003
 """Hundreds of handshakes at once would keep the loop so busy that sound clusters timed out."""
 
@@ -32,6 +34,7 @@ class Fleet(Lookup):
         self.loading = "Loading…"
         self.first_column = 0
         self._members: _Members = {}
+        self._turns = asyncio.Semaphore(REVIEWS_AT_ONCE)
         self._picked: tuple[str, ...] | None = None
 
     def clusters(self) -> list[Cluster]:
@@ -48,6 +51,14 @@ class Fleet(Lookup):
         connection = member.connection if isinstance(member, FleetMember) else None
         return connection.context.server if connection else ""
 
+    def verdicts_of(self, name: str) -> Verdicts:
+        return next(each.verdicts for each in self._connected() if each.name == name)
+
+    def on_screen(self) -> None:
+        for member in self._connected():
+            if member.state.shows_installs:
+                member.verdicts.nudge()
+
     @property
     def session(self) -> Session:
         return Session.of(self.cache)
@@ -62,6 +73,8 @@ class Fleet(Lookup):
         self._members = self._assemble({member.name: member for member in before})
         self._picked, self.first_column = self.session.contexts, 0
         self._report()
+        for member in before.intersection(self._connected()):
+            member.verdicts.forget()
         for member in before.difference(self._connected()):
             await member.close()
         allow_open_files(len(self._members))
@@ -69,6 +82,7 @@ class Fleet(Lookup):
             for member in [each for each in self._connected() if each not in before]:
                 member.on_change = self._report
                 if self.spawn:
+                    member.reviews, member.verdicts.turns = True, self._turns
                     self.spawn(member.follow)
                 else:
                     readers.create_task(member.read_once())

@@ -43,7 +43,7 @@ def _status_tone(package: FleetPackage) -> Tone:
 
 
 def _install_tone(package: FleetPackage, install: FleetInstall) -> Tone:
-    if install.status is Status.FAILED:
+    if install.status is Status.FAILED or install.verdict.tone == "error":
         return "error"
     if install.status is Status.UNKNOWN:
         return "unknown"

@@ -125,9 +125,12 @@ class Verdicts(Lookup):
     def on_screen(self) -> None:
         self.nudge()
 
-    async def reload(self) -> None:
+    def forget(self) -> None:
         self._entries = {}
         self.changed()
+
+    async def reload(self) -> None:
+        self.forget()
         await self.catch_up()
 
     async def catch_up(self) -> None:
@@ -168,6 +171,8 @@ class Verdicts(Lookup):
 
     def record(self, review: "Review") -> None:
         """Takes a review that has just been made, of the plan as it is now."""
+        if not self.cache.feeds.keys() >= set(self.queries):
+            return  # No list shows verdicts.
         plan, basis = self._waiting().get(key := key_of(review.plan or {}), ({}, None))
         if plan and resource_version_of(plan) == resource_version_of(review.plan or {}):
             now = self.cache.now()

@@ -1,107 +1,58 @@
 """Follows an install to its end, and approves its first plan if that is the one agreed to."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import ClassVar
 
-from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Vertical
-from textual.content import Content
-from textual.screen import ModalScreen
-from textual.widgets import Static
 
-from kubyl_kube.cache import Cache
 from kubyl_kube.errors import Changed, KubeError
 from kubyl_kube.objects import Json, name_of, text_at, uid_of
-from kubyl_tui.features.doctor.ui.pane import explain
 from kubyl_tui.features.install.first_plan import (
     approve_if_as_shown,
 )
 from kubyl_tui.features.install.request import MANUAL, InstallRequest
+from kubyl_tui.features.patching.ui.following import FollowingDialog
 from kubyl_tui.features.review.ui.approve import approve
 from kubyl_tui.features.review.ui.screen import open_review
-from kubyl_tui.olm import plans, queries
+from kubyl_tui.olm import plans
 from kubyl_tui.olm.csvs import INITIALIZATION
 from kubyl_tui.olm.following import APPROVING, STAGES, Phase, progress_of
-from kubyl_tui.olm.join import Operator, operators
+from kubyl_tui.olm.join import Operator
 from kubyl_tui.shell.actions import why_read_only
 from kubyl_tui.shell.host import Host
-from kubyl_tui.shell.subjects import age, failures
-from widgets.details import Block, Card, Details, Facts
-from widgets.key_line import key_hints
-from widgets.plain import plain
-from widgets.tones import GLYPHS
-
-_QUERIES = (queries.SUBSCRIPTIONS, queries.INSTALL_PLANS, queries.CSVS, queries.OPERATOR_GROUPS)
+from widgets.details import Card
 
 
-class Following(ModalScreen[None]):
+class Following(FollowingDialog):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape", "leave", "Close", id="form.cancel"),
         Binding("d", "review", "Review", id="review"),
         Binding("a", "approve", "Approve", id="approve"),
-        Binding("w", "why", "Why", id="why"),
     ]
-    DEFAULT_CSS = """
-    Following {
-        align: center middle;
-        & > Vertical {
-            width: 78; max-width: 96%; height: auto; max-height: 100%;
-            padding: 0 1; background: $surface;
-            border: round $primary; border-title-style: bold; border-title-color: $foreground;
-        }
-        Details { height: auto; max-height: 70vh; margin: 1 0; }
-    }
-    """
 
     def __init__(self, host: Host, request: InstallRequest, *, approves: bool) -> None:
-        super().__init__()
-        self.host, self.request, self.approves = host, request, approves
-        self.cache = Cache(host.session.source, request.namespace)
+        title = f"Installing {request} in {request.namespace}"
+        super().__init__(host, title, request.namespace, progress_of(None))
+        self.request, self.approves = request, approves
         self.operator: Operator | None = None
-        self.state = progress_of(None)
         self.doubts: list[str] = []
         """Why the first plan was left to the user."""
         self._approved = ""
         self._subscription = ""
         """Its uid when it was first seen."""
         self._sending = False
-        self._started = host.now()
-        self._changed = asyncio.Event()
-        self.cache.listener = lambda before, after: self._changed.set()
 
-    def compose(self) -> ComposeResult:
-        with Vertical() as frame:
-            frame.border_title = Content(
-                plain(f"Installing {self.request} in {self.request.namespace}")
-            )
-            yield Details()
-            yield Static(id="keys")
-
-    def on_mount(self) -> None:
-        for query in _QUERIES:
-            self.run_worker(self.cache[query].run())
-        self.run_worker(self._follow())
-        self.set_interval(1, self._draw)
-        self._draw()
-
-    async def _follow(self) -> None:
-        await asyncio.gather(*(self.cache[query].settled.wait() for query in _QUERIES))
+    async def catch_up(self) -> None:
         key = f"sub:{self.request.namespace}/{self.request.package}"
-        while await self._changed.wait():
-            self._changed.clear()
-            found = next((op for op in operators(self.cache) if op.key == key), None)
-            self.state = progress_of(found, seen_before=self.state.reached > 0)
-            self.operator = found
-            self._subscription = self._subscription or uid_of(found.subscription if found else {})
-            # Once a plan has been approved, by whomever, no other is the first.
-            self.approves &= self.state.reached <= STAGES.index(APPROVING)
-            self._draw()
-            if self.approves and found and self.state.phase == Phase.AWAITS_APPROVAL:
-                await self._approve(found.plan)
-                self._draw()
+        found = self.operator = next((op for op in self.watcher.operators if op.key == key), None)
+        self.state = progress_of(found, seen_before=self.state.reached > 0)
+        self.objects = list(filter(None, [found.subscription, found.newest_csv])) if found else []
+        self._subscription = self._subscription or uid_of(found.subscription if found else {})
+        # Once a plan has been approved, by whomever, no other is the first.
+        self.approves &= self.state.reached <= STAGES.index(APPROVING)
+        if self.approves and found and self.state.phase == Phase.AWAITS_APPROVAL:
+            self.draw()
+            await self._approve(found.plan)
 
     async def _approve(self, plan: Json) -> None:
         try:
@@ -124,7 +75,7 @@ class Following(ModalScreen[None]):
         self._sending = True
 
     def on_screen_resume(self) -> None:
-        self._changed.set()
+        self.watcher.changed.set()
 
     @property
     def _waiting_plan(self) -> Json:
@@ -133,36 +84,18 @@ class Following(ModalScreen[None]):
             return {}
         return {} if name_of(self.operator.plan) == self._approved else self.operator.plan
 
-    @property
-    def _unfinished(self) -> bool:
-        return bool(self.operator) and self.state.phase in (
-            Phase.UNDER_WAY,
-            Phase.FAILING,
-        )
+    def keys(self) -> dict[str, str]:
+        if self._waiting_plan:
+            return {"d": "review", "a": "approve", "esc": "close"}
+        return super().keys()
 
-    def _draw(self) -> None:
-        failing = self.state.phase == Phase.FAILING
-        now = GLYPHS["error" if failing else "warning" if self._waiting_plan else "busy"]
-        marks = [GLYPHS["good"]] * self.state.reached + [now] + [GLYPHS["muted"]] * len(STAGES)
-        stages = "\n".join(mark + stage for mark, stage in zip(marks, STAGES, strict=False))
-        blocks: list[Block] = [Facts("", [("", stages)]), self._verdict()]
-        if unread := failures(self.cache, _QUERIES):
-            blocks.append(Card("Some of it cannot be followed", unread, "unknown"))
-        self.query_one(Details).show(blocks)
-        keys = {"d": "review", "a": "approve"} if self._waiting_plan else {}
-        done = self.state.phase == Phase.HEALTHY
-        leave = "close" if done or keys else "stop following"
-        keys |= ({"w": "why"} if self._unfinished else {}) | {"esc": leave}
-        self.query_one("#keys", Static).update(key_hints(keys))
-
-    def _verdict(self) -> Card:
-        request, detail = self.request, self.state.detail
-        sentence = detail[:1].upper() + detail[1:]
+    def verdict(self) -> Card:
+        request, detail, sentence = self.request, self.state.detail, self.sentence
         if self.state.phase == Phase.HEALTHY:
             stays = ["It stays on this version until you approve an upgrade."]
             needs = bool(text_at(request.channel.head, "metadata", "annotations", INITIALIZATION))
             use = "It needs an instance to start work" if needs else "To use it, create an instance"
-            lines = stays * (request.approval == MANUAL) + [f"{use}: c on the Operators tab."]
+            lines = stays * (request.approval == MANUAL) + [f"{use}: n on the Operators tab."]
             return Card(f"{request.package} {detail} is running", lines, "good")
         if self.state.phase == Phase.FAILING:
             return Card("The install is failing", [sentence], "error")
@@ -174,23 +107,19 @@ class Following(ModalScreen[None]):
         if self.state.phase == Phase.AWAITS_APPROVAL:
             sentence = "Reviewing its plan before approval"
         lines = ["If you leave now, its first plan waits for you."] * self.approves
-        return Card(f"{sentence} ({age(self._started, self.host.now())})", lines, "busy")
+        return Card(f"{sentence} ({self.elapsed})", lines, "busy")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action == "why":
-            return self._unfinished
-        return action not in ("review", "approve") or bool(self._waiting_plan)
+        if action in ("review", "approve"):
+            return bool(self._waiting_plan)
+        return super().check_action(action, parameters)
 
     def why_not(self, action_id: str) -> str:
         if action_id == "approve" and self.host.session.read_only:
             return why_read_only(self.host, "Approve")
         if action_id == "why":
-            return "The doctor is for an install that is under way or stuck."
+            return super().why_not(action_id)
         return "No InstallPlan of this install waits for you."
-
-    def action_why(self) -> None:
-        objects = [self.operator.subscription, self.operator.newest_csv] if self.operator else []
-        self.host.start(partial(explain, self.host, list(filter(None, objects))))
 
     def _hand_over(self, dialog: Callable[[Host, Json, str], Awaitable[object]]) -> None:
         self.host.start(partial(dialog, self.host, self._waiting_plan, self.request.package))

@@ -2,8 +2,11 @@
 
 from kubyl_kube.objects import name_of, namespace_of, text_at
 from kubyl_tui.features.doctor.ui.actions import why_action
-from kubyl_tui.features.operators.install_plans import SUBJECT, InstallPlan
-from kubyl_tui.features.review.ui.actions import upgrade_actions
+from kubyl_tui.features.operators.install_plans import InstallPlan
+from kubyl_tui.features.operators.judged import INSTALL_PLANS as SUBJECT
+from kubyl_tui.features.operators.judged import JudgedPlan
+from kubyl_tui.features.patching.ui.actions import upgrade_actions
+from kubyl_tui.features.patching.ui.cards import verdict_cards
 from kubyl_tui.olm import plans
 from kubyl_tui.olm.kinds import INSTALL_PLANS
 from kubyl_tui.shell.actions import Action, Permission
@@ -12,7 +15,7 @@ from kubyl_tui.shell.pane import Pane
 from widgets.details import Block, Card, Facts
 
 
-def _details(host: Host, row: InstallPlan) -> list[Block]:
+def _details(host: Host, row: JudgedPlan) -> list[Block]:
     stale = row.superseded_by and f"Plan {row.superseded_by} is a later resolution; use that one."
     lines = [stale, plans.message_of(row.obj), *map(str, row.moves)]
     facts = [
@@ -31,6 +34,7 @@ def _details(host: Host, row: InstallPlan) -> list[Block]:
     ]
     return [
         Card(row.status, list(filter(None, lines)), row.tone),
+        *verdict_cards(host, [(host.session.name, row.verdict)]),
         Facts(name_of(row.obj), facts),
         Facts("Steps", steps),
     ]
@@ -42,7 +46,7 @@ async def _delete(host: Host, row: InstallPlan) -> None:
     await delete_superseded(host, row.obj, row.superseded_by)
 
 
-PANE: Pane[InstallPlan] = Pane(
+PANE: Pane[JudgedPlan] = Pane(
     SUBJECT,
     _details,
     documents=lambda row: [row.obj],

@@ -2,9 +2,10 @@
 
 from kubyl_kube.objects import Json, annotations_of, dig, name_of, text_at
 from kubyl_tui.features.doctor.ui.actions import why_action
-from kubyl_tui.features.operators.subject import SUBJECT
+from kubyl_tui.features.operators.judged import OPERATORS, JudgedOperator
 from kubyl_tui.features.operators.ui.actions import operator_actions, show_graph
-from kubyl_tui.features.review.ui.actions import upgrade_actions
+from kubyl_tui.features.patching.ui.actions import upgrade_actions
+from kubyl_tui.features.patching.ui.cards import verdict_cards
 from kubyl_tui.olm import plans, queries
 from kubyl_tui.olm.csv_history import lost_its_deployments
 from kubyl_tui.olm.csvs import api_entries, phase_of, unmet_requirements
@@ -38,7 +39,7 @@ def status_cards(host: Host, op: Operator) -> list[Block]:
     return cards
 
 
-def _details(host: Host, op: Operator) -> list[Block]:
+def _details(host: Host, op: JudgedOperator) -> list[Block]:
     csv, newest, spec = op.csv, op.newest_csv, dig(op.subscription, "spec", default={})
     watches = dig(annotations_of(csv), "olm.targetNamespaces")
     catalog = text_at(spec, "sourceNamespace"), text_at(spec, "source")
@@ -55,6 +56,7 @@ def _details(host: Host, op: Operator) -> list[Block]:
         ("Next CSV", name_of(newest) if newest is not csv else ""),
         ("Phase", f"{phase_of(newest)} for {since}" if since else phase_of(newest)),
         ("Channel", text_at(spec, "channel")),
+        ("Head", op.head if op.behind != "0" else ""),
         ("Catalog", "/".join(filter(None, catalog))),
         ("Watches", "all namespaces" if watches == "" else str(watches or "")),
         ("Dependency", f"added by plan {generated_by}" if generated_by else ""),
@@ -64,6 +66,7 @@ def _details(host: Host, op: Operator) -> list[Block]:
     ]
     return [
         *status_cards(host, op),
+        *verdict_cards(host, [(host.session.name, op.verdict)]),
         Facts("Unmet requirements", unmet),
         Facts(op.display_name, facts),
     ]
@@ -82,8 +85,8 @@ async def _remove_unused_crds(host: Host, _: object) -> None:
     await remove_unused_crds(host)
 
 
-PANE: Pane[Operator] = Pane(
-    SUBJECT,
+PANE: Pane[JudgedOperator] = Pane(
+    OPERATORS,
     _details,
     documents=objects_of,
     first_step=TO_THE_HUB,

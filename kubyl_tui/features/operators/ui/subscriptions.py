@@ -1,11 +1,14 @@
 """The Subscriptions tab."""
 
+from dataclasses import replace
+
 from kubyl_kube.objects import conditions_of, name_of, text_at
 from kubyl_tui.features.doctor.ui.actions import why_action
 from kubyl_tui.features.operators.subscriptions import SUBJECT, SubscriptionRow
 from kubyl_tui.features.operators.ui.actions import operator_actions, show_graph
 from kubyl_tui.features.operators.ui.pane import TO_THE_HUB, objects_of, status_cards
-from kubyl_tui.features.review.ui.actions import upgrade_actions
+from kubyl_tui.features.patching.ui.actions import upgrade_actions
+from kubyl_tui.features.review.verdicts import Verdicts
 from kubyl_tui.olm.status import plan_name
 from kubyl_tui.olm.subscription_config import config_facts, config_of
 from kubyl_tui.shell.host import Host
@@ -39,7 +42,7 @@ def _details(host: Host, row: SubscriptionRow) -> list[Block]:
 
 
 PANE: Pane[SubscriptionRow] = Pane(
-    SUBJECT,
+    replace(SUBJECT, lookups=(Verdicts,)),  # For accepting findings from here.
     _details,
     documents=lambda row: [row.obj],
     first_step=TO_THE_HUB,

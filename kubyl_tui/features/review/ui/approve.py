@@ -9,6 +9,7 @@ from kubyl_tui.domain.findings import Verdict
 from kubyl_tui.features.review.approval import approval
 from kubyl_tui.features.review.plan_review import review_plan
 from kubyl_tui.features.review.ui.cards import reason_cards, verdict_card
+from kubyl_tui.features.review.verdicts import Verdicts
 from kubyl_tui.olm import kinds
 from kubyl_tui.shell.host import Host
 from kubyl_tui.shell.waiting import Cancelled, with_progress
@@ -27,6 +28,7 @@ async def approve(host: Host, plan: Json, package: str = "") -> bool:
         )
     except Cancelled:
         return False
+    Verdicts.of(host.cache).record(review)
     if review.superseded:
         raise KubeError(f"Not approved. {review.superseded.message}")
     moves = [operator.move for operator in review.operators]

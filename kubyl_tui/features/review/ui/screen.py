@@ -21,6 +21,7 @@ from kubyl_tui.features.review.ui.approve import approve
 from kubyl_tui.features.review.ui.diff_page import DiffPage
 from kubyl_tui.features.review.ui.export import export_dialog
 from kubyl_tui.features.review.ui.findings_page import FindingsPage
+from kubyl_tui.features.review.verdicts import Verdicts
 from kubyl_tui.olm import plans
 from kubyl_tui.olm.kinds import INSTALL_PLANS
 from kubyl_tui.shell.actions import why_read_only
@@ -47,7 +48,7 @@ class VerdictPage(Details):
         self.focus()
 
 
-class ReviewScreen(Screen[None], inherit_bindings=False):
+class ReviewScreen(Screen[bool], inherit_bindings=False):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("a", "approve", "Approve", id="approve", tooltip="Approve this plan"),
         Binding("r", "repair", "Repair", id="repair", tooltip="Remove what blocks this plan"),
@@ -117,6 +118,8 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
         review = self.review = self._foreseen or await review_plan(
             self.host.session.source, self.plan, self._progress
         )
+        if not self._foreseen:
+            Verdicts.of(self.host.cache).record(review)
         self._tones = {
             section: cards.tone_of([f for f in review.findings if f.section == section])
             for section in Section
@@ -230,7 +233,7 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
     def action_approve(self) -> None:
         async def approve_and_close() -> None:
             if await approve(self.host, self.plan, self.package):
-                self.dismiss()
+                self.dismiss(True)
 
         self.host.start(approve_and_close)
 
@@ -278,7 +281,6 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
 
 async def open_review(
     host: Host, plan: Json, package: str = "", graph: Graph | None = None
-) -> None:
-    """`package` is the operator that the user came from, if any."""
-
-    await host.show(ReviewScreen(host, plan, package, graph=graph))
+) -> bool:
+    """Whether the plan was approved there. `package` is the operator that the user came from."""
+    return bool(await host.show(ReviewScreen(host, plan, package, graph=graph)))
