@@ -119,7 +119,11 @@ def test_groups_on_both_sides_of_the_command_add_up():
 
 def test_help_offers_only_what_a_command_takes():
     text = parser().commands["approve"].format_help()
-    assert ("--context " in text, "--contexts" in text, "--from" in text) == (True, False, False)
+    assert ("--context " in text, "--pull-secrets" in text, "--from" in text) == (
+        True,
+        False,
+        False,
+    )
 
 
 def test_contexts_that_match_nothing_are_refused_before_connecting(tmp_path, capsys):

@@ -16,7 +16,6 @@ from kubyl_tui.features.patching.review_command import finding_lines, plan_json
 from kubyl_tui.features.patching.rollout import Rollout
 from kubyl_tui.features.patching.wording import state_of, wave_lines
 from kubyl_tui.features.review.acceptance import Accepted
-from kubyl_tui.features.review.approval import differences, new_concerns
 from kubyl_tui.features.review.output import summary_lines
 from kubyl_tui.features.review.record import by_upgrade
 from kubyl_tui.olm.following import TIMEOUT_SECONDS
@@ -61,7 +60,7 @@ async def run(args: Namespace) -> int:
             waves(found, in_order=args.in_order),
             tell,
             (args.timeout or TIMEOUT_SECONDS) if follows else None,
-            new_concerns if args.contexts else differences,
+            exact=not args.contexts,
         )
         say(_fleet_preview(rollout, absent, accepted) if args.contexts else _preview(found))
         if objections := _objections(found, accepted, named=bool(args.contexts)):

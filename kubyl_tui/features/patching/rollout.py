@@ -11,7 +11,7 @@ from kubyl_kube.client import Client
 from kubyl_kube.errors import Changed, KubeError, Outdated
 from kubyl_kube.objects import Json, uid_of
 from kubyl_tui.features.patching.approvals import Approval, stuck_operators
-from kubyl_tui.features.review.approval import Comparison, approval, new_concerns
+from kubyl_tui.features.review.approval import approval, differences, new_concerns
 from kubyl_tui.features.review.record import Ending, Outcome
 from kubyl_tui.olm import following, plans
 from kubyl_tui.olm.following import Phase, Progress
@@ -33,8 +33,8 @@ class Rollout:
     report: Callable[[Approval], None] = lambda changed: None
     timeout: float | None = following.TIMEOUT_SECONDS
     """For each plan to become healthy. None approves, and follows nothing."""
-    compare: Comparison = new_concerns
-    """What stops a write, given the review that was shown and the one made just before it."""
+    exact: bool = False
+    """Any change since the preview stops the write. Otherwise a new finding or new steps do."""
     now: Callable[[], datetime] = lambda: datetime.now(UTC)
     failures: list[Approval] = field(default_factory=list)
 
@@ -81,7 +81,8 @@ class Rollout:
         assert each.review and each.review.plan
         client = each.session.writer()
         self._say(each, "reviewing and rehearsing it again")
-        plan, approver = await asyncio.gather(_as_now(client, each.review.plan), user_of(client))
+        approver = await user_of(client)
+        plan = each.review.plan if self.exact else await _as_now(client, each.review.plan)
         if plans.is_approved(plan):
             return  # Someone else was quicker. The next wave still depends on how it goes.
 
@@ -95,7 +96,7 @@ class Rollout:
             each.outcome = Outcome(Ending.UNCONFIRMED, said, approver, self.now())
             return []
 
-        write = approval(client, plan, each.review, self.compare)
+        write = approval(client, plan, each.review, differences if self.exact else new_concerns)
         last = changes.Precondition(still_allowed)
         await changes.execute(replace(write, relies_on=(*write.relies_on, last)))
         said = "approved, but not followed to its end"

@@ -125,7 +125,7 @@ async def _confirmed(
         f"Approve {counted(len(going), 'plan')} on {counted(len(names), 'cluster')}",
         blocks,
         where=("PROD · " if prod else "") + several(names, 3),
-        word="" if not prod else min(packages) if len(packages) == 1 else "production",
+        word="" if not prod else min(packages) if len(packages) == 1 else "approve",
         danger=bool(prod),
     )
     return bool(await host.show(dialog))

@@ -125,7 +125,10 @@ class RolloutDialog(ProgressDialog):
         async def export() -> None:
             now = self.host.now()
             records = [each.record for each in (*self.rollout.approvals, *self.left_out)]
-            page = partial(ticket, records, self.accepted, now=now)
+
+            def page(details: bool) -> str:
+                return ticket(records, self.accepted, now=now, details=details)
+
             if path := await self.host.show(ExportDialog(f"rollout-{now:%Y-%m-%d-%H%M}", page)):
                 self.host.tell(f"Saved {path}")
 
