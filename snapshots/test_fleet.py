@@ -8,6 +8,7 @@ from kubyl_tui.app import KubylApp
 from kubyl_tui.features.fleet.grid import Cluster, ClusterReach
 from kubyl_tui.features.fleet.member import FleetMember
 from kubyl_tui.features.fleet.members import Fleet
+from kubyl_tui.features.review.verdicts import REVIEWING
 from kubyl_tui.shell.session import Session
 from tests.fleet.worlds import operator, write_contexts
 from tests.support.cluster import eventually
@@ -54,6 +55,11 @@ def test_screen(snap_compare, monkeypatch, tmp_path, name):
     async def run(pilot):
         await shows(pilot, "Inbox:", "lighthouse" if content else "unreachable")
         await eventually(lambda: not Fleet.of(pilot.app.host.cache).loading)
+        await loaded(pilot)
+        fleet = Fleet.of(pilot.app.host.cache)
+        await eventually(
+            lambda: all(i.verdict is not REVIEWING for c in fleet.clusters() for i in c.installs)
+        )
         await loaded(pilot)
         for key in keys:
             await pilot.press(key)

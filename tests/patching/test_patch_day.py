@@ -28,7 +28,7 @@ from tests.patching.estate import NEW, Estate, upgrade
 from tests.review.invented import only, rule
 from tests.support.brisk import brisk_keys as brisk_keys
 from tests.support.cluster import eventually
-from tests.support.fault_proxy import FaultProxy
+from tests.support.fault_proxy import fault_proxy
 from tests.support.screens import checked, on, screen_text, select, shows
 
 NAMES = ("prod", "dev", "staging")
@@ -229,7 +229,7 @@ async def test_a_failed_first_wave_opens_the_doctor_and_touches_no_other(estate,
             await shows(pilot, "Doctor · staging", "loom")
             await pilot.press("escape")
             await on(pilot, RolloutDialog)
-            await shows(pilot, "Stopped at staging", "the pod crashes")
+            await shows(pilot, "Stopped at staging", "failed: timed out")
             await pilot.press("escape")
             await shows(pilot, "Failed", "2 clusters")
             assert await estate.approved() == {("staging", "loom")}
@@ -240,7 +240,7 @@ async def test_a_clusters_lists_keep_verdicts_current_and_follow_an_approval(
 ):
     monkeypatch.setattr(verdicts, "RENEW_SECONDS", 1)
     client = estate.clients["dev"]
-    async with FaultProxy(planes["dev"]) as proxy:
+    async with fault_proxy(planes["dev"]) as proxy:
         proxy.target(config)
         async with app_on(config, "operators") as pilot:
             await shows(pilot, "clean*", "risky*", "blocked*", "not yet", "stable", "Manual")

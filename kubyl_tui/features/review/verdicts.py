@@ -144,7 +144,6 @@ class Verdicts(Lookup):
         # Those that show no verdict go first.
         due.sort(key=lambda key: bool(self._valid(key, waiting[key][1], STALE_AFTER)))
         await asyncio.to_thread(import_module, "kubyl_tui.features.review.plan_review")
-        self._tick(draw=False)
         source, at, started = sharing_reads(self.cache.source), self.cache.now(), time.monotonic()
         async with asyncio.TaskGroup() as reviews:
             for key in due:
@@ -164,7 +163,7 @@ class Verdicts(Lookup):
             return  # The user's own review came later than this pass's reads.
         kept = known and known.basis == basis and _knows_more(known.verdict, review)
         verdict = known.verdict if known and kept else PlanVerdict.of(review, at)
-        self._entries[key] = _Entry(verdict, basis, at)
+        self._keep(key, _Entry(verdict, basis, at))
         if time.monotonic() - self._painted > PAINT_SECONDS:
             self._painted = time.monotonic()
             self.changed()
@@ -176,18 +175,22 @@ class Verdicts(Lookup):
         plan, basis = self._waiting().get(key := key_of(review.plan or {}), ({}, None))
         if plan and resource_version_of(plan) == resource_version_of(review.plan or {}):
             now = self.cache.now()
-            self._entries[key] = _Entry(PlanVerdict.of(review, now), basis, now)
+            self._keep(key, _Entry(PlanVerdict.of(review, now), basis, now))
             self.changed()
 
-    def _tick(self, *, draw: bool = True) -> None:
+    def _keep(self, key: Key, entry: _Entry) -> None:
+        self._entries[key] = entry
+        if not self._timer:
+            self._tick()
+
+    def _tick(self) -> None:
         """Has the rows made again as verdicts age. Only rows on screen lead to new reviews."""
-        if self._timer:
-            self._timer.cancel()
-        if self.cache.source.live and (self._entries or not draw):
+        self._timer = None
+        if self._entries and self.cache.source.live:
             self._timer = asyncio.get_running_loop().call_later(RENEW_SECONDS / 4, self._tick)
-        oldest = min((entry.checked_at for entry in self._entries.values()), default=None)
-        if draw and oldest and self.cache.now() - oldest >= self._period:
-            self.changed()
+            oldest = min(entry.checked_at for entry in self._entries.values())
+            if self.cache.now() - oldest >= self._period:
+                self.changed()
 
     async def close(self) -> None:
         if self._timer:

@@ -72,6 +72,10 @@ def _details(host: Host, op: JudgedOperator) -> list[Block]:
     ]
 
 
+def _itself(op: JudgedOperator) -> Operator:
+    return op
+
+
 def objects_of(op: Operator) -> list[Json]:
     return [op.subscription, op.newest_csv, {} if op.csv is op.newest_csv else op.csv]
 
@@ -93,7 +97,7 @@ PANE: Pane[JudgedOperator] = Pane(
     actions=(
         *upgrade_actions(lambda op: op.plan, package_of=lambda op: op.package, graph=show_graph),
         why_action(lambda op: [*objects_of(op), op.plan]),
-        *operator_actions(lambda op: op),
+        *operator_actions(_itself),
     ),
     tab_actions=(
         Action(

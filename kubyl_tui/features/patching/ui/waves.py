@@ -16,7 +16,7 @@ from kubyl_tui.features.doctor.ui.pane import explain
 from kubyl_tui.features.patching.approvals import Approval
 from kubyl_tui.features.patching.rollout import Rollout
 from kubyl_tui.features.patching.ui.following import ProgressDialog
-from kubyl_tui.features.patching.wording import line_of, wave_lines
+from kubyl_tui.features.patching.wording import line_of, state_of, wave_lines
 from kubyl_tui.features.review.acceptance import Accepted
 from kubyl_tui.features.review.record import Ending, Outcome
 from kubyl_tui.features.review.ticket import ticket
@@ -25,7 +25,7 @@ from kubyl_tui.olm.kinds import INSTALL_PLANS
 from kubyl_tui.shell.host import Host
 from kubyl_tui.shell.live_screen import open_pane
 from kubyl_tui.shell.waiting import waiting_for
-from widgets.details import Block, Card, Facts
+from widgets.details import Block, Card
 from widgets.plain import plain
 from widgets.words import counted
 
@@ -85,7 +85,7 @@ class RolloutDialog(ProgressDialog):
         tally = f"{well} of {counted(len(every), 'plan')} healthy"
         if failures := self.rollout.failures:
             title = f"Stopped at {failures[0].session.name}: {tally}"
-            return Card(title, [line_of(failures[0]), "No further plan is approved."], "error")
+            return Card(title, [state_of(failures[0]), "No further plan is approved."], "error")
         if not self.ended:
             return Card(f"{tally} ({self.elapsed})", tone="busy")
         if well < len(every):
@@ -93,8 +93,8 @@ class RolloutDialog(ProgressDialog):
         return Card(f"Done: {tally}", tone="good")
 
     def blocks(self) -> list[Block]:
-        left_out = Facts("Left out", [("", line_of(each)) for each in self.left_out])
-        return [self._headline(), *wave_blocks(self.rollout), left_out]
+        left_out = [Card("Left out", list(map(line_of, self.left_out)))] if self.left_out else []
+        return [self._headline(), *wave_blocks(self.rollout), *left_out]
 
     def keys(self) -> dict[str, str]:
         if not self.ended:
