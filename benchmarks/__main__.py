@@ -10,6 +10,7 @@ for name in sys.argv[1:] or (
     "review",
     "images",
     "fleet",
+    "patching",
     "wide",
     "churn",
 ):

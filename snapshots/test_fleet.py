@@ -53,7 +53,7 @@ def test_screen(snap_compare, monkeypatch, tmp_path, name):
         return members | faults
 
     async def run(pilot):
-        await shows(pilot, "Inbox:", "lighthouse" if content else "unreachable")
+        await shows(pilot, "Inbox:", "granary" if content else "unreachable")
         await eventually(lambda: not Fleet.of(pilot.app.host.cache).loading)
         await loaded(pilot)
         fleet = Fleet.of(pilot.app.host.cache)

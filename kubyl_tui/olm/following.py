@@ -191,6 +191,8 @@ async def follow(
                     await watcher.next_change()
                 before, now = now, watcher.progress(approved)
                 if now.phase is not before.phase:
+                    if clock() >= deadline:  # It goes back and forth, and might for ever.
+                        now = replace(now, phase=Phase.UNDER_WAY)
                     until = deadline if now.phase is Phase.UNDER_WAY else clock() + STEADY_SECONDS
                 if now != before:
                     report(now)

@@ -83,7 +83,7 @@ def test_a_command_reads_each_flag_of_its_own(name):
     modules = (module for usage, module in COMMANDS.items() if usage.split()[0] == name)
     source = "".join(inspect.getsource(import_module(f"kubyl_tui.{each}")) for each in modules)
     own = {action.dest for action in parser().commands[name]._actions}
-    own -= {"help", *(dest for dest, _ in FLAGS.values())}
+    own -= {"help", "all", *(dest for dest, _ in FLAGS.values())}
     assert own and [dest for dest in own if f"args.{dest}" not in source] == []
 
 

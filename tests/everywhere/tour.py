@@ -20,6 +20,7 @@ _FORMATS = ([], ["-o", "json"])
 _READING = [
     *(["get", tab, *output] for tab in TABS for output in _FORMATS),
     *(["review", "pantry", *output] for output in (*_FORMATS, ["-o", "markdown"])),
+    *(["review", "--all", *output] for output in (*_FORMATS, ["-o", "markdown"])),
     *(["doctor", *output] for output in _FORMATS),
     *(["readiness", to, *o] for to in ("--kubernetes=1.35", "--olm-v1") for o in _FORMATS),
 ]

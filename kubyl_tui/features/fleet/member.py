@@ -1,7 +1,7 @@
 """One cluster of the fleet, read apart from the others so that it can delay none of them."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Self
@@ -141,7 +141,7 @@ class FleetMember:
     @property
     def cluster(self) -> Cluster:
         if self._cluster is None:
-            installs: list[FleetInstall] = []
+            installs: Sequence[FleetInstall] = ()
             if self.state.shows_installs:
                 installs = installs_in(self.cache, self.verdicts.current() if self.reviews else {})
             self._cluster = Cluster(self.name, self.state, self.why, installs, self.prod)

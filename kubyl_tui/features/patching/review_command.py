@@ -48,7 +48,10 @@ async def run(args: Namespace) -> int:
         print(table(_COLUMNS, sorted(records, key=lambda each: RANK[each.review.verdict])))
         print(*map(plain, _decisions(records, accepted)), sep="\n")
     elif not unread:
-        print("No InstallPlan waits for approval.", file=sys.stderr)
+        where = f" in namespace {args.namespace}" if args.namespace else ""
+        print(plain(f"No InstallPlan waits for approval{where}."), file=sys.stderr)
+    if any(each.partial for each in surveys):
+        print("The dump may be partial; only the plans in it were reviewed.", file=sys.stderr)
     if unread:
         causes = "; ".join(f"on {name}, {why}" for name, why in unread.items())
         raise KubeError(f"plans may be missing: {causes}")
@@ -93,9 +96,10 @@ def finding_lines(records: Sequence[PlanRecord], accepted: Accepted) -> Iterator
     clusters = {each.context for each in records}
     for id, _, finding, contexts in shared_findings(records):
         only = "" if set(contexts) == clusters else f" (only on {several(contexts, 10)})"
-        yield f"{output.MARKS[finding.level]} {finding.subject}{only}: {finding.message}"
+        said = f"{finding.subject}{only}: {finding.message}"
+        yield from output.hanging(f"{output.MARKS[finding.level]} ", said)
         if entry := accepted.of(id, finding):
             yield f"  accepted: {entry.reason or f'--accept {entry.id}'}"
         else:
-            yield from [f"  → {finding.fix}"] if finding.fix else []
+            yield from output.hanging("  → ", finding.fix) if finding.fix else []
             yield from [f"  id: {id}"] if finding.level != Level.BLOCKER else []

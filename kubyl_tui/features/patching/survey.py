@@ -22,6 +22,8 @@ class Survey:
     records: list[PlanRecord] = field(default_factory=list)
     unread: str = ""
     """Why plans may be missing."""
+    partial: bool = False
+    """It is a dump that does not say what was collected."""
 
 
 async def survey(name: str, session: Session | KubeError, *, rehearse: bool) -> Survey:
@@ -42,4 +44,5 @@ async def survey(name: str, session: Session | KubeError, *, rehearse: bool) -> 
 
     waiting = plans.waiting(cache.objects(queries.INSTALL_PLANS), subscriptions)
     unread = queries.why_unsure(cache, queries.INSTALL_PLANS)
-    return Survey(name, await asyncio.gather(*map(record_of, waiting)), unread)
+    records = await asyncio.gather(*map(record_of, waiting))
+    return Survey(name, records, unread, session.source.is_foreign_dump)

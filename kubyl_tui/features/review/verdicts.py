@@ -10,10 +10,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from kubyl_kube.cache import Cache
+from kubyl_kube.feed import Query
 from kubyl_kube.objects import Json, Key, dig, key_of, resource_version_of, uid_of
 from kubyl_kube.shared_reads import sharing_reads
 from kubyl_kube.source import Source
-from kubyl_tui.domain.findings import Verdict
+from kubyl_tui.domain.findings import Level, Verdict
 from kubyl_tui.domain.lookups import Lookup
 from kubyl_tui.olm import csvs, plans, queries
 from widgets.tones import Tone
@@ -28,7 +29,13 @@ STALE_AFTER = 3
 PAINT_SECONDS = 0.25
 UNREHEARSED = "*"
 RANK = {verdict: rank for rank, verdict in enumerate(Verdict)}
-TONES: dict[Verdict, Tone] = {
+LEVEL_TONES: dict[Level, Tone] = {
+    Level.BLOCKER: "error",
+    Level.WARNING: "warning",
+    Level.UNCHECKED: "unknown",
+    Level.INFO: "",
+}
+VERDICT_TONES: dict[Verdict, Tone] = {
     Verdict.BLOCKED: "error",
     Verdict.RISKY: "warning",
     Verdict.UNCHECKED: "unknown",
@@ -51,7 +58,7 @@ class PlanVerdict:
 
     @classmethod
     def of(cls, review: "Review", at: datetime) -> "PlanVerdict":
-        return cls(verdict_text(review), TONES[review.verdict], review, at)
+        return cls(verdict_text(review), VERDICT_TONES[review.verdict], review, at)
 
     @property
     def rank(self) -> int:
@@ -103,9 +110,15 @@ class Verdicts(Lookup):
 
     def _waiting(self) -> dict[Key, tuple[Json, Hashable]]:
         cache = self.cache
-        listed = cache.objects(queries.INSTALL_PLANS)
-        if not (waiting := plans.waiting(listed, cache.objects(queries.SUBSCRIPTIONS))):
+        listed = cache[queries.INSTALL_PLANS].objects
+        homes = {home for (home, _), plan in listed.items() if plans.awaits_approval(plan)}
+
+        def near(query: Query) -> list[Json]:
+            return [obj for key, obj in cache[query].objects.items() if key[0] in homes]
+
+        if not homes:
             return {}
+        waiting = plans.waiting(near(queries.INSTALL_PLANS), near(queries.SUBSCRIPTIONS))
         health = [cache[query].error is None for query in self.queries]
         around: dict[str, list[Hashable]] = {key_of(plan)[0]: [*health] for plan in waiting}
         for query in _AROUND:
@@ -113,7 +126,7 @@ class Verdicts(Lookup):
                 if namespace in around:
                     # Their status changes all the time, and mostly to no effect.
                     generation = str(dig(obj, "metadata", "generation"))
-                    around[namespace].append((name, generation, csvs.phase_of(obj)))
+                    around[namespace].append((name, generation, csvs.is_running(obj)))
         return {
             (key := key_of(plan)): (
                 plan,

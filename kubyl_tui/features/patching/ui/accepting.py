@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from kubyl_kube.errors import KubeError
 from kubyl_tui.domain.findings import Verdict, shorten
 from kubyl_tui.features.patching import decisions
-from kubyl_tui.features.patching.ui.cards import LEVEL_TONES, Shown
+from kubyl_tui.features.patching.ui.cards import Shown
 from kubyl_tui.features.review.record import PlanRecord, SharedFinding
+from kubyl_tui.features.review.verdicts import LEVEL_TONES
 from kubyl_tui.shell.forms import Field, Values, ask
 from kubyl_tui.shell.host import Host
 from widgets.details import Block, Card

@@ -2,20 +2,13 @@
 
 from collections.abc import Sequence
 
-from kubyl_tui.domain.findings import Level
-from kubyl_tui.features.review.verdicts import UNREHEARSED, PlanVerdict
+from kubyl_tui.features.review.verdicts import LEVEL_TONES, UNREHEARSED, PlanVerdict
 from kubyl_tui.shell.host import Host
 from kubyl_tui.shell.subjects import age
 from widgets.details import Block, Card
-from widgets.tones import Tone
 from widgets.words import several
 
 MOST_FINDINGS = 12
-LEVEL_TONES: dict[Level, Tone] = {
-    Level.BLOCKER: "error",
-    Level.WARNING: "warning",
-    Level.UNCHECKED: "unknown",
-}
 Shown = Sequence[tuple[str, PlanVerdict | None]]
 """Each cluster's name, and the verdict there."""
 

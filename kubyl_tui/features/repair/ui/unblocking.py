@@ -36,7 +36,7 @@ async def unblock(host: Host, screen: ReviewScreen) -> None:
             screen.action_again()
     elif await offer(host, chosen.label, partial(_prepared, host, chosen), package):
         if isinstance(chosen.find, Replacement):
-            screen.dismiss()
+            screen.dismiss(True)
         else:
             screen.action_again()
 

@@ -5,24 +5,14 @@ from collections.abc import Mapping
 from kubyl_tui.domain.findings import Finding, Level, Section, Verdict, gravest
 from kubyl_tui.features.review.outline import headlines, nothing_found, outline, sections_of, tally
 from kubyl_tui.features.review.report import MEANING, FindingGroup, OperatorReview, Review
+from kubyl_tui.features.review.verdicts import LEVEL_TONES as LEVEL_TONES
+from kubyl_tui.features.review.verdicts import VERDICT_TONES as VERDICT_TONES
 from kubyl_tui.shell.proposing import Caveat
 from widgets.details import Block, Card, Facts
 from widgets.tones import Tone
 from widgets.words import first_of
 
 MOST_EVIDENCE = 5
-LEVEL_TONES: dict[Level, Tone] = {
-    Level.BLOCKER: "error",
-    Level.WARNING: "warning",
-    Level.UNCHECKED: "unknown",
-    Level.INFO: "",
-}
-VERDICT_TONES: dict[Verdict, Tone] = {
-    Verdict.BLOCKED: "error",
-    Verdict.RISKY: "warning",
-    Verdict.UNCHECKED: "unknown",
-    Verdict.CLEAN: "good",
-}
 
 
 def tone_of(findings: list[Finding]) -> Tone:
