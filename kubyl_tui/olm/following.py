@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import Enum, auto
-from typing import Self
+from typing import NamedTuple, Self
 
 from kubyl_kube.cache import Cache
 from kubyl_kube.errors import Forbidden
@@ -28,10 +28,20 @@ TIMEOUT_SECONDS = 600.0
 STEADY_SECONDS = 5.0
 """An end counts once it has held this long. A pod that crashes is often ready for a moment."""
 EXAMINE_SECONDS = 15.0
+LASTING_EXAMINATIONS = 4
 _NEEDED = (queries.SUBSCRIPTIONS, queries.INSTALL_PLANS, queries.CSVS)
 
-Examine = Callable[[Source, str], Awaitable[Mapping[str, str]]]
-"""For a namespace: by operator's key, why one that looks like Installing is stuck."""
+
+class Trouble(NamedTuple):
+    """Why an operator that looks like Installing does not come up."""
+
+    message: str
+    certain: bool
+    """False for what often passes, such as a failed pull. That counts once it has lasted."""
+
+
+Examine = Callable[[Source, str], Awaitable[Mapping[str, Trouble]]]
+"""For a namespace, by operator's key."""
 
 
 class Phase(Enum):
@@ -132,7 +142,9 @@ class Watcher:
         self.changed = asyncio.Event()
         self.cache.listener = lambda before, after: self.changed.set()
         self._examine = examine
-        self._causes: Mapping[str, str] = {}
+        self._troubles: Mapping[str, Trouble] = {}
+        self._seen: dict[str, int] = {}
+        """How many examinations in a row have found each trouble."""
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as feeds:
@@ -142,7 +154,8 @@ class Watcher:
                 await asyncio.sleep(EXAMINE_SECONDS)
                 busy = any(op.status == Status.INSTALLING for op in operators(self.cache))
                 found = await self._examine(self.cache.source, self.cache.namespace) if busy else {}
-                self._causes = found
+                self._troubles = found
+                self._seen = {key: self._seen.get(key, 0) + 1 for key in found}
                 self.changed.set()
 
     async def next_change(self) -> None:
@@ -153,12 +166,13 @@ class Watcher:
 
     @property
     def operators(self) -> list[Operator]:
-        return [
-            replace(op, status=Status.FAILED, reason=self._causes[op.key])
-            if op.status == Status.INSTALLING and op.key in self._causes
-            else op
-            for op in operators(self.cache)
-        ]
+        return list(map(self._diagnosed, operators(self.cache)))
+
+    def _diagnosed(self, op: Operator) -> Operator:
+        if op.status != Status.INSTALLING or not (trouble := self._troubles.get(op.key)):
+            return op
+        stuck = trouble.certain or self._seen[op.key] >= LASTING_EXAMINATIONS
+        return replace(op, status=Status.FAILED if stuck else op.status, reason=trouble.message)
 
     def progress(self, approved: Approved) -> Progress:
         if unsure := queries.why_unsure(self.cache, *_NEEDED):

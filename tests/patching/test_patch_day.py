@@ -139,6 +139,24 @@ async def test_an_interrupted_or_timed_out_rollout_is_taken_up_again(estate, com
     assert estate.events == in_waves("loom", "dev", "prod", "staging")
 
 
+async def test_a_pod_that_cannot_be_pulled_ends_the_wait_long_before_olm_gives_up(
+    estate, monkeypatch
+):
+    monkeypatch.setattr(following, "EXAMINE_SECONDS", 0.01)
+    client, asked = estate.clients["dev"], []
+
+    async def examine(source, namespace):
+        asked.append(namespace)
+        return {"sub:loom/loom": following.Trouble("its image cannot be pulled", certain=False)}
+
+    estate.stalled.add(("dev", "loom"))
+    ref = kinds.INSTALL_PLANS.ref("install-2", "loom")
+    plan = await client.patch(ref, {"spec": {"approved": True}})
+    end = await following.follow(client, following.Approved.of(plan), examine=examine)
+    assert (end.phase, end.detail) == (following.Phase.FAILING, "its image cannot be pulled")
+    assert len(asked) >= following.LASTING_EXAMINATIONS
+
+
 async def test_one_clusters_objection_holds_back_all(estate, command, config, planes):
     forge = ("approve", "forge", "--version", "2.0.0", "--yes", "--confirm", "forge")
     report = json.loads((await command("review", "--all", "-o", "json"))[1])

@@ -16,7 +16,7 @@ from kubyl_tui.features.review.plan_review import review_plan
 from kubyl_tui.features.review.record import Outcome, PlanRecord, upgrade_of
 from kubyl_tui.features.review.report import OperatorReview, Review
 from kubyl_tui.olm import csvs, plans
-from kubyl_tui.olm.following import Approved
+from kubyl_tui.olm.following import Approved, Trouble
 from kubyl_tui.olm.join import Operator
 from kubyl_tui.olm.kinds import INSTALL_PLANS
 from kubyl_tui.shell.session import Session
@@ -124,15 +124,15 @@ def _by_cluster(approvals: list[Approval]) -> Iterator[list[Approval]]:
         yield [each for each in approvals if each.session.name == name]
 
 
-async def stuck_operators(source: Source, namespace: str) -> dict[str, str]:
+async def stuck_operators(source: Source, namespace: str) -> dict[str, Trouble]:
     """The doctor's word on those that OLM would call Installing for ever."""
     from kubyl_tui.features.doctor.examination import examine_afresh
 
     report = await examine_afresh(source, namespace)
     return {
-        op.key: finding.message
+        op.key: Trouble(finding.message, finding.level == Level.BLOCKER)
         for finding in reversed(report.findings)  # The first has the last word.
-        if finding.level == Level.BLOCKER
+        if finding.level == Level.BLOCKER or finding.check == "pod-not-starting"
         for op in finding.operators
         if isinstance(op, Operator)
     }

@@ -72,6 +72,10 @@ def _details(host: Host, op: JudgedOperator) -> list[Block]:
     ]
 
 
+def _plan_of(op: JudgedOperator) -> Json:
+    return op.plan
+
+
 def _itself(op: JudgedOperator) -> Operator:
     return op
 
@@ -95,7 +99,7 @@ PANE: Pane[JudgedOperator] = Pane(
     documents=objects_of,
     first_step=TO_THE_HUB,
     actions=(
-        *upgrade_actions(lambda op: op.plan, package_of=lambda op: op.package, graph=show_graph),
+        *upgrade_actions(_plan_of, package_of=lambda op: op.package, graph=show_graph),
         why_action(lambda op: [*objects_of(op), op.plan]),
         *operator_actions(_itself),
     ),
