@@ -71,6 +71,8 @@ async def test_the_real_keycloak_diff_and_exactly_that_plan(olm, plane):
         await checked(pilot)
         await shows(pilot, "CLEAN", "InstallPlan moves 1 operator")
         await pilot.press("y")
+        await shows(pilot, "OLM is running plan")
+        await pilot.press("escape")
         await eventually(lambda: pilot.app.screen is pilot.app.workspace)
     assert await approved_plans(olm, "keycloak") == before | {plan}
 

@@ -147,8 +147,8 @@ class Verdicts(Lookup):
         await self.catch_up()
 
     async def catch_up(self) -> None:
-        for query in self.queries:
-            await self.cache[query].settled.wait()
+        for feed in (self.cache[query] for query in self.queries):
+            await (feed.settled.wait() if self.spawn or feed.settled.is_set() else feed.load())
         waiting = self._waiting()
         self._entries = {key: entry for key, entry in self._entries.items() if key in waiting}
         due = [key for key, (_, basis) in waiting.items() if not self._valid(key, basis, 1)]
