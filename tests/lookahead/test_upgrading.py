@@ -8,14 +8,16 @@ from dataclasses import replace
 import pytest
 
 from kubyl_kube.kinds import CRDS, NAMESPACES
-from kubyl_kube.objects import name_of, new, text_at
+from kubyl_kube.objects import annotations_of, name_of, new, text_at
 from kubyl_tui.features.lookahead.origin import Origin, review_from
 from kubyl_tui.features.lookahead.v0 import approving
 from kubyl_tui.olm import following, kinds, plans
 from kubyl_tui.olm.content.reader import CatalogReader
-from kubyl_tui.sandbox import catalog, sample_graph, stand_in
+from kubyl_tui.olm.waking import TOUCHED
+from kubyl_tui.sandbox import catalog, planning, sample_graph, stand_in
 from kubyl_tui.sandbox.crds import olm_crds
 from kubyl_tui.sandbox.loader import load_objects
+from kubyl_tui.sandbox.resolving import next_csv
 from tests.lookahead.test_graph_screen import graph_after
 from tests.support.brisk import brisk_keys as brisk_keys
 from tests.support.cluster import eventually
@@ -70,7 +72,14 @@ async def approved(client):
     return [plans.moves(plan)[0].version for plan in found if plans.is_approved(plan)][1:]
 
 
-async def test_it_stops_at_the_target_and_prod_needs_the_name(plane, client):
+async def test_it_stops_at_the_target_and_prod_needs_the_name(plane, client, monkeypatch):
+    def asleep_until_touched(world, subscription):
+        """As the real OLM often is after an upgrade."""
+        latest = max(world.all(kinds.INSTALL_PLANS.kind, HOME), key=plans.recency)
+        is_awake = TOUCHED in annotations_of(latest) or not plans.is_approved(latest)
+        return next_csv(world, subscription) if is_awake else ""
+
+    monkeypatch.setattr(planning, "next_csv", asleep_until_touched)
     async with upgrading(plane, client, "kkk", prod=True) as pilot:
         await shows(pilot, "Upgrade ferry to 1.3.0", "2 plans", "Type ferry")
         assert await approved(client) == []

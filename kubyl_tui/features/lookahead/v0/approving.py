@@ -11,7 +11,7 @@ from kubyl_kube.client import Client
 from kubyl_kube.errors import Changed, KubeError
 from kubyl_kube.objects import Json, name_of, namespace_of, text_at
 from kubyl_tui.domain import gitops
-from kubyl_tui.domain.findings import Level, Unread
+from kubyl_tui.domain.findings import Level, Unread, shorten
 from kubyl_tui.features.lookahead.report import HopReview
 from kubyl_tui.features.review.approval import approval, findings_beyond
 from kubyl_tui.features.review.plan_review import review_plan
@@ -28,6 +28,7 @@ from widgets.words import several
 POLL_SECONDS = 1.0
 PATIENCE_SECONDS = 600
 """OLM gives the unpacking of a bundle as long."""
+WAKE_SECONDS = 5.0
 MOST_TRIES = 5
 
 
@@ -50,6 +51,7 @@ class Ascent:
     approved: int = 0
     finished: int = 0
     """How many of the approved plans have all their operators running."""
+    _last: Json | None = field(default=None, repr=False)
 
     @property
     def namespace(self) -> str:
@@ -82,19 +84,13 @@ class Ascent:
             self.finished += 1
             if self.finished == len(self.steps):
                 return
-            await self._wake_olm(plan)
+            self._last = plan
             try:
                 plan = await self._approve_next()
             except _NewFinding:
                 # OLM may install a CSV again just after it has succeeded, as for its certificates.
                 await self._until_healthy(plan)
                 plan = await self._approve_next()
-
-    async def _wake_olm(self, finished: Json) -> None:
-        """OLM fails to resolve while both CSVs exist, and does not notice when the old one goes."""
-        if isinstance(await self._waiting_plan(), str):
-            touch = Touch(INSTALL_PLANS.ref_to(finished))
-            await changes.execute(changes.Plan(self._writer, str(touch), (touch,)))
 
     async def _approve_next(self) -> Json:
         # OLM touches a new plan, or makes it anew, just after it has made it.
@@ -126,14 +122,19 @@ class Ascent:
             raise Surprise("You stopped it.")
 
     async def _until_planned(self) -> Json:
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        started, wake_after = time.monotonic(), 0.0
         while True:
             self._heed_stop()
             if not isinstance(found := await self._waiting_plan(), str):
                 return found
-            if time.monotonic() > deadline:
+            if (waited := time.monotonic() - started) > PATIENCE_SECONDS:
                 raise Surprise(f"{found}, after {PATIENCE_SECONDS // 60} minutes.")
             self.report(found)
+            # OLM fails to resolve while both CSVs exist, and does not notice when the old one goes.
+            if self._last and waited >= wake_after:
+                wake_after = 2 * waited + WAKE_SECONDS
+                touch = Touch(INSTALL_PLANS.ref_to(self._last))
+                await changes.execute(changes.Plan(self._writer, str(touch), (touch,)))
             with suppress(TimeoutError):
                 await asyncio.wait_for(self.stop_asked.wait(), POLL_SECONDS)
 
@@ -151,7 +152,7 @@ class Ascent:
         if plans.awaits_approval(latest) and plans.steps_of(latest) and is_new:
             return latest
         why = subscription_failure(subscription)
-        return "OLM has not made the next InstallPlan" + (f" ({why})" if why else "")
+        return "OLM has not made the next InstallPlan" + (f" ({shorten(why, 160)})" if why else "")
 
     async def _until_healthy(self, plan: Json) -> None:
         following = asyncio.ensure_future(
