@@ -71,6 +71,7 @@ def strimzi() -> AbstractContextManager[Session]:
 PICTURES = {
     "screenshot": Picture(sandbox, (124, 32), []),
     "review": Picture(strimzi, (112, 36), [("d", "BLOCKED")]),
+    "graph": Picture(sandbox, (124, 30), [("/ f e r r y enter ctrl+g", "removes 1 CRD")]),
 }
 
 

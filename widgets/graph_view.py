@@ -60,7 +60,7 @@ class GraphView(LineView):
         return self.graph.nodes[self.cursor] if self.graph.nodes else None
 
     def show(self, graph: Graph, key: str = "") -> None:
-        """The cursor goes to `key`, or else stays on its node."""
+        """The cursor stays on its node. A `key` moves it, and brings the arrow into sight."""
         before = self.node
         wanted, keys = key or (before.key if before else ""), [node.key for node in graph.nodes]
         self.graph, self.cursor = graph, keys.index(wanted) if wanted in keys else 0

@@ -44,6 +44,7 @@ async def test_an_older_version_stays_then_goes_and_the_head_takes_its_place(pla
         )
         await pilot.press("enter")
         await checked(pilot)
+        await shows(pilot, "orchard 2.0.0 (new), risky: 1 warning")
         assert await client.find(NAMESPACES.ref("orchard-system")) is None
         await agree(pilot)
         await shows(pilot, "orchard 2.0.0 is running")

@@ -2,12 +2,15 @@
 
 import pytest
 
+from kubyl_tui.features.lookahead.origin import Origin, review_saving
 from kubyl_tui.features.lookahead.ui.screen import GraphScreen
 from kubyl_tui.features.review.ui.screen import ReviewScreen
 from kubyl_tui.olm.content.extraction import keep_catalog
+from kubyl_tui.olm.content.reader import CatalogReader
+from kubyl_tui.olm.kinds import SUBSCRIPTIONS
 from kubyl_tui.sandbox.samples import all_samples
 from tests.lookahead.graphs import package
-from tests.lookahead.staging import installed, records
+from tests.lookahead.staging import WholeDump, installed, records
 from tests.review.invented import bundle, csv_and_crds, thing
 from tests.support import builders
 from tests.support.brisk import brisk_keys as brisk_keys
@@ -114,3 +117,21 @@ async def test_a_version_that_olm_passes_over_says_so():
         await pilot.press("k")
         await shows(pilot, "OLM passes over 1.1.0", "skipped")
         assert "clean" not in screen_text(pilot.app)
+
+
+@pytest.mark.parametrize(("neighbour", "moved"), [("Automatic", 2), ("Manual", 1)])
+async def test_turning_automatic_on_also_reviews_the_neighbours_that_it_frees(neighbour, moved):
+    kilns, ovens = ([bundle(f"{n}.0.0", package=p) for n in (1, 2)] for p in ("kiln", "oven"))
+    own, others = installed(kilns[0]), installed(ovens[0], installPlanApproval=neighbour)[2:]
+    source = WholeDump([*own, *others, serving(records(kilns[0]) + records(*ovens))])
+    origin = Origin("kiln", own[2]).with_spec(installPlanApproval="Automatic")
+    reviews = await review_saving(source, CatalogReader(source), origin, "head", print)
+    assert [len(each.hops) for each in reviews] == [0, 1][:moved]
+
+
+async def test_a_channel_change_is_reviewed_in_the_new_channel():
+    source = WholeDump(all_samples(NOW), version="v1.34.0")
+    origin = Origin("ferry", await source.get(SUBSCRIPTIONS.ref("ferry", "transfers")))
+    changed = origin.following("fast")
+    (review,) = await review_saving(source, CatalogReader(source), changed, "head", print)
+    assert review.path.end.version == "2.2.0"

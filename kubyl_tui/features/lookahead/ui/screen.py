@@ -9,9 +9,7 @@ from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container
-from textual.content import Content
 from textual.screen import Screen
-from textual.widgets import Static
 
 from kubyl_kube.errors import KubeError
 from kubyl_tui.domain.log import report_bug
@@ -29,12 +27,11 @@ from kubyl_tui.shell.header import Header
 from kubyl_tui.shell.host import Host
 from kubyl_tui.shell.registries import reader_for
 from kubyl_tui.shell.waiting import waiting_for
+from widgets.banner import Banner
 from widgets.details import Block, Card, Details
 from widgets.graph import Graph
 from widgets.graph_view import GraphView
 from widgets.key_line import KeyLine
-from widgets.plain import plain
-from widgets.tones import COLOURS, GLYPHS, Tone
 
 Pin = Callable[[Origin, str], Awaitable[bool]]
 """Offers to pin an extension at a version."""
@@ -61,10 +58,6 @@ class GraphScreen(Screen[None], inherit_bindings=False):
     ]
     DEFAULT_CSS = """
     GraphScreen {
-        #banner { height: 1; text-wrap: nowrap; text-overflow: ellipsis; background: $primary 15%; }
-        #banner.-good { background: $success 15%; }
-        #banner.-warning { background: $warning 15%; }
-        #banner.-error { background: $error 20%; }
         Details { padding: 0 0 0 1; }
         Details:focus { background: $surface; }
         .-wide { layout: horizontal; }
@@ -88,7 +81,7 @@ class GraphScreen(Screen[None], inherit_bindings=False):
 
     def compose(self) -> ComposeResult:
         yield Header()
-        yield Static(id="banner")
+        yield Banner()
         yield Container(self.view, self.details, id="body")
         yield KeyLine()
 
@@ -134,7 +127,7 @@ class GraphScreen(Screen[None], inherit_bindings=False):
             self._describe()
 
     def _grown(self, review: PathReview) -> None:
-        origin, is_first = self.origin, self.view.node is None
+        origin, is_new_path = self.origin, self.drawing is None
         every = review.package.channels if review.package else ()
         shown = origin.following(self._channel).channels or tuple(every)
         followed = (origin.channels or tuple(every)) if review.path.start else ()
@@ -142,7 +135,8 @@ class GraphScreen(Screen[None], inherit_bindings=False):
             shown = followed = ()
         drawing = self.drawing = Drawing(review, followed, shown, self.host.now().date())
         start = drawing.installed or next(iter(drawing.hops), "")
-        self.view.show(drawing.graph, start if is_first else "")
+        cursor = self.view.node.key if self.view.node else start
+        self.view.show(drawing.graph, cursor if is_new_path else "")
         self.on_resize()
         self._describe()
 
@@ -160,24 +154,15 @@ class GraphScreen(Screen[None], inherit_bindings=False):
         title = output.title(drawing.review) if drawing else self.origin.package
         if self.origin.following(self._channel) is not self.origin:
             title += f", if it followed {self._channel}"
+        banner = self.query_one(Banner)
         if self.review:
             verdict = self.review.review.verdict
-            self._draw_banner(verdict.upper(), VERDICT_TONES[verdict], title)
+            banner.show(verdict.upper(), VERDICT_TONES[verdict], title)
         elif self.failure:
-            self._draw_banner("UNCHECKED", "unknown", title)
+            banner.show("UNCHECKED", "unknown", title)
         else:
-            self._draw_banner("REVIEWING", "busy", title, self._doing if drawing else "")
+            banner.show("REVIEWING", "busy", title, self._doing if drawing else "")
         self.refresh_bindings()
-
-    def _draw_banner(self, word: str, tone: Tone, title: str, note: str = "") -> None:
-        banner = self.query_one("#banner", Static)
-        banner.set_classes(f"-{tone}")
-        line = Content.assemble(
-            (f" {GLYPHS[tone]}{word} ", f"bold reverse {COLOURS[tone]}"),
-            (plain(f" {title}"), "bold"),
-            (plain(f"  {note}"), COLOURS["muted"]),
-        )
-        banner.update(line, layout=False)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "upgrade":

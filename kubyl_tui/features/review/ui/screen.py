@@ -27,9 +27,9 @@ from kubyl_tui.olm.kinds import INSTALL_PLANS
 from kubyl_tui.shell.actions import why_read_only
 from kubyl_tui.shell.header import Header
 from kubyl_tui.shell.host import Host
+from widgets.banner import Banner
 from widgets.details import Card, Details
 from widgets.key_line import KeyLine
-from widgets.plain import plain
 from widgets.tones import COLOURS, GLYPHS, Tone
 
 VERDICT, DIFF = "Verdict", "Diff"
@@ -66,11 +66,7 @@ class ReviewScreen(Screen[bool], inherit_bindings=False):
     ]
     DEFAULT_CSS = """
     ReviewScreen {
-        #banner, #tabs { height: 1; text-wrap: nowrap; text-overflow: ellipsis; }
-        #banner { background: $primary 15%; }
-        #banner.-good { background: $success 15%; }
-        #banner.-warning { background: $warning 15%; }
-        #banner.-error { background: $error 20%; }
+        #tabs { height: 1; text-wrap: nowrap; text-overflow: ellipsis; }
         #tabs { height: 2; border-bottom: solid $foreground 20%; }
     }
     """
@@ -96,7 +92,7 @@ class ReviewScreen(Screen[bool], inherit_bindings=False):
 
     def compose(self) -> ComposeResult:
         yield Header()
-        yield Static(id="banner")
+        yield Banner()
         tabs = Static(id="tabs")
         tabs.auto_links = False
         yield tabs
@@ -137,17 +133,8 @@ class ReviewScreen(Screen[bool], inherit_bindings=False):
         await self.action_page(self.page)
 
     def _draw_banner(self, word: str, tone: Tone, moves: list[str]) -> None:
-        banner = self.query_one("#banner", Static)
-        banner.set_classes(f"-{tone}")
-        line = Content.assemble(
-            (f" {GLYPHS[tone]}{word} ", f"bold reverse {COLOURS[tone]}"),
-            (plain(f" {', '.join(moves)}"), "bold"),
-            (
-                plain(f"  {qualified(*key_of(self.plan)) if self.plan else 'foreseen'}"),
-                COLOURS["muted"],
-            ),
-        )
-        banner.update(line, layout=False)
+        place = qualified(*key_of(self.plan)) if self.plan else "foreseen"
+        self.query_one(Banner).show(word, tone, ", ".join(moves), place)
 
     def _draw_tabs(self) -> None:
         wide, labels = self.size.width >= _WIDE_ENOUGH, []
