@@ -108,7 +108,7 @@ def test_following(snap_compare, package, values, text):
             objects = settle([*objects, found.creates[-1].body], NOW)
         await loaded(pilot)
         screen = Following(app.host, found.request, approves=False)
-        screen.cache.source = Whole(objects)
+        screen.watcher.cache.source = Whole(objects)
         if "approval" in values:
             screen.doubts = departures(found.request, operator_in(objects, package).plan)
         await opened(pilot, lambda host: host.show(screen))

@@ -1,5 +1,6 @@
 """The order of waves, how an approval's progress is read, and when a verdict is current."""
 
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -9,7 +10,9 @@ from hypothesis import strategies as st
 from kubyl_kube.cache import Cache
 from kubyl_kube.dump import Dump
 from kubyl_kube.errors import Unreachable
-from kubyl_tui.features.patching.approvals import Approval, waves
+from kubyl_tui.domain.findings import Finding, Level, Section
+from kubyl_tui.domain.rehearsal.outcomes import Cause, Refusal, State
+from kubyl_tui.features.patching.approvals import Approval, stuck_operators, waves
 from kubyl_tui.features.review.report import Review
 from kubyl_tui.features.review.verdicts import Verdicts
 from kubyl_tui.olm import queries
@@ -21,6 +24,7 @@ from tests.patching.estate import upgrade
 from tests.review.invented import only
 from tests.support import builders
 from tests.support.screens import NOW
+from tests.support.shared import objects_at, recording
 
 
 def moving(package):
@@ -113,3 +117,26 @@ async def test_a_verdict_goes_the_moment_that_it_may_be_out_of_date(change):
     else:
         cache.source.live, cache.now = True, lambda: NOW + timedelta(minutes=1)
     assert [each.text for each in verdicts.current().values()] == ["reviewing"]
+
+
+async def test_the_doctor_names_why_a_recorded_operator_stays_installing():
+    dump = Dump(objects_at(recording("stuck-deployment-installing")))
+    ((key, trouble),) = (await stuck_operators(dump, "")).items()
+    assert ("turbine" in key, "its image cannot be pulled" in trouble.message) == (True, True)
+
+
+async def test_a_rehearsals_blocker_outlasts_reviews_that_send_no_dry_run():
+    cache = Cache(Dump(upgrade("loom"), version="v1.34.3"))
+    cache.source.live, cache.now, verdicts = True, lambda: NOW, Verdicts.of(cache)
+    await verdicts.refresh()
+    ((key, browsed),) = verdicts.current().items()
+    (loom,) = browsed.review.operators
+    refusal = Refusal(Cause.DENIED, "a policy denies it")
+    refused = replace(loom.outcomes[0], state=State.REFUSED, refusal=refusal)
+    blocker = Finding(Section.WORKLOAD, Level.BLOCKER, Cause.DENIED, "loom", refusal.message)
+    loom = replace(loom, findings=[blocker], outcomes=[refused])
+    verdicts.record(Review([loom], browsed.review.plan))
+    cache.now = lambda: NOW + timedelta(minutes=10)
+    await verdicts.refresh()
+    await verdicts.close()
+    assert (verdicts.current()[key].text, verdicts.current()[key].at) == ("blocked", NOW)

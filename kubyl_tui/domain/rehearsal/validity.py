@@ -19,6 +19,7 @@ from kubyl_kube.objects import (
     texts_at,
 )
 from kubyl_tui.domain.drift import quantity
+from kubyl_tui.domain.memo import Memo, digest
 from kubyl_tui.domain.rehearsal.outcomes import Cause, Refusal
 from kubyl_tui.domain.rehearsal.pods import containers_of, pod_of
 from kubyl_tui.domain.schemas import INT_OR_STRING
@@ -26,6 +27,7 @@ from kubyl_tui.domain.validation import UnusableSchema, Validator
 
 Faults = Iterator[tuple[str, str]]
 """Each a field, and what is wrong with it."""
+_SCHEMAS = Memo[list[tuple[str, str]]](4096)
 MOST_ANNOTATION_BYTES = 256 * 1024
 _DNS_LABEL = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
 _SUBDOMAIN = r"(?=.{1,253}$)(?!.*(\.[-.]|-\.))[a-z0-9]([-a-z0-9.]*[a-z0-9])?"
@@ -164,9 +166,14 @@ def _crd(obj: Json) -> Faults:
     for index, version in enumerate(mappings_at(obj, "spec", "versions")):
         path = f"spec.versions[{index}].schema.openAPIV3Schema"
         if schema := mapping_at(version, "schema", "openAPIV3Schema"):
-            yield from _schema(schema, path)
+            yield from _remembered(schema, path)
         else:
             yield path, "is required"
+
+
+def _remembered(schema: Json, path: str) -> list[tuple[str, str]]:
+    """The walk is half of a review whose bundle is parsed already."""
+    return _SCHEMAS.get(digest(schema, path), lambda: list(_schema(schema, path)))
 
 
 def _schema(node: Json, path: str) -> Faults:

@@ -1,11 +1,11 @@
 """One plan on one cluster, from its preview to how it ended."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from kubyl_kube import changes
 from kubyl_kube.errors import KubeError
-from kubyl_kube.objects import Json, name_of, new, qualified
+from kubyl_kube.objects import Json, name_of, namespace_of, new, qualified
 from kubyl_kube.source import Source
 from kubyl_tui.domain import gitops
 from kubyl_tui.domain.findings import Level, Section, Unread
@@ -79,8 +79,11 @@ async def previewed(session: Session, plan: Json, accepted: Accepted) -> Approva
     return found
 
 
-def approved_earlier(op: Operator, version: str) -> Approved | None:
-    """Set if the operator is on its way to that version, or has reached it."""
+def approved_earlier(op: Operator, version: str, listed: Iterable[Json] = ()) -> Approved | None:
+    """Set if the operator is on its way to that version, or has reached it.
+
+    `listed` InstallPlans give the name of one that has ended.
+    """
     version = version.removeprefix("v")
     if op.target.removeprefix("v") == version and plans.is_approved(op.plan):
         return Approved.of(op.plan)
@@ -90,8 +93,13 @@ def approved_earlier(op: Operator, version: str) -> Approved | None:
         if has == version or (order(has) > order(version) > order("") and op.target != version):
             old = csvs.replaces(csv)
             move = plans.Move(op.package, name_of(csv), has, old, csvs.split_name(old)[1])
-            its_plan = op.plan if name_of(csv) in plans.csv_names(op.plan) else {}
-            return Approved(op.namespace, [move], name_of(its_plan))
+            ended = (each for each in listed if csvs.phase_of(each) == "Complete")
+            own = (
+                each
+                for each in (op.plan, *ended)
+                if namespace_of(each) == op.namespace and move.csv in plans.csv_names(each)
+            )
+            return Approved(op.namespace, [move], name_of(next(own, {})))
     return None
 
 

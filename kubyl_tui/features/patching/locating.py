@@ -68,9 +68,10 @@ async def _standing(session: Session, package: str, version: str) -> tuple[list[
     if unsure := queries.why_unsure(cache, *_NEEDED):
         raise KubeError(unsure)
     installs = [op for op in operators(cache) if op.package == package]
-    found = (approved_earlier(op, version) for op in installs)
+    listed = cache.objects(queries.INSTALL_PLANS)
+    found = (approved_earlier(op, version, listed) for op in installs)
     earlier = [Approval(session, approved) for approved in found if approved]
-    waiting = plans.waiting(*map(cache.objects, (queries.INSTALL_PLANS, queries.SUBSCRIPTIONS)))
+    waiting = plans.waiting(listed, cache.objects(queries.SUBSCRIPTIONS))
     # A dependency has no Subscription until its plan has run.
     is_planned = any(move.package == package for plan in waiting for move in plans.moves(plan))
     return earlier, len(earlier) < len(installs) or (is_planned and not installs)
