@@ -22,7 +22,7 @@ ROWS = r"1 of \d"
 # What is typed to get there, the key that is timed, and what it draws.
 DIALOGS = {
     "Review": ("operators", "d", "RISKY|UNCHECKED|CLEAN|BLOCKED"),
-    "Approve": ("operators", "a", "dry run passed"),
+    "Approve": ("operators", "a", "patch InstallPlan"),
     "Why": ("operators", "w", "Doctor|Why|Nothing"),
     "Channel and approval": ("operators", "e", "Approval"),
     "APIs": ("operators", "o", "INSTANCES"),

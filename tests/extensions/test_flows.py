@@ -226,7 +226,7 @@ async def test_edited_yaml_is_checked_again(client, gateway):
         await shows(pilot, "cannot install this", "rabbitmq-cluster-operator", "version: 1.19.2")
         (await on(pilot, EditorScreen)).area.text = sound
         await pilot.press("ctrl+s")
-        await agree(pilot, "dry run passed")
+        await agree(pilot)
         await settled(pilot, "Reconciling")
         (made,) = map(Extension, await client.list_all(kinds.CLUSTER_EXTENSIONS))
         assert made.watch_namespace == made.namespace

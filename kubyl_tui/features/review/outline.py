@@ -71,7 +71,7 @@ def _gist(review: Review, section: Section, findings: list[Finding]) -> str:
     grave = tally(finding for finding in findings if finding.level != Level.INFO)
     extent = ", ".join(_extent(review, section, findings))
     if not grave and not extent:
-        return findings[0].message if len(findings) == 1 else f"No problem; {tally(findings)}"
+        return findings[0].message if len(findings) == 1 else tally(findings)
     return " · ".join(filter(None, [grave, extent]))
 
 
