@@ -18,6 +18,7 @@ FERRY = {
 
 def opening(row, keys=""):
     async def run(pilot):
+        pilot.app.host.session.source.taken_at = NOW
         await select(pilot, row)
         await graph_after(pilot, "ctrl+g")
         await pilot.press(*keys)

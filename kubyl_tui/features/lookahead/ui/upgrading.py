@@ -14,7 +14,7 @@ from kubyl_tui.features.lookahead.report import HopReview, PathReview
 from kubyl_tui.features.lookahead.ui import cards
 from kubyl_tui.features.lookahead.v0.approving import Ascent
 from kubyl_tui.features.review.report import Review
-from kubyl_tui.features.review.ui.screen import ReviewScreen
+from kubyl_tui.features.review.ui.screen import ReviewScreen, open_review
 from kubyl_tui.olm import plans
 from kubyl_tui.olm.join import requested_approval
 from kubyl_tui.olm.kinds import INSTALL_PLANS, SUBSCRIPTIONS
@@ -35,10 +35,9 @@ _PROMISE = (
 
 
 async def open_hop(host: Host, origin: Origin, step: Sequence[HopReview]) -> bool:
-    """The real plan's review, if OLM has made that plan. Whether it no longer waits afterwards."""
+    """The real plan's review, if OLM has made that plan. Whether it was approved there."""
     if plan := await _waiting_plan(host, origin, step):
-        await host.show(ReviewScreen(host, plan, origin.package))
-        return not await _waiting_plan(host, origin, step)
+        return await open_review(host, plan, origin.package)
     await host.show(ReviewScreen(host, {}, foreseen=Review([each.review for each in step])))
     return False
 
