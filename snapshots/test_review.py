@@ -72,19 +72,25 @@ STATES = {
     "empty_section": (quiet(), [("d", "CLEAN"), ("5", "No permission")]),
     "bundle_gone": (without(quiet(), "ConfigMap"), [("d", "UNCHECKED")]),
     "diff_unread": (without(quiet(), "ConfigMap"), [("d", "UNCHECKED"), ("d", "Not compared")]),
-    "superseded": (
-        [
-            *quiet(),
-            only(waiting(([], bundle("0.1.0", package="oven")), generation=3), "InstallPlan"),
-        ],
-        [("d", "superseded by install-3")],
-    ),
 }
 
 
 @pytest.mark.parametrize(("objects", "keys"), STATES.values(), ids=STATES)
 def test_state(snap_compare, objects, keys):
     assert snap_compare(app_on_dump(objects), terminal_size=NARROW, run_before=steps(*keys))
+
+
+def test_superseded(snap_compare):
+    later = only(waiting(([], bundle("0.1.0", package="oven")), generation=3), "InstallPlan")
+    app = app_on_dump([*quiet(), later])
+
+    async def run(pilot):
+        await loaded(pilot)
+        app.host.start(lambda: open_review(app.host, only(quiet(), "InstallPlan")))
+        await shows(pilot, "RISKY", "superseded by install-3")
+        await pilot.pause()
+
+    assert snap_compare(app, terminal_size=NARROW, run_before=run)
 
 
 def test_in_progress(snap_compare):
