@@ -29,6 +29,8 @@ COMMANDS = [
     ["approve", "pantry", "--version=1.3.0", "--yes", "--accept=warning,unchecked"],
     ["dump", "dump.yaml"],
     ["dump", "dump.yaml.gz"],
+    ["review", "-f", "dump.yaml", "-o", "markdown"],
+    ["readiness", "--openshift=4.22"],
     ["completion", "bash"],
 ]
 addresses, started = set(), []

@@ -103,6 +103,7 @@ async def test_a_tag_that_drops_a_package_or_cannot_be_read_is_not_clean(gate, p
     cluster = [old, *installed(KILN[0])]
     dropped = await gate(cluster, stated(old, image=push(records(*OVEN))))
     assert alarms(dropped) == {"path-unresolvable"}
+    assert alarms(await gate(cluster, stated(old, secrets=["login"]))) == {"catalog-pod"}
     for users in (cluster, [old]):
         missing = await gate(users, stated(old, image=f"{registry.host}/absent:v2"))
         assert missing["verdict"] == "unchecked" and "catalog-unread" in alarms(missing)
@@ -246,6 +247,7 @@ SLIPS = {
     "spec.channel must be text": {"a.yaml": [stated(SUBSCRIPTION, channel=4.1)]},
     "has no spec.source": {"a.yaml": [stated(SUBSCRIPTION, source=None)]},
     "write apiVersion": {"a.yaml": [SUBSCRIPTION | {"apiVersion": "operators.coreos.com/v1"}]},
+    "kind: Subscription": {"a.yaml": [SUBSCRIPTION | {"kind": "Subscripton"}]},
     "priority must be": {"a.yaml": [stated(catalog("example.invalid/a:1"), priority="high")]},
     "the two differ": {"a.yaml": [SUBSCRIPTION], "b.yaml": [stated(SUBSCRIPTION, channel="fast")]},
     "has patches": building(patches=[{"patch": "..."}]),

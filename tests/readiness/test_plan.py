@@ -8,6 +8,8 @@ import pytest
 
 from kubyl_kube.documents import to_yaml
 from kubyl_tui.cli import main
+from kubyl_tui.features.dumps.masking import Masker
+from kubyl_tui.features.readiness.next_catalogs import TEMPLATE, UsedCatalog, next_image
 from kubyl_tui.features.readiness.subjects import CLUSTER_UPGRADE
 from kubyl_tui.features.readiness.survey import Survey
 from kubyl_tui.olm.content.reader import CatalogReader
@@ -186,6 +188,25 @@ async def test_steps(name, cluster):
     }
     reasons = [each for row in rows.values() for each in row.reasons if each.level != "info"]
     assert all(each.fix for each in reasons)
+
+
+@pytest.mark.parametrize(
+    ("image", "template", "expected"),
+    [
+        ("example.invalid/index:v4.20", "", "example.invalid/index:v4.21"),
+        ("example.invalid/index:latest", "", ""),
+        (
+            "",
+            "example.invalid/k:{kube_major_version}.{kube_minor_version}",
+            "example.invalid/k:1.34",
+        ),
+        ("", "example.invalid/k:{kube_patch_version}", ""),
+    ],
+)
+def test_the_next_image(image, template, expected):
+    obj = builders.catalog_source(image=image, metadata={"annotations": {TEMPLATE: template}})
+    saved_in_a_dump = Masker().masked(obj)
+    assert next_image(UsedCatalog(saved_in_a_dump, None, ()), samples.release("4.21")) == expected
 
 
 async def test_a_limit_that_only_the_csv_shows_is_read_from_each_bundle(cluster):

@@ -26,6 +26,7 @@ LABELS = """
 """
 ANNOTATIONS = """
     olm.operatorGroup olm.operatorNamespace olm.targetNamespaces olm.providedAPIs olm.skipRange
+    olm.catalogImageTemplate
     olm.generated-by olm.sourceImage olm.operatorframework.io/bundle-*
     olm.operatorframework.io/*-name olm.operatorframework.io/revision
     olm.operatorframework.io/generator olm.operatorframework.io/exclude-global-*

@@ -4,6 +4,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -130,10 +131,11 @@ def _documents_at(place: Path) -> Iterator[tuple[str, list[Any]]]:
 
 def _reviewed_kind(document: Any) -> Resource | None:
     """Other projects have Subscriptions too. A slip in one of OLM's must not pass for theirs."""
-    resource = _REVIEWED.get(text_at(document, "kind").strip().lower())
     group = split_api_version(text_at(document, "apiVersion"))[0].lower()
-    is_olm = any(word in group for word in ("coreos", "operatorframework")) or "." not in group
-    return resource if is_olm else None
+    if "." in group and not any(word in group for word in ("coreos", "operatorframework")):
+        return None
+    near = get_close_matches(text_at(document, "kind").lower(), _REVIEWED, 1, 0.88)
+    return _REVIEWED[near[0]] if near else None
 
 
 def _kinds_within(value: Any) -> Iterator[str]:

@@ -27,6 +27,9 @@ from kubyl_tui.olm.paths.path import Hop, StopCause, UpgradePath
 from kubyl_tui.olm.queries import GLOBAL_CATALOG_NAMESPACES
 
 _CONTENT = "image address configMap sourceType priority grpcPodConfig.extractContent"
+_POD_NOT_TRIED = Unread(
+    "its settings change", fix="Try it on a test cluster: a catalog that is down stops upgrades."
+)
 _READ_IT = "Make that catalog's image readable from this machine, then review again."
 
 
@@ -42,6 +45,9 @@ async def review_v0(
         and each.touches(*(f"spec.{field}" for field in _CONTENT.split()))
     }
     contents = {key: await _content(reader, change) for key, change in catalogs.items()}
+    for change in (each for each in changes if each.manifest.resource == CATALOG_SOURCES):
+        if change.before and change.touches("spec.secrets", "spec.grpcPodConfig"):
+            change.doubt(_POD_NOT_TRIED, "catalog-pod", "that its pod still starts")
     causes: dict[str, list[Change]] = {}
     for change in subscriptions:
         causes.setdefault(namespace_of(change.after), []).append(change)
