@@ -200,7 +200,7 @@ def parser(program: str = "kubyl-tui") -> _Parser:
     repair = command("repair", "run the repair for a finding of the doctor or the review")
     repair.add_argument("package", metavar="PACKAGE")
     repair.add_argument("--check", required=True, type=_given, help="the finding's check")
-    repair.add_argument("--choice", type=int, default=1, metavar="N", help="if it has several")
+    repair.add_argument("--choice", type=int, metavar="N", help="of several; else the first")
     repair.add_argument("--yes", action="store_true", help="do not ask")
     repair.add_argument(
         "--confirm", default="", metavar="PACKAGE", help="needed on PROD, or to stop the operator"

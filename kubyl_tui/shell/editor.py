@@ -13,6 +13,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
 from textual.widgets import TextArea
+from textual.widgets.text_area import Selection
 
 from kubyl_kube.errors import KubeError
 from kubyl_tui.shell.header import Header
@@ -22,6 +23,9 @@ from widgets.details import Card, Details
 from widgets.key_line import KeyLine
 from widgets.plain import plain
 
+Span = tuple[tuple[int, int], tuple[int, int]]
+"""From one line and column to another."""
+_START: Span = (0, 0), (0, 0)
 _NOTE = "#: "
 _KEPT = "Your changes are not saved yet: save them here, or discard them."
 
@@ -45,11 +49,11 @@ class EditorScreen(Screen[str | None]):
     """
     AUTO_FOCUS = "TextArea"
 
-    def __init__(self, card: Card, text: str, original: str, line: int = 0) -> None:
+    def __init__(self, card: Card, text: str, original: str, selected: Span = _START) -> None:
         super().__init__()
         self.banner, self._original = Details([card]), original
         self.area = _Area(text, show_line_numbers=True, tab_behavior="focus", compact=True)
-        self._warned_about, self._line = original, line
+        self._warned_about, self._selected = original, selected
 
     def compose(self) -> ComposeResult:
         yield Header()
@@ -58,9 +62,8 @@ class EditorScreen(Screen[str | None]):
         yield KeyLine()
 
     def on_mount(self) -> None:
-        if self._line:
-            self.area.move_cursor((self._line, len(self.area.document[self._line])))
-            self.call_after_refresh(self.area.scroll_cursor_visible, center=True)
+        self.area.selection = Selection(*self._selected)
+        self.call_after_refresh(self.area.scroll_cursor_visible, center=True)
 
     def action_save(self) -> None:
         self.dismiss(self.area.text)
@@ -88,7 +91,7 @@ async def _edit_outside(host: Host, card: Card, text: str) -> tuple[str, str]:
 
 
 async def _edited(
-    host: Host, card: Card, text: str, original: str, outside: bool, line: int
+    host: Host, card: Card, text: str, original: str, outside: bool, selected: Span
 ) -> str | None:
     """None when the user gives up. Changes are discarded only in the app, which asks first."""
     if outside:
@@ -100,7 +103,9 @@ async def _edited(
                 raise KubeError(failure)
             return None
         card, text = Card(card.title, [*card.lines, failure or _KEPT], card.tone), edited
-    return await host.show(EditorScreen(card, text, original, line if text == original else 0))
+    return await host.show(
+        EditorScreen(card, text, original, selected if text == original else _START)
+    )
 
 
 async def edit_text(
@@ -110,14 +115,14 @@ async def edit_text(
     attempt: Callable[[str], Awaitable[object]],
     *,
     outside: bool = False,
-    line: int = 0,
+    selected: Span = _START,
 ) -> bool:
     """Whether `attempt` succeeded. The editor comes back as typed if it raises or is False.
 
-    With `outside`, the editor is $KUBE_EDITOR or $EDITOR. Ours opens at `line`, from 0.
+    With `outside`, the editor is $KUBE_EDITOR or $EDITOR. Ours opens with `selected` selected.
     """
     card, original = heading, text
-    while (edited := await _edited(host, card, text, original, outside, line)) is not None:
+    while (edited := await _edited(host, card, text, original, outside, selected)) is not None:
         card, text = heading, edited
         try:
             if await attempt(text) is not False:

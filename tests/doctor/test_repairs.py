@@ -260,10 +260,13 @@ async def test_stored_versions_change_only_once_every_instance_is_rewritten(clie
     assert uid_of(await client.get(old)) == uid_of(before)
 
 
-async def test_no_operator_is_stopped_for_an_upgrade_that_would_fail_again(client):
+async def test_no_operator_is_stopped_for_an_upgrade_that_would_fail_again(plane, client):
     namespace = await stage(client, "invalid-instance-failed", versions=["2.0.0", "1.0.0"])
     finding = await finding_in(client, namespace)
     assert [repair.label for repair in finding.repairs] == ["Go back to 1.0.0, and hold it there"]
+    words = f"repair queue-operator --check invalid-instance --yes -n {namespace} --confirm"
+    refused = await kubyl(*words.split(), "queue-operator", "--kubeconfig", plane.kubeconfig)
+    assert refused.returncode == 1 and "--choice 1: Go back to 1.0.0" in refused.stderr
     for queue in await client.list_all(QUEUES):
         await client.patch(QUEUES.ref_to(queue), {"spec": {"size": 5}})
     orders = QUEUES.ref("orders", namespace)

@@ -5,7 +5,7 @@ import pytest
 from kubyl_kube.documents import to_yaml
 from kubyl_tui.domain.crd import Crd
 from kubyl_tui.features.doctor.stored_versions import Migration, common_version, loss_text
-from kubyl_tui.features.repair.corrections import line_of
+from kubyl_tui.features.repair.corrections import INVALID, LOSSY, Problem, span_of
 from tests.review.invented import NUMBER, TEXT, crd, instance, record, version
 
 
@@ -47,18 +47,23 @@ def test_a_status_value_counts_as_lost_unless_a_webhook_converts_it():
     assert lost(conversion={"strategy": "Webhook"}) == []
 
 
-LINES = {
-    "spec.size": "  size: 1",
-    "spec.sizes[1].max": "    max: 4",
-    "spec.sizes[1].missing": "  - kind: b",
-    "spec.labels.a.b/c": "    a.b/c: d",
-    "spec.missing": "spec:",
-    "(root)": "kind: Kiln",
+SELECTED = {
+    (INVALID, "spec.size"): "  size: «1»",
+    (INVALID, "spec.sizes[1].max"): "    max: «4»",
+    (INVALID, "spec.sizes[1].missing"): "  - «»kind: b",
+    (INVALID, "spec.labels.a.b/c"): "    a.b/c: «d»",
+    (INVALID, "spec.missing"): "«»spec:",
+    (INVALID, "(root)"): "«»kind: Kiln",
+    (LOSSY, "spec.size"): "  «size: 1»\n",
+    (LOSSY, "spec.labels"): "  «labels:\n    a.b/c: d»\n  size",
 }
 
 
-@pytest.mark.parametrize(("field", "line"), LINES.items())
-def test_the_editor_opens_at_the_field(field, line):
+@pytest.mark.parametrize(("problem", "shown"), SELECTED.items())
+def test_the_editor_opens_at_the_field(problem, shown):
     sizes = [{"kind": "a", "max": 3}, {"kind": "b", "max": 4}]
     text = to_yaml({"kind": "Kiln", "spec": {"labels": {"a.b/c": "d"}, "size": 1, "sizes": sizes}})
-    assert text.splitlines()[line_of(text, field)] == line
+    lines, (start, end) = text.splitlines(), span_of(text, Problem(*problem, "", None))
+    for (line, column), mark in ((end, "»"), (start, "«")):
+        lines[line] = lines[line][:column] + mark + lines[line][column:]
+    assert shown in "\n".join(lines)

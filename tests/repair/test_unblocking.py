@@ -180,6 +180,17 @@ async def test_every_instance_is_saved_and_rewritten_before_the_old_version_goes
     with pytest.raises(KubeError, match="kiln has no finding of the check stored-version"):
         await repair(plane, "moved", "stored-version")
 
+    await client.patch(CRDS.ref(str(kind("Mug"))), {"spec": CASES["moved"].new[1]["spec"]})
+
+    async def old_version_is_gone():
+        return not await client.find(kind("Mug").ref("one", "moved"))
+
+    await eventually(old_version_is_gone)
+    applied = instance("one", "Mug", "moved", size=3)
+    ref = kind("Mug", "v1").ref_to(applied)
+    await client.patch(ref, applied, "apply-patch+yaml", manager="flux", force=True)
+    assert (await client.get(ref))["spec"] == {"size": 3}
+
 
 async def test_a_killed_migration_trims_nothing_and_is_finished_over_later_edits(client):
     with pytest.raises(Killed):
@@ -236,8 +247,8 @@ async def test_a_lossy_instance_holds_up_the_migration_until_it_is_edited(plane,
         await shows(pilot, "Edit Cup lossy/shiny: spec.glaze", "Rewrite the instances of 1 CRD")
         await pilot.press("enter")
         area = (await on(pilot, EditorScreen)).area
-        assert area.document[area.cursor_location[0]] == "  glaze: ash"
-        await pilot.press("ctrl+shift+k", "ctrl+s")
+        assert area.selected_text == "glaze: ash"
+        await pilot.press("backspace", "ctrl+s")
         await checked(pilot)
         await pilot.press("y")
         await shows(pilot, "but no instance")
@@ -342,11 +353,8 @@ async def test_a_deployment_runs_until_olm_is_refused_the_new_one(client):
 async def test_the_command_runs_the_doctors_repairs_too(plane, client, capsys):
     groups = Resource("operators.coreos.com", "v1", "operatorgroups", "OperatorGroup")
     await client.create(groups, object_of(groups, "second", "strangers"))
-
-    async def repaired():
-        return await repair(plane, "strangers", "too-many-groups", "--choice", "2") == 0
-
     with pytest.raises(KubeError, match="--choice 3 names no repair"):
         await repair(plane, "strangers", "too-many-groups", "--choice", "3")
-    assert await repaired() and "--choice picks one" in capsys.readouterr().out
+    assert await repair(plane, "strangers", "too-many-groups", "--choice", "2") == 0
+    assert "--choice 2: " in capsys.readouterr().out
     assert len(await client.list_all(groups, "strangers")) == 1

@@ -51,6 +51,8 @@ class Repair:
     """It removes an operator and relies on OLM to bring it back."""
     replaces: bool = False
     """It deletes objects only so that OLM makes them anew, so no data may go with them."""
+    gives_up: bool = False
+    """It does not remove the cause, so a script gets it only by asking for it."""
     needs_approval: bool = False
     """The operator stays stopped until the plan that OLM then makes is approved."""
     saved_as: str = ""

@@ -13,7 +13,7 @@ from kubyl_tui.domain.rehearsal.outcomes import Cause, Outcome, State
 from kubyl_tui.features.doctor.edits import Doubt
 from kubyl_tui.features.doctor.evidence import Forecast
 from kubyl_tui.features.doctor.findings import MOST_NAMED
-from kubyl_tui.features.doctor.stored_versions import Migration, common_version, dropped_versions
+from kubyl_tui.features.doctor.stored_versions import Migration, dropped_versions
 from kubyl_tui.olm.kinds import CSVS, made_by_olm
 
 if TYPE_CHECKING:
@@ -66,12 +66,12 @@ def migrations_in(review: "Review") -> list[Migration]:
     """For each CRD of which the plan drops a stored version, if the two share a version."""
     live = {o.ref.name: o.live for o in review.rehearsal.outcomes if o.ref.resource == kinds.CRDS}
     return [
-        Migration(obj, target)
+        migration
         for op in review.operators
         for pair in op.crds
         if isinstance(pair.old, Crd) and isinstance(pair.new, Crd)
-        if dropped_versions(pair.old, pair.new) and (target := common_version(pair.old, pair.new))
-        if isinstance(obj := live.get(pair.name), dict)
+        if dropped_versions(pair.old, pair.new) and isinstance(obj := live.get(pair.name), dict)
+        if (migration := Migration.towards(obj, pair.new))
     ]
 
 

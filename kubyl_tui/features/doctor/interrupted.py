@@ -41,6 +41,7 @@ def _finding(cluster: ClusterState, entry: RepairRecord, namespace: str) -> Diag
     left = [edit for edit in finish.edits if edit.verb != "approve"]
     undone = ["What has been deleted is not created again."]
     forget = Repair("Leave things as they are", [], [f"{saved} is kept."], undone, saved_as=saved)
+    forget = replace(forget, gives_up=bool(left or objections))
     return Diagnosis(
         Level.BLOCKER if left else Level.WARNING,
         "repair-interrupted",

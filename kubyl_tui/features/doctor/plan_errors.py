@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from kubyl_kube.kinds import CRDS, SECRETS, storage_version
 from kubyl_kube.objects import Json, dig, owners_of, text_at
+from kubyl_tui.domain.crd import Crd
 from kubyl_tui.features.doctor.edits import Repair
 from kubyl_tui.features.doctor.evidence import NamespaceState
 from kubyl_tui.features.doctor.forecasts import REPLACEABLE
@@ -171,6 +172,6 @@ def _stored_version(ns: NamespaceState, name: str, version: str) -> PlanFailure:
             " that serves it and stores another. Rewrite the instances there."
         )
         return PlanFailure("stored-version", why, remedy, evidence)
-    return PlanFailure(
-        "stored-version", why, remedy, evidence, migrating([Migration(crd, storage)])
-    )
+    staying = [name for name in Crd.of(crd).versions if name != version]
+    repair = migrating([Migration(crd, storage, staying)])
+    return PlanFailure("stored-version", why, remedy, evidence, repair)

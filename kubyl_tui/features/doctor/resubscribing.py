@@ -87,6 +87,7 @@ def choices(
         repairs.append(make(label, wanted_csv, obstacles=obstacles))
     if any(running(op) != wanted_csv(op) for op in members):
         back = make(f"Go back to {versions(running)}, and hold it there", running, hold=True)
+        back = replace(back, gives_up=True)
         repairs.append(_as_way_back(ns, back, list(map(running, members)), doomed))
     elif again and not all(map(is_manual, members)):
         label = f"Resubscribe at {versions(wanted_csv)}, and hold it there"

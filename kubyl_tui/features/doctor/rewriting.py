@@ -5,16 +5,17 @@ import hashlib
 import time
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 from kubyl_kube.changes import Batch, PartlyDone, Patch, Progress, Seen, Step
 from kubyl_kube.client import Client
-from kubyl_kube.errors import Changed, KubeError, NotFound
+from kubyl_kube.errors import Changed, Conflict, KubeError, NotFound
 from kubyl_kube.kinds import CRDS
 from kubyl_kube.objects import Json, Resource, resource_version_of, uid_of
 from kubyl_kube.steps import MOST_NAMED, several_at_once
+from kubyl_kube.write_steps import ATTEMPTS
 from kubyl_tui.domain.instance_facts import instance_name
 from kubyl_tui.domain.schemas import Place, show_path
 from kubyl_tui.features.doctor.stored_versions import Migration
@@ -93,7 +94,7 @@ async def _storage_in_use(client: Client, migration: Migration) -> None:
 
 async def _migrate(client: Client, shown: Migration, progress: Progress) -> None:
     ref = CRDS.ref_to(shown.obj)
-    now = Migration(await client.get(ref), shown.target)
+    now = replace(shown, obj=await client.get(ref))
     expected = shown.obj["spec"] | {"versions": shown.versions}
     if uid_of(now.obj) != uid_of(shown.obj) or now.obj["spec"] != expected:
         raise Changed(f"{ref} changed after it was shown")
@@ -113,7 +114,7 @@ async def _migrate(client: Client, shown: Migration, progress: Progress) -> None
 
     async def rewrite(instance: Json) -> None:
         nonlocal done
-        await _patched(client, resource, instance, dry=False)
+        await _rewrite(client, now, resource, instance)
         done += 1
         progress.report(f"{resource.kind}: {done:,} of {len(survey.instances):,} rewritten")
 
@@ -121,6 +122,19 @@ async def _migrate(client: Client, shown: Migration, progress: Progress) -> None
     await Patch(seen, {"status": {"storedVersions": [now.target]}}, status=True).run(
         client, progress
     )
+
+
+async def _rewrite(client: Client, migration: Migration, resource: Resource, listed: Json) -> None:
+    for attempts_left in reversed(range(ATTEMPTS)):
+        # Unlike the list, the answer has the managedFields.
+        stored = await _patched(client, resource, listed, {})
+        try:
+            if stored and (patch := migration.patch_for(stored)):
+                await _patched(client, resource, listed, patch)
+            return
+        except Conflict:
+            if not attempts_left:
+                raise
 
 
 async def _lost_in_dry_runs(client: Client, migration: Migration) -> list[str]:
@@ -134,10 +148,12 @@ async def _lost_in_dry_runs(client: Client, migration: Migration) -> list[str]:
     ]
 
 
-async def _patched(client: Client, resource: Resource, obj: Json, *, dry: bool) -> Json | None:
+async def _patched(
+    client: Client, resource: Resource, obj: Json, patch: Json, *, dry: bool = False
+) -> Json | None:
     ref = resource.ref_to(obj)
     try:
-        return await client.patch(ref, {}, dry_run=dry)
+        return await client.patch(ref, patch, dry_run=dry)
     except NotFound:
         # A version that is no longer served is a 404 too, but then the list fails.
         fields = f"metadata.name={ref.name}"
@@ -148,7 +164,7 @@ async def _patched(client: Client, resource: Resource, obj: Json, *, dry: bool) 
 
 async def _altered(client: Client, resource: Resource, instances: list[Json]) -> list[str]:
     async def tried(before: Json) -> list[str]:
-        after = await _patched(client, resource, before, dry=True)
+        after = await _patched(client, resource, before, {}, dry=True)
         if not after or resource_version_of(after) != resource_version_of(before):
             return []  # Someone else has just written it, or deleted it.
         who = instance_name(resource.ref_to(before))

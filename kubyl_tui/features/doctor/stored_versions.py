@@ -7,7 +7,15 @@ from functools import cached_property
 
 from kubyl_kube.client import Client
 from kubyl_kube.kinds import CRDS, address_of
-from kubyl_kube.objects import Json, Resource, key_of, mappings_at, text_at, texts_at
+from kubyl_kube.objects import (
+    Json,
+    Resource,
+    key_of,
+    mappings_at,
+    resource_version_of,
+    text_at,
+    texts_at,
+)
 from kubyl_tui.domain.crd import Crd, maturity
 from kubyl_tui.domain.findings import Unread
 from kubyl_tui.domain.instance_facts import LostField, instance_name
@@ -43,14 +51,24 @@ class Migration:
     obj: Json = field(repr=False)
     """The live CRD."""
     target: str
+    staying: Sequence[str] = ()
+    """The versions that the new CRD has too."""
+
+    @classmethod
+    def towards(cls, obj: Json, new: Crd) -> "Migration | None":
+        """None if the live CRD and `new` have no version in common."""
+        target = common_version(Crd.of(obj), new)
+        return cls(obj, target, list(new.versions)) if target else None
 
     @classmethod
     def of(cls, edit: Edit) -> "Migration":
-        return cls(edit.obj, text_at(edit.patch, "storage"))
+        return cls(edit.obj, text_at(edit.patch, "storage"), texts_at(edit.patch, "staying"))
 
     @property
     def edit(self) -> Edit:
-        return Edit("migrate", CRDS, self.obj, {"storage": self.target})
+        return Edit(
+            "migrate", CRDS, self.obj, {"storage": self.target, "staying": list(self.staying)}
+        )
 
     @cached_property
     def crd(self) -> Crd:
@@ -80,6 +98,19 @@ class Migration:
         crd = self.crd
         stored = [v for v in dict.fromkeys([crd.storage, *crd.stored_versions]) if v in crd.served]
         return list(map(crd.resource, stored or crd.served[-1:]))
+
+    def patch_for(self, instance: Json) -> Json:
+        """Server-side apply fails for good on an object whose managedFields name a lost version."""
+        entries = mappings_at(instance, "metadata", "managedFields")
+        group = self.crd.spec["group"]
+        kept = [f"{group}/{version}" for version in (self.target, *self.staying)]
+        renamed = [
+            e if e.get("apiVersion") in kept else e | {"apiVersion": kept[0]} for e in entries
+        ]
+        if renamed == entries:
+            return {}
+        version = resource_version_of(instance)
+        return {"metadata": {"managedFields": renamed, "resourceVersion": version}}
 
     def losses(self, view: Resource, instances: Iterable[Json]) -> Iterator[LostField]:
         """With no conversion webhook, a write prunes to its own schema and to that of storage."""
@@ -136,6 +167,7 @@ def migrating(migrations: Sequence[Migration]) -> Repair:
         effects.append(f"{targets} becomes the storage version of {counted(moved, 'CRD')}.")
     effects += [
         f"Each instance, in every namespace, is stored again as {targets}. No value changes.",
+        "Its managedFields are moved off the versions that go, or server-side apply would fail.",
         f"Only then is {several(leaving)} taken out of status.storedVersions.",
     ]
     cautions = [

@@ -117,14 +117,17 @@ async def _of_doctor(
     if len(homes) > 1:
         where = ", ".join(sorted(homes))
         raise KubeError(f"{args.package} has that finding in {where}; choose one with -n")
-    choices = [(finding, repair.label) for finding in found for repair in finding.repairs]
-    if not choices:
-        raise Refused([found[0].message, *found[0].proof, f"It has no repair now. {found[0].fix}"])
-    finding, label = choices[_chosen(args, len(choices))]
+    choices = [(finding, repair) for finding in found for repair in finding.repairs]
+    index = _chosen(args, len(choices)) if choices else 0
+    listed = [f"--choice {number}: {each.label}" for number, (_, each) in enumerate(choices, 1)]
+    if not choices or (choices[index][1].gives_up and args.choice is None):
+        first = found[0]
+        why = [first.message, *first.proof, f"No repair removes its cause now. {first.fix}"]
+        raise Refused([*why, *listed])
     if choices[1:]:
-        listed = (f"  {number}  {text}" for number, (_, text) in enumerate(choices, 1))
-        print(*map(plain, ["Repairs (--choice picks one):", *listed, ""]), sep="\n")
-    return await repairing.prepare(client, finding, label, namespace)
+        print(*map(plain, [*listed, ""]), sep="\n")
+    finding, repair = choices[index]
+    return await repairing.prepare(client, finding, repair.label, namespace)
 
 
 async def _of_review(
@@ -146,6 +149,8 @@ def _approves_nothing(args: Namespace) -> None:
 
 
 def _chosen(args: Namespace, count: int) -> int:
+    if args.choice is None:
+        return 0
     if not 1 <= args.choice <= count:
         raise KubeError(f"--choice {args.choice} names no repair; {args.check} has {count}")
     return int(args.choice) - 1

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -90,27 +90,43 @@ def _problems(pair: CrdPair, facts: InstanceFacts) -> Iterator[Problem]:
     migrates = isinstance(old, Crd) and isinstance(new, Crd) and dropped_versions(old, new)
     for ref, place, lacking, _ in facts.lost:
         if migrates or place[0] != "status":
-            text = f"the new {lacking} has no such field. Move the value, or remove it."
+            text = f"The new {lacking} has no such field. Move the value, or remove it."
             yield Problem(LOSSY, show_path(place), text, ref)
 
 
-def line_of(text: str, where: str) -> int:
-    """The line of a field or, if it is missing, of the nearest one above it. From 0."""
+def span_of(text: str, problem: Problem) -> tuple[tuple[int, int], tuple[int, int]]:
+    """What to select: a field that has to go, or a value that has to change.
 
-    def lines(node: yaml.Node | None, at: Place) -> Iterator[tuple[str, int]]:
+    Failing that, the cursor stands at the nearest field above the one that is missing.
+    """
+    where = problem.field
+
+    def entries(node: yaml.Node | None, at: Place) -> Iterator[tuple[str, yaml.Node, yaml.Node]]:
         if isinstance(node, yaml.MappingNode):
             inside = [(key.value, key, value) for key, value in node.value]
         else:
             items = node.value if isinstance(node, yaml.SequenceNode) else []
             inside = [(index, item, item) for index, item in enumerate(items)]
-        for step, start, value in inside:
+        for step, key, value in inside:
             path = show_path((*at, step))
             if where == path or where.startswith((f"{path}.", f"{path}[")):
-                yield path, start.start_mark.line
-                yield from lines(value, (*at, step))
+                yield path, key, value
+                yield from entries(value, (*at, step))
 
-    found = lines(yaml.compose(text, yaml.CSafeLoader), ())
-    return max(found, key=lambda each: len(each[0]), default=("", 0))[1]
+    def at(mark: Any) -> tuple[int, int]:
+        return mark.line, mark.column
+
+    if not (found := list(entries(yaml.compose(text, yaml.CSafeLoader), ()))):
+        return (0, 0), (0, 0)
+    path, key, value = max(found, key=lambda each: len(each[0]))
+    if path == where and problem.check == LOSSY:
+        last = value
+        while isinstance(last, yaml.CollectionNode) and last.value:
+            last = last.value[-1][1] if isinstance(last, yaml.MappingNode) else last.value[-1]
+        return at(key.start_mark), at(last.end_mark)
+    if path == where and isinstance(value, yaml.ScalarNode):
+        return at(value.start_mark), at(value.end_mark)
+    return at(key.start_mark), at(key.start_mark)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,6 @@ from kubyl_tui.features.doctor import journal
 from kubyl_tui.features.doctor.edits import Doubt, Refused, Repair
 from kubyl_tui.features.doctor.stored_versions import (
     Migration,
-    common_version,
     dropped_versions,
     migrating,
 )
@@ -36,8 +35,8 @@ async def migration_for(client: Client, review: Review) -> tuple[Repair, list[Do
     for obj, new in zip(live, new_crds, strict=True):
         if not dropped_versions(old := Crd.of(obj), new):
             continue
-        if target := common_version(old, new):
-            migrations.append(Migration(obj, target))
+        if migration := Migration.towards(obj, new):
+            migrations.append(migration)
         else:
             refusals.append(_nothing_in_common(old, new))
     if refusals:

@@ -28,7 +28,7 @@ _NO_RIGHTS = "Its subjects lack the rights that it grants"
 _MEANWHILE = {
     kinds.ROLE_BINDINGS.kind: _NO_RIGHTS,
     kinds.CLUSTER_ROLE_BINDINGS.kind: _NO_RIGHTS,
-    kinds.SERVICES.kind: "It takes no connections, and may get another address",
+    kinds.SERVICES.kind: "It may get another address, and takes no connections",
 }
 
 
@@ -83,7 +83,7 @@ class Replacement:
         effects = [
             f"The plan is approved, which cannot be undone: {', '.join(map(str, moves))}.",
             *(_effect(edit, after) for edit in (*early, *late)),
-            f"With that deleted, the review finds no blocker. {after.rehearsal.coverage}",
+            f"Once that is done, the plan has no blocker. {after.rehearsal.coverage}",
         ]
         return Repair(
             label_for(obstacles),

@@ -7,7 +7,7 @@ from kubyl_kube.documents import to_yaml
 from kubyl_kube.errors import KubeError
 from kubyl_tui.features.doctor import repairing
 from kubyl_tui.features.doctor.ui.preview import listed, offer
-from kubyl_tui.features.repair.corrections import Correction, checked_edit, line_of
+from kubyl_tui.features.repair.corrections import Correction, checked_edit, span_of
 from kubyl_tui.features.repair.offers import Offer, offers_in
 from kubyl_tui.features.repair.replacing import Replacement
 from kubyl_tui.features.review.ui.screen import ReviewScreen
@@ -64,5 +64,5 @@ async def _correct(host: Host, correction: Correction, package: str) -> bool:
     problems = list(dict.fromkeys(map(str, correction.problems)))
     heading = Card(f"Edit {ref}", first_of(problems, _MOST_PROBLEMS), "warning")
     text = to_yaml(correction.editable(opened))
-    line = line_of(text, correction.problems[0].field)
-    return await edit_text(host, heading, text, attempt, line=line)
+    selected = span_of(text, correction.problems[0])
+    return await edit_text(host, heading, text, attempt, selected=selected)
