@@ -41,7 +41,7 @@ async def run(args: Namespace) -> int:
             await _preview(proposal)
             if proposal.word and not args.confirm:
                 raise Refused(
-                    [f"This repair may interrupt the operator: add --confirm {args.package}"]
+                    [f"This may stop an operator or delete data: add --confirm {args.package}"]
                 )
             if not args.yes and not await agrees(f"Repair on {cluster}?"):
                 raise Refused(["The answer was not yes."])
