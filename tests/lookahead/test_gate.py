@@ -284,11 +284,11 @@ async def test_on_a_cluster_from_a_pipe(olm, plane, push, tmp_path, run):  # noq
     assert all(each in page for each in ids)
     assert (await run("-f", bumped, "--accept", ",".join(ids), *flags))[0] == 0
 
-    await kubectl(plane, "apply", "-f", RIGHTS)
+    await kubectl(plane, "apply", "-f", RIGHTS.with_name("roles.yaml"), "-f", RIGHTS)
     viewer = "--as", "system:serviceaccount:default:kubyl-gate", "--read-only"
     _, seen, _ = await run("-f", bumped, "-o", "json", *viewer, *flags)
     assert alarms(json.loads(seen)) == alarms(json.loads(out))
-    await kubectl(plane, "delete", "-f", RIGHTS)
+    await kubectl(plane, "delete", "-f", RIGHTS.with_name("roles.yaml"), "-f", RIGHTS)
 
     config = {"env": [{"name": "A", "value": "hunter2"}], "tolerations": [{"operator": "Maybe"}]}
     piped = to_yaml(stated(objects[2], config=config))
