@@ -91,7 +91,7 @@ def test_install_summary(snap_compare, older):
 FOLLOWED = {
     "under_way": ("windmill", {"namespace": "batch"}, "waiting for deployment"),
     "running": ("lighthouse", {"namespace": "operators"}, "is running"),
-    "held": ("telegraph", {"namespace": "alerting"}, "A Manual neighbour"),
+    "held": ("telegraph", {"namespace": "alerting"}, "A Manual Subscription"),
     "not_as_shown": ("telegraph", {"namespace": "caching", "approval": "Manual"}, "not approved"),
     "failing": ("inkwell", {"namespace": "batch"}, "is failing"),
 }

@@ -97,7 +97,7 @@ def filled(plane):
     return plane
 
 
-TO_FORM = (["e"], "Its head is", ["right", "tab", "right"], "at once")
+TO_FORM = (["e"], "head is", ["right", "tab", "right"], "at once")
 TO_EDITOR = (["n"], "Create for kiln", ["enter"], "heat: 900")
 TO_OVERRIDE = (["H"], "is waiting", ["e"], "Kept in the override", [*"cooled"])
 WRITES = {

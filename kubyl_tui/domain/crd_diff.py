@@ -20,7 +20,7 @@ def diff_of(pair: CrdPair, *, descriptions: bool) -> FileDiff:
     if pair.state == "unchanged":
         return FileDiff(plain(pair.name), (), (), ())
     old, new = (_text(s, descriptions) if isinstance(s, Crd) else "" for s in (pair.old, pair.new))
-    notes = {"new": "A new CRD.", "removed": "No longer shipped. It stays in the cluster."}
+    notes = {"new": "A new CRD.", "removed": "No longer shipped. The CRD stays in the cluster."}
     note = "Only descriptions change." if old == new else notes.get(pair.state, "")
     return diff_texts(pair.name, old, new, note=note)
 

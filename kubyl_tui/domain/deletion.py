@@ -189,7 +189,10 @@ class _Cascade:
         try:
             return obj if uid_of(obj) else await self.census.find(Identity.of(obj))
         except KubeError as error:
-            self.unknown.add(f"{Identity.of(obj)} cannot be read, so its fate is unknown: {error}")
+            self.unknown.add(
+                f"{Identity.of(obj)} cannot be read, so whether it will be deleted is unknown: "
+                f"{error}"
+            )
             return obj
 
     async def _is_there(self, obj: Json) -> bool:

@@ -108,7 +108,7 @@ class Unread:
         if not isinstance(error, Forbidden):
             return cls(str(error))
         fix = "Ask for that permission, or have someone who holds it run this check."
-        return cls(f"403 Forbidden; it needs permission to {permission}", fix=fix)
+        return cls(f"403 Forbidden; you need permission to {permission}", fix=fix)
 
     def finding(self, section: Section, check: str, subject: str, what: str) -> Finding:
         if self.needs_cluster:

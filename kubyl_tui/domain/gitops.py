@@ -30,4 +30,7 @@ def warnings(targets: Iterable[Seen]) -> list[str]:
     lines = [f"{ref} is managed by {manager}." for ref, manager in managers.items() if manager]
     if more := lines[MOST_NAMED:]:
         lines = [*lines[:MOST_NAMED], f"So are {len(more):,} more."]
-    return lines and [*lines, "It may undo this change: make it in Git as well."]
+    return lines and [
+        *lines,
+        "The next sync may undo this change, so make the change in Git as well.",
+    ]

@@ -25,13 +25,15 @@ _NEW_DUMP = "Review the cluster itself, or a dump that kubyl-tui takes while the
 MAY_BE_MISSING = Unread(
     "kubyl-tui did not make this dump, so instances may be missing from it", fix=_NEW_DUMP
 )
-_UNCONVERTED = Unread("they can be read only in another version, which differs", fix=_NEW_DUMP)
+_UNCONVERTED = Unread(
+    "the instances can be read only in another version, which differs", fix=_NEW_DUMP
+)
 _UNASKED = Unread(
     "only the conversion webhook gives this version, and a dump cannot show that it answers",
     fix=_NEW_DUMP,
 )
 _UNJUDGED = Unread(
-    "the dump masks their values, and was not taken while this upgrade waited",
+    "the dump masks the instances' values, and was not taken while this upgrade waited",
     fix="Take a new dump, with --keep-values if no plan waits.",
 )
 

@@ -29,7 +29,7 @@ def edit_patch(before: Json, after: Json) -> Json:
         if dig(before, *path) != dig(after, *path):
             raise BadInput(f"{'.'.join(path)} cannot be changed.")
     if "status" in after:
-        raise BadInput("The status is the operator's to write; leave it out.")
+        raise BadInput("Only the operator writes status, so leave that field out.")
     if kept := sorted(after["metadata"].keys() - _EDITABLE_METADATA):
         raise BadInput(f"metadata.{kept[0]} cannot be edited here.")
     # Removing a whole map would take with it the entries that the editor did not show.

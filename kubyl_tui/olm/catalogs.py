@@ -56,7 +56,10 @@ def source_health(catalog: Json) -> Health:
 
 
 def cluster_catalog_health(catalog: Json) -> Health:
-    """`Progressing=True` with `Succeeded` is rest. `Serving` stays true while an update fails."""
+    """`Progressing=True` with the reason `Succeeded` means that nothing is in progress.
+
+    `Serving` stays true while an update fails.
+    """
     progress, serving = condition(catalog, "Progressing"), is_true(catalog, "Serving")
     message, generation = text_at(progress, "message"), dig(catalog, "metadata", "generation")
     if is_deleting(catalog):
@@ -72,7 +75,11 @@ def cluster_catalog_health(catalog: Json) -> Health:
     blocked = progress.get("status") == "False"
     if blocked or progress.get("reason") == "Retrying":
         if serving:
-            return Health("Update failing", "warning", f"{message}\nIts last content is served.")
+            return Health(
+                "Update failing",
+                "warning",
+                f"{message}\nThe catalog's last content is still served.",
+            )
         return Health("Blocked" if blocked else "Retrying", "error", message)
     if serving:
         return Health("Serving", "good")

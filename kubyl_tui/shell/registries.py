@@ -42,7 +42,8 @@ def _question(registry: str, pull_secrets: bool) -> ConfirmDialog:
     lines = [
         f"This review needs a catalog or bundle image from {registry}. kubyl-tui will download"
         " it to this machine, and keep its manifests for next time.",
-        f"If the registry asks for a login, it gets {logins}your podman or Docker login for it.",
+        f"If the registry asks for a login, kubyl-tui sends {logins}your podman or Docker "
+        "login for that registry.",
         "If you cancel, the review goes on, and shows what it could not read as unchecked.",
     ]
     return ConfirmDialog(f"Contact {registry}?", [Card("Nothing in the cluster changes", lines)])

@@ -49,7 +49,7 @@ async def findings_despite(error, *resources, objects=HEALTHY):
 async def test_a_healthy_csv_is_not_stalled_because_subscriptions_are_forbidden():
     (finding,) = await findings_despite(FORBIDDEN, kinds.SUBSCRIPTIONS)
     assert (finding.level, finding.subject) == ("unchecked", "Subscription")
-    assert "right to read" in finding.fix
+    assert "permission to read" in finding.fix
 
 
 async def test_an_outage_is_not_taken_for_a_lack_of_rights():

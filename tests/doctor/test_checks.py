@@ -108,7 +108,7 @@ UNMOUNTED["involvedObject"] = {"kind": "Pod", "name": "oven-5d9f-x2x2x"}
 
 # The objects, then the one check that they fail and words that its finding must hold.
 CASES = {
-    "wrong channel": ([subscription("oven", "", not_found("in channel beta of package oven"), channel="beta"), OFFER], "channel-missing", "Its channels are stable, fast"),
+    "wrong channel": ([subscription("oven", "", not_found("in channel beta of package oven"), channel="beta"), OFFER], "channel-missing", "channels are stable, fast"),
     "wrong version": ([subscription("oven", "", not_found("with name oven.v9 in channel stable"), startingCSV="oven.v9"), OFFER], "version-missing", "oven.v2.0.0, oven.v1.0.0"),
     "misspelt package": ([subscription("ovens", "", not_found("in package ovens", "ovens")), OFFER], "package-missing", "like name: oven"),
     "wrong catalog": ([subscription("oven", source="shelve"), OFFER], "catalog-missing", "Use the catalog olm/shelf"),
@@ -145,7 +145,7 @@ CASES = {
     "cluster catalog down": ([cluster_catalog(UNPULLED), extension("kiln", UNSERVED)], "catalog-down", '"blocks": ["shop/kiln"]'),
     "cluster catalog out of date": ([cluster_catalog(UNPULLED, said("Serving"))], "catalog-down", "pull denied"),
     "instances left behind": (abandoned(30), "terminating", "example.com/sweep"),
-    "namespace left behind": (terminating(30), "terminating", "Do not force"),
+    "namespace left behind": (terminating(30), "terminating", "own finalizer"),
 }  # fmt: skip
 
 HARMLESS = {

@@ -173,7 +173,7 @@ async def test_life_of_an_extension(client, gateway, release):
         await report(client, "0.24.0")
         await shows(pilot, "No upgrade from 0.24.0")
         await pilot.press("p")
-        await agree(pilot, "It stays at 0.24.0")
+        await agree(pilot, "The extension stays at 0.24.0")
         await settled(pilot, "pinned at 0.24.0")
 
         await pilot.press("c")

@@ -19,7 +19,7 @@ async def test_a_namespace_that_olm_made_goes_with_the_extension(client):
     await load_objects(client, [new(NAMESPACES, "ops")], apply=True)
     assert "The namespace ops stays" in str(removal_cards(given, await removal_of(client, given)))
     unnamed = await removal_of(client, managed)
-    assert "Its namespace will be deleted" in removal_cards(managed, unnamed)[0].title
+    assert "namespace will be deleted" in removal_cards(managed, unnamed)[0].title
 
     home = owned_by("sail", new(NAMESPACES, "sail-system"))
     await load_objects(client, [home, new(SECRETS, "precious", "sail-system")], apply=True)

@@ -58,7 +58,9 @@ async def test_a_user_of_one_namespace(plane, client, server):
     await load_objects(client, [source("own", "default", "CONNECTING")], apply=True)
     app = KubylApp(Session.connect(replace(plane.target, as_user="ann")), tab="hub")
     async with app.run_test(size=SIZE) as pilot:
-        await shows(pilot, "1 of 53", "namespace default sees", "Where it is installed is unknown")
+        await shows(
+            pilot, "1 of 53", "namespace default sees", "Where the package is installed is unknown"
+        )
         await pilot.press("4")
         await select(pilot, "own")
         for key, verb in (("n", "create"), ("e", "patch"), ("E", "patch"), ("ctrl+d", "delete")):

@@ -33,7 +33,7 @@ async def fill(pilot, **values):
 async def open_uninstall(pilot, package, choice=0):
     await select(pilot, package)
     await pilot.press("ctrl+d")
-    await shows(pilot, "what should go?")
+    await shows(pilot, "what should be deleted?")
     await pilot.press(*"j" * choice, "enter")
 
 

@@ -39,9 +39,7 @@ async def names(client, resource, namespace=""):
 async def test_an_older_version_stays_then_goes_and_the_head_takes_its_place(plane, client):
     async with app_on_cluster(plane, tab="hub").run_test(size=SIZE) as pilot:
         await open_install(pilot, "orchard", version="2.0.0")
-        await shows(
-            pilot, "Only Manual keeps it on 2.0.0", "Namespace, OperatorGroup, Subscription"
-        )
+        await shows(pilot, "keeps the operator on 2.0.0", "Namespace, OperatorGroup, Subscription")
         await pilot.press("enter")
         await checked(pilot)
         await shows(pilot, "orchard 2.0.0 (new), risky: 1 warning")
@@ -83,7 +81,7 @@ async def test_a_neighbours_upgrade_is_never_approved_along_with_it(plane, clien
         await fill(pilot, mode="OwnNamespace")
         await pilot.press("enter")
         await agree(pilot)
-        await shows(pilot, "was not approved", "It also moves pantry 1.2.0 → 1.3.0")
+        await shows(pilot, "was not approved", "plan also moves pantry 1.2.0 → 1.3.0")
         assert await names(client, CSVS, "caching") == ["pantry.v1.2.0"]
         await pilot.press("d")
         await shows(pilot, "Compatibility")

@@ -160,7 +160,7 @@ async def test_a_plan_for_another_version_is_not_approved(plane, client):
         await agree(pilot)
         await shows(pilot, "◐ Unpack")
         await play(client, FIRST, "ConfigMap", "InstallPlan")
-        await shows(pilot, "was not approved", "It does not install keycloak-operator 26.6.0")
+        await shows(pilot, "was not approved", "does not install keycloak-operator 26.6.0")
         await pilot.press("escape")
         await told(pilot, "needs its plan approved")
     assert await approvals(client) == [False]

@@ -33,7 +33,7 @@ USERS = {
     "rehearser": ["kubyl-tui-view", "instances", "kubyl-tui-rehearse"],
     "approver": ["kubyl-tui-view", "instances", "kubyl-tui-approve"],
 }
-APPROVE = "approve pantry --version 1.3.0 --yes --accept warning"
+APPROVE = "approve pantry --version 1.3.0 --yes"
 
 
 def binding(user, role):

@@ -106,7 +106,7 @@ CASES = {
     "a neighbour's package is gone": (
         KITE,
         ["kite 1.0.0", "string 1.0.0"],
-        ("", "no operator there moves: Subscription string names the package string"),
+        ("", "is installed or upgraded: Subscription string names the package string"),
     ),
     "a neighbour needs an API that the head drops": (
         package("kite", dict.fromkeys(["1.0.0", "1.1.0"], (provides("Tail"),)), stable=CHAIN)

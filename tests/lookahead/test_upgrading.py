@@ -146,7 +146,7 @@ async def test_turning_automatic_on_shows_the_review_first(plane, client, is_rea
     async with app_on_cluster(plane).run_test(size=(100, 50)) as pilot:
         await select(pilot, HOME)
         await pilot.press("e")
-        await shows(pilot, "It is Manual now")
+        await shows(pilot, "Approval is Manual now")
         await pilot.press("tab", "right", "enter")
         await checked(pilot)
         if not is_readable:

@@ -74,7 +74,7 @@ REFUSED_EDITS = {
     "unchanged": (OVEN, "Nothing is changed"),
     "moved": (kiln.oven("big", "other"), "metadata.namespace cannot"),
     "another version": (OVEN | {"apiVersion": f"{kiln.GROUP}/v2"}, "apiVersion cannot"),
-    "status": (OVEN | {"status": {"phase": "Done"}}, "operator's to write"),
+    "status": (OVEN | {"status": {"phase": "Done"}}, "Only the operator writes"),
     "owners": (kiln.oven("big", "ns", ownerReferences=[]), "ownerReferences cannot"),
 }
 
@@ -168,5 +168,5 @@ def test_an_instance_that_the_operator_will_not_see_is_warned_of():
     far = kiln.oven("big", "far", finalizers=["example.com/cool"])
     assert instance(OP, far).status == "Not watched"
     assert cautions.on_writing(OP, far)[0].lines == ("kiln watches ns, and not far.",)
-    assert cautions.on_deleting(OP, far)[1].title == "It may never finish deleting"
+    assert cautions.on_deleting(OP, far)[1].title == "The deletion may never finish"
     assert cautions.on_writing(OP, OVEN) == []

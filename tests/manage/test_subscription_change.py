@@ -54,19 +54,19 @@ CASES = {
         situation(neighbours=["Automatic"]),
         "stable",
         "Automatic",
-        ["Its neighbours will upgrade without review too", AT_HEAD],
+        ["The namespace's other operators will upgrade without review too", AT_HEAD],
     ),
     "it will hold its neighbours": (
         situation("Automatic", ["Automatic"]),
         "stable",
         "Manual",
-        [AT_HEAD, "Its neighbours will wait for approval too"],
+        [AT_HEAD, "The namespace's other operators will wait for approval too"],
     ),
     "a plan that is already made stays manual": (
         situation(waiting=True, channel="fast"),
         "fast",
         "Automatic",
-        ["From now on it will upgrade without review", OLD_PLAN],
+        ["From now on the operator will upgrade without review", OLD_PLAN],
     ),
     "a waiting plan holds no other channel": (
         situation(waiting=True),

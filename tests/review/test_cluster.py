@@ -207,7 +207,7 @@ async def test_each_missing_permission_is_named(olm, plane, command):
     async def refused(*permissions):
         status, out, _ = await command("shy", "review", "kiln", "--as", "ann", "-o", "json")
         assert status == 1 and json.loads(out)["verdict"] == "unchecked"
-        assert all(f"it needs permission to {permission}" in out for permission in permissions)
+        assert all(f"you need permission to {permission}" in out for permission in permissions)
         return True
 
     await grant("plans", "installplans")

@@ -46,7 +46,7 @@ def no_verdict(error: KubeError) -> tuple[State, str] | None:
     if not isinstance(error, ApiError):
         return unanswered
     if "does not support dry run" in error.message:
-        return State.NOT_SENT, "an admission webhook takes no dry run"
+        return State.NOT_SENT, "an admission webhook does not support dry runs"
     if any(_CAUSES[cause].search(error.message) for cause in (Cause.WEBHOOK_DOWN, Cause.DENIED)):
         return None
     if _ABOUT_THE_USER.search(error.message) or _is_for_a_role_to_come(error):

@@ -15,9 +15,11 @@ from widgets.words import counted, several
 
 UNANSWERED, REPLACED, EDITS = "rehearsal", "object-overwritten", "edits-overwritten"
 _FIXES = {
-    Cause.IMMUTABLE: "Delete {ref}, so that {installer} creates it anew, or skip this version.",
-    Cause.TAKEN: "Delete the Service that holds that port or address just before the upgrade.",
-    Cause.INVALID: "Skip this version, and tell its publisher, unless your own settings cause it.",
+    Cause.IMMUTABLE: "Delete {ref}, so that {installer} creates it again, or skip this version.",
+    Cause.TAKEN: "Delete the Service that holds that address just before the upgrade.",
+    Cause.INVALID: (
+        "Skip this version, and tell its publisher, unless your own settings cause the error."
+    ),
     Cause.UNSERVED: "Install what serves that API, or skip this version.",
     Cause.MISSING: "Create {missing} first.",
     Cause.POD_SECURITY: (

@@ -48,7 +48,10 @@ def invalid_fields(obj: Json) -> Iterator[Refusal]:
 def _metadata(obj: Json, path: str) -> Faults:
     for key, value in labels_of(obj).items():
         if not isinstance(value, str | None) or not re.fullmatch(_LABEL_VALUE, value or ""):
-            yield f"{path}.labels", f"has a value for {key} that is too long, or no label's"
+            yield (
+                f"{path}.labels",
+                f"has a value for {key} that is too long, or not a valid label value",
+            )
     size = sum(len(f"{key}{value}".encode()) for key, value in annotations_of(obj).items())
     if size > MOST_ANNOTATION_BYTES:
         yield f"{path}.annotations", f"is over the limit of {MOST_ANNOTATION_BYTES >> 10} KiB"

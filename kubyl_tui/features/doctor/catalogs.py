@@ -94,7 +94,7 @@ def catalog_findings(cluster: ClusterState) -> Iterator[Diagnosis]:
             )
         elif ailing:
             cause = f"The catalog {qualified(*key)} is starting or reconnecting."
-            evidence = [f"Its state is {connection_state(catalog)}"]
+            evidence = [f"Its connection state is {connection_state(catalog)}"]
             culprit = identity(catalog)
             yield Diagnosis(
                 Level.INFO, "in-progress", culprit, cause, evidence, "Wait.", objects=[catalog]
@@ -128,11 +128,11 @@ def _finding(
 ) -> Diagnosis:
     address = text_at(catalog, "spec", "address")
     state = connection_state(catalog) or text_at(catalog, "status", "reason")
-    unused = "Nobody subscribes to it, but " if audience and not users else ""
+    unused = "No Subscription uses this catalog, but " if audience and not users else ""
     stops = "OLM installs and upgrades nothing in the namespaces that can see it"
     keeper = keeper_of(catalog)
     removable = bool(catalog) and not users and not keeper
-    fix = f"Bring back the server at {address}" if address else "Make its pod start"
+    fix = f"Bring back the server at {address}" if address else "Make the catalog's pod start"
     refusal = text_at(catalog, "status", "message")
     why = ""
     if "violates PodSecurity" in refusal:
@@ -150,7 +150,8 @@ def _finding(
         (CATALOG_SOURCES.kind, *key),
         f"The catalog {qualified(*key)} is unreachable{why}. {unused}{stops}.",
         [
-            state and f"Its state is {state} {text_at(catalog, 'status', 'message')}".strip(),
+            state
+            and f"Its connection state is {state} {text_at(catalog, 'status', 'message')}".strip(),
             *([] if address else _pod_troubles(cluster, key)),
             said and f"OLM says: {said}",
         ],
@@ -166,7 +167,10 @@ def _removal(catalog: Json) -> Repair:
     return Repair(
         f"Delete the CatalogSource {qualified(*key_of(catalog))}",
         [Edit("delete", CATALOG_SOURCES, catalog)],
-        ["Its packages are no longer offered. Installs and upgrades that were waiting go ahead."],
+        [
+            "The catalog's packages will no longer be offered. Installs and upgrades that were "
+            "waiting go ahead."
+        ],
         guards=[partial(_unused, key_of(catalog))],
     )
 
@@ -174,6 +178,8 @@ def _removal(catalog: Json) -> Repair:
 async def _unused(key: Key, client: Client) -> list[Doubt]:
     found = await list_in(client, SUBSCRIPTIONS, "")
     if isinstance(found, Unread):
-        return [Doubt(f"Whether other namespaces subscribe to it is unknown: {found.why}.")]
+        return [
+            Doubt(f"Whether other namespaces subscribe to this catalog is unknown: {found.why}.")
+        ]
     users = [qualified(*key_of(each)) for each in found if catalog_of(each) == key]
-    return [Doubt(f"It is the catalog of {several(users)}.", refuses=True)] if users else []
+    return [Doubt(f"This is the catalog of {several(users)}.", refuses=True)] if users else []

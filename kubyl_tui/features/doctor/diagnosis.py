@@ -23,7 +23,7 @@ from kubyl_tui.features.doctor.unpacking import unpack_findings
 from kubyl_tui.olm import queries
 from widgets.words import counted
 
-_RIGHTS = "Get the right to read them, or use -n for a namespace that you can read."
+_RIGHTS = "Ask for permission to read those objects, or use -n for a namespace that you can read."
 _OF_GROUPS = ("no-group", "too-many-groups")
 """These fail every CSV of the namespace, with or without a Subscription."""
 
@@ -53,7 +53,9 @@ def gap_findings(cluster: ClusterState) -> Iterator[Diagnosis]:
         if found.complete and not found.objects:
             cause = f"There is no namespace {cluster.namespace}, so nothing was checked."
             culprit = NAMESPACES.kind, "", cluster.namespace
-            yield Diagnosis(Level.UNCHECKED, "no-namespace", culprit, cause, fix="Check its name.")
+            yield Diagnosis(
+                Level.UNCHECKED, "no-namespace", culprit, cause, fix="Check the namespace's name."
+            )
     if not cluster.live:
         yield from _dump_gaps(cluster)
 

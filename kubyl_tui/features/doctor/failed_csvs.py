@@ -34,15 +34,18 @@ def failed_csv(ns: NamespaceState, op: Operator, setback: Setback) -> Diagnosis:
     if immutable := IMMUTABLE.search(why):
         kind, name, field = immutable.groups()
         check = "immutable-field"
-        why = f"it changes {field} of the {kind} {name}, which is immutable"
-        fix = f"Delete the {kind} {name}; OLM makes it anew. Nothing else is needed."
+        why = f"the new version changes {field} of the {kind} {name}, which is immutable"
+        fix = f"Delete the {kind} {name}; OLM then creates it again. Nothing else is needed."
         repairs = _replacement(op, forecast)
     elif setback.reason == REINSTALLING and (absent := _absent_deployments(op)):
         why = f"a webhook or API service names the Deployment {absent}, which the CSV does not have"
         fix = BUNDLE_FAULT
     elif setback.reason == REINSTALLING:
-        why = f"OLM installs it over and over ({why})"
-        fix = "Stop whatever changes its Deployment or webhooks, or read olm-operator's log."
+        why = f"OLM installs the CSV over and over ({why})"
+        fix = (
+            "Stop whatever changes the operator's Deployment or webhooks, or read olm-operator's "
+            "log."
+        )
     elif (cause := cause_of(ns, why)).check != "plan-failed" and "webhook:" not in why:
         fix = cause.remedy if cause.hopeless else f"{cause.remedy} OLM tries again by itself."
     elif _OF_THE_BUNDLE.search(f"{setback.reason} {why}"):
@@ -70,7 +73,10 @@ def _replacement(op: Operator, forecast: Forecast) -> list[Repair]:
     repair = Repair(
         f"Delete {several(list(map(kind_and_name, doomed)))}",
         [Edit("delete", DEPLOYMENTS, obj) for obj in doomed],
-        [f"The operator stops until OLM has made it anew and the pod of {op.target} is ready."],
+        [
+            "The operator stops until OLM has created the object again and the pod of "
+            f"{op.target} is ready."
+        ],
         word=op.package,
         replaces=True,
     )

@@ -72,7 +72,7 @@ def _superseded(ns: NamespaceState, op: Operator) -> Diagnosis:
 
 def _error(op: Operator) -> str:
     if phase_of(op.plan) == "Failed":
-        return plans.message_of(op.plan) or "it gives no reason"
+        return plans.message_of(op.plan) or "OLM gives no reason"
     if op.plan:
         return plans.lasting_error(op.plan)
     failed = is_true(op.subscription, "InstallPlanFailed") and not is_settled(op)
@@ -108,7 +108,9 @@ def _finding(ns: NamespaceState, name: str, members: list[Operator]) -> Diagnosi
         forward = cured and not (cause.repair or cause.hopeless)
         repairs += resubscribing.choices(ns, stuck, plan, forward=forward)
     runs = (
-        what_runs(ns, op) if stuck else " Its CSV runs, but the plan's later steps were left out."
+        what_runs(ns, op)
+        if stuck
+        else " The new CSV runs, but the plan's later steps were left out."
     )
     said = f"InstallPlan {name} {'is ' + phase_of(plan) if plan else 'failed'}: {error}"
     return Diagnosis(

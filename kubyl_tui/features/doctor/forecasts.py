@@ -49,7 +49,7 @@ async def forecast(source: Source, plan: Json) -> Forecast:
         if obstacles := [each for each in review.rehearsal.refused if is_replaceable(each)]:
             review = await _review(source, plan, obstacles)
     except (TypeError, AttributeError, LookupError):  # An edited dump must not cost the others.
-        return Forecast(refusal=f"{kind_and_name(plan)} is too misshapen to review")
+        return Forecast(refusal=f"{kind_and_name(plan)} is malformed, and cannot be reviewed")
     replaced = {each.ref: each.live for each in obstacles if isinstance(each.live, dict)}
     unchecked = unchecked_in(review)
     return Forecast(
@@ -95,7 +95,7 @@ async def way_back(plan: Json, start: str, doomed: list[Json], source: Source) -
         lead = f"{start} would not install again, and nothing would run."
         return [Doubt(f"{lead} {text}", refuses=True) for text in blockers[:MOST_NAMED]]
     unchecked = _texts(found, Level.UNCHECKED) + _unsent(review)
-    doubts = [f"The return of {start} was not fully rehearsed. {text}" for text in unchecked]
+    doubts = [f"Reinstalling {start} was not fully rehearsed. {text}" for text in unchecked]
     return [Doubt(text) for text in doubts[:MOST_NAMED]]
 
 

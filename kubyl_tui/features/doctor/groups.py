@@ -18,7 +18,10 @@ from widgets.words import several
 _OUTCOMES = ("ResolutionFailed", "BundleUnpacking", "BundleUnpackFailed")
 _MOST_LOOKED_UP = 10
 _SCOPES = {"OwnNamespace": "its own namespace", "AllNamespaces": "all namespaces"}
-_WIDE = "Its operators then watch every namespace, and their permissions become cluster-wide."
+_WIDE = (
+    "The namespace's operators then watch every namespace, and their permissions become "
+    "cluster-wide."
+)
 
 
 def group_findings(ns: NamespaceState) -> Iterator[Diagnosis]:
@@ -83,10 +86,14 @@ def _keep(kept: Json, groups: list[Json]) -> Repair:
     others = [group for group in groups if group is not kept]
     cautions = []
     if any(targets_of(group) != targets_of(kept) for group in others):
-        cautions.append("The groups differ in their targets, so what operators watch may change.")
+        cautions.append(
+            "The OperatorGroups differ in their targets, so what operators watch may change."
+        )
     accounts = {text_at(group, "spec", "serviceAccountName") for group in groups}
     if len(accounts) > 1:
-        cautions.append("The groups differ in the service account that limits OLM's rights.")
+        cautions.append(
+            "The OperatorGroups differ in the service account that limits OLM's rights."
+        )
     return Repair(
         f"Keep {name_of(kept)}, and delete {several(list(map(name_of, others)))}",
         [
@@ -104,7 +111,10 @@ def _unknown(ns: NamespaceState) -> Diagnosis:
         "group-unknown",
         ("Namespace", "", ns.namespace),
         f"Could not check that {ns.namespace} has one OperatorGroup: the dump holds none at all.",
-        ["OLM has written no state to its Subscriptions, which is how no group or two look"],
+        [
+            "The namespace's Subscriptions have no state, as happens with no OperatorGroup or "
+            "with two"
+        ],
         f"Ask for the OperatorGroups of {ns.namespace}.",
         operators=ns.operators,
     )
@@ -182,11 +192,16 @@ def _mismatch(ns: NamespaceState, group: Json, op: Operator) -> Diagnosis:
         target = f"targets {_targets(group)}" if group else "asks for another"
         check = "install-mode"
         cause = f"{heading(op)} failed: it supports {supports}, and its OperatorGroup {target}."
-        fix = "Set the OperatorGroup's targetNamespaces to what it supports; the CSV then recovers."
+        fix = (
+            "Set the OperatorGroup's targetNamespaces to what the operator supports; the CSV "
+            "then recovers."
+        )
     # The group is shared, and new targets would blind or widen an operator that works.
     shared = name_of(group) == "global-operators" or len(ns.operators) > 1
     if shared:
-        fix = "Reinstall it in a namespace of its own, since this OperatorGroup is shared."
+        fix = (
+            "Reinstall the operator in a namespace of its own, since this OperatorGroup is shared."
+        )
     return Diagnosis(
         Level.BLOCKER,
         check,
@@ -210,6 +225,6 @@ def _retarget(ns: NamespaceState, group: Json, mode: str) -> Repair:
     return Repair(
         f"Point OperatorGroup {name_of(group)} at {_SCOPES[mode]}",
         [Edit("patch", OPERATOR_GROUPS, group, {"spec": spec})],
-        [f"It targets {_targets(group)} now. The CSV recovers by itself."],
+        [f"The OperatorGroup targets {_targets(group)} now. The CSV recovers by itself."],
         [] if own else [_WIDE],
     )

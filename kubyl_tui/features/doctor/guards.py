@@ -54,17 +54,24 @@ async def _in_channel(subscription: Json, client: Client) -> list[Doubt]:
         return [Doubt(f"{catalog} does not offer {name} in its channel, {_STAYS_DOWN}.", True)]
     head = channel.head_name
     if not start:
-        return [Doubt(f"The newest version in its channel is {head}.")]
+        return [Doubt(f"The newest version in the channel is {head}.")]
     if channel.lists(start):
         return []
     if channel.entries:
-        return [Doubt(f"Its channel in {catalog} no longer has {start}, {_STAYS_DOWN}.", True)]
+        return [
+            Doubt(
+                f"The Subscription's channel in {catalog} no longer has {start}, {_STAYS_DOWN}.",
+                True,
+            )
+        ]
     return [Doubt(f"Whether {catalog} still offers {start} is unknown: it lists only {head}.")]
 
 
 async def would_pass(plan: Json, client: Client) -> list[Doubt]:
     found = await forecast(client, plan)
-    lead = "It would fail again." if found.blockers else "It could not be rehearsed."
+    lead = (
+        "The install would fail again." if found.blockers else "The install could not be rehearsed."
+    )
     lines = found.blockers or found.unchecked
     return [Doubt(f"{lead} {text}", refuses=True) for text in lines[:MOST_NAMED]]
 

@@ -122,14 +122,17 @@ def _static_group(ns: NamespaceState, op: Operator) -> Diagnosis:
         f"Let OLM manage the APIs of the OperatorGroup {name_of(group)}",
         [Edit("patch", OPERATOR_GROUPS, group, {"spec": {"staticProvidedAPIs": False}})],
         [f"OLM adds the new APIs to the group, and starts {op.target or op.version}."],
-        ["The group no longer keeps other operators from providing the APIs that it lists."],
+        [
+            "The OperatorGroup will no longer keep other operators from providing the APIs that "
+            "it lists."
+        ],
     )
     return Diagnosis(
         Level.BLOCKER,
         "static-group",
         identity(op.newest_csv),
-        f"{heading(op)} failed: its OperatorGroup has staticProvidedAPIs, and does not list every"
-        f" API that it owns.{what_runs(ns, op)}",
+        f"{heading(op)} failed: its OperatorGroup has staticProvidedAPIs, and does not list every "
+        f"API that the CSV owns.{what_runs(ns, op)}",
         [csv_state(ns.cluster, op.newest_csv)],
         "Set spec.staticProvidedAPIs of the OperatorGroup to false, or add the APIs to its"
         " annotation olm.providedAPIs.",
@@ -147,7 +150,7 @@ def _held(ns: NamespaceState, op: Operator) -> Diagnosis | None:
     said = override or condition(held, upgradeable.UPGRADEABLE)
     words = text_at(said, "message") or op.reason.removeprefix("held: ")
     if not override and said.get("status") == "True":
-        words = "Its Upgradeable condition is out of date."
+        words = "The operator's Upgradeable condition is out of date."
     now = ns.cluster.now or datetime.now(UTC)
     patch = upgradeable.override_patch(held, "True", "Overridden with kubyl-tui.", now)
     repair = Repair(
@@ -190,6 +193,7 @@ def _conflict(ns: NamespaceState, op: Operator) -> Diagnosis:
         f"{heading(op)} failed: {several(list(rivals)) or 'another'} provides the same API."
         + what_runs(ns, op),
         [csv_state(ns.cluster, op.newest_csv), f"Both own {several(shared)}" if shared else ""],
-        "Uninstall one of the two, keeping the CRDs, or give their groups separate targets.",
+        "Uninstall one of the two, keeping the CRDs, or give their OperatorGroups separate "
+        "target namespaces.",
         objects=list(rivals.values()),
     )

@@ -50,7 +50,7 @@ def _finding(cluster: ClusterState, entry: RepairRecord, namespace: str) -> Diag
         if entry.label
         else "A repair was interrupted.",
         [*objections, *(f"Still to do: {e.verb} {e.ref}" for e in left), f"Saved in {saved}"],
-        "Finish it, or create what is missing from the saved file.",
+        "Finish the repair, or create what is missing from the saved file.",
         objects=[edit.obj for edit in entry.edits],
         repairs=[forget] if objections or not left else [finish, forget],
     )
@@ -111,13 +111,13 @@ def _objections(cluster: ClusterState, entry: RepairRecord) -> Iterator[str]:
         generations = {dig(obj, "metadata", "generation") for obj in (edit.obj, now.one)}
         # An upgrade since then may store in another version, or have dropped this one.
         if edit.verb == "migrate" and now.one and _schemas(now.one) != _schemas(edit.obj):
-            yield f"{edit.ref} has changed since it was saved, so start the repair afresh"
+            yield f"{edit.ref} has changed since it was saved, so start the repair again"
         same = edit.verb == "delete" and uid_of(now.one) == uid_of(edit.obj)
         if now.refusal:
             yield f"{edit.ref} cannot be read: {now.refusal}"
         # Deletion raises the generation of an object that has finalizers.
         elif same and len(generations) > 1 and not is_deleting(now.one):
-            yield f"{edit.ref} has changed since it was saved, so start the repair afresh"
+            yield f"{edit.ref} has changed since it was saved, so start the repair again"
 
 
 def _schemas(crd: Json) -> list[Json]:

@@ -23,8 +23,9 @@ from kubyl_tui.olm import queries
 from widgets.words import counted
 
 _FIX = (
-    "Reinstall the operator, so that it can finish its finalizers. Failing that, clean up by hand"
-    " what they guard and remove them from the instances. Do not force the namespace."
+    "Reinstall the operator, so that it can clean up and remove its finalizers. Failing that, "
+    "clean up by hand, and remove the finalizers from the instances. Do not remove the "
+    "namespace's own finalizer."
 )
 
 
@@ -63,11 +64,20 @@ def _namespace(cluster: ClusterState, namespace: Json) -> Diagnosis:
     }
     if "NamespaceDeletionDiscoveryFailure" in said:
         why = ": an aggregated API does not answer"
-        fix = "Repair or delete the APIService that is named. Do not force the namespace."
+        fix = (
+            "Repair or delete the APIService that is named. Do not remove the namespace's own "
+            "finalizer."
+        )
     elif "NamespaceFinalizersRemaining" in said:
         why, fix = ": finalizers hold what is left in it", _FIX
     else:
-        why, fix = "", "Remove what is left in it. Do not force the namespace."
+        why, fix = (
+            "",
+            (
+                "Delete the objects that are left in the namespace. Do not remove the namespace's "
+                "own finalizer."
+            ),
+        )
     cause = f"The namespace {name_of(namespace)} has been Terminating{since}{why}."
     evidence = list(said.values())
     return Diagnosis(

@@ -61,8 +61,8 @@ def deprecation(op: Operator) -> Iterator[Diagnosis]:
 def _approval(ns: NamespaceState, op: Operator) -> Diagnosis:
     check, cause = "awaiting-approval", f"{heading(op)} waits for approval."
     fix = (
-        "Whether the plan will succeed is for the review to say. Open it on the Operators tab, or"
-        f" run `kubyl-tui review {op.package} -n {op.namespace}`, and then approve."
+        f"Press d on the Operators tab to review this plan, or run `kubyl-tui review {op.package} "
+        f"-n {op.namespace}`."
     )
     if not op.csv and RESUBSCRIBED in annotations_of(op.subscription):
         cause = (
@@ -86,8 +86,8 @@ def _unsubscribed(ns: NamespaceState, op: Operator) -> Diagnosis:
         blame(op),
         f"{heading(op)} runs, but has no Subscription and gets no upgrades.",
         [csv_state(ns.cluster, op.csv)],
-        "Nothing, if that is meant. To get upgrades, delete the CSV and subscribe: a new"
-        " Subscription does not adopt it.",
+        "To get upgrades, delete the CSV and then subscribe, since a new Subscription does not "
+        "adopt an existing CSV.",
         [op],
         certain=ns.held(queries.SUBSCRIPTIONS).complete,
     )

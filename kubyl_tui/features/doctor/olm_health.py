@@ -70,7 +70,7 @@ def _controllers(
         if troubles
         else f" No pod of {who} is ready."
     )
-    advice = troubles[0].advice if troubles else "Scale it up if it has no replicas."
+    advice = troubles[0].advice if troubles else "Scale the Deployment up if it has no replicas."
     yield Diagnosis(
         Level.BLOCKER if lasting else Level.WARNING,
         "olm-down",

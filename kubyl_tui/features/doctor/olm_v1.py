@@ -48,7 +48,8 @@ def _catalog(catalog: Json, health: Health, victims: list[Extension]) -> Diagnos
         identity(catalog),
         f"The ClusterCatalog {name_of(catalog)} {state}.",
         [f"Its status is {health.status}", *health.message.splitlines()],
-        "Make its image pullable, or switch it off with availabilityMode: Unavailable.",
+        "Make the catalog's image pullable, or turn the catalog off with availabilityMode: "
+        "Unavailable.",
         blocks=victims,
         objects=[catalog],
     )
@@ -116,7 +117,7 @@ def _pods_down(cluster: ClusterState, extension: Extension) -> Diagnosis | None:
         cause = f"{_heading(extension)} is stuck upgrading: its new pod{why}. The old pod serves."
     else:
         cause = f"{_heading(extension)} is installed, but its new pod{why}. An older pod serves."
-    advice = troubles[0].advice if troubles else "Read its Deployment's events."
+    advice = troubles[0].advice if troubles else "Read the events of the operator's Deployment."
     return Diagnosis(
         Level.BLOCKER,
         "pod-not-starting",
@@ -146,7 +147,7 @@ def _notes(cluster: ClusterState, extension: Extension) -> Iterator[Diagnosis]:
         and not any(map(extension.selects, catalogs.objects))
     ):
         cause = f"{_heading(extension)} selects no ClusterCatalog, so it gets no upgrades."
-        fix = "Restore its catalog, or change spec.source.catalog.selector."
+        fix = "Restore the extension's ClusterCatalog, or change spec.source.catalog.selector."
         yield Diagnosis(Level.INFO, "catalog-missing", culprit, cause, (), fix, [extension])
 
 
@@ -160,7 +161,10 @@ def _unsettled(cluster: ClusterState, extension: Extension) -> Diagnosis:
         level, check, state = Level.WARNING, "stalled", f"has been {doing}{cluster.lasting(since)}"
     else:
         level, check, state = Level.INFO, "in-progress", f"is {doing}"
-    fix = "If that lasts, see its revisions on the Extensions tab, and operator-controller's log."
+    fix = (
+        "If that lasts, see the extension's revisions on the Extensions tab, and "
+        "operator-controller's log."
+    )
     cause = f"{_heading(extension)} {state}."
     return Diagnosis(level, check, culprit, cause, _evidence(extension), fix, [extension])
 

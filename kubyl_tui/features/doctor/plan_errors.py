@@ -58,7 +58,9 @@ def _of_crds(ns: NamespaceState, error: str) -> PlanFailure | None:
     if stored := _STORED.search(error):
         return _stored_version(ns, stored[1], stored[2])
     if "risk of data loss" in error:
-        remedy = "Rewrite the instances, and remove it from the CRD's status.storedVersions."
+        remedy = (
+            "Rewrite the instances, and remove that version from the CRD's status.storedVersions."
+        )
         return PlanFailure("stored-version", "a new CRD drops a stored version", remedy)
     if conversion := _CONVERSION.search(error):
         return PlanFailure(
@@ -84,15 +86,15 @@ def _of_crds(ns: NamespaceState, error: str) -> PlanFailure | None:
 
 def _of_admission(ns: NamespaceState, error: str) -> PlanFailure | None:
     if quota := _QUOTA.search(error):
-        why = f"the ResourceQuota {quota[1]} refuses an object of its bundle"
+        why = f"the ResourceQuota {quota[1]} refuses an object of the bundle"
         return PlanFailure("quota", why, f"Raise the ResourceQuota {quota[1]}.", resumes=True)
     if policy := _POLICY.search(error):
-        why = f"the {policy[1]} denies an object of its bundle"
+        why = f"the {policy[1]} denies an object of the bundle"
         return PlanFailure("policy-denied", why, "Exempt that object from the policy, or go back.")
     if webhook := _DEAD_WEBHOOK.search(error):
         why = f"the admission webhook {webhook[1]} does not answer"
         return PlanFailure(
-            "admission-webhook", why, "Bring that webhook back, or delete what is left."
+            "admission-webhook", why, "Bring that webhook back, or delete its configuration."
         )
     if ("is forbidden" in error and "cannot " in error) or "attempting to grant" in error:
         account = text_at(ns.held(queries.OPERATOR_GROUPS).one, "spec", "serviceAccountName")
@@ -108,19 +110,22 @@ def _of_bundle(ns: NamespaceState, error: str, step: Json) -> PlanFailure:
         what = f"{api[2]} {api[1]}" if api else "an API"
         return PlanFailure(
             "missing-api",
-            f"its bundle uses {what}, which the cluster does not serve",
+            f"the bundle uses {what}, which the cluster does not serve",
             "Install that API's CRD or, if Kubernetes has removed it, go back or pick a newer"
             " version.",
         )
     if "contains invalid data" in error:
         kind = text_at(step, "resource", "kind") or "kind"
-        why = f"its bundle ships a {kind}, which OLM does not install"
+        why = f"the bundle ships a {kind}, which OLM does not install"
         return PlanFailure("unsupported-kind", why, BUNDLE_FAULT, hopeless=True)
     if immutable := IMMUTABLE.search(error):
         kind, name, field = immutable.groups()
-        why = f"it changes {field} of the {kind} {name}, which is immutable"
+        why = f"the new version changes {field} of the {kind} {name}, which is immutable"
         if kind == CRDS.kind:
-            remedy = "Go back. Only deleting the CRD, with all its instances, would let it through."
+            remedy = (
+                "Go back to the version that was running. The new one would install only if you "
+                "deleted the CRD, with all its instances."
+            )
             return PlanFailure("immutable-field", why, remedy, hopeless=True)
         return PlanFailure("immutable-field", why, _replacing(ns, kind, name))
     if malformed := _MALFORMED.search(error):
@@ -130,9 +135,9 @@ def _of_bundle(ns: NamespaceState, error: str, step: Json) -> PlanFailure:
         return PlanFailure("invalid-object", why, BUNDLE_FAULT, hopeless=True)
     if "unpack" in error.lower():
         remedy = "Read the unpack Job's pod and events in the catalog's namespace; delete the Job."
-        return PlanFailure("plan-failed", "its bundle could not be unpacked", remedy)
+        return PlanFailure("plan-failed", "the bundle could not be unpacked", remedy)
     remedy = "Remove the cause that the plan's message names."
-    return PlanFailure("plan-failed", "a step of its plan was refused", remedy)
+    return PlanFailure("plan-failed", "a step of the InstallPlan was refused", remedy)
 
 
 def _replacing(ns: NamespaceState, kind: str, name: str) -> str:
@@ -141,7 +146,7 @@ def _replacing(ns: NamespaceState, kind: str, name: str) -> str:
     if not live:
         return f"Delete the {kind} {name}, unless the old CSV owns it."
     if {owner.get("kind") for owner in owners_of(live)} == {CSVS.kind}:
-        return f"The {kind} goes with the old CSV, and is then made anew."
+        return f"The {kind} is deleted with the old CSV, and then created again."
     return f"Delete the {kind} {name}: resubscribing alone fails again, and leaves nothing running."
 
 

@@ -46,7 +46,7 @@ _REFUSALS = {
         "Create the service account that the message names.",
     ),
     " quota": ("a ResourceQuota refuses it", "Raise the quota that the message names."),
-    "": ("the cluster refuses to create it", "Mend the policy that the message names."),
+    "": ("the cluster refuses to create it", "Change the policy that the message names."),
 }
 
 

@@ -151,7 +151,7 @@ async def plan_repair(client: Client, find: Finder) -> RepairPlan:
         except (Changed, Refused) as error:
             return [str(error)]
         same = _outline(now.repair) == _outline(repair)
-        altered = [] if same else ["what it would write has changed"]
+        altered = [] if same else ["what the repair would write has changed"]
         new_warnings = [text for text in now.cautions if text not in shown.cautions]
         return [*altered, *new_warnings, *now.account.beyond(shown.account)]
 
@@ -209,7 +209,11 @@ def _obstacles(others: list[Diagnosis]) -> Iterator[Doubt]:
         if other.halts and (other.blocks or other.operators):
             # Two that each need reinstalling would otherwise wait for one another.
             mutual = any(repair.reinstalls for repair in other.repairs)
-            lead = "It stays stopped until this is repaired too" if mutual else "Repair this first"
+            lead = (
+                "The operator stays stopped until this is repaired too"
+                if mutual
+                else "Repair this first"
+            )
             yield Doubt(f"{lead}: {other.message}", refuses=not mutual)
         elif other.level == Level.UNCHECKED and other.culprit[0] in _RESOLVED_FROM:
             # A CSV that cannot be seen is not deleted, and no new Subscription would adopt it.
@@ -228,7 +232,7 @@ def _steps(repair: Repair) -> Iterator[Step]:
             return
         if verb == "delete":
             # A Subscription made while an old CSV lingers on its finalizer would not adopt it.
-            yield AwaitGone("wait until they are gone", [edit.ref for edit in edits])
+            yield AwaitGone("wait until the deleted objects are gone", [edit.ref for edit in edits])
         if verb == "approve":
             yield AwaitRefusal(
                 edits[0].obj, [e.obj for e in repair.edits if e.resource == DEPLOYMENTS]

@@ -55,8 +55,9 @@ def _half_way(ns: NamespaceState, op: Operator) -> Diagnosis | None:
             f"InstallPlan {name} is gone, and its error with it",
             *(csv_state(ns.cluster, csv) for csv in ns.csvs_of(op)),
         ],
-        "Go back: resubscribe at the running version, with Manual approval. OLM then makes the plan"
-        " again, and its review shows what failed it. Deleting only the new CSV does not help.",
+        "Go back: resubscribe at the running version, with Manual approval. OLM then makes the "
+        "plan again, and the review shows why the first plan failed. Deleting only the new CSV "
+        "does not help.",
         repairs=resubscribing.choices(ns, [op], {}),
     )
 
@@ -80,8 +81,8 @@ def _requirements(ns: NamespaceState, op: Operator, *, failed: bool) -> Diagnosi
         if part.get("status") != "Satisfied"
     ]
     why, fix = known or (
-        f"it waits for {several(names) or 'a requirement'}",
-        "Supply the CRD, API or permission that it lacks; OLM then goes on by itself.",
+        f"the CSV waits for {several(names) or 'a requirement'}",
+        "Supply the CRD, API or permission that the CSV lacks; OLM then goes on by itself.",
     )
     upgrading = is_half_upgraded(op) and op.subscription
     return Diagnosis(
@@ -103,7 +104,7 @@ def _of_the_csv(csv: Json, need: Json) -> tuple[str, str] | None:
         why = f'OLM cannot parse its minKubeVersion "{minimum}", which needs three parts'
         return why, f"{BUNDLE_FAULT} Go back until then."
     fix = "Upgrade the cluster, or go back to a version of the operator that supports it."
-    return f"it needs Kubernetes {minimum} or later", fix
+    return f"the CSV needs Kubernetes {minimum} or later", fix
 
 
 def _confirmed(ns: NamespaceState, op: Operator, need: Json) -> tuple[str, str] | None:
@@ -112,7 +113,7 @@ def _confirmed(ns: NamespaceState, op: Operator, need: Json) -> tuple[str, str] 
     if "Native API" in said:
         api = f"{kind} ({text_at(need, 'group')}/{text_at(need, 'version')})"
         fix = "Install what provides that API, or go back; OLM then goes on by itself."
-        return f"it needs the API {api}, which the cluster does not serve", fix
+        return f"the CSV needs the API {api}, which the cluster does not serve", fix
     if kind == CRDS.kind:
         return _of_a_crd(ns.cluster.ask(CRDS.ref(name)).one, op, said)
     if kind != SERVICE_ACCOUNTS.kind or "owned by another" not in said:
@@ -147,5 +148,5 @@ def _of_a_crd(crd: Json, op: Operator, said: str) -> tuple[str, str] | None:
     ]
     if crd and "not served" in said and (unserved := [v for v in listed if v not in served]):
         fix = "Serve that version in the CRD again, or go back and tell the publisher."
-        return f"it lists {name} {several(unserved)}, a version that is not served", fix
+        return f"the CSV lists {name} {several(unserved)}, a version that is not served", fix
     return None

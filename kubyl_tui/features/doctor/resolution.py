@@ -49,10 +49,10 @@ def resolution_findings(ns: NamespaceState) -> Iterator[Diagnosis]:
         elif catalogs := accused_catalogs(message):
             answers = [catalog_at(ns.cluster, key) for key in catalogs]
             if all(not is_down(each.one) if each.one else each.complete for each in answers):
-                yield _stale(ns, message, "the catalog that it blames is working or gone")
+                yield _stale(ns, message, "the catalog that its error names is working or gone")
         elif NOT_FOUND.search(message):
             if not misnamed and not _from_dead_catalog(ns, message):
-                yield _stale(ns, message, "what it blames has been corrected or deleted")
+                yield _stale(ns, message, "what its error names has been corrected or deleted")
         else:
             yield _unsatisfied(ns, message)
 
@@ -101,7 +101,7 @@ def _unsatisfied(ns: NamespaceState, message: str) -> Diagnosis:
     names = list(dict.fromkeys(_NAMED.findall(message)))
     named = [ns.subscribed[name] for name in names if name in ns.subscribed]
     if names and not named:
-        return _stale(ns, message, "the Subscription that it blames is gone")
+        return _stale(ns, message, "the Subscription that its error names is gone")
     # Of two that conflict, the newcomer is the one to blame.
     named.sort(key=lambda op: bool(op.csv))
     who = several([op.package for op in named]) or ns.namespace
@@ -111,10 +111,12 @@ def _unsatisfied(ns: NamespaceState, message: str) -> Diagnosis:
         if _CONFLICT.search(message):
             cause = f"{who}: the dependency {several(needs)} conflicts with another operator."
         else:
-            cause = f"{who} needs {several(needs)}, which no catalog in its reach offers."
+            cause = (
+                f"{who} needs {several(needs)}, which no catalog that the namespace sees offers."
+            )
             fix = (
-                f"Add a catalog that has it, in {ns.namespace} or the global catalog namespace."
-                " A CRD alone does not count."
+                f"Add a catalog that has the dependency, in {ns.namespace} or the global catalog "
+                "namespace. A CRD alone does not count."
             )
     elif _CONFLICT.search(message):
         cause = f"OLM finds no versions of {who} that can be installed together."
@@ -181,8 +183,8 @@ def _orphan(
         identity(orphan.newest_csv),
         cause,
         evidence,
-        "Delete the CSV, so that the Subscription installs the operator afresh and upgrades it."
-        " Or delete the Subscription to stay put.",
+        "Delete the CSV, so that the Subscription installs the operator again and upgrades it. "
+        "Or delete the Subscription to keep this version.",
         operators=[orphan, rival] if rival else [orphan],
         repairs=repairs,
         halts=True,

@@ -26,8 +26,8 @@ GENERATED_BY = "olm.generated-by"
 RESUBSCRIBED = "kubyl-tui/resubscribed"
 """Tells an operator that a repair stopped from one that has never been installed."""
 RESUBSCRIBE = (
-    "resubscribe: delete the Subscription and its CSVs, never the CRDs, and create it again."
-    " Deleting the plan does not help."
+    "resubscribe: delete the Subscription and its CSVs, never the CRDs, and create the "
+    "Subscription again. Deleting the plan does not help."
 )
 PAST_A_BAD_VERSION = (
     "Resubscribing at this version fails again and leaves nothing running, and OLM never moves past"
@@ -35,8 +35,8 @@ PAST_A_BAD_VERSION = (
 )
 _KEPT = ("name", "namespace", "labels", "annotations", "ownerReferences", "finalizers")
 _STOPS = (
-    "The operator stops until OLM has installed it again. CRDs and instances stay; what its CSV"
-    " owns is made anew."
+    "The operator stops until OLM has installed it again. CRDs and instances stay; what its CSV "
+    "owns is created again."
 )
 _HEAD = "the channel's newest version"
 
@@ -127,7 +127,9 @@ def _resubscribe(
     effects = [_STOPS, f"The Subscription keeps its spec and metadata, except that {changed}."]
     effects += [f"{kind_and_name(obj)} is gone until the new plan makes it." for obj in obstacles]
     if any(GENERATED_BY in annotations_of(op.subscription) for op in members):
-        effects.append(f"The annotation {GENERATED_BY} goes, as it points OLM at an old plan.")
+        effects.append(
+            f"The annotation {GENERATED_BY} is removed, as it points OLM at an old plan."
+        )
     cautions = list(_cautions(ns, doomed, start(members[0]), manual=hold))
     return Repair(
         label,
@@ -152,8 +154,9 @@ def _as_way_back(
             checks.append(partial(forecasts.way_back, earlier, start, doomed))
         else:
             cautions.append(
-                f"The plan that installed {start} is gone, so its return was not rehearsed. If the"
-                " CRDs have changed since and OLM refuses it, the operator stays stopped."
+                f"The plan that installed {start} is gone, so reinstalling that version was not "
+                "rehearsed. If the CRDs have changed since and OLM refuses the install, the "
+                "operator stays stopped."
             )
     return replace(repair, guards=checks, cautions=cautions)
 
@@ -187,13 +190,22 @@ def _cautions(ns: NamespaceState, doomed: list[Json], start: str, *, manual: boo
     elif start:
         yield "Approval is Automatic: from there OLM goes on upgrading along the channel, as usual."
     if manual and not ns.manual and len(ns.subscribed) > 1:
-        yield "One Manual Subscription makes the upgrades of its neighbours wait for approval too."
+        yield (
+            "One Manual Subscription makes every other upgrade in its namespace wait for "
+            "approval too."
+        )
     hooks = {
         text_at(h, "type") for c in doomed for h in mappings_at(c, "spec", "webhookdefinitions")
     }
     if "ConversionWebhook" in hooks:
-        yield "Its conversion webhook goes meanwhile: instances may be read or saved unconverted."
+        yield (
+            "The operator's conversion webhook is removed meanwhile, so instances may be read or "
+            "saved unconverted."
+        )
     if hooks - {"ConversionWebhook"}:
-        yield "Its admission webhooks go meanwhile, so nothing checks changes to instances."
+        yield (
+            "The operator's admission webhooks are removed meanwhile, so nothing checks changes "
+            "to instances."
+        )
     if any(dig(csv, "spec", "apiservicedefinitions", "owned") for csv in doomed):
-        yield "The APIs that it serves itself are unavailable meanwhile."
+        yield "The operator's APIServices are unavailable meanwhile."

@@ -22,8 +22,8 @@ from reconciler.api import OBJECT_SETS
 from widgets.words import counted
 
 NO_WAY_BACK = (
-    "The revision's earlier phases are applied already. Do not delete the revision: that is no"
-    " rollback, and leaves its objects with no controller."
+    "The revision's earlier phases are applied already. Do not delete the revision: that does "
+    "not roll back, and leaves its objects with no controller."
 )
 
 
@@ -52,8 +52,9 @@ def _ignored(extension: Extension, revision: Json, version: str) -> Diagnosis:
         fix = f"Let {version} finish: it is installed as soon as it can be. {NO_WAY_BACK}"
     else:
         fix = (
-            f"Let {version} finish, or delete the ClusterObjectSet {name_of(revision)}. Deleting it"
-            " deletes the bundle's CRDs and all their instances, so back those up first."
+            f"Let {version} finish, or delete the ClusterObjectSet {name_of(revision)}. Deleting "
+            "that revision deletes the bundle's CRDs and all their instances, so back those up "
+            "first."
         )
     return Diagnosis(
         Level.WARNING,
@@ -85,7 +86,7 @@ def _dropped_crds(cluster: ClusterState, extension: Extension, version: str) -> 
             identity(crd),
             f"{extension.name} {version} lacks the CRD {name_of(crd)}. When its rollout ends, OLM"
             f" will delete that CRD with {lost}, whatever version is asked for.",
-            [f"It would delete {qualified(*key_of(each))}" for each in found[:MOST_NAMED]],
+            [f"OLM would delete {qualified(*key_of(each))}" for each in found[:MOST_NAMED]],
             "Back up the instances before you make the rollout go on.",
             [extension],
             objects=[crd],

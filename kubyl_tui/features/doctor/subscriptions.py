@@ -97,7 +97,7 @@ def _in_catalog(ns: NamespaceState, op: Operator, field: str) -> Diagnosis | Non
             op,
             "package-missing",
             f"The catalog {catalog} has no package {op.package}.",
-            [f"Packages with a like name: {several(near)}" if near else ""],
+            [f"Packages with a similar name: {several(near)}" if near else ""],
             "Correct the Subscription's package or catalog.",
             _other_catalogs(ns, op) if listed else [],
         )
@@ -109,7 +109,7 @@ def _in_catalog(ns: NamespaceState, op: Operator, field: str) -> Diagnosis | Non
             op,
             "channel-missing",
             f"{op.package} has no channel {channel_name} in the catalog {catalog}.",
-            [f"Its channels are {several(channels)}" if channels else ""],
+            [f"The package's channels are {several(channels)}" if channels else ""],
             "Correct the Subscription's channel.",
             [
                 _amend(op, f"Use the channel {name}", {"channel": name}, package)
@@ -165,7 +165,9 @@ def unsubscribe(ns: NamespaceState, op: Operator, effect: str) -> Repair:
     # OLM overlooks the deletion. It resolves a namespace as a unit, so one touch wakes them all.
     if neighbour := next((other for other in ns.subscribed.values() if other is not op), None):
         edits.append(Edit("touch", SUBSCRIPTIONS, neighbour.subscription))
-    unblocked = ["Its neighbours go ahead with any install or upgrade that was waiting."]
+    unblocked = [
+        "The namespace's other operators go ahead with any install or upgrade that was waiting."
+    ]
     label = f"Delete the Subscription {name_of(op.subscription)}"
     return Repair(label, edits, [effect, *(unblocked if neighbour else [])])
 
@@ -191,9 +193,10 @@ def _finding(
         blame(op),
         cause,
         evidence,
-        f"{fix} Or delete it and touch (annotate) a neighbour, which otherwise stays blocked."
+        f"{fix} Or delete the Subscription and touch (annotate) another in the namespace, "
+        "which otherwise stays blocked."
         if len(ns.subscribed) > 1
-        else f"{fix} Or delete it.",
+        else f"{fix} Or delete the Subscription.",
         operators=[op],
         repairs=[*corrections, giving_up(ns, op)],
         halts=True,

@@ -120,7 +120,7 @@ def _troubles(ns: NamespaceState, job: Json) -> list[Trouble]:
 def _cause(troubles: list[Trouble], *, pulling: bool) -> tuple[str, str, bool]:
     """Why, what to do, and whether another try is hopeless."""
     if any(_TOO_LARGE.search(trouble.text) for trouble in troubles):
-        advice = "A retry cannot help: its publisher must make the bundle smaller."
+        advice = "A retry cannot help: the publisher must make the bundle smaller."
         return ": it is too large for the 1 MiB that a ConfigMap holds", advice, True
     if pulling or any("pulled" in trouble.cause for trouble in troubles):
         return ": its image cannot be pulled", _PULL, False

@@ -72,7 +72,7 @@ def workload_finding(ns: NamespaceState, op: Operator, csv: Json) -> Diagnosis |
         return None
     if not troubles and (finding := _api_service(ns, op, csv)):
         return finding
-    why, advice = "", "Read its pod's events and logs."
+    why, advice = "", "Read the events and logs of the operator's pod."
     if troubles:
         why, advice = f", as {troubles[0].cause}", troubles[0].advice
     new = is_half_upgraded(op) and csv is op.newest_csv

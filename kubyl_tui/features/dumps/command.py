@@ -64,7 +64,7 @@ def _check_place(file: Path, force: bool) -> None:
     if is_archive_name(file.name):
         raise BadInput(f"{file}: a dump is one document, not an archive; name it NAME.json.gz")
     if not os.access(file.parent, os.W_OK | os.X_OK):
-        raise BadInput(f"{file.parent}: is no folder that you may write to")
+        raise BadInput(f"{file.parent}: is not a folder that you may write to")
     if file.exists() and not file.is_file():
         raise BadInput(f"{file}: is not a regular file; give a file name, or - for standard output")
     if os.path.lexists(file) and not force:

@@ -33,12 +33,12 @@ from kubyl_tui.olm.v1.extension import Extension
 from kubyl_tui.olm.v1.resolution import ResolvedBundle, course, offers, resolve, selected
 
 TAKEN_ALONG = "taken-along"
-_SAVE_FIRST = "Save what you need of it first."
+_SAVE_FIRST = "Save a copy of the object first."
 _FIXES = {
     "account": "See that the service account exists and has those rights.",
     "channel": "Choose a channel that the package has.",
     "crd-safety": "Turn the check on again after this upgrade.",
-    "namespace": "Check by hand that it exists.",
+    "namespace": "Check by hand that the namespace exists.",
     "object-deleted": _SAVE_FIRST,
     "resolution": "Choose a version that the catalog offers from the installed one.",
     "rolling-out": "Wait until that revision has succeeded.",
@@ -140,7 +140,10 @@ def _about_rollout(review: ChangeReview) -> None:
         )
         review.note(Level.WARNING, "rolling-out", message)
         if rollout.doubt:
-            what = f"what revision {rollout.revision} drops. It may yet take over a CRD listed here"
+            what = (
+                f"what revision {rollout.revision} drops. That revision may yet take over a CRD "
+                "listed here"
+            )
             review.findings.append(rollout.doubt.finding(Section.CRDS, "rolling-out", name, what))
             review.losses_unknown = True
         for obj in rollout.dropped_others:
@@ -154,16 +157,26 @@ def _plot(
     extension = review.start
     if not extension.pinned:
         within = f" within {extension.wanted}" if extension.wanted else ""
-        message = f"It will take every later upgrade{within} by itself, with no approval or review."
+        message = (
+            f"OLM v1 will install every later upgrade{within} by itself, with no approval or "
+            "review."
+        )
         review.note(Level.WARNING, "unpinned", message)
     busy = extension.installed and extension.status.word in ("Upgrading", "Reconciling")
     if busy and not review.rollout:
-        message = f"It is {extension.status.word.lower()}, and may leave {extension.version} first."
+        message = (
+            f"The extension is {extension.status.word.lower()}, and may leave {extension.version} "
+            "first."
+        )
         review.note(Level.WARNING, "under-way", message)
     offered = offers(extension, catalogs)
     if isinstance(offered, Unread):
         stays = extension.wanted == extension.version
-        what = "that a catalog still offers it" if stays else "what it will install or delete"
+        what = (
+            "that a catalog still offers the package"
+            if stays
+            else "what OLM v1 will install or delete"
+        )
         review.findings.append(offered.finding(Section.PLAN, "catalog", extension.name, what))
         review.losses_unknown |= bool(extension.installed) and not (stays and extension.pinned)
         return
@@ -171,7 +184,7 @@ def _plot(
     review.catalogs = selected(extension, catalogs)
     known = {channel for _, package in offered for channel in package.channels}
     for channel in (each for each in extension.channels if offered and each not in known):
-        review.note(Level.WARNING, "channel", f"No catalog has its channel {channel}.")
+        review.note(Level.WARNING, "channel", f"No catalog has the channel {channel}.")
     moves, refusal = course(extension, offered)
     for choice in moves:
         review.moves.append(choice)
@@ -192,7 +205,10 @@ def _plot(
 def _other_settings(review: ChangeReview, before: Extension) -> None:
     after = review.extension
     if after.self_certified and not before.self_certified:
-        message = "With SelfCertified, it takes any version that fits, edge or not, even a lower."
+        message = (
+            "With SelfCertified, OLM v1 ignores upgrade edges, and may even install a lower "
+            "version."
+        )
         review.note(Level.WARNING, "self-certified", message)
     if before.checks_crds and not after.checks_crds:
         message = "With the CRD safety check off, a change that loses data is applied too."
@@ -215,7 +231,10 @@ async def _count_losses(source: Source, review: ChangeReview, live: list[Crd] | 
     findings += map(loss_finding, review.losses)
     if review.moves and extension.installed and not extension.namespace:
         unnamed = Unread("the bundle chooses the name")
-        what = "that it keeps its namespace. If not, OLM v1 deletes the old one with all it holds"
+        what = (
+            "that the extension keeps its namespace. If not, OLM v1 deletes the old one with all "
+            "it holds"
+        )
         findings.append(unnamed.finding(Section.PLAN, "namespace", extension.name, what))
         review.losses_unknown = True
     review.account = await review.taken_along(source)

@@ -104,12 +104,14 @@ async def creation(client: Client, review: ChangeReview, needs_account: bool | N
             message = f"The watch namespace {name} does not exist. OLM v1 retries until it does."
             review.note(Level.WARNING, "watch-namespace", message)
     if needs_account is False:
-        review.note(Level.INFO, "account", "OLM v1 installs it with cluster-admin's rights.")
+        review.note(
+            Level.INFO, "account", "OLM v1 installs the bundle with cluster-admin's rights."
+        )
     elif extension.account:
         ref = SERVICE_ACCOUNTS.ref(extension.account, extension.namespace)
         needs = "must be able to create the whole bundle and grant its permissions"
         if await find(client, ref) is None:
-            review.note(Level.WARNING, "account", f"{ref} does not exist. It {needs}.")
+            review.note(Level.WARNING, "account", f"{ref} does not exist. That account {needs}.")
         else:
             review.note(Level.UNCHECKED, "account", f"{ref} {needs}, which was not checked.")
     review.findings = gravest_first(review.findings)
@@ -123,7 +125,11 @@ def change(client: Client, title: str, review: ChangeReview) -> Plan:
     async def objections() -> list[str]:
         # An upgrade that the controller makes by itself leaves the generation as it was.
         now = Extension(await client.find(CLUSTER_EXTENSIONS.ref(extension.name)) or extension.obj)
-        moved = [f"it now runs {now.version}"] if now.installed != extension.installed else []
+        moved = (
+            [f"the extension now runs {now.version}"]
+            if now.installed != extension.installed
+            else []
+        )
         more = beyond(await holdings(client, review.dropped), review.losses)
         more += (await review.taken_along(client)).beyond(review.account)
         rollout = await rollout_of(client, now)

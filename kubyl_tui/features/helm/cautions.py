@@ -22,15 +22,15 @@ _FIXES = {
     "chart-replaced": "Choose the release's own chart, or install this one under another name.",
     "conflict": "Make the chart's value match the cluster's, or run helm with --force-conflicts.",
     "drift": "Put what must stay into the release's values first.",
-    "exists": "Check whose object it is. Rename it in the values if it is not this release's.",
+    "exists": "Check who owns the object. If this release does not, change the name in the values.",
     "failed-attempt": "Compare the values of the two revisions.",
-    "kept": "Delete them by hand afterwards.",
-    "refused": "Ask for the right to write it.",
+    "kept": "Delete those objects by hand afterwards.",
+    "refused": "Ask for permission to write the object.",
     "rendered-offline": "Read the diff with extra care.",
-    "undo-off": "If it fails, roll back by hand.",
+    "undo-off": "If the change fails, roll back by hand.",
     "unfinished": "Make sure that no other helm is running.",
-    "values-unlisted": "Look up their new names in the chart's release notes.",
-    DROPS_VALUES: "Put back those that you still need.",
+    "values-unlisted": "Look up the values' new names in the chart's release notes.",
+    DROPS_VALUES: "Put back the values that you still need.",
     HISTORY: "Save the values first if you will need them.",
 }
 
@@ -51,7 +51,7 @@ def about_chart(chart: Chart, old: Payload | None = None) -> Iterator[Finding]:
         return
     was = old.summary
     if was.chart != chart.name:
-        message = f"This is another chart than the release's, which is {was.chart}."
+        message = f"This is not the release's chart, which is {was.chart}."
         yield remark(Level.BLOCKER, "chart-replaced", chart, message)
     elif _is_older(chart.version, was.version):
         message = f"This is a downgrade from {was.version}."
@@ -65,34 +65,42 @@ def _is_older(version: str, than: str) -> bool:
 
 def about_values(old: Payload, new: Payload) -> Iterator[Finding]:
     if lost := values.dropped(old.values, new.values):
-        message = f"These are dropped, so the chart's defaults apply: {named(lost)}."
+        message = f"These values are dropped, so the chart's defaults apply: {named(lost)}."
         yield remark(Level.WARNING, DROPS_VALUES, "Your values", message)
     if unknown := values.forsaken(new.values, old.defaults, new.defaults):
-        message = f"The new chart no longer lists these, and may ignore them: {named(unknown)}."
+        message = (
+            f"The new chart no longer lists these values, and may ignore them: {named(unknown)}."
+        )
         yield remark(Level.WARNING, "values-unlisted", "Your values", message)
 
 
 def about_failed_attempt(release: Release, attempt: Payload, new: Payload) -> Iterator[Finding]:
     """`helm get values` shows the newest revision's, though they never took effect."""
     message = (
-        f"It is {release.newest.status}, so this starts from revision {release.running.number}."
+        f"The release is {release.newest.status}, so this starts from revision "
+        f"{release.running.number}."
     )
     if attempt.values != new.values:
-        message += " Its own values differ from these, and are not carried over."
+        message += " The newest revision's values differ from these, and are not carried over."
     yield remark(Level.WARNING, "failed-attempt", f"Revision {release.newest.number}", message)
 
 
 def about_unfinished(release: Release) -> Iterator[Finding]:
     if release.unfinished:
         message = (
-            f"It is {release.newest.status}. If a helm still works on it, the two will collide."
+            f"The release is {release.newest.status}. If another helm process is still at "
+            "work, the two will collide."
         )
         yield remark(Level.WARNING, "unfinished", f"Revision {release.newest.number}", message)
 
 
 def about_leftovers(release: Release, old: Payload, options: Options) -> Iterator[Finding]:
     """What an uninstall does besides deleting the newest revision's objects."""
-    fate = "It is kept." if options.keep_history else "It is deleted, and with it your values."
+    fate = (
+        "The history is kept."
+        if options.keep_history
+        else "The history is deleted, and your values with it."
+    )
     history = f"The history of {counted(len(release.revisions), 'revision')}"
     yield remark(Level.INFO, HISTORY, history, fate)
     if release.running is not release.newest:

@@ -98,7 +98,10 @@ class ReleaseChange:
 
         findings = self.findings
         if removed.deletes_namespace(namespace):
-            message = f"Helm keeps it in namespace {namespace}, so it goes too, with your values."
+            message = (
+                f"Helm keeps the history in namespace {namespace}, so it is deleted too, with "
+                "your values."
+            )
             lost = remark(Level.WARNING, HISTORY, "The release's history", message)
             findings = [*(each for each in findings if each.check != HISTORY), lost]
         step = RunHelm(

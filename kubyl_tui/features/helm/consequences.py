@@ -160,12 +160,12 @@ async def removals(
     taken = {loss.identity for loss in account.losses}
     found = Removals(losses)
     notes = [
-        remark(Level.INFO, "kept", member.identity, f"It stays: {POLICY} is keep.")
+        remark(Level.INFO, "kept", member.identity, f"This object stays: {POLICY} is keep.")
         for member in kept
         if Identity.of(as_found(member)) not in taken
     ]
     notes += [
-        remark(Level.INFO, "kept", member.identity, "Its volume claims stay.")
+        remark(Level.INFO, "kept", member.identity, "Its PersistentVolumeClaims stay.")
         for member in deleted
         if found.leaves_claims_of(as_found(member))
     ]

@@ -46,13 +46,13 @@ async def drift_findings(
         identity, live = member.identity, member.live
         if identity not in old.objects:
             if isinstance(live, dict):
-                message = "It exists already: Helm will take it over, or stop at it."
+                message = "This object exists already. Helm will take it over, or fail."
                 findings.append(remark(Level.WARNING, "exists", identity, message))
         elif isinstance(live, KubeError):
             message = f"The live object could not be read: {live}"
             findings.append(remark(Level.UNCHECKED, "drift", identity, message))
         elif live is None:
-            message = "It is missing from the cluster, and will be made."
+            message = "This object is missing from the cluster, and will be created."
             findings.append(remark(Level.WARNING, "drift", identity, message))
         elif paths := _overwritten(old.objects[identity], member.manifest, live):
             message = f"Changed outside Helm, which may overwrite it or stop: {named(paths)}."

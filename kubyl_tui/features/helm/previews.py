@@ -45,7 +45,9 @@ async def install(connection: HelmTarget, chart: Chart, values: str, options: Op
     with suppress(Forbidden):  # Whoever cannot read a namespace cannot make it either.
         if not await client.find(ref := NAMESPACES.ref(address.namespace)):
             arguments.append("--create-namespace")
-            findings.append(remark(Level.INFO, "namespace-made", ref, "It will be made."))
+            findings.append(
+                remark(Level.INFO, "namespace-made", ref, "The namespace will be created.")
+            )
     skipping = ["--skip-crds"] * options.skip_crds
     new, doubts = await render(connection, chart, [*arguments, *skipping], values)
     findings += doubts
@@ -102,7 +104,7 @@ async def rollback(connection: HelmTarget, number: int, options: Options) -> Pre
     old, new = await asyncio.gather(release.newest.read(client), target.read(client))
     findings = list(cautions.about_unfinished(release))
     if target.status not in ("deployed", "superseded", "uninstalled"):
-        message = f"It is {target.status}: it never ran well."
+        message = f"That revision is {target.status}: it was never deployed successfully."
         findings.append(remark(Level.WARNING, "bad-target", f"Revision {number}", message))
     if release.newest.status == "uninstalled":
         old = old.without_objects()

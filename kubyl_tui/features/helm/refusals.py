@@ -103,7 +103,9 @@ def _not_allowed(outcomes: Sequence[Outcome]) -> Iterator[Finding]:
     for outcome in outcomes:
         write = outcome.write
         if outcome.state == State.NOT_ALLOWED and not write.workload:
-            message = "You may not write it in a dry run, so Helm will probably be refused too."
+            message = (
+                "You may not write this object in a dry run, so Helm will probably be refused too."
+            )
             yield remark(Level.WARNING, "refused", outcome.ref, message)
 
 

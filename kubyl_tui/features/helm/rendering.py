@@ -16,8 +16,8 @@ from kubyl_tui.features.helm.values import credentials_in, read_values
 _HOOK = "helm.sh/hook"
 _LACKS_KINDS = "ensure CRDs are installed first"
 _OFFLINE = (
-    "It uses kinds that its own crds/ will add, so it was rendered without the cluster: lookups,"
-    " API checks and clashes with existing objects are not covered."
+    "The chart uses kinds that its own crds/ will add, so it was rendered without the cluster: "
+    "lookups, API checks and clashes with existing objects are not covered."
 )
 _ON_CLIENT = (
     "This preview is less exact: it is a client-side dry run, in which lookups find nothing. The"

@@ -53,7 +53,7 @@ async def _alterations(client: Client, request: InstallRequest, subscription_uid
         client.list_all(OPERATOR_GROUPS, request.namespace),
     )
     if not subscription or is_deleting(subscription) or uid_of(subscription) != subscription_uid:
-        return ["Its Subscription was deleted or replaced."]
+        return ["The Subscription was deleted or replaced."]
     doubts = [
         f"The Subscription's {field} is no longer {value}."
         for field, value in request.subscription_spec.items()
@@ -71,9 +71,9 @@ def departures(request: InstallRequest, plan: Json) -> list[str]:
     ours = [
         move for move in moves if (move.csv, move.package) == (request.entry.name, request.package)
     ]
-    found = [] if ours and steps else [f"It does not install {request}."]
+    found = [] if ours and steps else [f"The plan does not install {request}."]
     if others := [str(move) for move in moves if move not in ours]:
-        found.append(f"It {'also ' if ours else ''}moves {', '.join(others)}.")
+        found.append(f"The plan {'also ' if ours else ''}moves {', '.join(others)}.")
     moved = {move.csv for move in moves}
     for step in steps:
         kind, name, catalog, home = (
@@ -82,9 +82,9 @@ def departures(request: InstallRequest, plan: Json) -> list[str]:
         )
         resolving = text_at(step, "resolving")
         if resolving not in moved or (kind == SUBSCRIPTIONS.kind and not others):
-            found.append(f"It also writes {kind} {name}.")
+            found.append(f"The plan also writes {kind} {name}.")
         elif resolving == request.entry.name and (home, catalog) != package.catalog_key:
-            found.append(f"It takes {request} from the catalog {home}/{catalog}.")
+            found.append(f"The plan takes {request} from the catalog {home}/{catalog}.")
     return list(dict.fromkeys(found))
 
 
@@ -94,7 +94,7 @@ def surprises(review: Review) -> list[str]:
     Every grant is new in a first install, so a warning of one is no surprise.
     """
     replaced = (op.move.from_csv for op in review.operators if op.move.from_csv)
-    return [f"It replaces the CSV {name}, which is installed." for name in replaced] + [
+    return [f"The plan replaces the CSV {name}, which is installed." for name in replaced] + [
         f"{reason.first.subject}: {reason.message}"
         for reason in review.reasons
         if (reason.first.level, reason.first.section) != (Level.WARNING, Section.RBAC)

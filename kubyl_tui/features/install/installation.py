@@ -53,8 +53,8 @@ def cautions(request: InstallRequest, context: InstallContext) -> Iterator[Findi
     if homes := [namespace_of(group) for group, _ in providers(request, context)]:
         yield warning(
             "shared-crds",
-            f"It shares its CRDs with the operator in {_named(homes)}. This install replaces them"
-            f" with those of {request.entry.version}, for both.",
+            f"This operator shares its CRDs with the operator in {_named(homes)}. This install "
+            f"replaces them with those of {request.entry.version}, for both.",
         )
     elif present := present_crds(request, context):
         yield warning(
@@ -64,7 +64,8 @@ def cautions(request: InstallRequest, context: InstallContext) -> Iterator[Findi
         )
     if required := api_kinds(groups.apis_of(request.channel.head, "required")):
         message = (
-            f"It requires {_named(required)}. OLM may install other operators to provide that."
+            f"This operator requires {_named(required)}. OLM may install other operators to "
+            "provide that."
         )
         yield finding(Level.INFO, "dependencies", message)
 
@@ -88,9 +89,9 @@ def _waiting_plan(request: InstallRequest, neighbours: list[Json]) -> Iterator[F
     )
     yield warning(
         "joins-plan",
-        f"A plan for {_named(waiting)} waits for approval in {request.namespace}. OLM will put this"
-        f" install in one new plan with it. {outcome} Settle that plan first, or choose another"
-        " namespace.",
+        f"A plan for {_named(waiting)} waits for approval in {request.namespace}. OLM will put "
+        f"this install in one new plan with it. {outcome} Approve or delete that plan first, or "
+        "choose another namespace.",
     )
 
 
@@ -113,8 +114,9 @@ def _approval(request: InstallRequest, neighbours: list[Json]) -> Iterator[Findi
     if neighbours and not request.is_head:
         yield warning(
             "shared-plans",
-            f"Plans cover a whole namespace, so approving an upgrade of"
-            f" {_named(map(name_of, neighbours))} will also move this off {request.entry.version}.",
+            "Plans cover a whole namespace, so approving an upgrade of "
+            f"{_named(map(name_of, neighbours))} will also upgrade this operator from "
+            f"{request.entry.version}.",
         )
 
 

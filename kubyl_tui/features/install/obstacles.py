@@ -121,7 +121,7 @@ def _subscriptions(
         name, package = name_of(subscription), text_at(subscription, "spec", "name")
         if package == request.package:
             done = text_at(subscription, "status", "installedCSV")
-            hint = "" if done else " Its install is unfinished: the Operators tab shows why."
+            hint = "" if done else " That install is unfinished: the Operators tab shows why."
             message = f"{request.namespace} already subscribes to {package} (Subscription {name})."
             yield refusal("subscribed", message + hint)
         elif name == request.package:
@@ -179,8 +179,9 @@ def _csvs(request: InstallRequest, context: InstallContext, found: list[Json]) -
         if csvs.package_of(csv) == request.package or name in {request.entry.name, *offered}:
             yield refusal(
                 "orphan-csv",
-                f"The CSV {name} is left in {request.namespace} without a Subscription, and a new"
-                " one cannot adopt it. Uninstall it first; its CRDs and instances can stay.",
+                f"The CSV {name} is left in {request.namespace} without a Subscription, and a new "
+                "one cannot adopt it. Uninstall that operator first; its CRDs and instances can "
+                "stay.",
             )
         elif shared := wanted & api_kinds(groups.apis_of(csv)):
             message = f"{name} in {request.namespace} already provides {', '.join(sorted(shared))}."

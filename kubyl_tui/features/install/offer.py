@@ -50,8 +50,8 @@ async def read_offer(
         if not refusal:
             break
     raise refusal or KubeError(
-        f"The catalog {catalog_namespace}/{catalog} does not offer {name} now. It may be down,"
-        " or the package was withdrawn. R reloads the list."
+        f"The catalog {catalog_namespace}/{catalog} does not offer {name} now. The catalog may be "
+        "down, or the package was withdrawn. R reloads the list."
     )
 
 

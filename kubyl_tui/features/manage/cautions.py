@@ -43,7 +43,7 @@ def _controlled(obj: Json, outcome: str) -> list[Caution]:
 
 def on_writing(op: Operator, obj: Json) -> list[Caution]:
     why = _idle(op, obj)
-    return [Caution("Nothing may act on it", (why,), "warning")] if why else []
+    return [Caution("No operator may act on this instance", (why,), "warning")] if why else []
 
 
 def on_overwriting(patch: Json, opened: Json, now: Json) -> list[Caution]:
@@ -54,7 +54,7 @@ def on_overwriting(patch: Json, opened: Json, now: Json) -> list[Caution]:
 
 
 def on_editing(patch: Json, opened: Json, now: Json) -> list[Caution]:
-    found = [*on_overwriting(patch, opened, now), *_controlled(now, "Your change may be put back.")]
+    found = [*on_overwriting(patch, opened, now), *_controlled(now, "Your change may be reverted.")]
     if "finalizers" in patch.get("metadata", {}):
         why = "Without its finalizer, the operator does not clean up when this is deleted."
         found.append(Caution("The finalizers change", (why,), "warning"))
@@ -65,10 +65,12 @@ def on_deleting(op: Operator, obj: Json) -> list[Caution]:
     what = "The operator may also delete what it made for this instance, such as stored data."
     found = [Caution("This cannot be undone", (what,), "error")]
     if finalizers := finalizers_of(obj):
-        lines = (f"It waits for {finalizers}.", why := _idle(op, obj))
-        title = "It may never finish deleting" if why else "It stays until it is cleaned up"
+        lines = (f"The deletion waits for {finalizers}.", why := _idle(op, obj))
+        title = (
+            "The deletion may never finish" if why else "The instance stays until it is cleaned up"
+        )
         found.append(Caution(title, tuple(filter(None, lines)), "warning" if why else "muted"))
-    return found + _controlled(obj, "It may be made again.")
+    return found + _controlled(obj, "The instance may be created again.")
 
 
 def on_overriding(holder: OperatorConditionRow, patch: Json) -> list[Caution]:
@@ -83,14 +85,18 @@ def on_overriding(holder: OperatorConditionRow, patch: Json) -> list[Caution]:
         found.append(Caution("The operator decides again", (why,), "warning" if held else "good"))
     elif held:
         limit = "Plans are still made and can be approved, and approval updates the CRDs at once."
-        found.append(Caution("No new version starts until this is cleared", (limit,), "warning"))
+        found.append(
+            Caution("No new version starts until the override is cleared", (limit,), "warning")
+        )
     else:
-        lines = ["This lasts until it is cleared, or this version is replaced."]
+        lines = ["The override lasts until it is cleared, or this version is replaced."]
         if said.get("status") == "False":
             lines.insert(0, f'The operator says: "{text_at(said, "message") or "not upgradeable"}"')
         found.append(
             Caution("OLM will upgrade even when the operator objects", (*lines,), "warning")
         )
     if others := len(upgradeable.overrides_of(after)) - bool(override):
-        found.append(Caution(f"It keeps {counted(others, 'other override')}", (), "muted"))
+        found.append(
+            Caution(f"The OperatorCondition keeps {counted(others, 'other override')}", (), "muted")
+        )
     return found

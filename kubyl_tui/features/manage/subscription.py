@@ -152,7 +152,9 @@ def _on_version(situation: SubscriptionState, name: str, unreviewed: bool) -> Ca
     if channel is None:
         unknown = f"What the channel offers is unknown: {situation.unread or 'it is not listed'}."
         if unreviewed:
-            return Caution("It may upgrade at once, without review", (unknown, later), "error")
+            return Caution(
+                "The operator may upgrade at once, without review", (unknown, later), "error"
+            )
         return Caution("Nothing is installed without approval", (unknown,), "unknown")
     here, head = channel.version_of(installed), channel.version_of(channel.head_name)
     if installed == channel.head_name:
@@ -161,7 +163,7 @@ def _on_version(situation: SubscriptionState, name: str, unreviewed: bool) -> Ca
     listed = not installed or channel.lists(installed)
     running, newest = semver_of(here), semver_of(head)
     if not listed and running and newest and newest <= running:
-        stays = f"Its head is {head}. OLM does not go back, so expect to stay on {here}."
+        stays = f"The channel's head is {head}. OLM does not go back, so expect to stay on {here}."
         return Caution(f"Channel {name} has nothing newer than {here}", (stays, later), "warning")
     path = f"{here or 'Not installed'} → {head}, the head of {name}."
     lines = (path,) if listed else (path, _no_known_edge(here))
@@ -169,16 +171,19 @@ def _on_version(situation: SubscriptionState, name: str, unreviewed: bool) -> Ca
         return Caution("The upgrade will wait for approval", lines, "good" if listed else "warning")
     verb = "upgrade" if installed else "install"
     if situation.waiting_plan and name == situation.channel:
-        return Caution(f"From now on it will {verb} without review", lines, "error")
+        return Caution(f"From now on the operator will {verb} without review", lines, "error")
     certain = listed and not situation.waiting_plan
-    title = f"It {'will' if certain else 'may'} {verb} at once, without review"
+    title = f"The operator {'will' if certain else 'may'} {verb} at once, without review"
     return Caution(
         title, (*lines, "That cannot be undone. Choose Manual to review it first."), "error"
     )
 
 
 def _no_known_edge(version: str) -> str:
-    return f"The channel does not list {version}: it moves only if an entry replaces or skips it."
+    return (
+        f"The channel does not list {version}: OLM upgrades only if an entry replaces or skips "
+        "that version."
+    )
 
 
 def _on_neighbours(
@@ -193,10 +198,14 @@ def _on_neighbours(
     elif automatic and not holders and approval != situation.approval:
         if approval == "Automatic":
             why = f"Only this Subscription held them in {namespace}: {automatic}."
-            yield Caution("Its neighbours will upgrade without review too", (why,), "error")
+            yield Caution(
+                "The namespace's other operators will upgrade without review too", (why,), "error"
+            )
         else:
             why = f"One Manual Subscription makes every plan in {namespace} manual: {automatic}."
-            yield Caution("Its neighbours will wait for approval too", (why,), "warning")
+            yield Caution(
+                "The namespace's other operators will wait for approval too", (why,), "warning"
+            )
 
 
 def _on_plans(situation: SubscriptionState, channel: str, unreviewed: bool) -> Iterator[Caution]:
@@ -215,7 +224,9 @@ def _on_plans(situation: SubscriptionState, channel: str, unreviewed: bool) -> I
             f" can come at any time, and includes {moves}."
         )
     if not same_channel:
-        lines.append("It was made for the old channel, and approving it still installs that.")
+        lines.append(
+            "The plan was made for the old channel, and still installs that channel's version."
+        )
     yield Caution(f"Plan {name_of(plan)} still awaits approval", tuple(lines), "warning")
 
 
@@ -229,4 +240,4 @@ def _on_channel(situation: SubscriptionState, name: str) -> Iterator[Caution]:
 
 
 def _moves(plan: Json) -> str:
-    return f"It moves {several(list(map(str, plans.moves(plan))), MOST_NAMED)}."
+    return f"The plan moves {several(list(map(str, plans.moves(plan))), MOST_NAMED)}."

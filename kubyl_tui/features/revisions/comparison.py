@@ -47,7 +47,7 @@ def compare_templates(
         unsure = (was is None and old_contents.unreadable) or (
             now is None and new_contents.unreadable
         )
-        note = "It may be among the other side's unreadable objects." if unsure else ""
+        note = "This object may be among the other side's unreadable objects." if unsure else ""
         pairs.append(Pair(str(identity), was, now, note))
     settings = _settings(old, old_contents) if old else None
     return [*pairs, Pair(SETTINGS, settings, _settings(new, new_contents))]

@@ -48,7 +48,7 @@ def read_manifests(path: Path) -> Manifests:
             if _is_manifest(document, place):
                 result.found.append((file, _cleaned(document, place, result.notes)))
             else:
-                result.notes.append(f"Passed over document {number} of {file.name}: no manifest")
+                result.notes.append(f"Skipped document {number} of {file.name}: no manifest")
     if not result.found:
         raise BadInput(f"{path}: holds no Kubernetes manifests")
     others = sorted({file for file in path.glob("[!.]*") if file.is_file()} - set(files))
@@ -137,6 +137,8 @@ async def placed(source: Source, manifests: Manifests, namespace: str) -> list[J
             first_file, first = distinct[identity]
             if first != manifest:
                 raise BadInput(f"{identity} is in {first_file} and, differently, in {file}")
-            manifests.notes.append(f"{identity} is there twice, alike; it is used once")
+            manifests.notes.append(
+                f"{identity} appears twice with the same content, and is used once"
+            )
         distinct[identity] = file, manifest
     return [manifest for _, manifest in distinct.values()]

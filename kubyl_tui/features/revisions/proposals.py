@@ -211,12 +211,14 @@ async def delete(client: Client, shown: Family, *, orphan: bool) -> Proposal:
     if orphan:
         step = Delete(seen, "Orphan")
         summary = (
-            "Its revisions stay, with every object that is not listed above."
-            " A new deployment of this name adopts them."
+            "The deployment's revisions stay, with every object that is not listed above. A new "
+            "deployment of this name adopts them."
         )
     else:
         step = Delete(seen)
-        summary = "Its revisions and their objects go too, in no particular order."
+        summary = (
+            "The deployment's revisions and their objects are deleted too, in no particular order."
+        )
     lost, precondition = await _reckoned(client, family, reckon)
     plan = Plan(client, f"Delete {family.name}", (step,), (precondition,))
     return Proposal(plan, family.name, summary, lost, await controller_warnings(client))

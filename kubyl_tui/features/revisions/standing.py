@@ -146,7 +146,7 @@ def is_repeating_job(manifest: Json) -> bool:
 
 def repeating_jobs(manifests: Iterable[Json]) -> list[str]:
     return [
-        f"{Identity.of(job)} runs again and again: {JOB_TTL} deletes the finished Job, and the"
-        " revision then creates it anew. Remove that field from the template."
+        f"{Identity.of(job)} runs again and again: {JOB_TTL} deletes the finished Job, and the "
+        "revision then creates it again. Remove that field from the template."
         for job in filter(is_repeating_job, manifests)
     ]

@@ -47,8 +47,8 @@ def read_manifest(name: str, content: bytes | str) -> tuple[Any, list[Finding]]:
             names += _names(parse(f"{part}\n", "", last_key_wins=True))
     if names:
         message = (
-            f"OLM v0 will not install {shorten(', '.join(names), 200)}. It takes one object from"
-            " a file, above any '---' that is not on line 1. Give each object a file of its own."
+            f"OLM v0 will not install {shorten(', '.join(names), 200)}. OLM takes one object from "
+            "a file, above any '---' that is not on line 1. Give each object a file of its own."
         )
         notes.append(Finding(Section.WORKLOAD, Level.INFO, IGNORED, name, message))
     return _with_api_version(first), notes

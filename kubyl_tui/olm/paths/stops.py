@@ -26,7 +26,7 @@ def unread(catalog: VisibleCatalog, why: Unread) -> Stop:
 
 def unresolvable(namespace: OperatorNamespace, why: str) -> Stop:
     where = f"the namespace {namespace.name}" if namespace.name else "the namespace"
-    message = f"OLM cannot resolve {where}, so no operator there moves: {why}."
+    message = f"OLM cannot resolve {where}, so no operator there is installed or upgraded: {why}."
     return Stop(StopCause.UNRESOLVABLE, message, "Correct that Subscription, CSV or catalog.")
 
 
@@ -37,8 +37,8 @@ def circle(hops: Sequence[Hop]) -> Stop:
     others = starts[names.index(end.name) + 1 :] if end.name in names else starts[-1:]
     versions = " → ".join(each.version for each in [end, *others, end])
     message = (
-        f"The path goes in a circle, {versions}. OLM never comes to rest, or it wedges with two"
-        " CSVs that replace each other."
+        f"The path goes in a circle, {versions}. OLM will upgrade for ever, or get stuck with two "
+        "CSVs that replace each other."
     )
     fix = (
         f"Do not approve the hop from {starts[-1].version} to {end.version}, and ask the catalog's"
@@ -92,7 +92,11 @@ def short(
     if target not in package.versions(*channels):
         homes = [name for name in package.channels if target in package.versions(name)]
         message = f"{target.version} is not in {where}. {stays}."
-        fix = f"Review it with --channel {homes[0]}." if homes else "Choose another version."
+        fix = (
+            f"Review that version with --channel {homes[0]}."
+            if homes
+            else "Choose another version."
+        )
         return Stop(StopCause.OFF_PATH, message, fix)
     message = f"{stays}: {_no_edge(package, channels, here, where)}."
     return Stop(StopCause.NO_EDGE, message, _way_on(package, channels, here))

@@ -108,7 +108,7 @@ def _stop(
     where = f"channel {', '.join(channels)}" if channels else "any channel"
     if not any(target in package.versions(*channels) for _, package in offered):
         message = f"{target.version} is not in {where}."
-        return Stop(StopCause.OFF_PATH, message, "Review it with another --channel.")
+        return Stop(StopCause.OFF_PATH, message, "Review that version with another --channel.")
     older = order(target.version) < order(here.version)
     message = (
         f"OLM v1 stays at {here.version}: no edge in {where} leads from there to"

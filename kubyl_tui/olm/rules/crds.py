@@ -139,7 +139,10 @@ def _live_state(live: Json) -> Iterator[Finding]:
     name = name_of(live)
     if is_deleting(live):
         message = f"The CRD {name} is being deleted. Once it is gone, the new CSV will fail."
-        fix = "Let the deletion finish before you approve; the InstallPlan then makes the CRD anew."
+        fix = (
+            "Let the deletion finish before you approve; the InstallPlan then creates the CRD "
+            "again."
+        )
         yield finding(Level.WARNING, "crd-deleting", name, message, fix)
     if extension := extension_of(live):
         message = (

@@ -35,7 +35,9 @@ def endpoint_findings(bundle: Bundle) -> Iterator[Finding]:
     hooks = webhooks(bundle.csv)
     for name in repeated(text_at(hook, "generateName") for hook in hooks):
         message = f"Two webhooks have the generateName {quoted(name)}. {NEVER}"
-        yield bundle_fault("webhook-name", f"webhook {name}", message, "name each webhook apart")
+        yield bundle_fault(
+            "webhook-name", f"webhook {name}", message, "give each webhook its own name"
+        )
     for hook in hooks:
         for check, fault, change in _webhook_faults(hook, bundle):
             yield bundle_fault(check, _title(hook), f"{fault} {NEVER}", change)

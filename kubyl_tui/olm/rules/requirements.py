@@ -132,14 +132,17 @@ def _predecessor(old: Json, near: Neighbours) -> Iterator[Finding]:
         [] if isinstance(groups, Unread) else [dig(g, "spec", "upgradeStrategy") for g in groups]
     )
     if failure and _FAIL_FORWARD in strategies:
-        message = f"{state}. The OperatorGroup fails forward, so OLM will replace it all the same."
+        message = (
+            f"{state}. The OperatorGroup's upgradeStrategy is fail-forward, so OLM will still "
+            "replace the CSV."
+        )
         yield finding(Level.INFO, "installed-csv", name_of(old), message)
         return
     stuck = failure or text_at(old, "status", "reason") == "RequirementsNotMet"
     message = f"{state}. The new CSV will stay Pending until the installed one has Succeeded."
     fix = (
-        "Repair the installed version first; `kubyl-tui doctor` finds the cause. If only the new"
-        " version cures it, delete the Subscription and the CSV, and subscribe again."
+        "Repair the installed version first; `kubyl-tui doctor` finds the cause. If only the new "
+        "version fixes that cause, delete the Subscription and the CSV, and subscribe again."
         if stuck
         else "Wait until the installed CSV has Succeeded, then review again."
     )

@@ -96,7 +96,7 @@ async def _whole(client: Client, catalog: Json, report: Report) -> AsyncGenerato
             await asyncio.sleep(pause)
         except Forbidden:
             needed = f"get services/proxy in namespace {path.split('/')[4]}"
-            raise KubeError(f"403 Forbidden; it needs permission to {needed}") from None
+            raise KubeError(f"403 Forbidden; you need permission to {needed}") from None
         except ApiError as error:
             if error.status != HTTPStatus.SERVICE_UNAVAILABLE:
                 raise

@@ -115,9 +115,9 @@ def watch_problem(modes: Names | None, namespace: str, watched: str) -> str:
     needed = ALL if not watched else OWN if watched == namespace else SINGLE
     if modes is None or needed in modes:
         return ""
-    allowed = {ALL: "empty", OWN: f"{namespace}, its own", SINGLE: "another than its own"}
+    allowed = {ALL: "empty", OWN: f"{namespace}, its own", SINGLE: "a namespace other than its own"}
     choices = " or ".join(text for mode, text in allowed.items() if mode in modes)
-    return f"It does not support {needed}: the watch namespace must be {choices}."
+    return f"The bundle does not support {needed}: the watch namespace must be {choices}."
 
 
 def _contents(traits: Traits) -> Iterator[Finding]:
@@ -136,10 +136,16 @@ def _contents(traits: Traits) -> Iterator[Finding]:
         message = f"Declares an olm.constraint{f' ({said})' if said else ''}. {refusal}"
         yield reason(Level.BLOCKER, "constraint", message)
     if traits.required_packages is None:
-        message = "Whether it depends on other packages is not recorded here; that would block it."
+        message = (
+            "Whether the bundle depends on other packages is not recorded here. OLM v1 would "
+            "refuse one that does."
+        )
         yield reason(Level.UNCHECKED, "required-package", message)
     if traits.api_services is None:
-        message = "Whether it owns API services is not recorded here; that would block it."
+        message = (
+            "Whether the bundle owns API services is not recorded here. OLM v1 would refuse one "
+            "that does."
+        )
         yield reason(Level.UNCHECKED, "api-service", message)
     elif traits.api_services:
         message = f"Owns the API service {_listed(traits.api_services)}, which OLM v1 cannot run."
@@ -149,7 +155,7 @@ def _contents(traits: Traits) -> Iterator[Finding]:
 def _modes(modes: Names | None, support: Support, watched: Names | None) -> Iterator[Finding]:
     check = "install-mode"
     if modes is None:
-        yield reason(Level.UNCHECKED, check, "Its install modes are not recorded here.")
+        yield reason(Level.UNCHECKED, check, "The bundle's install modes are not recorded here.")
     elif ALL in modes:
         if watched and watched != ("",):
             message = (
@@ -171,7 +177,7 @@ def _modes(modes: Names | None, support: Support, watched: Names | None) -> Iter
             whose = "this cluster's OLM v1" if support.installed else "OLM v1's standard release"
             yield reason(Level.BLOCKER, check, f"{needs}, which {whose} lacks.")
         elif watched and len(watched) > 1:
-            message = f"{needs}. OLM v1 takes one, and it watches {_listed(watched)} now."
+            message = f"{needs}. OLM v1 takes one, and the operator watches {_listed(watched)} now."
             yield reason(Level.BLOCKER, check, message)
         else:
             yield reason(Level.INFO, check, f"{needs}.")
@@ -205,8 +211,8 @@ def _webhooks(traits: Traits, support: Support) -> Iterator[Finding]:
 def _conditions(used: bool | None) -> Iterator[Finding]:
     if used:
         message = (
-            "Writes to its OperatorCondition. OLM v1 has none, so it could not hold an upgrade"
-            " back and may fail to start. Pin the version."
+            "Writes to its OperatorCondition. OLM v1 has none, so the operator could not hold an "
+            "upgrade back and may fail to start. Pin the version."
         )
         yield reason(Level.UNCHECKED, "operator-condition", message)
 

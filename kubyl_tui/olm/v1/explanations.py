@@ -15,7 +15,7 @@ class Explanation(NamedTuple):
     """It usually clears by itself."""
 
 
-_STAY_ON_V0 = "Choose a version without it, or install the package with OLM v0."
+_STAY_ON_V0 = "Choose a version that OLM v1 supports, or install the package with OLM v0."
 _PIN = "pin the installed version (OLM ignores a pin while a revision is rolling out)"
 _STORED = Explanation(
     "The new CRD drops a stored version, {}",
@@ -42,18 +42,18 @@ _UPGRADING = re.compile(
 # captures takes the place of `{}`.
 _KNOWN = {
     "in multiple catalogs with the same priority": Explanation(
-        "Several catalogs of one priority offer it",
+        "Several catalogs of one priority offer the package",
         "Select one catalog in spec.source.catalog.selector, or raise one catalog's priority.",
     ),
     "has a dependency declared via property": Explanation(
         "Unsupported bundle: it declares a dependency",
-        f"OLM v1 refuses it even if the dependency is installed. {_STAY_ON_V0}",
+        f"OLM v1 refuses the bundle even if the dependency is installed. {_STAY_ON_V0}",
     ),
     "error upgrading from currently installed version": _NO_EDGE,
     "no bundles found for package": Explanation(
         "No catalog offers that package, channel and version",
-        "Check the three, and that the selector matches a ClusterCatalog that is serving. A range"
-        " matches a pre-release only if it names one.",
+        "Check the package, channel and version, and that the selector matches a ClusterCatalog "
+        "that is serving. A range matches a pre-release only if it names one.",
     ),
     "unsupported bundle: apiService": Explanation(
         "Unsupported bundle: it owns an API service", _STAY_ON_V0
@@ -63,19 +63,19 @@ _KNOWN = {
         "OLM v1 must be set up with cert-manager or OpenShift's service CA.",
     ),
     "unsupported bundle: webhookDefinitions": Explanation(
-        "Unsupported bundle: it has webhooks", "They need OLM v1 1.6 or newer."
+        "Unsupported bundle: it has webhooks", "Webhooks need OLM v1 1.6 or newer."
     ),
     "does not support AllNamespaces install mode": Explanation(
         "Unsupported bundle: it cannot watch all namespaces",
-        "It needs a watch namespace (Technology Preview), which is off in this OLM v1. Install it"
-        " with OLM v0, or use OLM v1's experimental release.",
+        "The bundle needs a watch namespace (Technology Preview), which is off in this OLM v1. "
+        "Install the package with OLM v0, or use OLM v1's experimental release.",
     ),
     "conversion webhooks are only supported": Explanation(
         "Unsupported bundle: a conversion webhook needs AllNamespaces alone", _STAY_ON_V0
     ),
     "unsupported bundle": Explanation(
         "Unsupported bundle",
-        "OLM v1 does not fall back to an older one. Pin a version that it supports.",
+        "OLM v1 does not fall back to an older bundle. Pin a version that it supports.",
     ),
     r"stored versions? (?:removed : \[|\")([^\]\"]+)": _STORED,
     r"(\w+) was previously a storage version": _STORED,
@@ -87,13 +87,15 @@ _KNOWN = {
     ),
     "cannot be managed by operator-controller": Explanation(
         "An object belongs to another installer",
-        "Often it is a CRD from an OLM v0 or Helm install of the same package. OLM v1 cannot take"
-        " it over, and deleting a CRD deletes all its instances.",
+        "Often that object is a CRD from an OLM v0 or Helm install of the same package. OLM v1 "
+        "cannot take it over, and deleting a CRD deletes all its instances.",
     ),
     r"(?s)object collisions.*olm\.operatorframework\.io/revision.*Owner: nil": Explanation(
-        "It collides with its own objects, which a deleted revision left with no controller",
-        "Deleting a stuck revision is no rollback, and asking for the newer version collides too."
-        " No fix is known short of a reinstall, which deletes the CRDs: back up their instances.",
+        "The extension collides with its own objects, which a deleted revision left with no "
+        "controller",
+        "Deleting a stuck revision does not roll back, and asking for the newer version collides "
+        "too. No fix is known short of a reinstall, which deletes the CRDs: back up their "
+        "instances.",
     ),
     r"revision object collisions[^\n]*\s+Object (\w+)": Explanation(
         "A {} of the bundle belongs to another installer",
@@ -102,13 +104,13 @@ _KNOWN = {
     ),
     r'service account "([^"]+)" not found': Explanation(
         "The service account {} does not exist",
-        "Create it in the extension's namespace, with the rights to install the bundle. OLM then"
-        " goes on by itself.",
+        "Create the service account in the extension's namespace, with the rights to install the "
+        "bundle. OLM then goes on by itself.",
     ),
     r'"system:serviceaccount:([^"]+)" (?:cannot|\(groups=)': Explanation(
         "The service account {} lacks permissions",
-        "Bind it to a role that can manage every object of the bundle, and that holds every"
-        " permission that the bundle grants. OLM then goes on by itself.",
+        "Bind the service account to a role that can manage every object of the bundle, and that "
+        "holds every permission that the bundle grants. OLM then goes on by itself.",
     ),
     r'no matches for kind "(\w+)"': Explanation(
         "The bundle needs {}, which the cluster does not serve",
@@ -129,8 +131,8 @@ _KNOWN = {
     "error creating image source|reading manifest|pinging container registry|error copying image": (
         Explanation(
             "The bundle image cannot be pulled",
-            "Make it pullable: check that the registry or mirror has it, and operator-controller's"
-            " pull secret. OLM then goes on by itself.",
+            "Check that the registry or mirror has the image, and operator-controller's pull "
+            "secret. OLM then goes on by itself.",
         )
     ),
     "not found as OpenAPI V3 path": Explanation(
@@ -146,19 +148,21 @@ _KNOWN = {
         f"Exempt the object from the policy that the message names, or {_PIN}.",
     ),
     r'namespaces? "([^"]+)" not found': Explanation(
-        "The namespace {} does not exist", "Create it. OLM then goes on by itself."
+        "The namespace {} does not exist", "Create the namespace. OLM then goes on by itself."
     ),
     "invalid ClusterExtension configuration": Explanation(
         "spec.config does not fit the bundle",
-        "Correct it. A bundle without AllNamespaces needs a watchNamespace that its modes allow.",
+        "Correct spec.config. A bundle without AllNamespaces needs a watchNamespace that its "
+        "modes allow.",
     ),
     "pre-authorization failed": Explanation(
         "The service account lacks permissions",
-        "It must be able to create the whole bundle, and hold every permission that it grants.",
+        "The service account must be able to create the whole bundle, and hold every "
+        "permission that the bundle grants.",
     ),
     "is not being served": Explanation(
         "A selected catalog is not being served",
-        "One such catalog stops resolution. Mend it, switch it off, or select another.",
+        "One such catalog stops resolution. Repair that catalog, turn it off, or select another.",
     ),
 }
 

@@ -84,7 +84,9 @@ def _collision(outcome: Outcome, extension: Extension) -> Iterator[Finding]:
         return
     if isinstance(live, dict) and (other := extension_of(live)) != extension.name:
         whose = f"extension {other}" if other else "you or another installer"
-        message = f"Exists already and belongs to {whose}. OLM v1 will not take it over."
+        message = (
+            f"This object exists already and belongs to {whose}. OLM v1 will not take it over."
+        )
         fix = f"Save {outcome.ref} and delete it, or use another namespace."
         yield _blocker("collision", outcome.subject, message, fix)
 

@@ -49,20 +49,21 @@ MOST_NAMESPACES_ASKED = 20
 _NAME = {"name": Field("Name")}
 _COSMETIC = ("displayName", "publisher", "description", "icon")
 _CONTENT = ("sourceType", "image", "address", "configMap", "secrets", "grpcPodConfig")
-_V0 = "Automatic ones upgrade at once if it then has something newer."
-_V1 = "Those that are not pinned upgrade at once if it then has something newer."
+_V0 = "Automatic Subscriptions upgrade at once if the catalog then has a newer version."
+_V1 = "Unpinned extensions upgrade at once if the catalog then has a newer version."
 
 
 def reach(namespace: str) -> str:
     if namespace in GLOBAL_CATALOG_NAMESPACES:
         return "Every namespace sees a catalog here"
-    return "Only this namespace sees it, unless OLM makes it global"
+    return "Only this namespace sees the catalog, unless it is OLM's global one"
 
 
 def reach_card(namespace: str) -> Card:
     """A CatalogSource matters even where no Subscription names it."""
     effects = [
-        "If it cannot be reached, nothing installs or upgrades where it is seen.",
+        "If the catalog is unreachable, nothing installs or upgrades in the namespaces that "
+        "see it.",
         "Automatic Subscriptions there can take upgrades and dependencies from it.",
     ]
     return Card(reach(namespace), effects, "warning")
@@ -143,10 +144,10 @@ async def _add_cluster_catalog(host: Host) -> None:
         check_place(values["name"], None)
         spec = new_spec(values, v1=True)
         effects = [
-            "Those that are not pinned can upgrade from it at once, with no approval.",
+            "Unpinned extensions can upgrade from this catalog at once, with no approval.",
             "A package that another catalog of the same priority has too will fail to resolve.",
         ]
-        card = Card("Extensions with no catalog selector will see it", effects, "warning")
+        card = Card("Extensions with no catalog selector will see this catalog", effects, "warning")
         return await _propose_new(host, v1.CLUSTER_CATALOGS.ref(values["name"]), spec, card)
 
     await ask(host, "New ClusterCatalog", _NAME | CLUSTER_CATALOG_FIELDS, {}, create)

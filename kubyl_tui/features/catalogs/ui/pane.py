@@ -35,7 +35,9 @@ def _details(host: Host, row: CatalogRow) -> list[Block]:
     status, tone, message = row.health
     lines = message.splitlines()
     if tone == "error" and not row.is_v1:
-        lines.append("Until it is repaired or removed, no namespace that sees it can upgrade.")
+        lines.append(
+            "Until this catalog is repaired or removed, no namespace that sees it can upgrade."
+        )
     minutes = row.spec("source", "image", "pollIntervalMinutes")
     interval = f"{minutes}m" if minutes else row.spec("updateStrategy", "registryPoll", "interval")
     unknown = f"unknown: {row.why_uncounted}"

@@ -32,7 +32,10 @@ _V0 = (
     "Their operators keep running, but OLM will fail to resolve their namespaces: nothing there"
     " installs or upgrades until they name another catalog."
 )
-_V1 = "They keep running. One whose package no other catalog has can no longer resolve or upgrade."
+_V1 = (
+    "The extensions keep running. One whose package no other catalog has can no longer resolve "
+    "or upgrade."
+)
 
 
 @dataclass(frozen=True)
@@ -88,7 +91,7 @@ class Users:
 def removal_cards(row: CatalogRow, users: Users, account: Account) -> list[Card]:
     cards = users.cards([_V1 if row.is_v1 else _V0])
     if keeper := keeper_of(row.obj):
-        cards.append(Card("It may come back", [keeper], "warning"))
+        cards.append(Card("The catalog may be created again", [keeper], "warning"))
     cards += account_cards(account)
     if not account.needs_typed_name:
         cards.append(Card("No operator is removed", [f"Only the catalog of {row.source} goes."]))

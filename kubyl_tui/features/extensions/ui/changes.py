@@ -29,12 +29,12 @@ from kubyl_tui.shell.host import Host
 from kubyl_tui.shell.live_screen import open_pane
 from widgets.details import Card
 
-VERSION_HINT = "Exact pins it. Empty or a range (~1.2) upgrades itself."
+VERSION_HINT = "One version pins. Empty or a range (~1.2) auto-upgrades."
 
 
 async def _offer(host: Host, title: str, before: Extension, after: Extension) -> bool:
     if after.obj["spec"] == before.obj["spec"]:
-        raise BadInput("That is what it asks for already.")
+        raise BadInput("The extension asks for that already.")
     version_range(after.wanted)  # A bad one is refused even when no catalog can be read.
     review = await reviewed(host, after, before)
     plan = writes.change(host.session.writer(), title, review)
@@ -100,7 +100,7 @@ async def change_channels(host: Host, line: ExtensionRow) -> None:
 
 def channels_field(package: CatalogPackage | None, default: str = "") -> Field:
     names = list(package.channels) if package else []
-    hint = f"Empty means all. It has: {', '.join(names)}" if names else "Empty means all."
+    hint = f"Empty means all. The package has: {', '.join(names)}" if names else "Empty means all."
     return Field("Channels", hint, suggestions=names, default=default)
 
 
@@ -139,7 +139,7 @@ edit_outside = partial(edit, outside=True)
 async def delete(host: Host, line: ExtensionRow) -> None:
     extension, client = line.extension, host.session.writer()
     removal = await waiting_for(
-        host, lambda: removal_of(client, extension), "Finding what goes with it"
+        host, lambda: removal_of(client, extension), "Finding what else would be deleted"
     )
     await host.propose(
         writes.deletion(client, extension, removal),

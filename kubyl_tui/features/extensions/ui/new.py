@@ -52,7 +52,9 @@ class _Draft:
         except BadInput as error:
             return f"{error}."
         return (
-            f"It cannot be installed: {found}." if isinstance(found, ResolutionFailure) else found
+            f"The package cannot be installed: {found}."
+            if isinstance(found, ResolutionFailure)
+            else found
         )
 
     def fields(self, values: Values) -> dict[str, Field]:
@@ -85,7 +87,7 @@ class _Draft:
             "name": Field("Name", default=values["package"]),
             "namespace": Field(
                 "Namespace",
-                "Where the operator runs. It is made if it is missing.",
+                "Where the operator runs. Created if missing.",
                 default=suggested or values["package"].replace(".", "-"),
             ),
             "account": Field(

@@ -33,15 +33,18 @@ def verdict_card(review: ChangeReview) -> Card:
     lines = []
     if isinstance(review.rollout, Rollout):
         under_way = " → ".join(dict.fromkeys(filter(None, [extension.version, start.version])))
-        lines.append(f"{extension.package} {under_way} is rolling out. This does not stop it.")
+        lines.append(
+            f"{extension.package} {under_way} is rolling out. This change does not stop the "
+            "rollout."
+        )
     elif review.rollout:
-        lines.append("A revision may be rolling out. This would not stop it.")
+        lines.append("A revision may be rolling out. This change would not stop the rollout.")
     if versions := [choice.bundle.version for choice in review.moves]:
         moves = " → ".join(filter(None, [start.version, *versions]))
         said = f"{extension.package} {moves}, from {review.moves[-1].catalog.name}"
         lines.append(f"After that: {said}" if lines else said)
     elif review.catalogs is not None and extension.version and not review.rollout:
-        lines.append(f"It stays at {extension.version}.")
+        lines.append(f"The extension stays at {extension.version}.")
     return card_of(verdict, _MEANING[verdict], lines)
 
 
@@ -87,7 +90,7 @@ def _differences(before: Extension, after: Extension) -> Facts:
 
 def loss_cards(losses: Sequence[InstanceCount] | Unread) -> list[Block]:
     if isinstance(losses, Unread):
-        lines = ["Its CRDs and all their instances will be deleted.", losses.why]
+        lines = ["The extension's CRDs and all their instances will be deleted.", losses.why]
         return [Card("What will be lost could not be counted", lines, "error")]
     if not losses:
         return [Card("No CRD carries this extension's owner labels", tone="muted")]
@@ -98,7 +101,10 @@ def loss_cards(losses: Sequence[InstanceCount] | Unread) -> list[Block]:
     title = f"{counted(len(losses), 'CRD')} and {instances} will be deleted, in every namespace"
     cards: list[Block] = [Card(title, list(map(str, losses)), "error")]
     if held := sum(loss.with_finalizers for loss in losses):
-        advice = "With no operator to finish them they can hang. Delete them first, while it runs."
+        advice = (
+            "Without the operator, their deletion can hang. Delete them first, while the "
+            "operator runs."
+        )
         cards.append(Card(f"Finalizers hold {counted(held, 'instance')}", [advice], "warning"))
     return cards
 
@@ -111,7 +117,11 @@ def removal_cards(extension: Extension, removal: Removal) -> list[Block]:
     lines = ["None of this can be undone."]
     if not extension.namespace and not going:
         cause = "The extension has no spec.namespace, so OLM v1 made one for it."
-        going = [Card("Its namespace will be deleted, with everything in it", [cause], "error")]
+        going = [
+            Card(
+                "The extension's namespace will be deleted, with everything in it", [cause], "error"
+            )
+        ]
     elif extension.namespace and extension.namespace not in removal.namespaces:
         lines = [f"The namespace {extension.namespace} stays. {lines[0]}"]
     rest = Card("The operator and all else that it installed will be deleted", lines)

@@ -32,9 +32,11 @@ def _status_card(host: Host, line: ReleaseRow) -> Card:
         status += f" for {age(line.updated, host.now())}" if line.updated else ""
         if line.stuck:
             status = f"Stuck: {status}"
-            lines = ["Its helm was probably killed. Helm refuses upgrades until this is cleared."]
+            lines = [
+                "The helm process was probably killed. Helm refuses upgrades until this is cleared."
+            ]
         else:
-            lines = ["A helm may still be working on it."]
+            lines = ["A helm process may still be working on this release."]
         lines.append(f"If none is running, {_way_out(release)}.")
     elif line.revision is release.newest and release.running is not release.newest:
         lines.append(f"Revision {release.running.number} is the last that was deployed.")
@@ -44,7 +46,7 @@ def _status_card(host: Host, line: ReleaseRow) -> Card:
 def revision_details(host: Host, line: ReleaseRow) -> list[Block]:
     blocks: list[Block] = [_status_card(host, line)]
     if isinstance(line.read, KubeError):
-        blocks.append(Card("Its chart is unknown", [str(line.read)], "unknown"))
+        blocks.append(Card("The release's chart is unknown", [str(line.read)], "unknown"))
     summary, updated = line.summary, line.updated
     facts = [
         ("Chart", f"{summary.chart} {summary.version}" if summary else ""),
@@ -94,14 +96,14 @@ READING: tuple[Action[ReleaseRow], ...] = (
         "v",
         "Values",
         reading.show_values,
-        "Those you gave",
+        "The values that you gave",
     ),
     Action(
         "helm.all_values",
         "V",
         "All values",
         partial(reading.show_values, everything=True),
-        "Yours, over the chart's defaults",
+        "Your values, over the chart's defaults",
         in_footer=False,
     ),
     Action(
@@ -116,7 +118,7 @@ READING: tuple[Action[ReleaseRow], ...] = (
         "o",
         "Resources",
         reading.open_resources,
-        "Its objects, as they stand in the cluster",
+        "The release's live objects",
     ),
 )
 ROLL_BACK = Action[ReleaseRow](
@@ -153,7 +155,7 @@ PANE: Pane[ReleaseRow] = Pane(
             unless=lambda line: (
                 "Helm has not finished with this release. Wait, or roll it back."
                 if line.unfinished
-                else "This release is uninstalled. Roll it back, or install it anew."
+                else "This release is uninstalled. Roll it back, or install it again."
             ),
             writes=True,
             needs=_on_storage("create", "update"),

@@ -37,7 +37,9 @@ async def _add(host: Host, row: None) -> None:
     async def attempt(typed: Values) -> None:
         done = f"Added {typed['name']}."
         given = [typed[name] for name in form]
-        await _with_helm(host, "Fetching its index…", done, repositories.add_repository, *given)
+        await _with_helm(
+            host, "Fetching the repository's index…", done, repositories.add_repository, *given
+        )
 
     form = {"name": Field("Name"), "url": Field("URL", "Where its index.yaml is"), **_LOGIN}
     await ask(host, "Add a repository", form, {}, attempt, submit="add")
@@ -58,12 +60,16 @@ async def _update(host: Host, repository: ChartRepository) -> None:
 
 
 async def _update_all(host: Host, repository: ChartRepository) -> None:
-    await _with_helm(host, "Updating…", "Updated them all.", repositories.update_repositories)
+    await _with_helm(
+        host, "Updating…", "Updated every repository.", repositories.update_repositories
+    )
 
 
 async def _remove(host: Host, repository: ChartRepository) -> None:
     name, work = repository.name, repositories.remove_repository
-    card = Card(repository.url, ["helm forgets it, and its login. Releases are not touched."])
+    card = Card(
+        repository.url, ["helm forgets the repository and its login. Releases are not touched."]
+    )
     if await host.show(ConfirmDialog(f"Remove repository {name}", [card], where="this machine")):
         await _with_helm(host, f"Removing {name}…", f"Removed {name}.", work, name)
 

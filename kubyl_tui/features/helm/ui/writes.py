@@ -99,9 +99,7 @@ async def install(host: Host, chosen: ChartVersion | None = None) -> bool:
             "name": Field(
                 "Name", default=reference.rstrip("/").rpartition("/")[2].partition(":")[0]
             ),
-            "namespace": Field(
-                "Namespace", "It is made if it is missing", namespaces, default=home
-            ),
+            "namespace": Field("Namespace", "Created if missing", namespaces, default=home),
             "wait": wait_field(can_undo=True),
             "timeout": TIMEOUT,
             "crds": Field("CRDs in crds/", options=["install", "skip"]),

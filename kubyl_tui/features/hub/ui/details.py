@@ -50,7 +50,7 @@ def _standing(offer: HubRow, namespace: str) -> Iterator[Card]:
         else:
             yield Card(f"{each.status}: {where}", tone=each.tone)
     if offer.why_unsure:
-        yield Card("Where it is installed is unknown", [offer.why_unsure], "unknown")
+        yield Card("Where the package is installed is unknown", [offer.why_unsure], "unknown")
     elif not offer.installs:
         scope = f" in {namespace}; other namespaces are not read" if namespace else ""
         yield Card(f"Not installed{'' if offer.origin else scope}", tone="muted")

@@ -92,21 +92,29 @@ class Following(FollowingDialog):
     def verdict(self) -> Card:
         request, detail, sentence = self.request, self.state.detail, self.sentence
         if self.state.phase == Phase.HEALTHY:
-            stays = ["It stays on this version until you approve an upgrade."]
+            stays = ["The operator stays on this version until you approve an upgrade."]
             needs = bool(text_at(request.channel.head, "metadata", "annotations", INITIALIZATION))
-            use = "It needs an instance to start work" if needs else "To use it, create an instance"
-            lines = stays * (request.approval == MANUAL) + [f"{use}: n on the Operators tab."]
+            use = (
+                "The operator needs an instance to start work"
+                if needs
+                else "To use the operator, create an instance"
+            )
+            lines = stays * (request.approval == MANUAL) + [f"{use}: press n on the Operators tab."]
             return Card(f"{request.package} {detail} is running", lines, "good")
         if self.state.phase == Phase.FAILING:
             return Card("The install is failing", [sentence], "error")
         if plan := self._waiting_plan:
             title = f"Plan {name_of(plan)} " + ("was not approved" if self.doubts else "waits")
-            held = [] if request.approval == MANUAL else ["A Manual neighbour holds it."]
-            moves = f"It moves {', '.join(map(str, plans.moves(plan)))}."
+            held = (
+                []
+                if request.approval == MANUAL
+                else ["A Manual Subscription in the namespace holds the plan."]
+            )
+            moves = f"The plan moves {', '.join(map(str, plans.moves(plan)))}."
             return Card(title, self.doubts or [*held, moves], "warning")
         if self.state.phase == Phase.AWAITS_APPROVAL:
-            sentence = "Reviewing its plan before approval"
-        lines = ["If you leave now, its first plan waits for you."] * self.approves
+            sentence = "Reviewing the plan before approval"
+        lines = ["If you leave now, the first plan waits for your approval."] * self.approves
         return Card(f"{sentence} ({self.elapsed})", lines, "busy")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -135,6 +143,6 @@ class Following(FollowingDialog):
             return
         if self.approves or self._waiting_plan:
             needs = "may still need" if self._sending else "needs"
-            message = f"{self.request} {needs} its plan approved: a on the Operators tab."
+            message = f"{self.request} {needs} its plan approved: press a on the Operators tab."
             self.host.tell(message, "warning")
         self.dismiss()

@@ -29,13 +29,13 @@ from widgets.details import Block, Card
 
 MOST_NOTES = 2
 _MODE_HINTS = {
-    ALL: "It watches every namespace.",
-    OWN: "It watches only the namespace that it runs in.",
-    SINGLE: "It watches one other namespace.",
-    MULTI: "It watches several namespaces.",
+    ALL: "The operator watches every namespace.",
+    OWN: "The operator watches only the namespace that it runs in.",
+    SINGLE: "The operator watches one other namespace.",
+    MULTI: "The operator watches several namespaces.",
 }
 _APPROVAL_HINTS = {
-    AUTOMATIC: "OLM upgrades it whenever the channel moves on.",
+    AUTOMATIC: "OLM installs each new version of the channel.",
     MANUAL: "Each upgrade waits for your review.",
 }
 
@@ -85,7 +85,7 @@ class InstallForm:
             ),
             "approval": Field(
                 "Approval",
-                f"Only Manual keeps it on {entry.version}." if held else approval_hint,
+                f"Only Manual keeps the operator on {entry.version}." if held else approval_hint,
                 options=[MANUAL] if held else [AUTOMATIC, MANUAL],
             ),
             **config_fields({}, values),

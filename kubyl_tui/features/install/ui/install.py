@@ -56,14 +56,17 @@ def summary(installation: Installation, *, approves: bool) -> list[Block]:
 def _approval(installation: Installation, approves: bool) -> str:
     request = installation.request
     if request.approval != MANUAL:
-        return "Automatic: it follows the channel, with no review."
+        return "Automatic: the operator follows the channel, with no review."
     first = (
-        "The first plan is approved for you, with the rights that it asks for, if it installs just"
-        " this and its review finds nothing else."
+        "kubyl-tui approves the first plan, which grants the operator its permissions. If that "
+        "plan installs anything else, or its review finds another risk, you are asked first."
         if approves
         else "You may not approve plans here (RBAC), so the install waits for someone who may."
     )
-    return f"Manual: it stays on {request.entry.version} until an upgrade is approved. {first}"
+    return (
+        f"Manual: the operator stays on {request.entry.version} until an upgrade is approved. "
+        f"{first}"
+    )
 
 
 async def install(host: Host, catalog_namespace: str, catalog: str, package: str) -> None:

@@ -52,7 +52,7 @@ async def uninstall(host: Host, operator: Operator) -> None:
     if why := refusal(footprint, Reach.OPERATOR):
         raise KubeError(why)
     options = choices(footprint)
-    title = f"Uninstall {operator.package} from {namespace}: what should go?"
+    title = f"Uninstall {operator.package} from {namespace}: what should be deleted?"
     picked = await choose_if_many(host, title, list(options.values()))
     if picked is None:
         return
@@ -110,7 +110,7 @@ async def remove_unused_crds(host: Host) -> None:
         return
     unused = found[picked]
     if not unused.removable:
-        raise KubeError(f"Nothing can go. {'. '.join(_kept(unused))}.")
+        raise KubeError(f"No CRD can be deleted. {'. '.join(_kept(unused))}.")
     reckon = partial(account_and_precondition, client, unused.removable)
     account, precondition = await waiting_for(host, reckon, FINDING_LOSSES)
     plan, word = clearing_plan(client, unused, precondition), unused.package
@@ -172,7 +172,7 @@ def summary(
     # An instance can own a Namespace, or the Subscriptions of the operators that it builds on.
     touched = any(identity.kind in _SURROUNDINGS for identity in going) or account.unknown
     if not unused.objects:
-        stays.append(f"{rest}, unless one of the objects that go owns them" if touched else rest)
+        stays.append(f"{rest}, unless one of the deleted objects owns them" if touched else rest)
     in_turn = account_cards(account)
     cards = [
         Card("Deleted for good, with any data", lost, "error"),

@@ -128,12 +128,14 @@ async def show_logs(host: Host, op: Operator) -> None:
 
 
 async def _pick(host: Host, client: Client, op: Operator, *, always_ask: bool) -> Container | None:
-    pods = await waiting_for(host, lambda: pods_of(client, op), "Finding its pods…")
+    pods = await waiting_for(host, lambda: pods_of(client, op), "Finding the operator's pods…")
     containers = [container for pod in pods for container in containers_of(pod)]
     if not containers:
         names = ", ".join(deployments_of(op))
         why = (
-            f"Deployment {names} has no pod in {op.namespace}" if names else "It has no Deployment"
+            f"Deployment {names} has no pod in {op.namespace}"
+            if names
+            else "The CSV has no Deployment"
         )
         sandbox = " No pod runs in the sandbox." if host.session.sandbox else ""
         raise KubeError(f"{op.package} has no logs. {why}.{sandbox}")

@@ -50,7 +50,7 @@ def _details(host: Host, row: OperatorConditionRow) -> list[Block]:
     obj, now = row.obj, host.now()
     generation = upgradeable.generation_of(obj)
     lines = [upgradeable.decide(obj)[1]]
-    lines += [f"{row.held_version} is waiting for it."] if row.held_version else []
+    lines += [f"{row.held_version} is waiting for this condition."] if row.held_version else []
     stale = [
         f"{text_at(said, 'type')} is of generation {said.get('observedGeneration', 0)},"
         f" and the object is at {generation}."

@@ -37,7 +37,7 @@ async def create_instance(host: Host, op: Operator, only: ProvidedApi | None = N
     if chosen is None:
         return
     example = examples[chosen]
-    resource = await waiting_for(host, lambda: example.api.resolve(client), "Looking it up…")
+    resource = await waiting_for(host, lambda: example.api.resolve(client), "Looking up the kind…")
     namespace = await _permitted_namespace(host, client, op, resource)
     if namespace is None:
         return
@@ -74,7 +74,9 @@ async def _permitted_namespace(
     except KubeError as refusal:
         if not namespace or (groups.watched_by(op.csv) or (namespace,)) == (namespace,):
             raise
-        refused = [Card(str(refusal), ["You may have that right in another one."], "warning")]
+        refused = [
+            Card(str(refusal), ["You may have that permission in another namespace."], "warning")
+        ]
         values = await ask(
             host,
             f"Create {resource.kind}",

@@ -78,7 +78,7 @@ def instances_pane(op: Operator, api: ProvidedApi, resource: Resource) -> Pane[I
                 "ctrl+d",
                 "Delete",
                 lambda host, row: writes.delete_instance(host, op, resource, row.obj),
-                "Delete it, after a summary",
+                "Delete this instance, after a summary",
                 when=lambda row: not is_deleting(row.obj),
                 unless="This instance is being deleted already.",
                 writes=True,
@@ -91,7 +91,7 @@ def instances_pane(op: Operator, api: ProvidedApi, resource: Resource) -> Pane[I
                 "n",
                 "New",
                 lambda host, _: writes.create_instance(host, op, api),
-                "Make one of this kind",
+                "Create an instance of this kind",
                 writes=True,
             ),
         ),
@@ -99,7 +99,9 @@ def instances_pane(op: Operator, api: ProvidedApi, resource: Resource) -> Pane[I
 
 
 async def show_instances(host: Host, op: Operator, api: ProvidedApi) -> None:
-    resource = await waiting_for(host, lambda: api.resolve(host.session.source), "Looking it up…")
+    resource = await waiting_for(
+        host, lambda: api.resolve(host.session.source), "Looking up the kind…"
+    )
     title = f"{api.kind} instances · {resource.api_version}"
     await open_pane(host, title, instances_pane(op, api, resource))
 
@@ -108,7 +110,7 @@ def _api_details(host: Host, row: ApiRow) -> list[Block]:
     api, count = row.api, row.count
     cards: list[Block] = []
     if count.error:
-        cards.append(Card("Its instances could not be counted", [count.error], "unknown"))
+        cards.append(Card("This kind's instances could not be counted", [count.error], "unknown"))
     if api.internal:
         cards.append(Card("The operator's author marks this kind as internal", tone="muted"))
     facts = [
@@ -136,7 +138,14 @@ def apis_pane(op: Operator) -> Pane[ApiRow]:
         documents=lambda row: [op.csv],
         actions=(
             Action("instances", "enter", "Instances", instances, "List this kind's instances"),
-            Action("instance.create", "n", "New", create, "Make one of this kind", writes=True),
+            Action(
+                "instance.create",
+                "n",
+                "New",
+                create,
+                "Create an instance of this kind",
+                writes=True,
+            ),
         ),
     )
 

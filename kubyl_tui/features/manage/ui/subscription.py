@@ -44,7 +44,9 @@ def _channel_field(situation: SubscriptionState, chosen: str) -> Field:
         return Field("Channel", "The catalog's channels are unknown; type a name")
     channel = channels.get(chosen)
     hint = (
-        f"Its head is {channel.version_of(channel.head_name)}" if channel else "Not in the catalog"
+        f"The channel's head is {channel.version_of(channel.head_name)}"
+        if channel
+        else "Not in the catalog"
     )
     # A channel that the catalog has dropped must not turn into another by merely opening the form.
     return Field("Channel", hint, options=sorted({*channels, situation.channel}))
@@ -65,7 +67,7 @@ async def edit_subscription(host: Host, op: Operator) -> None:
     def fields(values: Values) -> dict[str, Field]:
         return {
             "channel": _channel_field(opened, values["channel"]),
-            "approval": Field("Approval", f"It is {opened.approval} now", options=APPROVALS),
+            "approval": Field("Approval", f"Approval is {opened.approval} now", options=APPROVALS),
             **config_fields(opened_config, values),
         }
 

@@ -15,7 +15,8 @@ async def delete_superseded(host: Host, obj: Json, successor: str) -> None:
     prepare = partial(deletion_plan, host.session.writer(), obj)
     plan, account = await waiting_for(host, prepare, FINDING_LOSSES)
     lines = [
-        f"It was never approved, and lists {', '.join(map(str, plans.moves(obj))) or 'nothing'}.",
+        "This plan was never approved, and lists "
+        f"{', '.join(map(str, plans.moves(obj))) or 'nothing'}.",
         f"Plan {successor} replaces it, and stays as it is.",
         "A Subscription that still names this plan will get the condition InstallPlanMissing.",
     ]

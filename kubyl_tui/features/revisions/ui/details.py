@@ -95,11 +95,14 @@ def _without_deployment(family: Family) -> Card:
     owner = controller_of(family.revisions[0].obj)
     if owner is None:
         return Card(
-            "No deployment", [f"A new one named {family.name} would adopt these revisions."]
+            "No deployment", [f"A new deployment named {family.name} would adopt these revisions."]
         )
     if not api.refers_to(owner, api.DEPLOYMENTS):
         return Card(f"Managed by {kind_and_name(owner)}")
-    doom = "If it was deleted, these revisions and their objects are about to be collected."
+    doom = (
+        "If the deployment was deleted, Kubernetes is about to delete these revisions and their "
+        "objects."
+    )
     name = text_at(owner, "name")
     return Card(f"Their deployment {name} is gone or unreadable", [doom], "warning")
 
