@@ -28,8 +28,10 @@ _INTRODUCTION = """\
 
 `?` shows the keys that apply where you are. Remap one by its id in the [settings](settings.md).
 A key marked ✎ can lead to a write to the cluster: it shows a summary first, and read-only mode
-hides it. `make keys` writes this page.
+hides it. `escape` closes any screen (`close`) or dialog (`form.cancel`), and `q` closes most.
+`make keys` writes this page.
 """
+_CLOSING = {"close", "form.cancel"}
 _SPELLED = {"enter", "escape", "tab", "space", "pageup", "pagedown"}
 
 
@@ -82,28 +84,34 @@ def _keys(binding: Binding) -> str:
     return " ".join(f"`{key}`" for key in keys).replace("|", r"\|")
 
 
-def _row(binding: Binding) -> str:
+def _entry(binding: Binding, *, explained: bool = False) -> str:
     writes = binding.id in writing_ids() | {each.id for each in SESSION_ACTIONS if each.writes}
-    does = binding.description + (f". {binding.tooltip}" if binding.tooltip else "")
-    return f"| {_keys(binding)} | {'✎ ' * writes}{does} | `{binding.id}` |"
+    mark = "✎ " if writes else ""
+    more = f": {binding.tooltip}" if explained and binding.tooltip else ""
+    return f"{_keys(binding)} {mark}{binding.description} (`{binding.id}`){more}"
 
 
-def _tables(heading: str, groups: list[Group]) -> list[str]:
-    lines = [f"## {heading}", ""]
+def _in_full(heading: str, groups: list[Group]) -> list[str]:
+    """A key that several tabs share is explained on the first."""
+    lines, first_on = [f"## {heading}", ""], dict[str, str]()
     for title, bindings in groups:
-        lines += [f"### {title}", "", "| Key | Does | Id |", "|---|---|---|"]
-        lines += [*map(_row, bindings), ""]
+        shared: dict[str, list[str]] = {}
+        lines += [f"### {title}", ""]
+        for binding in bindings:
+            entry = _entry(binding, explained=True)
+            if (home := first_on.setdefault(entry, title)) == title:
+                lines.append(f"- {entry}")
+            else:
+                shared.setdefault(home, []).append(_keys(binding))
+        lines += [*(f"- As on {home}: {' '.join(keys)}" for home, keys in shared.items()), ""]
     return lines
 
 
 def _brief(heading: str, groups: list[Group]) -> list[str]:
-    lines = [f"## {heading}", "", "| Where | Key, what it does (id) |", "|---|---|"]
+    lines = [f"## {heading}", ""]
     for title, bindings in groups:
-        said = (
-            f"{_keys(each)} {'✎ ' * (each.id in writing_ids())}{each.description} (`{each.id}`)"
-            for each in bindings
-        )
-        lines.append(f"| {title} | {' · '.join(said)} |")
+        if entries := [_entry(each) for each in bindings if each.id not in _CLOSING]:
+            lines.append(f"- **{title}:** {', '.join(entries)}")
     return [*lines, ""]
 
 
@@ -112,7 +120,7 @@ def page() -> str:
         Group(EVERYWHERE, [*bindings_of(KubylApp), *bindings_of(Workspace)]),
         Group(EVERY_LIST, COMMON_BINDINGS),
     ]
-    lines = _tables("Tabs", [*general, *tabs()])
+    lines = _in_full("Tabs", [*general, *tabs()])
     lines += _brief("Lists that a row opens", drill_downs())
     lines += _brief("Screens, dialogs and their parts", screens())
     return "\n".join([_INTRODUCTION, *lines])
