@@ -33,7 +33,7 @@ class Permission:
 
 
 async def denied(client: Client, permissions: Iterable[Permission]) -> list[Permission]:
-    """Those that the server says no to. Where it will not say, a dry run still decides."""
+    """The permissions that the server denies. With no answer, a dry run still decides."""
     asked = list(dict.fromkeys(permissions))
     answers = await asyncio.gather(*(_allowed(client, permission) for permission in asked))
     return [permission for permission, allowed in zip(asked, answers, strict=True) if not allowed]

@@ -41,7 +41,7 @@ class ArchiveMember:
     read: Callable[[], bytes]
     """Raises `BadInput`."""
     head: Callable[[], bytes] = bytes
-    """Its first few lines; empty if they cannot be had."""
+    """The member's first few lines; empty if they cannot be had."""
 
 
 @dataclass

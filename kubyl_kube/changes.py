@@ -33,7 +33,7 @@ class Plan:
     title: str
     steps: tuple[Step, ...]
     relies_on: tuple[Seen | Precondition, ...] = ()
-    """What it does not write, but whose change would make its summary untrue."""
+    """What the plan does not write, but whose change would make its summary untrue."""
     done: tuple[str, ...] = ()
     """What earlier attempts have done, where this is the rest of a plan that stopped."""
 

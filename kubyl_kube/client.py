@@ -102,7 +102,7 @@ class Client(Source):
         return bool((await self._discover(resource.api_version, resource.kind))["status"])
 
     async def storage_version_hash(self, resource: Resource) -> str:
-        """Asked afresh. It changes when the server begins to store the kind in another version."""
+        """Never cached. The hash changes when the server begins to store another version."""
         found = await self._described(group_path(resource.api_version), "resources")
         own = (e for e in mappings_at(found, "resources") if e.get("name") == resource.plural)
         return text_at(next(own, {}), "storageVersionHash")

@@ -31,7 +31,7 @@ class Terminal:
     busy: bool = False
     """A screen is showing, so a plugin first gets a try without the terminal."""
     spent: bool = False
-    """It was taken from the screen, and the server has accepted no login since. Lending it again
+    """The plugin has had the terminal, and no login has been accepted since. Lending it again
     would trap the user in a prompt that returns with every retry."""
     available: bool = True
 

@@ -16,7 +16,7 @@ _loading = threading.Lock()
 
 
 def kubernetes() -> SimpleNamespace:
-    """It takes longer than a frame the first time, so call it off the event loop."""
+    """The import takes longer than a frame the first time, so call it off the event loop."""
     with _loading:
         return _load()
 

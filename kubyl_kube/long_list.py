@@ -30,7 +30,7 @@ class _Window:
         return BadInput(f"the list of {self._what} {fault}")
 
     async def _widen(self) -> None:
-        """To twice its size, so that a long item is not parsed again for every chunk."""
+        """Doubles the window, so that a long item is not parsed again for every chunk."""
         rest = self._text[self._at :]
         if len(rest) > MAX_ITEM_CHARACTERS:
             raise self.refusal(f"has an item over {MAX_ITEM_CHARACTERS >> 20} MiB, or is not JSON")

@@ -123,7 +123,7 @@ def texts_at(obj: Any, *path: str) -> list[str]:
 
 
 def number_at(obj: Any, *path: str) -> int | None:
-    """None unless it is a whole number."""
+    """None unless the value is a whole number."""
     found = dig(obj, *path)
     return found if type(found) is int else None
 

@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 
 class SharedReads(Client):
-    """Its answers age, so nothing that is about to write may rely on them."""
+    """The shared answers age, so nothing that is about to write may rely on them."""
 
     def __init__(self, client: Client) -> None:
         super().__init__(client.transport)

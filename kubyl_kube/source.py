@@ -33,7 +33,7 @@ class Source(ABC):
     """Every method raises a `KubeError` when it cannot tell; none passes that off as "empty"."""
 
     live = False
-    """Its objects can change, and can be watched."""
+    """The source's objects can change, and can be watched."""
     is_dump = False
     is_foreign_dump = False
     """Such a dump does not say what was collected, so the cluster may have what it lacks."""

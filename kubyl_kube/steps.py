@@ -73,7 +73,7 @@ class Progress:
     interruptible: bool = False
     """The running step heeds `stop_asked`."""
     step: int | None = None
-    """Its index in the plan; None until one has started."""
+    """The running step's index in the plan; None until one has started."""
 
 
 class Declaration(NamedTuple):
@@ -88,7 +88,7 @@ class Step(ABC):
 
     @abstractmethod
     def __str__(self) -> str:
-        """What it does, as a verb phrase in lower case."""
+        """What the step does, as a verb phrase in lower case."""
 
     @abstractmethod
     async def run(self, client: Client, progress: Progress) -> None: ...

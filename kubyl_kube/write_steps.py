@@ -18,7 +18,7 @@ class Create(RequestStep):
     resource: Resource
     body: Json = field(repr=False)
     needs_earlier_step: bool = False
-    """It cannot be dry-run, as with an object in a namespace that the plan makes."""
+    """The step cannot be dry-run, as with an object in a namespace that the plan makes."""
     exists_ok: bool = False
 
     def __str__(self) -> str:

@@ -70,7 +70,7 @@ def is_live(revision: Json) -> bool:
 
 
 def is_completed(revision: Json) -> bool:
-    """It has been ready once, whatever it is now."""
+    """The revision has been ready once, whatever it is now."""
     return bool(dig(revision, "status", "completedAt"))
 
 

@@ -35,7 +35,7 @@ class Controller:
 
     @property
     def identity(self) -> str:
-        """Its name as the Lease's holder."""
+        """The controller's name as the Lease's holder."""
         return self._election.lease.identity
 
     async def run(self) -> None:
@@ -72,7 +72,7 @@ class Controller:
 
 
 def permissions_needed(installing: Iterable[Step]) -> list[Permission]:
-    """Its rights over the objects of a deployment show only as each is rolled out."""
+    """The permissions for a deployment's objects are known only as each is rolled out."""
     return [
         *(Permission("create", step.resource) for step in installing if isinstance(step, Create)),
         Permission("update", LEASES, LEASE.namespace, LEASE.name),

@@ -36,7 +36,7 @@ _BASE_36 = string.digits + string.ascii_lowercase
 
 
 def template_hash(template: Json) -> str:
-    """Give it `spec.template` as the server returns it, since the server prunes and normalises."""
+    """Takes `spec.template` as the server returns it, since the server prunes and normalises."""
     number = int.from_bytes(hashlib.sha224(template_bytes(template)).digest())
     digits = ""
     while number:

@@ -49,7 +49,7 @@ class Journal:
 
 
 def describe_crash(crash: BaseException) -> str:
-    """Its type and place. Its text is left out, since that may quote a Secret."""
+    """The error's type and place. Its text is left out, since that may quote a Secret."""
     while isinstance(crash, BaseExceptionGroup):
         crash = crash.exceptions[0]
     frame = traceback.extract_tb(crash.__traceback__)[-1]

@@ -26,7 +26,7 @@ class Claim(Enum):
     INHERIT = auto()
     """An older sibling controls it."""
     SEIZE = auto()
-    """It is not the group's, but the collision protection allows taking it."""
+    """The object is not the group's, but the collision protection allows taking it."""
     SUPERSEDED = auto()
     COLLISION = auto()
 

@@ -68,7 +68,7 @@ class RevisionPass:
             memo.uid, memo.content, memo.reports = uid_of(revision), None, {}
 
     async def run(self) -> float | None:
-        """How soon it must run again even with no event."""
+        """How soon the pass must run again even with no event."""
         if is_finished(self._revision):
             await self._set_finalizer(present=False)
             return None

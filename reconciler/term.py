@@ -49,7 +49,7 @@ class Term:
 
     @property
     def error(self) -> KubeError | None:
-        """Why it cannot see its work. A kind goes absent while the CRDs are being removed."""
+        """Why the controller cannot read its kinds. One is absent while the CRDs are removed."""
         feeds = self._revisions, self._deployments
         return next((feed.error for feed in feeds if feed.error and not feed.absent), None)
 

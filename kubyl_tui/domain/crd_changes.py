@@ -18,7 +18,7 @@ DEPRECATED = "version-deprecated"
 
 class CrdChange(NamedTuple):
     level: Level
-    """What it comes to where nothing but the API server has a say."""
+    """The change's level if only the API server judges it, and no installer."""
     check: str
     part: tuple[str, ...]
     """As much as applies of a version and a field's path."""
@@ -36,7 +36,7 @@ class CrdPair:
     live: Crd | Unread | None = None
     """The cluster's CRD, where `old` is a state that earlier upgrades would leave."""
     instances: InstanceFacts | None = None
-    """None where they were not looked at. `inspection.examined` fills it."""
+    """None where the instances were not looked at. `inspection.examined` fills it."""
 
     def with_instances(self, facts: InstanceFacts) -> "CrdPair":
         pair = copy(self)  # Unlike `replace`, this keeps the comparisons that are cached.

@@ -66,13 +66,13 @@ class Loss:
     """An object that goes although nobody named it."""
 
     obj: Json = field(repr=False)
-    """It may have only `apiVersion`, `kind` and `metadata`."""
+    """The object may have only `apiVersion`, `kind` and `metadata`."""
     why: str
     """Follows the object's name, as in "with Namespace shop"."""
     data: bool
-    """It holds data, and the caller did not call it foreseen."""
+    """The object holds data, and the caller did not call it foreseen."""
     under_way: bool = False
-    """It goes whether or not the caller deletes anything."""
+    """The object is deleted whether or not the caller deletes anything."""
 
     @property
     def identity(self) -> Identity:
@@ -87,7 +87,7 @@ class Account:
     losses: list[Loss] = field(default_factory=list)
     """Data first. The objects that the caller deletes are not among them."""
     not_staying: list[Loss] = field(default_factory=list)
-    """Those that the caller meant to keep, and that go all the same. They are in `losses` too."""
+    """Objects that the caller meant to keep, and that are deleted. They are in `losses` too."""
     unknown: list[str] = field(default_factory=list)
     """Sentences on why `losses` may be incomplete."""
 
@@ -272,7 +272,7 @@ class _Cascade:
         return ""
 
     def _holders(self, obj: Json) -> list[Identity]:
-        """Its Namespace and its CRD."""
+        """The object's Namespace and CRD."""
         identity = self.census.placed(Identity.of(obj))
         holders = [Identity(*NAMESPACE, "", identity.namespace)] if identity.namespace else []
         resource = self.census.resource_of(identity)
@@ -290,7 +290,7 @@ class _Cascade:
         return False
 
     async def check(self, staying: list[Json]) -> set[Identity]:
-        """Those of `staying` that go."""
+        """The objects of `staying` that will be deleted."""
         holders = {holder for obj in staying for holder in self._holders(obj)}
         await several_at_once(holders, self._is_deleting)  # Read ahead, several at a time.
         for meant, live in zip(staying, await several_at_once(staying, self._live), strict=True):

@@ -58,7 +58,7 @@ def _same_quantity(live: Any, declared: Any) -> bool:
 
 
 def quantity(value: object) -> Decimal | None:
-    """None unless it is a Kubernetes quantity."""
+    """None unless the value is a Kubernetes quantity."""
     if not (found := _QUANTITY.fullmatch(str(value))):
         return None
     number, unit = Decimal(found[1]), found[2] or " "

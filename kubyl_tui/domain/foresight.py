@@ -104,7 +104,7 @@ class Foreseen(Source):
         return await self.today.server_version()
 
     async def close(self) -> None:
-        """`today` is its owner's to close."""
+        """Leaves `today` open, for whoever opened it to close."""
 
     async def _is_new(self, resource: Resource) -> bool:
         """Whether a write defines the kind, which then has no instance yet."""

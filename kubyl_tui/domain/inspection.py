@@ -234,7 +234,7 @@ def _passes_through(new: Crd, version: str) -> list[str]:
 
 
 def _is_within(change: CrdChange, version: str) -> bool:
-    """Whether it compares `version` with itself, and not with another version."""
+    """Whether the change compares `version` with itself, and not with another version."""
     inner = change.of_schema
     return bool(inner and inner.check == change.check and change.part[0] == version)
 

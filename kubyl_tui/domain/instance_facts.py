@@ -39,7 +39,7 @@ class Gap(NamedTuple):
 @dataclass
 class InstanceFacts:
     versions: list[str] = field(default_factory=list)
-    """Those that the instances were read in."""
+    """The versions that the instances were read in."""
     seen: set[Key] = field(default_factory=set)
     invalid: list[InvalidField] = field(default_factory=list)
     lost: list[LostField] = field(default_factory=list)

@@ -50,7 +50,7 @@ def start_logging() -> None:
 
 
 def trace(error: BaseException) -> str:
-    """Where it was raised, with neither its message nor any variable."""
+    """Where the error was raised, with neither its message nor any variable."""
     frames = "".join(traceback.format_tb(error.__traceback__))
     return plain(f"{frames}{type(error).__name__}", multiline=True)
 

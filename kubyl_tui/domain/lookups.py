@@ -18,18 +18,18 @@ class Lookup(ABC):
     """There is one of each subclass for a cache, so tabs that list the same one share it."""
 
     reloadable: ClassVar[bool] = True
-    """False where it only watches, so that `R` has nothing to fetch."""
+    """False where the lookup only watches, so that `R` has nothing to fetch."""
 
     def __init__(self, cache: Cache) -> None:
         self.cache = cache
         self.loading = ""
-        """What it is busy with, shown as progress."""
+        """What the lookup is busy with, shown as progress."""
         self.failures: list[str] = []
         """Why rows may be missing or wrong. `get` prints its rows, then exits 2."""
         self.notes: list[str] = []
         """Shown quietly above the table; `get` prints them to standard error."""
         self.queries: tuple[Query, ...] = ()
-        """Feeds that it has found it needs. The app watches them; a command must load them."""
+        """More feeds that the lookup needs. The app watches them; a command must load them."""
         self.spawn: Spawn | None = None
         """In the app, starts work that ends with the cache. A command has none."""
         self.version = 0
@@ -56,7 +56,7 @@ class Lookup(ABC):
         await self.catch_up()
 
     def on_screen(self) -> None:  # noqa: B027 (most need no more than `catch_up`)
-        """Its rows are about to be made for a pane that is shown."""
+        """The lookup's rows are about to be made for a pane that is shown."""
 
     def frozen(self, cache: Cache) -> Self:
         """A copy for reading in a thread. What its collections hold must not change in place."""

@@ -104,7 +104,7 @@ def catalog_of(subscription: Json) -> Key:
 
 
 def dependents(catalog: Json, candidates: Iterable[Json]) -> list[Json]:
-    """Of Subscriptions, those that name it. Of extensions, those whose selector admits it."""
+    """The Subscriptions that name the catalog, or the extensions whose selector matches it."""
     if is_cluster_catalog(catalog):
         return sorted((obj for obj in candidates if Extension(obj).selects(catalog)), key=key_of)
     key = key_of(catalog)

@@ -45,7 +45,7 @@ def _properties(csv: Json, sort: str) -> Iterator[Json]:
 
 
 def needed_by(csv: Json, package: str, owned: dict[str, str]) -> set[str]:
-    """Those of a package's `owned` CRDs that `csv` requires, by its spec or its properties."""
+    """The `owned` CRDs of a package that `csv` requires, by its spec or its properties."""
     if requires_package(csv, package):
         return set(owned)
     kinds = {

@@ -81,7 +81,7 @@ class DiskCache:
 
     name: str
     format: object
-    """Change it when what an entry holds changes."""
+    """Change this when what an entry holds changes."""
     most: int
 
     @property

@@ -45,7 +45,7 @@ Examine = Callable[[Source, str], Awaitable[Mapping[str, Trouble]]]
 
 
 class Phase(Enum):
-    """Those that most need a person come first."""
+    """The phases that most need a person come first."""
 
     FAILING = auto()
     """OLM goes on trying, and recovers from most causes once they are removed."""

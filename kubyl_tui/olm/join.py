@@ -46,7 +46,7 @@ class Operator:
     newest_csv: Json = field(repr=False)
     plan: Json = field(repr=False)
     copied_from: str = ""
-    """Where it really runs, if all that can be seen of it is OLM's copy of its CSV."""
+    """Where the operator really runs, if all that can be seen of it is OLM's copy of its CSV."""
     superseded: Json = field(default_factory=dict, repr=False)
     """The plan that it waits for in vain."""
 

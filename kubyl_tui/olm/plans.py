@@ -106,7 +106,7 @@ def successor_name(plan: Json, plans: Iterable[Json], subscriptions: Iterable[Js
 
 
 def waiting(plans: Iterable[Json], subscriptions: Iterable[Json]) -> list[Json]:
-    """Those that await approval and are not superseded, by namespace."""
+    """The plans that await approval and are not superseded, by namespace."""
     listed = list(plans)
     found = sorted(filter(awaits_approval, listed), key=key_of)
     if not found:

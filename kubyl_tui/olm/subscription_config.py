@@ -51,7 +51,7 @@ def config_facts(config: Json) -> list[tuple[str, str]]:
 
 
 def with_texts(config: Json, texts: Mapping[str, str]) -> Json:
-    """Only the parts whose text differs are written anew. All else stays as it is."""
+    """Only the parts whose text differs are rewritten. All else stays as it is."""
     before, new = texts_of(config), dict(config)
     changed = {part: text for part, text in texts.items() if text != before[part]}
     for part, text in changed.items():

@@ -38,7 +38,7 @@ def serving(files: dict[str, bytes]) -> Iterator[str]:
             self.wfile.write(content or b"")
 
         def log_message(self, *arguments: object) -> None:
-            """It would write over the screen."""
+            """Silent, since a log line would write over the screen."""
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.2], daemon=True).start()

@@ -114,7 +114,7 @@ class ControlPlane:
         self._run("etcd", flags)
 
     def start_api_server(self, **extra_flags: object) -> None:
-        """Starts it, killing any that runs, and waits until it is ready."""
+        """Starts the API server, killing any that runs, and waits until it is ready."""
         # The key that the server makes for its own certificate also signs service account tokens.
         key = self.authority.with_suffix(".key")
         flags: dict[str, object] = {

@@ -123,7 +123,7 @@ def _bundle(name: str, package: Json, version: str, provided: list[str]) -> Json
 
 
 def indexed() -> tuple[str, dict[str, CatalogPackage]]:
-    """Its digest and its packages."""
+    """The sample catalog's digest and packages."""
     lines, indexer = [orjson.dumps(record) for record in catalog_records()], Indexer()
     indexer.add(lines)
     return f"sha256:{hashlib.sha256(b''.join(lines)).hexdigest()}", indexer.packages()

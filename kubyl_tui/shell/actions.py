@@ -26,7 +26,7 @@ class Action(Generic[Row]):
     needs: Callable[[Host, Row], Sequence[Permission]] = lambda host, row: ()
     """Asked of the server first, so that nobody fills in a form only to be refused."""
     unless: str | Callable[[Row], str] = ""
-    """Why its key does nothing, for a row that fails `when`."""
+    """Why the action's key does nothing, for a row that fails `when`."""
     on_marked: Callable[[Host, Sequence[Row]], Awaitable[bool]] | None = None
     """Runs instead while rows are marked, in the order of marking. True clears the marks."""
 

@@ -14,7 +14,7 @@ _HINTS = {
 
 
 def config_fields(config: Json, values: Mapping[str, str]) -> dict[str, Field]:
-    """They stay folded away until the user asks, as most installs need none."""
+    """The fields stay folded away until the user asks, as most installs need none."""
     folded = values.get("config") != EDIT
     return {"config": Field("Pod config", options=[LEAVE, EDIT])} | {
         part: Field(

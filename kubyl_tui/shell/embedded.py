@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 class EmbeddedReconciler:
     def __init__(self, app: App[Any], on_change: Callable[[], None]) -> None:
         self.controller: Controller | None = None
-        """None while it is off."""
+        """None while the reconciler is off."""
         self._app = app
         self._on_change = on_change
         self._worker: Worker[None] | None = None

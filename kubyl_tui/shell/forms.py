@@ -37,7 +37,7 @@ class Field:
     """The only values allowed. The first stands in for one that is not among them."""
     secret: bool = False
     hidden: bool = False
-    """It does not apply with the other values as they are."""
+    """The field does not apply with the other values as they are."""
     default: str = ""
     """The value until the user gives another; it may follow the other fields."""
 

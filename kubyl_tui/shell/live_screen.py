@@ -109,7 +109,7 @@ class PaneScreen(LiveScreen, inherit_bindings=False):
         self.host.reload(self._view.pane.subject.lookups)
 
     async def open(self) -> Any:
-        """Its answer, if an action gave one. Feeds that only this screen needs stop with it."""
+        """The screen's answer, if an action gave one. Feeds that only it needs stop with it."""
         subject = self._view.pane.subject
         own = {*subject.queries, *subject.extras} - self.host.watched.keys()
         try:

@@ -31,7 +31,7 @@ class Pane(Generic[Row]):
     actions: tuple[Action[Row], ...] = ()
     """One that takes the key `y` or `enter` replaces the usual meaning."""
     tab_actions: tuple[Action[None], ...] = ()
-    """Those that need no row."""
+    """The actions that need no row."""
     family: Callable[[Row], Hashable] | None = None
     """For a tree: a family stays together and in order, and is sorted by its first row."""
     search: Callable[[Sequence[Row], str], Sequence[Row]] | None = None

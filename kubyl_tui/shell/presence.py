@@ -51,7 +51,7 @@ class Presence:
         return watched if watched and watched.settled.is_set() else self._probes[name]
 
     def lacking(self, cache: Cache) -> set[str]:
-        """Those that are known to be absent. Forbidden or unread is not absent."""
+        """The installers that are known to be absent. Forbidden or unread is not absent."""
         return {n for n in self._probes if isinstance(self._feed(cache, n).error, NotServed)}
 
     def has_cods(self, cache: Cache) -> bool:

@@ -37,7 +37,7 @@ class Column(Generic[Row]):
 class Subject(Generic[Row]):
     queries: tuple[Query, ...] = ()
     rows: Callable[[Cache], Sequence[Row]]
-    """In their natural order. It must cope with feeds that failed, and change nothing: it may
+    """Makes the rows, in order. It must cope with feeds that failed, and change nothing: it may
     be given a frozen copy of the cache and its lookups. `Cache.derive` saves work between calls."""
     key: Callable[[Row], Hashable]
     columns: tuple[Column[Row], ...]

@@ -110,7 +110,7 @@ UNMOUNTED["involvedObject"] = {"kind": "Pod", "name": "oven-5d9f-x2x2x"}
 CASES = {
     "wrong channel": ([subscription("oven", "", not_found("in channel beta of package oven"), channel="beta"), OFFER], "channel-missing", "channels are stable, fast"),
     "wrong version": ([subscription("oven", "", not_found("with name oven.v9 in channel stable"), startingCSV="oven.v9"), OFFER], "version-missing", "oven.v2.0.0, oven.v1.0.0"),
-    "misspelt package": ([subscription("ovens", "", not_found("in package ovens", "ovens")), OFFER], "package-missing", "like name: oven"),
+    "misspelt package": ([subscription("ovens", "", not_found("in package ovens", "ovens")), OFFER], "package-missing", "similar name: oven"),
     "wrong catalog": ([subscription("oven", source="shelve"), OFFER], "catalog-missing", "Use the catalog olm/shelf"),
     "catalog out of reach": ([subscription("oven", "", not_found("from catalog own in namespace far"), source="own", sourceNamespace="far"), catalog("own", "far")], "catalog-missing", "sees only its own"),
     "culprit deleted": (running("oven", not_found("in package gone", "gone")), "stale-resolution", "Wake OLM"),
@@ -300,4 +300,4 @@ async def test_only_the_first_typos_cost_a_search_of_every_package():
         objects += [group(home), subscription(name, "", failure, namespace=home)]
     findings = await findings_in(objects)
     assert [each.check for each in findings] == ["package-missing"] * 12
-    assert sum("like name: oven" in each.proof[0] for each in findings) == 10
+    assert sum("similar name: oven" in each.proof[0] for each in findings) == 10

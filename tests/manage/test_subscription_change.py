@@ -30,7 +30,7 @@ def situation(approval="Manual", neighbours=(), waiting=False, known=True, chann
 
 
 AT_HEAD = "No upgrade now: 1.0.0 is the head of stable"
-AT_ONCE, MAYBE = (f"It {how} upgrade at once, without review" for how in ("will", "may"))
+AT_ONCE, MAYBE = (f"The operator {how} upgrade at once, without review" for how in ("will", "may"))
 WAITS, OLD_PLAN = "The upgrade will wait for approval", "Plan install-next still awaits approval"
 CASES = {
     "automatic at the head": (situation(), "stable", "Automatic", [AT_HEAD]),

@@ -48,7 +48,7 @@ class LiveState:
     """One for each write, with nothing sent yet."""
     limits: dict[str, Limits] = field(default_factory=dict)
     deleted: Sequence[Json] = ()
-    """The live objects that will be deleted before the plan writes them anew."""
+    """The live objects that will be deleted before the plan creates them again."""
 
     @cached_property
     def planned(self) -> dict[Identity, Json]:

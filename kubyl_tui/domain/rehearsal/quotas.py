@@ -15,7 +15,7 @@ _MUST_BE_STATED = {f"{a}{b}" for a in ("", "requests.", "limits.") for b in ("cp
 
 
 class Ledger:
-    """Give it every write, in the plan's order."""
+    """Counts what the writes use of each quota. It needs every write, in the plan's order."""
 
     def __init__(self, cluster: LiveState) -> None:
         self._cluster = cluster

@@ -77,7 +77,7 @@ class _Account:
         self._asking = asyncio.Semaphore(8)
 
     async def lacks(self, outcome: Outcome) -> str | Unread:
-        """What it may not do, in words; empty if it may do all."""
+        """What the ServiceAccount may not do, in words; empty if nothing is denied."""
         ref = outcome.ref
         denied = await self._denied(list(_requests(outcome)), ref.namespace)
         if isinstance(denied, Unread):

@@ -11,11 +11,11 @@ class Verb(StrEnum):
     """What is done to an object that exists. One that does not is always created."""
 
     CREATE = "create"
-    """It is left as it is."""
+    """An existing object is left as it is."""
     UPDATE = "update"
-    """It is replaced."""
+    """An existing object is replaced."""
     PATCH = "patch"
-    """It is replaced, by a patch that also removes whatever the manifest lacks."""
+    """An existing object is replaced, by a patch that also removes whatever the manifest lacks."""
     APPLY = "apply"
     """A forced server-side apply: fields that the manifest lacks stay."""
 

@@ -83,7 +83,7 @@ def _dump_gaps(cluster: ClusterState) -> Iterator[Diagnosis]:
 
 
 def diagnose(cluster: ClusterState, interrupted: Sequence[RepairRecord] = ()) -> list[Diagnosis]:
-    """Gravest first. It is final once it leaves nothing in `cluster.unanswered`."""
+    """Gravest first. The list is final once `cluster.unanswered` is empty."""
     findings = [*olm_findings(cluster), *catalog_findings(cluster)]
     # A namespace sees a catalog with all its operators or with none.
     cut_off = {op.namespace for finding in findings for op in finding.blocks}

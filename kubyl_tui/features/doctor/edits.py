@@ -48,7 +48,7 @@ class Repair:
     word: str = ""
     """Typed on any cluster, since the repair stops an operator or overrules it."""
     reinstalls: bool = False
-    """It removes an operator and relies on OLM to bring it back."""
+    """The repair removes an operator and relies on OLM to bring it back."""
     replaces: bool = False
     """It deletes objects only so that OLM makes them anew, so no data may go with them."""
     gives_up: bool = False

@@ -54,7 +54,7 @@ CONDITIONS = Query(kinds.OPERATOR_CONDITIONS)
 PACKAGES = Query(kinds.PACKAGE_MANIFESTS)
 TERMINATING_NAMESPACES = Query(NAMESPACES, fields="status.phase=Terminating")
 CRD_NAMES = Query(CRDS, metadata_only=True)
-"""Those that a failed plan names, and those left by a removed operator, are then read whole."""
+"""A CRD is then read whole if a failed plan names it, or a removed operator left it."""
 ON_DEMAND = (
     UNPACK_JOBS,
     UNPACK_PODS,
@@ -101,7 +101,7 @@ class Answer:
     complete: bool = False
     """What is not among `objects` does not exist."""
     refusal: str = ""
-    """Why it could not be read. A dump that lacks it is no refusal."""
+    """Why the read failed. An object that a dump lacks is not a refusal."""
     unsaved: bool = False
     """The dump holds nothing at all of this kind."""
     _indexes: dict[object, dict[str, list[Json]]] = field(
@@ -128,7 +128,7 @@ class Content(Answer):
 
 @dataclass(frozen=True)
 class Forecast(Answer):
-    """It holds once `objects`, which cannot be updated in place, have been deleted."""
+    """The forecast holds once `objects`, which cannot be updated in place, have been deleted."""
 
     blockers: Sequence[str] = ()
     unchecked: Sequence[str] = ()
@@ -262,7 +262,7 @@ class NamespaceState:
         return {name_of(plan): plan for plan in self.held(queries.INSTALL_PLANS).objects}
 
     def plan_of(self, op: Operator) -> Json:
-        """Its latest plan, even if that is complete."""
+        """The operator's latest plan, even if that is complete."""
         return op.plan or self.plans.get(plan_name(op.subscription), {})
 
     @cached_property
@@ -296,7 +296,7 @@ def wanted_csv(op: Operator) -> str:
 
 
 def is_settled(op: Operator) -> bool:
-    """Its newest CSV has succeeded, and is the one that its Subscription wants."""
+    """The operator's newest CSV has succeeded, and is the one that its Subscription wants."""
     arrived = wanted_csv(op) in ("", name_of(op.newest_csv))
     return arrived and csvs.phase_of(op.newest_csv) == "Succeeded"
 

@@ -39,14 +39,14 @@ class Diagnosis:
     """Empty lines are left out."""
     fix: str = ""
     operators: Sequence[Party] = field(default=(), repr=False)
-    """Those that are at fault, or whose own install this is about."""
+    """The operators that are at fault, or whose own install this is about."""
     blocks: Sequence[Party] = field(default=(), repr=False)
-    """Those that only suffer from it."""
+    """The operators that are blocked through no fault of their own."""
     objects: Sequence[Json] = field(default=(), repr=False)
     repairs: Sequence[Repair] = field(default=(), repr=False)
     """The one that changes least comes first."""
     certain: bool = True
-    """False if it rests on an object's absence from a partial dump."""
+    """False if the finding rests on an object's absence from a partial dump."""
     halts: bool = False
     """OLM resolves a namespace as a unit, and this stops it."""
     explains: Sequence[Identity] = ()
@@ -111,7 +111,7 @@ class Diagnosis:
 
 
 def explaining(findings: Iterable[Diagnosis], asked: set[Identity]) -> list[Diagnosis]:
-    """Those that explain one of these objects, or may hide the explanation."""
+    """The findings that explain one of these objects, or may hide the explanation."""
     of_v1 = any(kind in _V1_KINDS for kind, _, _ in asked)
     # All the culprits of a namespace share one list of neighbours, which is searched once.
     searched: dict[int, bool] = {}

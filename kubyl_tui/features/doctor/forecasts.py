@@ -31,7 +31,7 @@ REPLACEABLE = {
         *_HOLD_DATA,
     )
 }
-"""Kinds with immutable fields, of which OLM makes a deleted object anew. Never a CRD."""
+"""Kinds with immutable fields, whose deleted objects OLM creates again. Never a CRD."""
 _CAUSES = frozenset(Cause)
 _OF_THE_CLUSTER = (Section.CRDS, Section.INSTANCES)
 

@@ -93,7 +93,7 @@ def lost_instances(deleted: list[Json], account: Account) -> list[Doubt]:
 
 
 def is_expendable(obj: Json) -> bool:
-    """What OLM makes anew, and a pod's leader lock, which goes at every restart."""
+    """What OLM creates again, and a pod's leader lock, which goes at every restart."""
     owners = {owner.get("kind") for owner in owners_of(obj)}
     return made_by_olm(obj) or (obj.get("kind") == CONFIG_MAPS.kind and owners == {PODS.kind})
 

@@ -22,7 +22,7 @@ def _first_found(ns: NamespaceState, op: Operator, query: Query) -> Answer:
 
 
 def offered(ns: NamespaceState, op: Operator) -> list[Json]:
-    """Its package, once for each catalog that has it."""
+    """The operator's package, once for each catalog that has it."""
     query = replace(evidence.PACKAGES, fields=f"metadata.name={op.package}")
     return _first_found(ns, op, query).objects
 

@@ -42,7 +42,7 @@ class PlanFailure:
     remedy: str
     evidence: str = ""
     repair: Repair | None = None
-    """It removes the cause. Until then a resubscribe would fail in the same way."""
+    """This repair removes the cause. Until then a resubscribe would fail in the same way."""
     hopeless: bool = False
     """Nothing that the user can do makes this version install."""
     resumes: bool = False

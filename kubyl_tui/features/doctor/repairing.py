@@ -43,7 +43,7 @@ from widgets.words import several
 _MOST_LISTED = 20
 _RESOLVED_FROM = {query.resource.kind for query in evidence.OLM_V0}
 Finder = Callable[[], Awaitable[tuple[Repair, list[Doubt]]]]
-"""Works a repair out afresh: for the preview, and again before the first write."""
+"""Works a repair out from fresh reads: for the preview, and again before the first write."""
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ class RepairPlan:
     backup: Path | None
     account: Account = field(default_factory=Account)
     instances: Sequence[Json] = field(default=(), repr=False)
-    """Those that it rewrites."""
+    """The instances that the step rewrites."""
     running: ExitStack = field(default_factory=ExitStack, repr=False)
 
     @property

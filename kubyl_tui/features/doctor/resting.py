@@ -13,7 +13,7 @@ from kubyl_tui.olm.paths.v0 import path_of
 
 
 def withheld_path(ns: NamespaceState, op: Operator) -> UpgradePath | None:
-    """Its path, if that has no hop and OLM keeps silent about why. None if it is not known."""
+    """The operator's path, if it has no hop and OLM gives no reason. None if unknown."""
     cluster = ns.cluster
     subscriptions = [each.subscription for each in ns.subscribed.values()]
     sources: dict[tuple[str, str], Json] = {

@@ -23,7 +23,7 @@ POD_FAILURES = (csv_history.TIMED_OUT, csv_history.UNHEALTHY)
 
 
 def _deployments(ns: NamespaceState, op: Operator) -> tuple[list[Json], bool]:
-    """Those of both versions, and whether no other can exist."""
+    """The Deployments of both versions, and whether no other can exist."""
     names = sorted(filter(None, deployments_of(op)))
     answers = [ns.cluster.ask(DEPLOYMENTS.ref(name, ns.namespace)) for name in names]
     complete = bool(answers) and all(each.complete or each.objects for each in answers)

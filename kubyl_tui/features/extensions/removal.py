@@ -23,7 +23,7 @@ class Removal:
 
     holdings: Sequence[InstanceCount] | Unread
     namespaces: list[str] = field(default_factory=list)
-    """Those that go. OLM v1 makes and owns one when the spec names none."""
+    """The namespaces that will be deleted. OLM v1 makes and owns one when the spec names none."""
     account: Account = field(default_factory=Account)
 
     def beyond(self, shown: "Removal") -> list[str]:

@@ -56,7 +56,7 @@ class ChangeReview:
     extension: Extension
     """With the spec that is to be saved."""
     catalogs: list[ClusterCatalog] | None = None
-    """Those that it selects. None unless all of them could be read."""
+    """The ClusterCatalogs that the extension selects. None unless all of them could be read."""
     moves: list[ResolvedBundle] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     dropped: list[Crd] = field(default_factory=list)
@@ -64,7 +64,7 @@ class ChangeReview:
     """Of `dropped`: OLM v1 deletes what a new bundle no longer has."""
     losses_unknown: bool = False
     rollout: Rollout | Unread | None = None
-    """It runs to its end before any of `moves`."""
+    """This rollout runs to its end before any of `moves`."""
     account: Account = field(default_factory=Account)
     """What goes besides `losses`."""
 

@@ -65,7 +65,7 @@ class ReleaseChange:
     shipped: Sequence[CrdPair] = ()
     """The CRDs under the chart's `crds/`, against the live ones."""
     applied_crds: Manifest = field(default_factory=Manifest)
-    """Those of them that an install creates, or with Helm 4 applies."""
+    """The CRDs that an install creates, or with Helm 4 applies."""
     restored: Payload | None = None
     """What helm goes back to if an upgrade fails."""
 

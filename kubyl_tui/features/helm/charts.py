@@ -58,7 +58,7 @@ class Chart:
         return next((folded[n] for n in names if n in folded), b"").decode(errors="replace")
 
     def crds(self, rendered: Payload | None = None) -> Manifest:
-        """Those under `crds/`, less those of the subcharts that `rendered` has turned off."""
+        """The CRDs under `crds/`, less those of the subcharts that `rendered` has turned off."""
         off = self._turned_off(rendered) if rendered and "chart" in rendered.json else ()
         text = "".join(
             f"\n---\n# Source: {path}\n{content.decode('utf-8-sig', 'replace')}"

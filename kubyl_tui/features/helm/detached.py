@@ -29,7 +29,7 @@ def _hold(content: bytes, held: ExitStack) -> str:
 
 
 def _run(argv: list[str], job: dict[str, Any]) -> tuple[int, str, str, bool]:
-    """Its status, output and complaint, and whether it had to be stopped."""
+    """helm's exit status, standard output and standard error, and whether it had to be stopped."""
     pipe, stopped = subprocess.PIPE, False
     helm = subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=pipe, process_group=0)
 

@@ -25,7 +25,7 @@ class Manifest:
     """The template that each came from."""
     unreadable: list[str] = field(default_factory=list)
     kept: set[Identity] = field(default_factory=set)
-    """Those that an uninstall spares. It asks whole documents, not the items of a List."""
+    """The objects that an uninstall keeps. Helm looks at whole documents, not a List's items."""
 
     @classmethod
     def of(cls, text: str, namespace: str) -> "Manifest":

@@ -73,7 +73,7 @@ class Payload:
 
     @property
     def values(self) -> Json:
-        """Those that the user gave."""
+        """The values that the user gave."""
         return mapping(self.json.get("config"))
 
     def secrets(self) -> list[str]:
@@ -100,7 +100,7 @@ class Payload:
 
     @property
     def server_side(self) -> bool:
-        """Whether it was applied server-side. Helm 4 keeps to a release's method."""
+        """Whether the revision was applied server-side. Helm 4 keeps to a release's method."""
         return text_at(self.json, "apply_method") == "ssa"
 
     def without_objects(self) -> "Payload":

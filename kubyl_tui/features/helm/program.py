@@ -33,7 +33,7 @@ class HelmError(KubeError):
     """helm is missing, or has failed."""
 
     output = ""
-    """What it had printed. It may hold Secrets, so it is no part of the message."""
+    """What helm had printed. That may hold Secrets, so it is not part of the message."""
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class Helm:
         secrets: Iterable[str] = (),
         writes_for: int = 0,
     ) -> str:
-        """Its output. A read ends with its caller; a write only when its seconds are long past."""
+        """helm's output. A read ends with its caller; a write only long after its timeout."""
         seconds = writes_for or READ_SECONDS
         job = {
             "argv": [

@@ -151,7 +151,7 @@ def releases(cache: Cache) -> list[Release]:
 
 
 async def read_release(client: Client, address: Address) -> Release | None:
-    """As it is now, whatever the feeds have seen."""
+    """The release as it is now, whatever the feeds have seen."""
     labels = f"owner=helm,name={address.name}"
     objects = await client.list_all(DRIVERS[address.driver], address.namespace, labels=labels)
     return next(iter(releases_in(address.driver, objects)), None)

@@ -34,7 +34,7 @@ class ReleaseRow:
     release: Release
     revision: ReleaseRevision
     read: Summary | KubeError | None
-    """None until it has been read."""
+    """None until the revision has been read."""
     now: datetime = field(compare=False)
 
     @property

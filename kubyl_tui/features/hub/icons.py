@@ -11,7 +11,7 @@ from widgets.icon_pixels import MAX_BYTES
 
 
 async def icon_of(source: Source, offer: HubRow, namespace: str = "") -> bytes | None:
-    """Empty if it has none or too large a one; None if the cluster would not say.
+    """Empty if the package has no icon, or too large a one; None if the cluster would not say.
 
     `namespace` is the one that the packages were listed in, and so one that the user may read.
     """

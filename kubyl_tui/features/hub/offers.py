@@ -115,7 +115,7 @@ class HubRow:
     installs: Sequence[InstalledAt]
     """Of this package's name, from whichever catalog."""
     why_unsure: str
-    """Why it may be installed where `installs` does not say."""
+    """Why the package may be installed where `installs` does not say."""
     origin: ClusterPackage | None = field(default=None, repr=False)
     """Set for a ClusterCatalog's package, as is `eligibility`."""
     eligibility: Eligibility | None = None

@@ -33,7 +33,7 @@ def installed(cache: Cache, row: HubRow) -> dict[str, Origin]:
 
 
 async def first_install(cache: Cache, row: HubRow) -> Origin:
-    """From its default channel, in a namespace of its own where its catalog allows that."""
+    """An install from the default channel, in its own namespace where the catalog allows."""
     package = row.package
     channel = row.channels().get(package.default_channel)
     head = channel.head if channel else {}

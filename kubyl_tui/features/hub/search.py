@@ -22,7 +22,7 @@ _FILTER = re.compile(rf'(?<!\S)({"|".join(FACETS)}):(?:"([^"]*)("?)|(\S*))', re.
 class _Wanted(NamedTuple):
     text: str
     whole: bool
-    """It was in quotes. Otherwise a part will do, as it must while the user is typing."""
+    """The term was in quotes. Otherwise a part will do, as it must while the user is typing."""
 
 
 def search(offers: Sequence[HubRow], text: str) -> list[HubRow]:

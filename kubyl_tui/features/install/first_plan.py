@@ -25,7 +25,7 @@ async def approve_if_as_shown(
     plan: Json,
     before_write: Callable[[], None] = lambda: None,
 ) -> list[str]:
-    """Why it was not approved; empty if it was. Raises `Changed` if a newer plan is to come."""
+    """Why the plan was not approved, or "". Raises `Changed` if a newer plan is to come."""
     if doubts := departures(request, plan):
         return doubts
     review = await review_plan(client, plan)

@@ -82,7 +82,7 @@ class Footprint:
 async def read_footprint(
     source: Source, package: str, namespace: str, subscription_name: str, known: Iterable[Json]
 ) -> Footprint:
-    """`known` are its CSVs as last seen, which tell what it owned even once they are gone."""
+    """`known` are the operator's CSVs as last seen: they tell what it owned once they are gone."""
     subscriptions, every_csv, plans = await asyncio.gather(
         *(
             list_visible(source, resource, namespace)
@@ -121,7 +121,7 @@ def _claimed(found: list[Json], subscription: Json, neighbours: list[Json]) -> b
 def _own_csvs(
     subscription: Json, neighbours: list[Json], local: list[Json], known: list[Json]
 ) -> list[Json]:
-    """With those that they replace or are replaced by, unless another Subscription has them."""
+    """Includes the CSVs that they replace or are replaced by, unless another Subscription's."""
     lineages = csvs.Lineages(local)
     chains = map(lineages.through, [*_named_by(subscription), *map(name_of, known)])
     mine = (chain for chain in chains if not _claimed(chain, subscription, neighbours))
@@ -169,7 +169,7 @@ async def _api(
 async def _instances(
     source: Source, crd: Json, targets: groups.Targets | Unread
 ) -> tuple[list[Json], Unread | None, Unread | None]:
-    """Those that could be read, then why some in `targets`, or some beyond, could not."""
+    """The instances that could be read, then why some in `targets`, or some beyond, could not."""
     everywhere = await instances_of(source, crd)
     if not isinstance(everywhere, Unread):
         return everywhere, None, None

@@ -90,7 +90,7 @@ class Reach(IntEnum):
 
 
 def refusal(footprint: Footprint, reach: Reach) -> str:
-    """Why it cannot reach that far; empty if it can."""
+    """Why the uninstall cannot reach that far; empty if it can."""
     if not (footprint.subscription or footprint.csvs):
         return f"{footprint.package} is no longer installed in {footprint.namespace}."
     if reach >= Reach.INSTANCES and (unread := footprint.instances_unread):

@@ -86,7 +86,7 @@ def home_for_instances(op: Operator, *preferred: str) -> str:
 class Count:
     number: int | None = None
     scope: str = ""
-    """Where it was counted, if there may be more elsewhere."""
+    """Where the instances were counted, if there may be more elsewhere."""
     error: str = ""
 
     def __str__(self) -> str:

@@ -39,7 +39,7 @@ class SubscriptionState:
 
     @property
     def channel(self) -> str:
-        """Empty if it follows the default channel, and that is not known."""
+        """Empty if the Subscription follows the default channel, and that is not known."""
         named = text_at(self.subscription, "spec", "channel")
         return named or text_at(self.package, "status", "defaultChannel")
 
@@ -89,7 +89,7 @@ def change_plan(
     approval: str,
     config: Mapping[str, str] | None = None,
 ) -> Plan:
-    """It stops if its `effects` would no longer be the same. `config` has the edited parts."""
+    """The plan stops if its `effects` have changed. `config` has the edited parts."""
     subscription, spec = situation.subscription, Json()
     if channel != situation.channel:
         if not channel:

@@ -42,7 +42,7 @@ class PhaseProgress:
 
     @property
     def standing(self) -> Standing:
-        """That of its worst object, which was read later than the controller's report."""
+        """The standing of the worst object, which was read later than the controller's report."""
         standings = [obj.standing for obj in self.objects]
         # An object that waits is no cause for alarm, but its phase is not ready either.
         worst = min(standings, key=lambda s: (s.word == "Ready", s.urgency), default=None)

@@ -22,7 +22,7 @@ class Bundle:
     csv: Json
     crds: dict[str, Crd] = field(default_factory=dict)
     others: list[Json] = field(default_factory=list, repr=False)
-    """Its remaining objects. They may be Secrets, so only their kinds and names are ever shown."""
+    """The bundle's other objects. They may be Secrets, so only kinds and names are shown."""
     properties: list[Json] = field(default_factory=list)
     annotations: Json = field(default_factory=dict)
     notes: list[Finding] = field(default_factory=list)

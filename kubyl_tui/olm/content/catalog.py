@@ -93,4 +93,4 @@ class Catalog:
     notes: Sequence[Finding] = ()
     """Doubts that this is the content which was asked for. They belong in every review of it."""
     obj: Json = field(default_factory=dict, repr=False)
-    """Its CatalogSource or ClusterCatalog, if it has one."""
+    """The catalog's CatalogSource or ClusterCatalog, if it has one."""

@@ -108,7 +108,7 @@ async def mirrors_of(source: Source) -> tuple[list[MirrorRule], list[str]]:
 
 
 async def pull_secrets_of(source: Source, catalog: Json) -> tuple[list[Json], list[str]]:
-    """Those of a CatalogSource, then OpenShift's own; and what could not be read."""
+    """A CatalogSource's pull secrets, then OpenShift's own; and what could not be read."""
     refs = [
         SECRETS.ref(name, namespace_of(catalog)) for name in texts_at(catalog, "spec", "secrets")
     ]

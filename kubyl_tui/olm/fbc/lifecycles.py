@@ -12,7 +12,7 @@ class SupportPhase(NamedTuple):
     name: str
     starts: date
     ends: date
-    """Its last day."""
+    """The last day of support."""
 
 
 class SupportDates(NamedTuple):

@@ -26,13 +26,13 @@ class CatalogBundle(NamedTuple):
     image: str = ""
     traits: Traits = Traits()
     apis: Names = ()
-    """What it provides, each as "Kind (group/version)"."""
+    """The APIs that the bundle provides, each as "Kind (group/version)"."""
     min_kubernetes: str = ""
     max_openshift: str = ""
     embeds_objects: bool = False
     deprecation: str = ""
     properties: str = "[]"
-    """JSON of those that no field above holds, such as dependencies. Text is shared and hashed."""
+    """The other properties, such as dependencies, as JSON text, which is shared and hashed."""
 
     def all_properties(self, package: str) -> list[Json]:
         """What OLM resolves with, and writes on the CSV."""

@@ -79,7 +79,7 @@ def json_of(content: bytes) -> Json:
 
 
 class Connections:
-    """Those for one image. They block, so use them off the event loop."""
+    """The connections for one image. They block, so use them off the event loop."""
 
     def __init__(self, registry: Url, stopped: threading.Event) -> None:
         self._local = is_loopback(registry.host or "")

@@ -100,7 +100,7 @@ def absolute(path: str) -> str:
 
 
 def _decompressed(packed: "io.BufferedReader[Any]") -> Any:
-    """By its first bytes, since builders mislabel layers."""
+    """Goes by the layer's first bytes, since builders mislabel layers."""
     start = packed.peek(4)
     if start.startswith(GZIP_MAGIC):
         return igzip.open(packed)  # type: ignore[no-untyped-call]

@@ -37,7 +37,7 @@ class Login:
 def logins_for(
     image: Reference, pull_secrets: Sequence[Json], problems: list[str]
 ) -> Iterator[Login]:
-    """Those to try, in order. A broken one joins `problems`, since the image may need none."""
+    """The logins to try, in order. A broken one joins `problems`, since the image may need none."""
     places: list[Json | Path] = [*pull_secrets, *_auth_files()]
     for place in places:
         try:

@@ -46,7 +46,7 @@ class Access(NamedTuple):
     mirrors: Sequence[MirrorRule] = ()
     pull_secrets: Sequence[Json] = ()
     gaps: Sequence[str] = ()
-    """Which of those could not be read. They are told when a pull fails."""
+    """Which of those could not be read. This is shown when a pull fails."""
 
 
 class Pulled(NamedTuple):

@@ -52,7 +52,7 @@ class Blob(NamedTuple):
 
 
 class Repository:
-    """Its methods block, until `stopped` is set."""
+    """Every method blocks, until `stopped` is set."""
 
     def __init__(
         self, image: Reference, pull_secrets: Sequence[Json], stopped: threading.Event

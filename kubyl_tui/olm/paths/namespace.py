@@ -39,7 +39,7 @@ class Subscription(NamedTuple):
     """Empty is every channel, the default one first."""
     installed: str = ""
     starting: str = ""
-    """It counts only while nothing is installed."""
+    """`startingCSV` counts only while nothing is installed."""
     planned: str = ""
     """The CSV of an InstallPlan that OLM has already made."""
     automatic: bool = False
@@ -77,7 +77,7 @@ class OperatorNamespace:
     subscriptions: tuple[Subscription, ...] = ()
     installed: tuple[Candidate, ...] = ()
     catalogs: Mapping[Key, VisibleCatalog] = field(default_factory=dict, repr=False)
-    """Those that it can see."""
+    """The catalogs that the namespace can see."""
 
     @classmethod
     def of(
@@ -123,7 +123,7 @@ class OperatorNamespace:
         return next((c for c in self.installed if c.bundle.name == subscription.installed), None)
 
     def with_subscription(self, changed: Subscription) -> "OperatorNamespace":
-        """Adds it, or puts it in the place of the one with its name, whose status it keeps."""
+        """Adds the Subscription, or replaces the one of that name and keeps its status."""
         others = {each.name: each for each in self.subscriptions}
         if before := others.get(changed.name):
             changed = changed._replace(

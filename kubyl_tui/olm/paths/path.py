@@ -64,7 +64,7 @@ class UpgradePath:
     plans: tuple[tuple[Hop, ...], ...] = ()
     """Each InstallPlan on the way, with the dependencies and neighbours that it moves."""
     stop: Stop | None = None
-    """Why it does not come to rest at the target."""
+    """Why the path does not end at the target."""
     beyond: tuple[Hop, ...] = ()
     """Where OLM goes on from the target without being asked."""
     doubts: tuple[str, ...] = ()

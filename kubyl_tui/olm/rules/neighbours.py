@@ -54,10 +54,10 @@ class Neighbours:
     csvs: Listing = _NOT_LISTED
     crd_metadata: Listing = _NOT_LISTED
     crds: dict[str, Crd | Unread | None] = field(default_factory=dict)
-    """Those that the bundle does not ship, but lists or shares an API group with."""
+    """The CRDs that the bundle does not ship, but lists or shares an API group with."""
     api_services: dict[str, Found] = field(default_factory=dict)
     services: dict[Key, Found] = field(default_factory=dict)
-    """Those that the bundle's CRD files name for conversion."""
+    """The Services that the bundle's CRD files name for conversion."""
     default_account: Found = None
 
     @property

@@ -83,7 +83,7 @@ class CatalogContents(Lookup):
         self._failed.clear()
 
     async def read(self, wanted: Callable[[ClusterCatalog], bool]) -> None:
-        """Reads those that are wanted and not yet known. It is safe to call at any time."""
+        """Reads the catalogs that are wanted and not yet known. Safe to call at any time."""
         usable = [each for each in self.catalogs() if not _obstacle(each.obj)]
         current = {_key(each.obj) for each in usable}
         self._read = {key: read for key, read in self._read.items() if key in current}

@@ -37,7 +37,7 @@ _FIXES = {
 @dataclass(frozen=True, slots=True)
 class Eligibility:
     findings: tuple[Finding, ...]
-    """Gravest first. They have no subject, as many bundles share them."""
+    """Gravest first. The findings have no subject, as many bundles share them."""
     unseen: tuple[Finding, ...] = ()
     """Notes on what this kind of source never shows."""
 

@@ -12,7 +12,7 @@ class Explanation(NamedTuple):
     cause: str
     fix: str
     passing: bool = False
-    """It usually clears by itself."""
+    """The error usually clears by itself."""
 
 
 _STAY_ON_V0 = "Choose a version that OLM v1 supports, or install the package with OLM v0."

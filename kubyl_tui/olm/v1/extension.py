@@ -162,7 +162,7 @@ class Extension:
 
     @property
     def rolling_out(self) -> bool:
-        """It has a revision that has not been installed yet."""
+        """The extension has a revision that has not been installed yet."""
         return len(self.revisions) > bool(self.installed)
 
     def admits(self, version: str) -> bool:
@@ -175,7 +175,7 @@ class Extension:
 
     @property
     def owner_labels(self) -> str:
-        """Selects what it installed."""
+        """Selects what the extension installed."""
         kind = kinds.CLUSTER_EXTENSIONS.kind
         return f"{kinds.OWNER_KIND_LABEL}={kind},{kinds.OWNER_NAME_LABEL}={self.name}"
 

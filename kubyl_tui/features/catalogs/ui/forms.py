@@ -186,7 +186,7 @@ async def edit_yaml(host: Host, row: CatalogRow) -> None:
 
 
 async def _propose(host: Host, row: CatalogRow, patch: Json) -> bool:
-    """It is read again for each attempt, so that another's change does not cost what was typed."""
+    """Reads the catalog for each attempt, so that a concurrent change loses nothing typed."""
     client, ref = host.session.writer(), resource_of(row.obj).ref_to(row.obj)
     now = await waiting_for(host, partial(client.find, ref))
     if now is None or uid_of(now) != uid_of(row.obj):

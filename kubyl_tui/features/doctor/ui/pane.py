@@ -94,7 +94,7 @@ async def explain(host: Host, objects: Sequence[Json]) -> None:
     asked |= {(CSVS.kind, namespace_of(objects[0]), csv) for csv in plans.csv_names(objects[0])}
 
     def rows(cache: Cache) -> list[Diagnosis]:
-        """Its own troubles come before those of its neighbours."""
+        """The row's own findings come before those of other operators."""
         found = explaining(findings(cache), asked)
         return sorted(found, key=lambda each: (each.level == Level.INFO, not each.is_about(asked)))
 

@@ -71,7 +71,7 @@ def banner(host: Host, _: object) -> list[Block]:
 
 
 def storage_object(line: ReleaseRow) -> list[Json]:
-    """Without its payload, which a dump may have, and which holds the values."""
+    """Leaves out the release's payload, which a dump may have, and which holds the values."""
     return [{key: line.revision.obj.get(key) for key in ("apiVersion", "kind", "metadata")}]
 
 

@@ -84,7 +84,7 @@ async def _confirmed(host: Host, preview: Preview, summary: list[Block]) -> bool
 
 
 async def offer(host: Host, work_out: Callable[[], Awaitable[Preview]]) -> bool:
-    """Whether it was carried out."""
+    """Whether the change was carried out."""
 
     async def prepare() -> tuple[Preview, list[FileDiff]]:
         preview = await work_out()

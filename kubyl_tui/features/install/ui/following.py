@@ -39,7 +39,7 @@ class Following(FollowingDialog):
         """Why the first plan was left to the user."""
         self._approved = ""
         self._subscription = ""
-        """Its uid when it was first seen."""
+        """The Subscription's uid when it was first seen."""
         self._sending = False
 
     async def catch_up(self) -> None:

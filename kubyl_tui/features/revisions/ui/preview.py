@@ -58,7 +58,7 @@ def summary_of(proposal: Proposal) -> list[Block]:
 
 
 async def offer(host: Host, propose: Callable[[], Awaitable[Proposal]]) -> bool:
-    """Whether it was carried out. Raises a `KubeError` from preparing it, or from the write."""
+    """Whether the change was made. Raises a `KubeError` from preparing it, or from the write."""
 
     async def prepare() -> tuple[Proposal, list[Block]]:
         proposal = await propose()
