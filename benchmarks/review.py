@@ -3,11 +3,11 @@
 import sys
 import time
 
-import yaml
-
 from benchmarks.clusters import KUBYL, cluster
 from benchmarks.measures import command, heading, in_turn, row
 from kubyl_kube.documents import to_yaml
+from kubyl_tui.domain.rehearsal.outcomes import State
+from kubyl_tui.features.review.plan_review import review_plan, waiting_plan
 from kubyl_tui.sandbox.loader import load_objects
 from tests.review import invented
 from tests.support.shared import SHARED
@@ -31,14 +31,20 @@ def stage_upgrade(place, namespace, upgrade):
     return move[1][1:]
 
 
-def parse_once(folder):
-    def measure():
-        started = time.perf_counter()
-        for file in (folder / "manifests").iterdir():
-            list(yaml.load_all(file.read_bytes(), yaml.CSafeLoader))
-        return time.perf_counter() - started
+def rehearsed(place, package):
+    """What the review sends as dry runs, less the pods, which the peer is spared."""
 
-    return measure
+    async def review(client):
+        return await review_plan(client, await waiting_plan(client, package))
+
+    outcomes = place.run(review).rehearsal.outcomes
+    assert all(outcome.state in (State.ACCEPTED, State.CURED) for outcome in outcomes), outcomes
+    return [outcome.write.body for outcome in outcomes if not outcome.write.workload]
+
+
+def saved(file, objects):
+    file.write_text("---\n".join(map(to_yaml, objects)))
+    return file
 
 
 def key_to_verdict(place, namespace):
@@ -61,24 +67,21 @@ def main():
     with cluster() as place:
         for upgrade in (ARGOCD, KEPLER):
             package, old, new = upgrade
-            file = place.home / "crds.yaml"
-            file.write_text("---\n".join(map(to_yaml, stage_upgrade(place, package, upgrade))))
-            diff = place.kubectl, "diff", "--server-side", "--force-conflicts", "-f", file
+            crds = saved(place.home / "crds.yaml", stage_upgrade(place, package, upgrade))
+            writes = saved(place.home / "writes.yaml", rehearsed(place, package))
+            # A client-side apply cannot take a large CRD, whose copy outgrows an annotation.
+            flags = "--server-side", "--force-conflicts", "-f"
+            apply = place.kubectl, "apply", "--dry-run=server", *flags, writes
+            diff = place.kubectl, "diff", *flags, crds
             found = in_turn(
                 key=key_to_verdict(place, package),
-                parse=parse_once(BUNDLES / package / new),
+                apply=command(place.env, *apply, expect="server dry run"),
                 ours=command(place.env, KUBYL, "review", package, expect=new, allowed=(0, 1)),
-                kubectl=command(place.env, *diff, expect="@@", allowed=(1,)),
+                diff=command(place.env, *diff, expect="@@", allowed=(1,)),
             )
-            work, ratio = f"{package} {old} → {new}", 2 if upgrade == ARGOCD else None
-            row(
-                f"`d` to the verdict, {work}",
-                found["key"],
-                found["parse"],
-                "one parse",
-                ratio=ratio,
-            )
-            row(f"`review`, {work}", found["ours"], found["kubectl"], "kubectl diff")
+            work, peer = f"{package} {old} → {new}", "kubectl's dry run"
+            row(f"`d` to the verdict, {work}", found["key"], found["apply"], peer, ratio=0.5)
+            row(f"`review`, {work}", found["ours"], found["diff"], "kubectl diff")
 
 
 if __name__ == "__main__":

@@ -37,9 +37,7 @@ class Credentials:
 
 
 async def load_credentials(context: Context, target: Target, terminal: Terminal) -> Credentials:
-    library = await asyncio.to_thread(kubernetes)
-    from kubyl_kube.connection import Connection
-
+    loading = asyncio.get_running_loop().run_in_executor(None, kubernetes)  # While a plugin runs.
     impersonation = _impersonation(context.user, target)
     if context.server.lower().startswith("http://"):
         context = replace(context, user={})  # Like kubectl, send no secret without TLS.
@@ -49,6 +47,9 @@ async def load_credentials(context: Context, target: Target, terminal: Terminal)
         expiry = parse_time(status.get("expirationTimestamp"))
     else:
         status = {}
+    library = await loading
+    from kubyl_kube.connection import Connection
+
     try:
         if text_at(user, "auth-provider", "name") == "oidc":
             from kubyl_kube.oidc import id_token

@@ -21,14 +21,9 @@ def kubernetes() -> SimpleNamespace:
         return _load()
 
 
-def preload() -> None:
-    """Starts loading on another core. Not as a daemon: exiting from inside OpenSSL crashes."""
-    threading.Thread(target=kubernetes).start()
-
-
 @cache
 def _load() -> SimpleNamespace:
-    import_module("aiohttp")  # First, since it reads the system's CAs without holding the GIL.
+    _import_aiohttp()
     for name in _EAGER_PACKAGES:
         if name not in sys.modules and (spec := find_spec(name)):
             sys.modules[name] = module_from_spec(spec)
@@ -41,3 +36,24 @@ def _load() -> SimpleNamespace:
         RESTClientObject=import_module("kubernetes.aio.client.rest").RESTClientObject,
         Configuration=client.Configuration,
     )
+
+
+def _import_aiohttp() -> None:
+    """Without letting it read the system's CAs, which is nearly half the cost of its import.
+
+    It wants them for its default TLS set-up, and every connection here brings its own. One that did
+    not would trust no server. Other threads go on reading them meanwhile.
+    """
+    from ssl import SSLContext
+
+    read, importer = SSLContext.set_default_verify_paths, threading.current_thread()
+
+    def read_in_other_threads(tls: SSLContext) -> None:
+        if threading.current_thread() is not importer:
+            read(tls)
+
+    SSLContext.set_default_verify_paths = read_in_other_threads  # type: ignore[assignment]
+    try:
+        import_module("aiohttp")
+    finally:
+        del SSLContext.set_default_verify_paths

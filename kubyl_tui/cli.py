@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from kubyl_kube.errors import KubeError
-from kubyl_kube.library import preload
 from kubyl_tui.arguments import parse_args
 from kubyl_tui.garbage import collect_rarely
 from kubyl_tui.shell.streams import OutputLost, guard_streams
@@ -54,10 +53,6 @@ def _run(args: Namespace) -> int:
 
         print(f"kubyl-tui {version('kubyl-tui')}")
         return 0
-    if args.command and not (
-        args.dump or getattr(args, "installed", None) or args.command == "completion"
-    ):
-        preload()
     from kubyl_tui.domain.log import start_logging
 
     start_logging()

@@ -16,7 +16,7 @@ _NEVER = 2**30
 
 
 def collect_rarely() -> None:
-    gc.set_threshold(100_000, 20, 20)
+    gc.set_threshold(300_000, 20, 20)
     atexit.register(gc.freeze)
 
 
