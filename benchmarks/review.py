@@ -6,6 +6,7 @@ import time
 from benchmarks.clusters import KUBYL, cluster
 from benchmarks.measures import command, heading, in_turn, row
 from kubyl_kube.documents import to_yaml
+from kubyl_tui.domain.patches import merged
 from kubyl_tui.domain.rehearsal.outcomes import State
 from kubyl_tui.features.review.plan_review import review_plan, waiting_plan
 from kubyl_tui.sandbox.loader import load_objects
@@ -39,7 +40,9 @@ def rehearsed(place, package):
 
     outcomes = place.run(review).rehearsal.outcomes
     assert all(outcome.state in (State.ACCEPTED, State.CURED) for outcome in outcomes), outcomes
-    return [outcome.write.body for outcome in outcomes if not outcome.write.workload]
+    writes = [outcome.write for outcome in outcomes if not outcome.write.workload]
+    # kubectl cannot apply an object that has only a `generateName`.
+    return [merged(write.body, {"metadata": {"name": write.identity.name}}) for write in writes]
 
 
 def saved(file, objects):
@@ -80,7 +83,8 @@ def main():
                 diff=command(place.env, *diff, expect="@@", allowed=(1,)),
             )
             work, peer = f"{package} {old} → {new}", "kubectl's dry run"
-            row(f"`d` to the verdict, {work}", found["key"], found["apply"], peer, ratio=0.5)
+            ratio = 0.5 if upgrade == ARGOCD else None
+            row(f"`d` to the verdict, {work}", found["key"], found["apply"], peer, ratio=ratio)
             row(f"`review`, {work}", found["ours"], found["diff"], "kubectl diff")
 
 

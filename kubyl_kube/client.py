@@ -62,6 +62,10 @@ class Client(Source):
         """The same connection, calling `before_write` just before each write; it may raise."""
         return Client(self.transport, before_write)
 
+    def afresh(self) -> "Client":
+        """A client whose reads are never answered from memory."""
+        return self
+
     @property
     def context(self) -> Context:
         return self.transport.context

@@ -1,4 +1,4 @@
-"""A client for one pass over many objects, which fetches each list once."""
+"""A client for one pass over many objects, which fetches each list and each CRD once."""
 
 import asyncio
 from collections import defaultdict
@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 
 from kubyl_kube.client import Client, client_of
 from kubyl_kube.errors import KubeError
-from kubyl_kube.objects import Json, Resource
+from kubyl_kube.kinds import CRDS
+from kubyl_kube.objects import Json, Ref, Resource
 from kubyl_kube.source import Source
 
 T = TypeVar("T")
@@ -18,7 +19,8 @@ class SharedReads(Client):
     """The shared answers age, so nothing that is about to write may rely on them."""
 
     def __init__(self, client: Client) -> None:
-        super().__init__(client.transport)
+        super().__init__(client.transport, client._before_write)
+        self._client = client
         self._answers: dict[Hashable, Any] = {}
         self._asking: dict[Hashable, asyncio.Lock] = defaultdict(asyncio.Lock)
 
@@ -37,6 +39,16 @@ class SharedReads(Client):
     async def server_version(self) -> str:
         return await self._once("version", super().server_version)
 
+    def afresh(self) -> Client:
+        return self._client
+
+    async def resolve(self, api_version: str, kind: str) -> Resource:
+        return await self._client.resolve(api_version, kind)
+
+    async def get(self, ref: Ref) -> Json:
+        read = partial(super().get, ref)
+        return await (self._once(ref, read) if ref.resource == CRDS else read())
+
     async def list_all(
         self, resource: Resource, namespace: str = "", *, labels: str = "", fields: str = ""
     ) -> list[Json]:
@@ -53,4 +65,4 @@ class SharedReads(Client):
 
 def sharing_reads(source: Source) -> Source:
     client = client_of(source)
-    return SharedReads(client) if client else source
+    return SharedReads(client) if client and not isinstance(client, SharedReads) else source

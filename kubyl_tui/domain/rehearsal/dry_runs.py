@@ -13,10 +13,10 @@ from kubyl_tui.domain.rehearsal.writes import Verb
 ATTEMPTS = 5
 
 
-async def tried(client: Client, outcome: Outcome, body: Json) -> Outcome:
-    """`body` is the write's own, or a stand-in for it."""
+async def tried(client: Client, outcome: Outcome, body: Json, *, create_only: bool) -> Outcome:
+    """`body` is the write's own, or a stand-in for it. With `create_only`, no update is sent."""
     try:
-        result = await _send(client, outcome, body)
+        result = await _send(client, outcome, body, create_only)
     except KubeError as error:
         if undecided := no_verdict(error):
             return replace(outcome, state=undecided[0], why=undecided[1])
@@ -27,20 +27,20 @@ async def tried(client: Client, outcome: Outcome, body: Json) -> Outcome:
     return replace(outcome, state=State.ACCEPTED, why="", result=result)
 
 
-async def _send(client: Client, outcome: Outcome, body: Json) -> Json | None:
+async def _send(client: Client, outcome: Outcome, body: Json, create_only: bool) -> Json | None:
     write, ref, live = outcome.write, outcome.ref, outcome.live
     if write.verb == Verb.APPLY and live is not None:
         return await client.patch(
             ref, body, "apply-patch+yaml", manager=write.manager, force=True, dry_run=True
         )
-    if not isinstance(live, dict) or write.creates_first:
+    if not isinstance(live, dict) or write.creates_first or create_only:
         try:
             return await client.create(ref.resource, body, manager=write.manager, dry_run=True)
         except Conflict as error:
             if error.reason != "AlreadyExists":
                 raise
             # The name is checked last, so validation and admission have passed.
-            if live is None or write.verb == Verb.CREATE:
+            if live is None or write.verb == Verb.CREATE or create_only:
                 return None
     return await _update(client, outcome)
 
@@ -61,5 +61,5 @@ async def _update(client: Client, outcome: Outcome) -> Json | None:
         except Conflict:
             if not attempts_left:
                 raise
-            live = await client.get(ref)
+            live = await client.afresh().get(ref)
     return None

@@ -12,6 +12,7 @@ from kubyl_tui.domain.foresight import Foreseen, today_of
 from kubyl_tui.domain.reading import find
 from kubyl_tui.domain.rehearsal.dry_runs import tried
 from kubyl_tui.domain.rehearsal.immutable import immutable_changes
+from kubyl_tui.domain.rehearsal.large_crds import judged_by_create
 from kubyl_tui.domain.rehearsal.live_state import AT_ONCE, LiveState, read_live_state
 from kubyl_tui.domain.rehearsal.outcomes import Cause, Outcome, Refusal, Rehearsal, State
 from kubyl_tui.domain.rehearsal.rights import with_rights
@@ -42,14 +43,15 @@ async def rehearse(
     outcomes = [replace(outcome, why=why) for outcome in cluster.outcomes]
     slots = asyncio.Semaphore(AT_ONCE)
 
-    async def send_one(server: Client, outcome: Outcome) -> Outcome:
+    async def send_one(server: Client, outcome: Outcome, create_only: bool) -> Outcome:
         async with slots:
             if isinstance(source, Foreseen):
                 return await _tried_ahead(server, source, outcome, cluster)
-            return await _tried(server, outcome, cluster)
+            return await _tried(server, outcome, cluster, create_only)
 
     if client:
-        outcomes = await asyncio.gather(*(send_one(client, outcome) for outcome in outcomes))
+        quick = await judged_by_create(client, outcomes)
+        outcomes = await asyncio.gather(*(send_one(client, o, o.write in quick) for o in outcomes))
     outcomes = await asyncio.to_thread(ruled, outcomes, cluster)
     return Rehearsal(await with_rights(source, client, outcomes))
 
@@ -76,12 +78,14 @@ async def _tried_ahead(
     return outcome
 
 
-async def _tried(client: Client, unsent: Outcome, cluster: LiveState) -> Outcome:
+async def _tried(
+    client: Client, unsent: Outcome, cluster: LiveState, create_only: bool = False
+) -> Outcome:
     body = unsent.write.body
     if unsent.refusal:
         outcome = replace(unsent, state=State.REFUSED, why="")
     else:
-        outcome = await tried(client, unsent, body)
+        outcome = await tried(client, unsent, body, create_only=create_only)
     while outcome.refusal and (cure := _cure(outcome, outcome.refusal, cluster)):
         # Admission stops at its first objection, so ask again without what the plan will supply.
         fields = _LOOKED_UP.get(cure.kind, ())
@@ -90,7 +94,7 @@ async def _tried(client: Client, unsent: Outcome, cluster: LiveState) -> Outcome
             why = f"the plan must first write a {cure.kind}"
             return replace(unsent, state=State.CURED, why=why, refusal=None)
         body = body | {"spec": spec}
-        outcome = await tried(client, unsent, body)
+        outcome = await tried(client, unsent, body, create_only=create_only)
     return outcome
 
 

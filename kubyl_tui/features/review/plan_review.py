@@ -2,8 +2,10 @@
 
 import asyncio
 from collections.abc import Collection
+from functools import partial
 
 from kubyl_kube.errors import KubeError
+from kubyl_kube.kinds import CRDS
 from kubyl_kube.objects import (
     Identity,
     Json,
@@ -12,9 +14,11 @@ from kubyl_kube.objects import (
     qualified,
     text_at,
 )
+from kubyl_kube.shared_reads import sharing_reads
 from kubyl_kube.source import PartlyRead, Source
+from kubyl_kube.steps import several_at_once
 from kubyl_tui.domain.findings import Finding, Level, Section, Unread, shorten
-from kubyl_tui.domain.reading import list_in
+from kubyl_tui.domain.reading import find, list_in
 from kubyl_tui.features.review.arrivals import Arrival, Progress, review_arrivals
 from kubyl_tui.features.review.report import SUPERSEDED, Review
 from kubyl_tui.olm import plans
@@ -79,9 +83,9 @@ async def review_plan(
 
     Without `send` there is no dry run. The objects in `gone` count as deleted beforehand.
     """
-    arrivals = [await _arrival(source, plan, move, progress) for move in plans.moves(plan)]
-    namespace = namespace_of(plan)
-    operators = await review_arrivals(source, namespace, arrivals, progress, send=send, gone=gone)
+    reads, namespace = sharing_reads(source), namespace_of(plan)
+    arrivals = [await _arrival(reads, plan, move, progress) for move in plans.moves(plan)]
+    operators = await review_arrivals(reads, namespace, arrivals, progress, send=send, gone=gone)
     # Last, because a later plan may appear while many instances are read.
     return Review(operators, plan, await _plan_findings(source, plan))
 
@@ -110,5 +114,9 @@ async def _plan_findings(source: Source, plan: Json) -> list[Finding]:
 async def _arrival(source: Source, plan: Json, move: Move, progress: Progress) -> Arrival:
     steps = [step for step in plans.steps_of(plan) if text_at(step, "resolving") == move.csv]
     progress(f"Reading the bundle of {move.package} {move.version}")
-    new, properties = await planned_bundle(source, steps)
+    crds = [CRDS.ref(name) for kind, name in map(step_identity, steps) if kind == CRDS.kind]
+    # The live CRDs are needed next, and can be on their way while the bundle is parsed.
+    (new, properties), _ = await asyncio.gather(
+        planned_bundle(source, steps), several_at_once(crds, partial(find, source))
+    )
     return Arrival(move, new, properties, steps, Company.of(plan, move.csv))
