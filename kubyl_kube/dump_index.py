@@ -31,6 +31,7 @@ from kubyl_kube.objects import (
     text_at,
 )
 from kubyl_kube.selectors import matches, terms
+from kubyl_kube.source import Remembering
 
 FORMAT = 2
 """Format 1 has the same index. Its readers would take masked values for the true ones."""
@@ -137,7 +138,7 @@ def _restored(saved: Json) -> KubeError:
     return {"NotServed": NotServed, "NotInDump": NotInDump}.get(reason, KubeError)(message)
 
 
-class IndexedDump(Dump):
+class IndexedDump(Remembering, Dump):
     """Gives the cluster's own answers, refusals too. What was never asked is `NotInDump`."""
 
     is_foreign_dump = False

@@ -1,10 +1,13 @@
 """The reads that a live cluster and a dump both answer."""
 
+import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections import defaultdict
+from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TypeVar
+from functools import cached_property
+from typing import Any, TypeVar
 
 from kubyl_kube.errors import Forbidden, KubeError, NotFound, NotInDump
 from kubyl_kube.objects import Json, Ref, Resource
@@ -72,6 +75,10 @@ class Source(ABC):
     @abstractmethod
     async def close(self) -> None: ...
 
+    async def once(self, question: Hashable, read: Callable[[], Awaitable[T]]) -> T:
+        """What `read` gives. A source whose answers never change may give an earlier result."""
+        return await read()
+
     async def discover(self) -> Discovery:
         raise NotInDump("a dump does not record every kind that its cluster serves")
 
@@ -104,6 +111,27 @@ class Source(ABC):
     ) -> list[Json]:
         pages = self.pages(resource, namespace, labels=labels, fields=fields)
         return [obj async for page in pages for obj in page]
+
+
+class Remembering(Source):
+    """A source that gives the same answer each time, so that work on its answers can be shared."""
+
+    @cached_property
+    def _results(self) -> dict[Hashable, tuple[asyncio.Lock, list[Any]]]:
+        return defaultdict(lambda: (asyncio.Lock(), []))
+
+    async def once(self, question: Hashable, read: Callable[[], Awaitable[T]]) -> T:
+        asking, held = self._results[question]
+        async with asking:
+            if not held:
+                try:
+                    held.append(await read())
+                except KubeError as error:
+                    held.append(error)
+        result: T | KubeError = held[0]
+        if isinstance(result, KubeError):
+            raise result
+        return result
 
 
 async def list_widest(

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import partial
 
 from kubyl_kube.client import Client
 from kubyl_kube.dump_index import Answer, IndexedDump, Read, indexed_list
@@ -22,13 +23,15 @@ from kubyl_kube.json_text import check_depth
 from kubyl_kube.kinds import SECRETS
 from kubyl_kube.limits import TOO_DEEP
 from kubyl_kube.objects import Json, Ref, Resource, key_of, mapping_at, name_of, split_api_version
-from kubyl_kube.source import Source, list_widest
+from kubyl_kube.source import Remembering, Source, list_widest
+from kubyl_kube.steps import several_at_once
 from kubyl_tui.domain.crd import Crd
 from kubyl_tui.domain.findings import Level
 from kubyl_tui.domain.judgements import Judge
 from kubyl_tui.domain.lookups import close_lookups
 from kubyl_tui.domain.validation import UnusableSchema
 from kubyl_tui.features.doctor import evidence as doctor
+from kubyl_tui.features.dumps.bulk import BulkReads
 from kubyl_tui.features.dumps.masking import UNREADABLE, Masker
 from kubyl_tui.features.readiness import subjects as readiness
 from kubyl_tui.features.review.plan_review import review_plan
@@ -47,12 +50,13 @@ _WITHHELD = "masking their values would change the review. To save them, pass --
 _STAGES = 5
 
 
-class Recorder(Source):
+class Recorder(Remembering):
     """Each question goes to the cluster once, and one about Secrets never does."""
 
     def __init__(self, client: Client, version: str) -> None:
         self.answers: dict[Read, Answer] = {}
         self._client, self._version = client, version
+        self._bulk = BulkReads(client)
         self._locks: dict[Read, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._metadata_only: set[Read] = set()
         self._slots = asyncio.Semaphore(AT_ONCE)
@@ -82,6 +86,8 @@ class Recorder(Source):
         namespace = query.namespace if resource.namespaced else ""
 
         async def ask() -> list[Json]:
+            if not (query.metadata_only or labels or fields):
+                return await self._bulk.list_in(resource, namespace)
             if not query.metadata_only:
                 return await self._client.list_all(
                     resource, namespace, labels=labels, fields=fields
@@ -115,7 +121,7 @@ class Recorder(Source):
 
     async def get(self, ref: Ref) -> Json:
         async def ask() -> list[Json]:
-            found = await self._client.find(ref)
+            found = await self._bulk.find(ref)
             if found:
                 found["metadata"].pop("managedFields", None)
             return [found] if found else []
@@ -217,7 +223,7 @@ async def _load_tabs(session: Session) -> None:
 
 
 async def _reviews(source: Source, reviewed: list[Json]) -> list[Review]:
-    return await asyncio.gather(*(review_plan(source, plan) for plan in reviewed))
+    return await several_at_once(reviewed, partial(review_plan, source))
 
 
 def _readable(answers: dict[Read, Answer]) -> dict[Read, Answer]:
@@ -233,10 +239,18 @@ def _readable(answers: dict[Read, Answer]) -> dict[Read, Answer]:
 
 def _masked(answers: dict[Read, Answer], reviews: list[Review]) -> dict[Read, Answer]:
     masker, masked = Masker(), dict(answers)
+    copies_by_id: dict[int, Json] = {}
+
+    def copy_of(obj: Json) -> Json:
+        """One object can be in the answers to several reads."""
+        if id(obj) not in copies_by_id:
+            copies_by_id[id(obj)] = masker.masked(obj)
+        return copies_by_id[id(obj)]
+
     for read, answer in answers.items():
         if isinstance(answer, list) and not read.discovery:
             try:
-                masked[read] = list(map(masker.masked, answer))
+                masked[read] = list(map(copy_of, answer))
             except RecursionError:  # JSON inside a text can be nested to any depth.
                 masked[read] = KubeError(TOO_DEEP)
     masker.restore_messages()
@@ -271,15 +285,13 @@ async def _withhold_altered(
     That happens when a check reads a field that the allow-list lacks. The plan is then `unchecked`,
     which is better than wrong.
     """
-    saved = [
-        plan
-        for read, answer in answers.items()
-        if read.kind == INSTALL_PLANS.kind and isinstance(answer, list)
-        for plan in answer
-    ]
+    saved = defaultdict(list)
+    for read, answer in answers.items():
+        for plan in answer if read.kind == INSTALL_PLANS.kind and isinstance(answer, list) else ():
+            saved[key_of(plan)].append(plan)
     withheld = []
     for live in reviews:
-        copies = [plan for plan in saved if key_of(plan) == key_of(live.plan or {})]
+        copies = saved[key_of(live.plan or {})]
         if copies and _alarms(await review_plan(dump, copies[0])) != _alarms(live):
             for step in (step for plan in copies for step in plans.steps_of(plan)):
                 mapping_at(step, "resource")["manifest"] = UNREADABLE

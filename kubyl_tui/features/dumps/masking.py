@@ -77,6 +77,7 @@ class Masker:
         self._known = Vocabulary()
         self._messages: list[tuple[Json, str, Any]] = []
         self._masked_keys: set[str] = set()
+        self._plain_keys: set[str] = set()
 
     def mask(self, value: object) -> str:
         """Equal for equal values. The key is never saved, so a guess cannot be tried."""
@@ -112,6 +113,8 @@ class Masker:
         return text
 
     def _value(self, value: Any, rule: _Rule) -> Any:
+        if rule.treatment == _KEEP and type(value) is str:  # Most values are.
+            return value and self._name(value)
         if rule.treatment == "verbatim" or value is None or isinstance(value, bool) or value == "":
             return value
         if isinstance(value, list):
@@ -120,7 +123,7 @@ class Masker:
             is_object = rule.treatment == "manifest"
             return self._mapping(value, _rules_for(*group_kind(value)) if is_object else rule)
         if rule.treatment == _KEEP:
-            return self._name(value) if isinstance(value, str) else value
+            return value
         if rule.treatment == "properties" and isinstance(value, str):
             return self._properties(value)
         if rule.treatment != "message":
@@ -138,11 +141,13 @@ class Masker:
         result: Json = {}
         for key, value in obj.items():
             below = _rule_below(rule, key)
-            if _TEXT_AS_KEY.search(key):
-                self._masked_keys.add(key)
-                result[self.mask(key)] = self._value(value, _MASK)
-                continue
-            self._known.add_name(key)
+            if key not in self._plain_keys:
+                if _TEXT_AS_KEY.search(key):
+                    self._masked_keys.add(key)
+                    result[self.mask(key)] = self._value(value, _MASK)
+                    continue
+                self._plain_keys.add(key)
+                self._known.add_name(key)
             if rule.treatment == "step" and key == "manifest" and value:
                 result[key] = self._step(obj)
                 continue

@@ -54,7 +54,9 @@ def _channel(channel: Json, *, described: bool) -> Json:
 def _head(head: Any, described: bool) -> Json:
     annotations = mapping_at(head, "annotations")
     description = dig(head, "description") if described else ""
-    description = _INLINE_IMAGE.sub("", description) if isinstance(description, str) else ""
+    description = description if isinstance(description, str) else ""
+    if "data:image/" in description:
+        description = _INLINE_IMAGE.sub("", description)
     return {
         **_texts(head, "displayName", "version", "maturity", "minKubeVersion"),
         "provider": _texts(dig(head, "provider"), "name"),

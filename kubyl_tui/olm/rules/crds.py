@@ -1,9 +1,11 @@
 """How the bundle's CRDs sit among the cluster's: their names, their users and their conversion."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import combinations, product
+from typing import NamedTuple
 
-from kubyl_kube.objects import Json, is_deleting, key_of, name_of, qualified, texts_at
+from kubyl_kube.objects import Json, Key, is_deleting, key_of, name_of, qualified, texts_at
 from kubyl_tui.domain.crd import Crd
 from kubyl_tui.domain.crd_changes import CrdPair
 from kubyl_tui.domain.findings import Finding, Harm, Level, Section, Unread
@@ -18,19 +20,34 @@ from kubyl_tui.olm.rules.neighbours import (
     needed_versions,
     with_new_names,
 )
-from kubyl_tui.olm.rules.ownership import strangers
+from kubyl_tui.olm.rules.ownership import own_or_replaced
 from kubyl_tui.olm.rules.wording import PENDING, ask_publisher, blocker, finding
 from kubyl_tui.olm.v1.kinds import extension_of
 from widgets.words import several
+
+MOST_SHARERS = 5
+"""Those that come to no harm are named one by one up to this many."""
+
+
+class _User(NamedTuple):
+    """A CSV that owns or requires a CRD."""
+
+    key: Key
+    version: str
+    """Of the CRD."""
+    owns: bool
+    package: str
+    release: str
 
 
 def crd_rule_findings(
     old: Json, new: Bundle, pairs: list[CrdPair], near: Neighbours
 ) -> Iterator[Finding]:
     yield from _name_clashes(new, pairs, near)
-    others = [csv for csv in strangers(old, new.csv, near) if not is_leaving(csv)]
+    passed_over, users = own_or_replaced(old, new.csv, near), near.csvs.derived(_users_by_crd)
     for pair in pairs:
         if isinstance(pair.new, Crd) and pair.state != "unchanged":
+            others = [user for user in users.get(pair.name, ()) if user.key not in passed_over]
             yield from _other_users(pair, pair.new, new.csv, others, near)
         if isinstance(pair.new, Crd):
             yield from _conversion(pair, pair.new, new, near)
@@ -77,38 +94,63 @@ def _name_clashes(new: Bundle, pairs: list[CrdPair], near: Neighbours) -> Iterat
 
 
 def _other_users(
-    pair: CrdPair, crd: Crd, csv: Json, others: list[Json], near: Neighbours
+    pair: CrdPair, crd: Crd, csv: Json, others: list[_User], near: Neighbours
 ) -> Iterator[Finding]:
     served = pair.old.served if isinstance(pair.old, Crd) else []
     lost = [version for version in served if version not in crd.served]
     if lost and near.csvs.unread and not near.csvs.unread.needs_cluster:
         what = f"whether another operator needs {several(lost)} of the CRD {crd.name}"
         yield near.csvs.unread.finding(Section.COMPATIBILITY, "crd-shared", crd.name, what)
+    package, release = csvs.package_of(csv), csvs.version_of(csv)
+    releases = {other.release for other in others if other.package == package}
+    newer = {each for each in releases if _is_newer(each, release)}
+    unharmed = []
     for other in others:
-        if not (version := needed_versions(other).get(crd.name)):
-            continue
-        who = f"CSV {qualified(*key_of(other))}"
-        subject, owns = f"{crd.name} {who}", crd.name in owned_crds([other])
-        uses = f"{who} {'owns' if owns else 'requires'} version {version} of the CRD {crd.name}"
-        if version in lost:
-            message = f"{uses}, which this upgrade stops serving. That operator will fail."
+        if other.version in lost:
+            outcome = "which this upgrade stops serving. That operator will fail."
             fix = f"Bring both operators to versions that use the same version of {crd.name}."
-            yield finding(Level.WARNING, "crd-shared", subject, message, fix, Harm.OUTAGE)
-        elif owns and _is_ahead(other, csv):
-            message = (
-                f"{uses}, and is newer. This upgrade puts the older CRD back for the whole cluster,"
+            yield _shared(Level.WARNING, crd, other, outcome, fix, Harm.OUTAGE)
+        elif other.release in newer and other.owns and other.package == package:
+            outcome = (
+                "and is newer. This upgrade puts the older CRD back for the whole cluster,"
                 " so that operator's instances may lose fields."
             )
-            fix = f"Upgrade straight to {csvs.version_of(other)}, if the channel allows that."
-            yield finding(Level.WARNING, "crd-shared", subject, message, fix, Harm.DATA_LOSS)
+            fix = f"Upgrade straight to {other.release}, if the channel allows that."
+            yield _shared(Level.WARNING, crd, other, outcome, fix, Harm.DATA_LOSS)
         else:
-            yield finding(Level.INFO, "crd-shared", subject, f"{uses}, and gets the new CRD too.")
+            unharmed.append(other)
+    if len(unharmed) <= MOST_SHARERS:
+        yield from (_shared(Level.INFO, crd, o, "and gets the new CRD too.") for o in unharmed)
+    else:
+        names = ", ".join(qualified(*other.key) for other in unharmed[:MOST_SHARERS])
+        message = (
+            f"{len(unharmed):,} other CSVs use the CRD {crd.name}, and get the new CRD too."
+            f" Among them are {names}."
+        )
+        yield finding(Level.INFO, "crd-shared", crd.name, message)
 
 
-def _is_ahead(other: Json, csv: Json) -> bool:
-    theirs, ours = (semver_of(csvs.version_of(each)) for each in (other, csv))
-    same_package = csvs.package_of(other) == csvs.package_of(csv)
-    return bool(same_package and theirs and ours and theirs > ours)
+def _shared(
+    level: Level, crd: Crd, other: _User, outcome: str, fix: str = "", harm: Harm = Harm.ORDINARY
+) -> Finding:
+    who, verb = f"CSV {qualified(*other.key)}", "owns" if other.owns else "requires"
+    message = f"{who} {verb} version {other.version} of the CRD {crd.name}, {outcome}"
+    return finding(level, "crd-shared", f"{crd.name} {who}", message, fix, harm)
+
+
+def _users_by_crd(every_csv: list[Json]) -> dict[str, list[_User]]:
+    users = defaultdict(list)
+    for csv in (csv for csv in every_csv if not is_leaving(csv)):
+        owned, release = owned_crds([csv]), (csvs.package_of(csv), csvs.version_of(csv))
+        for name, version in needed_versions(csv).items():
+            if version:
+                users[name].append(_User(key_of(csv), version, name in owned, *release))
+    return users
+
+
+def _is_newer(release: str, than: str) -> bool:
+    theirs, ours = semver_of(release), semver_of(than)
+    return bool(theirs and ours and theirs > ours)
 
 
 def _conversion(pair: CrdPair, crd: Crd, new: Bundle, near: Neighbours) -> Iterator[Finding]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from kubyl_kube.objects import (
     Json,
+    Key,
     dig,
     is_deleting,
     key_of,
@@ -17,8 +18,9 @@ from kubyl_kube.objects import (
 from kubyl_tui.domain.findings import Finding, Harm, Level, Section, Unread
 from kubyl_tui.olm import csvs
 from kubyl_tui.olm.claims import is_leaving, owned_crds
-from kubyl_tui.olm.groups import EVERYWHERE, PROVIDED_APIS, apis_of, provided_by, targets_of
+from kubyl_tui.olm.groups import PROVIDED_APIS, apis_of, provided_by, targets_of
 from kubyl_tui.olm.kinds import CSVS
+from kubyl_tui.olm.queries import by_namespace
 from kubyl_tui.olm.rules.endpoints import api_services, deployment_names
 from kubyl_tui.olm.rules.neighbours import Neighbours
 from kubyl_tui.olm.rules.wording import NEVER, blocker, finding
@@ -32,12 +34,11 @@ def ownership_findings(old: Json, new: Json, near: Neighbours) -> Iterator[Findi
     yield from _api_service_conflicts(old, new, near)
 
 
-def strangers(old: Json, new: Json, near: Neighbours) -> list[Json]:
-    """The CSVs of other operators that will still be there after the upgrade."""
-    at_home = [csv for csv in near.csvs.objects if namespace_of(csv) == near.namespace]
+def own_or_replaced(old: Json, new: Json, near: Neighbours) -> set[Key]:
+    """The operator's own CSVs, and those of others that the upgrade takes away."""
+    at_home = near.csvs.derived(by_namespace).get(near.namespace, [])
     own = {name_of(new), *map(name_of, csvs.Lineages(at_home).through(name_of(old)))}
-    gone = {(near.namespace, name) for name in own} | near.replaced
-    return [csv for csv in near.csvs.objects if key_of(csv) not in gone and not is_deleting(csv)]
+    return {(near.namespace, name) for name in own} | near.replaced
 
 
 def _group_conflicts(old: Json, new: Json, near: Neighbours) -> Iterator[Finding]:
@@ -51,9 +52,10 @@ def _group_conflicts(old: Json, new: Json, near: Neighbours) -> Iterator[Finding
         outcome = (
             f"The new CSV will fail, and OLM will delete the running Deployment {several(shared)}."
         )
-    for other in near.groups.objects:
-        taken = sorted(apis & provided_by(other))
-        if taken and other is not group and _intersect(group, other):
+    reach = _reach(group)
+    for other, theirs in near.groups.derived(_with_reaches) if reach else ():
+        intersect = "" in reach or "" in theirs or not reach.isdisjoint(theirs)
+        if intersect and other is not group and (taken := sorted(apis & provided_by(other))):
             rival = f"OperatorGroup {qualified(*key_of(other))}"
             message = (
                 f"{rival} already provides {several(taken)} in namespaces that this operator"
@@ -80,12 +82,13 @@ def _group_conflicts(old: Json, new: Json, near: Neighbours) -> Iterator[Finding
         yield near.groups.unread.finding(Section.COMPATIBILITY, "api-conflict", name_of(new), what)
 
 
-def _intersect(*groups: Json) -> bool:
-    """A group's own namespace counts among its targets here."""
-    if not all(map(targets_of, groups)):
-        return False
-    reaches = [{*targets_of(group), namespace_of(group)} for group in groups]
-    return EVERYWHERE in map(targets_of, groups) or bool(set.intersection(*reaches))
+def _reach(group: Json) -> set[str]:
+    """Its own namespace counts among its targets, if it has any. "" stands for all."""
+    return {*targets, namespace_of(group)} if (targets := targets_of(group)) else set()
+
+
+def _with_reaches(groups: list[Json]) -> list[tuple[Json, set[str]]]:
+    return [(group, reach) for group in groups if (reach := _reach(group))]
 
 
 def _namespace_conflicts(old: Json, new: Json, near: Neighbours) -> Iterator[Finding]:
@@ -97,14 +100,15 @@ def _namespace_conflicts(old: Json, new: Json, near: Neighbours) -> Iterator[Fin
         )
         fix = "Move one of the two operators to another namespace."
         yield finding(Level.WARNING, "crd-owner", name, message, fix)
-    if isinstance(unread := near.csvs.within(near.namespace), Unread):
+    if isinstance(at_home := near.csvs.within(near.namespace), Unread):
         gained = sorted((crds - owned_crds([old]).keys()) | (deployments - deployment_names(old)))
-        if gained and not unread.needs_cluster:
+        if gained and not at_home.needs_cluster:
             what = f"whether another CSV of the namespace owns {several(gained)}"
-            yield unread.finding(Section.COMPATIBILITY, "crd-owner", name_of(new), what)
+            yield at_home.finding(Section.COMPATIBILITY, "crd-owner", name_of(new), what)
         return
-    for other in strangers(old, new, near):
-        if namespace_of(other) != near.namespace:
+    passed_over = own_or_replaced(old, new, near)
+    for other in at_home:
+        if key_of(other) in passed_over or is_deleting(other):
             continue
         rival = f"CSV {qualified(*key_of(other))}"
         fix = f"Uninstall {name_of(other)}, or move one of the two operators to another namespace."
