@@ -3,6 +3,7 @@
 import asyncio
 import os
 import random
+import subprocess
 import sys
 import tempfile
 from base64 import b64encode
@@ -43,6 +44,14 @@ class Size:
 
 SMALL = Size(operators=10, releases=5)
 LARGE = Size(operators=60, releases=160, revisions=5, copies=6000, namespaces=400)
+
+
+def installed_by_uv(folder):
+    """The program as users get it: the last commit, with the newest dependencies that it allows."""
+    env = os.environ | {"UV_TOOL_DIR": f"{folder}/tools", "UV_TOOL_BIN_DIR": f"{folder}/bin"}
+    install = KUBYL.with_name("uv"), "tool", "install", "--quiet", "--python", sys.executable
+    subprocess.run([*install, f"git+{Path(__file__).parents[1].as_uri()}"], env=env, check=True)
+    return Path(folder, "bin", KUBYL.name)
 
 
 def prose(length, seed=0):
@@ -123,6 +132,8 @@ class Cluster:
         places = ("CONFIG", "CACHE", "STATE", "DATA")
         self.env = os.environ | {f"XDG_{place}_HOME": home for place in places}
         self.env |= {"HOME": home, "K9S_CONFIG_DIR": home, "KUBECONFIG": str(plane.kubeconfig)}
+        # uv leaves compiling to the first run, which a container's image often forbids to save.
+        self.env["PYTHONDONTWRITEBYTECODE"] = ""
 
     def client(self):
         return Client.connect(self.plane.target)

@@ -4,6 +4,7 @@ import asyncio
 import multiprocessing
 import time
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from itertools import count
 
 from benchmarks.clusters import KUBYL, cluster, operator_objects, team
@@ -18,15 +19,16 @@ from reconciler import api
 from tests.support.terminal import OnTerminal
 
 ROWS, NAMESPACES_USED, EVENTS_A_SECOND = 2_000, 100, 50
+EXTREME_ROWS, EXTREME_RATE = 10_000, 200
 PRESSES, PAUSE_SECONDS = 100, 0.05
 FRAME, OTHER = 0.016, 0.05
 
 
-def many_operators():
-    """Subscriptions with their CSVs, twenty to a namespace."""
+def many_operators(rows=ROWS):
+    """Subscriptions with their CSVs, spread over the namespaces."""
     yield from (new(NAMESPACES, team(number)) for number in range(NAMESPACES_USED))
     model = {obj["kind"]: obj for obj in operator_objects(1, 0)}
-    for number in range(ROWS):
+    for number in range(rows):
         name, home = f"op-{number:05}", team(number % NAMESPACES_USED)
         csv, spec = f"{name}.v1.0.0", model[kinds.SUBSCRIPTIONS.kind]["spec"] | {"name": name}
         state = {"installedCSV": csv, "currentCSV": csv, "state": "AtLatestKnown"}
@@ -35,11 +37,11 @@ def many_operators():
         yield new(kinds.CSVS, csv, home, spec=spec, status={"phase": "Succeeded"})
 
 
-async def events(client):
+async def events(client, rows=ROWS, rate=EVENTS_A_SECOND):
     started, writes = time.monotonic(), set()
     for number in count():
-        await asyncio.sleep(started + number / EVENTS_A_SECOND - time.monotonic())
-        at = number * 7 % ROWS
+        await asyncio.sleep(started + number / rate - time.monotonic())
+        at = number * 7 % rows
         ref = kinds.SUBSCRIPTIONS.ref(f"op-{at:05}", team(at % NAMESPACES_USED))
         patch = {"metadata": {"annotations": {"touched": str(time.time())}}}
         writes.add(write := asyncio.create_task(client.patch(ref, patch)))
@@ -86,13 +88,13 @@ def timed(app, presses):
     return p95(times)
 
 
-def table_keys(app):
-    timed(app, [("G", f"{ROWS:,} of"), ("g", " 1 of")])
+def table_keys(app, rows=ROWS):
+    timed(app, [("G", f"{rows:,} of"), ("g", " 1 of")])
     moves = timed(app, [("j", f" {at + 2} of") for at in range(PRESSES)])
     timed(app, [("g", " 1 of"), ("/", "filter"), ("op-0", r"op-0\b")])
     # Typing 1, 2, 3 leaves 1,000, 100 and 10 rows; then it is all rubbed out again.
     narrowing = [("1", "of 1,000 "), ("2", "of 100 "), ("3", "of 10 ")]
-    widening = [("\x7f", "of 100 "), ("\x7f", "of 1,000 "), ("\x7f", f"of {ROWS:,}")]
+    widening = [("\x7f", "of 100 "), ("\x7f", "of 1,000 "), ("\x7f", f"of {rows:,}")]
     filters = timed(app, (narrowing + widening) * (PRESSES // 6))
     app.type("\x1b")
     app.rest(0.5)
@@ -115,8 +117,23 @@ def diff_keys(app):
     return timed(app, [("j", r"\d changes")] * PRESSES)
 
 
-def main():
-    heading("Key to paint, 95th percentile")
+def extreme():
+    """Beyond any real cluster, so it has no target."""
+    with (
+        cluster(many_operators(EXTREME_ROWS)) as place,
+        OnTerminal([KUBYL], place.env, 160, 50) as app,
+    ):
+        app.expect(f"1 of {EXTREME_ROWS:,}")
+        timed(app, [("2", f"1 of {EXTREME_ROWS:,}"), ("1", "TARGET")])
+        with beside(place, partial(events, rows=EXTREME_ROWS, rate=EXTREME_RATE)):
+            app.rest(3)
+            moves, filters, tabs = table_keys(app, EXTREME_ROWS)
+    row(f"Move in {EXTREME_ROWS:,} rows, {EXTREME_RATE} events a second", moves)
+    row("Filter them", filters)
+    row("Switch tab", tabs)
+
+
+def usual():
     with cluster(many_operators()) as place:
         with OnTerminal([KUBYL, "--reconcile"], place.env, 160, 50) as app:
             app.expect(f"1 of {ROWS:,}")
@@ -137,6 +154,12 @@ def main():
                 with beside(place, load) if load else nullcontext():
                     app.rest(3)
                     row(f"Scroll a diff, {label}", diff_keys(app), most=FRAME)
+
+
+def main():
+    heading("Key to paint, 95th percentile")
+    usual()
+    extreme()
 
 
 LOADS = {"quiet": None, f"{EVENTS_A_SECOND} events a second": events, "during a rollout": rollouts}

@@ -2,11 +2,12 @@
 
 import asyncio
 import re
+import sys
 import time
 from functools import partial
 from itertools import count
 
-from benchmarks.clusters import KUBYL, LARGE, SMALL, cluster, population, team
+from benchmarks.clusters import KUBYL, LARGE, SMALL, cluster, installed_by_uv, population, team
 from benchmarks.measures import command, cpu_seconds, heading, in_turn, megabytes, row
 from benchmarks.rollout import deployment, settle
 from kubyl_kube.objects import new
@@ -18,6 +19,9 @@ SERIAL = count()
 IDLE_SECONDS, IDLE_DEPLOYMENTS = 60, 100
 CHART = next(iter(CHARTS.values())).metadata
 CHART_SHOWN = f"{CHART['name']}[- ]+{re.escape(CHART['version'])}"
+LIBRARIES = """import gc, os; gc.disable()
+import argparse, asyncio, orjson, yaml, kubyl_kube.library
+kubyl_kube.library.kubernetes(); os._exit(0)"""
 
 
 def k9s(place, view):
@@ -62,9 +66,9 @@ def change(place, app):
     return measure
 
 
-def launches(place, label, targets):
+def launches(place, kubyl, label, targets):
     found = in_turn(
-        ours=launch(place, [KUBYL], "Operators", team(0)),
+        ours=launch(place, [kubyl], "Operators", team(0)),
         k9s=launch(place, k9s(place, str(kinds.CSVS)), "Context", team(0)),
     )
     (framed, filled, memory), (_, peer, peer_memory) = found["ours"], found["k9s"]
@@ -72,23 +76,27 @@ def launches(place, label, targets):
     row(f"Launch to operator rows, {label}", filled, peer, "k9s", ratio=targets["rows"])
     row(f"Memory then, {label}", memory, peer_memory, "k9s", ratio=targets["memory"], unit="MB")
     found = in_turn(
-        ours=launch(place, [KUBYL, "--tab", "helm"], "Helm", CHART_SHOWN),
+        ours=launch(place, [kubyl, "--tab", "helm"], "Helm", CHART_SHOWN),
         k9s=launch(place, k9s(place, "helm"), "Context", CHART_SHOWN),
     )
     ours, peer = found["ours"][1], found["k9s"][1]
     row(f"Launch to Helm rows, {label}", ours, peer, "k9s", ratio=targets.get("helm"))
 
 
-def commands(place, label, ratio):
+def commands(place, kubyl, label, targets):
     env = place.env
     found = in_turn(
-        operators=command(env, KUBYL, "get", "operators", expect=team(0)),
+        operators=command(env, kubyl, "get", "operators", expect=team(0)),
         kubectl=command(env, place.kubectl, "get", "csv", "-A", expect=team(0)),
-        releases=command(env, KUBYL, "get", "helm", expect=CHART["version"]),
+        libraries=command(env, sys.executable, "-c", LIBRARIES),
+        releases=command(env, kubyl, "get", "helm", expect=CHART["version"]),
         helm=command(env, place.helm, "list", "-A", expect=CHART["version"]),
     )
-    row(f"`get operators`, {label}", found["operators"], found["kubectl"], "kubectl", ratio=ratio)
-    row(f"`get helm`, {label}", found["releases"], found["helm"], "helm", ratio=ratio)
+    peer = found["kubectl"], "kubectl"
+    row(f"`get operators`, {label}", found["operators"], *peer, ratio=targets["operators"])
+    if label == "small":
+        row("Python importing its libraries, and no more", found["libraries"], *peer)
+    row(f"`get helm`, {label}", found["releases"], found["helm"], "helm", ratio=targets.get("helm"))
 
 
 def changes(place):
@@ -131,11 +139,12 @@ def idle(place):
 def main():
     heading("Beside the peers")
     with cluster(population(SMALL)) as place:
-        launches(place, "small", {"frame": 0.6, "rows": 1.0, "memory": 0.75})
-        commands(place, "small", None)
+        kubyl = installed_by_uv(place.home)
+        launches(place, kubyl, "small", {"frame": 0.6, "rows": 0.9, "memory": 0.75})
+        commands(place, kubyl, "small", {"operators": 2.5})
     with cluster(population(LARGE)) as place:
-        launches(place, "large", {"rows": 0.2, "memory": 0.2, "helm": 0.25})
-        commands(place, "large", 0.5)
+        launches(place, KUBYL, "large", {"rows": 0.2, "memory": 0.2, "helm": 0.25})
+        commands(place, KUBYL, "large", {"operators": 0.5, "helm": 0.5})
         changes(place)
         idle(place)
 

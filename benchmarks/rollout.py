@@ -4,6 +4,7 @@ import asyncio
 import subprocess
 import time
 from contextlib import contextmanager
+from functools import partial
 from itertools import count
 
 from benchmarks.clusters import KUBYL, cluster
@@ -12,8 +13,10 @@ from kubyl_kube.documents import to_yaml
 from kubyl_kube.feed import Feed, Query
 from kubyl_kube.kinds import CONFIG_MAPS
 from kubyl_kube.objects import condition
-from kubyl_kube.steps import several_at_once
 from reconciler import api
+from reconciler.concurrency import each
+from reconciler.ownership import managed_fields_as_applied
+from reconciler.writes import patch_metadata
 
 SERIAL = count()
 
@@ -104,21 +107,28 @@ def peer(place, objects, argv_for):
 
 
 def floor(place, objects):
-    """Only what the protocol demands of any controller: a dry run and a write for each object."""
+    """Only what the protocol demands of any controller: three requests for each object."""
+
+    async def create(client, body):
+        made = await client.create(CONFIG_MAPS, body)
+        entries = managed_fields_as_applied(made, "kubyl-tui")
+        await patch_metadata(client, CONFIG_MAPS, made, managedFields=entries)
+
+    async def take_over(client, body):
+        await client.get(CONFIG_MAPS.ref_to(body))
+        await apply(client, body)
+
+    async def apply(client, body, **options):
+        await client.patch(CONFIG_MAPS.ref_to(body), body, "apply-patch+yaml", **options)
 
     async def rounds(client):
         name, times = f"bare-{next(SERIAL)}", []
         await client.server_version()
-        for revision in (1, 2):
+        for revision, write in enumerate((create, take_over), 1):
             maps = [config_map(f"{name}-{n}", f"revision {revision}") for n in range(objects)]
             started = time.perf_counter()
-            for dry in (True, False):
-                await several_at_once(
-                    maps,
-                    lambda body, dry=dry: client.patch(
-                        CONFIG_MAPS.ref_to(body), body, "apply-patch+yaml", dry_run=dry
-                    ),
-                )
+            await each(partial(apply, client, dry_run=True), maps)
+            await each(partial(write, client), maps)
             times.append(time.perf_counter() - started)
         return tuple(times)
 
@@ -150,8 +160,8 @@ def main():
     for at, work in enumerate(("created", "all updated")):
         faster = min(("kubectl", "helm"), key=lambda name: found[name][at])
         work = f"A COD of 200 ConfigMaps in 4 phases, {work}"
-        row(work, found["ours"][at], found[faster][at], faster, ratio=0.5)
-        row("Its dry runs and writes alone", found["floor"][at], found[faster][at], faster)
+        row(work, found["ours"][at], found[faster][at], faster, ratio=1.0)
+        row("Its 600 requests alone", found["floor"][at], found[faster][at], faster)
 
 
 if __name__ == "__main__":
