@@ -69,6 +69,8 @@ def commands(place):
     yield "`doctor`", run("doctor", "-o", "json", expect="findings")
     yield "`readiness --kubernetes`", run("readiness", "--kubernetes", "1.36", expect=team(0))
     yield "`readiness --olm-v1`", run("readiness", "--olm-v1", expect=team(0))
+    yield "`review`", run("review", "pantry", "-n", team(0), expect="pantry")
+    yield "`review --all`", run("review", "--all", expect="plans")
     yield "`dump`", run("dump", file, "--force")
     yield "`doctor --from`", run("doctor", "--from", file, "-o", "json", expect="findings")
 

@@ -267,6 +267,19 @@ async def test_an_embedded_key_leaves_no_file(plane, config_for, tmp_path, monke
     assert read_file(target.kubeconfig) == before
 
 
+@pytest.mark.parametrize("trusted", [True, False])
+def test_with_no_ca_in_the_kubeconfig_the_systems_decide(plane, tmp_path, trusted):
+    """In a new process, where aiohttp has been kept from reading them."""
+    (config,) = read_file(plane.kubeconfig)
+    authority = config["clusters"][0]["cluster"].pop("certificate-authority")
+    (tmp_path / "config").write_text(json.dumps(config))
+    env = os.environ | {"SSL_CERT_FILE": authority if trusted else os.devnull}
+    get = "-m", "kubyl_tui", "--kubeconfig", tmp_path / "config", "get", "helm"
+    done = subprocess.run([sys.executable, *get], env=env, capture_output=True, text=True)
+    assert done.returncode == (0 if trusted else 2)
+    assert ("CERTIFICATE_VERIFY_FAILED" in done.stderr) != trusted
+
+
 async def test_the_servers_name_is_checked(plane, config_for):
     user = {"token": plane.token}
     assert await who_is(config_for(user, **{"tls-server-name": "kubernetes.default"}))

@@ -154,6 +154,12 @@ async def test_an_older_crd_is_put_back_under_a_newer_copy_of_the_operator():
     )
     review = await reviewed([*waiting((OLD, new)), newer])
     assert said(review, "crd-shared") == [("warning", "kilns.example.com CSV shop/kiln.v3.0.0")]
+    peers = [running(OLD, f"team-{number}")[0] for number in range(6)]
+    review = await reviewed([*waiting((OLD, new)), *peers, newer])
+    assert said(review, "crd-shared") == [
+        ("warning", "kilns.example.com CSV shop/kiln.v3.0.0"),
+        ("info", "kilns.example.com"),
+    ]
 
 
 RECORDED = {
