@@ -42,11 +42,16 @@ async def waiting_plan(source: Source, package: str, namespace: str = "") -> Jso
         listed, damage = error.objects, error  # The review itself then says what is unchecked.
     unapproved = sorted(filter(plans.awaits_approval, listed), key=plans.recency, reverse=True)
     waiting, moving, stale = [], [], []
-    for home, found in by_namespace(unapproved).items():
+    concerned = {namespace_of(plan) for plan in unapproved if _moves(plan, package)}
+    for home, found in sorted(
+        by_namespace(unapproved).items(), key=lambda i: i[0] not in concerned
+    ):
+        if moving and home not in concerned:
+            break  # The other namespaces matter only to the hint.
         subscriptions = await list_in(source, SUBSCRIPTIONS, home)
         for plan in found:
             later = _successor(plan, listed, subscriptions)
-            moves_it = package in (move.package for move in plans.moves(plan))
+            moves_it = _moves(plan, package)
             if not later:
                 waiting.append(plan)
             if moves_it and later:
@@ -64,6 +69,10 @@ async def waiting_plan(source: Source, package: str, namespace: str = "") -> Jso
     if len(homes := sorted(set(map(namespace_of, moving)))) > 1:
         raise KubeError(f"plans for {package} wait in {', '.join(homes)}; choose one with -n")
     return moving[0]
+
+
+def _moves(plan: Json, package: str) -> bool:
+    return any(move.package == package for move in plans.moves(plan))
 
 
 def _successor(plan: Json, neighbours: list[Json], subscriptions: list[Json] | Unread) -> str:
