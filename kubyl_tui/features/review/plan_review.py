@@ -41,7 +41,7 @@ async def waiting_plan(source: Source, package: str, namespace: str = "") -> Jso
     except PartlyRead as error:
         listed, damage = error.objects, error  # The review itself then says what is unchecked.
     unapproved = sorted(filter(plans.awaits_approval, listed), key=plans.recency, reverse=True)
-    waiting, moving, stale = [], [], []
+    waiting, moving, stale = [], list[Json](), []
     concerned = {namespace_of(plan) for plan in unapproved if _moves(plan, package)}
     for home, found in sorted(
         by_namespace(unapproved).items(), key=lambda i: i[0] not in concerned
