@@ -15,7 +15,7 @@ from tests.review.invented import rule
 from tests.support.cluster import eventually
 from tests.support.screens import NOW, loaded, shows
 
-WIDER = NEW | {"kiln": {"cluster": [rule("get", "secrets"), rule("delete", "nodes")]}}
+WIDER = NEW | {"kiln": {"cluster": [rule("get list", "secrets")]}}
 CLUSTERS = {"dev": NEW, "staging": NEW, "prod-eu": WIDER}
 SCREENS = {
     "inbox": ((120, 32), ["G", "space", "k", "space", "k"], "only on prod-eu"),

@@ -80,7 +80,7 @@ class Fleet(Lookup):
         allow_open_files(len(self._members))
         async with asyncio.TaskGroup() as readers:
             for member in [each for each in self._connected() if each not in before]:
-                member.on_change = self._report
+                member.on_change, member.cache.now = self._report, self.cache.now
                 if self.spawn:
                     member.reviews, member.verdicts.turns = True, self._turns
                     self.spawn(member.follow)
