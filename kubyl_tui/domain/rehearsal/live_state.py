@@ -63,6 +63,8 @@ class LiveState:
         }
 
     def unplanned_needs(self, write: Write) -> list[Ref]:
+        if not write.workload:
+            return []
         # On OpenShift, an annotation on a Service or the like has a controller make a Secret.
         issued = {
             annotations_of(body).get(_SERVING_CERT) or text_at(body, "spec", "secretName")
@@ -70,7 +72,7 @@ class LiveState:
         }
         return [
             ref
-            for ref in (needs(write.body) if write.workload else ())
+            for ref in needs(write.body)
             if identity_of(ref) not in self.planned
             and not (ref.resource == kinds.SECRETS and ref.name in issued)
         ]

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 
 from kubyl_kube.objects import Identity, Json, Key, name_of, text_at
 
@@ -46,7 +47,7 @@ class Write:
     def kind(self) -> str:
         return text_at(self.body, "kind")
 
-    @property
+    @cached_property
     def identity(self) -> Identity:
         """An object that the server names goes by its `generateName`."""
         name = name_of(self.body) or text_at(self.body, "metadata", "generateName").rstrip("-")
