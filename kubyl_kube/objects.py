@@ -102,7 +102,11 @@ def dig(obj: Any, *path: str, default: Any = None) -> Any:
 
 
 def text_at(obj: Any, *path: str) -> str:
-    return str(dig(obj, *path, default=""))
+    for step in path:  # Not through `dig`: this is the most called function by far.
+        if not isinstance(obj, dict):
+            return ""
+        obj = obj.get(step)
+    return "" if obj is None else str(obj)
 
 
 def mappings_at(obj: Any, *path: str) -> list[Json]:

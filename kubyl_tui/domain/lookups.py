@@ -12,6 +12,8 @@ from kubyl_kube.feed import Query
 from kubyl_tui.domain.log import report_bug
 
 Spawn = Callable[[Callable[[], Awaitable[None]]], object]
+OBJECTS_A_SECOND = 10_000
+"""How fast a lookup may scan, on average: about a hundredth of a core."""
 
 
 class Lookup(ABC):
@@ -19,6 +21,8 @@ class Lookup(ABC):
 
     reloadable: ClassVar[bool] = True
     """False where the lookup only watches, so that `R` has nothing to fetch."""
+    scans: ClassVar[bool] = False
+    """Catching up goes through every row, so on a large cluster it takes many events at once."""
 
     def __init__(self, cache: Cache) -> None:
         self.cache = cache
@@ -102,6 +106,9 @@ class Lookup(ABC):
         while await self._behind.wait():
             self._behind.clear()
             await self.refresh()
+            if self.scans:
+                objects = sum(len(feed.objects) for feed in self.cache.feeds.values())
+                await asyncio.sleep(min(objects / OBJECTS_A_SECOND, 1))
 
 
 def frozen(cache: Cache) -> Cache:

@@ -99,6 +99,11 @@ def users_of(catalog: Json) -> Query:
     return v1.EXTENSIONS if is_cluster_catalog(catalog) else queries.SUBSCRIPTIONS
 
 
+def offer_of(subscription: Json) -> tuple[str, ...]:
+    """Its package, and its catalog's namespace and name."""
+    return text_at(subscription, "spec", "name"), *catalog_of(subscription)
+
+
 def catalog_of(subscription: Json) -> Key:
     return text_at(subscription, "spec", "sourceNamespace"), text_at(subscription, "spec", "source")
 

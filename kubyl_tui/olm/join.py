@@ -12,6 +12,7 @@ from kubyl_kube.cache import Cache
 from kubyl_kube.feed import Feed
 from kubyl_kube.objects import Json, created_at, key_of, name_of, namespace_of, text_at
 from kubyl_tui.olm import csvs, plans, queries
+from kubyl_tui.olm.catalogs import offer_of
 from kubyl_tui.olm.queries import by_namespace
 from kubyl_tui.olm.status import Evidence, Status, judge, plan_name
 
@@ -62,6 +63,10 @@ class Operator:
     @cached_property
     def order(self) -> str:
         return f"{self.display_name.lower()}\0{self.namespace}\0{self.key}"
+
+    @cached_property
+    def offer(self) -> tuple[str, ...]:
+        return offer_of(self.subscription)
 
     @cached_property
     def approval(self) -> str:

@@ -1,5 +1,6 @@
 """The doctor's word on rows that look like Installing. Only time and pods tell which is stuck."""
 
+import asyncio
 import time
 from dataclasses import replace
 
@@ -19,6 +20,7 @@ _Key = tuple[str, str]
 
 class Diagnosed(Lookup):
     reloadable = False
+    scans = True
 
     def __init__(self, cache: Cache) -> None:
         super().__init__(cache)
@@ -37,7 +39,8 @@ class Diagnosed(Lookup):
     async def catch_up(self) -> None:
         if not self._is_due():
             return
-        homes = {op.namespace for op in operators(self.cache) if op.status == Status.INSTALLING}
+        joined = await asyncio.to_thread(operators, self.cache.frozen())
+        homes = {op.namespace for op in joined if op.status == Status.INSTALLING}
         places = sorted(homes) if len(homes) <= MOST_NAMESPACES else [self.cache.namespace]
         found = await several_at_once(places, self._examine)
         causes = {key: cause for each in found for key, cause in each.items()}

@@ -9,7 +9,7 @@ from kubyl_kube.objects import Json, text_at
 from kubyl_tui.domain.lookups import Lookup
 from kubyl_tui.domain.versions import order
 from kubyl_tui.olm import queries
-from kubyl_tui.olm.catalogs import catalog_of, offering_catalog, places_for
+from kubyl_tui.olm.catalogs import offer_of, offering_catalog, places_for
 from kubyl_tui.olm.join import Operator
 from kubyl_tui.olm.kinds import PACKAGE_MANIFESTS
 from kubyl_tui.olm.packages.package import Channel, channels_of
@@ -19,10 +19,6 @@ MOST_PACKAGES = 200
 """Each is a request to the package server. Those with an upgrade under way go first."""
 _Offer = tuple[str, ...]
 """A package, and its catalog's namespace and name."""
-
-
-def _offer(subscription: Json) -> _Offer:
-    return text_at(subscription, "spec", "name"), *catalog_of(subscription)
 
 
 def behind(op: Operator, channel: Channel | None) -> str:
@@ -37,6 +33,8 @@ def behind(op: Operator, channel: Channel | None) -> str:
 
 
 class Heads(Lookup):
+    scans = True
+
     def __init__(self, cache: Cache) -> None:
         super().__init__(cache)
         self.channels: dict[_Offer, dict[str, Channel]] = {}
@@ -45,7 +43,7 @@ class Heads(Lookup):
         self._seen_at: tuple[int, float] | None = None
 
     def channel_of(self, op: Operator) -> Channel | None:
-        known = self.channels.get(_offer(op.subscription), {}) if self.channels else {}
+        known = self.channels.get(op.offer)
         return known.get(text_at(op.subscription, "spec", "channel")) if known else None
 
     def on_screen(self) -> None:
@@ -64,7 +62,7 @@ class Heads(Lookup):
         subscribed: dict[_Offer, list[Json]] = {}
         for each in sorted(self.cache.objects(queries.SUBSCRIPTIONS), key=_is_settled):
             if len(subscribed) < MOST_PACKAGES:
-                subscribed.setdefault(_offer(each), []).append(each)
+                subscribed.setdefault(offer_of(each), []).append(each)
         before = dict(self.channels)
         for offer, own in subscribed.items():
             # A new upgrade shows that the catalog has changed.

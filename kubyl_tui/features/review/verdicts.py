@@ -84,6 +84,8 @@ class _Entry:
 class Verdicts(Lookup):
     """Sends no dry run. A review that the user asked for lends its rehearsal through `record`."""
 
+    scans = True
+
     def __init__(self, cache: Cache) -> None:
         super().__init__(cache)
         self.queries = (queries.INSTALL_PLANS, *_AROUND)
