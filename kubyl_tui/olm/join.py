@@ -12,7 +12,6 @@ from kubyl_kube.cache import Cache
 from kubyl_kube.feed import Feed
 from kubyl_kube.objects import Json, created_at, key_of, name_of, namespace_of, text_at
 from kubyl_tui.olm import csvs, plans, queries
-from kubyl_tui.olm.catalogs import offer_of
 from kubyl_tui.olm.queries import by_namespace
 from kubyl_tui.olm.status import Evidence, Status, judge, plan_name
 
@@ -66,6 +65,8 @@ class Operator:
 
     @cached_property
     def offer(self) -> tuple[str, ...]:
+        from kubyl_tui.olm.catalogs import offer_of  # `get operators` never needs it.
+
         return offer_of(self.subscription)
 
     @cached_property

@@ -1,6 +1,7 @@
 """The verdict on each waiting plan, filled in behind the lists and kept current."""
 
 import asyncio
+import sys
 import time
 from collections.abc import Hashable
 from contextlib import AbstractAsyncContextManager
@@ -41,6 +42,9 @@ VERDICT_TONES: dict[Verdict, Tone] = {
     Verdict.UNCHECKED: "unknown",
     Verdict.CLEAN: "good",
 }
+ROWS_FIRST_SECONDS = 0.06
+"""Loading the review takes longer than painting the rows, and would halve that work's speed."""
+_REVIEW = "kubyl_tui.features.review.plan_review"
 _AROUND = (queries.SUBSCRIPTIONS, queries.CSVS, queries.OPERATOR_GROUPS)
 
 
@@ -158,7 +162,9 @@ class Verdicts(Lookup):
             return
         # Those that show no verdict go first.
         due.sort(key=lambda key: bool(self._valid(key, waiting[key][1], STALE_AFTER)))
-        await asyncio.to_thread(import_module, "kubyl_tui.features.review.plan_review")
+        if self.spawn and _REVIEW not in sys.modules:
+            await asyncio.sleep(ROWS_FIRST_SECONDS)
+        await asyncio.to_thread(import_module, _REVIEW)
         source, at, started = sharing_reads(self.cache.source), self.cache.now(), time.monotonic()
         async with asyncio.TaskGroup() as reviews:
             for key in due:
