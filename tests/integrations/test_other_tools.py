@@ -12,6 +12,7 @@ from kubyl_kube.documents import read_file
 from kubyl_kube.dump import Dump
 from kubyl_tui import launch
 from kubyl_tui.arguments import parse_args
+from kubyl_tui.features.lookahead.ui.screen import GraphScreen
 from kubyl_tui.features.review.ui.screen import ReviewScreen
 from kubyl_tui.sandbox.samples import all_samples
 from kubyl_tui.shell.session import Session
@@ -54,17 +55,16 @@ async def test_the_plugin_opens_the_review_of_the_subscription(opened_from_k9s):
         await shows(pilot, "my-subscription")
 
 
-@pytest.mark.parametrize(
-    ("package", "name", "said"),
-    [
-        ("almanac", "my-subscription", "No InstallPlan of almanac waits for approval."),
-        ("granary", "gone", "This list has no row named gone."),
-    ],
-)
-async def test_with_nothing_to_review_the_app_says_why(opened_from_k9s, package, name, said):
-    async with opened_from_k9s(package, name).run_test(size=(120, 40)) as pilot:
+async def test_with_no_plan_the_plugin_opens_the_graph(opened_from_k9s):
+    async with opened_from_k9s("almanac").run_test(size=(120, 40)) as pilot:
+        await on(pilot, GraphScreen)
+
+
+async def test_a_subscription_that_is_gone_opens_no_other_review(opened_from_k9s):
+    async with opened_from_k9s("granary", "gone").run_test(size=(120, 40)) as pilot:
+        said = "This list has no row named gone."
         await eventually(lambda: said in [each.message for each in pilot.app._notifications])
-        assert not isinstance(pilot.app.screen, ReviewScreen)
+        assert pilot.app.screen is pilot.app.workspace
 
 
 @pytest.mark.parametrize(
