@@ -10,6 +10,7 @@ from benchmarks.fleet import together
 from benchmarks.keys import FRAME, OTHER, ROWS, beside, events, many_operators, timed
 from benchmarks.measures import command, heading, in_turn, row
 from benchmarks.review import BUNDLES
+from kubyl_tui.domain.crd import V1BETA1
 from kubyl_tui.domain.versions import order
 from tests.fleet.worlds import access, write_contexts
 from tests.review import invented
@@ -28,8 +29,13 @@ def upgrades(count=PLANS):
         for f in sorted(BUNDLES.iterdir())
         if f.is_dir()
     ]
-    for number, versions in enumerate(islice(cycle(real), count)):
-        move = versions[:2]
+    # No API server of today takes a v1beta1 CRD.
+    moves = [
+        versions[-2:]
+        for versions in real
+        if all(crd["apiVersion"] != V1BETA1 for files in versions[-2:] for crd in files[1:])
+    ]
+    for number, move in enumerate(islice(cycle(moves), count)):
         text, mark = json.dumps(move), f"c{number:02}"
         for group in {crd["spec"]["group"] for files in move for crd in files[1:]}:
             text = text.replace(f'"{group}"', f'"{mark}.{group}"')
@@ -78,7 +84,8 @@ def main():
     heading(f"Patch day, {PLANS} waiting plans")
     with cluster() as place:
         diff = place.kubectl, "diff", "--server-side", "--force-conflicts", "-f"
-        diffs = [command(place.env, *diff, file, allowed=(0, 1)) for file in stage(place)]
+        # It exits 2 where the server refuses a CRD, as for a dropped stored version.
+        diffs = [command(place.env, *diff, file, allowed=(0, 1, 2)) for file in stage(place)]
         contexts = {f"c{number:02}": access(place.plane) for number in range(CONTEXTS)}
         fleet = place.env | {"KUBECONFIG": str(write_contexts(place.home / "fleet", contexts))}
         review = KUBYL, "review", "--all"

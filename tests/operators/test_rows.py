@@ -31,7 +31,7 @@ async def cache_of(objects):
 
 def texts(cache):
     """Every cell, and the details of each tab's first row."""
-    host = SimpleNamespace(cache=cache, now=lambda: NOW)
+    host = SimpleNamespace(session=SimpleNamespace(name="sample"), cache=cache, now=lambda: NOW)
     for pane in PANES:
         rows = pane.subject.rows(cache)
         yield from (column.text(row, NOW) for row in rows for column in pane.subject.columns)

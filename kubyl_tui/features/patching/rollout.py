@@ -84,7 +84,9 @@ class Rollout:
         approver = await user_of(client)
         plan = each.review.plan if self.exact else await _as_now(client, each.review.plan)
         if plans.is_approved(plan):
-            return  # Someone else was quicker. The next wave still depends on how it goes.
+            # The next wave still depends on how it goes.
+            each.outcome = Outcome(Ending.UNCONFIRMED, "approved by someone else meanwhile")
+            return
 
         async def still_allowed() -> list[str]:
             if self.failures:
