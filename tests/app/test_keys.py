@@ -149,7 +149,7 @@ async def test_cluster_text_stays_text():
     csv["status"] |= {"phase": "Failed", "message": hostile}
     async with app_on_dump(objects).run_test(size=(140, 30)) as pilot:
         await loaded(pilot)
-        assert screen_text(pilot.app).count("[/x] [b]ok[/b] $y ]0;title") == 3
+        assert screen_text(pilot.app).count("[/x] [b]ok[/b] $y ]0;title") == 2
         pilot.app.host.tell(hostile)
         await pilot.press("y")
         assert "\x1b" not in await shows(pilot, "kind: Subscription")
@@ -191,7 +191,7 @@ async def test_a_key_that_does_not_apply_says_why():
     async with app.run_test() as pilot:
         assert (await loaded(pilot)).row.package == "granary"
         await select(pilot, "almanac")
-        await pilot.press("d", "d", "a", "P", "z", "/", *"dzzz", "enter", "w")
+        await pilot.press("K", "K", "a", "P", "z", "/", *"dzzz", "enter", "w")
         await pilot.pause()
         assert [note.message for note in app._notifications] == [
             "No InstallPlan of almanac waits for approval.",
