@@ -111,11 +111,12 @@ def waiting(plans: Iterable[Json], subscriptions: Iterable[Json]) -> list[Json]:
     found = sorted(filter(awaits_approval, listed), key=key_of)
     if not found:
         return []
-    neighbours, subscribed = by_namespace(listed), by_namespace(subscriptions)
+    latest = {home: [max(own, key=recency)] for home, own in by_namespace(listed).items()}
+    subscribed = by_namespace(subscriptions)
     return [
         plan
         for plan in found
-        if not successor_name(plan, neighbours[namespace_of(plan)], subscribed[namespace_of(plan)])
+        if not successor_name(plan, latest[namespace_of(plan)], subscribed[namespace_of(plan)])
     ]
 
 
