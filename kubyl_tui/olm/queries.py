@@ -22,6 +22,8 @@ PACKAGES = Query(kinds.PACKAGE_MANIFESTS, metadata_only=True, watchable=False)
 GLOBAL_CATALOG_NAMESPACES = ("olm", "openshift-marketplace")
 """Upstream's and OpenShift's. It is a flag of OLM, which no API tells."""
 
+CONTROLLERS = "app", ("olm-operator", "catalog-operator")
+"""The label of OLM's own Deployments, and its values."""
 NO_OLM = """\
 OLM is not installed: this cluster does not serve operators.coreos.com.
 To install it, run `operator-sdk olm install`, or see

@@ -11,6 +11,7 @@ from kubyl_kube.objects import (
     controller_of,
     dig,
     is_deleting,
+    is_true,
     mapping_at,
     mappings_at,
     name_of,
@@ -30,6 +31,23 @@ _LONGEST_POD_PREFIX = 58
 def selector_of(deployment: Json) -> str:
     terms = sorted(mapping_at(deployment, "spec", "selector", "matchLabels").items())
     return ",".join(f"{key}={value}" for key, value in terms)
+
+
+def available(deployment: Json) -> int:
+    """How many of its pods serve."""
+    count = number_at(deployment, "status", "availableReplicas")
+    return int(is_true(deployment, "Available")) if count is None else count
+
+
+def has_rolled_out(deployment: Json) -> bool:
+    counts = (number_at(deployment, "status", key) for key in ("replicas", "updatedReplicas"))
+    return bool(available(deployment)) and set(counts) == {available(deployment)}
+
+
+def deployment_state(deployment: Json) -> str:
+    ready = dig(deployment, "status", "readyReplicas", default=0)
+    total = dig(deployment, "status", "replicas", default=0)
+    return f"Deployment {name_of(deployment)} has {ready} of {total} pods ready"
 
 
 def deployments_of(op: Operator, *, newest_only: bool = False) -> dict[str, str]:

@@ -17,7 +17,7 @@ from kubyl_tui.features.lookahead.gate import output
 from kubyl_tui.features.lookahead.gate.manifests import read_manifests
 from kubyl_tui.features.lookahead.gate.reviewing import review_manifests
 from kubyl_tui.olm.content.reader import CatalogReader
-from kubyl_tui.olm.kinds import CATALOG_SOURCES
+from kubyl_tui.olm.kinds import CATALOG_SOURCES, INSTALL_PLANS
 from kubyl_tui.sandbox.loader import load_objects
 from tests.lookahead.graphs import needs
 from tests.lookahead.staging import WholeDump, installed, records
@@ -219,6 +219,38 @@ async def test_other_kinds_are_passed_over_unless_they_hold_ours(gate):
         "template.openshift.io/v1", "Template", "t", objects=[SUBSCRIPTION]
     )
     assert alarms(await gate([], template)) == {"wrapped"}
+
+
+async def test_a_change_to_a_group_in_use_or_an_approval_is_not_clean(gate):
+    cluster = installed(KILN[0])
+    (group,) = (each for each in cluster if each["kind"] == "OperatorGroup")
+    assert not alarms(await gate(cluster, stated(group, upgradeStrategy="Default")))
+    second = merged(stated(group), {"metadata": {"name": "second"}})
+    approval = builders.object_of(INSTALL_PLANS, "install-x", "works", spec={"approved": True})
+    for manifest in (stated(group, targetNamespaces=["elsewhere"]), second, approval):
+        assert alarms(await gate(cluster, manifest)) == {"not-reviewed"}
+    assert not alarms(await gate(cluster, merged(second, {"metadata": {"namespace": "new"}})))
+
+
+def wide(text):
+    return "".join(chr(ord(letter) + 0xFEE0) for letter in text)
+
+
+@pytest.mark.parametrize(
+    "slip",
+    [
+        {"kind": wide("Subscription")},
+        {"kind": wide("Subscription"), "apiVersion": wide("operators.coreos.com/v1alpha1")},
+        {"kind": None, wide("kind"): "Subscription"},
+        {"kind": "Sub"},
+        {"kind": None},
+        {"apiVersion": "operators.coroes.com/v1alpha1"},
+    ],
+)
+def test_a_misspelt_subscription_is_not_passed_over(slip, tmp_path):
+    path = written(tmp_path, builders.config_map("a"), merged(SUBSCRIPTION, slip))
+    with pytest.raises(BadInput, match="kind"):
+        read_manifests([path])
 
 
 def test_files_as_a_repository_keeps_them(tmp_path):

@@ -5,12 +5,14 @@ import asyncio
 import pytest
 
 from kubyl_kube.client import Client
+from kubyl_kube.dump import Dump
 from kubyl_kube.objects import Identity, labels_of, name_of, namespace_of, owners_of
 from kubyl_tui.domain.drift import as_declared, declared_by
 from kubyl_tui.features.review.plan_review import review_plan
 from kubyl_tui.olm import plans
 from kubyl_tui.olm.kinds import INSTALL_PLANS
 from kubyl_tui.sandbox.loader import load_objects
+from tests.support.builders import manifest
 from tests.support.cluster import eventually
 from tests.support.shared import corpus, objects_at
 
@@ -159,3 +161,14 @@ def comparable(obj):
     owners = [(each["kind"], each["name"]) for each in owners_of(obj)]
     metadata = {"labels": labels_of(obj), "owners": dict.fromkeys(owners, True)}
     return declared_by(obj) | {"metadata": metadata}
+
+
+async def test_the_subscription_to_a_dependency_is_one_of_the_writes():
+    objects = objects_at(corpus("recordings/dependency-awaiting-approval.yaml"))
+    (plan,) = (each for each in objects if each["kind"] == INSTALL_PLANS.kind)
+    count = {"count/subscriptions.operators.coreos.com": "1"}
+    quota = manifest("v1", "ResourceQuota", "one", status={"hard": count, "used": count})
+    quota["metadata"]["namespace"] = namespace_of(plan)
+    assert not (await review_plan(Dump(objects), plan)).rehearsal.refused
+    (refused,) = (await review_plan(Dump([*objects, quota]), plan)).rehearsal.refused
+    assert (refused.write.kind, refused.refusal.cause) == ("Subscription", "quota")

@@ -20,6 +20,7 @@ from kubyl_tui.features.doctor.olm_health import olm_findings
 from kubyl_tui.features.doctor.olm_v1 import v1_findings
 from kubyl_tui.features.doctor.resolution import resolution_findings
 from kubyl_tui.features.doctor.unpacking import unpack_findings
+from kubyl_tui.features.doctor.unplannable import unplannable_findings
 from kubyl_tui.olm import queries
 from widgets.words import counted
 
@@ -108,6 +109,7 @@ def _namespace_findings(ns: NamespaceState, told_of: set[int], *, cut_off: bool)
     # A failed plan leaves its CSVs in states that are only its symptoms.
     planned = {id(op) for each in findings for op in (*each.operators, *each.blocks)}
     findings += [*group_findings(ns), *resolution_findings(ns), *unpack_findings(ns)]
+    findings += unplannable_findings(ns)
     for op in ns.operators:
         if id(op) not in planned:
             findings += install_findings(ns, op)

@@ -29,6 +29,7 @@ from kubyl_tui.olm.join import operators
 from kubyl_tui.shell.subjects import narrowing
 
 _SKIPPED = {
+    "ConfigMap": "the bundles that OLM has unpacked",
     "Deployment": "OLM's own Deployments",
     "Pod": "OLM's own pods",
     "Job": "the Jobs that unpack bundles",
@@ -135,6 +136,16 @@ def _notes(source: Source, cluster: ClusterState) -> list[str]:
     notes = [
         f"Not checked, as they could not be read: {_SKIPPED[kind]}." for kind in sorted(refused)
     ]
+    offers = [
+        cluster.answers[each]
+        for each in cluster.optional
+        if each.resource == evidence.PACKAGES.resource
+    ]
+    if not source.live and offers and not any(each.objects or each.refusal for each in offers):
+        notes.append(
+            "Not checked, as the dump has no PackageManifest for them: upgrades that OLM withholds"
+            " with no plan and no error."
+        )
     if source.is_complete(queries.SUBSCRIPTIONS.resource, cluster.namespace):
         return notes
     lacking = [query.resource.kind for query, answer in cluster.listed.items() if answer.unsaved]

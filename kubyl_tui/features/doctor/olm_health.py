@@ -29,17 +29,17 @@ from kubyl_tui.features.doctor.evidence import (
 from kubyl_tui.features.doctor.findings import Diagnosis, Level, Party, identity
 from kubyl_tui.features.doctor.leftovers import terminating_namespaces
 from kubyl_tui.olm import queries
+from kubyl_tui.olm.workloads import available, deployment_state
 from widgets.words import several
 
 CSV_FINALIZER = "operators.coreos.com/csv-cleanup"
-_V0 = "app", ("olm-operator", "catalog-operator")
 _V1 = "app.kubernetes.io/name", ("operator-controller", "catalogd")
 _PACKAGE_API = PACKAGES.resource
 
 
 def olm_findings(cluster: ClusterState) -> Iterator[Diagnosis]:
     if cluster.operators or cluster.listed[queries.CATALOG_SOURCES].objects:
-        yield from _controllers(cluster, "OLM", *_V0, list(cluster.operators))
+        yield from _controllers(cluster, "OLM", *queries.CONTROLLERS, list(cluster.operators))
         yield from _package_server(cluster)
         yield from _finalizers(cluster)
     if cluster.extensions:
@@ -52,7 +52,7 @@ def _controllers(
     selector = f"{label} in ({','.join(names)})"
     found = cluster.ask_if_allowed(Query(DEPLOYMENTS, labels=selector))
     own = [each for each in found.objects if name_of(each).startswith(names)]
-    down = [each for each in own if not pods.available(each)]
+    down = [each for each in own if not available(each)]
     troubles = [trouble for each in down for trouble in pods.deployment_troubles(cluster, each)]
     if not (own or found.complete or found.refusal):  # A dump may have the pods alone.
         listed = cluster.ask_if_allowed(Query(PODS, labels=selector)).objects
@@ -78,7 +78,7 @@ def _controllers(
         f"{olm} itself is down, so nothing is installed, upgraded or removed.{why}",
         [
             *(trouble.text for trouble in troubles),
-            *(pods.deployment_state(each) for each in down if each in own),
+            *(deployment_state(each) for each in down if each in own),
         ],
         f"Bring {olm} back in the namespace {namespace_of(down[0])} first. {advice}",
         blocks=served,
@@ -100,7 +100,7 @@ def _package_server(cluster: ClusterState) -> Iterator[Diagnosis]:
         return
     home = text_at(service, "spec", "service", "namespace")
     deployment = cluster.ask_if_allowed(DEPLOYMENTS.ref("packageserver", home)).one if home else {}
-    serving = pods.available(deployment)
+    serving = available(deployment)
     troubles = pods.deployment_troubles(cluster, deployment) if deployment and not serving else []
     held = [
         each

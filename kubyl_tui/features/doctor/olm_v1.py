@@ -12,6 +12,7 @@ from kubyl_tui.olm.catalogs import Health, cluster_catalog_health
 from kubyl_tui.olm.v1 import kinds
 from kubyl_tui.olm.v1.explanations import explain
 from kubyl_tui.olm.v1.extension import Extension
+from kubyl_tui.olm.workloads import available, deployment_state, has_rolled_out
 
 
 def v1_findings(cluster: ClusterState) -> Iterator[Diagnosis]:
@@ -101,10 +102,10 @@ def _pods_down(cluster: ClusterState, extension: Extension) -> Diagnosis | None:
     ailing = [
         each
         for each in listed.by(rollouts.owner_name).get(extension.name, [])
-        if not pods.has_rolled_out(each)
+        if not has_rolled_out(each)
     ]
     troubles = [trouble for each in ailing for trouble in pods.deployment_troubles(cluster, each)]
-    dead = [each for each in ailing if not pods.available(each)]
+    dead = [each for each in ailing if not available(each)]
     since = (condition(each, "Available").get("lastTransitionTime") for each in dead)
     if not (troubles or any(cluster.older_than(each, SETTLING_SECONDS) for each in since)):
         return None
@@ -125,7 +126,7 @@ def _pods_down(cluster: ClusterState, extension: Extension) -> Diagnosis | None:
         cause,
         [
             *(trouble.text for trouble in troubles),
-            *map(pods.deployment_state, ailing),
+            *map(deployment_state, ailing),
             *_evidence(extension),
         ],
         f"Make the pod start. {advice}",

@@ -65,23 +65,6 @@ def refusal_to_create(message: str, owner: Json) -> Trouble:
     return Trouble(cause, advice, text, owner)
 
 
-def available(deployment: Json) -> int:
-    """How many of its pods serve."""
-    count = number_at(deployment, "status", "availableReplicas")
-    return int(is_true(deployment, "Available")) if count is None else count
-
-
-def has_rolled_out(deployment: Json) -> bool:
-    counts = (number_at(deployment, "status", key) for key in ("replicas", "updatedReplicas"))
-    return bool(available(deployment)) and set(counts) == {available(deployment)}
-
-
-def deployment_state(deployment: Json) -> str:
-    ready = dig(deployment, "status", "readyReplicas", default=0)
-    total = dig(deployment, "status", "replicas", default=0)
-    return f"Deployment {name_of(deployment)} has {ready} of {total} pods ready"
-
-
 def pods_of(cluster: ClusterState, namespace: str, deployment: str, selector: str) -> list[Json]:
     # Scaffolded operators share one selector.
     return cluster.ask(Query(PODS, namespace, selector)).by(_deployment_of).get(deployment, [])

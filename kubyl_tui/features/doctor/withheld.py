@@ -24,7 +24,7 @@ from widgets.words import several
 def withheld_upgrade(ns: NamespaceState, op: Operator) -> Iterator[Diagnosis]:
     """For an operator at rest, in a namespace that nothing else holds up."""
     caps = list(_caps(ns, op))
-    channel = _channel(ns, op)
+    channel = channel_of(ns, op)
     is_behind = not channel or channel.head_name != name_of(op.csv)
     path = withheld_path(ns, op) if is_behind and _is_idle(op) else None
     # The package server knows the head of today, and the copy on this machine may be older.
@@ -82,7 +82,7 @@ def _is_idle(op: Operator) -> bool:
     return is_latest and not is_true(op.subscription, "ResolutionFailed")
 
 
-def _channel(ns: NamespaceState, op: Operator) -> Channel | None:
+def channel_of(ns: NamespaceState, op: Operator) -> Channel | None:
     home, catalog = catalog_of(op.subscription)
     cluster = ns.cluster
     # Operators of many namespaces share one read, where the catalog's namespace may be read.

@@ -17,7 +17,7 @@ from kubyl_tui.features.doctor.findings import Diagnosis, Level, identity
 from kubyl_tui.features.doctor.pods import Trouble
 from kubyl_tui.olm import csv_history, csvs
 from kubyl_tui.olm.join import Operator
-from kubyl_tui.olm.workloads import deployments_of
+from kubyl_tui.olm.workloads import available, deployment_state, deployments_of, has_rolled_out
 
 POD_FAILURES = (csv_history.TIMED_OUT, csv_history.UNHEALTHY)
 
@@ -37,7 +37,7 @@ def what_runs(ns: NamespaceState, op: Operator) -> str:
     if csv_history.lost_its_deployments(op.newest_csv):
         return f" OLM has deleted its Deployment, so {op.version} no longer runs."
     deployments, complete = _deployments(ns, op)
-    serving = [each for each in deployments if pods.available(each)]
+    serving = [each for each in deployments if available(each)]
     if not serving and complete:
         return f" {op.version} no longer runs: it has no ready pod."
     if not op.target:
@@ -49,7 +49,7 @@ def what_runs(ns: NamespaceState, op: Operator) -> str:
 
 def _runs(deployment: Json, csv: Json) -> bool:
     owner = labels_of(deployment).get("olm.owner")
-    return owner == name_of(csv) and pods.has_rolled_out(deployment)
+    return owner == name_of(csv) and has_rolled_out(deployment)
 
 
 def workload_finding(ns: NamespaceState, op: Operator, csv: Json) -> Diagnosis | None:
@@ -67,7 +67,7 @@ def workload_finding(ns: NamespaceState, op: Operator, csv: Json) -> Diagnosis |
     refusals = [trouble for each in deployments for trouble in pods.replica_failure(each)]
     troubles = [*refusals, *pods.pod_troubles(cluster, own)]
     overdue = cluster.older_than(dig(csv, "status", "lastTransitionTime"), PATIENCE_SECONDS)
-    failing = failed or bool(refusals) or (overdue and not all(map(pods.available, deployments)))
+    failing = failed or bool(refusals) or (overdue and not all(map(available, deployments)))
     if not (failing or troubles):
         return None
     if not troubles and (finding := _api_service(ns, op, csv)):
@@ -89,7 +89,7 @@ def workload_finding(ns: NamespaceState, op: Operator, csv: Json) -> Diagnosis |
         + (f" Possible cause: the old pod {lock} holds the leader lock." if lock else ""),
         [
             *(trouble.text for trouble in troubles),
-            *map(pods.deployment_state, deployments),
+            *map(deployment_state, deployments),
             csv_state(cluster, csv),
         ],
         f"If the new pod's log says that it waits to become the leader, scale the ReplicaSet of"

@@ -1,6 +1,7 @@
 """The Extensions list."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from kubyl_kube.cache import Cache
 from kubyl_kube.objects import Json, created_at
@@ -8,8 +9,9 @@ from kubyl_tui.domain.versions import order
 from kubyl_tui.olm.v1 import kinds
 from kubyl_tui.olm.v1.contents import CatalogContents
 from kubyl_tui.olm.v1.explanations import explain
-from kubyl_tui.olm.v1.extension import Extension, extensions_in
+from kubyl_tui.olm.v1.extension import Extension, ExtensionStatus, extensions_in
 from kubyl_tui.olm.v1.outlook import Outlook, known_catalogs, outlook_of
+from kubyl_tui.olm.workloads import available, deployment_state, has_rolled_out
 from kubyl_tui.shell.subjects import Column, Lookup, Subject, Tone
 
 
@@ -17,6 +19,19 @@ from kubyl_tui.shell.subjects import Column, Lookup, Subject, Tone
 class ExtensionRow:
     extension: Extension
     outlook: Outlook
+    deployments: Sequence[Json] = field(default=(), repr=False)
+
+    @property
+    def status(self) -> ExtensionStatus:
+        """OLM v1 says Installed whatever becomes of the pods."""
+        said = self.extension.status
+        ailing = [each for each in self.deployments if not has_rolled_out(each)]
+        if said.tone != "good" or not ailing:
+            return said
+        states = "; ".join(map(deployment_state, ailing))
+        if all(map(available, ailing)):
+            return ExtensionStatus("Pod not ready", "warning", states)
+        return ExtensionStatus("Not running", "error", states)
 
 
 class SelectedCatalogs(Lookup):
@@ -45,7 +60,13 @@ class SelectedCatalogs(Lookup):
 def lines(cache: Cache) -> list[ExtensionRow]:
     catalogs = known_catalogs(cache)
     extensions = sorted(extensions_in(cache), key=lambda extension: extension.name)
-    return [ExtensionRow(extension, outlook_of(extension, catalogs)) for extension in extensions]
+    deployments: dict[str, list[Json]] = {}
+    for obj in cache.objects(kinds.EXTENSION_DEPLOYMENTS):
+        deployments.setdefault(kinds.extension_of(obj), []).append(obj)
+    return [
+        ExtensionRow(each, outlook_of(each, catalogs), deployments.get(each.name, ()))
+        for each in extensions
+    ]
 
 
 def _wanted(line: ExtensionRow) -> str:
@@ -70,14 +91,14 @@ def _upgrade_tone(line: ExtensionRow) -> Tone:
 
 
 def _note(line: ExtensionRow) -> str:
-    message = line.extension.status.message
+    message = line.status.message
     known = explain(message)
     return known.cause if known else message or "Deprecated" * bool(line.extension.deprecations)
 
 
 def _to_json(line: ExtensionRow) -> Json:
     extension, outlook = line.extension, line.outlook
-    known = explain(extension.status.message)
+    known = explain(line.status.message)
     path = [
         {"version": hop.bundle.version, "bundle": hop.bundle.name}
         | {"edge": hop.edge, "channel": hop.channel}
@@ -91,8 +112,8 @@ def _to_json(line: ExtensionRow) -> Json:
         "wanted": extension.wanted or None,
         "pinned": extension.pinned,
         "channels": list(extension.channels),
-        "status": extension.status.word,
-        "message": extension.status.message or None,
+        "status": line.status.word,
+        "message": line.status.message or None,
         "cause": known.cause if known else None,
         "fix": known.fix if known else None,
         "deprecations": extension.deprecations,
@@ -104,7 +125,7 @@ def _to_json(line: ExtensionRow) -> Json:
 
 SUBJECT: Subject[ExtensionRow] = Subject(
     queries=(kinds.EXTENSIONS,),
-    extras=(kinds.CATALOGS,),
+    extras=(kinds.CATALOGS, kinds.EXTENSION_DEPLOYMENTS),
     lookups=(SelectedCatalogs,),
     rows=lines,
     key=lambda line: line.extension.name,
@@ -117,9 +138,9 @@ SUBJECT: Subject[ExtensionRow] = Subject(
         ),
         Column(
             "Status",
-            lambda line: line.extension.status.word,
-            tone=lambda line: line.extension.status.tone,
-            order=lambda line: line.extension.status.urgency,
+            lambda line: line.status.word,
+            tone=lambda line: line.status.tone,
+            order=lambda line: line.status.urgency,
         ),
         Column("Updates", _wanted),
         Column("Upgrade", _upgrade, tone=_upgrade_tone),

@@ -13,7 +13,7 @@ from kubyl_tui.shell.subjects import Column, Subject
 def _with_copies(cache: Cache) -> list[Operator]:
     copied = CopiedCsvs.of(cache).operators
     own, diagnosed = operators(cache), Diagnosed.of(cache)
-    if diagnosed.causes:
+    if diagnosed.causes or diagnosed.outage:
         own = list(map(diagnosed.applied_to, own))
     return in_order([*own, *copied]) if copied else own
 
@@ -57,4 +57,5 @@ SUBJECT: Subject[Operator] = Subject(
     to_json=_to_json,
     empty="No operator is installed or subscribed to here.",
     not_installed=queries.NO_OLM,
+    ages_in_seconds=60,  # OLM's going down changes none of the lists.
 )

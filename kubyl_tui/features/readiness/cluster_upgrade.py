@@ -3,8 +3,6 @@
 from dataclasses import replace
 
 from kubyl_kube.cache import Cache
-from kubyl_kube.feed import Query
-from kubyl_kube.kinds import DEPLOYMENTS
 from kubyl_kube.objects import Json, dig, name_of, text_at
 from kubyl_tui.domain.findings import Finding, Level, Unread, Verdict
 from kubyl_tui.features.readiness.assessment import (
@@ -29,9 +27,6 @@ from kubyl_tui.olm.v1.extension import Extension, extensions_in
 from kubyl_tui.olm.v1.outlook import known_catalogs
 from kubyl_tui.olm.v1.resolution import offers
 
-EXTENSION_DEPLOYMENTS = Query(
-    DEPLOYMENTS, labels=f"{kinds.OWNER_KIND_LABEL}={kinds.CLUSTER_EXTENSIONS.kind}"
-)
 _SILENT = cleared(Basis.NO_LIMIT, "limit", "Declares no limit. That does not show it will work.")
 _NO_HEAD = (
     "No channel of its catalog has a newer head that fits. Only heads can be seen, and the"
@@ -43,7 +38,7 @@ def assess(cache: Cache, target: PlatformRelease, platform: Platform) -> list[As
     by_namespace = queries.by_namespace(cache.objects(queries.CSVS))
     lineages = {namespace: Lineages(csvs) for namespace, csvs in by_namespace.items()}
     deployments: dict[str, list[Json]] = {}
-    for obj in cache.objects(EXTENSION_DEPLOYMENTS):
+    for obj in cache.objects(kinds.EXTENSION_DEPLOYMENTS):
         owner = text_at(obj, "metadata", "labels", kinds.OWNER_NAME_LABEL)
         deployments.setdefault(owner, []).append(obj)
     rows = [
@@ -101,7 +96,7 @@ def _extension(
     if not deployments and not extension.installed:
         reasons = [cleared(Basis.NOT_INSTALLED, "extension", "It has installed nothing yet.")]
     elif not deployments:
-        why = cache[EXTENSION_DEPLOYMENTS].error or "none was found"
+        why = cache[kinds.EXTENSION_DEPLOYMENTS].error or "none was found"
         message = f"A ClusterExtension shows its limits only in its Deployments: {why}."
         reasons = [reason(Level.UNCHECKED, "extension", message)]
     row = _judged(extension.package, extension.namespace, extension.version, reasons)

@@ -21,7 +21,7 @@ from kubyl_tui.olm.v1.contents import CatalogContents
 
 INSTALLED = (queries.CSVS, queries.SUBSCRIPTIONS, kinds.EXTENSIONS)
 _JOINED = (queries.INSTALL_PLANS, queries.OPERATOR_GROUPS)
-FOR_UPGRADE = (*_JOINED, kinds.CATALOGS, cluster_upgrade.EXTENSION_DEPLOYMENTS)
+FOR_UPGRADE = (*_JOINED, kinds.CATALOGS, kinds.EXTENSION_DEPLOYMENTS)
 FOR_OLM_V1 = (*_JOINED, olm_v1.CONDITIONS, *kinds.SUPPORT)
 _NOT_YET = Unread("it is still being read")
 

@@ -73,7 +73,10 @@ async def review_arrivals(
 ) -> list[OperatorReview]:
     judged = [await _review_arrival(source, namespace, each, progress, send) for each in arrivals]
     progress("Rehearsing the plan's writes")
-    writes = [await asyncio.to_thread(writes_for, upgrade, around) for _, upgrade, around in judged]
+    writes = [
+        await asyncio.to_thread(writes_for, upgrade, around, arrival.steps)
+        for (_, upgrade, around), arrival in zip(judged, arrivals, strict=True)
+    ]
     # All together, since one operator's write may need another's, or use up the same quota.
     rehearsal = await rehearse(source, chain(*writes), send=send, gone=gone)
     return [

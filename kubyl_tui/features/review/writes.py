@@ -60,7 +60,7 @@ async def installed_files(source: Source, namespace: str, upgrade: Upgrade) -> l
     return None
 
 
-def writes_for(upgrade: Upgrade, around: Surroundings) -> list[Write]:
+def writes_for(upgrade: Upgrade, around: Surroundings, steps: Iterable[Json] = ()) -> list[Write]:
     if not isinstance(upgrade.new, Bundle):
         return []
     subscriptions, groups = (
@@ -70,7 +70,10 @@ def writes_for(upgrade: Upgrade, around: Surroundings) -> list[Write]:
     placement = Placement(around.namespace, next(own, {}), groups[0] if len(groups) == 1 else {})
     old = upgrade.old if isinstance(upgrade.old, Bundle) else None
     old = old and replace(old, others=upgrade.installed_files or [])
-    return plan.writes_of(upgrade.new, placement, old)
+    return [
+        *plan.subscription_writes(steps, placement),
+        *plan.writes_of(upgrade.new, placement, old),
+    ]
 
 
 def with_outcomes(

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import string
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from kubyl_kube import kinds
@@ -11,6 +11,7 @@ from kubyl_kube.objects import (
     Json,
     Resource,
     annotations_of,
+    mapping_at,
     mappings_at,
     name_of,
     new,
@@ -20,7 +21,8 @@ from kubyl_kube.objects import (
 from kubyl_tui.domain.rehearsal.writes import Verb, Write
 from kubyl_tui.olm.bundles.bundle import Bundle, installs
 from kubyl_tui.olm.bundles.kinds import TYPED, UNTYPED_CLUSTER_SCOPED, UNTYPED_NAMESPACED
-from kubyl_tui.olm.kinds import CSVS
+from kubyl_tui.olm.kinds import CSVS, SUBSCRIPTIONS
+from kubyl_tui.olm.plans import manifest_of
 from kubyl_tui.olm.rendering.placement import PLAN_STAGE, Placement, homed, marked
 from kubyl_tui.olm.rendering.strategy import strategy_writes
 from kubyl_tui.olm.rendering.typed import typed, with_zeroes
@@ -40,6 +42,23 @@ def writes_of(bundle: Bundle, placement: Placement, old: Bundle | None = None) -
         spec = bundle.spec | {"replaces": name_of(old.csv)}
         bundle = replace(bundle, csv=bundle.csv | {"spec": spec})
     return [replace(w, previous=declared.get(w.identity)) for w in _writes(bundle, placement)]
+
+
+def subscription_writes(steps: Iterable[Json], placement: Placement) -> Iterator[Write]:
+    """OLM subscribes to each dependency that it adds. Only a plan's own steps show that."""
+    for step in steps:
+        is_subscription = text_at(step, "resource", "kind") == SUBSCRIPTIONS.kind
+        if is_subscription and (spec := mapping_at(manifest_of(step), "spec")):
+            name = text_at(step, "resource", "name")
+            yield Write(
+                marked(new(SUBSCRIPTIONS, name, placement.namespace, spec=spec)),
+                Verb.CREATE,
+                placement.account,
+                stage=PLAN_STAGE,
+                manager=MANAGER,
+                creates_first=True,
+                derived=True,
+            )
 
 
 def _writes(bundle: Bundle, placement: Placement) -> list[Write]:

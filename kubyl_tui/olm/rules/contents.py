@@ -40,10 +40,7 @@ def _csv_faults(csv: Json) -> Iterator[Finding]:
             f" digits, '-' and '.', and {_LONGEST_LABEL} of them at most. {NEVER}"
         )
         yield bundle_fault("csv-name", subject, message, "rename the CSV")
-    if (strategy := text_at(csv, "spec", "install", "strategy")) != "deployment":
-        message = f"OLM has no install strategy {quoted(strategy)}, and will make no InstallPlan."
-        change = "set spec.install.strategy to deployment"
-        yield bundle_fault("install-strategy", subject, message, change)
+    yield from strategy_faults(csv)
     for mode in repeated(mode["type"] for mode in mappings_at(csv, "spec", "installModes")):
         message = f"spec.installModes lists {mode} more than once. The new CSV will fail."
         yield bundle_fault("install-mode", mode, message, "list each install mode once")
@@ -51,6 +48,13 @@ def _csv_faults(csv: Json) -> Iterator[Finding]:
         if "." not in entry["name"]:
             message = f"The CSV lists the CRD {entry['name']} without its API group. {NEVER}"
             yield bundle_fault("crd-description", entry["name"], message, "name it plural.group")
+
+
+def strategy_faults(csv: Json) -> Iterator[Finding]:
+    if (strategy := text_at(csv, "spec", "install", "strategy")) != "deployment":
+        message = f"OLM has no install strategy {quoted(strategy)}, and will make no InstallPlan."
+        change = "set spec.install.strategy to deployment"
+        yield bundle_fault("install-strategy", kind_and_name(csv), message, change)
 
 
 def _deployment_faults(csv: Json) -> Iterator[Finding]:

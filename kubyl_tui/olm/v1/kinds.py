@@ -1,7 +1,7 @@
 """OLM v1's kinds, and the feeds that read them."""
 
 from kubyl_kube.feed import Query
-from kubyl_kube.kinds import CRDS
+from kubyl_kube.kinds import CRDS, DEPLOYMENTS
 from kubyl_kube.objects import Json, Resource, dig, text_at
 
 GROUP = "olm.operatorframework.io"
@@ -14,6 +14,7 @@ CLUSTER_CATALOGS = Resource(GROUP, "v1", "clustercatalogs", "ClusterCatalog", Fa
 
 EXTENSIONS = Query(CLUSTER_EXTENSIONS)
 CATALOGS = Query(CLUSTER_CATALOGS)
+EXTENSION_DEPLOYMENTS = Query(DEPLOYMENTS, labels=f"{OWNER_KIND_LABEL}={CLUSTER_EXTENSIONS.kind}")
 EXTENSION_CRD = Query(CRDS, fields=f"metadata.name={CLUSTER_EXTENSIONS}")
 CERT_MANAGER = Query(CRDS, fields="metadata.name=certificates.cert-manager.io", metadata_only=True)
 SERVICE_CA = Query(

@@ -8,7 +8,6 @@ from kubyl_tui.features.extensions.subject import SUBJECT, ExtensionRow
 from kubyl_tui.features.extensions.ui import changes, new
 from kubyl_tui.olm.v1.eligibility import Support, judge
 from kubyl_tui.olm.v1.explanations import explain
-from kubyl_tui.olm.v1.extension import Extension
 from kubyl_tui.olm.v1.kinds import CLUSTER_EXTENSIONS
 from kubyl_tui.shell.actions import Action, Permission
 from kubyl_tui.shell.host import Host
@@ -30,7 +29,7 @@ def describe(host: Host, line: ExtensionRow) -> list[Block]:
     ]
     deprecated = extension.deprecations
     return [
-        *_trouble(extension),
+        *_trouble(line),
         *([Card("Deprecated", deprecated, "warning")] if deprecated else []),
         *_path(line, support),
         _facts(line, support),
@@ -38,8 +37,8 @@ def describe(host: Host, line: ExtensionRow) -> list[Block]:
     ]
 
 
-def _trouble(extension: Extension) -> Iterator[Card]:
-    status = extension.status
+def _trouble(line: ExtensionRow) -> Iterator[Card]:
+    extension, status = line.extension, line.status
     running = f"{extension.version} is still installed. " if extension.version else ""
     if known := explain(status.message):
         lines = [f"{running}{known.fix}", f"OLM says: {status.message}"]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 from kubyl_kube import documents, kinds
 from kubyl_kube.errors import BadInput
@@ -24,14 +25,22 @@ from kubyl_kube.objects import (
     text_at,
     texts_at,
 )
+from kubyl_tui.domain.findings import quoted
 from kubyl_tui.domain.patches import merged
 from kubyl_tui.features.lookahead.gate.shapes import SHAPES, check
-from kubyl_tui.olm.kinds import OPERATOR_GROUPS
+from kubyl_tui.olm.kinds import CSVS, INSTALL_PLANS, OPERATOR_GROUPS
 from widgets.words import several
 
 MOST_BYTES = 64 * 2**20
 STANDARD_INPUT = "standard input"
 _REVIEWED = {resource.kind.lower(): resource for resource in SHAPES}
+_GROUPS = sorted({resource.group for resource in SHAPES})
+_OTHER_KINDS = {
+    *("OperatorGroup", "InstallPlan", "ClusterServiceVersion", "OperatorCondition", "Operator"),
+    *("OLMConfig", "ClusterObjectSet", "ClusterObjectDeployment", "ClusterExtensionRevision"),
+}
+"""What OLM's API groups have besides the reviewed kinds."""
+_POTENT = {(each.group, each.kind): each for each in (OPERATOR_GROUPS, INSTALL_PLANS, CSVS)}
 _COMPANIONS = {
     (resource.group, resource.kind): resource
     for resource in (
@@ -62,6 +71,8 @@ class Manifests:
     reviewed: dict[Identity, Manifest] = field(default_factory=dict)
     companions: list[Manifest] = field(default_factory=list, repr=False)
     """What an install needs beside it, such as its OperatorGroup. They count as applied."""
+    potent: list[Manifest] = field(default_factory=list, repr=False)
+    """Not reviewed, though a change to one can stop or upgrade an operator."""
     wrappers: dict[str, list[str]] = field(default_factory=dict)
     """Objects such as Templates and Policies, with the reviewed kinds that they hold."""
     passed_over: Counter[str] = field(default_factory=Counter)
@@ -70,8 +81,13 @@ class Manifests:
         if resource := _reviewed_kind(document):
             check(document, resource, file)
             self._add(Manifest(resource, _placed(document, resource, namespace), file))
+        elif _is_olms(document) and text_at(document, "kind") not in _OTHER_KINDS:
+            kind = quoted(text_at(document, "kind"))
+            raise BadInput(f"{file}: {document['apiVersion']} has no kind {kind}")
         elif not documents.missing_identity(document):
             self.passed_over[document["kind"]] += 1
+            if resource := _POTENT.get(group_kind(document)):
+                self.potent.append(Manifest(resource, _placed(document, resource, namespace), file))
             if resource := _COMPANIONS.get(group_kind(document)):
                 placed = _placed(document, resource, namespace)
                 self.companions.append(Manifest(resource, placed, file))
@@ -131,11 +147,26 @@ def _documents_at(place: Path) -> Iterator[tuple[str, list[Any]]]:
 
 def _reviewed_kind(document: Any) -> Resource | None:
     """Other projects have Subscriptions too. A slip in one of OLM's must not pass for theirs."""
-    group = split_api_version(text_at(document, "apiVersion"))[0].lower()
-    if "." in group and not any(word in group for word in ("coreos", "operatorframework")):
+    group = split_api_version(_folded(document, "apiVersion"))[0]
+    is_named = any(word in group for word in ("coreos", "operatorframework"))
+    if "." in group and not (is_named or get_close_matches(group, _GROUPS, 1, 0.85)):
         return None
-    near = get_close_matches(text_at(document, "kind").lower(), _REVIEWED, 1, 0.88)
+    near = get_close_matches(_folded(document, "kind"), _REVIEWED, 1, 0.88)
     return _REVIEWED[near[0]] if near else None
+
+
+def _folded(document: Any, key: str) -> str:
+    """Without regard to case or to the width of letters, in the key as in its value."""
+
+    def fold(text: object) -> str:
+        return normalize("NFKC", str(text)).lower()
+
+    keys = document if isinstance(document, dict) else ()
+    return next((fold(text_at(document, each)) for each in keys if fold(each) == key.lower()), "")
+
+
+def _is_olms(document: Any) -> bool:
+    return split_api_version(text_at(document, "apiVersion"))[0] in _GROUPS
 
 
 def _kinds_within(value: Any) -> Iterator[str]:

@@ -9,14 +9,14 @@ from kubyl_kube.steps import several_at_once
 from kubyl_tui.domain.findings import Finding, Section, Unread
 from kubyl_tui.domain.foresight import Foreseen
 from kubyl_tui.domain.patches import merged
-from kubyl_tui.domain.reading import find
+from kubyl_tui.domain.reading import find, list_in
 from kubyl_tui.features.lookahead.gate.changes import change_of
 from kubyl_tui.features.lookahead.gate.manifests import Manifest, Manifests
 from kubyl_tui.features.lookahead.gate.report import GateReview
 from kubyl_tui.features.lookahead.gate.v0 import review_v0
 from kubyl_tui.features.lookahead.gate.v1 import review_v1
 from kubyl_tui.olm.content.reader import CatalogReader
-from kubyl_tui.olm.kinds import OPERATOR_GROUPS
+from kubyl_tui.olm.kinds import OPERATOR_GROUPS, SUBSCRIPTIONS
 from kubyl_tui.olm.listing import list_visible
 from reconciler.probes import selects
 
@@ -39,7 +39,36 @@ async def review_manifests(
         cluster = Foreseen.after(cluster, [await _with_targets(cluster, obj) for obj in selecting])
         consequences += await review_v0(cluster, reader, made)
         consequences += await review_v1(cluster, reader, made)
-    return GateReview(changes, consequences, list(_wrapped(manifests)), manifests.passed_over)
+    doubts = await several_at_once(manifests.potent, lambda each: _unreviewed(source, each))
+    of_files = [*_wrapped(manifests), *filter(None, doubts)]
+    return GateReview(changes, consequences, of_files, manifests.passed_over)
+
+
+async def _unreviewed(source: Source, manifest: Manifest) -> Finding | None:
+    """None if the cluster has the object as stated, or it is the group of a new namespace."""
+    resource, (namespace, name) = manifest.resource, key_of(manifest.obj)
+    if namespace:
+        live = await find(source, resource.ref(name, namespace))
+        if isinstance(live, dict) and _is_as_stated(live, manifest):
+            return None
+        if resource == OPERATOR_GROUPS:
+            subscribed = await list_in(source, SUBSCRIPTIONS, namespace)
+            if subscribed == []:
+                return None
+    unread = Unread(
+        f"a new or changed {resource.kind} is not reviewed" if namespace else "it has no namespace",
+        fix="Check by hand what it does to them." if namespace else "Name one with -n.",
+    )
+    what = "what it does to the installed operators"
+    return unread.finding(Section.PLAN, "not-reviewed", str(manifest), what)
+
+
+def _is_as_stated(live: Json, manifest: Manifest) -> bool:
+    spec, stated = mapping_at(live, "spec"), mapping_at(manifest.obj, "spec")
+    if manifest.resource != OPERATOR_GROUPS:
+        return bool(merged(spec, stated) == spec)
+    was, now = ({k: v for k, v in each.items() if v and v != "Default"} for each in (spec, stated))
+    return was == now
 
 
 async def _over(source: Source, companion: Manifest) -> Json:
