@@ -140,6 +140,9 @@ async def _meet(source: Source, write: Write) -> Outcome:
     except KubeError as error:
         unread = Unread.of(error, f"read the discovery of {api_version}")
         return Outcome(write, _ref(write, _guessed(write)), unread)
+    if not source.live and resource.plural == write.kind.lower():
+        # A dump may have no discovery, and quotas and RBAC rules name the plural.
+        resource = replace(resource, plural=_guessed(write).plural)
     ref = _ref(write, resource)
     live = await find(source, ref) if name_of(write.body) else None
     if live is None and write.previous and not write.workload and source.is_foreign_dump:
