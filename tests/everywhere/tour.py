@@ -27,6 +27,7 @@ _READING = [
 COMMANDS = [
     *_READING,
     ["approve", "pantry", "--version=1.3.0", "--yes", "--accept=warning,unchecked"],
+    ["repair", "granary", "--check=stored-version", "--yes"],
     ["dump", "dump.yaml"],
     ["dump", "dump.yaml.gz"],
     ["review", "-f", "dump.yaml", "-o", "markdown"],

@@ -93,7 +93,10 @@ async def test_what_was_changed_behind_helms_back_is_named(helm, client, web):
 
     await carry_out(previews.upgrade(web, packed("web", "2.0.0", it=CONFIG % ""), None, QUICK))
     back = await previews.rollback(web, 1, QUICK)
-    assert [(f.check, f.subject) for f in back.findings] == [("exists", "ConfigMap web-kept")]
+    assert [(f.check, f.subject) for f in back.findings] == [
+        ("rehearsed", "Dry run"),
+        ("exists", "ConfigMap web-kept"),
+    ]
 
 
 async def test_a_forbidden_dry_run_falls_back_to_the_client_and_says_so(plane, helm):

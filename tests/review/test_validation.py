@@ -91,7 +91,8 @@ async def compare(client, kind, spec_schema, specs):
             assert refusal.status == 422 and ours, (spec, refusal.message)
             assert any(violation.field in refusal.message for violation in ours), (ours, refusal)
         else:
-            assert not ours, spec
+            # OLM's newer libraries refuse an int32 that is out of range; this server takes it.
+            assert all(each.problem.endswith("not a valid int32") for each in ours), spec
             assert set(map(show_path, pruned(body, schema))) == set(
                 missing(spec, kept["spec"], ("spec",))
             )
