@@ -1,7 +1,8 @@
 """Validates instances as OLM does: the OpenAPI schema alone, with no CEL, pruning or defaults."""
 
+import re
 from collections.abc import Callable, Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import jsonschema_rs
@@ -24,6 +25,11 @@ _SAME_IN_DRAFT_4 = {
     *LOWER_BOUNDS,
     *UPPER_BOUNDS,
 }
+_CREDENTIAL = re.compile(
+    r"(?i)(passw(or)?d|passphrase|secret|token|credential|(api|access|secret|private)[_-]?key)s?"
+    r"(\[\d+\])?$"
+)
+"""Fields whose value is never quoted, since findings go into tickets and files for git."""
 
 
 class Violation(NamedTuple):
@@ -39,6 +45,7 @@ class Validator:
     def __init__(self, schema: Json, *, quote_values: bool = True) -> None:
         self.undecided: set[str] = set()
         """The patterns and formats that some instance met, and that could not be applied."""
+        self._schema, self._quotes = schema, quote_values
         undecided, mask = self.undecided, None if quote_values else "The value"
 
         class GoRules:
@@ -58,7 +65,18 @@ class Validator:
         except ValueError as error:
             raise UnusableSchema(shorten(str(error).partition("\n")[0], 200)) from None
 
+    @cached_property
+    def _masking(self) -> "Validator":
+        return Validator(self._schema, quote_values=False)
+
     def violations(self, instance: Any) -> Iterator[Violation]:
+        found = list(self._violations(instance))
+        hidden = {each.field for each in found if self._quotes and _CREDENTIAL.search(each.field)}
+        yield from (each for each in found if each.field not in hidden)
+        if hidden:
+            yield from (each for each in self._masking.violations(instance) if each.field in hidden)
+
+    def _violations(self, instance: Any) -> Iterator[Violation]:
         for error in self._compiled.iter_errors(instance):
             path, kind = tuple(error.instance_path), error.kind
             if isinstance(kind, jsonschema_rs.ValidationErrorKind.Required):

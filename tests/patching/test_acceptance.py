@@ -12,7 +12,18 @@ from kubyl_tui.features.review.acceptance import (
     add_acceptances,
     read_acceptances,
 )
-from tests.review.invented import bundle, reviewed, rule, waiting, write_bundle
+from tests.review.invented import (
+    TEXT,
+    bundle,
+    crd,
+    instance,
+    record,
+    reviewed,
+    rule,
+    version,
+    waiting,
+    write_bundle,
+)
 from widgets.plain import plain
 
 ID = "kiln/rbac-gained/3f9a61c07be2"
@@ -38,6 +49,15 @@ async def test_nothing_accepts_a_blocker():
     review = await reviewed(waiting((bundle("1.0.0"), bundle("2.0.0", minKubeVersion="99.0.0"))))
     accepted = Accepted.from_flag(f"warning,unchecked,{review.concerns[0].id}")
     assert accepted.objection(review) == "the plan is blocked"
+
+
+async def test_no_finding_quotes_a_credential_into_a_ticket_or_a_file_for_git():
+    strict = record(adminPassword=TEXT | {"minLength": 12}, glaze=TEXT | {"pattern": "^tin$"})
+    old = bundle("1.0.0", crd(version(spec=record(adminPassword=TEXT, glaze=TEXT))))
+    objects = waiting((old, bundle("2.0.0", crd(version(spec=strict)))))
+    review = await reviewed([*objects, instance("one", adminPassword="hunter2", glaze="ash")])
+    said = " ".join(each.message for each in review.findings if each.check == "instance-invalid")
+    assert ("hunter2" in said, "shorter than 12" in said, '"ash"' in said) == (False, True, True)
 
 
 def test_comparing_bundles_takes_the_id_that_it_prints(tmp_path, capsys):
