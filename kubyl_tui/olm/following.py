@@ -184,6 +184,13 @@ class Watcher:
         return approved.progress(self.operators, plan)
 
 
+async def is_healthy(source: Source, approved: Approved) -> bool:
+    """At this moment, with no wait for it to hold."""
+    watcher = Watcher(source, approved.namespace)
+    await watcher.cache.load(_NEEDED)
+    return watcher.progress(approved).phase is Phase.HEALTHY
+
+
 async def follow(
     source: Source,
     approved: Approved,

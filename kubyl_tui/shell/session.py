@@ -120,6 +120,15 @@ class Session:
             raise ReadOnly(f"context {self.name!r} is read-only")
         return self.client
 
+    def new_guards(self) -> list[str]:
+        """Marks that were put on the cluster since connecting, for writes long after a preview."""
+        settings, context = Settings.load(), self.writer().context
+        if settings.applies("read_only", context):
+            return [f"context {context.name!r} is now marked read-only"]
+        if settings.applies("prod", context) and not self.prod:
+            return [f"context {context.name!r} is now marked PROD"]
+        return []
+
     async def __aenter__(self) -> Self:
         return self
 

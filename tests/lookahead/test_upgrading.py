@@ -18,6 +18,7 @@ from kubyl_tui.sandbox import catalog, planning, sample_graph, stand_in
 from kubyl_tui.sandbox.crds import olm_crds
 from kubyl_tui.sandbox.loader import load_objects
 from kubyl_tui.sandbox.resolving import next_csv
+from kubyl_tui.shell.settings import save_mark
 from tests.lookahead.test_graph_screen import graph_after
 from tests.support.brisk import brisk_keys as brisk_keys
 from tests.support.cluster import eventually
@@ -101,18 +102,21 @@ async def test_an_instance_made_on_the_way_stops_it(plane, client):
     await client.delete(timetables.ref("late", HOME))
 
 
-@pytest.mark.parametrize("cause", ["escape", "channel"])
+@pytest.mark.parametrize("cause", ["escape", "channel", "read_only", "prod"])
 async def test_it_approves_nothing_more_after(plane, client, cause):
     async with upgrading(plane, client, "kkk") as pilot:
         await pilot.press("y")
         await shows(pilot, "esc approves no further plan")
         if cause == "escape":
             await pilot.press("escape")
+        elif cause != "channel":
+            save_mark(cause, True, client.context.name, client.context.server)
         else:
             await client.patch(SUBSCRIPTION, {"spec": {"channel": "fast"}})
             await client.patch(SUBSCRIPTION, {"spec": {"channel": "stable"}})
         pilot.olm.set()
-        await shows(pilot, "stopped", "You stopped it" if cause == "escape" else "changed after")
+        why = {"escape": "You stopped it", "channel": "changed after"}
+        await shows(pilot, "stopped", why.get(cause, "is now marked"))
     assert await approved(client) == ["1.2.1"]
 
 

@@ -196,6 +196,20 @@ async def test_what_changes_after_the_preview_stops_that_wave(estate, command, p
     assert ("the review now finds" if change == "finding" else "now marked read-only") in error
 
 
+async def test_an_earlier_wave_that_fails_later_stops_the_rest(estate, command):
+    async def meanwhile(name, package):
+        if name == "staging":
+            crashed = {"status": {"phase": "Failed", "reason": "InstallCheckFailed"}}
+            csv = kinds.CSVS.ref("loom.v2.0.0", "loom")
+            await estate.clients["dev"].patch(csv, crashed, status=True)
+
+    estate.before_start = meanwhile
+    status, out, _ = await command(*LOOM, *EVERYWHERE, "-o", "json")
+    ends = [(each["context"], each["outcome"]) for each in json.loads(out)["plans"]]
+    assert ends == [("dev", "failed"), ("staging", "healthy"), ("prod", "not approved")]
+    assert (status, await estate.approved()) == (1, {("dev", "loom"), ("staging", "loom")})
+
+
 def app_on(config, tab, *contexts):
     session = Session.connect(Target(config))
     session.contexts = contexts
@@ -251,6 +265,25 @@ async def test_a_failed_first_wave_opens_the_doctor_and_touches_no_other(estate,
             await pilot.press("escape")
             await shows(pilot, "Failed", "2 clusters")
             assert await estate.approved() == {("staging", "loom")}
+
+
+async def test_a_rerun_does_not_pass_over_a_failed_plan_whose_csv_runs(estate, config):
+    client, plan = estate.clients["staging"], kinds.INSTALL_PLANS.ref("install-2", "loom")
+    await client.patch(plan, {"spec": {"approved": True}})
+
+    async def has_started():
+        subscription = await client.get(kinds.SUBSCRIPTIONS.ref("loom", "loom"))
+        return subscription["status"]["state"] == "AtLatestKnown"
+
+    await eventually(has_started)
+    await client.patch(plan, {"status": {"phase": "Failed"}}, status=True)
+    async with app_on(config, "fleet", "staging", "dev") as pilot:
+        await shows(pilot, "2.0.0 failed", "approve: clean*")
+        await pilot.press("I")
+        await shows(pilot, "Fleet inbox", "loom")
+        await pilot.press("G", "a")
+        await checked(pilot)
+        assert "Approved earlier" in screen_text(pilot.app)
 
 
 async def test_a_clusters_lists_keep_verdicts_current_and_follow_an_approval(

@@ -16,7 +16,6 @@ from kubyl_tui.features.review.record import Ending, Outcome
 from kubyl_tui.olm import following, plans
 from kubyl_tui.olm.following import Phase, Progress
 from kubyl_tui.olm.kinds import INSTALL_PLANS
-from kubyl_tui.shell.settings import Settings
 
 _ENDINGS = {Phase.HEALTHY: Ending.HEALTHY, Phase.FAILING: Ending.FAILED}
 _WELL = (Ending.HEALTHY, Ending.APPROVED)
@@ -46,6 +45,9 @@ class Rollout:
         """Every approval has an `outcome` afterwards, even if this is cancelled."""
         try:
             for wave in self.waves:
+                async with asyncio.TaskGroup() as earlier:
+                    for each in self.approvals:
+                        earlier.create_task(self._confirm(each))
                 async with asyncio.TaskGroup() as clusters:
                     for own in wave:
                         clusters.create_task(self._on_cluster(own))
@@ -56,6 +58,18 @@ class Rollout:
                 if each.outcome is None:
                     ending = Ending.NOT_APPROVED if each.review else Ending.UNCONFIRMED
                     each.outcome, each.doing = Outcome(ending, why), ""
+
+    async def _confirm(self, each: Approval) -> None:
+        """An operator of an earlier wave may have failed since, as after its first reconcile."""
+        if self.failures or not each.outcome or self.timeout is None:
+            return
+        if not await following.is_healthy(each.session.source, each.subject):
+            said = "it was healthy, but did not stay so"
+            each.outcome = replace(each.outcome, ending=Ending.UNCONFIRMED, detail=said)
+            try:
+                await self._follow(each, self.timeout)
+            finally:
+                each.doing = ""
 
     async def _on_cluster(self, own: list[Approval]) -> None:
         for each in own:
@@ -91,7 +105,7 @@ class Rollout:
         async def still_allowed() -> list[str]:
             if self.failures:
                 raise _Halted
-            if objections := _new_guards(each):
+            if objections := each.session.new_guards():
                 return objections
             # From here on, an interruption may come after the server has stored the write.
             said = "interrupted while its approval was being sent"
@@ -143,13 +157,3 @@ async def _as_now(client: Client, shown: Json) -> Json:
     if not (same and plans.awaits_approval(plan)):
         raise Outdated(f"{ref} changed after it was shown")
     return plan
-
-
-def _new_guards(each: Approval) -> list[str]:
-    """Marks that were put on the cluster since the preview."""
-    settings, context = Settings.load(), each.session.writer().context
-    if settings.applies("read_only", context):
-        return [f"context {context.name!r} is now marked read-only"]
-    if settings.applies("prod", context) and not each.session.prod:
-        return [f"context {context.name!r} is now marked PROD"]
-    return []

@@ -60,7 +60,7 @@ async def upgrade_to(host: Host, origin: Origin, whole: PathReview, name: str) -
     listed = await list_in(client, SUBSCRIPTIONS, namespace)
     if not isinstance(listed, Unread) and "Manual" not in map(requested_approval, listed):
         raise KubeError(f"Approval is Automatic, so OLM upgrades {origin.package} by itself.")
-    ascent = Ascent(client, origin.obj, review.steps)
+    ascent = Ascent(client, origin.obj, review.steps, host.session.new_guards)
 
     async def first(report: Report) -> tuple[Json, Review]:
         ascent.report = report

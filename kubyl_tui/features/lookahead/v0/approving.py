@@ -46,6 +46,8 @@ class Ascent:
     subscription: Json = field(repr=False)
     steps: list[list[HopReview]]
     """For each InstallPlan, what it must move and the findings that the user accepts."""
+    new_guards: Callable[[], list[str]]
+    """Marks that were put on the cluster after the user agreed."""
     report: Callable[[str], None] = lambda doing: None
     stop_asked: asyncio.Event = field(default_factory=asyncio.Event)
     approved: int = 0
@@ -59,7 +61,12 @@ class Ascent:
 
     @property
     def _writer(self) -> Client:
-        return self.client.guarded(self._heed_stop)
+        def before_write() -> None:
+            self._heed_stop()
+            if self.approved and (marks := self.new_guards()):
+                raise Surprise(f"The {marks[0]}.")
+
+        return self.client.guarded(before_write)
 
     async def next_plan(self) -> tuple[Json, Review]:
         """Waits for it, and reviews it. Raises unless it installs the bundles that are due."""
