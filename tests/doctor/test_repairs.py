@@ -543,9 +543,9 @@ async def test_a_changed_selector_costs_only_its_deployment_and_only_if_the_new_
 async def test_what_would_fail_the_plan_again_is_deleted_with_the_old_version(client):
     error = 'RoleBinding "readers" is invalid: roleRef: Invalid value: cannot change roleRef'
     plan = plan_of("bound", kiln("2.0.0", "old"), "Failed", error, binding("bound", "viewer"))
-    offered = await half_upgraded(
-        client, "bound", plan, {"phase": "Pending"}, binding("bound", "reader")
-    )
+    shipped = binding("bound", "reader")
+    shipped["metadata"]["labels"] = {"olm.managed": "true"}
+    offered = await half_upgraded(client, "bound", plan, {"phase": "Pending"}, shipped)
     assert offered == ["Delete RoleBinding readers, and resubscribe at 2.0.0", GO_BACK]
     assert not await ran(await proposed(client, "bound", "Delete"), 2)
     assert await ran(await proposed(client, "bound", "Finish", "repair-interrupted"))

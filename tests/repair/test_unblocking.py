@@ -16,6 +16,7 @@ from kubyl_tui.arguments import parse_args
 from kubyl_tui.features.doctor import journal, rewriting
 from kubyl_tui.features.doctor.edits import Refused
 from kubyl_tui.features.doctor.examination import examine_afresh
+from kubyl_tui.features.doctor.forecasts import forecast
 from kubyl_tui.features.doctor.repairing import plan_repair, prepare
 from kubyl_tui.features.repair import command
 from kubyl_tui.features.repair.corrections import checked_edit, corrections_in
@@ -43,6 +44,11 @@ def dropping(kind, *there, old=None):
     before, after = crd(*old, kind=kind), crd(version("v1", SIZED), kind=kind)
     instances = [instance(name, kind, api="v1beta1", **spec) for name, spec in there]
     return Case(new(after), old=bundle("1.0.0", before), there=instances)
+
+
+def both(first, second):
+    old, there = bundle("1.0.0", first.old[1], second.old[1]), [*first.there, *second.there]
+    return Case(new(first.new[1], second.new[1]), old=old, there=there)
 
 
 def narrowing(kind):
@@ -73,18 +79,21 @@ CASES = {
     "moved": dropping("Mug", *TWO),
     "killed": dropping("Jar", *TWO),
     "late": dropping("Urn", *TWO),
+    "several": both(dropping("Keg", *TWO), dropping("Tub", *TWO)),
     "unwritable": dropping("Pot", *TWO),
     "lossy": dropping("Cup", ("plain", {"size": 1}), ("shiny", {"size": 2, "glaze": "ash"})),
     "strangers": dropping("Vat", old=[version("v1beta1")]),
     "narrowed": narrowing("Tile"),
     "rebound": REBOUND,
     "undone": REBOUND,
+    "resumed": REBOUND,
     "resealed": shipped(sealed("a"), sealed("b")),
     "foreign": Case(new(sealed("b")), there=[sealed("mine")]),
     "doomed": Case(new(binding("new", "kit"), service(port={"port": 99999})), old=REBOUND.old),
     "rescoped": shipped(crd(kind="Bowl"), crd(kind="Bowl", scope="Cluster")),
     "relabelled": Case(relabelled()),
     "claimed": Case(relabelled()),
+    "shared": Case(relabelled()),
 }
 
 
@@ -219,6 +228,17 @@ async def test_a_value_that_comes_at_the_last_moment_is_not_lost(client):
     assert dig(await client.get(one), "spec", "glaze") == "ash"
 
 
+async def test_one_crds_late_loss_moves_the_storage_of_every_crd_back(client):
+    proposal = await proposed(client, "several")
+    check, save, *rest = proposal.plan.steps
+    await changes.execute(replace(proposal.plan, steps=(check, save)))
+    await client.patch(kind("Keg").ref("one", "several"), {"spec": {"glaze": "ash"}})
+    with pytest.raises(changes.Stopped, match="Keg several/one would lose"), proposal.running:
+        await changes.execute(replace(proposal.plan, steps=tuple(rest)))
+    for name in ("Keg", "Tub"):
+        assert await stored(client, name) == ("v1beta1", ["v1beta1", "v1"])
+
+
 async def test_an_instance_that_cannot_be_written_keeps_the_old_version_stored(client):
     proposal = await proposed(client, "unwritable")
     await load_objects(client, frozen("pots"))
@@ -295,6 +315,19 @@ async def test_a_repair_that_would_not_help_says_why(client, namespace, reason):
         await proposed(client, namespace)
 
 
+async def test_no_repair_deletes_another_operators_deployment(client):
+    plan = await client.get(INSTALL_PLANS.ref("install-2", "shared"))
+    assert (await forecast(client, plan)).passes
+    owner = {"apiVersion": CSVS.api_version, "kind": CSVS.kind, "name": "loom.v1.0.0", "uid": "1"}
+    theirs = {"metadata": {"ownerReferences": [owner]}}
+    await client.patch(kinds.DEPLOYMENTS.ref("kiln", "shared"), theirs)
+    with pytest.raises(Refused, match="does not belong to this operator"):
+        await proposed(client, "shared")
+    found = await forecast(client, plan)
+    assert (found.passes, found.objects) == (False, [])
+    assert "belongs to loom.v1.0.0" in " ".join(found.in_the_way)
+
+
 async def test_nothing_is_replaced_that_would_take_data_with_it(client):
     deployment = await client.get(kinds.DEPLOYMENTS.ref("kiln", "claimed"))
     owner = {key: deployment[key] for key in ("apiVersion", "kind")}
@@ -327,6 +360,22 @@ async def test_what_was_deleted_for_an_approval_that_never_came_is_put_back(clie
     await run(await finishing(client, "undone"))
     assert (await client.get(ref))["roleRef"] == before["roleRef"]
     assert not await approved(client, "undone")
+
+
+async def test_the_rest_of_a_stopped_replacement_is_reviewed_again(client):
+    proposal = await proposed(client, "resumed")
+    *deleting, approve, close = proposal.plan.steps
+    with proposal.running:
+        await changes.execute(replace(proposal.plan, steps=tuple(deleting)))
+        rest = replace(proposal.plan, steps=(approve, close))
+        for precondition in rest.relies_on:
+            await precondition.check(client)
+        spec = (await client.get(approve.target.ref))["spec"] | {"generation": 3}
+        later = object_of(INSTALL_PLANS, "install-3", "resumed", spec=spec)
+        await client.create(INSTALL_PLANS, later)
+        with pytest.raises(Changed, match="superseded by install-3"):
+            await changes.execute(rest)
+    assert not await approved(client, "resumed")
 
 
 async def test_a_deployment_runs_until_olm_is_refused_the_new_one(client):

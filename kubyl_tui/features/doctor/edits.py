@@ -7,6 +7,7 @@ from typing import Literal
 from kubyl_kube.client import Client
 from kubyl_kube.errors import KubeError
 from kubyl_kube.objects import Json, Ref, Resource
+from kubyl_kube.steps import Precondition
 
 Verb = Literal["create", "patch", "touch", "delete", "migrate", "approve"]
 
@@ -57,6 +58,8 @@ class Repair:
     """The operator stays stopped until the plan that OLM then makes is approved."""
     saved_as: str = ""
     """The file of the interrupted repair that this one settles."""
+    relies_on: tuple[Precondition, ...] = field(default=(), repr=False)
+    """Asked again when the rest of a stopped repair is run, which may be much later."""
 
     @property
     def at_stake(self) -> list[Edit]:

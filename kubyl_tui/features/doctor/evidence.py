@@ -131,6 +131,8 @@ class Forecast(Answer):
     """The forecast holds once `objects`, which cannot be updated in place, have been deleted."""
 
     blockers: Sequence[str] = ()
+    foreign: bool = False
+    """An object that cannot be updated in place belongs to someone else."""
     unchecked: Sequence[str] = ()
     migrations: Sequence[Migration] = ()
     """What would remove its blockers about stored versions."""

@@ -36,6 +36,11 @@ def failed_csv(ns: NamespaceState, op: Operator, setback: Setback) -> Diagnosis:
         check = "immutable-field"
         why = f"the new version changes {field} of the {kind} {name}, which is immutable"
         fix = f"Delete the {kind} {name}; OLM then creates it again. Nothing else is needed."
+        if forecast.foreign:
+            fix = (
+                "An object in the way is not this operator's (see the evidence). Rename or move"
+                " that object, or run this operator in another namespace."
+            )
         repairs = _replacement(op, forecast)
     elif setback.reason == REINSTALLING and (absent := _absent_deployments(op)):
         why = f"a webhook or API service names the Deployment {absent}, which the CSV does not have"

@@ -8,6 +8,7 @@ from kubyl_kube.objects import Json, kind_and_name, owners_of, uid_of
 from kubyl_kube.source import Source
 from kubyl_tui.domain.crd import Crd
 from kubyl_tui.domain.findings import Finding, Level, Section
+from kubyl_tui.domain.rehearsal.findings import REPLACED
 from kubyl_tui.domain.rehearsal.live_state import identity_of
 from kubyl_tui.domain.rehearsal.outcomes import Cause, Outcome, State
 from kubyl_tui.features.doctor.edits import Doubt
@@ -46,7 +47,9 @@ async def forecast(source: Source, plan: Json) -> Forecast:
     """OLM names only the first thing that it refuses. The review finds them all."""
     try:
         review = await _review(source, plan)
-        if obstacles := [each for each in review.rehearsal.refused if is_replaceable(each)]:
+        replaceable = list(filter(is_replaceable, review.rehearsal.refused))
+        foreign = [finding for each in replaceable for finding in claims_on(each, review)]
+        if obstacles := [each for each in replaceable if not claims_on(each, review)]:
             review = await _review(source, plan, obstacles)
     except (TypeError, AttributeError, LookupError):  # An edited dump must not cost the others.
         return Forecast(refusal=f"{kind_and_name(plan)} is malformed, and cannot be reviewed")
@@ -56,7 +59,8 @@ async def forecast(source: Source, plan: Json) -> Forecast:
         list(replaced.values()),
         # A dump cannot be repaired, and only shows what would be offered on its cluster.
         complete=not unchecked or (source.is_dump and bool(replaced)),
-        blockers=_texts(review.findings, Level.BLOCKER),
+        blockers=_texts(foreign, Level.WARNING) + _texts(review.findings, Level.BLOCKER),
+        foreign=bool(foreign),
         unchecked=unchecked,
         migrations=migrations_in(review),
     )
@@ -113,6 +117,11 @@ def is_replaceable(outcome: Outcome) -> bool:
     return refusal.cause in (Cause.IMMUTABLE, Cause.TAKEN) and (
         shipped or resource not in _HOLD_DATA
     )
+
+
+def claims_on(obstacle: Outcome, review: "Review") -> list[Finding]:
+    """The findings that say that the live object is someone else's. No repair deletes that."""
+    return [f for f in review.findings if f.check == REPLACED and f.subject == obstacle.subject]
 
 
 def unchecked_in(review: "Review") -> list[str]:

@@ -163,7 +163,8 @@ async def plan_repair(client: Client, find: Finder) -> RepairPlan:
     steps += [Save(backup, repair, shown.running)] if backup else []
     steps += _steps(repair)
     steps += [Close(backup)] if backup else []
-    return replace(shown, plan=replace(shown.plan, steps=tuple(steps)), backup=backup)
+    plan = replace(shown.plan, steps=tuple(steps), relies_on=repair.relies_on)
+    return replace(shown, plan=plan, backup=backup)
 
 
 def _outline(repair: Repair) -> list[object]:

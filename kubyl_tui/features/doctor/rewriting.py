@@ -5,9 +5,10 @@ import hashlib
 import time
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from kubyl_kube.changes import Batch, PartlyDone, Patch, Progress, Seen, Step
 from kubyl_kube.client import Client
@@ -19,7 +20,7 @@ from kubyl_kube.write_steps import ATTEMPTS
 from kubyl_tui.domain.instance_facts import instance_name
 from kubyl_tui.domain.schemas import Place, show_path
 from kubyl_tui.features.doctor.stored_versions import Migration
-from widgets.words import counted, first_of
+from widgets.words import counted, first_of, several
 
 SETTLE_SECONDS = 5
 """What Kubernetes itself allows for every replica of the API server to learn of a new CRD."""
@@ -71,13 +72,32 @@ class Rewrite(Step):
         await several_at_once(self.migrations, partial(_storage_in_use, client))
         # An earlier run may have moved storage a moment ago, so this is never left out.
         await asyncio.sleep(SETTLE_SECONDS)
+        # What is written from here on is stored in the target, so these lists are all there is.
+        checks = []
         for migration in self.migrations:
-            try:
-                await _migrate(client, migration, progress)
-            except Changed:
-                raise
-            except KubeError as error:
-                raise PartlyDone(f"{migration.crd.name}: {error}") from error
+            with _blamed_on(migration):
+                checks.append(await _checked(client, migration))
+        left = [each for each in checks if not each.now.is_done]
+        if objections := [text for each in left for text in each.objections]:
+            # Until storage is back, any write of an instance loses the value.
+            back = [each for each in left if each.shown.moves_storage]
+            await several_at_once(back, lambda each: each.moving_back.run(client, progress))
+            was = several(sorted({each.shown.crd.storage for each in back}))
+            undone = [f"The storage version is {was} again."] if back else []
+            raise Changed(" ".join([*first_of(objections, MOST_NAMED), *undone]))
+        for each in left:
+            with _blamed_on(each.now):
+                await _migrate(client, each.now, each.instances, progress)
+
+
+@contextmanager
+def _blamed_on(migration: Migration) -> Iterator[None]:
+    try:
+        yield
+    except Changed:
+        raise
+    except KubeError as error:
+        raise PartlyDone(f"{migration.crd.name}: {error}") from error
 
 
 async def _storage_in_use(client: Client, migration: Migration) -> None:
@@ -92,23 +112,36 @@ async def _storage_in_use(client: Client, migration: Migration) -> None:
         await asyncio.sleep(0.2)
 
 
-async def _migrate(client: Client, shown: Migration, progress: Progress) -> None:
+class _Checked(NamedTuple):
+    shown: Migration
+    now: Migration
+    instances: list[Json]
+    objections: list[str]
+
+    @property
+    def moving_back(self) -> Patch:
+        versions = self.shown.obj["spec"]["versions"]
+        return Patch(Seen.of(CRDS, self.now.obj), {"spec": {"versions": versions}})
+
+
+async def _checked(client: Client, shown: Migration) -> _Checked:
     ref = CRDS.ref_to(shown.obj)
     now = replace(shown, obj=await client.get(ref))
     expected = shown.obj["spec"] | {"versions": shown.versions}
     if uid_of(now.obj) != uid_of(shown.obj) or now.obj["spec"] != expected:
         raise Changed(f"{ref} changed after it was shown")
     if now.is_done:
-        return
-    # What is created or edited from here on is stored in the target, so this list is all there is.
-    seen, survey = Seen.of(CRDS, now.obj), await now.survey(client)
-    if objections := survey.refusals or await _lost_in_dry_runs(client, now):
-        if shown.moves_storage:
-            await Patch(seen, {"spec": {"versions": shown.obj["spec"]["versions"]}}).run(
-                client, progress
-            )
-            objections = [*objections, f"The storage version is {shown.crd.storage} again."]
-        raise Changed(" ".join([*first_of(objections[:-1], MOST_NAMED), objections[-1]]))
+        return _Checked(shown, now, [], [])
+    survey = await now.survey(client)
+    objections = survey.refusals or await _lost_in_dry_runs(client, now)
+    return _Checked(shown, now, survey.instances, objections)
+
+
+async def _migrate(
+    client: Client, now: Migration, instances: list[Json], progress: Progress
+) -> None:
+    seen = Seen.of(CRDS, now.obj)
+    await seen.check(client)
     resource, done = now.written_as, 0
     assert resource
 
@@ -116,9 +149,9 @@ async def _migrate(client: Client, shown: Migration, progress: Progress) -> None
         nonlocal done
         await _rewrite(client, now, resource, instance)
         done += 1
-        progress.report(f"{resource.kind}: {done:,} of {len(survey.instances):,} rewritten")
+        progress.report(f"{resource.kind}: {done:,} of {len(instances):,} rewritten")
 
-    await several_at_once(survey.instances, rewrite)
+    await several_at_once(instances, rewrite)
     await Patch(seen, {"status": {"storedVersions": [now.target]}}, status=True).run(
         client, progress
     )

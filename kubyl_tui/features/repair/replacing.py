@@ -1,21 +1,21 @@
 """Approves a plan that changes immutable fields, and deletes those objects for OLM to make anew."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kubyl_kube import kinds
 from kubyl_kube.client import Client
 from kubyl_kube.errors import Changed
 from kubyl_kube.objects import Json, dig
+from kubyl_kube.steps import Precondition
 from kubyl_tui.domain.deletion import holds_data
 from kubyl_tui.domain.findings import Level, Section
-from kubyl_tui.domain.rehearsal.findings import REPLACED
 from kubyl_tui.domain.rehearsal.live_state import identity_of
 from kubyl_tui.domain.rehearsal.losses import loss_of
 from kubyl_tui.domain.rehearsal.outcomes import Cause, Outcome
 from kubyl_tui.features.doctor.edits import Doubt, Edit, Refused, Repair
-from kubyl_tui.features.doctor.forecasts import REPLACEABLE, is_replaceable, unchecked_in
-from kubyl_tui.features.review.approval import differences
+from kubyl_tui.features.doctor.forecasts import REPLACEABLE, claims_on, is_replaceable, unchecked_in
+from kubyl_tui.features.review.approval import differences, new_concerns
 from kubyl_tui.features.review.plan_review import review_plan
 from kubyl_tui.features.review.report import Review
 from kubyl_tui.olm import plans
@@ -67,7 +67,14 @@ class Replacement:
         self.shown = self.shown or after
         if news := differences(self.shown, after):
             raise Changed("; ".join(news))
-        return self._repair(plan, obstacles, after), []
+
+        async def objections() -> list[str]:
+            if plans.is_approved(await self.client.get(INSTALL_PLANS.ref_to(plan))):
+                return []
+            return new_concerns(after, await review_plan(self.client, plan, gone=gone))
+
+        repair = self._repair(plan, obstacles, after)
+        return replace(repair, relies_on=(Precondition(objections),)), []
 
     def _repair(self, plan: Json, obstacles: list[Outcome], after: Review) -> Repair:
         deletions = [
@@ -101,7 +108,7 @@ def _why_it_stays(obstacle: Outcome, review: Review) -> Iterator[str]:
         yield f"{ref} cannot be read, so it cannot be saved first."
     elif ref.resource.kind == kinds.CRDS.kind:
         yield f"{ref} is never replaced: deleting a CRD deletes all its instances."
-    elif any(f.check == REPLACED and f.subject == obstacle.subject for f in review.findings):
+    elif claims_on(obstacle, review):
         yield f"{ref} does not belong to this operator, so it is not deleted."
     elif not is_replaceable(obstacle):
         why = "it may hold data" if holds_data(live) else "OLM may not make it anew"
