@@ -24,6 +24,8 @@ def for_form(form, turn):
     repository = os.environ["WALK_REPOSITORY"]
     blanks = _BLANKS | {"url": repository, "host": repository.removeprefix("http://")}
     typed = {name: form.values[name] or blanks.get(name, "") for name in form.fields}
+    if "target" in typed:  # Only readiness for OpenShift has a further action.
+        typed |= {"target": "OpenShift", "version": "4.22"}
     if turn and not any(field.options or name in _CHANGES for name, field in form.fields.items()):
         return None
     if turn:

@@ -6,6 +6,7 @@ import pytest
 
 from kubyl_kube.dump import Dump
 from kubyl_kube.dump_index import IndexedDump
+from kubyl_kube.kinds import NAMESPACES
 from kubyl_tui.domain.findings import Level
 from kubyl_tui.features.dumps.collecting import take_dump
 from kubyl_tui.features.extensions.review import review_change
@@ -187,7 +188,7 @@ async def test_an_extension_s_review_reads_its_bundle_images(registry, client):
         api = "olm.gvk", {"group": objects[1]["spec"]["group"], "kind": "Kiln", "version": "v1"}
         entries.append(v1.bundle(version, api) | {"image": registry.push_bundle(objects)})
         definitions.append(v1.owned_by("kite", objects[1]))
-    await load_objects(client, definitions[:1], apply=True)
+    await load_objects(client, [builders.object_of(NAMESPACES, "ops"), definitions[0]], apply=True)
     catalogs = [v1.catalog(v1.kite(*entries, stable={"1.0.0": "", "1.1.0": "1.0.0"}))]
 
     async def alarms(**options):

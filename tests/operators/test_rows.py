@@ -1,6 +1,6 @@
 """The OLM tabs' rows and details, on odd objects and on very many."""
 
-import time
+import cProfile
 from copy import deepcopy
 from types import SimpleNamespace
 
@@ -88,10 +88,11 @@ def crowded(count):
         yield new(kinds.CATALOG_SOURCES, name, "n")
 
 
-async def test_time_grows_with_the_input_and_no_faster():
-    seconds = []
-    for count in (50, 1000):
-        cache, started = await cache_of(crowded(count)), time.process_time()
-        assert list(texts(cache)).count("Superseded") == count
-        seconds.append(time.process_time() - started)
-    assert seconds[1] < 100 * seconds[0]  # 20 times if linear, 400 if quadratic.
+async def test_work_grows_with_the_input_and_no_faster():
+    calls = []
+    for count in (50, 500):
+        cache = await cache_of(crowded(count))
+        with cProfile.Profile() as profile:
+            assert list(texts(cache)).count("Superseded") == count
+        calls.append(sum(entry.callcount for entry in profile.getstats()))
+    assert calls[1] < 15 * calls[0]  # 10 times if linear, 100 if quadratic.
