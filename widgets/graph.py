@@ -9,21 +9,21 @@ from widgets.tones import Tone
 HERE, ON_PATH, ELSEWHERE = "◉", "●", "○"
 
 
-class Cell(NamedTuple):
+class GraphCell(NamedTuple):
     text: str = ""
     tone: Tone = ""
 
 
 class Lane(NamedTuple):
     name: str
-    notes: tuple[Cell, ...] = ()
+    notes: tuple[GraphCell, ...] = ()
     active: bool = False
 
 
 class Node(NamedTuple):
     key: str
     lanes: frozenset[str]
-    cells: tuple[Cell, ...]
+    cells: tuple[GraphCell, ...]
     """The first is its name."""
 
 

@@ -10,7 +10,7 @@ from rich.text import Text
 from textual import events
 from textual.message import Message
 
-from widgets.graph import Cell, Graph, Lane, Line, Node, lines_of
+from widgets.graph import Graph, GraphCell, Lane, Line, Node, lines_of
 from widgets.line_view import LineView
 from widgets.plain import plain
 
@@ -175,7 +175,7 @@ class GraphView(LineView):
         self.mark_matches(text, row, text.plain, 0)
         return text
 
-    def _fitted(self, cell: Cell, width: int) -> Text:
+    def _fitted(self, cell: GraphCell, width: int) -> Text:
         text = Text(plain(cell.text), self._colour(cell.tone))
         text.truncate(width, overflow="ellipsis", pad=True)
         return text

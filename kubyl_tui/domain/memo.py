@@ -20,7 +20,7 @@ def digest(*values: object) -> bytes:
     return hashlib.sha256(text).digest()
 
 
-class Memo(Generic[T]):
+class SharedMemo(Generic[T]):
     """Threads that ask for one key at the same moment wait for the first one's result."""
 
     def __init__(self, size: int) -> None:

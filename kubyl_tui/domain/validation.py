@@ -27,7 +27,7 @@ _SAME_IN_DRAFT_4 = {
 }
 _CREDENTIAL = re.compile(
     r"(?i)(passw(or)?d|passphrase|secret|token|credential|(api|access|secret|private)[_-]?key)s?"
-    r"(\[\d+\])?$"
+    r"(\[\d+\])?$|(env\w*|headers)\[\d+\]\.value$"
 )
 """Fields whose value is never quoted, since findings go into tickets and files for git."""
 

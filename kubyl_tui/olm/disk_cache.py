@@ -33,7 +33,7 @@ _END = struct.Struct("<QQ")
 """The header's offset, and the checksum of all before this."""
 
 
-class Entry:
+class CachedFile:
     """Holds its file open, so another process may replace or delete that."""
 
     def __init__(self, file: IO[bytes], header: Span) -> None:
@@ -61,11 +61,11 @@ class Draft:
         self._size += len(packed)
         return self._size - len(packed), len(packed)
 
-    def finish(self, header: object) -> Entry:
+    def finish(self, header: object) -> CachedFile:
         span = self.add(orjson.dumps(header, default=tuple))
         self._write(_END.pack(span[0], self._checksum))
         self.finished = True
-        return Entry(self._file, span)
+        return CachedFile(self._file, span)
 
     def _write(self, data: bytes) -> None:
         try:
@@ -91,7 +91,7 @@ class DiskCache:
     def path(self, key: object) -> Path:
         return self.folder / f"{fingerprint((self.format, key))}.cache"
 
-    def open(self, key: object) -> Entry | None:
+    def open(self, key: object) -> CachedFile | None:
         path = self.path(key)
         try:
             with path.open("rb") as file:
@@ -101,7 +101,7 @@ class DiskCache:
                 offset, checksum = _END.unpack(file.read())
                 if checksum != found or offset >= size:
                     return None
-                entry = Entry(file, (offset, size - offset))
+                entry = CachedFile(file, (offset, size - offset))
         except (OSError, ValueError, struct.error, zstd.ZstdError):
             return None
         with suppress(OSError):

@@ -32,7 +32,7 @@ LASTING_EXAMINATIONS = 4
 _NEEDED = (queries.SUBSCRIPTIONS, queries.INSTALL_PLANS, queries.CSVS)
 
 
-class Trouble(NamedTuple):
+class StartupTrouble(NamedTuple):
     """Why an operator that looks like Installing does not come up."""
 
     message: str
@@ -40,11 +40,11 @@ class Trouble(NamedTuple):
     """False for what often passes, such as a failed pull. That counts once it has lasted."""
 
 
-Examine = Callable[[Source, str], Awaitable[Mapping[str, Trouble]]]
+Examine = Callable[[Source, str], Awaitable[Mapping[str, StartupTrouble]]]
 """For a namespace, by operator's key."""
 
 
-class Phase(Enum):
+class UpgradePhase(Enum):
     """The phases that most need a person come first."""
 
     FAILING = auto()
@@ -56,34 +56,34 @@ class Phase(Enum):
 
 
 @dataclass(frozen=True)
-class Progress:
+class UpgradeProgress:
     reached: int
     """How many of STAGES are behind it."""
-    phase: Phase
+    phase: UpgradePhase
     detail: str
 
 
 def progress_of(
     op: Operator | None, move: plans.Move | None = None, *, seen_before: bool = False
-) -> Progress:
+) -> UpgradeProgress:
     """Towards the version of `move`. With none, towards any version that runs."""
     if op is None and seen_before:
-        return Progress(1, Phase.FAILING, "its Subscription was deleted")
+        return UpgradeProgress(1, UpgradePhase.FAILING, "its Subscription was deleted")
     if op is None:
-        return Progress(0, Phase.UNDER_WAY, "waiting for the Subscription to show")
+        return UpgradeProgress(0, UpgradePhase.UNDER_WAY, "waiting for the Subscription to show")
     arrived = not move or name_of(op.csv) == move.csv or _has_passed(op, move)
     if arrived and csvs.is_running(op.csv) and op.version:
-        return Progress(len(STAGES), Phase.HEALTHY, op.version)
+        return UpgradeProgress(len(STAGES), UpgradePhase.HEALTHY, op.version)
     plan, created = op.plan, bool(op.csv) and (arrived or op.newest_csv is not op.csv)
     reached = 4 if created else 1 + bool(plan) + plans.is_approved(plan)
     held = text_at(op.newest_csv, "status", "reason") == csv_history.HELD
     if op.status == Status.FAILED or (created and held):
-        return Progress(reached, Phase.FAILING, op.reason)
+        return UpgradeProgress(reached, UpgradePhase.FAILING, op.reason)
     # An older OLM shows the plan before it has unpacked the bundle and knows the steps.
     current = name_of(plan) == plan_name(op.subscription)
     if not created and plans.awaits_approval(plan) and plans.steps_of(plan) and current:
-        return Progress(reached, Phase.AWAITS_APPROVAL, op.reason)
-    return Progress(reached, Phase.UNDER_WAY, op.reason)
+        return UpgradeProgress(reached, UpgradePhase.AWAITS_APPROVAL, op.reason)
+    return UpgradeProgress(reached, UpgradePhase.UNDER_WAY, op.reason)
 
 
 def _has_passed(op: Operator, move: plans.Move) -> bool:
@@ -112,26 +112,28 @@ class Approved:
         exact = (op for op in found if move.csv in names(op))
         return next(exact, next((op for op in found if op.package == move.package), None))
 
-    def progress(self, found: Sequence[Operator], plan: Json) -> Progress:
+    def progress(self, found: Sequence[Operator], plan: Json) -> UpgradeProgress:
         """That of the operator which fares worst. `plan` is the InstallPlan as it is now."""
         # OLM creates the CSV early, so an operator can run although a later step is refused.
         if csvs.phase_of(plan) == "Failed" or plans.lasting_error(plan):
             why = plans.lasting_error(plan) or plans.message_of(plan)
-            return Progress(3, Phase.FAILING, why or f"plan {self.plan} failed")
+            return UpgradeProgress(3, UpgradePhase.FAILING, why or f"plan {self.plan} failed")
         if plan and not plans.is_finished(plan):
-            return Progress(3, Phase.UNDER_WAY, f"OLM is running plan {self.plan}")
+            return UpgradeProgress(3, UpgradePhase.UNDER_WAY, f"OLM is running plan {self.plan}")
         each = [self._of_move(move, self.operator(move, found)) for move in self.moves]
-        if all(progress.phase is Phase.HEALTHY for progress in each):
+        if all(progress.phase is UpgradePhase.HEALTHY for progress in each):
             running = ", ".join(f"{move.package} {move.version}" for move in self.moves)
-            return Progress(len(STAGES), Phase.HEALTHY, running or f"plan {self.plan}")
+            return UpgradeProgress(
+                len(STAGES), UpgradePhase.HEALTHY, running or f"plan {self.plan}"
+            )
         return min(each, key=lambda progress: (progress.phase.value, progress.reached))
 
-    def _of_move(self, move: plans.Move, op: Operator | None) -> Progress:
+    def _of_move(self, move: plans.Move, op: Operator | None) -> UpgradeProgress:
         now = progress_of(op, move, seen_before=True)
-        if now.reached < 4 and now.phase is not Phase.FAILING:
-            now = Progress(3, Phase.UNDER_WAY, f"waiting for the CSV {move.csv}")
+        if now.reached < 4 and now.phase is not UpgradePhase.FAILING:
+            now = UpgradeProgress(3, UpgradePhase.UNDER_WAY, f"waiting for the CSV {move.csv}")
         named = f"{move.package}: " if self.moves[1:] else ""
-        return Progress(max(now.reached, 3), now.phase, named + now.detail)
+        return UpgradeProgress(max(now.reached, 3), now.phase, named + now.detail)
 
 
 class Watcher:
@@ -142,7 +144,7 @@ class Watcher:
         self.changed = asyncio.Event()
         self.cache.listener = lambda before, after: self.changed.set()
         self._examine = examine
-        self._troubles: Mapping[str, Trouble] = {}
+        self._troubles: Mapping[str, StartupTrouble] = {}
         self._seen: dict[str, int] = {}
         """How many examinations in a row have found each trouble."""
 
@@ -174,11 +176,13 @@ class Watcher:
         stuck = trouble.certain or self._seen[op.key] >= LASTING_EXAMINATIONS
         return replace(op, status=Status.FAILED if stuck else op.status, reason=trouble.message)
 
-    def progress(self, approved: Approved) -> Progress:
+    def progress(self, approved: Approved) -> UpgradeProgress:
         if unsure := queries.why_unsure(self.cache, *_NEEDED):
             # An outage may pass, and the API server is often away for a moment during an upgrade.
             refused = any(isinstance(self.cache[query].error, Forbidden) for query in _NEEDED)
-            return Progress(3, Phase.UNKNOWN if refused else Phase.UNDER_WAY, unsure)
+            return UpgradeProgress(
+                3, UpgradePhase.UNKNOWN if refused else UpgradePhase.UNDER_WAY, unsure
+            )
         listed = self.cache[queries.INSTALL_PLANS].objects
         plan = listed.get((approved.namespace, approved.plan), {})
         return approved.progress(self.operators, plan)
@@ -188,21 +192,21 @@ async def is_healthy(source: Source, approved: Approved) -> bool:
     """At this moment, with no wait for it to hold."""
     watcher = Watcher(source, approved.namespace)
     await watcher.cache.load(_NEEDED)
-    return watcher.progress(approved).phase is Phase.HEALTHY
+    return watcher.progress(approved).phase is UpgradePhase.HEALTHY
 
 
 async def follow(
     source: Source,
     approved: Approved,
-    report: Callable[[Progress], None] = lambda progress: None,
+    report: Callable[[UpgradeProgress], None] = lambda progress: None,
     *,
     timeout: float = TIMEOUT_SECONDS,
     examine: Examine | None = None,
-) -> Progress:
+) -> UpgradeProgress:
     """The end: HEALTHY, FAILING, or UNKNOWN if it may not be watched or the time runs out."""
     watcher = Watcher(source, approved.namespace, examine)
     clock = asyncio.get_running_loop().time
-    now = Progress(3, Phase.UNDER_WAY, "waiting for the cluster's answer")
+    now = UpgradeProgress(3, UpgradePhase.UNDER_WAY, "waiting for the cluster's answer")
     deadline = until = clock() + timeout
     async with asyncio.TaskGroup() as group:
         watching = group.create_task(watcher.run())
@@ -213,11 +217,17 @@ async def follow(
                 before, now = now, watcher.progress(approved)
                 if now.phase is not before.phase:
                     if clock() >= deadline:  # It goes back and forth, and might for ever.
-                        now = replace(now, phase=Phase.UNDER_WAY)
-                    until = deadline if now.phase is Phase.UNDER_WAY else clock() + STEADY_SECONDS
+                        now = replace(now, phase=UpgradePhase.UNDER_WAY)
+                    until = (
+                        deadline
+                        if now.phase is UpgradePhase.UNDER_WAY
+                        else clock() + STEADY_SECONDS
+                    )
                 if now != before:
                     report(now)
         watching.cancel()
-    if now.phase is Phase.UNDER_WAY:
-        return Progress(now.reached, Phase.UNKNOWN, f"not healthy in {timeout:g} s: {now.detail}")
+    if now.phase is UpgradePhase.UNDER_WAY:
+        return UpgradeProgress(
+            now.reached, UpgradePhase.UNKNOWN, f"not healthy in {timeout:g} s: {now.detail}"
+        )
     return now

@@ -7,21 +7,21 @@ from kubyl_tui.features.install.first_plan import (
     surprises,
 )
 from kubyl_tui.features.review.plan_review import review_plan
-from kubyl_tui.olm.following import Phase, progress_of
+from kubyl_tui.olm.following import UpgradePhase, progress_of
 from tests.install.worlds import Whole, assessed, manifest_for, of_kind, one, operator_in, recorded
 
 FIRST = "lifecycle-1-install-awaiting-approval"
 STATES = {
-    FIRST: ("keycloak", 2, Phase.AWAITS_APPROVAL),
-    "lifecycle-2-installed": ("keycloak", 5, Phase.HEALTHY),
-    "lifecycle-3-upgrade-awaiting-approval": ("keycloak", 5, Phase.HEALTHY),
-    "lifecycle-4-replacing": ("keycloak", 5, Phase.HEALTHY),
-    "stuck-unpack-pending": ("kettle", 1, Phase.UNDER_WAY),
-    "stuck-unpack-failed": ("kettle", 1, Phase.FAILING),
-    "stuck-missing-dependency": ("portal", 1, Phase.FAILING),
-    "stuck-install-mode": ("compass", 4, Phase.FAILING),
-    "stuck-deployment-installing": ("turbine", 4, Phase.UNDER_WAY),
-    "stuck-deployment-timed-out": ("turbine", 4, Phase.FAILING),
+    FIRST: ("keycloak", 2, UpgradePhase.AWAITS_APPROVAL),
+    "lifecycle-2-installed": ("keycloak", 5, UpgradePhase.HEALTHY),
+    "lifecycle-3-upgrade-awaiting-approval": ("keycloak", 5, UpgradePhase.HEALTHY),
+    "lifecycle-4-replacing": ("keycloak", 5, UpgradePhase.HEALTHY),
+    "stuck-unpack-pending": ("kettle", 1, UpgradePhase.UNDER_WAY),
+    "stuck-unpack-failed": ("kettle", 1, UpgradePhase.FAILING),
+    "stuck-missing-dependency": ("portal", 1, UpgradePhase.FAILING),
+    "stuck-install-mode": ("compass", 4, UpgradePhase.FAILING),
+    "stuck-deployment-installing": ("turbine", 4, UpgradePhase.UNDER_WAY),
+    "stuck-deployment-timed-out": ("turbine", 4, UpgradePhase.FAILING),
 }
 
 
@@ -36,12 +36,14 @@ def test_a_plan_that_is_not_the_subscriptions_or_has_no_steps_yet_is_waited_out(
     for part, field in (("Subscription", "installPlanRef"), ("InstallPlan", "plan")):
         objects = recorded(FIRST)
         one(objects, part)["status"][field] = {"name": "another"} if part == "Subscription" else []
-        assert progress_of(operator_in(objects, "keycloak-operator")).phase == Phase.UNDER_WAY
+        assert (
+            progress_of(operator_in(objects, "keycloak-operator")).phase == UpgradePhase.UNDER_WAY
+        )
 
 
 def test_a_subscription_that_vanishes_is_a_failure():
-    assert progress_of(None).phase == Phase.UNDER_WAY
-    assert progress_of(None, seen_before=True).phase == Phase.FAILING
+    assert progress_of(None).phase == UpgradePhase.UNDER_WAY
+    assert progress_of(None, seen_before=True).phase == UpgradePhase.FAILING
 
 
 async def request_for(package, version, catalog):

@@ -1,17 +1,23 @@
 """What `--accept` takes, and the file of accepted findings."""
 
+from dataclasses import replace
+from types import SimpleNamespace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from kubyl_kube.errors import BadInput
 from kubyl_tui.cli import main
+from kubyl_tui.domain.findings import Section, Unread
+from kubyl_tui.domain.validation import Validator
 from kubyl_tui.features.review.acceptance import (
     Acceptance,
     Accepted,
     add_acceptances,
     read_acceptances,
 )
+from kubyl_tui.features.review.report import OperatorReview
 from tests.review.invented import (
     TEXT,
     bundle,
@@ -58,6 +64,22 @@ async def test_no_finding_quotes_a_credential_into_a_ticket_or_a_file_for_git():
     review = await reviewed([*objects, instance("one", adminPassword="hunter2", glaze="ash")])
     said = " ".join(each.message for each in review.findings if each.check == "instance-invalid")
     assert ("hunter2" in said, "shorter than 12" in said, '"ash"' in said) == (False, True, True)
+
+
+def test_what_could_not_be_checked_is_accepted_for_one_version_only():
+    doubt = Unread("403").finding(Section.INSTANCES, "instances", "kilns", "the instances")
+
+    def id_for(target):
+        review = OperatorReview(SimpleNamespace(version=target), [], [doubt])
+        return replace(review).findings[0].id("kiln")
+
+    assert id_for("2.0.0") == id_for("2.0.0") != id_for("3.0.0")
+
+
+def test_no_finding_quotes_an_environment_variable():
+    schema = record(env={"type": "array", "items": record(value=TEXT)})
+    (found,) = Validator(schema).violations({"env": [{"value": 80551234}]})
+    assert found.field == "env[0].value" and "80551234" not in found.problem
 
 
 def test_comparing_bundles_takes_the_id_that_it_prints(tmp_path, capsys):

@@ -147,13 +147,15 @@ async def test_a_pod_that_cannot_be_pulled_ends_the_wait_long_before_olm_gives_u
 
     async def examine(source, namespace):
         asked.append(namespace)
-        return {"sub:loom/loom": following.Trouble("its image cannot be pulled", certain=False)}
+        return {
+            "sub:loom/loom": following.StartupTrouble("its image cannot be pulled", certain=False)
+        }
 
     estate.stalled.add(("dev", "loom"))
     ref = kinds.INSTALL_PLANS.ref("install-2", "loom")
     plan = await client.patch(ref, {"spec": {"approved": True}})
     end = await following.follow(client, following.Approved.of(plan), examine=examine)
-    assert (end.phase, end.detail) == (following.Phase.FAILING, "its image cannot be pulled")
+    assert (end.phase, end.detail) == (following.UpgradePhase.FAILING, "its image cannot be pulled")
     assert len(asked) >= following.LASTING_EXAMINATIONS
 
 

@@ -16,7 +16,7 @@ from kubyl_tui.features.patching.approvals import Approval, stuck_operators, wav
 from kubyl_tui.features.review.report import Review
 from kubyl_tui.features.review.verdicts import Verdicts
 from kubyl_tui.olm import queries
-from kubyl_tui.olm.following import Approved, Phase
+from kubyl_tui.olm.following import Approved, UpgradePhase
 from kubyl_tui.olm.join import Inventory, join
 from kubyl_tui.olm.plans import Move
 from kubyl_tui.shell.session import Session
@@ -74,14 +74,18 @@ def new(phase, version="2.0.0", **status):
 OLD = builders.csv("kiln", "1.0.0")
 HELD = {"reason": "OperatorConditionNotUpgradeable", "message": "busy"}
 ENDS = {
-    "the approval has not shown yet": ("RequiresApproval", [OLD], Phase.UNDER_WAY),
-    "only the old version runs": ("Complete", [OLD], Phase.UNDER_WAY),
-    "the new version starts": ("Complete", [OLD, new("Installing")], Phase.UNDER_WAY),
-    "it runs, but steps remain": ("Installing", [OLD, new("Succeeded")], Phase.UNDER_WAY),
-    "it runs, but a later step failed": ("Failed", [OLD, new("Succeeded")], Phase.FAILING),
-    "the old version holds it": ("Complete", [OLD, new("Pending", **HELD)], Phase.FAILING),
-    "it fails": ("Complete", [OLD, new("Failed", reason="InstallCheckFailed")], Phase.FAILING),
-    "it runs": ("Complete", [OLD, new("Succeeded")], Phase.HEALTHY),
+    "the approval has not shown yet": ("RequiresApproval", [OLD], UpgradePhase.UNDER_WAY),
+    "only the old version runs": ("Complete", [OLD], UpgradePhase.UNDER_WAY),
+    "the new version starts": ("Complete", [OLD, new("Installing")], UpgradePhase.UNDER_WAY),
+    "it runs, but steps remain": ("Installing", [OLD, new("Succeeded")], UpgradePhase.UNDER_WAY),
+    "it runs, but a later step failed": ("Failed", [OLD, new("Succeeded")], UpgradePhase.FAILING),
+    "the old version holds it": ("Complete", [OLD, new("Pending", **HELD)], UpgradePhase.FAILING),
+    "it fails": (
+        "Complete",
+        [OLD, new("Failed", reason="InstallCheckFailed")],
+        UpgradePhase.FAILING,
+    ),
+    "it runs": ("Complete", [OLD, new("Succeeded")], UpgradePhase.HEALTHY),
 }
 
 
@@ -94,7 +98,7 @@ def test_only_the_new_version_running_after_a_whole_plan_is_healthy(name):
     approved = Approved("operators", [moving("kiln")], "install-2")
     assert approved.progress(found, plan).phase is expected
     both = Approved("operators", [moving("kiln"), moving("loom")], "install-2")
-    assert both.progress(found, plan).phase is not Phase.HEALTHY
+    assert both.progress(found, plan).phase is not UpgradePhase.HEALTHY
 
 
 @pytest.mark.parametrize("change", ["plan", "csv", "outage", "time"])

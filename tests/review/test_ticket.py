@@ -13,7 +13,7 @@ from kubyl_tui.features.review import output
 from kubyl_tui.features.review.acceptance import Acceptance, Accepted
 from kubyl_tui.features.review.folders import read_bundle, review_bundles
 from kubyl_tui.features.review.markdown import code_in_table, prose, table
-from kubyl_tui.features.review.record import Ending, Outcome, PlanRecord
+from kubyl_tui.features.review.record import ApprovalOutcome, Ending, PlanRecord
 from kubyl_tui.features.review.ticket import ticket
 from tests.review.invented import bundle, crd, page_of, reviewed, rule, version, waiting
 from tests.review.showcase import showcase
@@ -45,8 +45,8 @@ async def test_many_clusters_with_an_acceptance_and_a_rollout():
     usual, wider = await gaining(secrets), await gaining(secrets, shell)
     (known,) = usual.concerns
     accepted = Accepted({known.id: Acceptance(known.id, "Reads TLS keys", by="ada")})
-    done = Outcome(Ending.HEALTHY, "", "grace", NOW, NOW + timedelta(minutes=2))
-    left = Outcome(Ending.NOT_APPROVED, "a finding is not accepted")
+    done = ApprovalOutcome(Ending.HEALTHY, "", "grace", NOW, NOW + timedelta(minutes=2))
+    left = ApprovalOutcome(Ending.NOT_APPROVED, "a finding is not accepted")
     records = [PlanRecord("dev", usual, outcome=done), PlanRecord("eu", wider, outcome=left)]
     page = ticket(records, accepted, now=NOW)
     assert page.startswith("# Upgrade rollout: 1 healthy, 1 not approved")

@@ -6,13 +6,17 @@ import pytest
 from textual.app import App
 
 from tests.support.screens import screen_text
-from widgets.graph import Cell, Graph, Lane, Node, lines_of
+from widgets.graph import Graph, GraphCell, Lane, Node, lines_of
 from widgets.graph_view import GraphView
 
 
 def graph_of(lanes, keys, **more):
     nodes = [
-        Node(key, frozenset(name for name in lanes if key in lanes[name]), (Cell(key), Cell()))
+        Node(
+            key,
+            frozenset(name for name in lanes if key in lanes[name]),
+            (GraphCell(key), GraphCell()),
+        )
         for key in keys
     ]
     return Graph(list(map(Lane, lanes)), nodes, **more)

@@ -19,7 +19,7 @@ from kubyl_kube.objects import (
     texts_at,
 )
 from kubyl_tui.domain.drift import quantity
-from kubyl_tui.domain.memo import Memo, digest
+from kubyl_tui.domain.memo import SharedMemo, digest
 from kubyl_tui.domain.rehearsal.outcomes import Cause, Refusal
 from kubyl_tui.domain.rehearsal.pods import containers_of, pod_of
 from kubyl_tui.domain.schemas import INT_OR_STRING
@@ -27,7 +27,7 @@ from kubyl_tui.domain.validation import UnusableSchema, Validator
 
 Faults = Iterator[tuple[str, str]]
 """Each a field, and what is wrong with it."""
-_SCHEMAS = Memo[list[tuple[str, str]]](4096)
+_SCHEMAS = SharedMemo[list[tuple[str, str]]](4096)
 MOST_ANNOTATION_BYTES = 256 * 1024
 _DNS_LABEL = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
 _SUBDOMAIN = r"(?=.{1,253}$)(?!.*(\.[-.]|-\.))[a-z0-9]([-a-z0-9.]*[a-z0-9])?"

@@ -41,7 +41,7 @@ def common_version(old: Crd, new: Crd) -> str:
 
 
 @dataclass(frozen=True)
-class Survey:
+class StoredInstances:
     instances: list[Json] = field(default_factory=list, repr=False)
     refusals: list[str] = field(default_factory=list)
 
@@ -122,21 +122,25 @@ class Migration:
             lost = {place: v for v, schema in schemas.items() for place in pruned(obj, schema)}
             yield from (LostField(view.ref_to(obj), *each, True) for each in lost.items())
 
-    async def survey(self, client: Client) -> Survey:
+    async def survey(self, client: Client) -> StoredInstances:
         """The instances, and why rewriting them would lose a value."""
         name = self.crd.name
         if not self.written_as:
-            return Survey([], [f"{name} serves no version, so its instances cannot be read."])
+            return StoredInstances(
+                [], [f"{name} serves no version, so its instances cannot be read."]
+            )
         first: dict[tuple[str, str], Json] = {}
         lost: list[LostField] = []
         for view in self.views:
             listed = await list_in(client, view, "")
             if isinstance(listed, Unread):
-                return Survey([], [f"The instances of {name} cannot be read: {listed.why}."])
+                return StoredInstances(
+                    [], [f"The instances of {name} cannot be read: {listed.why}."]
+                )
             first = {key_of(obj): obj for obj in listed} | first
             lost += await asyncio.to_thread(list, self.losses(view, listed))
         refusals = [*map(loss_text, lost), *(self._unseen() if first else ())]
-        return Survey(list(first.values()), list(dict.fromkeys(refusals)))
+        return StoredInstances(list(first.values()), list(dict.fromkeys(refusals)))
 
     def _unseen(self) -> Iterator[str]:
         crd = self.crd

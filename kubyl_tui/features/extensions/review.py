@@ -19,7 +19,7 @@ from kubyl_tui.domain.findings import (
 )
 from kubyl_tui.domain.instances import InstanceCount
 from kubyl_tui.features.extensions.removal import taken_along
-from kubyl_tui.features.extensions.rollout import Rollout, rollout_of
+from kubyl_tui.features.extensions.rollout import RollingRevision, rollout_of
 from kubyl_tui.features.lookahead.v1 import entry_checks
 from kubyl_tui.features.lookahead.v1.entry_checks import kind_of, provided
 from kubyl_tui.features.lookahead.v1.holdings import CRD_DELETED, holdings, loss_finding, owned_crds
@@ -63,7 +63,7 @@ class ChangeReview:
     losses: list[InstanceCount] = field(default_factory=list)
     """Of `dropped`: OLM v1 deletes what a new bundle no longer has."""
     losses_unknown: bool = False
-    rollout: Rollout | Unread | None = None
+    rollout: RollingRevision | Unread | None = None
     """This rollout runs to its end before any of `moves`."""
     account: Account = field(default_factory=Account)
     """What goes besides `losses`."""
@@ -71,13 +71,13 @@ class ChangeReview:
     @property
     def start(self) -> Extension:
         """The extension as it will be when OLM v1 next looks at its version."""
-        if isinstance(self.rollout, Rollout) and self.rollout.bundle.version:
+        if isinstance(self.rollout, RollingRevision) and self.rollout.bundle.version:
             return self.extension.once_at(self.rollout.bundle)
         return self.extension
 
     @property
     def dropped_others(self) -> list[Json]:
-        return self.rollout.dropped_others if isinstance(self.rollout, Rollout) else []
+        return self.rollout.dropped_others if isinstance(self.rollout, RollingRevision) else []
 
     @property
     def verdict(self) -> Verdict:
@@ -115,7 +115,7 @@ async def review_change(
     await asyncio.to_thread(_plot, review, catalogs, support)
     if before:
         _other_settings(review, before)
-    if review.moves or (isinstance(review.rollout, Rollout) and review.rollout.dropped):
+    if review.moves or (isinstance(review.rollout, RollingRevision) and review.rollout.dropped):
         progress("Reading its CRDs")
         live = await owned_crds(source, extension)
         await _count_losses(source, review, live)
@@ -267,7 +267,9 @@ async def _inspect(
 
 
 def _dropped(review: ChangeReview, live: list[Crd]) -> Iterator[Finding]:
-    rolled_away = review.rollout.dropped_crds if isinstance(review.rollout, Rollout) else set()
+    rolled_away = (
+        review.rollout.dropped_crds if isinstance(review.rollout, RollingRevision) else set()
+    )
     review.dropped += [crd for crd in live if crd.name in rolled_away]
     if not review.moves:
         return

@@ -30,7 +30,7 @@ _LABELLED = (
 
 
 @dataclass(frozen=True)
-class Rollout:
+class RollingRevision:
     revision: str
     bundle: Installed
     dropped: list[Json] = field(default_factory=list, repr=False, compare=False)
@@ -47,7 +47,7 @@ class Rollout:
         return [obj for obj in self.dropped if group_kind(obj) != CRD]
 
 
-async def rollout_of(source: Source, extension: Extension) -> Rollout | Unread | None:
+async def rollout_of(source: Source, extension: Extension) -> RollingRevision | Unread | None:
     if not extension.obj.get("status"):
         return None
     try:
@@ -65,13 +65,15 @@ async def rollout_of(source: Source, extension: Extension) -> Rollout | Unread |
     bundle = Installed(*(text_at(notes, f"{kinds.GROUP}/bundle-{k}") for k in ("name", "version")))
     earlier = [entry for each in active if each.number < newest.number for entry in each.entries]
     if not earlier:
-        return Rollout(newest.name, bundle)
+        return RollingRevision(newest.name, bundle)
     old, new = await read_contents(source, earlier), await read_contents(source, newest.entries)
     if unreadable := (*old.unreadable, *new.unreadable):
         doubt = Unread.of(unreadable[0].error, "get secrets in OLM v1's namespace")
-        return Rollout(newest.name, bundle, await _not_taken_over(source, extension, newest), doubt)
+        return RollingRevision(
+            newest.name, bundle, await _not_taken_over(source, extension, newest), doubt
+        )
     dropped = [item.manifest for key, item in old.by_identity.items() if key not in new.by_identity]
-    return Rollout(newest.name, bundle, dropped)
+    return RollingRevision(newest.name, bundle, dropped)
 
 
 async def _active_revisions(source: Source, extension: Extension) -> list[Revision]:

@@ -13,7 +13,7 @@ from kubyl_tui.domain.findings import Level, Unread, gravest_first
 from kubyl_tui.domain.reading import find
 from kubyl_tui.features.extensions.removal import Removal, removal_of
 from kubyl_tui.features.extensions.review import ChangeReview
-from kubyl_tui.features.extensions.rollout import Rollout, rollout_of
+from kubyl_tui.features.extensions.rollout import RollingRevision, rollout_of
 from kubyl_tui.features.lookahead.v1.holdings import beyond, holdings
 from kubyl_tui.olm.fbc.ranges import version_range
 from kubyl_tui.olm.fbc.store import digest_of
@@ -133,7 +133,7 @@ def change(client: Client, title: str, review: ChangeReview) -> Plan:
         more = beyond(await holdings(client, review.dropped), review.losses)
         more += (await review.taken_along(client)).beyond(review.account)
         rollout = await rollout_of(client, now)
-        if isinstance(rollout, Rollout) and rollout != review.rollout:
+        if isinstance(rollout, RollingRevision) and rollout != review.rollout:
             moved.append(f"revision {rollout.revision} is now rolling out")
         elif isinstance(rollout, Unread) and not review.rollout:
             moved.append(f"a revision may now be rolling out ({rollout.why})")

@@ -13,10 +13,10 @@ from kubyl_tui.domain.versions import order
 from kubyl_tui.features.review.acceptance import Accepted
 from kubyl_tui.features.review.approval import approval
 from kubyl_tui.features.review.plan_review import review_plan
-from kubyl_tui.features.review.record import Outcome, PlanRecord, upgrade_of
+from kubyl_tui.features.review.record import ApprovalOutcome, PlanRecord, upgrade_of
 from kubyl_tui.features.review.report import OperatorReview, Review
 from kubyl_tui.olm import csvs, plans
-from kubyl_tui.olm.following import Approved, Trouble
+from kubyl_tui.olm.following import Approved, StartupTrouble
 from kubyl_tui.olm.join import Operator
 from kubyl_tui.olm.kinds import INSTALL_PLANS
 from kubyl_tui.shell.session import Session
@@ -34,7 +34,7 @@ class Approval:
     error: KubeError | None = None
     """What kept it from being approved, if that was no finding."""
     doing: str = ""
-    outcome: Outcome | None = None
+    outcome: ApprovalOutcome | None = None
 
     @property
     def upgrade(self) -> str:
@@ -132,13 +132,13 @@ def _by_cluster(approvals: list[Approval]) -> Iterator[list[Approval]]:
         yield [each for each in approvals if each.session.name == name]
 
 
-async def stuck_operators(source: Source, namespace: str) -> dict[str, Trouble]:
+async def stuck_operators(source: Source, namespace: str) -> dict[str, StartupTrouble]:
     """The doctor's word on those that OLM would call Installing for ever."""
     from kubyl_tui.features.doctor.examination import examine_afresh
 
     report = await examine_afresh(source, namespace)
     return {
-        op.key: Trouble(finding.message, finding.level == Level.BLOCKER)
+        op.key: StartupTrouble(finding.message, finding.level == Level.BLOCKER)
         for finding in reversed(report.findings)  # The first has the last word.
         if finding.level == Level.BLOCKER or finding.check == "pod-not-starting"
         for op in finding.operators

@@ -11,7 +11,7 @@ from kubyl_kube.errors import KubeError, Outdated
 from kubyl_kube.objects import Json, format_time
 from kubyl_tui.features.patching.approvals import Approval, waves
 from kubyl_tui.features.patching.clusters import sessions_for
-from kubyl_tui.features.patching.locating import Refused, approvals_on_all
+from kubyl_tui.features.patching.locating import NoSuchUpgrade, approvals_on_all
 from kubyl_tui.features.patching.review_command import finding_lines, plan_json
 from kubyl_tui.features.patching.rollout import Rollout
 from kubyl_tui.features.patching.wording import state_of, wave_lines
@@ -54,7 +54,7 @@ async def run(args: Namespace) -> int:
                 follows=follows,
                 fleet=bool(args.contexts),
             )
-        except Refused as refusal:
+        except NoSuchUpgrade as refusal:
             return _refuse(str(refusal))
         rollout = Rollout(
             waves(found, in_order=args.in_order),

@@ -16,7 +16,7 @@ from kubyl_tui.shell.session import Session
 _NEEDED = (queries.SUBSCRIPTIONS, queries.CSVS, queries.INSTALL_PLANS)
 
 
-class Refused(KubeError):
+class NoSuchUpgrade(KubeError):
     """The cluster was read, and has no plan for that version to approve."""
 
 
@@ -53,7 +53,11 @@ async def approvals_on_all(
             found += result
             absent += [] if result else [session.name]
     if faults:
-        kind = Refused if all(isinstance(each, Refused) for each in faults.values()) else KubeError
+        kind = (
+            NoSuchUpgrade
+            if all(isinstance(each, NoSuchUpgrade) for each in faults.values())
+            else KubeError
+        )
         said = "; ".join(f"on {name}, {error}" for name, error in faults.items())
         raise kind(f"{said}. Nothing was written; leave such a context out of --contexts")
     if not found:
@@ -81,10 +85,10 @@ async def _plan_for(session: Session, package: str, version: str) -> Json:
     try:
         plan = await waiting_plan(session.source, package, session.namespace)
     except plans.Superseded as error:
-        raise Refused(str(error)) from None
+        raise NoSuchUpgrade(str(error)) from None
     offered = next(move.version for move in plans.moves(plan) if move.package == package)
     if offered.removeprefix("v") != version.removeprefix("v"):
-        raise Refused(f"the waiting plan is for {package} {offered}, not {version}")
+        raise NoSuchUpgrade(f"the waiting plan is for {package} {offered}, not {version}")
     return plan
 
 

@@ -12,12 +12,12 @@ from kubyl_kube.errors import Changed, KubeError, Outdated
 from kubyl_kube.objects import Json, uid_of
 from kubyl_tui.features.patching.approvals import Approval, stuck_operators
 from kubyl_tui.features.review.approval import approval, differences, new_concerns
-from kubyl_tui.features.review.record import Ending, Outcome
+from kubyl_tui.features.review.record import ApprovalOutcome, Ending
 from kubyl_tui.olm import following, plans
-from kubyl_tui.olm.following import Phase, Progress
+from kubyl_tui.olm.following import UpgradePhase, UpgradeProgress
 from kubyl_tui.olm.kinds import INSTALL_PLANS
 
-_ENDINGS = {Phase.HEALTHY: Ending.HEALTHY, Phase.FAILING: Ending.FAILED}
+_ENDINGS = {UpgradePhase.HEALTHY: Ending.HEALTHY, UpgradePhase.FAILING: Ending.FAILED}
 _WELL = (Ending.HEALTHY, Ending.APPROVED)
 
 
@@ -57,7 +57,7 @@ class Rollout:
             for each in self.approvals:
                 if each.outcome is None:
                     ending = Ending.NOT_APPROVED if each.review else Ending.UNCONFIRMED
-                    each.outcome, each.doing = Outcome(ending, why), ""
+                    each.outcome, each.doing = ApprovalOutcome(ending, why), ""
 
     async def _confirm(self, each: Approval) -> None:
         """An operator of an earlier wave may have failed since, as after its first reconcile."""
@@ -99,7 +99,7 @@ class Rollout:
         plan = each.review.plan if self.exact else await _as_now(client, each.review.plan)
         if plans.is_approved(plan):
             # The next wave still depends on how it goes.
-            each.outcome = Outcome(Ending.UNCONFIRMED, "approved by someone else meanwhile")
+            each.outcome = ApprovalOutcome(Ending.UNCONFIRMED, "approved by someone else meanwhile")
             return
 
         async def still_allowed() -> list[str]:
@@ -109,28 +109,28 @@ class Rollout:
                 return objections
             # From here on, an interruption may come after the server has stored the write.
             said = "interrupted while its approval was being sent"
-            each.outcome = Outcome(Ending.UNCONFIRMED, said, approver, self.now())
+            each.outcome = ApprovalOutcome(Ending.UNCONFIRMED, said, approver, self.now())
             return []
 
         write = approval(client, plan, each.review, differences if self.exact else new_concerns)
         last = changes.Precondition(still_allowed)
         await changes.execute(replace(write, relies_on=(*write.relies_on, last)))
         said = "approved, but not followed to its end"
-        each.outcome = Outcome(Ending.UNCONFIRMED, said, approver, self.now())
+        each.outcome = ApprovalOutcome(Ending.UNCONFIRMED, said, approver, self.now())
         self._say(each, "approved")
 
     async def _follow(self, each: Approval, timeout: float) -> None:
-        def report(progress: Progress) -> None:
-            if progress.phase is Phase.HEALTHY:
+        def report(progress: UpgradeProgress) -> None:
+            if progress.phase is UpgradePhase.HEALTHY:
                 self._say(each, "running; checking that it stays so")
             else:
-                lead = "failing: " if progress.phase is Phase.FAILING else ""
+                lead = "failing: " if progress.phase is UpgradePhase.FAILING else ""
                 self._say(each, lead + progress.detail)
 
         end = await following.follow(
             each.session.source, each.subject, report, timeout=timeout, examine=stuck_operators
         )
-        detail = f"{end.detail} is running" if end.phase is Phase.HEALTHY else end.detail
+        detail = f"{end.detail} is running" if end.phase is UpgradePhase.HEALTHY else end.detail
         self._end(each, _ENDINGS.get(end.phase, Ending.UNCONFIRMED), detail)
 
     def _say(self, each: Approval, doing: str) -> None:
@@ -138,7 +138,7 @@ class Rollout:
         self.report(each)
 
     def _end(self, each: Approval, ending: Ending, detail: str) -> None:
-        sent = each.outcome or Outcome(ending)
+        sent = each.outcome or ApprovalOutcome(ending)
         each.outcome = replace(sent, ending=ending, detail=detail, ended_at=self.now())
         if ending not in _WELL:
             self.failures.append(each)

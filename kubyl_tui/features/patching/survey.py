@@ -17,7 +17,7 @@ AT_ONCE = 4
 
 
 @dataclass(frozen=True)
-class Survey:
+class ClusterReviews:
     context: str
     records: list[PlanRecord] = field(default_factory=list)
     unread: str = ""
@@ -26,14 +26,14 @@ class Survey:
     """It is a dump that does not say what was collected."""
 
 
-async def survey(name: str, session: Session | KubeError, *, rehearse: bool) -> Survey:
+async def survey(name: str, session: Session | KubeError, *, rehearse: bool) -> ClusterReviews:
     if isinstance(session, KubeError):
-        return Survey(name, unread=str(session))
+        return ClusterReviews(name, unread=str(session))
     source, cache = sharing_reads(session.source), session.new_cache()
     try:
         await await_answer(source)
     except KubeError as error:
-        return Survey(name, unread=str(error))
+        return ClusterReviews(name, unread=str(error))
     await cache.load([queries.INSTALL_PLANS, queries.SUBSCRIPTIONS])
     subscriptions, slots = cache.objects(queries.SUBSCRIPTIONS), asyncio.Semaphore(AT_ONCE)
 
@@ -45,4 +45,4 @@ async def survey(name: str, session: Session | KubeError, *, rehearse: bool) -> 
     waiting = plans.waiting(cache.objects(queries.INSTALL_PLANS), subscriptions)
     unread = queries.why_unsure(cache, queries.INSTALL_PLANS)
     records = await asyncio.gather(*map(record_of, waiting))
-    return Survey(name, records, unread, session.source.is_foreign_dump)
+    return ClusterReviews(name, records, unread, session.source.is_foreign_dump)

@@ -19,7 +19,7 @@ from kubyl_tui.features.readiness.positions import (
     Subscribed,
     routes,
 )
-from kubyl_tui.features.readiness.steps import Step, Task, UpgradePlan, When, row_key
+from kubyl_tui.features.readiness.steps import Task, UpgradePlan, UpgradeStep, When, row_key
 from kubyl_tui.olm.content.catalog import Catalog
 from kubyl_tui.olm.content.reader import CatalogReader
 from kubyl_tui.olm.paths.path import Hop
@@ -38,9 +38,9 @@ class Journey:
     """What stands in the way of the installed version."""
     is_settled: bool = False
 
-    def step(self, when: When, task: Task, message: str, hops: Sequence[Hop] = ()) -> Step:
+    def step(self, when: When, task: Task, message: str, hops: Sequence[Hop] = ()) -> UpgradeStep:
         at = self.position
-        return Step(
+        return UpgradeStep(
             when, task, at.name, self.row.place, at.bundle.version, message, hops, at.channel
         )
 
@@ -149,7 +149,7 @@ class Planner:
             self.plan.steps += [replace(step, confirmed=not doubts)] if step.hops else []
             each.position = end
 
-    def _upgrade(self, journey: Journey, when: When, route: Route, message: str) -> Step:
+    def _upgrade(self, journey: Journey, when: When, route: Route, message: str) -> UpgradeStep:
         hops = [h for plan in route.plans for h in plan if h.package.name == route.end.name]
         step, support = (
             journey.step(when, Task.UPGRADE, message, hops),
@@ -162,7 +162,7 @@ class Planner:
             step, message=message, supported_until=support and support.ends, command=_command(step)
         )
 
-    def _stuck(self, journey: Journey) -> Step:
+    def _stuck(self, journey: Journey) -> UpgradeStep:
         here = journey.position
         if isinstance(package := here.package, Unread):
             message = f"It must move first, and its catalog could not be read: {package.why}."
@@ -178,7 +178,7 @@ class Planner:
         said.append("Uninstall the operator before the cluster upgrade, or ask its publisher.")
         return journey.step(When.BEFORE, Task.NO_PATH, " ".join(said))
 
-    def _afterwards(self, journey: Journey) -> Iterator[Step]:
+    def _afterwards(self, journey: Journey) -> Iterator[UpgradeStep]:
         here, later = journey.position, journey.position.served(self.fitness.upcoming)
         if isinstance(package := later.package, Unread):
             if self._changes(here):
@@ -195,7 +195,7 @@ class Planner:
         elif isinstance(channel, str):
             yield from self._onward(journey, later.following(channel))
 
-    def _lost(self, journey: Journey, task: Task, gap: str) -> Step:
+    def _lost(self, journey: Journey, task: Task, gap: str) -> UpgradeStep:
         here = journey.position
         effect = "It keeps running, and gets no more upgrades."
         later = here.served(self.fitness.upcoming)
@@ -205,7 +205,7 @@ class Planner:
         self._reasons(journey.row).append(found)
         return journey.step(When.BEFORE, task, f"{found.message} {found.fix}")
 
-    def _onward(self, journey: Journey, later: Position) -> Iterator[Step]:
+    def _onward(self, journey: Journey, later: Position) -> Iterator[UpgradeStep]:
         here, path = journey.position, later.path()
         plans = tuple(
             takewhile(lambda p: all(runs_on(self.fitness.target, h) for h in p), path.plans)
@@ -240,7 +240,7 @@ def _cautions(route: Route) -> Iterator[str]:
         yield f"Set approval to Manual first, or OLM goes on to {route.beyond}."
 
 
-def _command(step: Step) -> str:
+def _command(step: UpgradeStep) -> str:
     """Up to the first change of channel on the way, since a review follows one channel."""
     if not step.hops:
         return ""

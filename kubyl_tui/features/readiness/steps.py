@@ -28,7 +28,7 @@ class Task(StrEnum):
 
 
 @dataclass(frozen=True)
-class Step:
+class UpgradeStep:
     when: When
     task: Task
     name: str
@@ -87,16 +87,16 @@ class Step:
 
 @dataclass
 class UpgradePlan:
-    steps: list[Step] = field(default_factory=list)
+    steps: list[UpgradeStep] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """Which catalogs it rests on."""
     reasons: dict[tuple[str, str, bool], list[Finding]] = field(default_factory=dict)
     """What only the catalogs show: by package, namespace, and whether it is an extension."""
 
-    def ordered(self) -> list[Step]:
+    def ordered(self) -> list[UpgradeStep]:
         """Upgrades keep the order in which they were found, since one may free the next."""
 
-        def rank(step: Step) -> tuple[int, int, bool]:
+        def rank(step: UpgradeStep) -> tuple[int, int, bool]:
             return list(When).index(step.when), list(Task).index(step.task), not step.required
 
         return sorted(self.steps, key=rank)

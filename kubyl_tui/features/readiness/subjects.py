@@ -13,7 +13,7 @@ from kubyl_tui.features.readiness.assessment import (
     Basis,
 )
 from kubyl_tui.features.readiness.olm_v1 import assess_packages
-from kubyl_tui.features.readiness.steps import Step, Task
+from kubyl_tui.features.readiness.steps import Task, UpgradeStep
 from kubyl_tui.features.readiness.survey import (
     FOR_OLM_V1,
     FOR_UPGRADE,
@@ -76,7 +76,7 @@ HUB_PACKAGES = replace(
     to_json=lambda row: row.to_json("catalog"),
     empty="No package could be seen in any catalog.",
 )
-NumberedStep = tuple[int, Step]
+NumberedStep = tuple[int, UpgradeStep]
 
 
 def _steps(cache: Cache) -> list[NumberedStep]:
@@ -84,7 +84,7 @@ def _steps(cache: Cache) -> list[NumberedStep]:
     return list(enumerate(plan.ordered(), 1)) if plan else []
 
 
-def tone_of(step: Step) -> Tone:
+def tone_of(step: UpgradeStep) -> Tone:
     if not step.confirmed:
         return "unknown"
     return "error" if step.task is not Task.UPGRADE else "warning" if step.required else "muted"

@@ -16,7 +16,7 @@ from kubyl_tui.features.readiness.next_catalogs import UsedCatalog, next_image, 
 from kubyl_tui.features.readiness.planning import Planner
 from kubyl_tui.features.readiness.positions import Extended, Position, Subscribed
 from kubyl_tui.features.readiness.releases import Platform, PlatformRelease
-from kubyl_tui.features.readiness.steps import Step, Task, UpgradePlan, When
+from kubyl_tui.features.readiness.steps import Task, UpgradePlan, UpgradeStep, When
 from kubyl_tui.olm.content.catalog import Catalog
 from kubyl_tui.olm.content.reader import CatalogReader
 from kubyl_tui.olm.v1 import kinds
@@ -62,9 +62,9 @@ async def plan_upgrade(
     return plan
 
 
-def _unknown(row: Assessment, why: str) -> Step:
+def _unknown(row: Assessment, why: str) -> UpgradeStep:
     message = f"Its way could not be worked out: {why}."
-    return Step(
+    return UpgradeStep(
         When.BEFORE, Task.UNKNOWN, row.name, row.place, row.version, message, confirmed=False
     )
 
@@ -110,7 +110,7 @@ async def _namespaces(
             elif row.verdict is Verdict.BLOCKED:
                 message = "It has no Subscription, so no catalog upgrades it. Uninstall it."
                 plan.steps.append(
-                    Step(When.BEFORE, Task.NO_PATH, row.name, name, row.version, message)
+                    UpgradeStep(When.BEFORE, Task.NO_PATH, row.name, name, row.version, message)
                 )
         groups.append(group)
     return groups

@@ -20,7 +20,7 @@ from kubyl_tui.domain.crd import Crd
 from kubyl_tui.domain.crd_changes import CrdPair
 from kubyl_tui.domain.findings import Finding, Section, Unread
 from kubyl_tui.domain.inspection import examined
-from kubyl_tui.domain.memo import Memo, digest
+from kubyl_tui.domain.memo import SharedMemo, digest
 from kubyl_tui.domain.reading import find, list_in
 from kubyl_tui.domain.rehearsal.engine import rehearse
 from kubyl_tui.features.review.checks import judge
@@ -40,7 +40,7 @@ from kubyl_tui.olm.plans import Move
 from kubyl_tui.olm.rules.neighbours import Company
 
 Progress = Callable[[str], None]
-_PAIRS = Memo[CrdPair](1024)
+_PAIRS = SharedMemo[CrdPair](1024)
 
 
 @dataclass(frozen=True)

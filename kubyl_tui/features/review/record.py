@@ -22,7 +22,7 @@ class Ending(StrEnum):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ApprovalOutcome:
     ending: Ending
     detail: str = ""
     approver: str = ""
@@ -36,7 +36,7 @@ class PlanRecord:
     context: str
     review: Review
     prod: bool = False
-    outcome: Outcome | None = None
+    outcome: ApprovalOutcome | None = None
 
     @property
     def label(self) -> str:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -49,6 +49,17 @@ class OperatorReview:
     channel: str = ""
     """Empty where it is not known."""
     olm_v1: bool = False
+
+    def __post_init__(self) -> None:
+        # Accepting that one upgrade could not be checked must not accept the next one.
+        target = f"upgrade to {self.move.version}"
+        findings = [
+            replace(each, covers=(*(each.covers or (each.subject, each.message)), target))
+            if each.level == Level.UNCHECKED and target not in each.covers
+            else each
+            for each in self.findings
+        ]
+        object.__setattr__(self, "findings", findings)
 
     def section(self, section: Section) -> list[Finding]:
         return [finding for finding in self.findings if finding.section == section]

@@ -78,7 +78,7 @@ NO_VERDICT = PlanVerdict("", "")
 
 
 @dataclass(frozen=True)
-class _Entry:
+class _KeptVerdict:
     verdict: PlanVerdict
     basis: Hashable
     """What was watched of the plan and its namespace."""
@@ -95,7 +95,7 @@ class Verdicts(Lookup):
         self.queries = (queries.INSTALL_PLANS, *_AROUND)
         self.turns: AbstractAsyncContextManager[object] = asyncio.Semaphore(2)
         """How many reviews run at once. A fleet shares one."""
-        self._entries: dict[Key, _Entry] = {}
+        self._entries: dict[Key, _KeptVerdict] = {}
         self._period = timedelta(seconds=RENEW_SECONDS)
         self._timer: asyncio.TimerHandle | None = None
         self._painted = 0.0
@@ -107,7 +107,7 @@ class Verdicts(Lookup):
             for key, (_, basis) in self._waiting().items()
         }
 
-    def _valid(self, key: Key, basis: Hashable, periods: int) -> _Entry | None:
+    def _valid(self, key: Key, basis: Hashable, periods: int) -> _KeptVerdict | None:
         entry, cache = self._entries.get(key), self.cache
         if not entry or entry.basis != basis:
             return None
@@ -184,7 +184,7 @@ class Verdicts(Lookup):
             return  # The user's own review came later than this pass's reads.
         kept = known and known.basis == basis and _knows_more(known.verdict, review)
         verdict = known.verdict if known and kept else PlanVerdict.of(review, at)
-        self._keep(key, _Entry(verdict, basis, at))
+        self._keep(key, _KeptVerdict(verdict, basis, at))
         if time.monotonic() - self._painted > PAINT_SECONDS:
             self._painted = time.monotonic()
             self.changed()
@@ -196,10 +196,10 @@ class Verdicts(Lookup):
         plan, basis = self._waiting().get(key := key_of(review.plan or {}), ({}, None))
         if plan and resource_version_of(plan) == resource_version_of(review.plan or {}):
             now = self.cache.now()
-            self._keep(key, _Entry(PlanVerdict.of(review, now), basis, now))
+            self._keep(key, _KeptVerdict(PlanVerdict.of(review, now), basis, now))
             self.changed()
 
-    def _keep(self, key: Key, entry: _Entry) -> None:
+    def _keep(self, key: Key, entry: _KeptVerdict) -> None:
         self._entries[key] = entry
         if not self._timer:
             self._tick()

@@ -8,13 +8,13 @@ from kubyl_kube.kinds import CONFIG_MAPS
 from kubyl_kube.objects import Json, annotations_of, text_at
 from kubyl_kube.source import Source
 from kubyl_tui.domain.findings import Unread
-from kubyl_tui.domain.memo import Memo, digest
+from kubyl_tui.domain.memo import SharedMemo, digest
 from kubyl_tui.domain.reading import find
 from kubyl_tui.olm import csvs, plans
 from kubyl_tui.olm.bundles.bundle import Bundle
 from kubyl_tui.olm.bundles.unpacked import bundle_of, step_identity
 
-_BUNDLES = Memo[Bundle](128)
+_BUNDLES = SharedMemo[Bundle](128)
 
 
 async def planned_bundle(source: Source, steps: list[Json]) -> tuple[Bundle | Unread, list[Json]]:

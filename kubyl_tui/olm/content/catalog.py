@@ -8,7 +8,7 @@ from kubyl_kube.documents import check_shapes
 from kubyl_kube.errors import BadInput
 from kubyl_kube.objects import Json, text_at
 from kubyl_tui.domain.findings import Finding
-from kubyl_tui.olm.disk_cache import Entry
+from kubyl_tui.olm.disk_cache import CachedFile
 from kubyl_tui.olm.fbc.indexing import Indexer
 from kubyl_tui.olm.fbc.packages import CatalogPackage
 from kubyl_tui.olm.fbc.records import NAMED, records_of
@@ -20,7 +20,7 @@ _ENTRY_SHAPES = {"name": str, "replaces": str, "skips": list, "skipRange": str}
 class StoredPackages(Mapping[str, CatalogPackage]):
     """Of an entry that `extraction` wrote. Getting a package raises `BadInput` if it is broken."""
 
-    def __init__(self, entry: Entry) -> None:
+    def __init__(self, entry: CachedFile) -> None:
         self._entry = entry
         self._blocks: dict[str, list[int]] = {}
         for number, (*_, packages) in enumerate(entry.header):

@@ -18,7 +18,7 @@ from kubyl_kube.limits import check_size
 from kubyl_kube.objects import Json, text_at
 from kubyl_tui.olm.bundles.bundle import MAX_BUNDLE_BYTES
 from kubyl_tui.olm.bundles.files import check_count
-from kubyl_tui.olm.disk_cache import DiskCache, Draft, Entry, Span, passing_draft
+from kubyl_tui.olm.disk_cache import CachedFile, DiskCache, Draft, Span, passing_draft
 from kubyl_tui.olm.fbc.records import blocks
 from kubyl_tui.olm.images.pulling import Extraction
 
@@ -56,7 +56,7 @@ def _catalog_image(folder: str, image: "Image", draft: Draft) -> list[Block]:
     return _kept(image.files([folder], _CatalogFiles(draft).read), f"its folder {folder}")
 
 
-def catalog_at_path(path: Path) -> Entry:
+def catalog_at_path(path: Path) -> CachedFile:
     """A folder, or one file such as the output of `opm render`. It may change, so is not cached."""
     files = [path]
     if path.is_dir():
@@ -171,7 +171,7 @@ def _bundle_image(image: "Image", draft: Draft) -> dict[str, Span]:
 BUNDLE_IN_IMAGE = Extraction(BUNDLES, _bundle_image)
 
 
-def bundle_files(entry: Entry, folder: str) -> Iterator[tuple[str, bytes]]:
+def bundle_files(entry: CachedFile, folder: str) -> Iterator[tuple[str, bytes]]:
     """Like OLM, takes every file whatever its name, but none in a folder further down."""
     for file, part in entry.header.items():
         if posixpath.dirname(file) == f"/{folder}":

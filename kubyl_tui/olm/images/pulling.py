@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from kubyl_kube.errors import BadInput, KubeError, Unreachable
 from kubyl_kube.objects import Json
-from kubyl_tui.olm.disk_cache import DiskCache, Draft, Entry
+from kubyl_tui.olm.disk_cache import CachedFile, DiskCache, Draft
 from kubyl_tui.olm.images.errors import NoConnection
 from kubyl_tui.olm.images.reference import MirrorRule, Reference, check_allowed, locations
 
@@ -50,7 +50,7 @@ class Access(NamedTuple):
 
 
 class Pulled(NamedTuple):
-    entry: Entry
+    entry: CachedFile
     stale: str = ""
     """For a tag that could not be looked up: why, and what was taken in its place."""
 
@@ -103,7 +103,7 @@ class Puller:
 
     async def _from(
         self, place: Reference, wanted: Extraction, access: Access
-    ) -> tuple[str, Entry]:
+    ) -> tuple[str, CachedFile]:
         if self.cached_only:
             raise Unreachable(f"{place.host} was not asked, as only the cache is read here")
         check_allowed(place.api_host)  # Before the question, to which no answer would matter.
@@ -126,13 +126,13 @@ class Puller:
                 raise
 
 
-async def _kept(wanted: Extraction, digest: str) -> Entry | None:
+async def _kept(wanted: Extraction, digest: str) -> CachedFile | None:
     return await asyncio.to_thread(wanted.cache.open, (digest, wanted.variant))
 
 
 def _download(
     place: Reference, wanted: Extraction, access: Access, bar: "_Bar", stopped: threading.Event
-) -> tuple[str, Entry]:
+) -> tuple[str, CachedFile]:
     # What the cache answers should not pay for importing the HTTP client.
     from kubyl_tui.olm.images.registry import Repository
 

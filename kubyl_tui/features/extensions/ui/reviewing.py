@@ -8,7 +8,7 @@ from kubyl_tui.domain.instances import InstanceCount
 from kubyl_tui.domain.patches import describe, merge_patch
 from kubyl_tui.features.extensions.removal import Removal
 from kubyl_tui.features.extensions.review import TAKEN_ALONG, ChangeReview, review_change
-from kubyl_tui.features.extensions.rollout import Rollout
+from kubyl_tui.features.extensions.rollout import RollingRevision
 from kubyl_tui.features.review.report import MEANING
 from kubyl_tui.features.review.ui.cards import LEVEL_TONES, card_of, fix_lines
 from kubyl_tui.olm.v1 import kinds
@@ -31,7 +31,7 @@ _HEADINGS = {Level.BLOCKER: "Blockers", Level.WARNING: "Warnings", Level.UNCHECK
 def verdict_card(review: ChangeReview) -> Card:
     extension, start, verdict = review.extension, review.start, review.verdict
     lines = []
-    if isinstance(review.rollout, Rollout):
+    if isinstance(review.rollout, RollingRevision):
         under_way = " → ".join(dict.fromkeys(filter(None, [extension.version, start.version])))
         lines.append(
             f"{extension.package} {under_way} is rolling out. This change does not stop the "

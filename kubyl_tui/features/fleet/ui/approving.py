@@ -11,7 +11,7 @@ from kubyl_tui.features.fleet.members import Fleet
 from kubyl_tui.features.patching.approvals import Approval, approved_earlier
 from kubyl_tui.features.patching.clusters import connect
 from kubyl_tui.features.patching.ui.rolling_out import Pick, roll_out
-from kubyl_tui.olm.following import Phase
+from kubyl_tui.olm.following import UpgradePhase
 from kubyl_tui.shell.host import Host
 from kubyl_tui.shell.session import Session
 
@@ -52,7 +52,8 @@ async def approve_everywhere(host: Host, items: Sequence[InboxItem]) -> bool:
             for install in cluster.by_package.get(package, ())
             if (op := install.operator) and version in (op.version, op.target)
             if (approved := approved_earlier(op, version))
-            if approved.progress([op], op.plan if approved.plan else {}).phase is not Phase.HEALTHY
+            if approved.progress([op], op.plan if approved.plan else {}).phase
+            is not UpgradePhase.HEALTHY
         ]
         unread = [
             f"{each.name} is {each.state}{each.why and ': '}{each.why}"

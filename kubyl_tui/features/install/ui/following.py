@@ -17,7 +17,7 @@ from kubyl_tui.features.review.ui.approve import approve
 from kubyl_tui.features.review.ui.screen import open_review
 from kubyl_tui.olm import plans
 from kubyl_tui.olm.csvs import INITIALIZATION
-from kubyl_tui.olm.following import APPROVING, STAGES, Phase, progress_of
+from kubyl_tui.olm.following import APPROVING, STAGES, UpgradePhase, progress_of
 from kubyl_tui.olm.join import Operator
 from kubyl_tui.shell.actions import why_read_only
 from kubyl_tui.shell.host import Host
@@ -50,7 +50,7 @@ class Following(FollowingDialog):
         self._subscription = self._subscription or uid_of(found.subscription if found else {})
         # Once a plan has been approved, by whomever, no other is the first.
         self.approves &= self.state.reached <= STAGES.index(APPROVING)
-        if self.approves and found and self.state.phase == Phase.AWAITS_APPROVAL:
+        if self.approves and found and self.state.phase == UpgradePhase.AWAITS_APPROVAL:
             self.draw()
             await self._approve(found.plan)
 
@@ -80,7 +80,7 @@ class Following(FollowingDialog):
     @property
     def _waiting_plan(self) -> Json:
         """The plan that is left for the user to review."""
-        if self.approves or not self.operator or self.state.phase != Phase.AWAITS_APPROVAL:
+        if self.approves or not self.operator or self.state.phase != UpgradePhase.AWAITS_APPROVAL:
             return {}
         return {} if name_of(self.operator.plan) == self._approved else self.operator.plan
 
@@ -91,7 +91,7 @@ class Following(FollowingDialog):
 
     def verdict(self) -> Card:
         request, detail, sentence = self.request, self.state.detail, self.sentence
-        if self.state.phase == Phase.HEALTHY:
+        if self.state.phase == UpgradePhase.HEALTHY:
             stays = ["The operator stays on this version until you approve an upgrade."]
             needs = bool(text_at(request.channel.head, "metadata", "annotations", INITIALIZATION))
             use = (
@@ -101,7 +101,7 @@ class Following(FollowingDialog):
             )
             lines = stays * (request.approval == MANUAL) + [f"{use}: press n on the Operators tab."]
             return Card(f"{request.package} {detail} is running", lines, "good")
-        if self.state.phase == Phase.FAILING:
+        if self.state.phase == UpgradePhase.FAILING:
             return Card("The install is failing", [sentence], "error")
         if plan := self._waiting_plan:
             title = f"Plan {name_of(plan)} " + ("was not approved" if self.doubts else "waits")
@@ -112,7 +112,7 @@ class Following(FollowingDialog):
             )
             moves = f"The plan moves {', '.join(map(str, plans.moves(plan)))}."
             return Card(title, self.doubts or [*held, moves], "warning")
-        if self.state.phase == Phase.AWAITS_APPROVAL:
+        if self.state.phase == UpgradePhase.AWAITS_APPROVAL:
             sentence = "Reviewing the plan before approval"
         lines = ["If you leave now, the first plan waits for your approval."] * self.approves
         return Card(f"{sentence} ({self.elapsed})", lines, "busy")

@@ -23,14 +23,14 @@ from kubyl_tui.domain.findings import Finding, Level, Section, Unread, quoted
 from kubyl_tui.domain.masking import LAST_APPLIED
 from kubyl_tui.domain.patches import merge_patch, merged, paths_in, three_way
 from kubyl_tui.domain.reading import find, is_served
-from kubyl_tui.features.lookahead.gate.manifests import Manifest
+from kubyl_tui.features.lookahead.gate.manifests import ProposedObject
 from kubyl_tui.features.lookahead.gate.shapes import SHAPES, unknown_fields
 from kubyl_tui.olm.v1.kinds import CATALOG_NAME_LABEL, CLUSTER_CATALOGS
 
 
 @dataclass(eq=False)
 class Change:
-    manifest: Manifest
+    manifest: ProposedObject
     before: Json | None = field(repr=False)
     """None if the object is new."""
     after: Json = field(repr=False)
@@ -75,7 +75,7 @@ class Change:
         self.findings.append(unread.finding(Section.PLAN, check, str(self.manifest), what))
 
 
-async def change_of(source: Source, manifest: Manifest) -> Change:
+async def change_of(source: Source, manifest: ProposedObject) -> Change:
     resource, (namespace, name) = manifest.resource, key_of(manifest.obj)
     served = await is_served(source, resource.api_version, resource.kind)
     live = await find(source, resource.ref(name, namespace)) if served is not False else None
@@ -129,7 +129,7 @@ def _last_applied(live: Json) -> Json | None:
     return None
 
 
-def _applied(manifest: Manifest, live: Json | None) -> Json:
+def _applied(manifest: ProposedObject, live: Json | None) -> Json:
     """As `kubectl apply` leaves it. With no record of the last apply, the spec is replaced."""
     obj = manifest.obj
     if live:

@@ -57,7 +57,7 @@ _HARMLESS = {
 }
 
 
-class Manifest(NamedTuple):
+class ProposedObject(NamedTuple):
     resource: Resource
     obj: Json
     file: str
@@ -67,11 +67,11 @@ class Manifest(NamedTuple):
 
 
 @dataclass
-class Manifests:
-    reviewed: dict[Identity, Manifest] = field(default_factory=dict)
-    companions: list[Manifest] = field(default_factory=list, repr=False)
+class ProposedObjects:
+    reviewed: dict[Identity, ProposedObject] = field(default_factory=dict)
+    companions: list[ProposedObject] = field(default_factory=list, repr=False)
     """What an install needs beside it, such as its OperatorGroup. They count as applied."""
-    potent: list[Manifest] = field(default_factory=list, repr=False)
+    potent: list[ProposedObject] = field(default_factory=list, repr=False)
     """Not reviewed, though a change to one can stop or upgrade an operator."""
     wrappers: dict[str, list[str]] = field(default_factory=dict)
     """Objects such as Templates and Policies, with the reviewed kinds that they hold."""
@@ -80,23 +80,25 @@ class Manifests:
     def take(self, document: Any, file: str, namespace: str) -> None:
         if resource := _reviewed_kind(document):
             check(document, resource, file)
-            self._add(Manifest(resource, _placed(document, resource, namespace), file))
+            self._add(ProposedObject(resource, _placed(document, resource, namespace), file))
         elif _is_olms(document) and text_at(document, "kind") not in _OTHER_KINDS:
             kind = quoted(text_at(document, "kind"))
             raise BadInput(f"{file}: {document['apiVersion']} has no kind {kind}")
         elif not documents.missing_identity(document):
             self.passed_over[document["kind"]] += 1
             if resource := _POTENT.get(group_kind(document)):
-                self.potent.append(Manifest(resource, _placed(document, resource, namespace), file))
+                self.potent.append(
+                    ProposedObject(resource, _placed(document, resource, namespace), file)
+                )
             if resource := _COMPANIONS.get(group_kind(document)):
                 placed = _placed(document, resource, namespace)
-                self.companions.append(Manifest(resource, placed, file))
+                self.companions.append(ProposedObject(resource, placed, file))
             elif held := sorted(set(_kinds_within(document))):
                 self.wrappers[f"{document['kind']} {name_of(document)}"] = held
         elif held := sorted(set(_kinds_within(document))):
             self.wrappers[file] = held
 
-    def _add(self, manifest: Manifest) -> None:
+    def _add(self, manifest: ProposedObject) -> None:
         if manifest.resource.namespaced and not namespace_of(manifest.obj):
             raise BadInput(f"{manifest.file}: {manifest} has no namespace; name one with -n")
         first = self.reviewed.setdefault(Identity.of(manifest.obj), manifest)
@@ -108,9 +110,9 @@ class Manifests:
             )
 
 
-def read_manifests(places: Sequence[Path], namespace: str = "") -> Manifests:
+def read_manifests(places: Sequence[Path], namespace: str = "") -> ProposedObjects:
     """Files, folders, or `-`. `namespace` is for the objects that name none."""
-    found, kustomizations = Manifests(), {}
+    found, kustomizations = ProposedObjects(), {}
     for place in dict.fromkeys(places):
         objects = 0
         for file, parsed in _documents_at(place):
@@ -184,7 +186,7 @@ def _placed(obj: Json, resource: Resource, namespace: str) -> Json:
 
 
 def _needs_building(
-    folder: Path, kustomization: Any, found: Manifests, places: Sequence[Path]
+    folder: Path, kustomization: Any, found: ProposedObjects, places: Sequence[Path]
 ) -> str:
     """How it alters what was read, or brings more; empty if it does neither."""
     included = [folder / each for key in _INCLUDES for each in texts_at(kustomization, key)]

@@ -11,7 +11,7 @@ from kubyl_tui.domain.foresight import Foreseen
 from kubyl_tui.domain.patches import merged
 from kubyl_tui.domain.reading import find, list_in
 from kubyl_tui.features.lookahead.gate.changes import change_of
-from kubyl_tui.features.lookahead.gate.manifests import Manifest, Manifests
+from kubyl_tui.features.lookahead.gate.manifests import ProposedObject, ProposedObjects
 from kubyl_tui.features.lookahead.gate.report import GateReview
 from kubyl_tui.features.lookahead.gate.v0 import review_v0
 from kubyl_tui.features.lookahead.gate.v1 import review_v1
@@ -22,7 +22,7 @@ from reconciler.probes import selects
 
 
 async def review_manifests(
-    source: Source, reader: CatalogReader, manifests: Manifests
+    source: Source, reader: CatalogReader, manifests: ProposedObjects
 ) -> GateReview:
     changes = await several_at_once(
         manifests.reviewed.values(), lambda each: change_of(source, each)
@@ -44,7 +44,7 @@ async def review_manifests(
     return GateReview(changes, consequences, of_files, manifests.passed_over)
 
 
-async def _unreviewed(source: Source, manifest: Manifest) -> Finding | None:
+async def _unreviewed(source: Source, manifest: ProposedObject) -> Finding | None:
     """None if the cluster has the object as stated, or it is the group of a new namespace."""
     resource, (namespace, name) = manifest.resource, key_of(manifest.obj)
     if namespace:
@@ -63,7 +63,7 @@ async def _unreviewed(source: Source, manifest: Manifest) -> Finding | None:
     return unread.finding(Section.PLAN, "not-reviewed", str(manifest), what)
 
 
-def _is_as_stated(live: Json, manifest: Manifest) -> bool:
+def _is_as_stated(live: Json, manifest: ProposedObject) -> bool:
     spec, stated = mapping_at(live, "spec"), mapping_at(manifest.obj, "spec")
     if manifest.resource != OPERATOR_GROUPS:
         return bool(merged(spec, stated) == spec)
@@ -71,7 +71,7 @@ def _is_as_stated(live: Json, manifest: Manifest) -> bool:
     return was == now
 
 
-async def _over(source: Source, companion: Manifest) -> Json:
+async def _over(source: Source, companion: ProposedObject) -> Json:
     """Other programs add to a Namespace or an OperatorGroup, as with Pod Security labels."""
     if companion.resource not in (NAMESPACES, OPERATOR_GROUPS):
         return companion.obj
@@ -95,7 +95,7 @@ def _has_selector(obj: Json) -> bool:
     return obj["kind"] == OPERATOR_GROUPS.kind and bool(mapping_at(obj, "spec", "selector"))
 
 
-def _wrapped(manifests: Manifests) -> Iterator[Finding]:
+def _wrapped(manifests: ProposedObjects) -> Iterator[Finding]:
     unread = Unread("another program makes the objects", fix="Render them, and pass the output.")
     for wrapper, kinds in manifests.wrappers.items():
         yield unread.finding(Section.PLAN, "wrapped", wrapper, f"the {' and '.join(kinds)} in it")

@@ -19,7 +19,7 @@ from kubyl_tui.olm.fbc.packages import CatalogBundle, CatalogPackage, ChannelEnt
 from kubyl_tui.olm.paths.channels import Unresolvable, channel_order, head_of
 from kubyl_tui.olm.paths.path import Hop
 from widgets.details import Block, Card, Facts
-from widgets.graph import Cell, Graph, Lane, Node
+from widgets.graph import Graph, GraphCell, Lane, Node
 from widgets.tones import GLYPHS
 from widgets.words import several
 
@@ -86,39 +86,52 @@ class Drawing:
     def _lane(self, name: str) -> Lane:
         is_followed = name in self.followed
         notes = [
-            (is_followed, Cell("followed", "busy")),
-            (self.followed and name in self.shown and not is_followed, Cell("if followed", "busy")),
-            (name == self.package.default_channel, Cell("default", "muted")),
-            (self.package.channels[name].deprecation, Cell("▲ deprecated", "warning")),
+            (is_followed, GraphCell("followed", "busy")),
+            (
+                self.followed and name in self.shown and not is_followed,
+                GraphCell("if followed", "busy"),
+            ),
+            (name == self.package.default_channel, GraphCell("default", "muted")),
+            (self.package.channels[name].deprecation, GraphCell("▲ deprecated", "warning")),
         ]
         return Lane(name, tuple(cell for applies, cell in notes if applies), name in self.shown)
 
-    def _cells(self, bundle: CatalogBundle) -> tuple[Cell, ...]:
+    def _cells(self, bundle: CatalogBundle) -> tuple[GraphCell, ...]:
         name, step = bundle.name, self.step_to(bundle.name)
         hop, findings = self.hops.get(name), [f for each in step for f in each.review.findings]
-        note = Cell(f"▲ deprecated: {bundle.deprecation}" if bundle.deprecation else "", "warning")
+        note = GraphCell(
+            f"▲ deprecated: {bundle.deprecation}" if bundle.deprecation else "", "warning"
+        )
         if hop and step:
             verdict = verdict_of(findings)
-            state = Cell(GLYPHS[VERDICT_TONES[verdict]] + verdict, VERDICT_TONES[verdict])
+            state = GraphCell(GLYPHS[VERDICT_TONES[verdict]] + verdict, VERDICT_TONES[verdict])
             others = [str(each.hop.move) for each in step if each.hop != hop]
             said = ["deprecated" if bundle.deprecation else "", cards.gist(step)]
             said.append(f"with {several(others)}" if others else "")
-            note = Cell("; ".join(filter(None, said)), state.tone)
+            note = GraphCell("; ".join(filter(None, said)), state.tone)
         elif hop:
-            state = Cell(f"{GLYPHS['busy']}reviewing", "muted")
+            state = GraphCell(f"{GLYPHS['busy']}reviewing", "muted")
         elif name == self.installed:
-            state = Cell("installed", "busy")
+            state = GraphCell("installed", "busy")
         else:
-            state = Cell("skipped" if self._jump_over(name) else "", "muted")
-        version = Cell(bundle.version or name, "" if hop or name == self.installed else "muted")
-        return version, state, self._support(bundle), Cell(hop.edge if hop else "", "muted"), note
+            state = GraphCell("skipped" if self._jump_over(name) else "", "muted")
+        version = GraphCell(
+            bundle.version or name, "" if hop or name == self.installed else "muted"
+        )
+        return (
+            version,
+            state,
+            self._support(bundle),
+            GraphCell(hop.edge if hop else "", "muted"),
+            note,
+        )
 
-    def _support(self, bundle: CatalogBundle) -> Cell:
+    def _support(self, bundle: CatalogBundle) -> GraphCell:
         if not (support := support_of(self.package, bundle.version)):
-            return Cell()
+            return GraphCell()
         if support.ends < self.today:
-            return Cell("support has ended", "warning")
-        return Cell(f"support to {support.ends}", "muted")
+            return GraphCell("support has ended", "warning")
+        return GraphCell(f"support to {support.ends}", "muted")
 
     def _jump_over(self, name: str) -> Hop | None:
         if not any(channel in self.shown for channel in self.entries[name]):

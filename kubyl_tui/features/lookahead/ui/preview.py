@@ -16,7 +16,7 @@ from kubyl_tui.shell.waiting import Cancelled
 from widgets.details import Block, Card
 
 
-class Preview(NamedTuple):
+class PathPreview(NamedTuple):
     verdict: Card
     reasons: list[Block]
     is_blocked: bool = False
@@ -26,7 +26,7 @@ class Preview(NamedTuple):
         return [*summary[:1], self.verdict, *summary[1:], *self.reasons]
 
 
-async def preview(host: Host, origin: Origin, to: str = HEAD) -> Preview:
+async def preview(host: Host, origin: Origin, to: str = HEAD) -> PathPreview:
     """A review that fails or is cancelled is unchecked, and stands in the way of nothing."""
     source = host.session.source
     try:
@@ -37,7 +37,9 @@ async def preview(host: Host, origin: Origin, to: str = HEAD) -> Preview:
         )
     except KubeError as error:
         why = "You cancelled the review." if isinstance(error, Cancelled) else str(error)
-        return Preview(card_of(Verdict.UNCHECKED, "What OLM would install is unknown.", [why]), [])
+        return PathPreview(
+            card_of(Verdict.UNCHECKED, "What OLM would install is unknown.", [why]), []
+        )
     reasons = [card for review in reviews for card in cards.reason_cards(review)]
     is_blocked = output.verdict_on(reviews) == Verdict.BLOCKED
-    return Preview(cards.verdict_card(reviews), reasons, is_blocked)
+    return PathPreview(cards.verdict_card(reviews), reasons, is_blocked)

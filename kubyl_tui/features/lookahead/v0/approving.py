@@ -19,7 +19,7 @@ from kubyl_tui.features.review.report import Review
 from kubyl_tui.olm import plans
 from kubyl_tui.olm.bundles.bundle import Bundle
 from kubyl_tui.olm.bundles.planned import planned_bundle
-from kubyl_tui.olm.following import Approved, Phase, follow
+from kubyl_tui.olm.following import Approved, UpgradePhase, follow
 from kubyl_tui.olm.kinds import CSVS, INSTALL_PLANS, SUBSCRIPTIONS
 from kubyl_tui.olm.status import subscription_failure
 from kubyl_tui.olm.waking import Touch
@@ -172,7 +172,7 @@ class Ascent:
             following.cancel()
             stopping.cancel()
         self._heed_stop()
-        if (end := following.result()).phase is not Phase.HEALTHY:
+        if (end := following.result()).phase is not UpgradePhase.HEALTHY:
             raise Surprise(f"InstallPlan {name_of(plan)} did not end well: {end.detail}")
 
 

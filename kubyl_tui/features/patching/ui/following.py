@@ -14,7 +14,14 @@ from kubyl_kube.objects import Json
 from kubyl_tui.features.doctor.ui.pane import explain
 from kubyl_tui.features.patching.approvals import stuck_operators
 from kubyl_tui.features.review.record import upgrade_of
-from kubyl_tui.olm.following import APPROVING, STAGES, Approved, Phase, Progress, Watcher
+from kubyl_tui.olm.following import (
+    APPROVING,
+    STAGES,
+    Approved,
+    UpgradePhase,
+    UpgradeProgress,
+    Watcher,
+)
 from kubyl_tui.shell.host import Host
 from kubyl_tui.shell.subjects import age, failures
 from widgets.details import Block, Card, Details, Facts
@@ -76,7 +83,7 @@ class FollowingDialog(ProgressDialog):
     ]
     first_stage = 0
 
-    def __init__(self, host: Host, title: str, namespace: str, state: Progress) -> None:
+    def __init__(self, host: Host, title: str, namespace: str, state: UpgradeProgress) -> None:
         super().__init__(host, title)
         self.watcher = Watcher(host.session.source, namespace, stuck_operators)
         self.state = state
@@ -106,7 +113,10 @@ class FollowingDialog(ProgressDialog):
 
     @property
     def unfinished(self) -> bool:
-        return bool(self.objects) and self.state.phase in (Phase.UNDER_WAY, Phase.FAILING)
+        return bool(self.objects) and self.state.phase in (
+            UpgradePhase.UNDER_WAY,
+            UpgradePhase.FAILING,
+        )
 
     def blocks(self) -> list[Block]:
         verdict, cache = self.verdict(), self.watcher.cache
@@ -119,7 +129,7 @@ class FollowingDialog(ProgressDialog):
         return blocks
 
     def keys(self) -> dict[str, str]:
-        leave = "close" if self.state.phase is Phase.HEALTHY else "stop following"
+        leave = "close" if self.state.phase is UpgradePhase.HEALTHY else "stop following"
         return ({"w": "why"} if self.unfinished else {}) | {"esc": leave}
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -142,7 +152,7 @@ class FollowingApproval(FollowingDialog):
     def __init__(self, host: Host, plan: Json) -> None:
         self.plan, self.approved = plan, Approved.of(plan)
         namespace = self.approved.namespace
-        state = Progress(self.first_stage + 1, Phase.UNDER_WAY, "waiting for OLM")
+        state = UpgradeProgress(self.first_stage + 1, UpgradePhase.UNDER_WAY, "waiting for OLM")
         super().__init__(
             host, f"{upgrade_of(self.approved.moves)} in {namespace}", namespace, state
         )
@@ -154,11 +164,11 @@ class FollowingApproval(FollowingDialog):
         self.objects = [*filter(None, own), self.plan]
 
     def verdict(self) -> Card:
-        if self.state.phase is Phase.HEALTHY:
+        if self.state.phase is UpgradePhase.HEALTHY:
             return Card(f"{self.state.detail} is running", tone="good")
-        if self.state.phase is Phase.FAILING:
+        if self.state.phase is UpgradePhase.FAILING:
             return Card("It is approved, but failing", [self.sentence], "error")
-        if self.state.phase is Phase.UNKNOWN:
+        if self.state.phase is UpgradePhase.UNKNOWN:
             return Card("It is approved, but cannot be followed", tone="unknown")
         return Card(f"{self.sentence} ({self.elapsed})", ["OLM goes on if you leave."], "busy")
 

@@ -18,7 +18,7 @@ from kubyl_tui.features.patching.rollout import Rollout
 from kubyl_tui.features.patching.ui.following import ProgressDialog
 from kubyl_tui.features.patching.wording import line_of, state_of, wave_lines
 from kubyl_tui.features.review.acceptance import Accepted
-from kubyl_tui.features.review.record import Ending, Outcome
+from kubyl_tui.features.review.record import ApprovalOutcome, Ending
 from kubyl_tui.features.review.ticket import ticket
 from kubyl_tui.features.review.ui.export import ExportDialog
 from kubyl_tui.olm.kinds import INSTALL_PLANS
@@ -48,7 +48,7 @@ class RolloutDialog(ProgressDialog):
         super().__init__(host, "Rollout")
         self.rollout, self.accepted, self.left_out = rollout, accepted, left_out
         for each in left_out:
-            each.outcome = Outcome(Ending.NOT_APPROVED, each.objection)
+            each.outcome = ApprovalOutcome(Ending.NOT_APPROVED, each.objection)
         rollout.report = lambda changed: self.draw()
         self.ended = False
         self._run: asyncio.Task[None] | None = None

@@ -24,17 +24,17 @@ SAMPLE = 200
 
 
 @dataclass(frozen=True)
-class _Row:
+class _FindingRow:
     operator: str
     findings: Sequence[Finding]
     """One, but in a row of the RBAC grid."""
     grid: GridRow | None = None
 
 
-def _rows(review: Review, section: Section) -> list[_Row]:
+def _rows(review: Review, section: Section) -> list[_FindingRow]:
     found = [(op.move.package, f) for op in review.operators for f in op.section(section)]
-    rows = [_Row(row.operator, row.findings, row) for row in grid_rows(found)]
-    rows += (_Row(who, [each]) for who, each in found if not isinstance(each, GrantFinding))
+    rows = [_FindingRow(row.operator, row.findings, row) for row in grid_rows(found)]
+    rows += (_FindingRow(who, [each]) for who, each in found if not isinstance(each, GrantFinding))
     return sorted(rows, key=lambda row: gravity(row.findings[0]))
 
 
