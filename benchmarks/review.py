@@ -6,6 +6,8 @@ import time
 from benchmarks.clusters import KUBYL, cluster
 from benchmarks.measures import command, heading, in_turn, row
 from kubyl_kube.documents import to_yaml
+from kubyl_kube.kinds import SERVICE_ACCOUNTS
+from kubyl_kube.objects import new
 from kubyl_tui.domain.patches import merged
 from kubyl_tui.domain.rehearsal.outcomes import State
 from kubyl_tui.features.review.plan_review import review_plan, waiting_plan
@@ -29,6 +31,8 @@ def stage_upgrade(place, namespace, upgrade):
     place.run(
         lambda client: load_objects(client, invented.waiting(move, namespace=namespace, targets=[]))
     )
+    # No controller runs here to make it, and the server would wait over a second for it.
+    place.fill([new(SERVICE_ACCOUNTS, "default", namespace)])
     return move[1][1:]
 
 
@@ -69,7 +73,7 @@ def main():
     heading("Upgrade review")
     with cluster() as place:
         for upgrade in (ARGOCD, KEPLER):
-            package, old, new = upgrade
+            package, old, target = upgrade
             crds = saved(place.home / "crds.yaml", stage_upgrade(place, package, upgrade))
             writes = saved(place.home / "writes.yaml", rehearsed(place, package))
             # A client-side apply cannot take a large CRD, whose copy outgrows an annotation.
@@ -79,10 +83,10 @@ def main():
             found = in_turn(
                 key=key_to_verdict(place, package),
                 apply=command(place.env, *apply, expect="server dry run"),
-                ours=command(place.env, KUBYL, "review", package, expect=new, allowed=(0, 1)),
+                ours=command(place.env, KUBYL, "review", package, expect=target, allowed=(0, 1)),
                 diff=command(place.env, *diff, expect="@@", allowed=(1,)),
             )
-            work, peer = f"{package} {old} → {new}", "kubectl's dry run"
+            work, peer = f"{package} {old} → {target}", "kubectl's dry run"
             ratio = 0.5 if upgrade == ARGOCD else None
             row(f"`d` to the verdict, {work}", found["key"], found["apply"], peer, ratio=ratio)
             row(f"`review`, {work}", found["ours"], found["diff"], "kubectl diff")
