@@ -16,6 +16,7 @@ from textual.widgets import Input, Static
 from widgets.details import Block, Card, Details
 from widgets.key_line import key_hints
 from widgets.plain import plain
+from widgets.text_entry import TextBox
 
 QUIET_SECONDS = 0.3
 
@@ -88,7 +89,7 @@ class ConfirmDialog(ModalScreen[bool]):
             yield details
             yield Static(id="prompt")
             if self.word:
-                yield Input(compact=True)
+                yield TextBox(compact=True)
 
     def on_mount(self) -> None:
         self.watch(self.query_one(Details), "show_vertical_scrollbar", self._show_prompt)

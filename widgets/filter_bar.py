@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from textual.geometry import Size
 from textual.reactive import Reactive
-from textual.widgets import Input
+
+from widgets.text_entry import TextBox
 
 
 def matching(query: str, texts: Sequence[str]) -> list[int]:
@@ -16,7 +17,7 @@ def matching(query: str, texts: Sequence[str]) -> list[int]:
     return sorted({*range(len(texts))} - {*found}) if words and query.startswith("!") else found
 
 
-class FilterBar(Input):
+class FilterBar(TextBox):
     DEFAULT_CSS = "FilterBar { display: none; padding: 0 1; }"
     # Its width is fixed, so a longer text need not lay the screen out again.
     virtual_size = Reactive(Size(0, 0), layout=False)

@@ -22,6 +22,7 @@ from kubyl_tui.shell.text import run_outside
 from widgets.details import Card, Details
 from widgets.key_line import KeyLine
 from widgets.plain import plain
+from widgets.text_entry import KeysInOrder
 
 Span = tuple[tuple[int, int], tuple[int, int]]
 """From one line and column to another."""
@@ -30,7 +31,7 @@ _NOTE = "#: "
 _KEPT = "Your changes are not saved yet: save them here, or discard them."
 
 
-class _Area(TextArea):
+class _Area(TextArea, KeysInOrder):
     def check_consume_key(self, key: str, character: str | None = None) -> bool:
         """Here ctrl+c copies, where it would quit the app and lose the text."""
         return key == "ctrl+c" or super().check_consume_key(key, character)

@@ -22,6 +22,7 @@ from widgets.details import Block, Blocks, Card
 from widgets.key_line import key_hints
 from widgets.picker import ChoiceDialog, Picker
 from widgets.plain import plain
+from widgets.text_entry import TextBox
 
 Values = dict[str, str]
 
@@ -98,7 +99,7 @@ class Form(ModalScreen[Values | None]):
                         yield Picker(field.label, id=name)
                     else:
                         value = plain(self.values[name])
-                        yield Input(value, id=name, compact=True, password=field.secret)
+                        yield TextBox(value, id=name, compact=True, password=field.secret)
                 yield Static(classes=f"hint of-{name}")
             yield Blocks()
             keys = {"enter": self._submit, "tab": "next field"}

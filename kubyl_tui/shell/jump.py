@@ -11,8 +11,10 @@ from textual.screen import ModalScreen
 from textual.suggester import SuggestFromList
 from textual.widgets import Input, Label
 
+from widgets.text_entry import TextBox
 
-class _Prompt(Input):
+
+class _Prompt(TextBox):
     def key_enter(self, event: events.Key) -> None:
         # The usual binding runs late, when keys typed after Enter may have joined the text.
         event.stop()

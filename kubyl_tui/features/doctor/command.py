@@ -1,6 +1,7 @@
 """`kubyl-tui doctor`: why operators are stuck, and what to do about it."""
 
 import json
+import shlex
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator
@@ -68,5 +69,7 @@ def _summary(report: Report, namespace: str) -> Iterator[str]:
     if namespace:
         yield "Operators that are installed in other namespaces were not examined."
     yield from report.notes
-    if any(finding.repairs for finding in report.findings):
-        yield "To preview a repair: kubyl-tui repair PACKAGE --check CHECK, or r on the Doctor tab"
+    if first := next((finding for finding in report.findings if finding.repairs), None):
+        package = shlex.quote(first.operators[0].package) if first.operators else "PACKAGE"
+        command = f"kubyl-tui repair {package} --check {first.finding.check}"
+        yield f"To preview a repair, press r on the Doctor tab, or run: {command}"

@@ -38,7 +38,7 @@ class Fitness:
         if not _covers(support, self.target):
             message = (
                 f"Its publisher supports {support.minor} on OpenShift"
-                f" {', '.join(support.openshift)} only. OLM will not hold the upgrade for that."
+                f" {', '.join(support.openshift)} only. OLM will not stop you, so act first."
             )
             yield reason(Level.BLOCKER, SUPPORT, message)
         ends = "ended" if support.ends < self.today else "ends"

@@ -29,7 +29,7 @@ from kubyl_tui.olm.platform import (
 )
 
 AUTHORED = "olm.properties"
-_UNENFORCED = "OLM will not hold the upgrade for that."
+_UNENFORCED = "OLM will not stop you, so act first."
 
 
 @dataclass(frozen=True)

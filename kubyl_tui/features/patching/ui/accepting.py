@@ -65,9 +65,10 @@ async def _ask_once(host: Host, left: list[SharedFinding]) -> bool:
         "finding": Field("Accept", options=list(choices)),
         "file": Field(
             "File",
-            "It is added to, and all its entries then apply",
+            "Appends to this file. Its earlier entries count too",
             default=decisions.file_in_use(host.session),
         ),
     }
     title = f"{counted(len(left), 'finding')} to decide on"
+    title += f", {len(first)} now" if len(first) < len(left) else ""
     return bool(await ask(host, title, fields, {}, attempt, notes=notes, submit="accept"))

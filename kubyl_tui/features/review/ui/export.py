@@ -19,6 +19,7 @@ from kubyl_tui.features.review.ticket import ticket
 from kubyl_tui.shell.host import Host
 from widgets.key_line import key_hints
 from widgets.plain import plain
+from widgets.text_entry import TextBox
 
 
 class ExportDialog(ModalScreen[Path | None]):
@@ -47,7 +48,7 @@ class ExportDialog(ModalScreen[Path | None]):
     def compose(self) -> ComposeResult:
         with Vertical() as frame:
             frame.border_title = "Export as Markdown"
-            yield Input(self.file_name, compact=True)
+            yield TextBox(self.file_name, compact=True)
             yield Static(self._choice(), id="choice")
             yield Static(key_hints({"enter": "save", "tab": "details", "esc": "cancel"}), id="hint")
 
