@@ -234,7 +234,12 @@ async def test_an_object_too_deep_to_read_back_costs_only_its_kind(plane, cluste
     assert await read_dump(tmp_path / "dump.json").list_all(SUBSCRIPTIONS, "works")
 
 
-def test_a_fault_in_a_masked_value_is_found_and_not_quoted(cluster, saved, run, tmp_path):
+def test_a_fault_in_a_masked_value_is_found_and_not_quoted(
+    cluster, saved, run, tmp_path, monkeypatch
+):
+    # The dump must hide the value whether or not its field is named like a credential.
+    monkeypatch.setattr("kubyl_tui.domain.validation._CREDENTIAL", re.compile("$^"))
+
     def review(*source):
         return run("review", "vault", "-o", "json", *source)[1]
 

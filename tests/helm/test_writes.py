@@ -86,7 +86,7 @@ async def test_what_was_changed_behind_helms_back_is_named(helm, client, web):
     assert not preview.comparison.differing
     assert [(f.subject, f.message.split(" ")[-1]) for f in preview.findings] == [
         ("ConfigMap web", "data.greeting."),
-        ("ConfigMap web-old", "made."),
+        ("ConfigMap web-old", "created."),
     ]
     assert "Flux" in gitops.warnings(preview.plan.steps[0].targets)[0]
     assert (await client.get(ref))["data"] == {"greeting": "hello", "more": "stays"}
