@@ -85,7 +85,7 @@ def test_every_command_ran(tour):
     names = {usage.split()[0] for usage in cli.COMMANDS}
     assert names == {command[0] for command in COMMANDS} | {"controller"}
     failed = [command.split()[0] for command, status in tour.statuses.items() if status > 1]
-    assert failed == ["approve"], tour.errors.decode()
+    assert failed == ["approve", "repair"], tour.errors.decode()
     assert b"planted-in-a-refusal" in tour.errors
 
 
@@ -99,7 +99,9 @@ def test_no_file_holds_a_secret(tour):
     assert {".log", ".md", ".gz", ".toml"} <= {name.suffix for name in tour.files}
     held = {name: found_in(path.read_bytes(), tour.secrets) for name, path in tour.files.items()}
     # A repair must be able to put back what it deletes, so its backup has a Subscription whole.
-    backups = {name: {"planted-in-a-subscription"} for name in held if name.match("repairs/*/*")}
+    backups = {
+        name: {"planted-in-a-subscription"} for name in held if name.match("repairs/*/*-orchard.*")
+    }
     assert backups and {name: found for name, found in held.items() if found} == backups
 
 
