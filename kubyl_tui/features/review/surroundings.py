@@ -110,7 +110,7 @@ async def _apis(
     new = upgrade.new
     if isinstance(new, Unread):
         shipped = (mapping_at(step, "resource") for step in steps)
-        needed = {_api_of(each) for each in shipped if each.get("kind") in UNTYPED}
+        needed = {_api_of(each) for each in shipped if text_at(each, "kind") in UNTYPED}
     else:
         apis = [_entry_of(obj) for obj in new.others if obj["kind"] in UNTYPED]
         # The Kubernetes version decides on those that a release has removed.
