@@ -59,7 +59,7 @@ async def test_add_edit_and_remove_a_source(plane, client, server):
         await client.patch(ref, {"spec": (theirs := {"publisher": "Another admin"})})
         await type_in(pilot, source="registry.example.com/x:2", poll="")
         await pilot.press("enter")
-        await confirm(pilot, 'x:1" → ', '"45m" → (not set)', "kiln, Automatic", "cannot be reached")
+        await confirm(pilot, 'x:1" → ', '"45m" → (not set)', "kiln, Automatic", "is unreachable")
         made["image"] = "registry.example.com/x:2"
         assert await spec_of(client, ref) == made | theirs
 
