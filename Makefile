@@ -7,7 +7,7 @@ demo: .venv/installed
 	@$(BIN)/kubyl-tui --sandbox
 
 quick: lint
-	$(BIN)/pytest -n 2 --dist worksteal -m "not cluster"
+	$(BIN)/pytest -n 4 --dist worksteal -m "not cluster"
 
 test: lint
 	$(BIN)/pytest -n 2 --dist loadfile
