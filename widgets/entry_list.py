@@ -6,11 +6,12 @@ from itertools import islice
 from typing import ClassVar
 
 from textual import events
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
 from textual.content import Content
 from textual.message import Message
 from textual.widget import Widget
 
+from widgets.table import ROW_KEYS
 from widgets.tones import COLOURS
 
 
@@ -24,14 +25,7 @@ class Entry:
 class EntryList(Widget, can_focus=True, inherit_bindings=False):
     """Only the entries on screen are laid out, so ten thousand cost no more than a few."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("down,j", "move(1)", "Down", show=False, id="table.down"),
-        Binding("up,k", "move(-1)", "Up", show=False, id="table.up"),
-        Binding("pagedown,ctrl+f", "page(1)", "Page down", show=False, id="table.page_down"),
-        Binding("pageup,ctrl+b", "page(-1)", "Page up", show=False, id="table.page_up"),
-        Binding("home,g", "edge(0)", "First row", show=False, id="table.first"),
-        Binding("end,G", "edge(1)", "Last row", show=False, id="table.last"),
-    ]
+    BINDINGS: ClassVar[list[BindingType]] = [*ROW_KEYS]
     DEFAULT_CSS = "EntryList { height: 1fr; text-wrap: nowrap; text-overflow: clip; }"
 
     class Moved(Message):

@@ -56,15 +56,18 @@ def fit(headings: Sequence[Heading], room: int) -> list[int]:
     return [min(width, cap) for width in widths]
 
 
+ROW_KEYS = [
+    Binding("down,j", "move(1)", "Down", show=False, id="table.down"),
+    Binding("up,k", "move(-1)", "Up", show=False, id="table.up"),
+    Binding("pagedown,ctrl+f", "page(1)", "Page down", show=False, id="table.page_down"),
+    Binding("pageup,ctrl+b", "page(-1)", "Page up", show=False, id="table.page_up"),
+    Binding("home,g", "edge(0)", "First row", show=False, id="table.first"),
+    Binding("end,G", "edge(1)", "Last row", show=False, id="table.last"),
+]
+
+
 class Table(SparingView, can_focus=True, inherit_bindings=False):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("down,j", "move(1)", "Down", show=False, id="table.down"),
-        Binding("up,k", "move(-1)", "Up", show=False, id="table.up"),
-        Binding("pagedown,ctrl+f", "page(1)", "Page down", show=False, id="table.page_down"),
-        Binding("pageup,ctrl+b", "page(-1)", "Page up", show=False, id="table.page_up"),
-        Binding("home,g", "edge(0)", "First row", show=False, id="table.first"),
-        Binding("end,G", "edge(1)", "Last row", show=False, id="table.last"),
-    ]
+    BINDINGS: ClassVar[list[BindingType]] = [*ROW_KEYS]
     DEFAULT_CSS = "Table { overflow-x: hidden; scrollbar-size-vertical: 1; }"
 
     class Moved(Message):
