@@ -37,3 +37,9 @@ def locked(path: Path) -> Iterator[None]:
         yield
     finally:
         os.close(lock)
+
+
+def create_privately(path: Path, text: str) -> None:
+    """Only the user can read the file. Raises `FileExistsError` rather than replace one."""
+    path.touch(0o600, exist_ok=False)
+    path.write_text(text, "utf-8")

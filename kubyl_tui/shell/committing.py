@@ -9,6 +9,7 @@ from textual.binding import Binding, BindingType
 
 from kubyl_kube.changes import Plan
 from kubyl_kube.errors import BadInput
+from kubyl_kube.files import create_privately
 from kubyl_kube.steps import Declaration
 from kubyl_tui.domain.declared import declaration_of
 from kubyl_tui.shell.forms import Field, Values, ask, waiting_for
@@ -47,8 +48,7 @@ class CommitScreen(YamlScreen):
     async def _save(self, values: Values) -> None:
         try:
             path = Path(values["path"]).expanduser().absolute()
-            path.touch(0o600, exist_ok=False)
-            path.write_text(self._text, "utf-8")
+            create_privately(path, self._text)
         except FileExistsError:
             raise BadInput(f"{path} exists already. Choose another name.") from None
         except (OSError, RuntimeError, ValueError) as error:

@@ -13,6 +13,7 @@ from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widgets import Input, Static
 
+from kubyl_kube.files import create_privately
 from kubyl_tui.features.review.record import PlanRecord
 from kubyl_tui.features.review.report import Review
 from kubyl_tui.features.review.ticket import ticket
@@ -64,8 +65,7 @@ class ExportDialog(ModalScreen[Path | None]):
         text = await asyncio.to_thread(self.markdown, self.details)
         try:
             path = Path(event.value.strip()).expanduser().absolute()
-            path.touch(0o600, exist_ok=False)
-            path.write_text(text, "utf-8")
+            create_privately(path, text)
         except (OSError, RuntimeError) as error:
             exists = isinstance(error, FileExistsError)
             why = "That file exists already; choose another name." if exists else str(error)
