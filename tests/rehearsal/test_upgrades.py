@@ -6,6 +6,7 @@ import json
 import pytest
 
 from kubyl_kube import kinds
+from kubyl_kube.cache import Cache
 from kubyl_kube.client import Client
 from kubyl_kube.dump_index import IndexedDump
 from kubyl_kube.kubeconfig import Target
@@ -15,6 +16,7 @@ from kubyl_tui.features.dumps.collecting import take_dump
 from kubyl_tui.features.review import output
 from kubyl_tui.features.review.folders import review_bundles
 from kubyl_tui.features.review.plan_review import review_plan, waiting_plan
+from kubyl_tui.features.review.verdicts import Verdicts
 from kubyl_tui.sandbox.crds import olm_crds
 from kubyl_tui.sandbox.loader import load_objects
 from tests.rehearsal.cases import CASES, PASSWORD
@@ -99,6 +101,32 @@ async def test_from_our_own_dump(dump, name):
         assert [(f.level, f.check) for f in found(review)] == [("unchecked", "object-overwritten")]
     else:
         assert_as_expected(review, CASES[name])
+
+
+@pytest.mark.parametrize("name", [name for name, case in CASES.items() if case.by_server])
+async def test_the_verdict_column_keeps_what_only_a_dry_run_finds(dump, client, name):
+    verdicts = Verdicts.of(Cache(client, name))
+    await verdicts.refresh()
+    verdicts.record(full := await review_in(client, name))
+    for _ in range(2):
+        await verdicts.reload()
+        (shown,) = verdicts.current().values()
+        assert shown.text == full.verdict != "clean"
+        assert {each.id for each in shown.review.concerns} == {each.id for each in full.concerns}
+    await verdicts.close()
+
+
+async def test_the_verdict_column_drops_what_it_can_see_to_be_mended(dump, client):
+    verdicts = Verdicts.of(Cache(client, name := "quota-is-full-of-its-own"))
+    await verdicts.refresh()
+    verdicts.record(full := await review_in(client, name))
+    quota = await client.get(ref := kinds.RESOURCE_QUOTAS.ref("limits", name))
+    roomy = {"status": {"hard": dict.fromkeys(quota["status"]["hard"], "99")}}
+    await client.patch(ref, roomy, status=True)
+    await verdicts.reload()
+    await client.patch(ref, {"status": quota["status"]}, status=True)
+    await verdicts.close()
+    assert (full.verdict, *(v.text for v in verdicts.current().values())) == ("blocked", "clean*")
 
 
 async def test_a_rehearsed_deletion_deletes_nothing(dump, client):

@@ -100,6 +100,10 @@ class Rehearsal:
         return len(self.outcomes) - len(self.unrehearsed)
 
     @property
+    def was_sent(self) -> bool:
+        return any(outcome.state != State.NOT_SENT for outcome in self.outcomes)
+
+    @property
     def coverage(self) -> str:
         """How much the server has judged, and why not more."""
         if not self.outcomes:

@@ -17,6 +17,7 @@ from kubyl_kube.shared_reads import sharing_reads
 from kubyl_kube.source import Source
 from kubyl_tui.domain.findings import Level, Verdict
 from kubyl_tui.domain.lookups import Lookup
+from kubyl_tui.features.review.rehearsals import Rehearsals
 from kubyl_tui.olm import csvs, plans, queries
 from widgets.tones import Tone
 
@@ -96,6 +97,8 @@ class Verdicts(Lookup):
         self.turns: AbstractAsyncContextManager[object] = asyncio.Semaphore(2)
         """How many reviews run at once. A fleet shares one."""
         self._entries: dict[Key, _KeptVerdict] = {}
+        self._rehearsals = Rehearsals()
+        """Outlasts `forget`, since reloading sends no dry run."""
         self._period = timedelta(seconds=RENEW_SECONDS)
         self._timer: asyncio.TimerHandle | None = None
         self._painted = 0.0
@@ -180,10 +183,9 @@ class Verdicts(Lookup):
         async with self.turns:
             review = await review_plan(source, plan, send=False)
         known = self._entries.get(key := key_of(plan))
+        verdict = PlanVerdict.of(*self._rehearsals.added_to(key, basis, review, at))
         if known and known.basis == basis and known.checked_at > at:
             return  # The user's own review came later than this pass's reads.
-        kept = known and known.basis == basis and _knows_more(known.verdict, review)
-        verdict = known.verdict if known and kept else PlanVerdict.of(review, at)
         self._keep(key, _KeptVerdict(verdict, basis, at))
         if time.monotonic() - self._painted > PAINT_SECONDS:
             self._painted = time.monotonic()
@@ -196,6 +198,7 @@ class Verdicts(Lookup):
         plan, basis = self._waiting().get(key := key_of(review.plan or {}), ({}, None))
         if plan and resource_version_of(plan) == resource_version_of(review.plan or {}):
             now = self.cache.now()
+            self._rehearsals.record(key, basis, review, now)
             self._keep(key, _KeptVerdict(PlanVerdict.of(review, now), basis, now))
             self.changed()
 
@@ -216,13 +219,3 @@ class Verdicts(Lookup):
     async def close(self) -> None:
         if self._timer:
             self._timer.cancel()
-
-
-def _knows_more(earlier: PlanVerdict, unrehearsed: "Review") -> bool:
-    """What only a dry run can find must not turn clean just because browsing sends none."""
-    rehearsed = earlier.review
-    if not rehearsed or earlier.rank >= RANK[unrehearsed.verdict]:
-        return False
-    foreseen = {each.subject for each in unrehearsed.rehearsal.refused}
-    by_server = (each for each in rehearsed.rehearsal.refused if each.state == "refused")
-    return any(each.subject not in foreseen for each in by_server)
