@@ -1,26 +1,24 @@
 """A live API server, spoken to in raw JSON."""
 
-import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from typing import Any, Literal
 
 import orjson
 
-from kubyl_kube.errors import ApiError, Forbidden, KubeError, NotFound, NotServed, api_error
+from kubyl_kube.discovery import DiscoveryClient
+from kubyl_kube.errors import ApiError, Forbidden, NotFound, NotServed, api_error, bad_answer
 from kubyl_kube.kubeconfig import Context, Target
 from kubyl_kube.objects import (
     Json,
     Ref,
     Resource,
     dig,
-    group_path,
     mappings_at,
     namespace_of,
     resource_version_of,
-    split_api_version,
     text_at,
-    texts_at,
 )
 from kubyl_kube.source import Discovery, Source
 from kubyl_kube.transport import Transport, read_up_to, too_long
@@ -45,8 +43,7 @@ class Client(Source):
     ) -> None:
         self.transport = transport
         self._before_write = before_write
-        self._served: dict[str, Json] = {}
-        self._discovering: dict[str, asyncio.Lock] = {}
+        self._discovery = DiscoveryClient(partial(self._call, "GET"), lambda: self.context.server)
 
     @classmethod
     def connect(
@@ -92,80 +89,22 @@ class Client(Source):
         with suppress(orjson.JSONDecodeError):
             if isinstance(answer := orjson.loads(content), dict):
                 return answer
-        raise _bad_answer(f"{self.context.server} did not send a JSON object")
+        raise bad_answer(f"{self.context.server} did not send a JSON object")
 
     async def server_version(self) -> str:
         return text_at(await self._call("GET", "/version"), "gitVersion")
 
     async def resolve(self, api_version: str, kind: str) -> Resource:
-        entry = await self._discover(api_version, kind)
-        group, version = split_api_version(api_version)
-        return Resource(group, version, entry["name"], kind, entry["namespaced"])
+        return await self._discovery.resolve(api_version, kind)
 
     async def has_status_subresource(self, resource: Resource) -> bool:
-        return bool((await self._discover(resource.api_version, resource.kind))["status"])
+        return await self._discovery.has_status_subresource(resource)
 
     async def storage_version_hash(self, resource: Resource) -> str:
-        """Never cached. The hash changes when the server begins to store another version."""
-        found = await self._described(group_path(resource.api_version), "resources")
-        own = (e for e in mappings_at(found, "resources") if e.get("name") == resource.plural)
-        return text_at(next(own, {}), "storageVersionHash")
-
-    async def _discover(self, api_version: str, kind: str) -> Json:
-        """Asks for one group version alone, since a dead aggregated API breaks full discovery."""
-        async with self._discovering.setdefault(api_version, asyncio.Lock()):
-            if kind not in self._served.get(api_version, {}):
-                try:
-                    found = await self._call("GET", group_path(api_version))
-                    if "resources" not in found:
-                        raise _bad_answer(f"{self.context.server} did not describe {api_version}")
-                    listed = mappings_at(found, "resources")
-                except NotFound:
-                    listed = []
-                names = {entry["name"] for entry in listed}
-                self._served[api_version] = {
-                    entry["kind"]: entry | {"status": entry["name"] + "/status" in names}
-                    for entry in listed
-                    if "/" not in entry["name"]
-                }
-            entry: Json | None = self._served[api_version].get(kind)
-        if entry is None:
-            raise NotServed(f"the cluster does not serve {kind} in {api_version}")
-        return entry
+        return await self._discovery.storage_version_hash(resource)
 
     async def discover(self) -> Discovery:
-        versions = ["v1"]
-        for group in mappings_at(await self._described("/apis", "groups"), "groups"):
-            listed = [group.get("preferredVersion"), *mappings_at(group, "versions")]
-            versions += dict.fromkeys(filter(None, (text_at(v, "groupVersion") for v in listed)))
-        failed: dict[str, KubeError] = {}
-
-        async def kinds_in(api_version: str) -> list[Resource]:
-            try:
-                found = await self._described(group_path(api_version), "resources")
-            except NotFound:
-                return []  # Its last CRD has just gone.
-            except KubeError as error:
-                failed[api_version] = error
-                return []
-            group, version = split_api_version(api_version)
-            return [
-                Resource(group, version, entry["name"], entry["kind"], entry["namespaced"])
-                for entry in mappings_at(found, "resources")
-                if {"delete", "list", "watch"} <= set(texts_at(entry, "verbs"))
-            ]
-
-        preferred: dict[str, Resource] = {}
-        for resources in await asyncio.gather(*map(kinds_in, versions)):
-            for resource in resources:
-                preferred.setdefault(str(resource), resource)
-        return Discovery(list(preferred.values()), failed)
-
-    async def _described(self, path: str, part: str) -> Json:
-        found = await self._call("GET", path)
-        if part not in found:
-            raise _bad_answer(f"{self.context.server} did not describe {path}")
-        return found
+        return await self._discovery.deletable_kinds()
 
     async def get(self, ref: Ref) -> Json:
         return await self._call("GET", ref.path)
@@ -190,7 +129,7 @@ class Client(Source):
         try:
             yield
         except NotFound:
-            self._served.pop(resource.api_version, None)
+            self._discovery.forget(resource.api_version)
             raise NotServed(f"the cluster does not serve {resource}") from None
         except Forbidden:
             # Rights are checked first, so a kind that does not exist gets a 403 as well.
@@ -205,7 +144,7 @@ class Client(Source):
         async with self.listing(resource):
             listing = await self._call("GET", resource.path(namespace), query, headers=headers)
         if "items" not in listing:  # Such as a gateway's login notice, which is no empty list.
-            raise _bad_answer(f"{self.context.server} did not list {resource}")
+            raise bad_answer(f"{self.context.server} did not list {resource}")
         listing["items"] = [_tidy(resource, obj) for obj in mappings_at(listing, "items")]
         return listing
 
@@ -352,10 +291,6 @@ def client_of(source: Source) -> Client | None:
     return source if isinstance(source, Client) else None
 
 
-def _bad_answer(message: str) -> ApiError:
-    return ApiError(502, "BadAnswer", message)
-
-
 def _write_query(manager: str, dry_run: bool, strict: bool) -> dict[str, str]:
     return {
         "fieldManager": manager,
@@ -376,7 +311,7 @@ def _event(resource: Resource, line: bytearray) -> tuple[str, Json]:
         event = orjson.loads(line)
         change, obj = event["type"], dict(event["object"])
     except (ValueError, LookupError, TypeError):
-        raise _bad_answer(f"the watch of {resource} did not send an event") from None
+        raise bad_answer(f"the watch of {resource} did not send an event") from None
     if change == "ERROR":
         raise api_error(obj.get("code", 500), text_at(obj, "reason"), text_at(obj, "message"))
     return change, _tidy(resource, obj)

@@ -69,6 +69,11 @@ class NotInDump(KubeError):
     """A dump holds nothing of this kind, which says nothing about the cluster it came from."""
 
 
+def bad_answer(message: str) -> ApiError:
+    """For a response that no API server would send, such as a gateway's login page."""
+    return ApiError(502, "BadAnswer", message)
+
+
 def is_outage(error: BaseException | None) -> bool:
     """The server gave no answer, or none that says what became of the request."""
     return isinstance(error, Unreachable) or (isinstance(error, ApiError) and error.status >= 500)

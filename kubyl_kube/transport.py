@@ -11,7 +11,14 @@ from urllib.parse import urlencode
 import orjson
 
 from kubyl_kube.credentials import Credentials, load_credentials
-from kubyl_kube.errors import ApiError, CredentialError, ReadOnly, Unreachable, api_error
+from kubyl_kube.errors import (
+    ApiError,
+    CredentialError,
+    ReadOnly,
+    Unreachable,
+    api_error,
+    bad_answer,
+)
 from kubyl_kube.exec_plugin import Terminal
 from kubyl_kube.kubeconfig import Context, Target, load_context
 from kubyl_kube.objects import mappings_at, text_at
@@ -154,7 +161,7 @@ async def read_up_to(response: "ClientResponse", limit: int) -> bytearray:
 
 
 def too_long(what: str, limit: int) -> ApiError:
-    return ApiError(502, "BadAnswer", f"{what} is over the limit of {limit >> 20:,} MiB")
+    return bad_answer(f"{what} is over the limit of {limit >> 20:,} MiB")
 
 
 def _refusal(response: "ClientResponse", body: bytearray) -> ApiError:
