@@ -33,7 +33,7 @@ class Permission:
 
 
 async def denied(client: Client, permissions: Iterable[Permission]) -> list[Permission]:
-    """The permissions that the server denies. With no answer, a dry run still decides."""
+    """The permissions that the server denies. One that gets no answer is left to the dry run."""
     asked = list(dict.fromkeys(permissions))
     answers = await asyncio.gather(*(_allowed(client, permission) for permission in asked))
     return [permission for permission, allowed in zip(asked, answers, strict=True) if not allowed]
@@ -60,7 +60,7 @@ async def _allowed(client: Client, permission: Permission) -> bool:
 
 
 async def user_of(client: Client) -> str:
-    """The user's name as the server has it. Before Kubernetes 1.28, only the kubeconfig tells."""
+    """The user's name on the server or, before Kubernetes 1.28, in the kubeconfig."""
     asked = {"apiVersion": _SELF.api_version, "kind": _SELF.kind}
     with suppress(KubeError):
         if name := text_at(await client.create(_SELF, asked), "status", "userInfo", "username"):

@@ -50,15 +50,15 @@ class Unpacking:
 
     path: Path
     wanted: Callable[[str], bool]
-    """Asked of a file's own name. A lone file is taken whatever its name."""
+    """Whether to read a file, given its base name. If `path` is one file, it is always read."""
     trim: Callable[[bytes], bytes]
-    """What is worth keeping in memory of a file that cannot be read again."""
+    """Drops the unwanted parts of a tar member, which has to be kept in memory."""
     progress: Progress
     members: list[ArchiveMember] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
-    """Why there may be more files than these."""
+    """Errors that may have left files out of `members`."""
     inner_archive: str = ""
-    """One of the archives inside, which are not opened."""
+    """The name of a nested archive, if there is one. Nested archives are not opened."""
     opened: ExitStack = field(default_factory=ExitStack)
 
     @property
@@ -180,7 +180,7 @@ def _head(opener: Callable[..., IO[bytes]], *args: Any) -> bytes:
         with _reported(""), opener(*args) as file:
             return file.read(_HEAD)
     except BadInput:
-        return b""  # Reading it whole will say why.
+        return b""  # The error is reported when the whole file is read.
 
 
 def _in_zip(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, name: str) -> IO[bytes]:

@@ -24,7 +24,7 @@ class Cache:
         self.listener: Listener = lambda before, after: None
         self.now: Callable[[], datetime] = lambda: datetime.now(UTC)
         self.shared: dict[type, Any] = {}
-        """One value of each type, for whatever must live exactly as long as these feeds."""
+        """Other state that must live exactly as long as these feeds, keyed by its type."""
         self._changes: dict[Query, int] = {}
         self._derived: dict[object, dict[str, tuple[Any, Any]]] = {}
 
@@ -44,7 +44,7 @@ class Cache:
         return self.feeds[query]
 
     def objects(self, query: Query) -> list[Json]:
-        """What is known of `query`; ask its feed whether that is everything."""
+        """The objects read so far. The feed's `loaded` and `error` say whether any are missing."""
         return list(self[query].objects.values())
 
     def changes(self, queries: Iterable[Query]) -> int:
@@ -58,10 +58,10 @@ class Cache:
         return grouped
 
     def derive(self, make: Callable[[Given], Made], parts: Mapping[str, Given]) -> list[Made]:
-        """What the pure function `make` gives for each part. Only changed parts are made again.
+        """Calls the pure function `make` on each part, reusing the result of an unchanged part.
 
-        A feed replaces an object that changes, so the rest compare by identity alone. Any thread
-        may call this: an earlier result is only ever used for an equal part.
+        Comparing parts is quick, because a feed replaces only the objects that change. Any thread
+        may call this method, since a result is reused only for an equal part.
         """
         before, after = self._derived.get(make, {}), {}
         for name, given in parts.items():

@@ -27,15 +27,15 @@ _LOG = logging.getLogger("kubyl")
 
 @dataclass(frozen=True)
 class Plan:
-    """Holds its client, so that switching context cannot send it to another cluster."""
+    """A plan holds its client, so that switching context cannot send it to another cluster."""
 
     client: Client
     title: str
     steps: tuple[Step, ...]
     relies_on: tuple[Seen | Precondition, ...] = ()
-    """What the plan does not write, but whose change would make its summary untrue."""
+    """Objects and facts that the preview depends on. If one has changed, nothing is written."""
     done: tuple[str, ...] = ()
-    """What earlier attempts have done, where this is the rest of a plan that stopped."""
+    """The steps already done, when this plan resumes one that stopped."""
 
     @property
     def targets(self) -> list[Seen]:
@@ -65,7 +65,7 @@ class Stopped(KubeError):
         )
         rest = replace(plan, steps=(failed.again(), *later), done=tuple(self.done))
         self.rest = None if isinstance(cause, Changed) else rest
-        """What remains, safe to run again; None when it needs a new preview."""
+        """The remaining steps, which are safe to retry; None when a new preview is needed."""
         parts = {"Already done": self.done, "Not done": self.not_done}
         told = [f"{title}: {'; '.join(steps)}" for title, steps in parts.items() if steps]
         super().__init__(". ".join([self.failure, *told]))
@@ -82,9 +82,9 @@ async def dry_run(plan: Plan) -> list[DryRunResult]:
 
 
 async def execute(plan: Plan, progress: Progress | None = None) -> None:
-    """Raises `Stopped`, or any other `KubeError` if nothing was written."""
+    """Raises `Stopped` if anything may have been written, and otherwise another `KubeError`."""
     client, progress = plan.client, progress or Progress()
-    # The first step checks itself; no write may start unless all the later ones still hold.
+    # The later steps are checked before anything is written. The first checks itself as it runs.
     assumptions: list[Seen | Precondition | Step] = [*plan.relies_on, *plan.steps[1:]]
     for assumption in assumptions:
         await assumption.check(client)

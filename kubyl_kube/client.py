@@ -49,14 +49,14 @@ class Client(Source):
     def connect(
         cls, target: Target, *, read_only: bool = False, context: Context | None = None
     ) -> "Client":
-        """Nothing is sent, and no plugin runs, until the first request.
+        """Nothing is sent, and no credential plugin runs, until the first request.
 
-        `context` is the target's, if the kubeconfig has been read already.
+        Pass `context` if the kubeconfig has been read already.
         """
         return cls(Transport(target, read_only=read_only, context=context))
 
     def guarded(self, before_write: Callable[[], None]) -> "Client":
-        """The same connection, calling `before_write` just before each write; it may raise."""
+        """The same connection, with a hook that runs before each write and may raise to stop it."""
         return Client(self.transport, before_write)
 
     def afresh(self) -> "Client":
@@ -117,7 +117,7 @@ class Client(Source):
         *,
         silence: float = 0,
     ) -> AsyncGenerator[bytes]:
-        """The body of a GET as it arrives. The caller quotes `path` and limits what it keeps."""
+        """Streams the body of a GET. The caller must URL-quote `path` and limit the size."""
         headers = {"Accept": accept}
         async with self.transport.open("GET", path, query, None, headers, silence=silence) as reply:
             async for chunk in reply.content.iter_any():
@@ -125,7 +125,7 @@ class Client(Source):
 
     @asynccontextmanager
     async def listing(self, resource: Resource) -> AsyncIterator[None]:
-        """Around a list: raises `NotServed` where that is why the server refused."""
+        """Wraps a list request, and turns a 404 or 403 for an unknown kind into `NotServed`."""
         try:
             yield
         except NotFound:
@@ -143,7 +143,7 @@ class Client(Source):
         headers = {"Accept": _METADATA.format("List")} if metadata_only else None
         async with self.listing(resource):
             listing = await self._call("GET", resource.path(namespace), query, headers=headers)
-        if "items" not in listing:  # Such as a gateway's login notice, which is no empty list.
+        if "items" not in listing:  # A gateway's login notice must not pass for an empty list.
             raise bad_answer(f"{self.context.server} did not list {resource}")
         listing["items"] = [_tidy(resource, obj) for obj in mappings_at(listing, "items")]
         return listing
@@ -180,7 +180,7 @@ class Client(Source):
     ) -> tuple[list[Json], str]:
         """A quick list from the server's cache, which may lag, and the version to watch from.
 
-        It is never older than the version `known`, as the cache of another replica can be.
+        The list is never older than resourceVersion `known`, even if another replica answers.
         """
         query = {"labelSelector": labels, "fieldSelector": fields, "resourceVersion": "0"}
         listing = await self._list(resource, namespace, query, metadata_only)
@@ -287,7 +287,7 @@ class Client(Source):
 
 
 def client_of(source: Source) -> Client | None:
-    """For what only a cluster has: watches, logs, proxied services, a context and writes."""
+    """None for a dump. Watches, logs, proxied Services and writes all need a live cluster."""
     return source if isinstance(source, Client) else None
 
 

@@ -20,7 +20,7 @@ CONNECT_SECONDS = 10
 
 
 def proxy_for(context: Context) -> str:
-    """A URL, or nothing for a direct connection."""
+    """The proxy's URL; empty for a direct connection."""
     if named := text_at(context.cluster, "proxy-url"):
         return named
     url = urlsplit(context.server)
@@ -56,7 +56,7 @@ class Connection:
         if self._proxy:
             check_url(self._proxy, f"the proxy of context {context.name!r}")
         self.failures: tuple[type[Exception], ...] = (aiohttp.ClientError, OSError)
-        """What a request raises when no whole answer comes."""
+        """The exceptions that a request raises when no complete response arrives."""
         # No limit on connections: each watch holds one.
         if self._proxy.startswith("socks5"):
             import aiohttp_socks as socks

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 RENEW_EARLY = timedelta(seconds=30)
 _STATIC_IDENTITIES = ("token", "tokenFile", "username", "client-key", "client-key-data")
-"""As with kubectl, any of these keeps a plugin from running."""
+"""As with kubectl, a user entry with any of these fields does not run its credential plugin."""
 _TLS_FIELDS = ("certificate-authority", "client-certificate", "client-key")
 
 
@@ -37,7 +37,7 @@ class Credentials:
 
 
 async def load_credentials(context: Context, target: Target, terminal: Terminal) -> Credentials:
-    loading = asyncio.get_running_loop().run_in_executor(None, kubernetes)  # While a plugin runs.
+    loading = asyncio.get_running_loop().run_in_executor(None, kubernetes)  # Overlaps the plugin.
     impersonation = _impersonation(context.user, target)
     if context.server.lower().startswith("http://"):
         context = replace(context, user={})  # Like kubectl, send no secret without TLS.
@@ -62,13 +62,13 @@ async def load_credentials(context: Context, target: Target, terminal: Terminal)
     authorization = configuration.api_key.get("BearerToken", "")
     if status.get("token"):
         authorization = f"Bearer {status['token']}"
-    if login := login_in(text_at(context.cluster, "server")):  # As in kubectl, it beats a token.
+    if login := login_in(text_at(context.cluster, "server")):  # Overrides a token, as in kubectl.
         authorization = f"Basic {b64encode(login.encode()).decode()}"
     headers = [("Authorization", authorization.strip())] if authorization else []
     headers += impersonation
     for name, value in headers:
         if not value.isprintable():
-            raise CredentialError(f"the value for {name} holds a control character")
+            raise CredentialError(f"the {name} header holds a control character")
     return Credentials(Connection(context, tls), headers, _renewal_time(expiry))
 
 
@@ -81,7 +81,7 @@ def _renewal_time(expiry: datetime | None) -> datetime | None:
 
 
 async def _configure(library: Any, context: Context) -> Any:
-    """Lets the library read tokens and passwords; it never sees the kubeconfig's files."""
+    """Has the `kubernetes` package read tokens and passwords, from the merged context alone."""
 
     def without_tls(body: Json) -> Json:
         return {k: v for k, v in body.items() if k != "exec" and not k.startswith(_TLS_FIELDS)}
@@ -90,7 +90,9 @@ async def _configure(library: Any, context: Context) -> Any:
     if "tokenFile" in user:
         user.pop("token", None)
     if text_at(user.pop("auth-provider", None), "name") not in ("", "oidc"):
-        raise ValueError("its auth-provider is one that kubectl has dropped; use an exec plugin")
+        raise ValueError(
+            "its user has an auth-provider that kubectl has dropped; use an exec plugin"
+        )
     config = {
         "current-context": "it",
         "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}],
@@ -123,7 +125,7 @@ def _tls(library: Any, configuration: Any, context: Context, plugin: Json) -> An
 
 
 def _impersonation(user: Json, target: Target) -> list[tuple[str, str]]:
-    """The library ignores these fields, which would leave requests with the stronger identity."""
+    """The `kubernetes` package ignores the `as` fields, and would act as the real user."""
     name = target.as_user or text_at(user, "as")
     groups = target.as_groups or dig(user, "as-groups", default=[])
     headers = [("Impersonate-Group", str(group)) for group in groups]

@@ -37,7 +37,7 @@ _JSON_START = re.compile(r"\s*+[{\[]")
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """Parsed values are many and free of cycles; scanning them stalls every thread."""
+    """Parsing makes many objects and no cycles, so garbage collection would only stall threads."""
     was_running = gc.isenabled()
     gc.disable()
     try:
@@ -55,7 +55,7 @@ def to_yaml(value: Any, *, sort_keys: bool = True) -> str:
 
 
 def decode_text(data: bytes, name: str) -> str:
-    """UTF-8, or the UTF-16 that PowerShell writes, less any byte-order mark."""
+    """Decodes UTF-8, or the UTF-16 that PowerShell writes, and drops a byte-order mark."""
     encoding = json.detect_encoding(data)
     try:
         return data.decode(encoding)
@@ -72,10 +72,10 @@ def parse(
     last_key_wins: bool = False,
     repeats: list[Repeat] | None = None,
 ) -> list[Any]:
-    """The documents in `data`, less the empty ones. `name` heads any error.
+    """The documents in `data`, without the empty ones. Error messages start with `name`.
 
-    A repeated key is refused, since one of its values would be lost. With `last_key_wins` it is
-    read as kubectl reads it, and so it is with `repeats`, to which each such key is added.
+    A repeated key is refused, since one of its values would be lost. With `last_key_wins` or
+    `repeats`, the last value is kept, as in kubectl, and `repeats` collects the repeated keys.
     """
     if last_key_wins and repeats is None:
         repeats = []
@@ -86,7 +86,7 @@ def parse(
         try:
             return json_text.read(text, repeats)
         except json_text.RepeatedKey:
-            _yaml(text, None)  # It refuses the same key, and knows the line.
+            _yaml(text, None)  # The YAML parser refuses the key too, and names the line.
             raise
         except ValueError:
             if name.lower().removesuffix(".gz").endswith((".json", ".jsonl")):
@@ -103,7 +103,7 @@ def _yaml(text: str, repeats: list[Repeat] | None) -> list[Any]:
 
 
 def gunzip(data: bytes, name: str, limit: int = MAX_BYTES) -> bytes:
-    """Stops as soon as `limit` is passed, so a bomb costs no more than that."""
+    """Stops as soon as `limit` is passed, so a decompression bomb cannot fill the memory."""
     try:
         return read_within(gzip.GzipFile(fileobj=io.BytesIO(data)), name, limit)
     except (OSError, EOFError, zlib.error) as error:
@@ -167,14 +167,14 @@ def files_at(
     wanted: Callable[[str], bool] = is_document_name,
     unreadable: Callable[[OSError], None] = _refuse,
 ) -> list[Path]:
-    """`path` itself, or the YAML and JSON files below that folder, less the hidden ones."""
+    """`path` if it is a file; else the YAML and JSON files below it, except hidden ones."""
     if not path.is_dir():
         return [path]
     found: list[Path] = []
     for folder, inner, names in os.walk(path, onerror=unreadable):
         inner[:] = [name for name in inner if not name.startswith(".")]
         found += [Path(folder, name) for name in names if name[0] != "." and wanted(name)]
-    # A pipe would block the reader. A dangling link stays, so that reading it says so.
+    # A pipe would block the reader. A dangling link is kept, so that the user gets an error for it.
     return sorted(file for file in found if not _is_special(file))
 
 
@@ -214,7 +214,7 @@ def check_shapes(document: Json, shapes: Mapping[str, type], where: str) -> None
 
 
 def missing_identity(document: Any) -> list[str]:
-    """Which of `apiVersion`, `kind` and `metadata.name` keep `document` from being an object."""
+    """Which of `apiVersion`, `kind` and `metadata.name` the document lacks."""
     if not isinstance(document, dict):
         document = {}
     metadata = document.get("metadata")

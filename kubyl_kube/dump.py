@@ -15,7 +15,7 @@ class Dump(Source):
     is_dump = True
     is_foreign_dump = True
     namespace = ""
-    """The one namespace that it was taken of, if its index says so."""
+    """The namespace that the dump is limited to, if its index names one."""
 
     def __init__(self, objects: Iterable[Json] = (), *, version: str = "") -> None:
         kinds: dict[tuple[str, str], list[Json]] = {}

@@ -1,4 +1,7 @@
-"""A dump that others made. A file whose path names its kind is parsed when that kind is wanted."""
+"""Reads a dump that another tool made, such as a must-gather.
+
+If a file's path names its kind, the file is parsed only when that kind is asked for.
+"""
 
 import asyncio
 from collections import defaultdict
@@ -44,7 +47,7 @@ def read_dump(
     """
 
     def trim(data: bytes) -> bytes:
-        counted = KIND.encode() in data[:200]  # An index counts on every object after it.
+        counted = KIND.encode() in data[:200]  # Our index refers to objects by position.
         return data if counted else without_labelled(data, without_label)
 
     files = Unpacking(path, lambda n: n == _TIMESTAMP or is_document_name(n), trim, progress)
@@ -59,9 +62,9 @@ def read_dump(
 
 
 class FileDump(Dump):
-    """A list that a damaged file may belong to ends in `PartlyRead`, and never looks whole.
+    """Listing a kind raises `PartlyRead` if a damaged file may hold objects of that kind.
 
-    Damage that is confined to one kind joins `skipped` only once that kind is asked for.
+    Damage that is confined to one kind is added to `skipped` only once that kind is asked for.
     """
 
     def __init__(self, files: Unpacking, without_label: str) -> None:
@@ -75,7 +78,7 @@ class FileDump(Dump):
         self._parsed_bytes = 0
 
     def opened(self) -> Dump:
-        """Parses the files that could hold anything."""
+        """Parses the files whose paths do not say which kind they hold."""
         files, loose = self._files, []
         self._note([(None, fault) for fault in files.faults])
         for done, member in enumerate(files.members):
@@ -86,7 +89,8 @@ class FileDump(Dump):
                 self._unparsed[place.group, place.plural][member] = place
             elif not member.name.endswith(_DISCOVERY):
                 loose.append(member)
-        # A support bundle's paths say whose damage is whose. Its YAML only repeats its JSON.
+        # In a support bundle, a damaged file's path says which kind is affected. The bundle's YAML
+        # files only repeat its JSON files.
         places = {m.name: p for m in loose if (p := support_place(str(Path(m.name).absolute())))}
         loose = [
             m for m in loose if not (m.name.endswith(".yaml") and f"{m.name[:-5]}.json" in places)
@@ -111,7 +115,7 @@ class FileDump(Dump):
         if not (self._kinds or self._unparsed):
             nothing = f"{files.name}: holds no Kubernetes objects"
             if files.inner_archive:
-                nothing += f"; open the archive in it by itself: {files.inner_archive}"
+                nothing += f"; extract and open the archive inside: {files.inner_archive}"
             raise BadInput(_summary([fault for _, fault in self._damage]) or nothing)
         return self
 
@@ -125,7 +129,7 @@ class FileDump(Dump):
     def _parse(
         self, member: ArchiveMember, place: Place | None, words: Iterable[str]
     ) -> Parsed | None:
-        """None, and no work, if the file is whole and lacks one of `words`."""
+        """Returns None without parsing if the file looks complete and lacks one of `words`."""
         try:
             budget = f"{member.name}: with the files before it"
             limits.check_size(self._parsed_bytes, limits.MAX_PARSED_BYTES, budget)
@@ -172,7 +176,7 @@ class FileDump(Dump):
     async def _load(
         self, resource: Resource, namespace: str = "", name: str = "", words: Iterable[str] = ()
     ) -> bool:
-        """Parses the files that may hold such objects. True if others of the kind are left."""
+        """Parses the files that may hold such objects. True if the kind has unparsed files left."""
         by_plural = [
             self._unparsed[resource.group, plural] for plural in sorted(plurals_of(resource))
         ]

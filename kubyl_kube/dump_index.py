@@ -34,7 +34,7 @@ from kubyl_kube.selectors import matches, terms
 from kubyl_kube.source import Remembering
 
 FORMAT = 2
-"""Format 1 has the same index. Its readers would take masked values for the true ones."""
+"""The index is as in format 1. The number keeps old releases from trusting masked values."""
 KIND = "DumpIndex"
 _IDENTITY = {"apiVersion": "kubyl-tui/v1", "kind": KIND}
 _STAND_IN = re.compile(r'"masked-[0-9a-f]{12}"')
@@ -42,18 +42,18 @@ Answer = list[Json] | KubeError
 
 
 def stand_in(digest: bytes) -> str:
-    """What a dump has in place of a text or a number."""
+    """The placeholder that a dump stores for a masked string or number."""
     return f"masked-{digest[:6].hex()}"
 
 
 def has_masked_values(value: object) -> bool:
-    """Told from the value itself, since a dump's objects can be read without their index."""
+    """Looks for placeholders in `value`, since a dump's objects can be read without its index."""
     return bool(_STAND_IN.search(json.dumps(value)))
 
 
 @dataclass(frozen=True)
 class Read:
-    """A list; or, with a `name`, a get; or, with `discovery`, the question of how it is served."""
+    """One recorded request: a list, a get (with `name`), or API discovery (with `discovery`)."""
 
     api_version: str
     kind: str
@@ -93,7 +93,7 @@ def is_index(obj: Json) -> bool:
 def indexed_list(
     answers: dict[Read, Answer], version: str, taken_at: datetime, namespace: str
 ) -> Json:
-    """The document that `IndexedDump` reads. An object that several reads gave is there once."""
+    """The document that `IndexedDump` reads. Each object is stored once, however often read."""
     positions: dict[bytes, int] = {}
     items: list[Json] = []
 
@@ -139,7 +139,7 @@ def _restored(saved: Json) -> KubeError:
 
 
 class IndexedDump(Remembering, Dump):
-    """Gives the cluster's own answers, refusals too. What was never asked is `NotInDump`."""
+    """Replays the cluster's answers and errors. An unrecorded request raises `NotInDump`."""
 
     is_foreign_dump = False
 

@@ -1,5 +1,6 @@
-"""What the path of a file says is in it: in a must-gather, in the output of `oc adm inspect`, or in
-a troubleshoot.sh support bundle.
+"""Tells from a file's path which objects the file holds.
+
+Knows the layouts of must-gather, `oc adm inspect` and troubleshoot.sh support bundles.
 """
 
 import re
@@ -91,10 +92,10 @@ class Place(NamedTuple):
         return text.endswith("\n") and ("\nspec:" if self.name else "\nkind: ") in text
 
     def fits(self, head: bytes) -> bool:
-        """False if a file's first lines belie its path, as in a tree that oc did not lay out."""
+        """False if a file's first lines contradict its path, as in a folder not made by oc."""
         text = "\n" + head.rpartition(b"\n")[0].decode(errors="replace")
         if "apiVersion" not in text:
-            return True  # It is damaged, and its path is the only clue to what was lost.
+            return True  # The file is damaged, and only its path says what was lost.
         groups = {split_api_version(found)[0] for found in _API_VERSION.findall(text)}
         kinds = (_ITEM_KIND if "\nitems:" in text else _KIND).findall(text)
         address = _ADDRESS.findall("".join(_METADATA.findall(text)))
@@ -119,13 +120,13 @@ def place_of(path: str) -> Place | None:
 
 
 def shortened(message: str, path: str) -> str:
-    """Leaves out the folders above the layout, whose names alone can fill three lines."""
+    """Drops the folders above `namespaces/` or its like from the path in `message`, as too long."""
     found = _MUST_GATHER.search(path)
     return message.replace(path, f"…{found[0]}", 1) if found else message
 
 
 def plurals_of(resource: Resource) -> set[str]:
-    """A dump has no discovery, so a resource made from a kind alone has no true plural."""
+    """The plurals that a kind may have. A dump has no API discovery to give the true one."""
     kind = resource.kind.lower()
     return {resource.plural, kind, f"{kind}s", f"{kind}es", f"{kind[:-1]}ies"}
 

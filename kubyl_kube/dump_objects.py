@@ -42,13 +42,13 @@ _PAST_TIMES = (
 _MARGIN = re.compile(rb"\n(?=[^\s])")
 _DISCOVERY = "apidiscovery.k8s.io"
 Fault = tuple[Place | None, str]
-"""What is wrong, and where objects may be lost by it. None stands for anywhere."""
+"""Where objects may be missing (None means anywhere), and the message that says why."""
 Parsed = tuple[list[Json], list[Fault]]
 Kind = tuple[str, str]
 
 
 def objects_in(text: str, name: str) -> Parsed:
-    """The sound objects, and what is wrong with the rest. Raises `BadInput` if it is not parsed."""
+    """The valid objects, and the faults of the rest. Raises `BadInput` for bad YAML or JSON."""
     objects: list[Json] = []
     faults: list[Fault] = []
     documents = list(unpack_lists(with_types(_documents(text, name), f"/{name}")))
@@ -64,7 +64,7 @@ def objects_in(text: str, name: str) -> Parsed:
                 document["metadata"].pop("managedFields", None)
                 objects.append(document)
         elif _is_kubernetes(document):
-            # Were the file cut here, objects of any kind could have followed.
+            # If the file was cut off here, objects of any kind may be missing.
             cut = number == len(documents) and _ends_in_metadata(document)
             group, kind = _type_of(document)
             place = (
@@ -113,9 +113,9 @@ def _is_kubernetes(document: Json) -> bool:
 
 
 def without_labelled(data: bytes, label: str) -> bytes:
-    """Blanks, unparsed, the objects with that label in YAML that kubectl or oc wrote.
+    """Blanks out the objects with that label, without parsing, in YAML that kubectl or oc wrote.
 
-    Any other layout is left for the parser. Lines keep their numbers.
+    YAML in any other layout is returned unchanged. Line numbers stay the same.
     """
     key = label.encode() + b": "
     if not label or key not in data:
@@ -139,7 +139,7 @@ def _is_labelled(text: bytes, key: bytes, indent: bytes) -> bool:
 
 
 def times_in(objects: Iterable[Json]) -> Iterator[datetime]:
-    """Times that were past when the objects were saved."""
+    """Timestamps in the objects. The dump was taken no earlier than the latest of them."""
     for obj in objects:
         stamps = [dig(obj, *path) for path in _PAST_TIMES]
         for each in conditions_of(obj):
@@ -152,7 +152,7 @@ class Copies:
         self._found: dict[Kind, dict[object, tuple[Json, str]]] = {}
 
     def add(self, obj: Json, file: str) -> str:
-        """Says so if an earlier file has another object of that name."""
+        """Returns a warning if an earlier file has a different object of that name."""
         # This aggregated API lists one name several times, and only labels tell them apart.
         identity = key_of(obj), str(labels_of(obj)) if obj["kind"] == "PackageManifest" else ""
         found = self._found.setdefault(group_kind(obj), {})
@@ -162,8 +162,8 @@ class Copies:
         if _are_one_object(earlier, obj):
             return ""
         return (
-            f"{obj['kind']} {qualified(*key_of(obj))} is in {earlier_file} and, differently, in"
-            f" {file}; the dump mixes clusters or times, and only one is shown"
+            f"{obj['kind']} {qualified(*key_of(obj))} differs between {earlier_file} and"
+            f" {file}; the dump mixes clusters or times, and only one copy is shown"
         )
 
     def kinds(self) -> list[Kind]:

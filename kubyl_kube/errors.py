@@ -30,7 +30,7 @@ class Changed(KubeError):
 
 
 class Outdated(Changed):
-    """A plan's targets are as they were, but something else that its preview rested on is not."""
+    """A plan's targets are unchanged, but something else that its preview relied on has changed."""
 
 
 class ApiError(KubeError):
@@ -85,7 +85,7 @@ def is_signed_out(error: KubeError | None) -> bool:
 
 
 def kind_of(error: BaseException) -> str:
-    """Fit for a log: a server's message can quote a Secret."""
+    """The error's type without its message, for the log: a server's message can quote a Secret."""
     return f"{error.status} {error.reason}" if isinstance(error, ApiError) else type(error).__name__
 
 

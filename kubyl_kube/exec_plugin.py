@@ -1,6 +1,6 @@
 """Runs a kubeconfig's credential plugin.
 
-The library's runner only logs a failure, and then sends requests with no identity.
+The `kubernetes` package only logs a plugin's failure, and then sends anonymous requests.
 """
 
 import asyncio
@@ -31,8 +31,10 @@ class Terminal:
     busy: bool = False
     """A screen is showing, so a plugin first gets a try without the terminal."""
     spent: bool = False
-    """The plugin has had the terminal, and no login has been accepted since. Lending it again
-    would trap the user in a prompt that returns with every retry."""
+    """The plugin has had the terminal, and no login has been accepted since.
+
+    Lending the terminal again would trap the user in a prompt that returns with every retry.
+    """
     available: bool = True
 
 
@@ -45,7 +47,7 @@ async def run_plugin(context: Context, terminal: Terminal) -> Json:
     if mode == "Always" and not can_ask:
         raise CredentialError(f"credential plugin {command[0]} needs a terminal")
     if mode == "Always" and terminal.spent:
-        raise CredentialError(f"credential plugin {command[0]} gave no login; reconnect")
+        raise CredentialError(f"credential plugin {command[0]} did not log in; reconnect")
     try:
         if not can_ask or terminal.spent:
             return await _run_quietly(command, context, LIMIT_SECONDS)
@@ -68,7 +70,7 @@ async def _run_quietly(command: list[str], context: Context, seconds: float) -> 
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
-        start_new_session=True,  # Or it could open /dev/tty and draw over the screen.
+        start_new_session=True,  # Or the plugin could open /dev/tty and draw over the screen.
     )
     try:
         output, complaint = await asyncio.wait_for(process.communicate(), seconds)

@@ -30,7 +30,7 @@ UNWATCHED_SECONDS = 3.0
 _LOG = logging.getLogger("kubyl")
 
 Listener = Callable[[Json | None, Json | None], None]
-"""Called with an object before and after a change; with two Nones when the feed's state changed."""
+"""Called with an object before and after a change, or two Nones if `loaded` or `error` changed."""
 
 
 @dataclass(frozen=True)
@@ -199,7 +199,7 @@ async def _crd_appeared(client: Client, resource: Resource) -> bool:
                     version = resource_version_of(obj)
                     if event == "ADDED":
                         return True
-            # A kind of an aggregated API appears with no CRD, but none of those can be watched.
+            # An aggregated API adds kinds without a CRD, but those kinds cannot be watched anyway.
             if time.monotonic() - started < 1:
                 break
     return False

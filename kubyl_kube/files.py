@@ -11,7 +11,7 @@ from kubyl_kube.errors import BadInput
 
 
 def write_private(path: Path, data: bytes) -> None:
-    """Replaces the file whole or not at all. A symbolic link stays one."""
+    """Replaces the file atomically. If `path` is a symbolic link, its target is replaced."""
     path = path.resolve()
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -29,7 +29,7 @@ def write_private(path: Path, data: bytes) -> None:
 
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """Makes other copies of the program wait. The lock is beside `path`, which gets replaced."""
+    """Makes other copies of the program wait. Locks a second file, since `path` gets replaced."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     lock = os.open(path.with_name(f"{path.name}.lock"), os.O_WRONLY | os.O_CREAT, 0o600)
     try:

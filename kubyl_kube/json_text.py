@@ -16,7 +16,7 @@ _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
 class RepeatedKey(ValueError):
-    """The JSON decoder cannot say on which line."""
+    """A mapping has a key twice. The JSON decoder cannot say on which line."""
 
 
 def _mapping(repeats: list[tuple[str, int]] | None, pairs: list[tuple[str, Any]]) -> Json:
@@ -31,7 +31,7 @@ def _mapping(repeats: list[tuple[str, int]] | None, pairs: list[tuple[str, Any]]
 
 def _refuse(text: str, constant: str) -> NoReturn:
     position = next(found.start() for found in _CONSTANT.finditer(text) if found[1])
-    raise json.JSONDecodeError(f"it has no {constant}", text, position)
+    raise json.JSONDecodeError(f"{constant} is not allowed", text, position)
 
 
 def _cause(error: json.JSONDecodeError) -> str:
@@ -64,7 +64,7 @@ def read(text: str, repeats: list[tuple[str, int]] | None = None) -> list[Any]:
         raise ValueError(TOO_DEEP) from None
     check_depth(documents)
     if _SURROGATE.search(text):
-        # Half of a pair cannot be written out again. Go reads it as U+FFFD.
+        # A lone UTF-16 surrogate cannot be encoded again. Go reads one as U+FFFD.
         encoded = json.dumps(documents, ensure_ascii=False).encode("utf-16", "surrogatepass")
         documents = json.loads(encoded.decode("utf-16", "replace"))
     return [document for document in documents if document is not None]

@@ -39,7 +39,7 @@ def storage_version(crd: Json) -> str:
 
 
 def address_of(crd: Json) -> Resource | None:
-    """In the stored version if that is served: it needs no webhook, which may be down or gone."""
+    """Prefers the storage version, which needs no conversion webhook: that may be down or gone."""
     spec = crd.get("spec")
     served = [version for version in mappings_at(spec, "versions") if version.get("served")]
     if not served:

@@ -1,6 +1,7 @@
 """Finds the context to use, by kubectl's rules.
 
-The library's own merge takes the last `current-context` of a list, so `dev:prod` would open prod.
+The `kubernetes` package takes the last file's `current-context`, so with `KUBECONFIG=dev:prod` it
+would open prod.
 """
 
 import os
@@ -18,7 +19,8 @@ from kubyl_kube.urls import check_url, endpoint, without_login
 MOST_BYTES = 16 * 2**20
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 _PATH_FIELDS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
-# Read loosely, a quoted "false" would turn TLS checks off, and one group would become its letters.
+# Types are checked, or a quoted "false" would turn TLS checks off, and a string in `as-groups`
+# would be read as a list of letters.
 _SHAPES: dict[str, type] = {
     "insecure-skip-tls-verify": bool,
     "extensions": list,
@@ -53,7 +55,7 @@ class Context:
 
     @property
     def server(self) -> str:
-        """With no login in it, so fit to show and to store."""
+        """The server's URL without any `user:password`, so it is safe to show and to store."""
         return without_login(text_at(self.cluster, "server")).rstrip("/")
 
 
@@ -149,7 +151,7 @@ def _default_paths() -> list[Path]:
 
 
 def _anchored(body: Json, folder: Path) -> Json:
-    """`body` less its empty values, with relative paths taken from its own file's folder."""
+    """`body` without its empty values, and with relative paths resolved against `folder`."""
     body = {key: value for key, value in body.items() if value not in (None, "")}
     body |= {key: str(folder / str(body[key])) for key in _PATH_FIELDS if key in body}
     command = text_at(body, "exec", "command")

@@ -39,10 +39,10 @@ def _load() -> SimpleNamespace:
 
 
 def _import_aiohttp() -> None:
-    """Without letting it read the system's CAs, which is nearly half the cost of its import.
+    """Imports aiohttp without loading the system's CAs, which takes nearly half of the import.
 
-    It wants them for its default TLS set-up, and every connection here brings its own. One that did
-    not would trust no server. Other threads go on reading them meanwhile.
+    aiohttp loads them for its default TLS context, but every connection here brings its own. A
+    connection that used the default would trust no server. Other threads can still load the CAs.
     """
     from ssl import SSLContext
 

@@ -13,7 +13,7 @@ MAX_ARCHIVE_ENTRIES = 1_000_000
 MAX_HELD_BYTES = 2 * 2**30
 """A tar archive's YAML and JSON, which is kept in memory, zipped, until it is wanted."""
 MAX_PARSED_BYTES = 2**30
-"""What is parsed of one dump."""
+"""All the text that is parsed from one dump."""
 
 TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
 

@@ -94,5 +94,5 @@ async def items_in(chunks: AsyncIterator[bytes], what: str) -> AsyncIterator[Any
         else:
             listed |= await window.value() is None and key == "items"
         await window.takes(",")
-    if not listed:  # Such as a gateway's login notice, which is no empty list.
+    if not listed:  # A gateway's login notice must not pass for an empty list.
         raise window.refusal("has no items field")

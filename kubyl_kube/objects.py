@@ -60,7 +60,7 @@ class Ref:
 
 
 class Identity(NamedTuple):
-    """What makes two manifests the same object. The API version does not."""
+    """Two manifests with the same identity are the same object, whatever their API versions."""
 
     group: str
     kind: str
@@ -153,7 +153,7 @@ def key_of(obj: Json) -> Key:
 
 
 def keyed(objects: Iterable[Json]) -> dict[Key, Json]:
-    """By key. An aggregated API can list one name several times; repeats get a longer key."""
+    """The objects by key. An aggregated API can repeat a name; a repeat gets a longer key."""
     found: dict[Key, Json] = {}
     for obj in objects:
         key = key_of(obj)
@@ -225,5 +225,5 @@ def new(resource: Resource, name: str, namespace: str = "", **parts: object) -> 
 
 
 def kind_and_name(obj: Json | None) -> str:
-    """Of an object, or of a reference to an owner."""
+    """`Kind name`, for an object or an owner reference."""
     return f"{text_at(obj, 'kind')} {text_at(obj, 'metadata', 'name') or text_at(obj, 'name')}"

@@ -1,6 +1,6 @@
 """The `oidc` auth provider of older kubeconfigs.
 
-The library's own refresh turns certificate checks off, and misreads some tokens.
+The `kubernetes` package's own refresh turns certificate checks off, and misreads some tokens.
 """
 
 import asyncio
@@ -54,7 +54,7 @@ async def _refresh(library: Any, config: Json) -> Json:
 
 
 def _save(context: Context, tokens: Json) -> None:
-    """As kubectl does: the old refresh token may now be spent."""
+    """Writes the tokens to the kubeconfig, as kubectl does: a refresh token may work only once."""
     if context.user_file:
         document = read_file(context.user_file)[0]
         for entry in mappings_at(document, "users"):

@@ -1,4 +1,4 @@
-"""Takes the values that a server's message quotes out of it, and leaves the sentence.
+"""Masks the values quoted in a server's message, and keeps the rest of the sentence.
 
 The API server quotes whatever it refuses, up to a whole pod template with its environment, and
 controllers copy that into conditions and Events. A word stays only if it is a known name, or has
@@ -53,9 +53,9 @@ class Vocabulary:
     """What is known of the objects that a message may be about."""
 
     names: set[str] = field(default_factory=set)
-    """Text that may be shown, whole and in its runs of letters and digits."""
+    """Text that may be shown: each name, and each run of letters and digits in a name."""
     values: set[str] = field(default_factory=set)
-    """Text that may not."""
+    """Text that must be masked."""
 
     def add_name(self, name: str) -> None:
         if name not in self.names:
@@ -80,7 +80,7 @@ class Vocabulary:
 
 
 def without_values(message: str, known: Vocabulary, mask: Callable[[str], str]) -> str:
-    """`mask` gives what stands in for a value."""
+    """The message, with each value replaced by `mask(value)`."""
     before, quoted, reason = _around_object(message)
     return (
         _sentence(before, known, mask) + (quoted and mask(quoted)) + _sentence(reason, known, mask)
@@ -88,7 +88,7 @@ def without_values(message: str, known: Vocabulary, mask: Callable[[str], str]) 
 
 
 def without_object(message: str) -> str:
-    """For when nothing is known of the object: only a quoted object, list or diff goes."""
+    """Masks only a quoted object, list or diff. For use when the object's values are unknown."""
     before, quoted, reason = _around_object(message)
     return before + (quoted and WITHHELD) + reason
 

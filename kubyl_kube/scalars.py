@@ -25,7 +25,7 @@ _LONGEST_INTEGER = 100
 
 
 def meaning(word: str) -> Scalar:
-    """Timestamps, `=` and `12:30` stay text. Infinities and NaN are the caller's to refuse."""
+    """Timestamps, `=` and `12:30` stay text. The caller must refuse infinities and NaN."""
     if word in _WORDS:
         return _WORDS[word]
     if word[0] not in _NUMBER_STARTS or (word[0] == "." and not _FRACTION.fullmatch(word)):

@@ -10,7 +10,7 @@ from kubyl_kube.source import Remembering, Source
 
 
 class SharedReads(Remembering, Client):
-    """The shared answers age, so nothing that is about to write may rely on them."""
+    """The shared answers go stale, so never use this client to check before a write."""
 
     def __init__(self, client: Client) -> None:
         super().__init__(client.transport, client._before_write)

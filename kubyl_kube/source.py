@@ -39,11 +39,11 @@ class Source(ABC):
     """The source's objects can change, and can be watched."""
     is_dump = False
     is_foreign_dump = False
-    """Such a dump does not say what was collected, so the cluster may have what it lacks."""
+    """Another tool's dump, with no record of what was collected: a missing object may yet exist."""
     taken_at: datetime | None = None
     """When the objects were saved. None for a live cluster, and for a dump that gives no clue."""
     skipped: Sequence[str] = ()
-    """A dump's files that could not be used, with causes. It grows as more kinds are asked for."""
+    """A dump's unusable files, with causes. The list grows as more kinds are asked for."""
 
     @property
     def default_namespace(self) -> str:
@@ -76,7 +76,7 @@ class Source(ABC):
     async def close(self) -> None: ...
 
     async def once(self, question: Hashable, read: Callable[[], Awaitable[T]]) -> T:
-        """What `read` gives. A source whose answers never change may give an earlier result."""
+        """Calls `read`. A source whose answers never change may reuse its answer to `question`."""
         return await read()
 
     async def discover(self) -> Discovery:
@@ -137,9 +137,9 @@ class Remembering(Source):
 async def list_widest(
     list_in: Callable[[str], Awaitable[T]], resource: Resource, namespace: str, fallback: str
 ) -> tuple[T, Forbidden | None]:
-    """Lists in `namespace`. If that is empty, for all of them, and forbidden, in `fallback`.
+    """Lists in `namespace`, or in all if it is empty. If all is forbidden, lists in `fallback`.
 
-    The refusal is given back then, since the list says nothing of the other namespaces.
+    After a fallback the 403 is returned too, since the list says nothing of other namespaces.
     """
     try:
         return await list_in(namespace), None

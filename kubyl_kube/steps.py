@@ -55,7 +55,7 @@ class Seen:
 
 @dataclass(frozen=True)
 class Precondition:
-    """What a preview says that no one object vouches for, such as that none has been added."""
+    """A claim of the preview that is not about one object, such as "no instance has been added"."""
 
     objections: Callable[[], Awaitable[list[str]]]
 
@@ -66,7 +66,7 @@ class Precondition:
 
 @dataclass
 class Progress:
-    """Between a running step and whoever watches it."""
+    """Carries a running step's progress to the screen, and the user's request to stop back."""
 
     report: Callable[[str], None] = lambda doing: None
     stop_asked: asyncio.Event = field(default_factory=asyncio.Event)
@@ -77,7 +77,7 @@ class Progress:
 
 
 class Declaration(NamedTuple):
-    """YAML that says what is wanted, and the same with whatever may be secret hidden."""
+    """The desired state as YAML, in full and with possible secrets masked."""
 
     text: str
     masked: str
@@ -95,7 +95,7 @@ class Step(ABC):
 
     @property
     def targets(self) -> Sequence[Seen]:
-        """The existing objects that it changes."""
+        """The existing objects that the step changes."""
         return ()
 
     def declaration(self) -> Declaration | None:
@@ -103,11 +103,11 @@ class Step(ABC):
         return None
 
     async def rehearse(self, client: Client) -> bool:
-        """A dry run, which raises if it fails. False if there can be none."""
+        """Dry-runs the step, and raises if that fails. False if the step cannot be dry-run."""
         return False
 
     async def check(self, client: Client) -> None:  # noqa: B027 (most cannot tell)
-        """Raises if it can be told before the plan starts that this step must not run."""
+        """Called before the plan starts. Raises if the step is already known to be unsafe."""
 
     async def is_done(self, client: Client) -> bool:
         """Whether an earlier attempt, whose outcome may be unknown, took effect."""
@@ -133,7 +133,7 @@ class RequestStep(Step):
 
 @dataclass(frozen=True)
 class Around(Step):
-    """Adds a condition to another step, and reads as that step."""
+    """Wraps another step to add a condition, and keeps that step's description."""
 
     step: Step
 

@@ -76,7 +76,7 @@ class Transport:
             return self._credentials
 
     def _reread(self) -> Context:
-        """The same context as the files have it now, whichever has become the current one."""
+        """Reads this context from the kubeconfig again, even if `current-context` has changed."""
         if self.context.name == "in-cluster" and not self.context.user_name:
             return self.context
         context = load_context(Target(self.target.kubeconfig, self.context.name))
@@ -151,7 +151,7 @@ class Transport:
 
 
 async def read_up_to(response: "ClientResponse", limit: int) -> bytearray:
-    """A server may zip its answer, so one that is small on the wire can be any size."""
+    """Limits the unzipped size, since a response that is small on the wire can be huge."""
     body = bytearray()
     async for chunk in response.content.iter_any():
         body += chunk

@@ -36,7 +36,9 @@ class Create(RequestStep):
 
     async def is_done(self, client: Client) -> bool:
         if not name_of(self.body):
-            raise KubeError("the server chooses its name, so check whether it was made")
+            raise KubeError(
+                "the object has a generated name, so check yourself whether it was made"
+            )
         now = await client.find(self.resource.ref_to(self.body))
         wanted = {key: value for key, value in self.body.items() if key != "status"}
         return now is not None and not is_deleting(now) and _holds(now, wanted)
@@ -62,8 +64,8 @@ class _Change(RequestStep):
         return await self.target.check(client)
 
     async def send(self, client: Client, dry: bool) -> None:
-        # The write carries the version just checked. A conflict may be only a status update, so
-        # the check is made again, and it decides.
+        # The write carries the resourceVersion just checked. A conflict may come from a mere status
+        # update, so the target is checked again before the write is retried.
         for attempts_left in reversed(range(ATTEMPTS)):
             try:
                 if now := await self._current(client):
@@ -120,7 +122,7 @@ class ReplaceSpec(_Change):
 class Delete(_Change):
     propagation: Propagation = "Background"
     missing_ok: bool = False
-    """A target that has gone, or is going, needs nothing more."""
+    """The step succeeds if the target is already deleted, or being deleted."""
 
     def __str__(self) -> str:
         orphaning = ", leaving what it owns" if self.propagation == "Orphan" else ""

@@ -61,7 +61,7 @@ class _Reader:
             value = _scalar(event)
         elif kind is AliasEvent:
             if event.anchor not in self._anchors:
-                raise _fault(event, "this alias names no anchor that is complete above it")
+                raise _fault(event, "this alias names no anchor that ends above it")
             return self._copy(self._anchors[event.anchor], event, depth)
         elif depth > MAX_DEPTH:
             raise _fault(event, TOO_DEEP)
@@ -130,7 +130,7 @@ def _scalar(event: Any) -> Any:
         return event.value
     value = meaning(event.value)
     if tag and type(value) not in _TYPES[tag]:
-        raise _fault(event, f"the value is no !!{tag.removeprefix(_TAG)}")
+        raise _fault(event, f"the value is not a valid !!{tag.removeprefix(_TAG)}")
     if type(value) is float and not math.isfinite(value):
         raise _fault(event, f"Kubernetes has no {event.value}; put it in quotes")
     return value
@@ -151,7 +151,7 @@ def _explained(error: yaml.MarkedYAMLError, text: str) -> str:
     line = error.problem_mark.line + 1 if error.problem_mark else 1
     if "nesting depth" in str(error.problem):  # libyaml reads ahead, and has its own limit.
         return f"line {line}: {TOO_DEEP}"
-    # The parser often stumbles a line or two after the slip.
+    # The parser often reports an error a line or two after the real mistake.
     for number, content in list(enumerate(text.split("\n", line)[:line], 1))[-3:]:
         for pattern, cause in _SLIPS.items():
             if re.match(pattern, content):

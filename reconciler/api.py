@@ -1,6 +1,11 @@
 """The names of the two resources, and what can be read off one of them.
 
-A *deployment* is a ClusterObjectDeployment, and a *revision* is a ClusterObjectSet.
+In this package:
+
+- a *deployment* is a ClusterObjectDeployment, and a *revision* is a ClusterObjectSet;
+- a *group* is the revisions with one `spec.group`, which are each other's *siblings*;
+- a *pass* is one reconcile of one deployment or revision;
+- *upstream* is OLM v1's object controller, whose protocol this one follows.
 """
 
 from collections.abc import Iterable
@@ -34,7 +39,7 @@ LEASE_NAME = f"object-controller-lock.{GROUP}"
 
 TEMPLATE_HASH_LABEL = f"{GROUP}/template-hash"
 REVISION_MANAGED_BY_LABEL = "apps.kubernetes.io/managed-by"
-"""On a revision. The `apps.` is upstream's; its later versions use `MANAGED_BY_LABEL`."""
+"""On a revision. Upstream chose the `apps.` prefix; its later versions use `MANAGED_BY_LABEL`."""
 REVISION_MANAGER = "object-controller"
 MANAGED_BY_LABEL = "app.kubernetes.io/managed-by"
 """On every managed object, with `GROUP` as its value."""
@@ -70,7 +75,7 @@ def is_live(revision: Json) -> bool:
 
 
 def is_completed(revision: Json) -> bool:
-    """The revision has been ready once, whatever it is now."""
+    """Whether the revision has ever been ready, even if it is not now."""
     return bool(dig(revision, "status", "completedAt"))
 
 

@@ -38,7 +38,7 @@ class Examined:
 
 
 class Applier:
-    """Lasts for one pass."""
+    """Made anew for each pass, because it caches which siblings are live."""
 
     def __init__(self, client: Client, journal: Journal, revision: Json) -> None:
         self._client = client
@@ -52,7 +52,7 @@ class Applier:
         return await self._judge(declared, ref, await self._client.find(ref))
 
     async def if_creatable(self, declared: DeclaredObject, ref: Ref) -> Examined | None:
-        """For an object that is probably absent, one dry run both confirms that and rehearses."""
+        """One dry run confirms that the object is absent and can be created. None if not."""
         found = await self._judge(declared, ref, None)
         with suppress(ApiError):
             if not resource_version_of(await self._apply(ref, found.body, dry_run=True)):
@@ -81,13 +81,13 @@ class Applier:
             return False
         async with self._reading_sibling:
             if owner["uid"] not in self._siblings:
-                # Read after the object: a cache might not know yet of the revision that took it.
+                # Read the owner after the object: a cache might not have the revision that took it.
                 other = await self._client.find(api.OBJECT_SETS.ref(owner["name"])) or {}
                 self._siblings[owner["uid"]] = uid_of(other) == owner["uid"] and api.is_live(other)
         return self._siblings[owner["uid"]]
 
     async def rehearse(self, found: Examined) -> Examined:
-        """A dry run, which raises the server's refusal and also settles whether there is drift."""
+        """Dry-runs the apply, to learn whether the object has drifted. Raises if it is refused."""
         try:
             result = await self._apply(found.ref, found.body, dry_run=True)
         except NotFound:
@@ -101,7 +101,7 @@ class Applier:
         return replace(found, synced=not drifted and not unrecorded)
 
     async def write(self, found: Examined) -> Examined:
-        """If the object changes meanwhile it is examined again, since it may have changed hands."""
+        """After a conflict the object is examined again, since its owner may have changed."""
         for attempts_left in reversed(range(ATTEMPTS)):
             if not found.needs_write:
                 break
@@ -125,7 +125,7 @@ class Applier:
             try:
                 return await self._record_as_applied(ref, live)
             except Conflict:
-                # Its own controller was quicker, as is usual for a CRD or a Deployment.
+                # The object's own controller wrote first, as is usual for a CRD or a Deployment.
                 live = await self._client.get(ref)
                 if not api.is_controlled_by(live, self._revision):
                     raise

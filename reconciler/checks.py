@@ -24,7 +24,8 @@ def describe(manifest: Json) -> str:
 
 def static_problems(phases: Sequence[Phase]) -> list[str]:
     problems = [problem for phase in phases for problem in _phase_problems(phase)]
-    # Two versions of one kind are one object, which the revision would then fight itself over.
+    # The same name in two API versions is one object, and its two manifests would overwrite each
+    # other.
     listed = Counter(
         (group_kind(declared.manifest), key_of(declared.manifest))
         for phase in phases

@@ -12,7 +12,7 @@ class Clock:
         return datetime.now(UTC)
 
     async def sleep_until(self, moment: datetime) -> None:
-        # The event loop's timers stand still while the machine sleeps, so look up now and then.
+        # The event loop's timers stand still while the machine sleeps, so wake to check the time.
         while (seconds := (moment - self.now()).total_seconds()) > 0:
             await asyncio.sleep(min(seconds, 10))
 
@@ -21,5 +21,5 @@ class Clock:
         return time.time(), time.clock_gettime(counts_sleep)
 
     def since(self, mark: Mark) -> float:
-        """The longer reading: the wall clock can be set back, and uptime misses a paused VM."""
+        """The longer of two clocks' times: wall time can be set back; uptime misses a paused VM."""
         return max(now - then for now, then in zip(self.mark(), mark, strict=True))

@@ -14,7 +14,7 @@ Result = TypeVar("Result")
 
 
 async def each(work: Callable[[Item], Awaitable[Result]], items: Iterable[Item]) -> list[Result]:
-    """A failure is raised once the rest have had their turn. Only a 429 stops them early."""
+    """Raises a failure only after every item was tried, except that a 429 stops the rest."""
     slots = asyncio.Semaphore(OBJECTS_AT_ONCE)
     errors: list[KubeError] = []
 

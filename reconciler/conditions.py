@@ -15,7 +15,7 @@ class Condition:
     message: str
 
     def stamped(self, kind: str, obj: Json, now: datetime) -> Json:
-        """As `obj` should hold it. The transition time moves only when the status flips."""
+        """The condition to store on `obj`. Its transition time moves only when its status does."""
         before = condition(obj, kind)
         unflipped = before.get("status") == self.status
         return {

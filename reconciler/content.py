@@ -44,7 +44,7 @@ class Phase:
 
 
 def secret_of(secret_ref: Json) -> Ref:
-    """With no namespace, reading it fails, as it does upstream."""
+    """The Secret's address. One with no namespace fails when it is read, as it does upstream."""
     return SECRETS.ref(text_at(secret_ref, "name"), text_at(secret_ref, "namespace"))
 
 

@@ -39,7 +39,7 @@ class Controller:
         return self._election.lease.identity
 
     async def run(self) -> None:
-        """Runs until cancelled, and then gives up the Lease. It restarts itself after a crash."""
+        """Runs until cancelled, and then gives up the Lease. Restarts after a crash."""
         pause = FIRST_RESTART_SECONDS
         try:
             while True:
@@ -72,7 +72,7 @@ class Controller:
 
 
 def permissions_needed(installing: Iterable[Step]) -> list[Permission]:
-    """The permissions for a deployment's objects are known only as each is rolled out."""
+    """The controller's own permissions. Those for managed objects depend on each rollout."""
     return [
         *(Permission("create", step.resource) for step in installing if isinstance(step, Create)),
         Permission("update", LEASES, LEASE.namespace, LEASE.name),

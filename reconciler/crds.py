@@ -1,4 +1,4 @@
-"""The two CRDs: what they are, how to install them, and whether a cluster's are the same shape."""
+"""The two CRDs: their manifests, how to install them, and whether a cluster's are compatible."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -71,7 +71,7 @@ def _crd(resource: Resource, columns: list[Json]) -> Json:
 
 
 async def install_steps(client: Source, *, despite_olm_v1: bool = False) -> tuple[Create, ...]:
-    """Creates only what is missing. Raises rather than touch, or stand in for, OLM v1's own CRD."""
+    """Steps that create what is missing. Raises rather than change or pre-empt OLM v1's CRD."""
     steps = []
     for manifest in manifests():
         resource = CRDS if manifest["kind"] == CRDS.kind else NAMESPACES
@@ -103,7 +103,7 @@ async def _has_olm_v1(client: Source) -> bool:
 def check_shape(crd: Json) -> None:
     """Raises `OtherShape` unless one of the two CRDs has the fields that this reconciler knows."""
     if difference := _difference(crd):
-        raise OtherShape(f"the CRD {name_of(crd)} is of another shape: {difference}")
+        raise OtherShape(f"the CRD {name_of(crd)} does not match this reconciler's: {difference}")
 
 
 def _difference(crd: Json) -> str:
@@ -117,7 +117,7 @@ def _difference(crd: Json) -> str:
         return f"it has no {_plainest(missing)}"
     # A field that we do not know would be missing from the hash, and its meaning ignored.
     if unknown := {path for path in theirs - ours if path.startswith("spec.")}:
-        return f"it also has {_plainest(unknown)}"
+        return f"it has the unknown field {_plainest(unknown)}"
     if dig(version, "subresources", "status") is None:
         return "it has no status subresource"
     if name_of(crd) == str(OBJECT_SETS) and _GROUP_FIELD not in version.get("selectableFields", []):

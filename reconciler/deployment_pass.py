@@ -39,7 +39,8 @@ class DeploymentPasses:
     async def run(self, name: str) -> None:
         """Reads afresh: a cache that lags would make a revision twice, or prune the wrong one."""
         group = await self._client.list_all(api.OBJECT_SETS, fields=f"spec.group={name}")
-        # Read second, or revisions freed by an orphaning delete could be adopted back and lost.
+        # Read the deployment after its revisions. Otherwise revisions that an orphaning delete has
+        # just freed could be adopted again, and then garbage-collected.
         deployment = await self._client.find(api.DEPLOYMENTS.ref(name))
         if deployment is None or is_deleting(deployment):
             return
@@ -51,7 +52,7 @@ class DeploymentPasses:
             except KubeError as error:
                 errors.append(error)
         decision = self.decide(deployment, list(members.values()))
-        # Before pruning, which could otherwise take the highest number away with it.
+        # Create before pruning, or the highest revision number could be pruned and then reused.
         if decision.create:
             new_name = name_of(decision.create)
             try:

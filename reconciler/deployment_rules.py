@@ -57,7 +57,9 @@ def decide(deployment: Json, group: Sequence[Json], template_hash: str, now: dat
         wake_at = None if overdue else deadline
         return replace(decision, progressing=_progress(head, overdue), wake_at=wake_at)
     if head and _hashed_by_unknown_variant(deployment, head):
-        warning = f"{name_of(head)} has this template under another hash, so no revision is made"
+        warning = (
+            f"{name_of(head)} has the same template under another hash, so no revision is made"
+        )
         return replace(decision, progressing=_progress(head, overdue=False), warning=warning)
     highest = max(group, key=api.revision_number, default={})
     if _is_about_to_vanish(highest) and not api.is_controlled_by(highest, deployment):
@@ -105,7 +107,9 @@ def _obstacle(deployment: Json, group: Sequence[Json], orphans: Sequence[Json]) 
     if top and not api.is_controlled_by(top, deployment):
         name, owner = name_of(top), controller_of(top)
         if owner and api.refers_to(owner, api.DEPLOYMENTS) and owner["name"] == name_of(deployment):
-            return rolling_out(f"waiting for {name}, of an earlier deployment, to be collected")
+            return rolling_out(
+                f"waiting for {name}, whose owner was deleted, to be garbage-collected"
+            )
         if owner:
             message = f"{name} is controlled by {api.describe_owner(owner)}"
             return Condition("False", "OwnerConflict", message)
@@ -137,7 +141,7 @@ def _progress(head: Json, overdue: bool) -> Condition:
 
 
 def _hashed_by_unknown_variant(deployment: Json, head: Json) -> bool:
-    """Another controller finished this very template, so its hash differs and the content not."""
+    """Whether another controller, which hashes differently, has rolled out this same template."""
     progressing, template = condition(deployment, "Progressing"), deployment["spec"]["template"]
     content = ("phases", "progressionProbes", "collisionProtection")
     return (

@@ -1,4 +1,4 @@
-"""Decides, again and again, whether this controller may lead, and runs a term while it may."""
+"""Leader election: keeps checking whether this controller may lead, and runs it while it may."""
 
 import asyncio
 from collections.abc import Callable
@@ -61,7 +61,7 @@ class _CannotLead(Exception):
 
 
 class Election:
-    """Watches only prompt a new look; each decision to lead rests on fresh reads."""
+    """Watch events only trigger a check; each decision to lead rests on fresh reads."""
 
     def __init__(
         self,
@@ -129,7 +129,7 @@ class Election:
         while True:
             self._look_again.clear()
             if self._term and not self.lease.trusted:
-                # Passes begun before the doubt may hold old reads, so the term is not resumed.
+                # Running passes may have read before another leader wrote, so start a new term.
                 await self._end_term()
                 self._show(ControllerState(Mode.STANDING_BY, "checking the Lease"))
             self._rival_seen = False
@@ -140,7 +140,7 @@ class Election:
                 self._show(obstacle.state)
                 seconds = obstacle.seconds
             else:
-                if self._rival_seen:  # It came after the reads that the claim rests on.
+                if self._rival_seen:  # Another controller appeared after `_claim` had read.
                     self.lease.doubt()
                 else:
                     self._begin_term(tasks)
@@ -160,7 +160,9 @@ class Election:
             raise _CannotLead(Mode.FAILED, str(error), RENEW_SECONDS) from None
         except (KubeError, TimeoutError) as error:
             why = str(error) or "the server does not answer"
-            raise _CannotLead(Mode.STANDING_BY, f"cannot tell who reconciles: {why}") from None
+            raise _CannotLead(
+                Mode.STANDING_BY, f"cannot tell which controller leads: {why}"
+            ) from None
 
     async def _require_crds(self) -> None:
         found = [await self._client.find(kinds.CRDS.ref(name)) for name in _CRD_NAMES]
@@ -168,7 +170,7 @@ class Election:
             check_shape(crd)
         revisions_crd = found[-1]
         if revisions_crd and is_deleting(revisions_crd):
-            return  # Its removal waits for us to release the revisions' finalizers.
+            return  # The CRD's deletion waits for us to remove the revisions' finalizers.
         if not all(crd and is_true(crd, "Established") for crd in found):
             raise _CannotLead(Mode.STANDING_BY, WAITING_FOR_CRDS.detail, RENEW_SECONDS)
 
@@ -187,13 +189,13 @@ class Election:
 
     async def _take(self, current: Json | None) -> None:
         try:
-            # Holding the Lease without the right to see the work would only keep others from it.
+            # A leader that may not list these kinds would only block controllers that may.
             for resource in (api.DEPLOYMENTS, api.OBJECT_SETS):
                 with suppress(NotServed):
                     await self._client.list_all(resource, fields="metadata.name=-")
             await self.lease.claim(current)
         except Conflict:
-            raise _CannotLead(Mode.STANDING_BY, "the Lease is contested") from None
+            raise _CannotLead(Mode.STANDING_BY, "another controller wrote the Lease") from None
         except (Forbidden, NotFound) as error:
             raise _CannotLead(Mode.FAILED, f"cannot lead: {error.message}") from None
 
@@ -206,7 +208,9 @@ class Election:
     def _show_term(self) -> None:
         if self._term and (term := self._term[0]).started:
             if term.error:
-                self._show(ControllerState(Mode.FAILED, f"cannot read deployments: {term.error}"))
+                self._show(
+                    ControllerState(Mode.FAILED, f"cannot read CODs or revisions: {term.error}")
+                )
             else:
                 self._show(ControllerState(Mode.LEADING, min(term.warnings.values(), default="")))
 

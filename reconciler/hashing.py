@@ -1,4 +1,4 @@
-"""The template hash and the phase digest, over the very bytes that upstream's Go would write."""
+"""The template hash and the phase digest, computed over the same bytes as upstream's Go code."""
 
 import hashlib
 import string

@@ -25,7 +25,7 @@ class LogEntry:
 
 
 class Journal:
-    """A revision's entries are filed under its group, and the controller's own under ""."""
+    """A revision's entries are filed under its group, and the controller's under the empty name."""
 
     def __init__(self, clock: Clock) -> None:
         self.listeners: list[Callable[[str, LogEntry], None]] = []

@@ -1,4 +1,4 @@
-"""Who reconciles: upstream's Lease, taking and trusting it, and upstream's own Deployment."""
+"""Takes and renews the leader-election Lease, and finds other controllers that are running."""
 
 import asyncio
 import secrets
@@ -30,7 +30,7 @@ RELEASE_SECONDS = 0.8
 
 @dataclass(frozen=True)
 class ControllerObjects:
-    """What has the Lease's name or upstream's, in any namespace."""
+    """The Leases and Deployments, in any namespace, that have the names which upstream uses."""
 
     leases: list[Json]
     deployments: list[Json]
@@ -45,14 +45,14 @@ async def read_controller_objects(source: Source) -> ControllerObjects:
 
 
 async def running_controller(source: Source, now: datetime | None = None) -> str | None:
-    """Who reconciles now, or None when surely nobody. Raises `KubeError` when it cannot tell."""
+    """The running controller's name, or None if none runs. Raises `KubeError` if unknown."""
     found, now = await read_controller_objects(source), now or datetime.now(UTC)
     held = (holder_of(lease) for lease in found.leases if is_held(lease, now))
     return next(held, None) or running_upstream(found.deployments)
 
 
 def running_upstream(deployments: list[Json]) -> str | None:
-    """Upstream elects a leader only when told to, so a ready replica counts with no Lease."""
+    """Leader election is optional upstream, so a ready replica counts even without a Lease."""
     ready = (d for d in deployments if dig(d, "status", "readyReplicas"))
     return next((f"Deployment {namespace_of(d)}/{name_of(d)}" for d in ready), None)
 
@@ -66,7 +66,7 @@ def duration_of(lease: Json) -> float:
 
 
 def seconds_left(lease: Json, now: datetime) -> float:
-    """By the holder's clock and ours, which may not agree."""
+    """Compares the holder's `renewTime` with our clock, so clock skew affects the result."""
     renewed = parse_time(dig(lease, "spec", "renewTime"))
     if not renewed or not holder_of(lease):
         return 0
@@ -101,10 +101,10 @@ class Lease:
         """Called just before each write."""
         if not self.trusted:
             self._on_doubt()
-            raise LeaseInDoubt("the Lease is in doubt")
+            raise LeaseInDoubt("another controller may hold the Lease")
 
     async def claim(self, current: Json | None) -> None:
-        """Takes or renews the Lease. Raises `Conflict` if it is no longer as in `current`."""
+        """Takes or renews the Lease. Raises `Conflict` if the Lease has changed since `current`."""
         asked = self._clock.mark()
         now = self._clock.now().strftime("%Y-%m-%dT%H:%M:%S.%fZ")
         spec = {
@@ -124,7 +124,7 @@ class Lease:
         self._renewed = asked
 
     async def release(self) -> None:
-        """Clears the holder if that is still us. If the server is not quick, the Lease runs out."""
+        """Clears the holder if that is still us. If the server is slow, the Lease just expires."""
         self.doubt()
         if not self._maybe_ours:
             return
@@ -150,7 +150,7 @@ class _ObservedRenewal:
 
 
 class Expiry:
-    """Once a Lease has been seen to advance it is timed by our clock alone, so skew is harmless."""
+    """When another holder's Lease expires. After we see a renewal, only our own clock counts."""
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock

@@ -1,4 +1,4 @@
-"""Whose an object is, what a revision would write to it, and whether it needs to."""
+"""Who owns an object, what a revision would write to it, and whether that write is needed."""
 
 import base64
 from enum import Enum, auto
@@ -24,7 +24,7 @@ class Claim(Enum):
     ABSENT = auto()
     OURS = auto()
     INHERIT = auto()
-    """An older sibling controls it."""
+    """An older revision of the same group controls the object."""
     SEIZE = auto()
     """The object is not the group's, but the collision protection allows taking it."""
     SUPERSEDED = auto()
@@ -32,7 +32,7 @@ class Claim(Enum):
 
 
 def claim_on(live: Json | None, revision: Json, protection: str, by_sibling: bool) -> Claim:
-    """`by_sibling` says that its controller is another live revision of the group."""
+    """`by_sibling` is true if another live revision of the group controls the object."""
     if live is None:
         return Claim.ABSENT
     if api.is_controlled_by(live, revision):
@@ -78,13 +78,13 @@ def desired(
     if status_apart:
         body.pop("status", None)
     if group_kind(body) == _CLUSTER_ROLE and body.get("aggregationRule"):
-        # The control plane fills them in, so repairing the usual `rules: []` would never end.
+        # The control plane fills in aggregated rules, so applying `rules: []` would loop forever.
         body.pop("rules", None)
     return body
 
 
 def with_data_encoded(manifest: Json) -> Json:
-    """The server never returns `stringData`, so it can be neither compared nor pruned by apply."""
+    """Moves a Secret's `stringData` into `data`, where apply can compare and prune its keys."""
     texts, data = manifest.get("stringData"), manifest.get("data") or {}
     well_formed = isinstance(texts, dict) and isinstance(data, dict)
     if group_kind(manifest) != ("", "Secret") or not well_formed or not texts:
@@ -123,9 +123,9 @@ def _main_entries(live: Json) -> list[Json]:
 
 
 def managed_fields_as_applied(live: Json, manager: str) -> list[Json] | None:
-    """The entries with the manager's create recorded as an apply; None if there is no need.
+    """`managedFields` with the manager's create recorded as an apply; None if it already is.
 
-    Only then does a later apply remove the fields that its manifest no longer has.
+    Without this, a later apply would not remove the fields that its manifest no longer has.
     """
     ours = [entry for entry in _main_entries(live) if entry["manager"] == manager]
     if all(entry["operation"] == "Apply" for entry in ours):

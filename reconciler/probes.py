@@ -29,7 +29,7 @@ def failures(probes: Sequence[Json], obj: Json) -> list[str]:
 
 
 def problems(probes: Sequence[Json]) -> list[str]:
-    """What keeps the probes from being built. Admission does not look inside a label selector."""
+    """Why the probes are invalid, if they are. The CRD does not validate label selectors."""
     return [
         f"probe {number}: {problem}"
         for number, probe in enumerate(probes, 1)

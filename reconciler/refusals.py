@@ -1,4 +1,4 @@
-"""The server's objections to a manifest, sorted and made safe to show."""
+"""Classifies the server's errors about a manifest, and makes them safe to show."""
 
 import re
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ _NAMES_ONLY = re.compile(r'.* is forbidden: User ".*" cannot .*|namespaces ".*" 
 class Rejection:
     message: str
     blames_manifest: bool = True
-    """False when the cluster lacks something: a right, or the kind."""
+    """False when the cause is a missing permission, or a kind that is not served."""
 
 
 def refusal_in(error: KubeError, declared: DeclaredObject) -> Rejection | None:
@@ -41,7 +41,7 @@ def refusal_in(error: KubeError, declared: DeclaredObject) -> Rejection | None:
 
 
 def safe_text(error: KubeError, declared: DeclaredObject) -> str:
-    """For someone who is looking at the manifest, where the values of Secrets are hidden."""
+    """The error's text for a screen that also shows the manifest. Secret values are withheld."""
     if isinstance(error, ApiError) and group_kind(declared.manifest) == ("", "Secret"):
         if _NAMES_ONLY.fullmatch(error.message):
             return str(error)
@@ -54,12 +54,12 @@ def safe_text(error: KubeError, declared: DeclaredObject) -> str:
 
 
 def status_text(error: KubeError, declared: DeclaredObject) -> str:
-    """For a status or the log, which are copied to places where the manifest never goes."""
+    """The error's text for a status or the log, with every value of the manifest withheld."""
     return without_values(safe_text(error, declared), declared.manifest)
 
 
 def logged(error: KubeError, obj: Json) -> str:
-    """The reconciler's own errors are already fit for a status, and the server's are not."""
+    """The error's text for the log. Only the server's errors can quote values to withhold."""
     return without_values(str(error), obj) if isinstance(error, ApiError) else str(error)
 
 

@@ -12,9 +12,9 @@ class ObjectReport:
     ref: Ref
     claim: Claim = Claim.ABSENT
     synced: bool = False
-    """The revision controls it, and it matches its manifest."""
+    """The revision controls the object, and the object matches its manifest."""
     problems: tuple[str, ...] = ()
-    """Failing probes, or why it collides."""
+    """Failing probes, or the reason for a collision."""
     refusal: Rejection | None = None
     version: str = ""
 
@@ -45,7 +45,7 @@ class PhaseReport:
     name: str
     objects: tuple[ObjectReport, ...]
     its_turn: bool
-    """Every earlier phase is complete. Other phases are only looked at."""
+    """Every earlier phase is complete. If not, this phase's objects are read but not written."""
 
     @property
     def complete(self) -> bool:

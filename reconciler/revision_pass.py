@@ -68,7 +68,7 @@ class RevisionPass:
             memo.uid, memo.content, memo.reports = uid_of(revision), None, {}
 
     async def run(self) -> float | None:
-        """How soon the pass must run again even with no event."""
+        """Returns the seconds until the pass must run again without an event; None for never."""
         if is_finished(self._revision):
             await self._set_finalizer(present=False)
             return None
@@ -89,7 +89,7 @@ class RevisionPass:
             for ref, secret in secrets.items()
             if isinstance(secret, dict) and not secret.get("immutable")
         ]:
-            return await self._blocked(f"not immutable: {', '.join(mutable)}")
+            return await self._blocked(f"these Secrets are not immutable: {', '.join(mutable)}")
         if problems := probes.problems(spec.get("progressionProbes", [])) + _unknown_types(spec):
             await self._report(Condition("False", "InvalidSpecification", "; ".join(problems)))
             return None
@@ -100,14 +100,14 @@ class RevisionPass:
         phases, self._digests = resolved.phases, resolved.digests
         if changed := statuses.changed_phases(self._revision, self._digests):
             names = ", ".join(changed)
-            return await self._blocked(f"content has changed since it was first read, in: {names}")
+            return await self._blocked(f"the content of these phases has changed: {names}")
         if api.is_archived(self._revision):
             return await self._tear_down(phases)
         await self._set_finalizer(present=True)
         if problems := static_problems(phases):
             return await self._blocked("; ".join(problems))
         if secrets and not statuses.observed_phases(self._revision):
-            # A Secret can be replaced, so its digest is on record before any of it is applied.
+            # A Secret can be replaced, so record the phases' digests before applying anything.
             await self._report(Condition("Unknown", "Pending", "the rollout is starting"))
         return await self._roll_out(phases)
 
@@ -152,7 +152,8 @@ class RevisionPass:
 
     async def _archive(self, predecessors: list[Json]) -> None:
         name = name_of(self._revision)
-        # The walk can take long, and a revision withdrawn meanwhile must not retire the others.
+        # This revision may have been archived during a long rollout, and then must archive no
+        # other.
         current = await self._client.get(api.OBJECT_SETS.ref(name))
         if uid_of(current) != uid_of(self._revision) or not api.is_live(current):
             raise Conflict(409, "Conflict", f"{name} is no longer active")

@@ -165,7 +165,7 @@ def _details(unfinished: Iterable[tuple[Ref, Sequence[str]]]) -> list[Json]:
 
 
 def _fits_the_schema(ref: Ref) -> bool:
-    """One malformed name would get the whole status refused. The phase's message still has it."""
+    """A malformed name would get the whole status refused, so only a message may hold one."""
     return (
         fits(ref.resource.plural, DNS_1035_LABEL)
         and fits(ref.resource.group or "core", DNS_SUBDOMAIN, 253)

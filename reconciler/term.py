@@ -20,7 +20,7 @@ from reconciler.workqueue import WorkQueue
 LONGEST_BACKOFF_SECONDS = 30.0
 SUCCESSOR_SECONDS = 2.0
 GRACE_SECONDS = 0.3
-"""For writes already sent, so that they are over before the Lease is given up."""
+"""Time for writes already sent to finish, before the Lease is given up."""
 
 
 class Term:
@@ -49,7 +49,7 @@ class Term:
 
     @property
     def error(self) -> KubeError | None:
-        """Why the controller cannot read its kinds. One is absent while the CRDs are removed."""
+        """Why deployments or revisions cannot be read. A CRD that is gone is not an error."""
         feeds = self._revisions, self._deployments
         return next((feed.error for feed in feeds if feed.error and not feed.absent), None)
 
@@ -88,7 +88,7 @@ class Term:
                 del self._groups[group]
         self._queue.add(api.DEPLOYMENTS.ref(group))
         if before is None or after is None or _stage(before) != _stage(after):
-            # Whether it is live decides what its siblings may take, and must archive.
+            # A revision's stage decides which objects its siblings may take, and whom they archive.
             for sibling in filter(api.is_live, members.values()):
                 self._wake_revision(name_of(sibling))
             self._wake_revision(name)
@@ -96,7 +96,7 @@ class Term:
             self._wake_revision(name)
 
     def _is_our_echo(self, before: Json, after: Json) -> bool:
-        """Waking for our own status would defeat the backoff whenever an error's text varies."""
+        """Whether this is our own status write. A pass for each would defeat the backoff."""
         memo = self._memos.get(name_of(after), Memo())
         return before.get("status") != after.get("status") == memo.status_sent and (
             api.finalizers_of(before) == api.finalizers_of(after)
@@ -118,7 +118,7 @@ class Term:
             self._journal.add(group, "error", f"{ref.name}: {logged(error, {'name': ref.name})}")
         except Exception as crash:
             self._journal.add(group, "error", f"{ref.name}: crashed: {describe_crash(crash)}")
-            self._warn(ref, f"{ref.name} crashes its pass")
+            self._warn(ref, f"reconciling {ref.name} crashed, and will be retried")
         return LONGEST_BACKOFF_SECONDS
 
     async def _reconcile_deployment(self, ref: Ref) -> None:
@@ -129,7 +129,8 @@ class Term:
             self._warn(ref, "")
             passes.forget(ref.name)
             return
-        # The cache only says whether to look. Whatever it has missed, an event will bring.
+        # The cache only decides whether to run a pass. A change that it lacks will come as an
+        # event.
         decision = passes.decide(cached, self._members(ref.name))
         self._queue.set_alarm(ref, decision.wake_at)
         if decision.warning:
@@ -139,7 +140,7 @@ class Term:
         self._warn(ref, decision.warning)
 
     async def _let_successor_work(self, revision: Json) -> None:
-        """Each object that a successor takes wakes this revision, only to be found superseded."""
+        """Waits for newer revisions' passes: each object that they take would wake this one."""
         number, members = api.revision_number(revision), self._members(api.group_of(revision))
         newer = [name_of(other) for other in members if api.revision_number(other) > number]
         if passes := [self._passes[name] for name in newer if name in self._passes]:

@@ -125,7 +125,7 @@ class TeardownWalk:
         return reports
 
     async def _visit(self, declared: DeclaredObject, its_turn: bool) -> tuple[Ref, str]:
-        """The object, and why it is not finished with, if it is not."""
+        """The object's address, and why its removal is unfinished; empty once finished."""
         ref = guessed_address(declared.manifest)
         try:
             ref = await address_of(self._client, declared.manifest)
@@ -152,7 +152,11 @@ class TeardownWalk:
                 return ""
             live = left
         finalizers = ", ".join(api.finalizers_of(live))
-        return f"its deletion waits on {finalizers}" if finalizers else "it is being deleted"
+        return (
+            f"its deletion waits on finalizers: {finalizers}"
+            if finalizers
+            else "it is being deleted"
+        )
 
     async def _disown(self, ref: Ref, live: Json) -> None:
         others = [owner for owner in owners_of(live) if owner["uid"] != uid_of(self._revision)]

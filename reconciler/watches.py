@@ -29,7 +29,7 @@ class Watches:
         self._watches: dict[Resource, _Watch] = {}
 
     async def use(self, revision_name: str, resource: Resource) -> None:
-        """Returns once the watch has its starting point, so that no later change is missed."""
+        """Returns once the kind has been listed, so that the watch misses no later change."""
         if resource not in self._watches:
             query = Query(resource, labels=api.MANAGED_SELECTOR, metadata_only=True)
             feed = Feed(self._client, query, lambda old, new: self._changed(resource, old, new))

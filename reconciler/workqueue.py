@@ -15,7 +15,7 @@ SLOW_PASS_SECONDS = 1.0
 FIRST_RETRY_SECONDS = 0.1
 QUIET_SECONDS = 1.0
 BURST = 30
-"""Passes of one key with no quiet moment, after which it is probably fighting another writer."""
+"""After this many passes without a pause, a key is probably fighting another writer."""
 LONGEST_BURST_PAUSE_SECONDS = 5.0
 
 

@@ -290,5 +290,5 @@ async def test_a_gathered_file_that_is_cut_within_a_line_is_damaged(tmp_path):
 
 @pytest.mark.parametrize("form", ["folder", "tar", "zip"])
 def test_an_archive_within_is_named_when_there_is_nothing_else(tmp_path, form):
-    with pytest.raises(BadInput, match=r"open the archive in it.*inner\.tar\.gz"):
+    with pytest.raises(BadInput, match=r"open the archive inside.*inner\.tar\.gz"):
         read_dump(packed({"case/inner.tar.gz": b"", "case/notes.txt": b""}, form, tmp_path))

@@ -90,7 +90,7 @@ FAULTS = {
     "Markdown": (b"```yaml\na: hunter2\n```\n", "line 1: a Markdown fence"),
     "no-break space": ("a:\xa0hunter2\nb: 1\n".encode(), "line 1: a no-break space"),
     "comment in JSON": (b'// hunter2\n{\n "a": 1\n}', "line 1: a comment starts with #"),
-    "wrong tag": (b"a: !!int hunter2\n", "line 1: the value is no !!int"),
+    "wrong tag": (b"a: !!int hunter2\n", "line 1: the value is not a valid !!int"),
 }
 
 
@@ -112,7 +112,7 @@ def test_settings_as_windows_saves_them(encoding):
 
 
 JSON_FAULTS = {
-    '{"a": "NaN",\n"b": NaN}': "line 2, .*no NaN",
+    '{"a": "NaN",\n"b": NaN}': "line 2, .*NaN is not allowed",
     '{"a": 1,\n}': "line [12], .*comma",
     '{"a": 1,\n// b\n"c": 2}': "line 2, .*no comments",
     '{"a":\n"b': "line 2, .*cut short",

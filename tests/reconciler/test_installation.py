@@ -79,9 +79,9 @@ async def test_it_starts_when_the_crds_appear(world):
 async def test_a_crd_of_another_shape_is_left_alone(world):
     name = "crds/olm-v1/experimental/olm.operatorframework.io_clusterobjectsets.yaml"
     await load_objects(world.client, objects_at(corpus(name)))
-    await world.launch().reaches(Mode.FAILED, "of another shape: it has no spec.group")
+    await world.launch().reaches(Mode.FAILED, "this reconciler's: it has no spec.group")
     done = await kubyl("controller", "--install-crds", "--kubeconfig", world.plane.kubeconfig)
-    assert (done.returncode, "of another shape" in done.stderr) == (2, True)
+    assert (done.returncode, "does not match this reconciler's" in done.stderr) == (2, True)
     assert dig(await world.client.get(CRDS.ref(CRD_NAMES[1])), "metadata", "generation") == 1
     assert await world.client.find(CRDS.ref(CRD_NAMES[0])) is None
 
@@ -135,7 +135,7 @@ def test_a_crd_with_a_field_we_do_not_know_is_of_another_shape():
     fields["status"]["properties"]["note"] = {"type": "string"}
     crds.check_shape(crd)
     fields["spec"]["properties"]["paused"] = {"type": "boolean"}
-    with pytest.raises(crds.OtherShape, match=r"also has spec\.paused"):
+    with pytest.raises(crds.OtherShape, match=r"has the unknown field spec\.paused"):
         crds.check_shape(crd)
 
 

@@ -174,7 +174,7 @@ async def test_a_pass_that_crashes_holds_up_no_other(world, monkeypatch):
     monkeypatch.setattr(revision_pass, "phase_digest", digest)
     running = await world.start()
     await s.apply(deployment(A))(world)
-    await running.reaches(Mode.LEADING, "app-1 crashes")
+    await running.reaches(Mode.LEADING, "app-1 crashed")
     await s.play(world, [s.apply(deployment(name="other")), s.rolled_out("other-1")])
     monkeypatch.undo()
     await s.rolled_out("app-1")(world)

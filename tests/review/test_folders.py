@@ -86,7 +86,7 @@ REFUSED = {
     "all.yaml: OLM v0 will not install CustomResourceDefinition": {"all.yaml": "---\n".join(TEXTS)},
     "b.yaml: line": {"a.yaml": TEXTS[0], "b.yaml": TEXTS[1] + "\t- {"},
     "has no kind": {"a.yaml": TEXTS[0], "b.yaml": TEXTS[1].replace("\nkind:", "\nsort:")},
-    "and, differently, in": {"a.yaml": TEXTS[0], "b.yaml": TEXTS[1], "c.yaml": to_yaml(crd())},
+    "differs between": {"a.yaml": TEXTS[0], "b.yaml": TEXTS[1], "c.yaml": to_yaml(crd())},
     "field spec.versions[0].served": {
         "a.yaml": TEXTS[0],
         "b.yaml": TEXTS[1].replace("served: true", "served: 'true'"),

@@ -40,7 +40,7 @@ SAME = {
 BAD = {
     "twice, differently": (
         {"a.yaml": PLAIN, "b.yaml": to_yaml(config_map("a", "B"))},
-        "differently",
+        "differs between",
     ),
     "no kind": ({"a.yaml": PLAIN.replace("kind", "Kind")}, "a.yaml: document 1 has no kind"),
     "an unquoted number": ({"a.yaml": PLAIN.replace(": A", ": 80")}, "data.message must be text"),

@@ -136,7 +136,7 @@ async def placed(source: Source, manifests: Manifests, namespace: str) -> list[J
         if identity in distinct:
             first_file, first = distinct[identity]
             if first != manifest:
-                raise BadInput(f"{identity} is in {first_file} and, differently, in {file}")
+                raise BadInput(f"{identity} differs between {first_file} and {file}")
             manifests.notes.append(
                 f"{identity} appears twice with the same content, and is used once"
             )

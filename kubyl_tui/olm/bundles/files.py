@@ -118,7 +118,7 @@ def _objects(files: Files, notes: list[Finding], every: bool) -> Iterator[tuple[
             if earlier is document:
                 yield file, document
             elif earlier != document:
-                raise BadInput(f"{' '.join(identity)} is in {first} and, differently, in {file}")
+                raise BadInput(f"{' '.join(identity)} differs between {first} and {file}")
 
 
 def _metadata(files: Files, notes: list[Finding]) -> Json:
