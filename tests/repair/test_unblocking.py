@@ -82,6 +82,12 @@ CASES = {
     "several": both(dropping("Keg", *TWO), dropping("Tub", *TWO)),
     "unwritable": dropping("Pot", *TWO),
     "lossy": dropping("Cup", ("plain", {"size": 1}), ("shiny", {"size": 2, "glaze": "ash"})),
+    "lossy-now": dropping("Wok", ("shiny", {"glaze": "ash"})),
+    "lossy-later": dropping(
+        "Pan",
+        ("shiny", {"glaze": "ash"}),
+        old=[version("v1beta1", GLAZED), version("v1", GLAZED, storage=False)],
+    ),
     "strangers": dropping("Vat", old=[version("v1beta1")]),
     "narrowed": narrowing("Tile"),
     "rebound": REBOUND,
@@ -250,6 +256,17 @@ async def test_an_instance_that_cannot_be_written_keeps_the_old_version_stored(c
     with pytest.raises(changes.Stopped, match="frozen"):
         await run(proposal)
     assert "v1beta1" in (await stored(client, "Pot"))[1]
+
+
+@pytest.mark.parametrize(
+    ("namespace", "order"),
+    [("lossy-now", ["Edit", "Rewrite"]), ("lossy-later", ["Rewrite", "Edit"])],
+)
+async def test_a_blockers_repair_is_first_unless_it_needs_an_edit(client, namespace, order):
+    offers = offers_in(client, await review_in(client, namespace), "kiln")
+    assert [each.label.split()[0] for each in offers] == order
+    if order[0] == "Rewrite":
+        assert (await plan_repair(client, offers[0].find)).plan.steps
 
 
 async def test_a_lossy_instance_holds_up_the_migration_until_it_is_edited(plane, client, capsys):
