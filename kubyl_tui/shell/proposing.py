@@ -26,6 +26,9 @@ _REMINDERS = {
     "warning": "Still risky: if you go on, you accept the warnings above",
     "unknown": "Still unchecked: if you go on, you accept what could not be checked",
 }
+_CHECKED_WHEN_RUN = (
+    '"Checked when run": no dry run covers that step, so it may fail once you confirm.'
+)
 
 
 class Caveat(Card):
@@ -95,12 +98,14 @@ async def _rehearse(plan: changes.Plan, summary: Sequence[Block]) -> Checked:
     if refused := [f"{result.step}: {result.error}" for result in results if result.error]:
         return Checked(False, [Card("The server's dry run failed", refused, "error")])
     lines = [f"{r.step}" if r.checked else f"{r.step} (checked when run)" for r in results]
+    note = [] if all(result.checked for result in results) else [_CHECKED_WHEN_RUN]
     caveats = (each for each in summary if isinstance(each, Caveat) and each.tone in _REMINDERS)
     if caveat := next(caveats, None):
-        return Checked(True, [Card(_REMINDERS[caveat.tone], (), caveat.tone, small_print=lines)])
+        reminder = Card(_REMINDERS[caveat.tone], (), caveat.tone, small_print=[*lines, *note])
+        return Checked(True, [reminder])
     if not any(result.checked for result in results):
-        return Checked(True, [Card("Steps", lines)])
-    return Checked(True, [Card("The server's dry run passed", lines, "good")])
+        return Checked(True, [Card("Steps", lines, small_print=note)])
+    return Checked(True, [Card("The server's dry run passed", lines, "good", small_print=note)])
 
 
 async def _execute(host: Prompter, plan: changes.Plan) -> None:

@@ -14,6 +14,7 @@ from tests.install.keys import SIZE, agree, fill, open_install, open_uninstall, 
 from tests.support import builders
 from tests.support.cluster import eventually
 from tests.support.screens import app_on_cluster, checked, shows
+from widgets.details import Details
 
 SILOS = Resource("granary.example.com", "v1", "silos", "Silo")
 
@@ -41,7 +42,10 @@ async def test_an_older_version_stays_then_goes_and_the_head_takes_its_place(pla
         await open_install(pilot, "orchard", version="2.0.0")
         await shows(pilot, "keeps the operator on 2.0.0", "Namespace, OperatorGroup, Subscription")
         await pilot.press("enter")
-        await checked(pilot)
+        steps = (await checked(pilot)).query_one(Details).blocks[-1]
+        *lines, meaning = steps.small_print
+        assert sum(line.endswith("(checked when run)") for line in lines) == 2
+        assert "no dry run covers that step" in meaning
         await shows(pilot, "orchard 2.0.0 (new), risky: 1 warning")
         assert await client.find(NAMESPACES.ref("orchard-system")) is None
         await agree(pilot)

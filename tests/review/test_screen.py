@@ -247,4 +247,5 @@ async def test_only_a_clean_approval_ends_in_green(olm, plane, name):
         await pilot.press("a")
         blocks = (await checked(pilot)).query_one(Details).blocks
         assert ending in blocks[-1].title
+        assert "when run" not in str(blocks[-1]).lower()
         assert any(block.tone == "good" for block in blocks) == (name == "clear")
