@@ -12,13 +12,17 @@ MEANINGS = Path(__file__).with_suffix(".toml")
 SOURCES = {
     "Doctor": ("features/doctor/",),
     "Readiness": ("features/readiness/", "olm/v1/eligibility.py"),
-    "Review": ("domain/", "olm/", "features/review/", "features/lookahead/", "features/patching/"),
+    "Install": ("features/install/",),
+    "Extensions": ("features/extensions/",),
+    "Helm": ("features/helm/",),
+    "Review": ("",),
 }
-"""A file belongs to the first report that names it."""
+"""A file belongs to the first report that names it. Review takes the rest, so none is missed."""
 _INTRODUCTION = """\
 # Checks
 
 Every finding names its check. Here is what each means, and *what to do*; a note needs nothing.
+The previews of an install, an extension and a Helm release also use the review's checks.
 `make checks` writes this page."""
 Groups = Mapping[str, Mapping[str, list[str]]]
 """Under each heading, some ids with their meaning and, unless they are notes, what to do."""
@@ -33,8 +37,8 @@ def emitted(files: Mapping[str, str]) -> dict[str, dict[str, str]]:
     tracer = Tracer(files)
     found: dict[str, dict[str, str]] = {report: {} for report in SOURCES}
     for file in files:
-        if reports := [report for report, starts in SOURCES.items() if file.startswith(starts)]:
-            found[reports[0]] |= dict.fromkeys(tracer.ids_in(file), file)
+        report = next(report for report, starts in SOURCES.items() if file.startswith(starts))
+        found[report] |= dict.fromkeys(tracer.ids_in(file), file)
     return found
 
 

@@ -14,7 +14,7 @@ _Definition = _Function | ast.ClassDef
 
 
 def product_files() -> dict[str, str]:
-    paths = (path for path in PRODUCT.rglob("*.py") if path.parent.name != "ui")
+    paths = PRODUCT.rglob("*.py")
     return {path.relative_to(PRODUCT).as_posix(): path.read_text("utf-8") for path in paths}
 
 
@@ -83,6 +83,8 @@ class Tracer:
                 yield from self._texts(mapping, file, at)
             case ast.Dict(keys=keys) if at == 0:
                 yield from (text for key in filter(None, keys) for text in self._texts(key, file))
+            case ast.Call(func=ast.Name(id="partial")):
+                pass  # A dialog's `check` is a function, not an id.
             case ast.Call() if at is not None:
                 yield from self._results(node, file, at)
             case ast.Name(id=name):

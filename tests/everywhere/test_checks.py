@@ -36,6 +36,12 @@ def test_an_unlisted_check_is_found(code):
     assert "emits new" in found
 
 
+@pytest.mark.parametrize("file", ["features/helm/a.py", "features/new/ui/a.py", "shell/a.py"])
+def test_no_file_is_passed_over(file):
+    reports = checks.emitted({file: f"{DEFINED}Finding('info', 'new')"})
+    assert [ids for ids in reports.values() if ids] == [{"new": file}]
+
+
 def test_a_listed_check_must_be_emitted():
     assert disagreements("print('old')") == ["nothing emits old"]
 

@@ -41,8 +41,8 @@ def cautions(request: InstallRequest, context: InstallContext) -> Iterator[Findi
         yield from _waiting_plan(request, neighbours)
         yield from _approval(request, neighbours)
         yield from _resolution(request, context, neighbours)
-    for at, message in enumerate(consequences({}, request.config)):
-        yield warning(f"config-{at}", message)
+    for message in consequences({}, request.config):
+        yield warning("config", message)
     for what, message in (
         ("package", request.offer.package.deprecation),
         ("channel", request.channel.deprecation),
