@@ -37,6 +37,7 @@ _METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1,appl
 
 class Client(Source):
     live = True
+    _lists_managed_fields = False
 
     def __init__(
         self, transport: Transport, before_write: Callable[[], None] | None = None
@@ -58,6 +59,11 @@ class Client(Source):
     def guarded(self, before_write: Callable[[], None]) -> "Client":
         """The same connection, with a hook that runs before each write and may raise to stop it."""
         return Client(self.transport, before_write)
+
+    def with_managed_fields(self) -> "Client":
+        client = Client(self.transport, self._before_write)
+        client._lists_managed_fields = True
+        return client
 
     def afresh(self) -> "Client":
         """A client whose reads are never answered from memory."""
@@ -145,7 +151,8 @@ class Client(Source):
             listing = await self._call("GET", resource.path(namespace), query, headers=headers)
         if "items" not in listing:  # A gateway's login notice must not pass for an empty list.
             raise bad_answer(f"{self.context.server} did not list {resource}")
-        listing["items"] = [_tidy(resource, obj) for obj in mappings_at(listing, "items")]
+        tidy = _typed if self._lists_managed_fields else _tidy
+        listing["items"] = [tidy(resource, obj) for obj in mappings_at(listing, "items")]
         return listing
 
     def pages(
@@ -297,6 +304,11 @@ def _write_query(manager: str, dry_run: bool, strict: bool) -> dict[str, str]:
         "dryRun": "All" if dry_run else "",
         "fieldValidation": "Strict" if strict else "",
     }
+
+
+def _typed(resource: Resource, obj: Json) -> Json:
+    obj["apiVersion"], obj["kind"] = resource.api_version, resource.kind
+    return obj
 
 
 def _tidy(resource: Resource, obj: Json) -> Json:

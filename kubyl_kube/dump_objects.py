@@ -8,6 +8,7 @@ from typing import Any
 from kubyl_kube.documents import Repeat, check_shapes, missing_identity, parse, unpack_lists
 from kubyl_kube.dump_layout import Place, with_types
 from kubyl_kube.errors import BadInput
+from kubyl_kube.managed_fields import keep_only_writers
 from kubyl_kube.objects import (
     Json,
     conditions_of,
@@ -61,7 +62,7 @@ def objects_in(text: str, name: str) -> Parsed:
             except BadInput as error:
                 faults.append((None, str(error)))
             else:
-                document["metadata"].pop("managedFields", None)
+                keep_only_writers(document)
                 objects.append(document)
         elif _is_kubernetes(document):
             # If the file was cut off here, objects of any kind may be missing.

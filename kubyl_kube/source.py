@@ -79,6 +79,10 @@ class Source(ABC):
         """Calls `read`. A source whose answers never change may reuse its answer to `question`."""
         return await read()
 
+    def with_managed_fields(self) -> "Source":
+        """The same source, for a reader that needs `managedFields` in lists as well as in gets."""
+        return self
+
     async def discover(self) -> Discovery:
         raise NotInDump("a dump does not record every kind that its cluster serves")
 

@@ -6,12 +6,13 @@ from dataclasses import replace
 from kubyl_kube.objects import Key, qualified
 from kubyl_tui.domain.crd import Crd
 from kubyl_tui.domain.crd_changes import DEPRECATED, CrdChange, CrdPair
-from kubyl_tui.domain.findings import Finding, Harm, Level, Section, Unread
+from kubyl_tui.domain.findings import WRITERS_UNKNOWN, Finding, Harm, Level, Section, Unread
 from kubyl_tui.domain.instance_facts import Gap, InstanceFacts, instance_name
 from kubyl_tui.domain.schemas import show_path
 from widgets.words import counted, several
 
 TALLY = "instances-read"
+APPLY_FAILS = "apply-fails"
 UNTOUCHED = "schema-changes"
 ASK_PUBLISHER = "Stay on the installed version, and ask the publisher for a corrected one."
 _CHECK_MANIFESTS = "Check the manifests that you apply, such as those in Git, against the new CRD."
@@ -52,6 +53,7 @@ def crd_findings(pair: CrdPair, installer: CrdPolicy) -> Iterator[Finding]:
         yield unread.finding(Section.CRDS, "crd", pair.name, what)
     if facts:
         yield from _on_instances(pair, facts, installer)
+        yield from _on_managed_fields(pair, facts)
     refused = []
     if isinstance(old, Crd) and isinstance(new, Crd):
         refused = list(installer.refusals(old, new))
@@ -141,6 +143,28 @@ def _on_instances(pair: CrdPair, facts: InstanceFacts, installer: CrdPolicy) -> 
     elif facts.versions and (facts.seen or not facts.gaps):
         message = f"{counted(len(facts.seen), 'instance')} checked as {', '.join(facts.versions)}."
         yield replace(_finding(Level.INFO, TALLY, pair.name, message), covers=(pair.name,))
+
+
+def _on_managed_fields(pair: CrdPair, facts: InstanceFacts) -> Iterator[Finding]:
+    """A stored version is left out: that is a blocker, and its repair mends the managedFields."""
+    for change in pair.changes:
+        if change.check != "version-dropped" or not isinstance(pair.old, Crd):
+            continue
+        (version,), subject = change.part, place_name((pair.name, *change.part))
+        if keys := facts.managed_as.get(version):
+            message = (
+                f"The new CRD drops {version}, so server-side apply will fail on each instance"
+                f" whose managedFields name {version}."
+            )
+            fix = (
+                f"Clear them: kubectl patch {pair.name} NAME --type=merge"
+                """ -p '{"metadata":{"managedFields":[{}]}}'"""
+            )
+            finding = _finding(Level.WARNING, APPLY_FAILS, subject, message, fix, Harm.BREAKAGE)
+            yield _naming(finding, "This concerns", pair.old, keys)
+        elif facts.writers_unknown and change.level == Level.INFO:
+            what = f"whether server-side apply will fail once {version} is dropped"
+            yield WRITERS_UNKNOWN.finding(Section.INSTANCES, APPLY_FAILS, subject, what)
 
 
 def _on_fields(

@@ -123,6 +123,9 @@ class Unread:
 
 
 NO_CLUSTER = Unread("there is no cluster", needs_cluster=True)
+WRITERS_UNKNOWN = Unread(
+    "the dump has no managedFields", fix="Review the cluster itself, or a new dump from kubyl-tui."
+)
 
 
 def gravest(findings: Iterable[Finding]) -> Level:

@@ -57,6 +57,9 @@ class Foreseen(Source):
     def is_complete(self, resource: Resource, namespace: str = "") -> bool:
         return self.today.is_complete(resource, namespace)
 
+    def with_managed_fields(self) -> "Foreseen":
+        return Foreseen(self.today.with_managed_fields(), self.changes)
+
     async def resolve(self, api_version: str, kind: str) -> Resource:
         group, version = split_api_version(api_version)
         if (crd := self._crds.get((group, kind))) and version in (served := Crd.of(crd)).served:

@@ -7,7 +7,8 @@ from copy import copy
 from kubyl_kube.dump_index import has_masked_values
 from kubyl_kube.errors import ApiError, KubeError, NotInDump
 from kubyl_kube.kinds import CRDS
-from kubyl_kube.objects import Json, key_of, mappings_at, name_of, namespace_of, text_at
+from kubyl_kube.managed_fields import writers_of
+from kubyl_kube.objects import Json, key_of, name_of, namespace_of, text_at
 from kubyl_kube.source import Source
 from kubyl_tui.domain.crd import Crd
 from kubyl_tui.domain.crd_changes import CrdChange, CrdPair
@@ -112,7 +113,8 @@ class _Inspection:
         fallback = live.storage if live.storage in live.served else live.served[-1]
         listed_as = version if version in live.served else fallback
         try:
-            async for page in source.pages(live.resource(listed_as)):
+            async for page in source.with_managed_fields().pages(live.resource(listed_as)):
+                facts.writers_unknown |= source.is_dump and None in map(writers_of, page)
                 await asyncio.to_thread(self._look_at, page)
                 progress(f"Checked {len(facts.seen):,} of kind {live.kind}")
             if source.is_foreign_dump:
@@ -143,7 +145,8 @@ class _Inspection:
             self._validator = Validator(self.new.schema(self.version))
         for listed in page:
             key = key_of(listed)
-            for entry in mappings_at(listed, "metadata", "managedFields"):
+            for entry in writers_of(listed) or ():
+                self.facts.managed_as.setdefault(_version_of(entry), set()).add(key)
                 if not entry.get("subresource"):
                     self.facts.written_as.setdefault(_version_of(entry), set()).add(key)
             instance = self._as_served(listed)

@@ -49,6 +49,10 @@ class InstanceFacts:
     """Changes to a value that some instance holds, and that could not be tried on it."""
     written_as: dict[str, set[Key]] = field(default_factory=dict)
     """By version, the instances that a client last wrote in it, where managedFields say."""
+    managed_as: dict[str, set[Key]] = field(default_factory=dict)
+    """Like `written_as`, but with writes to subresources. Server-side apply converts to each."""
+    writers_unknown: bool = False
+    """A dump holds an instance without its managedFields."""
     gaps: list[Gap] = field(default_factory=list)
     readable: bool = True
     """False if a list failed, so that nothing can be said to touch no instance."""

@@ -11,6 +11,7 @@ from textual.containers import Container, Horizontal, Vertical
 from textual.widgets import Input
 
 from kubyl_kube.documents import to_yaml
+from kubyl_kube.managed_fields import without_managed_fields
 from kubyl_kube.objects import name_of
 from kubyl_tui.domain.log import report_bug
 from kubyl_tui.shell.actions import Action
@@ -269,7 +270,7 @@ class PaneView(Vertical, Generic[Row]):
         from kubyl_tui.shell.text import TextScreen
 
         assert self.row is not None and self.pane.documents
-        documents = [obj for obj in self.pane.documents(self.row) if obj]
+        documents = [without_managed_fields(obj) for obj in self.pane.documents(self.row) if obj]
         title = " · ".join(f"{obj.get('kind')} {name_of(obj)}" for obj in documents)
         text = "---\n".join(map(to_yaml, documents))
         self.host.start(lambda: self.host.show(TextScreen(title, text, "yaml")))

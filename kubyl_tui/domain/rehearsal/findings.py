@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from kubyl_kube.kinds import CONFIG_MAPS, CRDS, PRIORITY_CLASSES, SECRETS, SERVICE_ACCOUNTS
-from kubyl_kube.objects import Json, annotations_of, mappings_at, owners_of, qualified
-from kubyl_tui.domain.findings import Finding, Harm, Level, Section, Unread
+from kubyl_kube.managed_fields import writers_of
+from kubyl_kube.objects import Json, annotations_of, owners_of, qualified, uid_of
+from kubyl_tui.domain.findings import WRITERS_UNKNOWN, Finding, Harm, Level, Section, Unread
+from kubyl_tui.domain.masking import LAST_APPLIED
 from kubyl_tui.domain.rehearsal.live_state import identity_of
 from kubyl_tui.domain.rehearsal.losses import loss_of
 from kubyl_tui.domain.rehearsal.outcomes import Cause, Outcome, Refusal, Rehearsal, State
@@ -156,7 +158,10 @@ def _overwritten(outcome: Outcome, installer: Installer) -> Iterator[Finding]:
     loss = loss_of(outcome, write.previous)
     # With no record of what was installed, only another writer shows that there were edits.
     edited = write.previous is not None or _has_other_writers(live, installer)
-    if lost := [*loss.fields, *loss.marks]:
+    if loss.fields and not edited and uid_of(live) and writers_of(live) is None:
+        what = f"whether {installer.name} will undo your edits to {several(loss.fields)}"
+        yield WRITERS_UNKNOWN.finding(Section.WORKLOAD, EDITS, outcome.subject, what)
+    elif lost := [*loss.fields, *loss.marks]:
         level = Level.WARNING if loss.fields and edited else Level.INFO
         message = f"{installer.name} will undo what was changed since the install: {several(lost)}."
         if not edited:
@@ -166,10 +171,9 @@ def _overwritten(outcome: Outcome, installer: Installer) -> Iterator[Finding]:
 
 
 def _has_other_writers(live: Json, installer: Installer) -> bool:
-    entries = mappings_at(live, "metadata", "managedFields")
-    return "kubectl.kubernetes.io/last-applied-configuration" in annotations_of(live) or any(
+    return LAST_APPLIED in annotations_of(live) or any(
         entry.get("manager") not in installer.managers and not entry.get("subresource")
-        for entry in entries
+        for entry in writers_of(live) or ()
     )
 
 

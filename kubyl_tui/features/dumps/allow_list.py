@@ -49,6 +49,7 @@ EVERY_OBJECT = "apiVersion kind " + at(
     "metadata",
     "name generateName namespace uid resourceVersion generation creationTimestamp",
     "deletionTimestamp ownerReferences finalizers labels:labels annotations:annotations",
+    "managedFields.manager managedFields.apiVersion managedFields.subresource",
 )
 _CONDITION = """type status reason phase observedGeneration lastTransitionTime lastUpdateTime
     message:message"""

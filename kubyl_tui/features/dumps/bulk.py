@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from kubyl_kube import kinds
 from kubyl_kube.client import Client
 from kubyl_kube.errors import KubeError
+from kubyl_kube.managed_fields import keep_only_writers, without_managed_fields
 from kubyl_kube.objects import Json, Ref, Resource, name_of, namespace_of
 from kubyl_tui.olm.kinds import INSTALL_PLANS, OPERATOR_CONDITIONS, OPERATOR_GROUPS, SUBSCRIPTIONS
 
@@ -30,13 +31,20 @@ class BulkReads:
 
     async def find(self, ref: Ref) -> Json | None:
         if (everything := await self._everything(ref.resource)) is None:
-            return await self._client.find(ref)
+            found = await self._client.find(ref)
+            return found and _saved(ref.resource, found)
         return everything[ref.namespace].get(ref.name)
 
     async def list_in(self, resource: Resource, namespace: str) -> list[Json]:
         if not namespace or (everything := await self._everything(resource)) is None:
-            return await self._client.list_all(resource, namespace)
+            return await self._list_all(resource, namespace)
         return list(everything[namespace].values())
+
+    async def _list_all(self, resource: Resource, namespace: str) -> list[Json]:
+        if not _needs_writers(resource):
+            return await self._client.list_all(resource, namespace)
+        listed = await self._client.with_managed_fields().list_all(resource, namespace)
+        return [_saved(resource, obj) for obj in listed]
 
     async def _everything(self, resource: Resource) -> _ByNamespace | None:
         self._asked[resource] += 1
@@ -50,8 +58,21 @@ class BulkReads:
     async def _list(self, resource: Resource) -> _ByNamespace | None:
         grouped: _ByNamespace = defaultdict(dict)
         try:
-            for obj in await self._client.list_all(resource):
+            for obj in await self._list_all(resource, ""):
                 grouped[namespace_of(obj)][name_of(obj)] = obj
         except KubeError:
             return None  # The user may still have the right in single namespaces.
         return grouped
+
+
+def _needs_writers(resource: Resource) -> bool:
+    """A review asks who wrote instances, and the objects that a plan will overwrite."""
+    return resource != kinds.CRDS and not resource.group.endswith(SUBSCRIPTIONS.group)
+
+
+def _saved(resource: Resource, obj: Json) -> Json:
+    if not _needs_writers(resource):
+        return without_managed_fields(obj)
+    obj["metadata"].setdefault("managedFields", [])
+    keep_only_writers(obj)
+    return obj

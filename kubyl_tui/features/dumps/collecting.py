@@ -122,8 +122,6 @@ class Recorder(Remembering):
     async def get(self, ref: Ref) -> Json:
         async def ask() -> list[Json]:
             found = await self._bulk.find(ref)
-            if found:
-                found["metadata"].pop("managedFields", None)
             return [found] if found else []
 
         read = Read(ref.resource.api_version, ref.resource.kind, ref.namespace, name=ref.name)

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from kubyl_kube.cache import Cache
 from kubyl_kube.errors import KubeError
+from kubyl_kube.managed_fields import without_managed_fields
 from kubyl_kube.objects import conditions_of, created_at, qualified, text_at
 from kubyl_tui.features.helm import values
 from kubyl_tui.features.helm.manifest import Manifest
@@ -128,8 +129,7 @@ def _details(host: Host, member: ReleaseObject) -> list[Block]:
 
 async def _show_yaml(host: Host, member: ReleaseObject) -> None:
     obj = member.live if isinstance(member.live, dict) else member.manifest
-    metadata = {key: value for key, value in obj["metadata"].items() if key != "managedFields"}
-    await show_yaml(host, obj | {"metadata": metadata})
+    await show_yaml(host, without_managed_fields(obj))
 
 
 _SUBJECT: Subject[ReleaseObject] = Subject(
