@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from kubyl_kube.objects import Key, Ref, qualified
 from kubyl_tui.domain.findings import Unread
-from kubyl_tui.domain.schemas import Path, Place
+from kubyl_tui.domain.schemas import FieldPath, Place
 
 
 class InvalidField(NamedTuple):
@@ -43,9 +43,9 @@ class InstanceFacts:
     seen: set[Key] = field(default_factory=set)
     invalid: list[InvalidField] = field(default_factory=list)
     lost: list[LostField] = field(default_factory=list)
-    touched: dict[tuple[str, Path], set[Key]] = field(default_factory=dict)
+    touched: dict[tuple[str, FieldPath], set[Key]] = field(default_factory=dict)
     """By a change's check and part, the instances that it bears on."""
-    undecided: set[tuple[str, Path]] = field(default_factory=set)
+    undecided: set[tuple[str, FieldPath]] = field(default_factory=set)
     """Changes to a value that some instance holds, and that could not be tried on it."""
     written_as: dict[str, set[Key]] = field(default_factory=dict)
     """By version, the instances that a client last wrote in it, where managedFields say."""

@@ -8,8 +8,8 @@ from typing import Any
 from kubyl_kube.errors import BadInput
 from kubyl_kube.objects import Json, dig
 from kubyl_tui.domain.masking import LAST_APPLIED, masked
+from kubyl_tui.domain.schemas import FieldPath
 
-Path = tuple[str, ...]
 LONGEST_VALUE = 200
 CONTEXT = 40
 _IDENTITY = (("apiVersion",), ("kind",), ("metadata", "name"), ("metadata", "namespace"))
@@ -55,7 +55,7 @@ def _json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, sort_keys=True)
 
 
-def paths_in(patch: Json, above: Path = ()) -> Iterator[Path]:
+def paths_in(patch: Json, above: FieldPath = ()) -> Iterator[FieldPath]:
     for key, value in patch.items():
         if isinstance(value, dict) and value:
             yield from paths_in(value, (*above, key))

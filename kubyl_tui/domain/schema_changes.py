@@ -16,7 +16,7 @@ from kubyl_tui.domain.schemas import (
     PRESERVES,
     PROSE,
     UPPER_BOUNDS,
-    Path,
+    FieldPath,
     children,
     without_prose,
 )
@@ -36,7 +36,7 @@ class Effect(Enum):
 
 @dataclass(frozen=True, slots=True)
 class SchemaChange:
-    path: Path
+    path: FieldPath
     check: str
     effect: Effect
     message: str
@@ -62,7 +62,7 @@ _DECIMAL = r"(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))"
 QUANTITY = f"^{_DECIMAL}(([KMGTPE]i)|[numkMGTPE]|([eE]{_DECIMAL}))?$"
 
 
-def schema_changes(old: Json, new: Json, path: Path = ()) -> Iterator[SchemaChange]:
+def schema_changes(old: Json, new: Json, path: FieldPath = ()) -> Iterator[SchemaChange]:
     """A field that comes or goes counts once, at the top of its subtree."""
     if old == new:
         return
@@ -93,7 +93,7 @@ def schema_changes(old: Json, new: Json, path: Path = ()) -> Iterator[SchemaChan
             yield _added(old, after[step], (*path, step))
 
 
-def _added(parent: Json, field: Json, path: Path) -> SchemaChange:
+def _added(parent: Json, field: Json, path: FieldPath) -> SchemaChange:
     # Where undeclared values were kept, instances may already hold one that does not fit.
     if PRESERVES in parent or "additionalProperties" in parent:
         message = f"The field must now be of type {_type(field)}; it could hold any value before."
@@ -107,7 +107,7 @@ def _added(parent: Json, field: Json, path: Path) -> SchemaChange:
     )
 
 
-def _required_changes(old: Json, new: Json, path: Path) -> Iterator[SchemaChange]:
+def _required_changes(old: Json, new: Json, path: FieldPath) -> Iterator[SchemaChange]:
     before, after = set(old.get("required", ())), set(new.get("required", ()))
     for name in sorted(after - before):
         if all("default" in children(side).get(name, ()) for side in (old, new)):

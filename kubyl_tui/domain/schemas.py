@@ -8,7 +8,7 @@ from typing import Any
 
 from kubyl_kube.objects import Json
 
-Path = tuple[str, ...]
+FieldPath = tuple[str, ...]
 Place = tuple[str | int, ...]
 """A path into an instance: keys and indexes."""
 EACH_ITEM, EACH_VALUE = "[*]", "{*}"
@@ -78,7 +78,7 @@ def _show_step(step: str | int) -> str:
     return {EACH_ITEM: step, EACH_VALUE: ".*"}.get(step, f".{step}")
 
 
-def values_at(value: Any, path: Path, at: Place = ()) -> Iterator[tuple[Place, Any]]:
+def values_at(value: Any, path: FieldPath, at: Place = ()) -> Iterator[tuple[Place, Any]]:
     """What an instance has at a schema's `path`, and where."""
     if not path:
         yield at, value

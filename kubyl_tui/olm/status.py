@@ -31,7 +31,7 @@ class Status(StrEnum):
     UNKNOWN = "Unknown"
 
 
-Verdict = tuple[Status, str]
+StatusAndReason = tuple[Status, str]
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Evidence:
     successor: str = ""
 
 
-def judge(evidence: Evidence) -> Verdict:
+def judge(evidence: Evidence) -> StatusAndReason:
     subscription, lineage, plan = evidence.subscription, evidence.lineage, evidence.plan
     newest = lineage[-1] if lineage else {}
     if phase_of(plan) == "Failed":
@@ -132,7 +132,7 @@ def plan_name(subscription: Json) -> str:
     )
 
 
-def _without_csv(evidence: Evidence) -> Verdict:
+def _without_csv(evidence: Evidence) -> StatusAndReason:
     subscription = evidence.subscription
     installed = text_at(subscription, "status", "installedCSV")
     wanted = text_at(subscription, "status", "currentCSV")

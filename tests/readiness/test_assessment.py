@@ -17,7 +17,7 @@ from kubyl_tui.features.readiness.assessment import BLOCKED, UNKNOWN, Basis
 from kubyl_tui.features.readiness.releases import Platform
 from kubyl_tui.features.readiness.subjects import HUB_PACKAGES, OLM_V1
 from kubyl_tui.features.readiness.ui.screens import details
-from kubyl_tui.features.readiness.ways_out import Block, extension_ways
+from kubyl_tui.features.readiness.ways_out import Blockage, extension_ways
 from kubyl_tui.olm import kinds
 from kubyl_tui.olm.fbc.packages import CatalogBundle, CatalogChannel, CatalogPackage, ChannelEntry
 from kubyl_tui.olm.v1.extension import Extension
@@ -149,7 +149,7 @@ def test_an_extensions_way_out_is_the_nearest_version_along_its_edges():
         "app", "stable", {"stable": CatalogChannel("stable", entries)}, bundles
     )
     reason = assessment.reason(Level.BLOCKER, "max-openshift-version", "")
-    block = Block([reason], release("4.21"), Platform("v1.33.4", "4.20.6"))
+    block = Blockage([reason], release("4.21"), Platform("v1.33.4", "4.20.6"))
     (way,) = extension_ways(Extension(extension("app", "1.0.0")[0]), package, block)
     assert str(way) == "3.0.0 (stable)"
     assert "2 hops" in way.message

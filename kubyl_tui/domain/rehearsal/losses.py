@@ -12,8 +12,8 @@ from kubyl_tui.domain.grants import Allowance, grants_of
 from kubyl_tui.domain.patches import merged
 from kubyl_tui.domain.rehearsal.outcomes import Outcome
 from kubyl_tui.domain.rehearsal.writes import Verb
+from kubyl_tui.domain.schemas import FieldPath
 
-Path = tuple[str, ...]
 _SETS = {
     *("subjects", "imagePullSecrets", "env", "envFrom", "volumes", "volumeMounts", "tolerations"),
     *("args", "ports", "ingress", "egress", "finalizers"),
@@ -63,28 +63,28 @@ def loss_of(outcome: Outcome, declared: Json | None) -> Overwrite:
     return Overwrite(list(dict.fromkeys([*fields, *_lost_rights(live, old, new)])), marks)
 
 
-def _is_chosen(path: Path, value: Any) -> bool:
+def _is_chosen(path: FieldPath, value: Any) -> bool:
     """Whether somebody set it, and not the server."""
     if path in _DEFAULTS:
         return bool(value != _DEFAULTS[path])
     return not _NEVER_DEFAULTED.isdisjoint(path)
 
 
-def _holds(settings: dict[Path, Any], path: Path, value: Any) -> bool:
+def _holds(settings: dict[FieldPath, Any], path: FieldPath, value: Any) -> bool:
     if path not in settings:
         return False
     parent, key = ("", *path)[-2:]
     return bool(as_declared(value, settings[path], parent, key) == settings[path])
 
 
-def _settings(obj: Json) -> Iterator[tuple[Path, Any]]:
+def _settings(obj: Json) -> Iterator[tuple[FieldPath, Any]]:
     metadata = obj.get("metadata") or {}
     marks = {part: metadata.get(part) for part in ("labels", "annotations", "finalizers")}
     apart = ("apiVersion", "kind", "status", "rules", "secrets")
     return _leaves({k: v for k, v in obj.items() if k not in apart} | {"metadata": marks}, ())
 
 
-def _leaves(value: Any, path: Path) -> Iterator[tuple[Path, Any]]:
+def _leaves(value: Any, path: FieldPath) -> Iterator[tuple[FieldPath, Any]]:
     if isinstance(value, dict):
         for key, member in value.items():
             yield from _leaves(member, (*path, str(key)))
@@ -116,7 +116,7 @@ def _without_defaults(value: Any) -> Any:
     return list(map(_without_defaults, value)) if isinstance(value, list) else value
 
 
-def _show(path: Path) -> str:
+def _show(path: FieldPath) -> str:
     steps = (step if step.startswith("[") else f".{step}" for step in path if step[:1] != "=")
     return "".join(steps)[1:].removeprefix("spec.template.spec.")
 

@@ -9,7 +9,7 @@ from kubyl_kube.errors import KubeError
 from kubyl_kube.objects import Json, Ref, Resource
 from kubyl_kube.steps import Precondition
 
-Verb = Literal["create", "patch", "touch", "delete", "migrate", "approve"]
+EditVerb = Literal["create", "patch", "touch", "delete", "migrate", "approve"]
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Edit:
     What follows an `approve` waits until OLM has tried to install the plan's CSVs.
     """
 
-    verb: Verb
+    verb: EditVerb
     resource: Resource
     obj: Json = field(repr=False)
     patch: Json = field(default_factory=dict, repr=False)

@@ -17,13 +17,13 @@ MOST_NAMED = 5
 MOST_LISTED = 50
 PARTIAL = "The dump may be partial, so what it lacks may exist on the cluster."
 
-Identity = tuple[str, str, str]
+KindAndKey = tuple[str, str, str]
 """Kind, namespace and name."""
 Party = Operator | Extension
 _V1_KINDS = {query.resource.kind for query in reading.OLM_V1}
 
 
-def identity(obj: Json) -> Identity:
+def identity(obj: Json) -> KindAndKey:
     return text_at(obj, "kind"), *key_of(obj)
 
 
@@ -33,7 +33,7 @@ class Diagnosis:
 
     level: Level
     check: str
-    culprit: Identity
+    culprit: KindAndKey
     cause: str
     evidence: Sequence[str] = ()
     """Empty lines are left out."""
@@ -49,7 +49,7 @@ class Diagnosis:
     """False if the finding rests on an object's absence from a partial dump."""
     halts: bool = False
     """OLM resolves a namespace as a unit, and this stops it."""
-    explains: Sequence[Identity] = ()
+    explains: Sequence[KindAndKey] = ()
     """Findings about these objects are only its symptoms, and are left out."""
 
     @cached_property
@@ -70,7 +70,7 @@ class Diagnosis:
         return self.finding.id(self.operators[0].package if len(self.operators) == 1 else "")
 
     @property
-    def key(self) -> tuple[str, Identity]:
+    def key(self) -> tuple[str, KindAndKey]:
         return self.check, self.culprit
 
     @property
@@ -106,11 +106,11 @@ class Diagnosis:
         victims = [obj for op in self.blocks[:MOST_NAMED] for obj in _objects_of(op)]
         return self.documents() or victims
 
-    def is_about(self, asked: set[Identity]) -> bool:
+    def is_about(self, asked: set[KindAndKey]) -> bool:
         return self.culprit in asked or not asked.isdisjoint(map(identity, self.documents()))
 
 
-def explaining(findings: Iterable[Diagnosis], asked: set[Identity]) -> list[Diagnosis]:
+def explaining(findings: Iterable[Diagnosis], asked: set[KindAndKey]) -> list[Diagnosis]:
     """The findings that explain one of these objects, or may hide the explanation."""
     of_v1 = any(kind in _V1_KINDS for kind, _, _ in asked)
     # All the culprits of a namespace share one list of neighbours, which is searched once.
@@ -139,7 +139,7 @@ def _name(op: Party, home: str = "") -> str:
     return op.package if op.namespace == home else qualified(op.namespace, op.package)
 
 
-def blame(op: Operator) -> Identity:
+def blame(op: Operator) -> KindAndKey:
     return identity(op.subscription or op.newest_csv)
 
 

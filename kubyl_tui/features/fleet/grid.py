@@ -12,7 +12,7 @@ from kubyl_tui.features.review.verdicts import NO_VERDICT, PlanVerdict
 from kubyl_tui.olm.join import Operator
 from kubyl_tui.olm.status import URGENCY, Status
 
-Upgrade = tuple[tuple[str, str], ...]
+PlannedMoves = tuple[tuple[str, str], ...]
 """Each package that a plan moves, with its versions."""
 _WAITING = (Status.APPROVAL_REQUIRED, Status.UPGRADE_AVAILABLE)
 _WORDS = {
@@ -172,7 +172,7 @@ class InboxItem:
         return [each for _, each in self.places] or list(filter(None, [self.install]))
 
     @property
-    def upgrade(self) -> Upgrade:
+    def upgrade(self) -> PlannedMoves:
         return _upgrade(install for _, install in self.places)
 
     @property
@@ -206,7 +206,7 @@ def packages(clusters: Sequence[Cluster]) -> list[FleetPackage]:
 def inbox(clusters: Sequence[Cluster]) -> list[InboxItem]:
     """Most urgent first. A cluster that cannot be read is in it, as it may hide anything."""
     items = [InboxItem(cluster) for cluster in clusters if cluster.state.is_fault]
-    upgrades: dict[Upgrade, list[tuple[Cluster, FleetInstall]]] = {}
+    upgrades: dict[PlannedMoves, list[tuple[Cluster, FleetInstall]]] = {}
     for cluster in clusters:
         by_plan: dict[object, list[FleetInstall]] = {}
         for install in cluster.installs:
@@ -220,5 +220,5 @@ def inbox(clusters: Sequence[Cluster]) -> list[InboxItem]:
     return sorted(items, key=lambda item: item.urgency)
 
 
-def _upgrade(installs: Iterable[FleetInstall]) -> Upgrade:
+def _upgrade(installs: Iterable[FleetInstall]) -> PlannedMoves:
     return tuple(sorted({(each.package, each.versions) for each in installs}))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from kubyl_kube.objects import mappings_at, text_at
 from kubyl_tui.domain.findings import Finding, Level, Section
+from kubyl_tui.domain.schemas import FieldPath
 from kubyl_tui.domain.versions import parse_tolerantly
 from kubyl_tui.features.helm import values
 from kubyl_tui.features.helm.charts import Chart
@@ -40,7 +41,7 @@ def remark(level: Level, check: str, subject: object, message: str) -> Finding:
     return Finding(Section.PLAN, level, check, str(subject), message, fix=fix)
 
 
-def named(paths: list[values.Path]) -> str:
+def named(paths: list[FieldPath]) -> str:
     return several([".".join(path) for path in paths], MOST_NAMED)
 
 

@@ -8,13 +8,13 @@ from kubyl_kube.objects import Json
 from kubyl_kube.source import Source
 from kubyl_tui.domain.drift import as_declared, declared_by
 from kubyl_tui.domain.findings import Finding, Level
+from kubyl_tui.domain.schemas import FieldPath
 from kubyl_tui.features.helm.cautions import named, remark
 from kubyl_tui.features.helm.manifest import Manifest
 from kubyl_tui.features.helm.resources import read_members
-from kubyl_tui.features.helm.values import Path
 
 
-def _differing(declared: Any, live: Any, path: Path = ()) -> Iterator[Path]:
+def _differing(declared: Any, live: Any, path: FieldPath = ()) -> Iterator[FieldPath]:
     if isinstance(declared, dict) and isinstance(live, dict):
         for key, value in declared.items():
             yield from _differing(value, live.get(key), (*path, key))
@@ -25,14 +25,14 @@ def _differing(declared: Any, live: Any, path: Path = ()) -> Iterator[Path]:
         yield path
 
 
-def drifted(manifest: Json, live: Json) -> list[Path]:
+def drifted(manifest: Json, live: Json) -> list[FieldPath]:
     """The fields that the manifest sets, and the live object has otherwise."""
     declared = declared_by(manifest)
     paths = _differing(declared, as_declared(live, declared))
     return [path for path in paths if path != ("metadata", "namespace")]
 
 
-def _overwritten(old: Json, new: Json, live: Json) -> list[Path]:
+def _overwritten(old: Json, new: Json, live: Json) -> list[FieldPath]:
     """Where the live object follows neither manifest."""
     before = set(drifted(old, live))
     return [path for path in drifted(new, live) if path in before] if before else []

@@ -7,13 +7,12 @@ from typing import Any
 from kubyl_kube.documents import MAX_DEPTH, parse, to_yaml
 from kubyl_kube.errors import BadInput
 from kubyl_kube.objects import Json
+from kubyl_tui.domain.schemas import FieldPath
 
 HIDDEN = "(hidden)"
 CHANGED = "(hidden, changed)"
 SHORTEST_SECRET = 4
 _CREDENTIAL = re.compile("pass|secret|token|key|credential|auth|dsn|ur[li]$", re.IGNORECASE)
-
-Path = tuple[str, ...]
 
 
 def mapping(value: Any) -> Json:
@@ -73,7 +72,7 @@ def combined(defaults: Json, given: Json) -> Json:
     return result
 
 
-def dropped(old: Json, new: Any, above: Path = ()) -> list[Path]:
+def dropped(old: Json, new: Any, above: FieldPath = ()) -> list[FieldPath]:
     """The outermost keys of `old` that `new` no longer has."""
     paths = []
     for key, value in old.items():
@@ -84,12 +83,12 @@ def dropped(old: Json, new: Any, above: Path = ()) -> list[Path]:
     return paths
 
 
-def forsaken(given: Json, old_defaults: Json, new_defaults: Json) -> list[Path]:
+def forsaken(given: Json, old_defaults: Json, new_defaults: Json) -> list[FieldPath]:
     """Given values that the old chart had a default for and the new lacks: often a renamed key."""
     return [path for path in dropped(old_defaults, new_defaults) if _has(given, path)]
 
 
-def _has(values: Any, path: Path) -> bool:
+def _has(values: Any, path: FieldPath) -> bool:
     for key in path:
         if not isinstance(values, dict) or key not in values:
             return False

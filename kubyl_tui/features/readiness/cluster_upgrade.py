@@ -18,7 +18,7 @@ from kubyl_tui.features.readiness.assessment import (
 )
 from kubyl_tui.features.readiness.limits import AUTHORED, DeclaredLimits, reasons_for
 from kubyl_tui.features.readiness.releases import Platform, PlatformRelease
-from kubyl_tui.features.readiness.ways_out import Block, extension_ways, operator_ways
+from kubyl_tui.features.readiness.ways_out import Blockage, extension_ways, operator_ways
 from kubyl_tui.olm import queries
 from kubyl_tui.olm.csvs import Lineages
 from kubyl_tui.olm.join import Operator, operators
@@ -77,7 +77,7 @@ def _operator(
     if row.verdict is not Verdict.BLOCKED:
         return row
     package, unknown = package_behind(cache, op)
-    ways = operator_ways(op, package, Block(reasons, target, platform))
+    ways = operator_ways(op, package, Blockage(reasons, target, platform))
     return replace(row, ways=ways, dead_end="" if ways else unknown or _NO_HEAD)
 
 
@@ -106,7 +106,7 @@ def _extension(
     offered = offers(extension, known_catalogs(cache))
     if isinstance(offered, Unread):
         return replace(row, dead_end=offered)
-    block = Block(reasons, target, platform)
+    block = Blockage(reasons, target, platform)
     ways = [way for _, package in offered for way in extension_ways(extension, package, block)]
     return replace(
         row, ways=ways, dead_end="" if ways else "No upgrade path leads to one that fits."

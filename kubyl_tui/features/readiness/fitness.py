@@ -7,7 +7,7 @@ from datetime import date
 from kubyl_tui.domain.findings import Finding, Level, Unread
 from kubyl_tui.features.readiness.assessment import reason
 from kubyl_tui.features.readiness.limits import DeclaredLimits, reasons_for
-from kubyl_tui.features.readiness.positions import Contents, Position, channels_from
+from kubyl_tui.features.readiness.positions import CatalogsOrUnread, Position, channels_from
 from kubyl_tui.features.readiness.releases import Platform, PlatformRelease
 from kubyl_tui.olm.fbc.lifecycles import SupportDates, support_of
 from kubyl_tui.olm.fbc.packages import CatalogPackage
@@ -23,7 +23,7 @@ class Fitness:
     target: PlatformRelease
     platform: Platform
     today: date
-    upcoming: Contents
+    upcoming: CatalogsOrUnread
     """Of the catalogs that change with the cluster."""
 
     def support(self, position: Position) -> SupportDates | None:

@@ -12,7 +12,7 @@ from kubyl_tui.features.readiness.assessment import Assessment, reason
 from kubyl_tui.features.readiness.fitness import SHOWN_BY_ENTRIES, Fitness, runs_on
 from kubyl_tui.features.readiness.limits import DeclaredLimits
 from kubyl_tui.features.readiness.positions import (
-    Contents,
+    CatalogsOrUnread,
     Extended,
     Position,
     Route,
@@ -49,7 +49,7 @@ class Journey:
 class Planner:
     fitness: Fitness
     reader: CatalogReader
-    present: Contents
+    present: CatalogsOrUnread
     plan: UpgradePlan = field(default_factory=UpgradePlan)
 
     async def add(self, operators: Sequence[tuple[Assessment, Position]]) -> None:

@@ -21,7 +21,7 @@ from kubyl_tui.olm.v1.extension import Extension, Installed
 from kubyl_tui.olm.v1.resolution import offers, selected
 
 Plans = Sequence[Sequence[Hop]]
-Contents = Mapping[Key, Catalog | Unread]
+CatalogsOrUnread = Mapping[Key, Catalog | Unread]
 
 
 class Position(ABC):
@@ -57,7 +57,7 @@ class Position(ABC):
     def after(self, plans: Plans) -> "Position": ...
 
     @abstractmethod
-    def served(self, contents: Contents) -> "Position":
+    def served(self, contents: CatalogsOrUnread) -> "Position":
         """As if those catalogs had that content."""
 
 
@@ -118,7 +118,7 @@ class Subscribed(Position):
             namespace = namespace.after(moved)
         return replace(self, namespace=namespace)
 
-    def served(self, contents: Contents) -> "Subscribed":
+    def served(self, contents: CatalogsOrUnread) -> "Subscribed":
         namespace = self.namespace
         for key in contents.keys() & namespace.catalogs.keys():
             content = contents[key]
@@ -167,7 +167,7 @@ class Extended(Position):
         last = plans[-1][0].bundle
         return replace(self, extension=self.extension.once_at(Installed(last.name, last.version)))
 
-    def served(self, contents: Contents) -> "Extended":
+    def served(self, contents: CatalogsOrUnread) -> "Extended":
         def holding(catalog: ClusterCatalog) -> ClusterCatalog:
             content = contents.get(("", catalog.name))
             if isinstance(content, Unread):

@@ -34,7 +34,7 @@ class OfferedVersion(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Block:
+class Blockage:
     """What stops one operator, for trying other versions against."""
 
     reasons: Sequence[Finding]
@@ -59,7 +59,7 @@ class Block:
         return Way(candidate.version, candidate.channel, confirmed, " ".join(said))
 
 
-def operator_ways(op: Operator, package: Package | None, block: Block) -> list[Way]:
+def operator_ways(op: Operator, package: Package | None, block: Blockage) -> list[Way]:
     """Confirmed ones first, then by how little has to change."""
     default = package.default_channel if package else ""
     own = text_at(op.subscription, "spec", "channel") or default
@@ -123,7 +123,7 @@ def _route(op: Operator, channel: Channel, own: str) -> tuple[str, bool]:
     return f"{head} Nothing shows an upgrade edge from {op.version} to it.", False
 
 
-def extension_ways(extension: Extension, package: CatalogPackage, block: Block) -> list[Way]:
+def extension_ways(extension: Extension, package: CatalogPackage, block: Blockage) -> list[Way]:
     """A ClusterCatalog has every edge, so the nearest version on the upgrade path is named."""
     start = extension.installed or Installed("", "")
     for channels in dict.fromkeys([extension.channels, ()]):

@@ -13,10 +13,12 @@ from kubyl_tui.features.review.report import Review
 from kubyl_tui.olm.kinds import INSTALL_PLANS
 from kubyl_tui.olm.plans import Superseded
 
-Comparison = Callable[[Review, Review], list[str]]
+CompareReviews = Callable[[Review, Review], list[str]]
 
 
-def approval(client: Client, plan: Json, review: Review, compare: Comparison | None = None) -> Plan:
+def approval(
+    client: Client, plan: Json, review: Review, compare: CompareReviews | None = None
+) -> Plan:
     """Any change to `plan`, status included, stops the write. So does any change of a finding,
     or else what `compare` objects to."""
 

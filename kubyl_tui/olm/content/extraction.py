@@ -33,9 +33,9 @@ IGNORE_FILE = ".indexignore"
 CATALOGS = DiskCache("catalog-images", 1, most=24)
 BUNDLES = DiskCache("bundle-images", 1, most=2_000)
 
-Block = tuple[str, int, Span, list[str]]
+CachedBlock = tuple[str, int, Span, list[str]]
 """Its file, the lines before it, its part in the cache, and its packages."""
-_Read = list[Block] | str
+_Read = list[CachedBlock] | str
 """A catalog's file, or the text of an .indexignore."""
 
 
@@ -44,7 +44,7 @@ def catalog_in_image(folder: str = "") -> Extraction:
     return Extraction(CATALOGS, partial(_catalog_image, folder), folder)
 
 
-def _catalog_image(folder: str, image: "Image", draft: Draft) -> list[Block]:
+def _catalog_image(folder: str, image: "Image", draft: Draft) -> list[CachedBlock]:
     labels = {} if folder else image.labels()
     if not (folder := folder or text_at(labels, CONFIGS_LABEL)):
         if DATABASE_LABEL in labels:
@@ -102,18 +102,18 @@ class _CatalogFiles:
         except (gzip.BadGzipFile, EOFError, zlib.error):
             raise BadInput(f"{file}: bad gzip data") from None
 
-    def _blocks(self, file: str, stream: IO[bytes]) -> Iterator[Block]:
+    def _blocks(self, file: str, stream: IO[bytes]) -> Iterator[CachedBlock]:
         for block, lines, packages in blocks(stream, file):
             self._size += len(block)
             check_size(self._size, MAX_CATALOG_BYTES, "the catalog")
             yield file, lines, self._draft.add(block), sorted(packages)
 
 
-def _kept(files: Mapping[str, _Read | BadInput], origin: str) -> list[Block]:
+def _kept(files: Mapping[str, _Read | BadInput], origin: str) -> list[CachedBlock]:
     """An .indexignore can come after the files that it names, so it is applied last."""
     rules = {posixpath.dirname(f): text for f, text in files.items() if isinstance(text, str)}
     ignored = set(_ignored(files, rules)) if rules else set()
-    kept: list[Block] = []
+    kept: list[CachedBlock] = []
     for file, read in files.items():
         if file in ignored or isinstance(read, str):
             continue

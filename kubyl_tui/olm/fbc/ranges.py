@@ -25,7 +25,7 @@ _PART = r"([0-9]{1,20}|[xX*])"
 _NUMBERS = rf"v?{_PART}(?:\.{_PART})?(?:\.{_PART})?(?:-({DOTTED}))?(?:\+{DOTTED})?"
 _TERM = re.compile(rf"(!=|>=|=>|<=|=<|~>|[=><~^]|){_NUMBERS}")
 _SYNONYMS = {"": "=", "=>": ">=", "=<": "<=", "~>": "~"}
-Taken = dict[int, Version]
+SearchState = dict[int, Version]
 """What one search has found so far. It starts empty."""
 
 
@@ -142,7 +142,7 @@ class RangeIndex:
             self._low[node] = min(self._low[2 * node], self._low[2 * node + 1])
             self._high[node] = max(self._high[2 * node], self._high[2 * node + 1])
 
-    def take(self, version: Version, taken: Taken) -> list[str]:
+    def take(self, version: Version, taken: SearchState) -> list[str]:
         """The ranges that hold `version`, less those that earlier calls with `taken` gave."""
         found: list[str] = []
         first_leaf = len(self._texts)

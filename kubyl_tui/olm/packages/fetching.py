@@ -14,12 +14,12 @@ from kubyl_tui.olm.packages.package import Package, package_from
 from kubyl_tui.olm.packages.store import PackageList
 from kubyl_tui.olm.queries import GLOBAL_CATALOG_NAMESPACES
 
-Count = Callable[[int], None]
+OnPackagesRead = Callable[[int], None]
 _NAMES = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
 
 
 async def fetch(
-    source: Source, namespace: str, count: Count, names_only: bool = False
+    source: Source, namespace: str, count: OnPackagesRead, names_only: bool = False
 ) -> PackageList:
     """A namespace sees its own catalogs and the global ones. No namespace means all."""
     if not (client := client_of(source)):
@@ -46,7 +46,7 @@ async def _served(client: Client, namespace: str, names_only: bool) -> AsyncIter
 
 
 async def _collect(
-    items: AsyncIterator[Any], namespace: str, count: Count, *, saved: bool = False
+    items: AsyncIterator[Any], namespace: str, count: OnPackagesRead, *, saved: bool = False
 ) -> PackageList:
     found: dict[tuple[str, ...], Package] = {}
     visible, nameless = (namespace, *GLOBAL_CATALOG_NAMESPACES), 0

@@ -27,7 +27,7 @@ from kubyl_tui.olm.groups import LOCAL_ONLY
 from kubyl_tui.olm.paths.requirements import Candidate
 from kubyl_tui.olm.queries import GLOBAL_CATALOG_NAMESPACES
 
-Packages = Mapping[str, CatalogPackage]
+PackagesByName = Mapping[str, CatalogPackage]
 NOT_READ = Unread("it has not been read")
 
 
@@ -64,7 +64,7 @@ class Subscription(NamedTuple):
 
 class VisibleCatalog(NamedTuple):
     key: Key
-    packages: Packages | Unread = NOT_READ
+    packages: PackagesByName | Unread = NOT_READ
     priority: int = 0
 
     def __str__(self) -> str:
@@ -132,7 +132,7 @@ class OperatorNamespace:
         return replace(self, subscriptions=tuple((others | {changed.name: changed}).values()))
 
     def with_catalog(
-        self, key: Key, packages: Packages | Unread, priority: int | None = None
+        self, key: Key, packages: PackagesByName | Unread, priority: int | None = None
     ) -> "OperatorNamespace":
         catalog = self.catalogs.get(key, VisibleCatalog(key))._replace(packages=packages)
         if priority is not None:

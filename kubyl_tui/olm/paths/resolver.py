@@ -20,7 +20,12 @@ from kubyl_tui.olm.paths.channels import (
     edge_to,
     entries_of,
 )
-from kubyl_tui.olm.paths.namespace import OperatorNamespace, Packages, Subscription, VisibleCatalog
+from kubyl_tui.olm.paths.namespace import (
+    OperatorNamespace,
+    PackagesByName,
+    Subscription,
+    VisibleCatalog,
+)
 from kubyl_tui.olm.paths.requirements import Candidate, Requirement
 
 MOST_TRIES = 200_000
@@ -203,7 +208,7 @@ class _Search:
         return self._offered[key]
 
 
-def _may_meet(packages: Packages, requirement: Requirement) -> list[str]:
+def _may_meet(packages: PackagesByName, requirement: Requirement) -> list[str]:
     """Parsing every package of a real catalog takes seconds."""
     if requirement.package:
         return [requirement.package] if requirement.package in packages else []

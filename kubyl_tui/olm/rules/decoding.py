@@ -10,7 +10,7 @@ from kubyl_tui.domain.findings import Finding, quoted
 from kubyl_tui.olm.bundles.kinds import TYPED
 from kubyl_tui.olm.rules.wording import PLAN_FAILS, bundle_fault
 
-Shape = Any
+GoType = Any
 """A type, a list of one shape, or a dict of shapes in which `*` stands for any key."""
 _MOST_SHOWN = 5
 _NOUNS = {str: "text", int: "a whole number", bool: "true or false", list: "a list", dict: "a map"}
@@ -18,7 +18,7 @@ _NOUNS = {str: "text", int: "a whole number", bool: "true or false", list: "a li
 _VERSION = re.compile(r"\s*v?(\d+(\.\d+)?|\d+\.\d+\.\d+(-[-.\w]+)?(\+[-.\w]+)?)\s*", re.ASCII)
 
 
-def _all(shape: Shape, names: str) -> dict[str, Shape]:
+def _all(shape: GoType, names: str) -> dict[str, GoType]:
     return dict.fromkeys(names.split(), shape)
 
 
@@ -88,7 +88,7 @@ _CSV = {
     "webhookdefinitions": [_WEBHOOK],
     "install": {"spec": {"deployments": [{"label": _MAP, "spec": _DEPLOYMENT}]}},
 }
-_FIELDS: dict[str, Shape] = {
+_FIELDS: dict[str, GoType] = {
     "ClusterServiceVersion": {"spec": _CSV},
     "ConfigMap": _all(_MAP, "data binaryData") | {"immutable": bool},
     "Secret": _all(_MAP, "data stringData") | {"immutable": bool},
@@ -116,7 +116,7 @@ def _misfits_of(obj: Json) -> Iterator[tuple[str, str]]:
         yield "spec.version", f"a semantic version, not {quoted(version)}"
 
 
-def _misfits(value: Any, shape: Shape, path: str) -> Iterator[tuple[str, str]]:
+def _misfits(value: Any, shape: GoType, path: str) -> Iterator[tuple[str, str]]:
     wanted = shape if isinstance(shape, type) else type(shape)
     if value is None or (wanted is int and isinstance(value, float) and value.is_integer()):
         return

@@ -24,7 +24,7 @@ _BASE = re.compile(
     rf"(https?)://({_LABEL})\.({_LABEL})\.svc(?:\.cluster\.local)?(?::([0-9]{{1,5}}))?"
     r"((?:/[A-Za-z0-9][-A-Za-z0-9_.]*)*)/?"
 )
-Report = Callable[[int], None]
+OnBytesRead = Callable[[int], None]
 """Told how many bytes have come."""
 
 
@@ -38,7 +38,9 @@ def proxy_path(catalog: Json) -> str:
     return f"/api/v1/namespaces/{namespace}/services/{target}/proxy{path}"
 
 
-async def read_packages(client: Client, catalog: Json, report: Report) -> dict[str, CatalogPackage]:
+async def read_packages(
+    client: Client, catalog: Json, report: OnBytesRead
+) -> dict[str, CatalogPackage]:
     indexer = Indexer()
     async with aclosing(_whole(client, catalog, report)) as batches:
         async for lines in batches:
@@ -47,7 +49,7 @@ async def read_packages(client: Client, catalog: Json, report: Report) -> dict[s
 
 
 async def read_bundles(
-    client: Client, catalog: Json, package: str, names: set[str], report: Report
+    client: Client, catalog: Json, package: str, names: set[str], report: OnBytesRead
 ) -> dict[str, Json]:
     """The full entries of some bundles, by name. Their manifests are too large to cache."""
 
@@ -81,7 +83,7 @@ def _pick(lines: list[bytes], package: str, names: set[str]) -> dict[str, Json]:
     }
 
 
-async def _whole(client: Client, catalog: Json, report: Report) -> AsyncGenerator[list[bytes]]:
+async def _whole(client: Client, catalog: Json, report: OnBytesRead) -> AsyncGenerator[list[bytes]]:
     path = f"{proxy_path(catalog)}/api/v1/all"
     for pause in (*RETRY_PAUSES_SECONDS, None):
         try:
@@ -104,7 +106,7 @@ async def _whole(client: Client, catalog: Json, report: Report) -> AsyncGenerato
 
 
 async def _lines(
-    client: Client, path: str, query: Mapping[str, str], report: Report
+    client: Client, path: str, query: Mapping[str, str], report: OnBytesRead
 ) -> AsyncGenerator[list[bytes]]:
     """Whole lines, about a megabyte at a time. The limits count bytes after decompression."""
     total = unended = 0

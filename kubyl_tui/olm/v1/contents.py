@@ -137,7 +137,7 @@ class CatalogContents(Lookup):
 
 
 async def served_packages(
-    source: Source, obj: Json, report: catalogd.Report
+    source: Source, obj: Json, report: catalogd.OnBytesRead
 ) -> dict[str, CatalogPackage]:
     digest = store.digest_of(obj)
     if digest and (kept := await asyncio.to_thread(store.recall, digest)) is not None:

@@ -16,7 +16,7 @@ from kubyl_tui.domain.schemas import (
     EACH_VALUE,
     LOWER_BOUNDS,
     UPPER_BOUNDS,
-    Path,
+    FieldPath,
     children,
     without_prose,
 )
@@ -32,7 +32,7 @@ _OPAQUE = ("additionalProperties", "not", *ALTERNATIVES)
 
 
 class _Refusal(NamedTuple):
-    path: Path
+    path: FieldPath
     message: str
     values: str = ""
     """Tells apart two changes that read alike."""
@@ -69,7 +69,7 @@ def _finding(crd: Crd, version: str, refusal: _Refusal, lead: str) -> Finding:
     return Finding(Section.CRDS, Level.BLOCKER, CHECK, place_name(place), message, place, _FIX)
 
 
-def _refusals(old: Json, new: Json, path: Path = ()) -> Iterator[_Refusal]:
+def _refusals(old: Json, new: Json, path: FieldPath = ()) -> Iterator[_Refusal]:
     if old == new:
         return
     for keyword in sorted((old.keys() | new.keys()) - _NOT_COMPARED):

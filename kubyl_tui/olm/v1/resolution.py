@@ -9,7 +9,7 @@ from typing import NamedTuple
 from kubyl_tui.domain.findings import Unread
 from kubyl_tui.domain.versions import Version, order, parse
 from kubyl_tui.olm.fbc.packages import CatalogBundle, CatalogPackage, preference
-from kubyl_tui.olm.fbc.ranges import RangeIndex, Taken, version_range
+from kubyl_tui.olm.fbc.ranges import RangeIndex, SearchState, version_range
 from kubyl_tui.olm.v1.contents import ClusterCatalog
 from kubyl_tui.olm.v1.extension import Extension, Installed
 
@@ -61,7 +61,7 @@ class Edges:
         """The fewest hops to the bundle named, or else to the best newer one; empty if none."""
         came_by: dict[str, tuple[Successor, str] | None] = {installed.name: None}
         waiting = [installed]
-        taken: Taken = {}
+        taken: SearchState = {}
         reached: list[CatalogBundle] = []
         for start in waiting:
             for hop in self._leaving(start, came_by, taken):
@@ -76,7 +76,9 @@ class Edges:
             name = step[1]
         return path[::-1]
 
-    def _leaving(self, start: Installed, known: Container[str], taken: Taken) -> list[Successor]:
+    def _leaving(
+        self, start: Installed, known: Container[str], taken: SearchState
+    ) -> list[Successor]:
         """A range need match only once: all that it leads to is then known."""
         version = parse(start.version)
         matched = self._ranges.take(version, taken) if version else []

@@ -38,11 +38,11 @@ from kubyl_tui.olm.paths.path import Hop, UpgradePath
 from kubyl_tui.olm.rules.neighbours import Company
 from widgets.words import several
 
-Contents = Mapping[Key, Catalog]
+CatalogsByKey = Mapping[Key, Catalog]
 
 
 async def bundles_of(
-    reader: CatalogReader, contents: Contents, hops: Sequence[Hop], *, olm_v1: bool = False
+    reader: CatalogReader, contents: CatalogsByKey, hops: Sequence[Hop], *, olm_v1: bool = False
 ) -> list[Bundle | Unread]:
     return await asyncio.gather(
         *(
@@ -55,7 +55,7 @@ async def bundles_of(
 async def review_plans(
     source: Source,
     reader: CatalogReader,
-    contents: Contents,
+    contents: CatalogsByKey,
     namespace: str,
     path: UpgradePath,
     progress: Progress,

@@ -37,7 +37,7 @@ PAGES = [VERDICT, Section.CRDS, DIFF, *list(Section)[2:]]
 _NUMBERS: dict[str, int] = {name: at for at, name in enumerate(PAGES, 1)}
 _SHORT: dict[str, str] = {Section.COMPATIBILITY: "Compat", Section.CONDITION: "Hold"}
 _WIDE_ENOUGH = 110
-Graph = Callable[[], Awaitable[bool]]
+OpenGraph = Callable[[], Awaitable[bool]]
 """Opens the upgrade graph, and tells whether a plan was approved there."""
 
 
@@ -78,7 +78,7 @@ class ReviewScreen(Screen[bool], inherit_bindings=False):
         package: str = "",
         *,
         foreseen: Review | None = None,
-        graph: Graph | None = None,
+        graph: OpenGraph | None = None,
     ) -> None:
         """`foreseen` is the review of a hop for which OLM has made no plan yet."""
         super().__init__()
@@ -267,7 +267,7 @@ class ReviewScreen(Screen[bool], inherit_bindings=False):
 
 
 async def open_review(
-    host: Host, plan: Json, package: str = "", graph: Graph | None = None
+    host: Host, plan: Json, package: str = "", graph: OpenGraph | None = None
 ) -> bool:
     """Whether the plan was approved there. `package` is the operator that the user came from."""
     return bool(await host.show(ReviewScreen(host, plan, package, graph=graph)))
