@@ -54,8 +54,26 @@ rules:
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterrolebindings, clusterroles, rolebindings, roles]
     verbs: [get, list]
-  - apiGroups: [scheduling.k8s.io]
-    resources: [priorityclasses]
+  # The other kinds that a bundle may ship.
+  - apiGroups:
+      - autoscaling.k8s.io
+      - console.openshift.io
+      - monitoring.coreos.com
+      - networking.k8s.io
+      - policy
+      - scheduling.k8s.io
+    resources:
+      - consoleclidownloads
+      - consolelinks
+      - consoleplugins
+      - consolequickstarts
+      - consoleyamlsamples
+      - networkpolicies
+      - poddisruptionbudgets
+      - priorityclasses
+      - prometheusrules
+      - servicemonitors
+      - verticalpodautoscalers
     verbs: [get]
   # OpenShift's version and image mirrors.
   - apiGroups: [config.openshift.io, operator.openshift.io]
@@ -125,7 +143,7 @@ rules:
       - prometheusrules
       - servicemonitors
       - verticalpodautoscalers
-    verbs: [get, create, update, patch]
+    verbs: [create, update, patch]
   # To ask what an OperatorGroup's ServiceAccount may do.
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]

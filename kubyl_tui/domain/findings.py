@@ -4,10 +4,10 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
 
-from kubyl_kube.errors import Forbidden, KubeError
+from kubyl_kube.errors import Forbidden, KubeError, NotInDump, NotServed
 from widgets.plain import plain
 
 LONGEST_VALUE = 80
@@ -102,13 +102,15 @@ class Unread:
     needs_cluster: bool = False
     """There is no cluster to ask, as when two bundles are compared."""
     fix: str = "Check this by hand, or remove the cause and try again."
+    failed: bool = field(default=False, compare=False)
+    """The read was refused or broke off. A dump that never asked for the kind is not that."""
 
     @classmethod
     def of(cls, error: KubeError, permission: str) -> "Unread":
         if not isinstance(error, Forbidden):
-            return cls(str(error))
+            return cls(str(error), failed=not isinstance(error, NotInDump | NotServed))
         fix = "Ask for that permission, or have someone who holds it run this check."
-        return cls(f"403 Forbidden; you need permission to {permission}", fix=fix)
+        return cls(f"403 Forbidden; you need permission to {permission}", fix=fix, failed=True)
 
     def finding(self, section: Section, check: str, subject: str, what: str) -> Finding:
         if self.needs_cluster:
@@ -120,6 +122,11 @@ class Unread:
         return Finding(
             section, Level.UNCHECKED, check, subject, message, fix=self.fix, covers=covers
         )
+
+
+def failure_in(read: object) -> Unread | None:
+    """For a check that is skipped where nothing is known, and must say so if the read failed."""
+    return read if isinstance(read, Unread) and read.failed else None
 
 
 NO_CLUSTER = Unread("there is no cluster", needs_cluster=True)

@@ -136,7 +136,11 @@ def test_the_roles_grant_what_the_manual_says():
     assert granted("kubyl-tui-approve") == {("patch", "installplans")}
 
 
-def test_the_rehearsing_role_has_every_kind_that_a_bundle_may_ship():
-    created = [name for verb, name in granted("kubyl-tui-rehearse") if verb == "create"]
-    lacking = {kind for kind in INSTALLED if not any(kind.lower()[:-1] in name for name in created)}
-    assert lacking == {"Subscription"}
+@pytest.mark.parametrize(
+    ("role", "needed", "left_out"),
+    [("view", "get", "Secret"), ("rehearse", "create", "Subscription")],
+)
+def test_the_roles_have_every_kind_that_a_bundle_may_ship(role, needed, left_out):
+    names = [name for verb, name in granted(f"kubyl-tui-{role}") if verb == needed]
+    lacking = {kind for kind in INSTALLED if not any(kind.lower()[:-1] in name for name in names)}
+    assert lacking == {left_out}

@@ -2,12 +2,14 @@
 
 import asyncio
 import json
+from pathlib import Path
 
 import pytest
 
 from kubyl_kube import kinds
 from kubyl_kube.cache import Cache
 from kubyl_kube.client import Client
+from kubyl_kube.documents import read_file
 from kubyl_kube.dump_index import IndexedDump
 from kubyl_kube.kubeconfig import Target
 from kubyl_kube.objects import Identity, resource_version_of
@@ -35,6 +37,35 @@ CHECKS = {
 }
 
 
+REFUSED_READS = {
+    "resourcequotas": ("quota-is-full-of-its-own", "quota"),
+    "limitranges": ("limit-range", "quota"),
+    "namespaces": ("host-port", "pod-security"),
+    "deployments": ("scaled-down", "object-overwritten"),
+    "services": ("exposed-service", "object-overwritten"),
+    "serviceaccounts": ("pull-secret", "object-overwritten"),
+    "priorityclasses": ("no-priority", "missing-object"),
+}
+"""By the kind that a user may not read: an upgrade whose fault that hides, and the check."""
+
+
+def viewer_without(lacking, name="", *more):
+    """A user with the viewing role that is shipped, less one kind."""
+    rules = read_file(Path(__file__).parents[2] / "docs/examples/roles.yaml")[0]["rules"]
+    kept = [each | {"resources": sorted({*each["resources"]} - {lacking})} for each in rules]
+    user = {"kind": "User", "name": name or f"viewer{lacking}"}
+    kept = [each for each in kept if each["resources"]]
+    return granted(kinds.CLUSTER_ROLES, user["name"], "", [*kept, *more], user)
+
+
+async def review_as(plane, user, name, *, read_only=False):
+    client = Client.connect(Target(plane.kubeconfig, as_user=user), read_only=read_only)
+    try:
+        return await review_in(client, name)
+    finally:
+        await client.close()
+
+
 async def review_in(source, name, **more):
     return await review_plan(source, await waiting_plan(source, "kiln", name), **more)
 
@@ -47,10 +78,11 @@ def dump(plane):
         client = Client.connect(plane.target)
         try:
             objects = [each for name, case in CASES.items() for each in staged(name, case)]
-            viewer = {"kind": "User", "name": "viewer"}
-            reading = [rule("get list", "*", "operators.coreos.com apiextensions.k8s.io")]
-            reading += rule("get", "configmaps"), rule("list", "packagemanifests", "*")
-            objects += granted(kinds.CLUSTER_ROLES, "viewer", "", reading, viewer)
+            for lacking in ("", *REFUSED_READS):
+                objects += viewer_without(lacking)
+            objects += viewer_without(
+                "resourcequotas", "writer", rule("create update patch bind escalate", "*", "*")
+            )
             quotas = [each for each in objects if each["kind"] == "ResourceQuota"]
             rest = [each for each in objects if each["kind"] != "ResourceQuota"]
             await load_objects(client, [*olm_crds(), *rest])
@@ -152,13 +184,34 @@ def test_two_bundles_block_only_what_they_decide(name):
 
 @pytest.mark.parametrize(("name", "verdict"), [("nothing", "clean"), ("selector", "blocked")])
 async def test_lacking_the_right_to_rehearse_changes_no_verdict(dump, plane, name, verdict):
-    viewer = Client.connect(Target(plane.kubeconfig, as_user="viewer"))
-    review = await review_in(viewer, name)
-    await viewer.close()
+    review = await review_as(plane, "viewer", name)
     assert {each.state for each in review.rehearsal.outcomes} == {State.NOT_ALLOWED}
     assert review.verdict == verdict, output.as_text(review)
     for text in (output.as_text(review), page_of(review), str(output.as_json(review))):
         assert "0 of 6 writes rehearsed: you lack the right" in text
+
+
+@pytest.mark.parametrize("read_only", [False, True])
+@pytest.mark.parametrize("lacking", REFUSED_READS)
+async def test_a_refused_read_leaves_its_check_unchecked(dump, plane, lacking, read_only):
+    name, check = REFUSED_READS[lacking]
+    review = await review_as(plane, f"viewer{lacking}", name, read_only=read_only)
+    assert review.verdict == "unchecked"
+    assert any(f.check == check and lacking in f.message for f in found(review))
+
+
+async def test_the_viewing_role_passes_every_upgrade_that_is_clean(dump, plane):
+    for name in (name for name, case in CASES.items() if not case.check):
+        review = await review_as(plane, "viewer", name, read_only=True)
+        assert not [f.message for f in review.findings if f.level == "unchecked"], name
+
+
+@pytest.mark.parametrize(
+    ("name", "verdict"), [("nothing", "clean"), ("quota-for-one-of-two", "unchecked")]
+)
+async def test_a_dry_run_answers_for_a_quota_unless_writes_share_it(dump, plane, name, verdict):
+    review = await review_as(plane, "writer", name)
+    assert (review.verdict, review.rehearsal.unrehearsed) == (verdict, [])
 
 
 async def test_read_only_and_browsing_send_no_dry_run(dump, plane, client):

@@ -16,6 +16,7 @@ from kubyl_tui.domain.rehearsal.writes import Verb
 from widgets.words import counted, several
 
 UNANSWERED, REPLACED, EDITS = "rehearsal", "object-overwritten", "edits-overwritten"
+NO_ANSWER = Unread("the API server gave no verdict", fix="Review again.")
 _FIXES = {
     Cause.IMMUTABLE: "Delete {ref}, so that {installer} creates it again, or skip this version.",
     Cause.TAKEN: "Delete the Service that holds that address just before the upgrade.",
@@ -135,9 +136,11 @@ def _overwritten(outcome: Outcome, installer: Installer) -> Iterator[Finding]:
         return
     if isinstance(live, Unread):
         holds_data = write.kind in (CONFIG_MAPS.kind, SECRETS.kind)
-        if not (write.derived or live.needs_cluster) and (holds_data or not write.previous):
-            what = f"what {installer.name} will overwrite"
-            doubt = live.finding(_section(outcome), REPLACED, outcome.subject, what)
+        what = f"what {installer.name} will overwrite"
+        doubt = live.finding(_section(outcome), REPLACED, outcome.subject, what)
+        if outcome.unseen:
+            yield doubt
+        elif not (write.derived or live.needs_cluster) and (holds_data or not write.previous):
             yield (
                 doubt
                 if holds_data and not write.previous
@@ -194,15 +197,18 @@ def _wants(outcome: Outcome) -> Iterator[Finding]:
             message += (
                 "." if unread.needs_cluster else f". Could not check that it exists: {unread.why}."
             )
-            level = level if admitted_by else Level.INFO
+            # An account that reads no Secret must be able to pass an upgrade.
+            is_refused = unread.failed and needed.kind != SECRETS.kind
+            level = level if admitted_by or is_refused else Level.INFO
             yield _finding(outcome, level, Cause.MISSING, message, fix, needed.name)
 
 
 def _undecided(outcomes: list[Outcome]) -> Iterator[Finding]:
     if unanswered := [o for o in outcomes if o.state == State.UNANSWERED]:
-        unread = Unread("the API server gave no verdict", fix="Review again.")
         what = counted(len(unanswered), "write")
-        yield unread.finding(Section.WORKLOAD, UNANSWERED, "Dry runs", what)
+        yield NO_ANSWER.finding(Section.WORKLOAD, UNANSWERED, "Dry runs", what)
+    for spot in dict.fromkeys(spot for outcome in outcomes for spot in outcome.blind_spots):
+        yield spot.unread.finding(Section.WORKLOAD, spot.cause, spot.subject, spot.what)
     doubts = {o.write.account: o.rights for o in outcomes if o.rights and o.write.account}
     for account, unread in doubts.items():
         subject, what = (

@@ -31,6 +31,10 @@ _FIELDS: dict[str, Json] = {
 _DEFAULTED_WITHIN = {"Job": "template", "StatefulSet": "volumeClaimTemplates"}
 
 
+def has_immutable_fields(kind: str) -> bool:
+    return kind in (*_FIELDS, *_DEFAULTED_WITHIN, "Service", "ConfigMap")
+
+
 def immutable_changes(live: Json, new: Json) -> Iterator[Refusal]:
     kind = text_at(new, "kind")
     for field, default in _FIELDS.get(kind, {}).items():

@@ -20,7 +20,7 @@ from kubyl_kube.objects import (
 )
 from kubyl_kube.source import Source
 from kubyl_tui.domain.drift import as_declared, declared_by
-from kubyl_tui.domain.findings import NO_CLUSTER, Unread
+from kubyl_tui.domain.findings import NO_CLUSTER, Unread, failure_in
 from kubyl_tui.domain.reading import find, list_in
 from kubyl_tui.domain.rehearsal.outcomes import Cause, Outcome, Refusal
 from kubyl_tui.domain.rehearsal.pods import needs
@@ -40,6 +40,9 @@ class Limits:
     namespace: Json = field(default_factory=dict)
     quotas: Sequence[Json] = ()
     ranges: Sequence[Json] | None = None
+    namespace_failure: Unread | None = None
+    quotas_failure: Unread | None = None
+    ranges_failure: Unread | None = None
 
 
 @dataclass(frozen=True)
@@ -181,4 +184,5 @@ async def _limits(source: Source, name: str) -> Limits:
         namespace if isinstance(namespace, dict) else {},
         [] if isinstance(quotas, Unread) else quotas,
         None if isinstance(ranges, Unread) else ranges,
+        *map(failure_in, (namespace, quotas, ranges)),
     )

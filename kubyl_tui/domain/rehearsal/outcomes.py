@@ -4,10 +4,12 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import NamedTuple
 
+from kubyl_kube.kinds import SECRETS
 from kubyl_kube.objects import Identity, Json, Ref
-from kubyl_tui.domain.findings import Unread
-from kubyl_tui.domain.rehearsal.writes import Write
+from kubyl_tui.domain.findings import Unread, failure_in
+from kubyl_tui.domain.rehearsal.writes import Verb, Write
 from widgets.words import counted
 
 
@@ -48,6 +50,15 @@ class State(StrEnum):
     UNANSWERED = "unanswered"
 
 
+class BlindSpot(NamedTuple):
+    """A check that neither the API server nor a rule could make, since a read failed."""
+
+    cause: Cause
+    subject: str
+    what: str
+    unread: Unread
+
+
 @dataclass(frozen=True, eq=False)
 class Outcome:
     write: Write
@@ -66,6 +77,19 @@ class Outcome:
     """Set if it could not be told whether the write's ServiceAccount may send it."""
     wants: tuple[tuple[Identity, Unread | None], ...] = ()
     """For a pod: what it needs and no write provides, each absent (None) or not known to exist."""
+    blind_spots: tuple[BlindSpot, ...] = ()
+
+    @property
+    def unseen(self) -> Unread | None:
+        """Why an object that the write may overwrite was not read.
+
+        Secrets are left out, so that an account which reads none can still pass an upgrade.
+        """
+        # Other verbs read an object that exists before they send it, so this one was created.
+        is_new = self.state == State.ACCEPTED and self.write.verb != Verb.APPLY
+        if is_new or self.write.verb == Verb.CREATE or self.write.kind == SECRETS.kind:
+            return None
+        return failure_in(self.live)
 
     @property
     def subject(self) -> str:

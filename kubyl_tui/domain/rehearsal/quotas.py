@@ -48,6 +48,19 @@ class Ledger:
                 self._added[outcome.ref.namespace, name] += amount
         return next(iter(refusals), None)
 
+    def needs_quotas(self, outcome: Outcome, workload: Outcome | None) -> bool:
+        """In place of `charge`, where the quotas are unread: whether one could refuse this write.
+
+        A dry run answers for one object alone, and not for several that share a quota.
+        """
+        namespace, (peak, kept) = outcome.ref.namespace, self._demand(outcome, workload, ())
+        used = [name for name, amount in peak.items() if amount > 0]
+        shares = kept.get("pods", 0) > 1 or any(self._added[namespace, name] > 0 for name in used)
+        for name, amount in kept.items():
+            self._added[namespace, name] += amount
+        # A quota also makes every pod state its resources.
+        return shares or (outcome.state != State.ACCEPTED and bool(used or workload))
+
     def _demand(
         self, outcome: Outcome, workload: Outcome | None, ranges: Sequence[Json]
     ) -> tuple[Usage, Usage]:

@@ -9,9 +9,9 @@ from kubyl_kube.objects import Identity, Json, dig, mappings_at, resource_versio
 from kubyl_tui.domain.drift import as_declared
 from kubyl_tui.domain.patches import merged
 from kubyl_tui.domain.rehearsal.answers import lacking
-from kubyl_tui.domain.rehearsal.immutable import immutable_changes
+from kubyl_tui.domain.rehearsal.immutable import has_immutable_fields, immutable_changes
 from kubyl_tui.domain.rehearsal.live_state import Limits, LiveState, imagined_state
-from kubyl_tui.domain.rehearsal.outcomes import Cause, Outcome, Refusal, Rehearsal, State
+from kubyl_tui.domain.rehearsal.outcomes import BlindSpot, Cause, Outcome, Refusal, Rehearsal, State
 from kubyl_tui.domain.rehearsal.pod_security import pod_security_refusals
 from kubyl_tui.domain.rehearsal.pods import pod_write, replicas_of
 from kubyl_tui.domain.rehearsal.quotas import Ledger
@@ -57,7 +57,32 @@ def _ruled(
     if not refusal and outcome.state != State.ACCEPTED:
         refusal = next(_as_the_server_would(outcome, cluster), None)
     refusal = refusal or over_quota or next(_beyond_a_dry_run(outcome), None)
-    return replace(outcome, refusal=refusal)
+    blind_spots = () if refusal else tuple(_blind_spots(outcome, workload, cluster, ledger))
+    return replace(outcome, refusal=refusal, blind_spots=blind_spots)
+
+
+def _blind_spots(
+    outcome: Outcome, workload: Outcome | None, cluster: LiveState, ledger: Ledger
+) -> Iterator[BlindSpot]:
+    limits = cluster.limits.get(outcome.ref.namespace, Limits())
+    home = f"Namespace {outcome.ref.namespace}"
+    if limits.quotas_failure and ledger.needs_quotas(outcome, workload):
+        yield BlindSpot(
+            Cause.QUOTA, home, "that its ResourceQuotas have room", limits.quotas_failure
+        )
+    if outcome.state == State.ACCEPTED:
+        return
+    if workload and (unread := limits.ranges_failure):
+        yield BlindSpot(Cause.QUOTA, home, "that its LimitRanges allow the new pod", unread)
+    if workload and (unread := limits.namespace_failure):
+        yield BlindSpot(Cause.POD_SECURITY, home, "that Pod Security allows the new pod", unread)
+    # What the installed version declares can stand in for the live object.
+    if (
+        (unread := outcome.unseen)
+        and not outcome.before
+        and has_immutable_fields(outcome.write.kind)
+    ):
+        yield BlindSpot(Cause.IMMUTABLE, outcome.subject, "that no immutable field changes", unread)
 
 
 def _room_is_made(

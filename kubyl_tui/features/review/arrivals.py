@@ -126,8 +126,13 @@ async def _review_arrival(
     upgrade = Upgrade(move, old, new, arrival.properties, pairs)
     progress(f"Checking compatibility of {move.package}")
     around = await surroundings(source, namespace, upgrade, arrival.steps, arrival.company)
-    if (files := arrival.installed_files) is None:
+    files: list[Json] | Unread | None = arrival.installed_files
+    if files is None:
         files = await installed_files(source, namespace, upgrade)
+    if isinstance(files, Unread):
+        what = "which of its objects will be deleted"
+        findings.append(files.finding(Section.WORKLOAD, "object-deleted", move.from_csv, what))
+        files = None
     upgrade = replace(upgrade, installed_files=files)
     if send:
         findings += await survivors(source, namespace, upgrade)

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from kubyl_kube.kinds import DEPLOYMENTS
-from kubyl_kube.objects import Json, kind_and_name, mapping_at, name_of, text_at
+from kubyl_kube.objects import Json, Ref, kind_and_name, mapping_at, name_of, text_at
 from kubyl_kube.source import Source
-from kubyl_tui.domain.findings import Finding, Harm, Level, Section
+from kubyl_tui.domain.findings import Finding, Harm, Level, Section, Unread
 from kubyl_tui.domain.rehearsal.deletions import refusal_to_delete
-from kubyl_tui.domain.rehearsal.outcomes import Outcome
+from kubyl_tui.domain.rehearsal.outcomes import Outcome, Refusal
 from kubyl_tui.domain.rehearsal.pods import needs
 from kubyl_tui.features.review.upgrade import Upgrade
 from kubyl_tui.olm.bundles.bundle import Bundle, installs
@@ -44,21 +44,24 @@ async def survivors(source: Source, namespace: str, upgrade: Upgrade) -> list[Fi
         for bundle in (upgrade.old, upgrade.new)
     )
     refs = [DEPLOYMENTS.ref(name, namespace) for name in sorted(before - after)]
-    return [
-        Finding(
-            Section.WORKLOAD,
-            Level.WARNING,
-            "deletion-denied",
-            str(ref),
-            f"The new version drops this Deployment, but the API server refuses to delete it:"
-            f" {refusal.message}. The old version may keep running beside the new one.",
-            fix="Have the policy's owner allow the deletion, or scale the Deployment to 0 later.",
-            harm=Harm.BREAKAGE,
-            covers=(ref.name,),
-        )
-        for ref in refs
-        if (refusal := await refusal_to_delete(source, ref))
-    ]
+    return [_survivor(ref, why) for ref in refs if (why := await refusal_to_delete(source, ref))]
+
+
+def _survivor(ref: Ref, refusal: Refusal | Unread) -> Finding:
+    section, check = Section.WORKLOAD, "deletion-denied"
+    if isinstance(refusal, Unread):
+        return refusal.finding(section, check, str(ref), "that this Deployment can be deleted")
+    return Finding(
+        section,
+        Level.WARNING,
+        check,
+        str(ref),
+        f"The new version drops this Deployment, but the API server refuses to delete it:"
+        f" {refusal.message}. The old version may keep running beside the new one.",
+        fix="Have the policy's owner allow the deletion, or scale the Deployment to 0 later.",
+        harm=Harm.BREAKAGE,
+        covers=(ref.name,),
+    )
 
 
 def _deleted(obj: Json, *, is_needed: bool) -> Finding:

@@ -12,7 +12,7 @@ from kubyl_kube.kinds import (
 )
 from kubyl_kube.objects import Json, dig, labels_of, namespace_of, owners_of, text_at
 from kubyl_kube.source import Source
-from kubyl_tui.domain.findings import Finding, Level, Unread, gravest_first
+from kubyl_tui.domain.findings import Finding, Level, Unread, failure_in, gravest_first
 from kubyl_tui.domain.reading import list_in
 from kubyl_tui.domain.rehearsal.findings import EDITS, Installer, is_told_of_crd, write_findings
 from kubyl_tui.domain.rehearsal.outcomes import Cause, Outcome
@@ -41,7 +41,9 @@ _INVALID_BY = {
 """By kind: the checks of the CSV that find why such an object is invalid."""
 
 
-async def installed_files(source: Source, namespace: str, upgrade: Upgrade) -> list[Json] | None:
+async def installed_files(
+    source: Source, namespace: str, upgrade: Upgrade
+) -> list[Json] | Unread | None:
     """What the running version ships beside its CSV and CRDs, while OLM still has its bundle."""
     if not (isinstance(upgrade.new, Bundle) and upgrade.move.from_csv):
         return None
@@ -56,7 +58,7 @@ async def installed_files(source: Source, namespace: str, upgrade: Upgrade) -> l
             return None  # Nothing hangs on the old bundle, which is slow to parse.
         if steps:
             bundle, _ = await planned_bundle(source, steps)
-            return bundle.others if isinstance(bundle, Bundle) else None
+            return bundle.others if isinstance(bundle, Bundle) else failure_in(bundle)
     return None
 
 

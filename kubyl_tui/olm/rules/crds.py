@@ -8,7 +8,7 @@ from typing import NamedTuple
 from kubyl_kube.objects import Json, Key, is_deleting, key_of, name_of, qualified, texts_at
 from kubyl_tui.domain.crd import Crd
 from kubyl_tui.domain.crd_changes import CrdPair
-from kubyl_tui.domain.findings import Finding, Harm, Level, Section, Unread
+from kubyl_tui.domain.findings import Finding, Harm, Level, Section, Unread, failure_in
 from kubyl_tui.olm import csvs
 from kubyl_tui.olm.bundles.bundle import Bundle, webhooks
 from kubyl_tui.olm.claims import is_leaving, owned_crds
@@ -51,6 +51,9 @@ def crd_rule_findings(
             yield from _other_users(pair, pair.new, new.csv, others, near)
         if isinstance(pair.new, Crd):
             yield from _conversion(pair, pair.new, new, near)
+    if pairs and (unread := failure_in(near.crd_metadata.unread)):
+        what = "whether its CRDs are being deleted, or belong to another installer"
+        yield unread.finding(Section.COMPATIBILITY, "crd-deleting", name_of(new.csv), what)
     for live in near.crd_metadata.objects:
         if name_of(live) in new.crds:
             yield from _live_state(live)
@@ -101,6 +104,9 @@ def _other_users(
     if lost and near.csvs.unread and not near.csvs.unread.needs_cluster:
         what = f"whether another operator needs {several(lost)} of the CRD {crd.name}"
         yield near.csvs.unread.finding(Section.COMPATIBILITY, "crd-shared", crd.name, what)
+    elif served and (unread := failure_in(near.csvs.unread)):
+        what = f"whether a newer operator in another namespace owns the CRD {crd.name}"
+        yield unread.finding(Section.COMPATIBILITY, "crd-shared", crd.name, what)
     package, release = csvs.package_of(csv), csvs.version_of(csv)
     releases = {other.release for other in others if other.package == package}
     newer = {each for each in releases if _is_newer(each, release)}

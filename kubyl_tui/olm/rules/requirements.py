@@ -14,7 +14,7 @@ from kubyl_kube.objects import (
     text_at,
 )
 from kubyl_tui.domain.crd import Crd
-from kubyl_tui.domain.findings import Finding, Harm, Level, Section, Unread, shorten
+from kubyl_tui.domain.findings import Finding, Harm, Level, Section, Unread, failure_in, shorten
 from kubyl_tui.olm import csvs
 from kubyl_tui.olm.bundles.bundle import Bundle, installs
 from kubyl_tui.olm.claims import owned_crds
@@ -95,10 +95,13 @@ def _api_services(csv: Json, near: Neighbours) -> Iterator[Finding]:
 
 def _accounts(old: Json, new: Json, near: Neighbours) -> Iterator[Finding]:
     # OLM adds the new CSV to the owners of every account in its permissions, except `default`.
+    subject = f"ServiceAccount {qualified(near.namespace, 'default')}"
+    if unread := failure_in(near.default_account):
+        what = "whether another CSV owns this ServiceAccount"
+        yield unread.finding(Section.COMPATIBILITY, "service-account-owner", subject, what)
     account = near.default_account if isinstance(near.default_account, dict) else {}
     owners = [text_at(o, "name") for o in owners_of(account) if o.get("kind") == CSVS.kind]
     if owners and name_of(new) not in owners:
-        subject = f"ServiceAccount {qualified(near.namespace, 'default')}"
         message = f"The CSV's permissions are for {subject}, which {owners[0]} owns. {PENDING}"
         fix = "Remove the CSV from the ServiceAccount's metadata.ownerReferences."
         yield blocker("service-account-owner", subject, message, fix)

@@ -8,12 +8,12 @@ from kubyl_kube.kinds import CRDS, NAMESPACES, SECRETS
 from kubyl_kube.objects import Identity, Json, Key, name_of, new, text_at
 from kubyl_kube.source import Source
 from kubyl_tui.domain.crd_findings import ASK_PUBLISHER
-from kubyl_tui.domain.findings import Finding, Level, Section
+from kubyl_tui.domain.findings import Finding, Level, Section, Unread, failure_in
 from kubyl_tui.domain.patches import three_way
 from kubyl_tui.domain.reading import find
 from kubyl_tui.domain.rehearsal.engine import rehearse
 from kubyl_tui.domain.rehearsal.findings import coverage_note, refusal_findings
-from kubyl_tui.domain.rehearsal.outcomes import Outcome, Rehearsal
+from kubyl_tui.domain.rehearsal.outcomes import Cause, Outcome, Rehearsal
 from kubyl_tui.domain.rehearsal.writes import Verb, Write
 from kubyl_tui.olm.bundles.bundle import Bundle, webhooks
 from kubyl_tui.olm.v1 import kinds
@@ -29,7 +29,7 @@ async def rehearse_bundle(
     """`old` is the installed bundle, if its manifests are known."""
     if not extension.namespace:
         return Rehearsal()
-    account = await _account(source, extension)
+    account, unread = await _account(source, extension)
     declared = {Identity.of(obj): obj for obj in objects_of(old, extension)} if old else {}
 
     def write(body: Json) -> Write:
@@ -44,21 +44,28 @@ async def rehearse_bundle(
         Identity("", SECRETS.kind, extension.namespace, certificate_of(deployment))
         for deployment in (text_at(hook, "deploymentName") for hook in webhooks(bundle.csv))
     }
-    return Rehearsal(
-        [
-            replace(each, wants=tuple(want for want in each.wants if want[0] not in issued))
-            for each in (await rehearse(source, writes)).outcomes
-        ]
-    )
+
+    def settled(outcome: Outcome) -> Outcome:
+        if unread and outcome.refusal and outcome.refusal.cause == Cause.RIGHTS:
+            outcome = replace(outcome, refusal=None, rights=unread)
+        return replace(
+            outcome, wants=tuple(each for each in outcome.wants if each[0] not in issued)
+        )
+
+    return Rehearsal(list(map(settled, (await rehearse(source, writes)).outcomes)))
 
 
-async def _account(source: Source, extension: Extension) -> Key | None:
-    """A release that does not ask for a ServiceAccount ignores one that is given."""
+async def _account(source: Source, extension: Extension) -> tuple[Key | None, Unread | None]:
+    """A release that does not ask for a ServiceAccount ignores one that is given.
+
+    If the CRD that tells cannot be read, the account comes with that failure.
+    """
     if not extension.account:
-        return None
+        return None, None
     crd = await find(source, CRDS.ref(str(kinds.CLUSTER_EXTENSIONS)))
-    uses_it = isinstance(crd, dict) and Support.from_crd(crd).needs_account
-    return (extension.namespace, extension.account) if uses_it else None
+    unread = failure_in(crd)
+    uses_it = unread or (isinstance(crd, dict) and Support.from_crd(crd).needs_account)
+    return (extension.namespace, extension.account) if uses_it else None, unread
 
 
 def rehearsal_findings(
@@ -82,7 +89,10 @@ def _collision(outcome: Outcome, extension: Extension) -> Iterator[Finding]:
     write, live = outcome.write, outcome.live
     if write.previous or write.workload or write.kind in (CRDS.kind, NAMESPACES.kind):
         return
-    if isinstance(live, dict) and (other := extension_of(live)) != extension.name:
+    if unread := outcome.unseen:
+        what = "whether this object exists and belongs to another installer"
+        yield unread.finding(Section.WORKLOAD, "collision", outcome.subject, what)
+    elif isinstance(live, dict) and (other := extension_of(live)) != extension.name:
         whose = f"extension {other}" if other else "you or another installer"
         message = (
             f"This object exists already and belongs to {whose}. OLM v1 will not take it over."

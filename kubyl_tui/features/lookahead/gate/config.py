@@ -6,7 +6,7 @@ from kubyl_kube.errors import BadInput
 from kubyl_kube.kinds import DEPLOYMENTS
 from kubyl_kube.objects import Json, namespace_of, text_at
 from kubyl_kube.source import Source
-from kubyl_tui.domain.findings import Level, Unread
+from kubyl_tui.domain.findings import Level, Unread, failure_in
 from kubyl_tui.domain.reading import find, list_in
 from kubyl_tui.domain.rehearsal.engine import rehearse
 from kubyl_tui.domain.rehearsal.findings import coverage_note, refusal_findings
@@ -35,6 +35,8 @@ async def review_config(source: Source, change: Change) -> None:
         unread = csv or Unread(f"its CSV {installed} was not found")
         return change.doubt(unread, "config", "what the config does to the operator's Deployments")
     groups = await list_in(source, OPERATOR_GROUPS, namespace)
+    if refused := failure_in(groups):
+        change.doubt(refused, "config", "whether the OperatorGroup's ServiceAccount may apply it")
     group = groups[0] if isinstance(groups, list) and len(groups) == 1 else {}
     old, new = (_deployments(csv, Placement(namespace, s, group)) for s in (before, change.after))
     writes = [replace(now, previous=then.body) for then, now in zip(old, new, strict=True)]
