@@ -2,11 +2,12 @@
 
 import gzip
 import json
-import time
+import re
 from pathlib import Path
 
 import pytest
 
+from kubyl_kube import quotations
 from kubyl_kube.cache import Cache
 from kubyl_kube.documents import to_yaml
 from kubyl_kube.dump import Dump
@@ -36,6 +37,7 @@ from tests.review.invented import (
     waiting,
 )
 from tests.revisions.samples import content
+from tests.support.regex_steps import CountedPattern, counting
 from tests.support.shared import corpus, objects_at
 
 CANARY = "canaryword"
@@ -156,10 +158,18 @@ def test_a_message_that_quotes_nothing_is_kept(message):
 @pytest.mark.parametrize(
     "piece", ["a", "a:", "a.", "aB", "Aa", '"', "a://", "}: ", "key", "A_", "\n "]
 )
-def test_a_long_message_takes_little_time(piece):
-    start = time.process_time()
-    masked(SPEAKERS["Event"](piece * 30_000 + "9é"))
-    assert time.process_time() - start < 2
+def test_the_work_on_a_message_grows_only_with_its_length(piece, monkeypatch):
+    steps = counting(quotations, monkeypatch)
+    masked(SPEAKERS["Event"](piece * 100 + "9é"))
+    short = steps()
+    masked(SPEAKERS["Event"](piece * 400 + "9é"))
+    assert 0 < steps() - short < 5 * short
+
+
+def test_the_count_of_steps_shows_a_pattern_that_reads_its_text_again():
+    short, long = (CountedPattern(re.compile(r"[\w.]*\{")) for _ in range(2))
+    assert short.search("a" * 25) is long.search("a" * 100) is None
+    assert long.steps > 10 * short.steps
 
 
 def test_what_the_checks_need_is_kept():
