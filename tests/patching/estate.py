@@ -19,9 +19,14 @@ NEW = {
 """Clean, risky and blocked. Each runs in a namespace of its name."""
 
 
-def upgrade(package, **new):
+def upgrade(package, namespace="", **new):
     move = bundle("1.0.0", package=package), bundle("2.0.0", package=package, **new)
-    return waiting(move, namespace=package)
+    return waiting(move, namespace=namespace or package)
+
+
+def package_in(namespace):
+    """A second install of loom is in loom-too."""
+    return namespace.removesuffix("-too")
 
 
 class Estate:
@@ -49,36 +54,38 @@ class Estate:
             if plans.is_approved(plan)
         }
 
-    async def start(self, name, package):
+    async def start(self, name, home):
         """The new version comes up, and replaces the old."""
-        client, new = self.clients[name], f"{package}.v2.0.0"
-        self.events.append(("healthy", name, package))
+        client, package = self.clients[name], package_in(home)
+        new = f"{package}.v2.0.0"
+        self.events.append(("healthy", name, home))
         running = {"status": {"phase": "Succeeded", "reason": "InstallSucceeded"}}
-        await client.patch(kinds.CSVS.ref(new, package), running, status=True)
-        await client.delete(kinds.CSVS.ref(f"{package}.v1.0.0", package))
+        await client.patch(kinds.CSVS.ref(new, home), running, status=True)
+        await client.delete(kinds.CSVS.ref(f"{package}.v1.0.0", home))
         installed = {"status": {"installedCSV": new, "state": "AtLatestKnown"}}
-        await client.patch(kinds.SUBSCRIPTIONS.ref(package, package), installed, status=True)
+        await client.patch(kinds.SUBSCRIPTIONS.ref(package, home), installed, status=True)
 
     async def _run(self, name, plan):
-        client, package = self.clients[name], namespace_of(plan)
-        self.events.append(("approved", name, package))
+        client, home = self.clients[name], namespace_of(plan)
+        package = package_in(home)
+        self.events.append(("approved", name, home))
         broken = (name, package) in self.broken
         failure = {"reason": "InstallCheckFailed", "message": "install timeout: the pod crashes"}
         csv = builders.csv(
             package,
             "2.0.0",
-            package,
+            home,
             "Failed" if broken else "Installing",
             status=failure if broken else {},
             replaces=f"{package}.v1.0.0",
         )
         await load_objects(client, [csv])
         done = {"status": {"phase": "Complete"}}
-        await client.patch(kinds.INSTALL_PLANS.ref(name_of(plan), package), done, status=True)
+        await client.patch(kinds.INSTALL_PLANS.ref(name_of(plan), home), done, status=True)
         if self.before_start:
             await self.before_start(name, package)
         if not broken and (name, package) not in self.stalled:
-            await self.start(name, package)
+            await self.start(name, home)
 
     @asynccontextmanager
     async def playing_olm(self):

@@ -111,6 +111,21 @@ async def test_see_decide_and_roll_out_from_the_command_line(estate, command, tm
     assert (status, json.loads(out)["plans"]) == (0, [])
 
 
+async def test_a_package_in_two_namespaces_is_approved_in_both_or_in_neither(estate, command):
+    second = upgrade("loom", "loom-too")
+    plan = only(second, "InstallPlan")
+    await load_objects(estate.clients["dev"], [o for o in second if o is not plan], apply=True)
+    status, _, error = await command(*LOOM, "--contexts", "dev,staging")
+    assert (status, await estate.approved()) == (2, set())
+    assert "installed in loom, loom-too" in error and "waits for approval in loom-too" in error
+    await load_objects(estate.clients["dev"], [plan])
+    status, _, error = await command(*LOOM, "--wait")
+    assert (status, "wait in loom, loom-too; choose one with -n" in error) == (2, True)
+    assert (await command(*LOOM, "--contexts", "dev,staging"))[0] == 0
+    on_dev = in_waves("loom", "dev") + in_waves("loom-too", "dev")
+    assert estate.events == on_dev + in_waves("loom", "staging")
+
+
 async def test_a_failure_stops_the_rest_until_it_is_mended(estate, command):
     estate.broken.add(("dev", "loom"))
     for _ in range(2):

@@ -66,8 +66,10 @@ async def run(args: Namespace) -> int:
         if objections := _objections(found, accepted, named=bool(args.contexts)):
             return _refuse(objections)
         waiting = [each for each in found if each.review]
-        where = _cluster(waiting[0]) if len(waiting) == 1 else counted(len(waiting), "cluster")
-        question = f"Approve on {where}? It cannot be undone."
+        clusters = {_cluster(each) for each in waiting}
+        where = min(clusters) if len(clusters) == 1 else counted(len(clusters), "cluster")
+        what = f" {len(waiting)} plans" if len(waiting) > len(clusters) else ""
+        question = f"Approve{what} on {where}? It cannot be undone."
         if waiting and not args.yes and not await agrees(question):
             return _refuse("the answer was not yes")
         try:

@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import Sequence
 
 from kubyl_kube.errors import KubeError
-from kubyl_kube.objects import Json, uid_of
+from kubyl_kube.objects import Json, namespace_of, uid_of
 from kubyl_tui.features.patching.approvals import Approval, approved_earlier, previewed
 from kubyl_tui.features.patching.clusters import await_answer
 from kubyl_tui.features.review.acceptance import Accepted
-from kubyl_tui.features.review.plan_review import waiting_plan
+from kubyl_tui.features.review.plan_review import NothingWaits, waiting_plan
 from kubyl_tui.olm import plans, queries
 from kubyl_tui.olm.join import operators
 from kubyl_tui.shell.session import Session
@@ -34,11 +34,13 @@ async def approvals_on_all(
     async def on(session: Session) -> list[Approval]:
         if fleet:
             await await_answer(session.source)
-        earlier, waits = await _standing(session, package, version) if follows else ([], True)
-        if not waits:
-            return earlier
-        plan = await _plan_for(session, package, version)
-        return [*earlier, await previewed(session, plan, accepted)]
+        earlier, left = list[Approval](), [session.namespace]
+        if follows:
+            earlier, left = await _standing(session, package, version)
+        if left and not fleet:
+            left = [session.namespace]  # On one cluster, the command approves one plan.
+        found = [await _plan_for(session, package, version, home, left) for home in left]
+        return [*earlier, *[await previewed(session, plan, accepted) for plan in found]]
 
     results = await asyncio.gather(*map(on, sessions), return_exceptions=True)
     found: list[Approval] = []
@@ -65,8 +67,10 @@ async def approvals_on_all(
     return once_each(found), absent
 
 
-async def _standing(session: Session, package: str, version: str) -> tuple[list[Approval], bool]:
-    """What an earlier run has approved, and whether anything else of the package is there."""
+async def _standing(
+    session: Session, package: str, version: str
+) -> tuple[list[Approval], list[str]]:
+    """What an earlier run has approved, and the namespaces where the package is still to do."""
     cache = session.new_cache()
     await cache.load(_NEEDED)
     if unsure := queries.why_unsure(cache, *_NEEDED):
@@ -77,18 +81,34 @@ async def _standing(session: Session, package: str, version: str) -> tuple[list[
     earlier = [Approval(session, approved) for approved in found if approved]
     waiting = plans.waiting(listed, cache.objects(queries.SUBSCRIPTIONS))
     # A dependency has no Subscription until its plan has run.
-    is_planned = any(move.package == package for plan in waiting for move in plans.moves(plan))
-    return earlier, len(earlier) < len(installs) or (is_planned and not installs)
+    planned = (p for p in waiting if any(move.package == package for move in plans.moves(p)))
+    homes = {*(op.namespace for op in installs), *map(namespace_of, planned)}
+    return earlier, sorted(homes - {each.subject.namespace for each in earlier})
 
 
-async def _plan_for(session: Session, package: str, version: str) -> Json:
+async def _plan_for(
+    session: Session, package: str, version: str, home: str, homes: list[str]
+) -> Json:
     try:
-        plan = await waiting_plan(session.source, package, session.namespace)
+        return await _waiting_in(session, package, version, home)
+    except (NoSuchUpgrade, NothingWaits) as error:
+        if not homes[1:]:
+            raise
+        where = f"{package} is installed in {', '.join(homes)}, and not all can be approved"
+        raise type(error)(f"{where}: {error}; choose one with -n") from None
+
+
+async def _waiting_in(session: Session, package: str, version: str, namespace: str) -> Json:
+    try:
+        plan = await waiting_plan(session.source, package, namespace)
     except plans.Superseded as error:
         raise NoSuchUpgrade(str(error)) from None
     offered = next(move.version for move in plans.moves(plan) if move.package == package)
     if offered.removeprefix("v") != version.removeprefix("v"):
-        raise NoSuchUpgrade(f"the waiting plan is for {package} {offered}, not {version}")
+        home = namespace_of(plan)
+        raise NoSuchUpgrade(
+            f"the waiting plan is for {package} {offered}, not {version}, in {home}"
+        )
     return plan
 
 
