@@ -35,6 +35,7 @@ from tests.support.screens import app_on_cluster, checked, on, select, shows
 
 SIZED = record(size=NUMBER)
 GLAZED = record(size=NUMBER, glaze=TEXT)
+HOT = record(size=NUMBER, heat=NUMBER)
 SMALL = record(size=NUMBER | {"maximum": 5}, glaze=TEXT)
 
 
@@ -79,6 +80,12 @@ CASES = {
     "moved": dropping("Mug", *TWO),
     "killed": dropping("Jar", *TWO),
     "late": dropping("Urn", *TWO),
+    "retreat": dropping("Ewer", *TWO),
+    "doctored": dropping("Dish", *TWO),
+    "rerun": dropping("Lid", *TWO),
+    "cornered": dropping(
+        "Tray", *TWO, old=[version("v1beta1", GLAZED), version("v1", HOT, storage=False)]
+    ),
     "several": both(dropping("Keg", *TWO), dropping("Tub", *TWO)),
     "unwritable": dropping("Pot", *TWO),
     "lossy": dropping("Cup", ("plain", {"size": 1}), ("shiny", {"size": 2, "glaze": "ash"})),
@@ -182,7 +189,8 @@ async def test_every_instance_is_saved_and_rewritten_before_the_old_version_goes
 ):
     before = await client.list_all(kind("Mug"))
     assert await repair(plane, "moved", "stored-version") == 0
-    assert "mugs.example.com: moved/one, moved/two" in capsys.readouterr().out
+    out = capsys.readouterr().out
+    assert "mugs.example.com: moved/one, moved/two" in out and "kiln is not upgraded yet" in out
     assert await stored(client, "Mug") == ("v1", ["v1"])
     for was, now in zip(before, await client.list_all(kind("Mug")), strict=True):
         assert (now["spec"], uid_of(now)) == (was["spec"], uid_of(was))
@@ -232,6 +240,60 @@ async def test_a_value_that_comes_at_the_last_moment_is_not_lost(client):
         await changes.execute(replace(proposal.plan, steps=tuple(rest)))
     assert await stored(client, "Urn") == ("v1beta1", ["v1beta1", "v1"])
     assert dig(await client.get(one), "spec", "glaze") == "ash"
+
+
+async def interrupted_with_a_loss(client, namespace, name):
+    """The value comes after the last check, and the process ends once storage has moved."""
+    proposal = await proposed(client, namespace)
+    check, save, move, *_ = proposal.plan.steps
+    with proposal.running:
+        await changes.execute(replace(proposal.plan, steps=(check, save)))
+        await client.patch(kind(name).ref("one", namespace), {"spec": {"glaze": "ash"}})
+        await changes.execute(replace(proposal.plan, steps=(move,)))
+    assert await stored(client, name) == ("v1", ["v1beta1", "v1"])
+
+
+@pytest.mark.parametrize(("namespace", "name"), [("retreat", "Ewer"), ("doctored", "Dish")])
+async def test_a_rerun_that_meets_a_loss_moves_storage_back(plane, client, capsys, namespace, name):
+    await interrupted_with_a_loss(client, namespace, name)
+    if namespace == "retreat":
+        assert await repair(plane, namespace, "stored-version") == 1
+        out, error = capsys.readouterr()
+        assert "Move the storage version back to v1beta1" in out and "one would lose" in error
+    else:
+        await run(await finishing(client, namespace))
+    assert await stored(client, name) == ("v1beta1", ["v1beta1", "v1"])
+    assert dig(await client.get(kind(name).ref("one", namespace)), "spec", "glaze") == "ash"
+    assert not list(journal.unfinished(client))
+    with pytest.raises(Refused, match="would lose"):
+        await proposed(client, namespace)
+
+
+async def test_a_loss_that_only_the_reruns_last_step_meets_moves_storage_back(client, monkeypatch):
+    with pytest.raises(Killed):
+        await run(await proposed(client, "rerun"), killed_after(1))
+    proposal = await proposed(client, "rerun")
+
+    async def lossy(client, migration):
+        return ["Saving Lid rerun/one again would change spec.size."]
+
+    monkeypatch.setattr(rewriting, "_lost_in_dry_runs", lossy)
+    with pytest.raises(Changed, match="The storage version is v1beta1 again"):
+        await changes.execute(replace(proposal.plan, steps=proposal.plan.steps[2:]))
+    assert await stored(client, "Lid") == ("v1beta1", ["v1beta1", "v1"])
+
+
+async def test_storage_stays_moved_where_moving_it_back_loses_a_value_too(client):
+    await interrupted_with_a_loss(client, "cornered", "Tray")
+
+    async def heated():
+        hot = await client.patch(kind("Tray", "v1").ref("two", "cornered"), {"spec": {"heat": 9}})
+        return dig(hot, "spec", "heat")
+
+    await eventually(heated)
+    with pytest.raises(Refused, match="moving it back is not safe either"):
+        await proposed(client, "cornered")
+    assert (await stored(client, "Tray"))[0] == "v1"
 
 
 async def test_one_crds_late_loss_moves_the_storage_of_every_crd_back(client):
@@ -360,12 +422,15 @@ async def test_nothing_is_replaced_that_would_take_data_with_it(client):
     ("namespace", "resource", "name"),
     [("rebound", kinds.ROLE_BINDINGS, "readers"), ("resealed", kinds.CONFIG_MAPS, "settings")],
 )
-async def test_a_shipped_object_goes_with_the_approval(plane, client, namespace, resource, name):
+async def test_a_shipped_object_goes_with_the_approval(
+    plane, client, capsys, namespace, resource, name
+):
     ref, accept = resource.ref(name, namespace), ("--accept", "warning")
     assert await repair(plane, namespace, "immutable-field", *accept) == 1
     assert await client.find(ref) and not await approved(client, namespace)
     assert await repair(plane, namespace, "immutable-field", *accept, "--confirm", "kiln") == 0
     assert not await client.find(ref) and await approved(client, namespace)
+    assert "OLM has yet to install kiln, and this command does not wait" in capsys.readouterr().out
 
 
 async def test_what_was_deleted_for_an_approval_that_never_came_is_put_back(client):

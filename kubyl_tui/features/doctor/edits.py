@@ -56,6 +56,8 @@ class Repair:
     """It does not remove the cause, so a script gets it only by asking for it."""
     needs_approval: bool = False
     """The operator stays stopped until the plan that OLM then makes is approved."""
+    undoes: bool = False
+    """It takes back an interrupted repair, which the `cautions` keep from being finished."""
     saved_as: str = ""
     """The file of the interrupted repair that this one settles."""
     relies_on: tuple[Precondition, ...] = field(default=(), repr=False)

@@ -33,6 +33,7 @@ from kubyl_tui.features.doctor.evidence import IN_THE_WAY
 from kubyl_tui.features.doctor.examination import examine_afresh
 from kubyl_tui.features.doctor.findings import Diagnosis, Level
 from kubyl_tui.features.doctor.restarting import AwaitRefusal
+from kubyl_tui.features.doctor.retreating import resumed_or_undone
 from kubyl_tui.features.doctor.rewriting import migration_steps
 from kubyl_tui.features.doctor.stored_versions import Migration
 from kubyl_tui.olm.kinds import CSVS
@@ -192,6 +193,8 @@ async def _diagnosed(
 async def _guarded(client: Client, find: Finder) -> RepairPlan:
     """The repair as things stand, with no steps yet. Raises `Refused`."""
     repair, doubts = await find()
+    repair = await resumed_or_undone(client, repair)
+    doubts = [] if repair.undoes else doubts
     guarded = await asyncio.gather(*(guard(client) for guard in repair.guards))
     deleted = [edit.obj for edit in repair.edits if edit.verb == "delete"]
     account = await account_for(client, deleted, foreseen=guards.is_expendable)

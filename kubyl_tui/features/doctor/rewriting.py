@@ -29,14 +29,13 @@ _REHEARSED = 100
 
 
 def migration_steps(migrations: Sequence[Migration]) -> Iterator[Step]:
-    moves = [
-        Patch(Seen.of(CRDS, each.obj), {"spec": {"versions": each.versions}})
-        for each in migrations
-        if each.moves_storage
-    ]
-    if moves:
+    if moves := [_moving(each) for each in migrations if each.moves_storage]:
         yield Batch(f"change the storage version of {counted(len(moves), 'CRD')}", moves)
     yield Rewrite(migrations)
+
+
+def _moving(migration: Migration) -> Patch:
+    return Patch(Seen.of(CRDS, migration.obj), {"spec": {"versions": migration.versions}})
 
 
 @dataclass(frozen=True)
@@ -80,9 +79,9 @@ class Rewrite(Step):
         left = [each for each in checks if not each.now.is_done]
         if objections := [text for each in left for text in each.objections]:
             # Until storage is back, any write of an instance loses the value.
-            back = [each for each in left if each.shown.moves_storage]
-            await several_at_once(back, lambda each: each.moving_back.run(client, progress))
-            was = several(sorted({each.shown.crd.storage for each in back}))
+            back = [way for each in left if (way := await each.way_back(client))]
+            await several_at_once(back, lambda each: _moving(each).run(client, progress))
+            was = several(sorted({each.target for each in back}))
             undone = [f"The storage version is {was} again."] if back else []
             raise Changed(" ".join([*first_of(objections, MOST_NAMED), *undone]))
         for each in left:
@@ -118,10 +117,23 @@ class _Checked(NamedTuple):
     instances: list[Json]
     objections: list[str]
 
-    @property
-    def moving_back(self) -> Patch:
-        versions = self.shown.obj["spec"]["versions"]
-        return Patch(Seen.of(CRDS, self.now.obj), {"spec": {"versions": versions}})
+    async def way_back(self, client: Client) -> Migration | None:
+        """To the storage version from before the repair, if that has changed."""
+        if self.shown.moves_storage:
+            return Migration(self.now.obj, self.shown.crd.storage)
+        back = Migration(self.now.obj, self.shown.moved_from)
+        # Since an earlier run, instances may have got values that the old version lacks.
+        return back if back.target and not (await back.survey(client)).refusals else None
+
+
+async def retreat(
+    client: Client, migrations: Sequence[Migration]
+) -> tuple[list[Migration | None], list[str]]:
+    """If those whose storage version has moved cannot be finished: each one's way back, and why."""
+    moved = [await _checked(client, each) for each in migrations if each.moved_from]
+    objections = [text for each in moved for text in each.objections]
+    left = [each for each in moved if objections and not each.now.is_done]
+    return [await each.way_back(client) for each in left], objections
 
 
 async def _checked(client: Client, shown: Migration) -> _Checked:

@@ -53,6 +53,8 @@ class Migration:
     target: str
     staying: Sequence[str] = ()
     """The versions that the new CRD has too."""
+    moved_from: str = ""
+    """The storage version before an interrupted run of this migration changed it."""
 
     @classmethod
     def towards(cls, obj: Json, new: Crd) -> "Migration | None":
@@ -62,13 +64,13 @@ class Migration:
 
     @classmethod
     def of(cls, edit: Edit) -> "Migration":
-        return cls(edit.obj, text_at(edit.patch, "storage"), texts_at(edit.patch, "staying"))
+        target, moved_from = (text_at(edit.patch, key) for key in ("storage", "movedFrom"))
+        return cls(edit.obj, target, texts_at(edit.patch, "staying"), moved_from)
 
     @property
     def edit(self) -> Edit:
-        return Edit(
-            "migrate", CRDS, self.obj, {"storage": self.target, "staying": list(self.staying)}
-        )
+        how = {"storage": self.target, "staying": list(self.staying), "movedFrom": self.moved_from}
+        return Edit("migrate", CRDS, self.obj, how)
 
     @cached_property
     def crd(self) -> Crd:

@@ -13,7 +13,7 @@ from kubyl_kube.objects import Json, labels_of, text_at
 from kubyl_tui.domain import gitops
 from kubyl_tui.domain.findings import Level
 from kubyl_tui.features.doctor import repairing
-from kubyl_tui.features.doctor.edits import Refused
+from kubyl_tui.features.doctor.edits import Refused, Repair
 from kubyl_tui.features.doctor.examination import examine_afresh
 from kubyl_tui.features.doctor.findings import Diagnosis
 from kubyl_tui.features.doctor.repairing import RepairPlan
@@ -47,6 +47,8 @@ async def run(args: Namespace) -> int:
                 raise Refused(["The answer was not yes."])
             with proposal.running:
                 await changes.execute(proposal.plan)
+            if proposal.repair.undoes:
+                raise Refused([*proposal.cautions, *proposal.effects])
         except changes.Stopped as error:
             raise KubeError(f"{error}. kubyl-tui doctor says what is left to do.") from None
         except (Refused, Changed) as error:
@@ -55,13 +57,33 @@ async def run(args: Namespace) -> int:
             return 1
     done = [f"Repaired on {cluster}."]
     done += [f"A copy is saved in {proposal.backup}"] if proposal.backup else []
-    if proposal.repair.needs_approval:
-        done.append("The operator stays stopped until you approve the plan that OLM now makes.")
+    done += _still_to_happen(proposal.repair, args.package)
     try:
         print("", *map(plain, done), sep="\n", flush=True)
     except OutputLost:
         print(*map(plain, done), sep="\n", file=sys.stderr)  # Status 2 would say that it failed.
     return 0
+
+
+def _still_to_happen(repair: Repair, package: str) -> list[str]:
+    verbs = {edit.verb for edit in repair.edits}
+    if repair.needs_approval:
+        return [
+            "The operator stays stopped until you approve the plan that OLM now makes.",
+            f"Next, run kubyl-tui review {package}.",
+        ]
+    if verbs == {"migrate"}:
+        return [
+            f"{package} is not upgraded yet.",
+            f"Next, run kubyl-tui doctor to see what {package} waits for.",
+        ]
+    if not verbs:
+        return []
+    what = f"install {package}" if repair.reinstalls or "approve" in verbs else "act on the change"
+    return [
+        f"OLM has yet to {what}, and this command does not wait for that.",
+        f"kubyl-tui get operators shows when {package} runs, and kubyl-tui doctor says why if not.",
+    ]
 
 
 async def _proposal(

@@ -34,7 +34,7 @@ async def offer(
                 summary(proposal),
                 word=proposal.word,
                 prod_word=prod_word,
-                done=f"Done: {label}.{kept}",
+                done=f"Done: {proposal.repair.label}.{kept}",
             )
     except KubeError as error:
         if backup and backup in (each.backup for each in journal.unfinished(proposal.plan.client)):
