@@ -1,4 +1,4 @@
-"""The metadata of every object in a namespace or cluster, read when a deletion reaches there."""
+"""The metadata of every object in a namespace or cluster, read to see what a deletion takes."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -103,7 +103,7 @@ class Census:
         return any(str(resource) == crd_name for resource in self._resources.values())
 
     def placed(self, identity: Identity) -> Identity:
-        """A namespace on a cluster-scoped manifest means nothing."""
+        """`identity` without its namespace if its kind is cluster-scoped."""
         resource = self.resource_of(identity)
         return identity._replace(namespace="") if resource and not resource.namespaced else identity
 
@@ -137,15 +137,15 @@ class Census:
             if isinstance(error, Forbidden):
                 refused[where].append(str(resource))
             else:
-                gaps.append(f"Any {resource} that would go are unknown: {error}")
+                gaps.append(f"Whether any {resource} would be deleted is unknown: {error}")
         gaps += [
             f"You may not list {some_of(sorted(kinds), 4)} {where},"
-            " so any of those that would go are unknown."
+            " so whether any would be deleted is unknown."
             for where, kinds in refused.items()
         ]
         if self._listed or self._unlisted:
             gaps += [
-                f"The API {api_version} did not answer, so any of its objects that would go are"
+                f"The API {api_version} did not answer, so whether its objects would be deleted is"
                 f" unknown: {error}"
                 for api_version, error in self._failed.items()
             ]

@@ -73,7 +73,8 @@ class Crd:
     def after(self, new: "Crd") -> "Crd":
         """The cluster's CRD once `new` is applied over this one: stored versions add up.
 
-        One that `new` lacks had to be migrated, or the API server would have refused `new`.
+        A stored version that `new` lacks is left out: the API server accepts `new` only after that
+        version has been migrated.
         """
         stored = dict.fromkeys([*self.stored_versions, *filter(None, [new.storage])])
         return replace(new, stored_versions=tuple(v for v in stored if v in new.versions))

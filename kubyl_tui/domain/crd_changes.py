@@ -21,7 +21,7 @@ class CrdChange(NamedTuple):
     """The change's level if only the API server judges it, and no installer."""
     check: str
     part: tuple[str, ...]
-    """As much as applies of a version and a field's path."""
+    """The version and then the field's path, as far as the change has them."""
     message: str
     of_schema: SchemaChange | None = None
 

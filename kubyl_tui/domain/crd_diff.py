@@ -26,7 +26,7 @@ def diff_of(pair: CrdPair, *, descriptions: bool) -> FileDiff:
 
 
 def _text(crd: Crd, descriptions: bool) -> str:
-    """Versions are headed by their names and in one order, so that each meets its own."""
+    """Versions are named and sorted, so that the diff compares each version with itself."""
     versions = []
     for name in sorted(crd.versions, key=maturity):
         schema = crd.schema(name) if descriptions else without_prose(crd.schema(name))

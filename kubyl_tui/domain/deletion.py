@@ -1,4 +1,4 @@
-"""What a deletion takes with it. A doubt puts an object on the list; it never takes one off.
+"""What else a deletion deletes. An object is listed as lost unless it is known to be safe.
 
 Kubernetes deletes an object once all of its owners have gone, everything in a deleted Namespace,
 and every instance of a deleted CRD. Each of those deletions can set off more.
@@ -70,7 +70,7 @@ class Loss:
     why: str
     """Follows the object's name, as in "with Namespace shop"."""
     data: bool
-    """The object holds data, and the caller did not call it foreseen."""
+    """The object holds data, and the caller's `foreseen` did not pick it."""
     under_way: bool = False
     """The object is deleted whether or not the caller deletes anything."""
 
@@ -259,7 +259,7 @@ class _Cascade:
         return f", unless its owner {' or '.join(unread)} stays" if unread else ""
 
     async def _fate(self, obj: Json, asking: frozenset[str]) -> str:
-        """Why an object goes, looking up from it: this finds teardowns that are under way."""
+        """Why the object will be deleted, found through its owners, Namespace and CRD."""
         if is_deleting(obj):
             return "being deleted already"
         for holder in self._holders(obj):

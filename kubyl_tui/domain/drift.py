@@ -1,4 +1,4 @@
-"""A live object, cut down to what its manifest has a say in."""
+"""A live object, cut down to the fields that its manifest sets."""
 
 import re
 from decimal import Decimal

@@ -29,7 +29,7 @@ def warnings(targets: Iterable[Seen]) -> list[str]:
     managers = {seen.ref: manager_of(seen.metadata) for seen in targets}
     lines = [f"{ref} is managed by {manager}." for ref, manager in managers.items() if manager]
     if more := lines[MOST_NAMED:]:
-        lines = [*lines[:MOST_NAMED], f"So are {len(more):,} more."]
+        lines = [*lines[:MOST_NAMED], f"{len(more):,} more objects are managed from Git."]
     return lines and [
         *lines,
         "The next sync may undo this change, so make the change in Git as well.",

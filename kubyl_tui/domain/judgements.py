@@ -1,4 +1,4 @@
-"""A dump masks an instance's values, so it keeps what a coming schema made of them."""
+"""A dump masks an instance's values, so it records how they fared against the new schema."""
 
 import hashlib
 import json

@@ -22,7 +22,7 @@ class Lookup(ABC):
     reloadable: ClassVar[bool] = True
     """False where the lookup only watches, so that `R` has nothing to fetch."""
     scans: ClassVar[bool] = False
-    """Catching up goes through every row, so on a large cluster it takes many events at once."""
+    """`catch_up` reads every row, so on a large cluster it runs once for many events."""
 
     def __init__(self, cache: Cache) -> None:
         self.cache = cache
@@ -75,7 +75,7 @@ class Lookup(ABC):
         """The cache is being dropped."""
 
     def changed(self) -> None:
-        """Has the rows made again."""
+        """Tells the panes to make their rows again."""
         self.version += 1
         self.cache.listener(None, None)
 

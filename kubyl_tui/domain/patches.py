@@ -100,7 +100,7 @@ def _differing(old: Any, new: Any, *path: str | int) -> Iterator[tuple[str | int
 
 
 def _at(value: Any, path: tuple[str | int, ...]) -> Any:
-    """A mask can stand where the path goes on."""
+    """The value at `path`. A masked value may end the path early."""
     for step in path:
         if isinstance(value, dict | list):
             value = value.get(step) if isinstance(value, dict) else value[int(step)]
@@ -122,7 +122,7 @@ def overwritten(patch: Json, opened: Json, now: Json) -> list[str]:
 
 
 def three_way(previous: Json | None, manifest: Json, live: Json) -> Json:
-    """`live` once a client has patched it from one manifest to the next. Lists go whole."""
+    """`live` after a three-way patch from one manifest to the next. Lists are replaced whole."""
     result: Json = merged(merged(live, merge_patch(previous or {}, manifest)), manifest)
     strategy = dig(manifest, "spec", "strategy")
     if manifest.get("kind") == "Deployment" and dig(strategy, "type") == "Recreate":

@@ -43,7 +43,10 @@ class SchemaChange:
 
     @property
     def is_routine(self) -> bool:
-        """No news by itself. An instance that it makes invalid is still found."""
+        """Not worth a finding of its own.
+
+        An instance that the change makes invalid is still found.
+        """
         # Only the operator writes `status`, and its new version comes with the schema.
         by_operator = self.path[:1] == ("status",)
         return self.effect == Effect.HARMLESS or by_operator or self.check == "quantity-pattern"

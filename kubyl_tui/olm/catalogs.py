@@ -95,7 +95,7 @@ def resource_of(catalog: Json) -> Resource:
 
 
 def users_of(catalog: Json) -> Query:
-    """The kind that can depend on it."""
+    """The query for the kind that can depend on this catalog."""
     return v1.EXTENSIONS if is_cluster_catalog(catalog) else queries.SUBSCRIPTIONS
 
 

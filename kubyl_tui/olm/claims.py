@@ -19,17 +19,20 @@ from kubyl_tui.olm.listing import Listing
 
 @dataclass
 class Claims:
-    """On one CRD."""
+    """Other operators' claims on one CRD."""
 
     reasons: list[str] = field(default_factory=list)
-    """Each is enough to keep it."""
+    """Why the CRD must be kept. Any one reason is enough."""
     watched: set[str] = field(default_factory=set)
     """The namespaces where another operator answers for its instances."""
     owners_unread: Unread | None = None
     unread: Unread | None = None
 
     def watches(self, namespace: str) -> bool:
-        """An instance with no namespace is every owner's."""
+        """Whether another owner watches the namespace.
+
+        Every owner watches cluster-scoped objects.
+        """
         return groups.covers(self.watched, namespace) if namespace else bool(self.watched)
 
 

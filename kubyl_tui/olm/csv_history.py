@@ -1,4 +1,4 @@
-"""What a CSV's last 20 transitions say. One that OLM cannot install never rests in `Failed`.
+"""What a CSV's last 20 transitions say. A CSV that OLM cannot install never stays in `Failed`.
 
 It loops through Pending, InstallReady and Failed with fresh timestamps, so its phase tells only
 which moment of the loop was read.
@@ -17,7 +17,7 @@ API_TAKEN = "InterOperatorGroupOwnerConflict"
 STATIC_GROUP = "CannotModifyStaticOperatorGroupProvidedAPIs"
 HELD, UNMET = "OperatorConditionNotUpgradeable", "RequirementsNotMet"
 RESTING = (*GROUP_REASONS, *TARGET_REASONS, API_TAKEN, STATIC_GROUP, HELD, UNMET)
-"""OLM stays in these until the cause is gone, so a past one says nothing of today."""
+"""A CSV keeps these reasons until the cause is gone, so a past one says nothing about today."""
 _LOST_RACES = ("has been modified", "already exists")
 _LAPS = 3
 """A healthy install may lose a race, or begin again, once or twice."""

@@ -34,7 +34,7 @@ _END = struct.Struct("<QQ")
 
 
 class CachedFile:
-    """Holds its file open, so another process may replace or delete that."""
+    """Keeps its file open, so it stays readable if another process replaces or deletes the file."""
 
     def __init__(self, file: IO[bytes], header: Span) -> None:
         self._descriptor = os.dup(file.fileno())

@@ -26,7 +26,7 @@ STAGES = (
 )
 TIMEOUT_SECONDS = 600.0
 STEADY_SECONDS = 5.0
-"""An end counts once it has held this long. A pod that crashes is often ready for a moment."""
+"""An outcome counts once it has lasted this long: a crashing pod is often ready for a moment."""
 EXAMINE_SECONDS = 15.0
 LASTING_EXAMINATIONS = 4
 _NEEDED = (queries.SUBSCRIPTIONS, queries.INSTALL_PLANS, queries.CSVS)
@@ -37,7 +37,7 @@ class StartupTrouble(NamedTuple):
 
     message: str
     certain: bool
-    """False for what often passes, such as a failed pull. That counts once it has lasted."""
+    """False for trouble that often clears by itself, such as a failed pull, until it has lasted."""
 
 
 Examine = Callable[[Source, str], Awaitable[Mapping[str, StartupTrouble]]]

@@ -48,7 +48,7 @@ class Operator:
     copied_from: str = ""
     """Where the operator really runs, if all that can be seen of it is OLM's copy of its CSV."""
     superseded: Json = field(default_factory=dict, repr=False)
-    """The plan that it waits for in vain."""
+    """The superseded plan that the Subscription still waits for."""
 
     # An unchanged operator is kept from one join to the next, and these with it.
     @cached_property

@@ -18,7 +18,8 @@ NAME = "sample-catalog"
 PACKAGE_ANNOTATION = "operators.operatorframework.io.bundle.package.v1"
 OPERATORS = "operators.yaml"
 _MODES = ("OwnNamespace", "SingleNamespace", "MultiNamespace", "AllNamespaces")
-# A CRD serves the packages here, so one name in two catalogs takes two namespaces.
+# PackageManifests are custom resources here, so two catalogs with a package of the same name need
+# two namespaces.
 CATALOGS = {NAME: (NAMESPACE, "Sample Operators"), "team-catalog": ("research", "Team Operators")}
 
 
@@ -51,7 +52,7 @@ def package_objects(file: str) -> Iterator[Json]:
 
 
 def bundles_of(package: str, about: Json) -> dict[str, list[Json]]:
-    """By version, the oldest first."""
+    """The package's bundles by version, the oldest first."""
     release: Json = {"kinds": list(about["kinds"])}
     bundles, previous = {}, ""
     for version, changes in about["releases"].items():
@@ -63,7 +64,7 @@ def bundles_of(package: str, about: Json) -> dict[str, list[Json]]:
 
 
 def channels_of(about: Json) -> dict[str, list[str]]:
-    """Each one's versions, the head first. The first channel is the default."""
+    """Each channel's versions, the head first. The first channel is the default."""
     versions = list(about["releases"])[::-1]
     channels = {}
     for name, span in about.get("channels", {"stable": versions[0]}).items():
@@ -181,7 +182,7 @@ def _package_manifest(package: str, about: Json, csvs: dict[str, Json], catalog:
     }
     manifest = new(kinds.PACKAGE_MANIFESTS, package, namespace, status=status)
     manifest["metadata"]["labels"] = {"catalog": catalog, "catalog-namespace": namespace}
-    # So that its packages go with a catalog, as they do from the real package server.
+    # With this owner, deleting a catalog deletes its packages, as on the real package server.
     owner = {"apiVersion": kinds.CATALOG_SOURCES.api_version, "kind": "CatalogSource"}
     owner |= {"name": catalog, "uid": f"CatalogSource/{namespace}/{catalog}"}
     manifest["metadata"]["ownerReferences"] = [owner]

@@ -1,4 +1,4 @@
-"""A chart repository on loopback, and a helm that knows none of the user's own."""
+"""A chart repository on loopback, and a helm that is kept apart from the user's settings."""
 
 import os
 import threading
@@ -28,7 +28,7 @@ def repository_files(charts: Iterable[SampleChart]) -> dict[str, bytes]:
 
 @contextmanager
 def serving(files: dict[str, bytes]) -> Iterator[str]:
-    """The URL under which they are served."""
+    """Serves `files` over HTTP, and yields their base URL."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self) -> None:
@@ -52,7 +52,7 @@ def serving(files: dict[str, bytes]) -> Iterator[str]:
 def private_helm(
     helm: Path, folder: Path, charts: Iterable[SampleChart] = CHARTS.values()
 ) -> Iterator[str]:
-    """Meanwhile this process finds that `helm`, with its files in `folder` and one repository."""
+    """Puts that `helm` on this process's PATH, with its files in `folder` and one repository."""
     files, home, before = repository_files(charts), folder / "helm", dict(os.environ)
     with serving(files) as url:
         (home / "repository").mkdir(parents=True)

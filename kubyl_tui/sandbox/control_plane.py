@@ -30,7 +30,7 @@ _LONGEST_SOCKET_FOLDER = 70  # A socket's whole path must stay under 108 bytes.
 
 
 class ControlPlane:
-    """Entering it starts etcd and the API server; leaving it removes every trace."""
+    """A context manager that starts etcd and the API server, and removes every trace on exit."""
 
     def __init__(self, programs: Path) -> None:
         self.programs = programs

@@ -17,7 +17,7 @@ _SHORT_NAMES = {
 
 
 def crd(resource: Resource, schemas: dict[str, Json], **names: object) -> Json:
-    """A CRD that serves every version in `schemas`, and stores the resource's own."""
+    """A CRD that serves every version in `schemas`, and stores in the version of `resource`."""
     versions = [
         {
             "name": version,

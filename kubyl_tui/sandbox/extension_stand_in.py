@@ -1,6 +1,7 @@
-"""Plays operator-controller in the sandbox: it resolves, reports, and makes a deployment.
+"""The stand-in for operator-controller: picks each extension's bundle, and writes its status.
 
-The embedded reconciler rolls that deployment out, and garbage collection removes it.
+The bundle becomes a ClusterObjectDeployment, which the embedded reconciler rolls out and the
+garbage collector removes.
 """
 
 import asyncio
@@ -64,7 +65,7 @@ def decide(
 
 
 def _choose(extension: Extension, catalogs: Sequence[ClusterCatalog]) -> ResolvedBundle | str:
-    """The bundle that it comes to rest on, or the controller's words for why there is none."""
+    """The bundle that the extension ends up at, or operator-controller's error message."""
     offered = offers(extension, [each for each in catalogs if each.packages])
     assert isinstance(offered, list)
     try:
@@ -113,7 +114,7 @@ def _deployment(extension: Extension, choice: ResolvedBundle) -> Json:
                 }
                 for name, of in phases.items()
             ],
-            # The samples' CRDs are there first, for their instances' sake.
+            # The samples' CRDs exist already, because their instances are loaded first.
             "collisionProtection": "IfNoController",
         },
     }

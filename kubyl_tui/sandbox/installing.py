@@ -20,7 +20,7 @@ from kubyl_tui.sandbox.world import World, owned_by
 
 UNPULLABLE_TAG = ":missing"
 _ROLLED_OUT = {"type": "Progressing", "status": "True", "reason": "NewReplicaSetAvailable"}
-"""Helm 4's --wait looks for it."""
+"""Helm 4's --wait waits for this condition."""
 _GROUP_REASONS = {
     *("NoOperatorGroup", "TooManyOperatorGroups"),
     *("NoTargetNamespaces", "UnsupportedOperatorGroup"),

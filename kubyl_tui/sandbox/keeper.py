@@ -1,7 +1,8 @@
 """Owns the sandbox's folder and processes, and removes them when its standard input closes.
 
 The kernel closes that pipe however the app ends, so even SIGKILL leaves nothing behind.
-It prints the folder, then obeys JSON lines of `[name, argv]`; an empty argv only kills.
+This script prints the folder's path, then reads JSON lines of `[name, argv]`. Each line kills the
+process of that name and, unless `argv` is empty, starts a new one.
 """
 
 import ctypes

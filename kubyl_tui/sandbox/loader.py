@@ -14,10 +14,10 @@ _SERVER_SET = ("uid", "resourceVersion", "generation", "creationTimestamp", "del
 
 
 async def load_objects(client: Client, objects: Iterable[Json], *, apply: bool = False) -> None:
-    """Owners go first, and references get the new UIDs: the old ones would invite collection.
+    """Creates owners first, and gives owner references the new UIDs.
 
-    The server holds up each create under a new CRD for two seconds. `apply` avoids that, but
-    refuses unknown fields.
+    With the old UIDs, the garbage collector would delete the objects. The server delays each create
+    under a new CRD by two seconds; `apply` avoids that, but refuses unknown fields.
     """
     objects = list(objects)
     new_uids: dict[str, str] = {}

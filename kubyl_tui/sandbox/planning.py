@@ -72,7 +72,7 @@ def _follow_csv(world: World, subscription: Json) -> None:
 
 
 def _forget_the_past(world: World, subscription: Json, next_name: str) -> None:
-    """Drops a failure that was mended, and an upgrade that a change of channel took away."""
+    """Clears `ResolutionFailed`, and a pending upgrade that the channel no longer offers."""
     if is_true(subscription, _UNRESOLVED):
         others = [c for c in conditions_of(subscription) if c.get("type") != _UNRESOLVED]
         world.set_status(subscription, conditions=others)

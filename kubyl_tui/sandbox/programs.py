@@ -73,7 +73,7 @@ async def _install(prefix: Path, packages: Sequence[str]) -> None:
             virtual_packages=rattler.VirtualPackage.detect(),
         )
         await rattler.install(records, prefix, cache_dir=downloads / "packages")
-    except Exception as error:  # Its errors share no base class.
+    except Exception as error:  # py-rattler's errors share no base class.
         raise SandboxError(f"could not fetch the sandbox's programs: {error}") from None
     finally:
         shutil.rmtree(downloads, ignore_errors=True)

@@ -35,7 +35,7 @@ def next_csv(world: World, subscription: Json) -> str:
 
 
 def _channel(world: World, subscription: Json) -> list[str]:
-    """The CSVs of its channel, the head first."""
+    """The CSVs of the Subscription's channel, the head first."""
     package, source, home = (
         text_at(subscription, "spec", field) for field in ("name", "source", "sourceNamespace")
     )

@@ -18,7 +18,7 @@ _AVAILABLE = {
 
 
 def deployment_objects(now: datetime) -> Iterator[Json]:
-    """Statuses are given for the sake of the dump. On a cluster the reconciler writes its own."""
+    """Statuses are included for the read-only dump. On a cluster the reconciler writes its own."""
     history = [("1.0", "Hello"), ("1.1", "Hello"), ("1.1", "Welcome back")]
     yield from _family("storefront", history, now, ready=True)
     yield from _family("dashboard", [("missing", "Hello")], now, ready=False)

@@ -61,7 +61,7 @@ _PACKAGES: dict[str, Json] = {
     },
 }
 CATALOG = "sample-extensions"
-# Package, then each version that it has asked for.
+# For each extension: its package, then each version that its spec has asked for.
 _EXTENSIONS = {
     "beacon": ["1.0.0"],
     "compass": [""],

@@ -1,4 +1,4 @@
-"""The sandbox's content, made by playing the stand-in through an invented past."""
+"""The sandbox's content, made by running the stand-in through an invented history."""
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
@@ -34,7 +34,7 @@ _POD = "windmill-6d9f7c58b4-x7k2p"
 _IMAGE = "registry.example.com/samples/windmill:missing"
 _HOLD = "operator is not upgradeable: Connections are still draining from the old gateway."
 
-# By what they are about: reason, message, minutes since last seen, and how often.
+# By the object that they are about: reason, message, minutes since last seen, and count.
 _EVENTS = {
     CSVS.ref("windmill.v1.0.0", "batch"): [("InstallWaiting", "waiting for windmill", 42, 1)],
     DEPLOYMENTS.ref("windmill", "batch"): [

@@ -42,7 +42,7 @@ def sandbox_session(
         session.sandbox = f"OLM is a stand-in here · KUBECONFIG={plane.kubeconfig}"
 
         async def play() -> None:
-            # A connection of its own: a read-only mark binds the user, not the cluster's OLM.
+            # The stand-in has its own connection, so that it keeps writing in read-only mode.
             client = Client.connect(plane.target)
             await asyncio.gather(stand_in.run(client), extension_stand_in.run(client))
 

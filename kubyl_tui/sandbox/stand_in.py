@@ -1,7 +1,7 @@
-"""Plays OLM and the kubelet, neither of which can run in the sandbox.
+"""The stand-in for OLM and the kubelet, neither of which can run in the sandbox.
 
-It knows channels, OperatorGroups, the two CRD refusals and the upgrade hold. It brings in no
-dependencies and copies no CSVs.
+It handles channels, OperatorGroups, `Upgradeable=False`, and OLM's two CRD checks: a dropped stored
+version and an invalid instance. It installs no dependencies and copies no CSVs.
 """
 
 import asyncio
@@ -35,7 +35,7 @@ _QUERIES = (
 
 
 def step(world: World) -> None:
-    """Moves each object at most one state on."""
+    """Advances each object by at most one state."""
     for deployment in world.all(DEPLOYMENTS.kind):
         installing.run_pods(world, deployment)
     for holder in world.all(kinds.OPERATOR_CONDITIONS.kind):
@@ -75,7 +75,7 @@ async def run(client: Client) -> None:
                 try:
                     await _act(client, [obj for query in _QUERIES for obj in cache.objects(query)])
                 except (KubeError, LookupError, TypeError, AttributeError, ValueError):
-                    # A conflict, or an object that the open schemas let in and that makes no sense.
+                    # A conflict, or a malformed object that the open schemas let in.
                     changed.set()
 
 
@@ -129,6 +129,6 @@ async def _write(client: Client, before: Json | None, after: Json | None) -> Non
 
 
 def _for_same(seen: Json, patch: Json) -> Json:
-    """`patch`, made to fail on a namesake that has replaced the stored object `seen`."""
+    """`patch`, made to fail if `seen` has been replaced by a new object of the same name."""
     stored = {"uid": uid_of(seen)} if resource_version_of(seen) else {}
     return patch | {"metadata": patch.get("metadata", {}) | stored}

@@ -81,7 +81,10 @@ class World:
 
     @cached_property
     def releases(self) -> dict[str, SampleBundle]:
-        """By CSV name. The unpacked bundles on the cluster are all the catalog there is."""
+        """The bundles by CSV name.
+
+        Those unpacked on the cluster are the stand-in's whole catalog.
+        """
         found = {}
         for config_map in self.all(CONFIG_MAPS.kind):
             manifests = [obj for _, obj in files_in(config_map)[0].values()]

@@ -115,7 +115,7 @@ async def test_it_approves_nothing_more_after(plane, client, cause):
             await client.patch(SUBSCRIPTION, {"spec": {"channel": "fast"}})
             await client.patch(SUBSCRIPTION, {"spec": {"channel": "stable"}})
         pilot.olm.set()
-        why = {"escape": "You stopped it", "channel": "changed after"}
+        why = {"escape": "You stopped the upgrade", "channel": "changed after"}
         await shows(pilot, "stopped", why.get(cause, "is now marked"))
     assert await approved(client) == ["1.2.1"]
 

@@ -67,7 +67,7 @@ CASES = {
         "",
     ),
     "Kubernetes asked of OpenShift": (resolved("4.20"), "1.34", OPENSHIFT, BLOCKED, "OLM holds"),
-    "OpenShift's limit elsewhere": (resolved("4.20"), "1.34", PLAIN, SILENT, "this is not"),
+    "OpenShift's limit elsewhere": (resolved("4.20"), "1.34", PLAIN, SILENT, "only on OpenShift"),
     "and it clears nothing there": (resolved("4.30"), "1.34", PLAIN, SILENT, ""),
     "perhaps OpenShift": (resolved("4.20"), "1.34", UNTOLD, UNKNOWN, "no ClusterVersion"),
     "minimum above": (

@@ -14,7 +14,7 @@ ATTEMPTS = 5
 
 
 async def tried(client: Client, outcome: Outcome, body: Json, *, create_only: bool) -> Outcome:
-    """`body` is the write's own, or a stand-in for it. With `create_only`, no update is sent."""
+    """Dry-runs `body` for this outcome's write. With `create_only`, no update is sent."""
     try:
         result = await _send(client, outcome, body, create_only)
     except KubeError as error:

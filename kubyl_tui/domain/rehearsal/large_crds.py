@@ -46,7 +46,7 @@ def _replaces_plainly(write: Write, live: object) -> bool:
 
 
 async def _may_admit_crd_updates(client: Client) -> bool:
-    """Whether a webhook or policy may have a say. One that cannot be read may."""
+    """Whether a webhook or policy may match CRD updates. True if they cannot be read."""
 
     async def among(resource: Resource) -> bool:
         try:

@@ -1,4 +1,4 @@
-"""What a write that succeeds takes from the live object, that no installed version put there."""
+"""What a successful write removes from a live object, of what others had added to it."""
 
 import json
 from collections.abc import Iterator

@@ -1,5 +1,8 @@
-"""Decides what the objects alone decide: for writes that the server did not judge, and for what
-one dry run cannot see, such as a quota that only several writes together exceed."""
+"""Predicts refusals from the objects alone, without the server.
+
+This covers writes that got no dry run, and what no single dry run can see, such as a quota that
+only several writes together exceed.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace

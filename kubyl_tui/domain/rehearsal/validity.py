@@ -175,7 +175,7 @@ def _crd(obj: Json) -> Faults:
 
 
 def _remembered(schema: Json, path: str) -> list[tuple[str, str]]:
-    """The walk is half of a review whose bundle is parsed already."""
+    """Cached, since checking the schema takes half of a review whose bundle is already parsed."""
     return _SCHEMAS.get(digest(schema, path), lambda: list(_schema(schema, path)))
 
 

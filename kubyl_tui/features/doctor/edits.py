@@ -47,13 +47,13 @@ class Repair:
     cautions: Sequence[str] = ()
     guards: Sequence[Guard] = field(default=(), repr=False)
     word: str = ""
-    """Typed on any cluster, since the repair stops an operator or overrules it."""
+    """The name to type on any cluster, since the repair stops an operator or overrules it."""
     reinstalls: bool = False
     """The repair removes an operator and relies on OLM to bring it back."""
     replaces: bool = False
-    """It deletes objects only so that OLM makes them anew, so no data may go with them."""
+    """The repair deletes objects only for OLM to recreate them, so no data may go with them."""
     gives_up: bool = False
-    """It does not remove the cause, so a script gets it only by asking for it."""
+    """The repair does not remove the cause, so the command runs it only with `--choice`."""
     needs_approval: bool = False
     """The operator stays stopped until the plan that OLM then makes is approved."""
     undoes: bool = False

@@ -102,7 +102,7 @@ class Diagnosis:
         return list({identity(obj): obj for obj in found if obj}.values())
 
     def shown(self) -> list[Json]:
-        """A missing culprit has no document, so those of its first victims stand in."""
+        """The objects to show. If the object at fault is missing, those of its first victims."""
         victims = [obj for op in self.blocks[:MOST_NAMED] for obj in _objects_of(op)]
         return self.documents() or victims
 

@@ -80,7 +80,7 @@ def migrations_in(review: "Review") -> list[Migration]:
 
 
 async def way_back(plan: Json, start: str, doomed: list[Json], source: Source) -> list[Doubt]:
-    """Rehearses the plan that once installed `start`. Only a certain failure closes the way."""
+    """Rehearses the plan that once installed `start`. Only a certain failure refuses the repair."""
     review = await _review(source, plan)
     going = [
         each

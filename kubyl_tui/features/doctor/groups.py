@@ -189,7 +189,7 @@ def _mismatch(ns: NamespaceState, group: Json, op: Operator) -> Diagnosis:
         fix = "Label a namespace to match the group's selector, or set its targetNamespaces."
     else:
         supports = " and ".join(sorted(modes)) or "no install mode"
-        target = f"targets {_targets(group)}" if group else "asks for another"
+        target = f"targets {_targets(group)}" if group else "needs another install mode"
         check = "install-mode"
         cause = f"{heading(op)} failed: it supports {supports}, and its OperatorGroup {target}."
         fix = (

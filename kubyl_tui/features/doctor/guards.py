@@ -100,5 +100,5 @@ def is_expendable(obj: Json) -> bool:
 
 def lost_data(account: Account) -> list[Doubt]:
     lost = [f"Kubernetes would also delete {loss}." for loss in account.losses if loss.data]
-    unknown = [f"Data may be deleted with it. {gap}" for gap in account.unknown]
+    unknown = [f"This repair may also delete data. {gap}" for gap in account.unknown]
     return [Doubt(text, refuses=True) for text in (*lost, *unknown)]

@@ -69,7 +69,7 @@ def _rest(entry: RepairRecord, left: list[Edit]) -> Repair:
     return Repair(
         "Finish the repair",
         left,
-        [f"What it deletes or rewrites was saved in {saved}"],
+        [f"What the repair deletes or rewrites was saved in {saved}"],
         ["Deleting a CSV stops its operator until OLM has installed it again."] if stops else [],
         checks if stops else (),
         word=next(edit.ref.name for edit in entry.edits) if stops else "",

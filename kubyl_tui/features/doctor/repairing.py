@@ -80,7 +80,7 @@ class Close(Step):
 
 @dataclass(frozen=True)
 class Recreate(Create):
-    """Admission comes before the name is found taken, so a refusal shows before the deletion."""
+    """Admission runs before the name check, so a dry run shows a refusal before the deletion."""
 
     async def rehearse(self, client: Client) -> bool:
         return await Create(self.resource, self.body, exists_ok=True).rehearse(client)

@@ -108,7 +108,7 @@ def _of_the_csv(csv: Json, need: Json) -> tuple[str, str] | None:
 
 
 def _confirmed(ns: NamespaceState, op: Operator, need: Json) -> tuple[str, str] | None:
-    """A cause that the object itself bears out, so that it is no late status of a sound install."""
+    """A cause that the required object confirms, which rules out a CSV status that only lags."""
     kind, name, said = (text_at(need, key) for key in ("kind", "name", "message"))
     if "Native API" in said:
         api = f"{kind} ({text_at(need, 'group')}/{text_at(need, 'version')})"

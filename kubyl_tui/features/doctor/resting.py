@@ -1,4 +1,4 @@
-"""Why OLM v0 rests where it does, worked out from the catalogs that a review has downloaded."""
+"""Why OLM v0 offers no upgrade, worked out from the catalogs that a review has downloaded."""
 
 from kubyl_kube.errors import BadInput
 from kubyl_kube.objects import Json

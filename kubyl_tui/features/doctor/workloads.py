@@ -101,7 +101,7 @@ def workload_finding(ns: NamespaceState, op: Operator, csv: Json) -> Diagnosis |
 
 
 def _leader_lock(troubles: list[Trouble], own: list[Json]) -> str:
-    """A pod that is ready only as the leader waits for the old one, which waits for it."""
+    """A deadlock: the new pod needs the leader lock to be ready; the old pod stays until then."""
     waiting = all(
         each.cause == pods.NOT_READY and text_at(each.obj, "status", "phase") == "Running"
         for each in troubles

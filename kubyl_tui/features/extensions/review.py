@@ -35,7 +35,7 @@ from kubyl_tui.olm.v1.resolution import ResolvedBundle, course, offers, resolve,
 TAKEN_ALONG = "taken-along"
 _SAVE_FIRST = "Save a copy of the object first."
 _FIXES = {
-    "account": "See that the service account exists and has those rights.",
+    "account": "Make sure that the service account exists and has those rights.",
     "channel": "Choose a channel that the package has.",
     "crd-safety": "Turn the check on again after this upgrade.",
     "namespace": "Check by hand that the namespace exists.",
@@ -165,8 +165,8 @@ def _plot(
     busy = extension.installed and extension.status.word in ("Upgrading", "Reconciling")
     if busy and not review.rollout:
         message = (
-            f"The extension is {extension.status.word.lower()}, and may leave {extension.version} "
-            "first."
+            f"The extension is {extension.status.word.lower()}, and may move on from "
+            f"{extension.version} before this change takes effect."
         )
         review.note(Level.WARNING, "under-way", message)
     offered = offers(extension, catalogs)
@@ -216,7 +216,7 @@ def _other_settings(review: ChangeReview, before: Extension) -> None:
     # Another catalog can hold another bundle under the same version.
     for path in ("spec.config", "spec.serviceAccount", "spec.source.catalog.selector"):
         if dig(before.obj, *path.split(".")) != dig(after.obj, *path.split(".")):
-            message = f"Could not check how the operator takes the change to {path}."
+            message = f"Could not check what the operator does after the change to {path}."
             review.note(Level.UNCHECKED, "settings", message)
 
 

@@ -99,8 +99,8 @@ class ReleaseChange:
         findings = self.findings
         if removed.deletes_namespace(namespace):
             message = (
-                f"Helm keeps the history in namespace {namespace}, so it is deleted too, with "
-                "your values."
+                f"Helm keeps the history in namespace {namespace}, so the history is deleted too, "
+                "with your values."
             )
             lost = remark(Level.WARNING, HISTORY, "The release's history", message)
             findings = [*(each for each in findings if each.check != HISTORY), lost]
@@ -138,7 +138,7 @@ class ReleaseChange:
     async def _safe_options(
         self, new: Manifest
     ) -> tuple[Options, list[Finding], tuple[Precondition, ...]]:
-        """Leaves the undo on failure on only while it can delete nothing that exists now."""
+        """Turns undo-on-failure off if the undo could delete anything that exists now."""
         if self.options.wait != WaitPolicy.UNDO or self.operation not in ("install", "upgrade"):
             return self.options, [], ()
         client, namespace = self.connection.client, self.connection.address.namespace

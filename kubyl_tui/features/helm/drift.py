@@ -1,4 +1,4 @@
-"""Changes made behind Helm's back. It sets them back too, though the two manifests agree."""
+"""Changes made outside Helm. Helm reverts them, even where the two manifests agree."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -55,6 +55,6 @@ async def drift_findings(
             message = "This object is missing from the cluster, and will be created."
             findings.append(remark(Level.WARNING, "drift", identity, message))
         elif paths := _overwritten(old.objects[identity], member.manifest, live):
-            message = f"Changed outside Helm, which may overwrite it or stop: {named(paths)}."
+            message = f"Helm may overwrite these outside changes, or fail on them: {named(paths)}."
             findings.append(remark(Level.WARNING, "drift", identity, message))
     return findings

@@ -97,7 +97,7 @@ async def add_repository(helm: Helm, name: str, url: str, user: str, password: s
 
 
 async def update_repositories(helm: Helm, *names: str) -> None:
-    """Only the output tells why an update failed, and Helm 3 even ends well."""
+    """Only helm's output tells why an update failed, and Helm 3 exits with 0 all the same."""
     try:
         output = await helm.run(["repo", "update", *(positional(name, "a name") for name in names)])
     except HelmError as error:

@@ -126,7 +126,7 @@ def _resolution(
     failing = (each for each in neighbours if is_true(each, "ResolutionFailed"))
     if stuck := next(failing, None):
         why = shorten(status.subscription_failure(stuck), 200)
-        message = f"OLM installs nothing in {request.namespace} while it cannot resolve it: {why}"
+        message = f"OLM cannot resolve {request.namespace}, and so installs nothing there: {why}"
         yield warning("unresolved", message)
     found = context.groups.within(request.namespace)
     if neighbours and found == []:
@@ -134,7 +134,7 @@ def _resolution(
         yield warning("wakes", f"The new OperatorGroup also lets OLM go on with {names}.")
     for group in found if isinstance(found, list) else ():
         if account := text_at(group, "spec", "serviceAccountName"):
-            message = f"OLM will install as ServiceAccount {account}, whose rights were not tried."
+            message = f"OLM will install as ServiceAccount {account}, whose rights are unchecked."
             yield finding(Level.UNCHECKED, "scoped-install", message)
 
 

@@ -64,7 +64,7 @@ def other_providers(request: InstallRequest, context: InstallContext) -> Iterato
                 " OLM would fail the second operator.",
             )
     for extension in sorted(set(filter(None, map(extension_of, present_crds(request, context))))):
-        yield refusal("olm-v1", f"ClusterExtension {extension} (OLM v1) already owns its CRDs.")
+        yield refusal("olm-v1", f"ClusterExtension {extension} (OLM v1) owns these CRDs.")
     listings = (context.groups, context.csvs, context.subscriptions, context.crds)
     if unread := next((listing.unread for listing in listings if listing.unread), None):
         yield unchecked("api-overlap", "whether another operator provides the same APIs", unread)

@@ -204,7 +204,7 @@ async def _late_csvs(client: Client, shown: Footprint) -> list[str]:
 
 
 def outdated(shown: Footprint, now: Footprint, reach: Reach) -> list[str]:
-    """What makes the summary of `shown` untrue. That parts of it are gone already does not."""
+    """What makes the summary of `shown` untrue. Objects that are already gone do not count."""
     found = []
     if now.subscription and uid_of(now.subscription) != uid_of(shown.subscription):
         found.append("the Subscription was replaced")

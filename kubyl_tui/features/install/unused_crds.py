@@ -77,7 +77,7 @@ async def _judged(
 async def _in_use(source: Source, crd: Json) -> str:
     """An instance may be anybody's, and no operator is left to run its finalizers."""
     if release := text_at(crd, "metadata", "annotations", "meta.helm.sh/release-name"):
-        return f"the Helm release {release} has it"
+        return f"it belongs to the Helm release {release}"
     found = (await count_instances(source, crd)).instances
     if isinstance(found, Unread):
         return f"its instances are unknown: {found.why}"

@@ -1,4 +1,4 @@
-"""The doctor's word on rows that look well. Only time and pods tell which of them is stuck."""
+"""The doctor's findings for rows that look well. Only time and pods show which are stuck."""
 
 import asyncio
 import time
@@ -25,7 +25,7 @@ FRESH_SECONDS = 10
 RESTING_SECONDS = 50
 """In place of `FRESH_SECONDS`, while nothing is installing."""
 MOST_NAMESPACES = 10
-"""Where more are in doubt, one examination of all costs less than one of each."""
+"""With more suspect namespaces than this, examining the whole cluster costs less."""
 _Key = tuple[str, str, Status]
 """An operator's key, target and status, so that a cause does not pass to the next upgrade."""
 

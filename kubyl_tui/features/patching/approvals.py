@@ -133,7 +133,7 @@ def _by_cluster(approvals: list[Approval]) -> Iterator[list[Approval]]:
 
 
 async def stuck_operators(source: Source, namespace: str) -> dict[str, StartupTrouble]:
-    """The doctor's word on those that OLM would call Installing for ever."""
+    """The doctor's findings for operators that OLM would call Installing for ever."""
     from kubyl_tui.features.doctor.examination import examine_afresh
 
     report = await examine_afresh(source, namespace)

@@ -34,7 +34,7 @@ _FIXES = {
     (Level.BLOCKER, ""): "Upgrade the operator to a version that fits first, or uninstall it.",
     (Level.BLOCKER, "min-kube-version"): "Choose a later release for the cluster.",
     (Level.BLOCKER, "next-catalog"): (
-        "Move it to a catalog that has it, keep a copy of today's catalog, or uninstall it."
+        "Use a catalog that has the package, keep today's catalog, or uninstall the operator."
     ),
     (Level.UNCHECKED, ""): "Ask its publisher whether this version runs on that release.",
     (Level.UNCHECKED, "csv"): "Run `kubyl-tui doctor` to see what became of its CSV.",
@@ -45,7 +45,7 @@ _FIXES = {
 
 @dataclass(frozen=True, kw_only=True)
 class Clearance(Finding):
-    """A note that speaks for the operator. Any other note decides nothing."""
+    """A note that shows that the operator fits. Other notes do not affect the verdict."""
 
     basis: Basis
 
@@ -164,17 +164,17 @@ def without_csv(op: Operator) -> Assessment:
     installed = text_at(op.subscription, "status", "installedCSV")
     if installed or op.status is Status.UNKNOWN:
         why = op.reason if op.status is Status.UNKNOWN else f"its CSV {installed} was not found"
-        found = reason(Level.UNCHECKED, "csv", f"What it declares is not known: {why}.")
+        found = reason(Level.UNCHECKED, "csv", f"The operator's limits are not known: {why}.")
     else:
-        found = cleared(Basis.NOT_INSTALLED, "csv", f"It has no CSV to judge: {op.reason}.")
+        found = cleared(Basis.NOT_INSTALLED, "csv", f"There is no CSV to judge: {op.reason}.")
     row = Assessment(op.package, op.namespace, split_name(installed)[1], [found])
     return replace(row, documents=[op.subscription], key=op.key)
 
 
 def package_behind(cache: Cache, op: Operator) -> tuple[Package | None, str | Unread]:
-    """With None comes the reason."""
+    """The operator's package, or None and the reason."""
     if not op.subscription:
-        return None, "It has no Subscription, so no catalog upgrades it."
+        return None, "The operator has no Subscription, so it gets no upgrades."
     packages = Packages.of(cache)
     if packages.why_unknown:
         return None, Unread(packages.why_unknown)

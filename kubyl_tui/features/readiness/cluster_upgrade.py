@@ -94,7 +94,7 @@ def _extension(
         annotations = dig(deployment, "spec", "template", "metadata", "annotations")
         reasons += reasons_for(DeclaredLimits(annotations, AUTHORED), target, platform)
     if not deployments and not extension.installed:
-        reasons = [cleared(Basis.NOT_INSTALLED, "extension", "It has installed nothing yet.")]
+        reasons = [cleared(Basis.NOT_INSTALLED, "extension", "Nothing is installed yet.")]
     elif not deployments:
         why = cache[kinds.EXTENSION_DEPLOYMENTS].error or "none was found"
         message = f"A ClusterExtension shows its limits only in its Deployments: {why}."
@@ -109,5 +109,5 @@ def _extension(
     block = Blockage(reasons, target, platform)
     ways = [way for _, package in offered for way in extension_ways(extension, package, block)]
     return replace(
-        row, ways=ways, dead_end="" if ways else "No upgrade path leads to one that fits."
+        row, ways=ways, dead_end="" if ways else "No upgrade leads to a version that fits."
     )

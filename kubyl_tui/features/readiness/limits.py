@@ -80,7 +80,7 @@ def reasons_for(
 
 def _elsewhere(found: Finding, openshift: Unread | None) -> Finding:
     if openshift is None:
-        return reason(Level.INFO, found.check, f"On OpenShift, which this is not: {found.message}")
+        return reason(Level.INFO, found.check, f"This applies only on OpenShift: {found.message}")
     message = f"If this is OpenShift ({openshift.why}): {found.message}"
     return reason(Level.UNCHECKED, found.check, message)
 
@@ -94,7 +94,7 @@ def _openshift(declared: DeclaredLimits, target: PlatformRelease) -> Iterator[Fi
         message = f"Its annotation {annotation} cannot be read, so OLM holds every upgrade."
         yield reason(Level.BLOCKER, check, message)
     elif limits and not highest:
-        effect = "OLM holds every minor upgrade." if enforced else "It cannot be compared."
+        effect = "OLM holds every minor upgrade." if enforced else "The limit cannot be checked."
         message = f"{MAX_OPENSHIFT} is {quoted(limits)}, not one major.minor. {effect}"
         yield reason(Level.BLOCKER if enforced else Level.UNCHECKED, check, message)
     elif highest and renumbered(highest) < target.openshift:

@@ -69,7 +69,7 @@ def _operator(cache: Cache, op: Operator, support: Support) -> Assessment:
     heads = list(package.channels().values()) if package else []
     newer = [each for each in heads if order(each.version) > order(op.version)]
     ways = list(_ways(row, newer, support))
-    nothing = "No newer channel head shows that it is free of this."
+    nothing = "No newer channel head is known to be free of this blocker."
     return replace(row, ways=ways, dead_end="" if ways else unknown or nothing)
 
 
@@ -82,7 +82,7 @@ def _why_unseen(cache: Cache, namespace: str) -> str:
 
 
 def _ways(row: Assessment, channels: list[Channel], support: Support) -> Iterator[Way]:
-    """A head that says nothing of a rule is no way round it."""
+    """A head counts as a way out only if it is known to pass the rules that block today."""
     if {each.check for each in row.reasons if each.level is Level.BLOCKER} <= _SHOWN_BY_HEADS:
         for channel in channels:
             if not eligibility.of_head(channel.head, support).blockers:

@@ -139,7 +139,7 @@ class Planner:
             end = route.end
             if isinstance(end, Subscribed):
                 end = replace(end, name=each.position.name)
-            along = f"OLM moves it in the same InstallPlans as {journey.position.name}."
+            along = f"OLM upgrades this operator together with {journey.position.name}."
             said = (
                 [f"At {each.position.bundle.version}: {why}", *_cautions(route), *doubts]
                 if each is journey
@@ -165,7 +165,9 @@ class Planner:
     def _stuck(self, journey: Journey) -> UpgradeStep:
         here = journey.position
         if isinstance(package := here.package, Unread):
-            message = f"It must move first, and its catalog could not be read: {package.why}."
+            message = (
+                f"An upgrade is needed first, but the catalog could not be read: {package.why}."
+            )
             return replace(journey.step(When.BEFORE, Task.UNKNOWN, message), confirmed=False)
         stop = here.path().stop
         said = [

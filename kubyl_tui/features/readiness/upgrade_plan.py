@@ -63,7 +63,7 @@ async def plan_upgrade(
 
 
 def _unknown(row: Assessment, why: str) -> UpgradeStep:
-    message = f"Its way could not be worked out: {why}."
+    message = f"The operator's upgrade path is unknown: {why}."
     return UpgradeStep(
         When.BEFORE, Task.UNKNOWN, row.name, row.place, row.version, message, confirmed=False
     )
@@ -108,7 +108,7 @@ async def _namespaces(
             elif subscription:
                 plan.steps.append(_unknown(row, "its installed CSV was not found"))
             elif row.verdict is Verdict.BLOCKED:
-                message = "It has no Subscription, so no catalog upgrades it. Uninstall it."
+                message = "The operator has no Subscription, so it gets no upgrades. Uninstall it."
                 plan.steps.append(
                     UpgradeStep(When.BEFORE, Task.NO_PATH, row.name, name, row.version, message)
                 )

@@ -51,10 +51,10 @@ class Blockage:
         lifted = blocking <= {each.check for each in found if isinstance(each, Clearance)}
         said = [candidate.route, *(each.message for each in found)]
         if not lifted:
-            said.append("It shows no such limit, which does not prove that it fits.")
+            said.append("That version shows no such limit, but may still not fit.")
         running, needed = self.platform.release, minor_of(declared.min_kubernetes)
         if too_new := bool(running and needed and needed > running.kubernetes):
-            said.append(f"It needs Kubernetes {declared.min_kubernetes}, so it cannot go first.")
+            said.append(f"That version needs Kubernetes {declared.min_kubernetes} first.")
         confirmed = candidate.has_edge and lifted and not too_new
         return Way(candidate.version, candidate.channel, confirmed, " ".join(said))
 
@@ -82,7 +82,7 @@ def operator_ways(op: Operator, package: Package | None, block: Blockage) -> lis
 
 def _under_way(op: Operator, channel: str, channels: list[Channel]) -> Iterator[OfferedVersion]:
     if op.newest_csv is not op.csv:
-        route = f"The upgrade to it has begun ({op.reason}); the block goes with the old CSV."
+        route = f"That upgrade has begun ({op.reason}); the block ends with the old CSV."
         yield OfferedVersion(
             version_of(op.newest_csv), channel, DeclaredLimits.of_csv(op.newest_csv), route
         )
@@ -130,7 +130,7 @@ def extension_ways(extension: Extension, package: CatalogPackage, block: Blockag
         for count, hop in enumerate(edges_of(package, channels).path_from(start), 1):
             bundle = hop.bundle
             declared = DeclaredLimits.of_entry(bundle)
-            route = f"The catalog's edges reach it in {counted(count, 'hop')}."
+            route = f"Upgrades reach that version in {counted(count, 'hop')}."
             route += "" if channels == extension.channels else " Needs a change of channel."
             if way := block.way(OfferedVersion(bundle.version, hop.channel, declared, route)):
                 return [way]

@@ -1,4 +1,4 @@
-"""What a write will delete. A doubt puts an object on the list; it never takes one off."""
+"""What a write will delete. An object is listed as lost unless it is known to be safe."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

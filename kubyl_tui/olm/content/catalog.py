@@ -18,7 +18,7 @@ _ENTRY_SHAPES = {"name": str, "replaces": str, "skips": list, "skipRange": str}
 
 
 class StoredPackages(Mapping[str, CatalogPackage]):
-    """Of an entry that `extraction` wrote. Getting a package raises `BadInput` if it is broken."""
+    """The packages of a cached catalog. Getting one raises `BadInput` if it is broken."""
 
     def __init__(self, entry: CachedFile) -> None:
         self._entry = entry
@@ -89,7 +89,7 @@ def _check(package: str, records: list[Json]) -> None:
 class Catalog:
     name: str
     packages: Mapping[str, CatalogPackage] = field(repr=False)
-    """Names cost nothing. A large catalog's values take seconds, all together."""
+    """Packages are parsed on first use. Parsing all of a large catalog takes seconds."""
     notes: Sequence[Finding] = ()
     """Doubts that this is the content which was asked for. They belong in every review of it."""
     obj: Json = field(default_factory=dict, repr=False)

@@ -1,4 +1,4 @@
-"""How a registry can fail. The cache stands in for a tag only after an `Unreachable`."""
+"""How a registry can fail. A tag's cached copy is used only after an `Unreachable`."""
 
 from kubyl_kube.errors import KubeError, Unreachable
 

@@ -1,4 +1,4 @@
-"""Gets what was made of an image: from the disk cache, else from a mirror or its registry."""
+"""Gets the wanted parts of an image: from the disk cache, else from a mirror or its registry."""
 
 import asyncio
 import threading

@@ -140,7 +140,7 @@ class Repository:
 
 
 class Download(io.RawIOBase):
-    """A blob's bytes, taken up again where a connection breaks. Its end is its verification."""
+    """A blob's bytes. The download resumes after a break, and checks the digest at the end."""
 
     def __init__(self, repository: Repository, blob: Blob, advance: Callable[[int], None]) -> None:
         self._repository, self._blob, self._advance = repository, blob, advance

@@ -39,7 +39,7 @@ class Hop(NamedTuple):
 
 class StopCause(StrEnum):
     HELD = "held-back"
-    """By a requirement. OLM reports nothing."""
+    """A dependency holds the operator back, and OLM reports no error."""
     NO_EDGE = "no-edge"
     """OLM reports nothing."""
     CIRCLE = "circle"

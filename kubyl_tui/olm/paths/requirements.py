@@ -40,7 +40,7 @@ class Candidate(NamedTuple):
 
 
 class Requirement(NamedTuple):
-    """One bundle must meet the whole of it."""
+    """A dependency, which a single bundle must meet in full."""
 
     text: str
     met_by: Callable[[Candidate], bool] | None
@@ -48,7 +48,7 @@ class Requirement(NamedTuple):
     package: str = ""
     """The only package that can meet it, if there is one."""
     word: str = ""
-    """What the catalog's text on a package must hold for it to meet this, if that is known."""
+    """A word that a package's catalog text must contain to meet this requirement, if known."""
 
 
 @lru_cache(maxsize=2**14)

@@ -170,7 +170,7 @@ class _Search:
         return any(map(choice.requirement.met_by, chosen))
 
     def _providers(self, choice: _Choice, chosen: list[Candidate]) -> Iterator[Candidate]:
-        """What is installed, then the needer's own catalog, then the others by priority."""
+        """What is installed, then the dependent bundle's catalog, then the others by priority."""
         requirement, home = choice.requirement, self.namespace.name
         assert requirement and requirement.met_by and choice.needer
         yield from filter(requirement.met_by, self.namespace.installed)

@@ -26,7 +26,7 @@ from kubyl_tui.olm.v1.kinds import extension_of
 from widgets.words import several
 
 MOST_SHARERS = 5
-"""Those that come to no harm are named one by one up to this many."""
+"""Up to this many unharmed CSVs get a finding each; more are summed up in one."""
 
 
 class _User(NamedTuple):

@@ -94,7 +94,7 @@ async def _whole(client: Client, catalog: Json, report: OnBytesRead) -> AsyncGen
         except NotFound as error:
             # Of catalogd's replicas, only the leader has the content.
             if pause is None:
-                raise KubeError(f"catalogd does not serve it now ({error})") from None
+                raise KubeError(f"catalogd does not serve the catalog now ({error})") from None
             await asyncio.sleep(pause)
         except Forbidden:
             needed = f"get services/proxy in namespace {path.split('/')[4]}"

@@ -79,7 +79,7 @@ class Edges:
     def _leaving(
         self, start: Installed, known: Container[str], taken: SearchState
     ) -> list[Successor]:
-        """A range need match only once: all that it leads to is then known."""
+        """Skips ranges that matched earlier in this search, since their bundles are all known."""
         version = parse(start.version)
         matched = self._ranges.take(version, taken) if version else []
         by_range = [hop for text in matched for hop in self._ranged[text]]

@@ -33,8 +33,8 @@ _V0 = (
     " installs or upgrades until they name another catalog."
 )
 _V1 = (
-    "The extensions keep running. One whose package no other catalog has can no longer resolve "
-    "or upgrade."
+    "The extensions keep running. If no other catalog has an extension's package, that "
+    "extension can no longer resolve or upgrade."
 )
 
 

@@ -29,7 +29,7 @@ from kubyl_tui.shell.subjects import Column, Subject, Tone
 from widgets.details import Block, Card, Facts
 from widgets.words import counted, several
 
-_LOGIN = "If its login has to prompt, Enter switches to this context and lets it."
+_LOGIN = "If the login needs a prompt, press Enter to switch to this context and log in."
 _NO_PLAN = "No InstallPlan waits in this row."
 _TONES: dict[Status, Tone] = {Status.FAILED: "error", Status.UNKNOWN: "unknown"}
 LONGEST_LIST = 280
@@ -80,7 +80,7 @@ def _details(host: Host, item: InboxItem) -> list[Block]:
         facts += [("Package", install.package), ("Namespace", install.namespace)]
         facts.append(("Version", install.versions))
     else:
-        lines.append("Its approvals and failures may be missing here. R tries it again.")
+        lines.append("This cluster's approvals and failures may be missing. Press R to retry.")
         lines += [_LOGIN] if item.cluster.state is ClusterReach.SIGNED_OUT else []
     return [Card(item.trouble, lines, _tone(item)), Facts("", facts)]
 

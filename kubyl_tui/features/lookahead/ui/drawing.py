@@ -185,7 +185,7 @@ class Drawing:
         version, start = self.bundles[name].version, self.review.path.start
         if hop := self._jump_over(name):
             passed = (p.why for p in hop.passed_over if p.candidate.bundle.name == name)
-            why = next(passed, f"its entry's {hop.edge} field takes in {hop.move.from_version}")
+            why = next(passed, f"its entry's {hop.edge} field includes {hop.move.from_version}")
             jump = f"OLM goes straight to {hop.bundle.version}, because {why}."
             return Card(f"OLM passes over {version}", [jump], "muted")
         if start and order(version) < order(start.version):

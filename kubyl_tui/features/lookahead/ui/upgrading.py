@@ -71,7 +71,7 @@ async def upgrade_to(host: Host, origin: Origin, whole: PathReview, name: str) -
     _refuse_if_blocked(review)
     assert review.path.end
     title = f"Upgrade {origin.package} to {review.path.end.version}"
-    extent = f"It approves {counted(len(ascent.steps), 'plan')}, and cannot be undone"
+    extent = f"This approves {counted(len(ascent.steps), 'plan')}, and cannot be undone"
     summary = [
         cards.verdict_card([review]),
         Card(extent, [_PROMISE] if ascent.steps[1:] else []),

@@ -69,7 +69,10 @@ class Ascent:
         return self.client.guarded(before_write)
 
     async def next_plan(self) -> tuple[Json, Review]:
-        """Waits for it, and reviews it. Raises unless it installs the bundles that are due."""
+        """Waits for the next plan, and reviews it.
+
+        Raises unless it installs the expected bundles.
+        """
         plan = await self._until_planned()
         if found := await departures(self.client, plan, self.steps[self.approved]):
             raise Surprise(f"InstallPlan {name_of(plan)} is not the one reviewed. {found[0]}")
@@ -126,7 +129,7 @@ class Ascent:
 
     def _heed_stop(self) -> None:
         if self.stop_asked.is_set():
-            raise Surprise("You stopped it.")
+            raise Surprise("You stopped the upgrade.")
 
     async def _until_planned(self) -> Json:
         started, wake_after = time.monotonic(), 0.0
@@ -146,7 +149,7 @@ class Ascent:
                 await asyncio.wait_for(self.stop_asked.wait(), POLL_SECONDS)
 
     async def _waiting_plan(self) -> Json | str:
-        """Or why there is none yet."""
+        """The plan that waits for approval, or why there is none yet."""
         subscription = await changes.Seen.of(SUBSCRIPTIONS, self.subscription).check(self.client)
         made = {each.hop.bundle.name for step in self.steps[: self.approved] for each in step}
         start = text_at(self.subscription, "status", "installedCSV")
@@ -181,7 +184,7 @@ async def departures(client: Client, plan: Json, reviewed: Sequence[HopReview]) 
     moves, due = plans.moves(plan), {each.hop.bundle.name: each for each in reviewed}
     if {move.csv for move in moves} != due.keys():
         real, foreseen = (several(list(map(str, m))) for m in (moves, _moves(reviewed)))
-        return [f"It moves {real}, where the review had {foreseen}."]
+        return [f"The plan moves {real}, where the review had {foreseen}."]
     found = []
     for move in moves:
         hop, bundle = due[move.csv].hop, due[move.csv].bundle
@@ -191,13 +194,13 @@ async def departures(client: Client, plan: Json, reviewed: Sequence[HopReview]) 
         for step in (step for step in steps if text_at(step, "resource", "kind") == CSVS.kind):
             home, name = (text_at(step, "resource", k) for k in ("sourceNamespace", "sourceName"))
             if (home, name) != hop.catalog:
-                found.append(f"It takes {move.csv} from CatalogSource {home}/{name}.")
+                found.append(f"The plan takes {move.csv} from CatalogSource {home}/{name}.")
         planned, _ = await planned_bundle(client, steps)
         # An unread bundle was shown as unchecked, or is found to be so by the plan's own review.
         if isinstance(bundle, Unread) or isinstance(planned, Unread):
             continue
         if parts := list(_changed(bundle, planned)):
-            found.append(f"Its bundle of {move.csv} has other content: {several(parts)}.")
+            found.append(f"The plan's bundle of {move.csv} has other content: {several(parts)}.")
     return found
 
 

@@ -33,7 +33,7 @@ def status_cards(host: Host, op: Operator) -> list[Block]:
         wanted = text_at(op.subscription, "status", "currentCSV")
         lines = [f"Plan {name_of(op.plan)} awaits approval."]
         if others := [str(move) for move in moves if move.csv != wanted]:
-            lines.append(f"It also moves {', '.join(others)}.")
+            lines.append(f"That plan also moves {', '.join(others)}.")
         title = f"Upgrade to {op.target}" if op.version else f"Install {op.target}"
         cards.append(Card(title, lines, "warning"))
     return cards

@@ -125,7 +125,7 @@ class FollowingDialog(ProgressDialog):
         stages = [mark + stage for mark, stage in zip(marks, STAGES, strict=False)]
         blocks: list[Block] = [Facts("", [("", "\n".join(stages[self.first_stage :]))]), verdict]
         if unread := failures(cache, list(cache.feeds)):
-            blocks.append(Card("Some of it cannot be followed", unread, "unknown"))
+            blocks.append(Card("Some objects cannot be watched", unread, "unknown"))
         return blocks
 
     def keys(self) -> dict[str, str]:
@@ -167,9 +167,9 @@ class FollowingApproval(FollowingDialog):
         if self.state.phase is UpgradePhase.HEALTHY:
             return Card(f"{self.state.detail} is running", tone="good")
         if self.state.phase is UpgradePhase.FAILING:
-            return Card("It is approved, but failing", [self.sentence], "error")
+            return Card("Approved, but the operator is failing", [self.sentence], "error")
         if self.state.phase is UpgradePhase.UNKNOWN:
-            return Card("It is approved, but cannot be followed", tone="unknown")
+            return Card("Approved, but the operator cannot be watched", tone="unknown")
         return Card(f"{self.sentence} ({self.elapsed})", ["OLM goes on if you leave."], "busy")
 
 

@@ -40,7 +40,7 @@ def headline(line: RevisionRow, now: datetime, ready: int | None = None) -> Card
     if revision:
         ready_count = revision.ready_count if ready is None else ready
         if standing.tone == "good" and ready is not None and ready < len(revision.entries):
-            standing = Standing(f"reported as {standing.word}, but not every object is")
+            standing = Standing(f"reported as {standing.word}, but some objects are not ready")
         reported = hold_ups(revision) if revision.live and standing.tone != "muted" else []
         others = [text for text in reported if text != standing.why]
         lines = [
