@@ -22,7 +22,7 @@ _INTRODUCTION = """\
 # Checks
 
 Every finding names its check. Here is what each means, and *what to do*; a note needs nothing.
-The previews of an install, an extension and a Helm release also use the review's checks.
+Installs, extensions and Helm releases also get the review's checks.
 `make checks` writes this page."""
 Groups = Mapping[str, Mapping[str, list[str]]]
 """Under each heading, some ids with their meaning and, unless they are notes, what to do."""
