@@ -41,4 +41,4 @@ def test_each_object_is_named_once_and_many_are_counted():
     assert warnings([seen("free", {})]) == []
     assert len(warnings([seen("a", TRACKED), seen("free", {}), seen("a", TRACKED)])) == 2
     many = warnings(seen(f"a{number}", TRACKED) for number in range(1005))
-    assert many[5] == "So are 1,000 more." and "in Git as well" in many[6]
+    assert many[5] == "1,000 more objects are managed from Git." and "in Git as well" in many[6]
