@@ -12,12 +12,16 @@ import orjson
 T = TypeVar("T")
 
 
-def digest(*values: object) -> bytes:
+def encoded(value: object) -> bytes:
+    """Compact JSON, which is searched or hashed far faster than the value is walked."""
     try:
-        text = orjson.dumps(values)
+        return orjson.dumps(value)
     except TypeError:  # A dump may hold an integer or a string that orjson refuses.
-        text = json.dumps(values, default=repr).encode()
-    return hashlib.sha256(text).digest()
+        return json.dumps(value, default=repr, separators=(",", ":")).encode()
+
+
+def digest(*values: object) -> bytes:
+    return hashlib.sha256(encoded(values)).digest()
 
 
 class SharedMemo(Generic[T]):

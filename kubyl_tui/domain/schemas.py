@@ -25,6 +25,7 @@ _KEPT = {
     *("type", "format", "pattern", "enum", "required", "nullable", "properties", "multipleOf"),
     *("exclusiveMinimum", "exclusiveMaximum", "uniqueItems", *ALTERNATIVES, *PROSE),
 }
+_LEAVES = _KEPT - {"properties", *ALTERNATIVES}
 
 
 def rebuilt(schema: Json, change: Callable[[Json], Json]) -> Json:
@@ -46,7 +47,28 @@ def rebuilt(schema: Json, change: Callable[[Json], Json]) -> Json:
 
 def as_stored(schema: Json) -> Json:
     """Less what the API server drops on the way in: unknown keywords and zero values."""
+    if _is_as_stored(schema):  # Nearly all are, and looking takes a third of the time of a copy.
+        return schema
     return rebuilt(schema, lambda node: {k: v for k, v in node.items() if _is_stored(k, v)})
+
+
+def _is_as_stored(schema: Json) -> bool:
+    nodes = [schema]
+    for node in nodes:
+        if not isinstance(node, dict):
+            return False
+        for keyword, value in node.items():
+            if value and keyword in _LEAVES:
+                continue
+            if not _is_stored(keyword, value):
+                return False
+            if keyword == "properties":
+                nodes += value.values()
+            elif keyword in ALTERNATIVES:
+                nodes += value
+            elif keyword in _SINGLE_CHILD and isinstance(value, dict):
+                nodes.append(value)
+    return True
 
 
 def _is_stored(keyword: str, value: object) -> bool:

@@ -8,6 +8,7 @@ import jsonschema_rs
 from kubyl_kube.errors import BadInput
 from kubyl_kube.objects import Json
 from kubyl_tui.domain.findings import shorten
+from kubyl_tui.domain.memo import encoded
 from kubyl_tui.domain.schemas import ALTERNATIVES, LOWER_BOUNDS, UPPER_BOUNDS, show_path
 
 
@@ -95,7 +96,11 @@ def well_formed(obj: Json, origin: str) -> Json:
     """`obj` without its null fields, which Kubernetes reads as absent."""
     if obj["kind"] not in _SHAPES:
         return obj
-    tidy: Json = _without_nulls(obj)
+    tidy = {
+        key: _without_nulls(part) if b":null" in encoded(part) else part
+        for key, part in obj.items()
+        if part is not None
+    }
     for error in _checker(obj["kind"]).iter_errors(tidy):
         field = show_path(tuple(error.instance_path))
         problem = error.message if len(error.message) < 200 else "…" + error.message[-80:]
