@@ -95,13 +95,16 @@ def indexed_list(
 ) -> Json:
     """The document that `IndexedDump` reads. Each object is stored once, however often read."""
     positions: dict[bytes, int] = {}
+    by_id: dict[int, int] = {}
     items: list[Json] = []
 
     def position(obj: Json) -> int:
-        place = positions.setdefault(orjson.dumps(obj, option=orjson.OPT_SORT_KEYS), len(items))
-        if place == len(items):
-            items.append(obj)
-        return place + 1
+        if id(obj) not in by_id:
+            text = orjson.dumps(obj, option=orjson.OPT_SORT_KEYS)
+            place = by_id[id(obj)] = positions.setdefault(text, len(items))
+            if place == len(items):
+                items.append(obj)
+        return by_id[id(obj)] + 1
 
     reads = []
     for read, answer in answers.items():

@@ -44,7 +44,8 @@ class _Reader:
         self._repeats = repeats
         self._next: Any = yaml.CBaseLoader(text).get_event
         self._anchors: dict[str, Any] = {}
-        self._keys: dict[str, str] = {}
+        self._words: dict[str, str] = {}
+        """The scalars that are the same text with or without quotes, each held once."""
         self._spare_values = MAX_ALIASED_VALUES
         self._spare_text = MAX_ALIASED_TEXT
 
@@ -59,6 +60,8 @@ class _Reader:
         value: Any
         if kind is ScalarEvent:
             value = _scalar(event)
+            if type(value) is str and not (event.tag or event.style):
+                self._words[value] = value
         elif kind is AliasEvent:
             if event.anchor not in self._anchors:
                 raise _fault(event, "this alias names no anchor that ends above it")
@@ -78,13 +81,14 @@ class _Reader:
     def _mapping(self, depth: int) -> Json:
         mapping: Json = {}
         inherited: set[str] = set()
-        while type(event := self._next()) is not MappingEndEvent:
-            key = self._value(event, depth)
-            if type(key) is not str:
-                if key is None or isinstance(key, dict | list):
-                    raise _fault(event, "a key must be text (is this a template?)")
-                key = key_text(key)
-            value = self._value(self._next(), depth)
+        following, word = self._next, self._words.get
+        # Nearly every key and value is a word that has been met before.
+        while type(event := following()) is not MappingEndEvent:
+            is_bare = type(event) is ScalarEvent and not (event.tag or event.anchor)
+            key = (is_bare and word(event.value)) or self._key(event, depth)
+            member = following()
+            is_bare = type(member) is ScalarEvent and not (member.tag or member.anchor)
+            value = (is_bare and word(member.value)) or self._value(member, depth)
             if key == "<<" and type(event) is ScalarEvent and not event.style:
                 # Unlike the YAML standard, kubectl lets a merge replace the keys above it.
                 for source in reversed(value) if isinstance(value, list) else [value]:
@@ -100,8 +104,14 @@ class _Reader:
                     hint = "two documents need a '---' line between them"
                     raise _fault(event, f"the key {key[:60]!r} is there twice ({hint})")
                 self._repeats.append((key, event.start_mark.line + 1))
-            mapping[self._keys.setdefault(key, key)] = value
+            mapping[key] = value
         return mapping
+
+    def _key(self, event: Any, depth: int) -> str:
+        key = self._value(event, depth)
+        if key is None or isinstance(key, dict | list):
+            raise _fault(event, "a key must be text (is this a template?)")
+        return key_text(key)
 
     def _copy(self, value: Any, alias: Any, depth: int) -> Any:
         self._spare_values -= 1

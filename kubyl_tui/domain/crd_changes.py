@@ -11,7 +11,7 @@ from kubyl_kube.objects import dig
 from kubyl_tui.domain.crd import Crd
 from kubyl_tui.domain.findings import Level, Unread, quoted
 from kubyl_tui.domain.instance_facts import InstanceFacts
-from kubyl_tui.domain.schema_changes import SchemaChange, schema_changes
+from kubyl_tui.domain.schema_changes import SchemaChange, loses_fields, schema_changes
 
 DEPRECATED = "version-deprecated"
 
@@ -37,6 +37,17 @@ class CrdPair:
     """The cluster's CRD, where `old` is a state that earlier upgrades would leave."""
     instances: InstanceFacts | None = None
     """None where the instances were not looked at. `inspection.examined` fills it."""
+
+    def __post_init__(self) -> None:
+        self._loses: dict[tuple[str, str], bool] = {}
+
+    def loses_fields(self, old_version: str, new_version: str) -> bool:
+        """Whether the new CRD's `new_version` prunes a field of the old CRD's `old_version`."""
+        assert isinstance(self.old, Crd) and isinstance(self.new, Crd)
+        if (versions := (old_version, new_version)) not in self._loses:
+            old, new = self.old.schema(old_version), self.new.schema(new_version)
+            self._loses[versions] = loses_fields(old, new)
+        return self._loses[versions]
 
     def with_instances(self, facts: InstanceFacts) -> "CrdPair":
         pair = copy(self)  # Unlike `replace`, this keeps the comparisons that are cached.

@@ -18,7 +18,7 @@ from kubyl_tui.domain.instance_facts import Gap, InstanceFacts, InvalidField, Lo
 from kubyl_tui.domain.instances import instance_pages
 from kubyl_tui.domain.judgements import Judge
 from kubyl_tui.domain.reading import find
-from kubyl_tui.domain.schema_changes import Effect, SchemaChange, schema_changes
+from kubyl_tui.domain.schema_changes import Effect, SchemaChange, loses_fields
 from kubyl_tui.domain.schemas import Place, defaulted, pruned, show_path, values_at, without_unknown
 from kubyl_tui.domain.validation import UnusableSchema, Validator, Violation
 
@@ -101,8 +101,7 @@ class _Inspection:
         self._pruning = [
             name
             for name in _passes_through(new, version)
-            if new.prunes
-            and (not old.prunes or _loses_fields(old.schema(version), new.schema(name)))
+            if new.prunes and (not old.prunes or pair.loses_fields(version, name))
         ]
         rejects = self._judge and any(change.effect == Effect.REJECTS for change in own)
         self._at_stake = bool(rejects or self._pruning or self._removed)
@@ -192,7 +191,7 @@ class _Inspection:
         live, version = self.live, self.version
         if held not in self._shows_all:
             differs = held != version and version in live.stored_versions and held in live.versions
-            hides = differs and _loses_fields(live.schema(version), live.schema(held))
+            hides = differs and loses_fields(live.schema(version), live.schema(held))
             self._shows_all[held] = not (hides and live.prunes)
         return self._shows_all[held]
 
@@ -260,10 +259,6 @@ def _bears_on(
         return any(isinstance(value, list) and len(value) > 1 for value in values)
     holds = any(True for _ in values)
     return None if holds and change.effect == Effect.REJECTS else holds
-
-
-def _loses_fields(old: Json, new: Json) -> bool:
-    return any(change.loses_data for change in schema_changes(old, new))
 
 
 def _version_of(obj: Json) -> str:

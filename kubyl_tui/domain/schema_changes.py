@@ -96,6 +96,10 @@ def schema_changes(old: Json, new: Json, path: FieldPath = ()) -> Iterator[Schem
             yield _added(old, after[step], (*path, step))
 
 
+def loses_fields(old: Json, new: Json) -> bool:
+    return any(change.loses_data for change in schema_changes(old, new))
+
+
 def _added(parent: Json, field: Json, path: FieldPath) -> SchemaChange:
     # Where undeclared values were kept, instances may already hold one that does not fit.
     if PRESERVES in parent or "additionalProperties" in parent:

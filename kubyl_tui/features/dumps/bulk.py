@@ -26,43 +26,47 @@ class BulkReads:
     def __init__(self, client: Client) -> None:
         self._client = client
         self._asked = Counter[Resource]()
-        self._listed: dict[Resource, _ByNamespace | None] = {}
+        self._seen: dict[Resource, _ByNamespace] = defaultdict(lambda: defaultdict(dict))
+        self._whole: dict[Resource, bool] = {}
+        """Whether `_seen` holds every object of a kind, once that kind's list has been tried."""
         self._listing: dict[Resource, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def find(self, ref: Ref) -> Json | None:
-        if (everything := await self._everything(ref.resource)) is None:
-            found = await self._client.find(ref)
-            return found and _saved(ref.resource, found)
-        return everything[ref.namespace].get(ref.name)
+        seen = self._seen[ref.resource][ref.namespace]
+        if ref.name in seen or await self._has_all(ref.resource):
+            return seen.get(ref.name)
+        found = await self._client.find(ref)
+        return found and _saved(ref.resource, found)
 
-    async def list_in(self, resource: Resource, namespace: str) -> list[Json]:
-        if not namespace or (everything := await self._everything(resource)) is None:
-            return await self._list_all(resource, namespace)
-        return list(everything[namespace].values())
+    async def list_in(
+        self, resource: Resource, namespace: str, labels: str = "", fields: str = ""
+    ) -> list[Json]:
+        plain = resource in _SMALL and not (labels or fields)
+        if plain and namespace and await self._has_all(resource):
+            return list(self._seen[resource][namespace].values())
+        client = self._client.with_managed_fields() if _needs_writers(resource) else self._client
+        listed = await client.list_all(resource, namespace, labels=labels, fields=fields)
+        listed = [_saved(resource, obj) for obj in listed]
+        seen = self._seen[resource]
+        if plain and not namespace:
+            for held in seen.values():
+                held.clear()  # An object that an earlier list gave may have gone since.
+            self._whole[resource] = True
+        for obj in listed:
+            seen[namespace_of(obj)][name_of(obj)] = obj
+        return listed
 
-    async def _list_all(self, resource: Resource, namespace: str) -> list[Json]:
-        if not _needs_writers(resource):
-            return await self._client.list_all(resource, namespace)
-        listed = await self._client.with_managed_fields().list_all(resource, namespace)
-        return [_saved(resource, obj) for obj in listed]
-
-    async def _everything(self, resource: Resource) -> _ByNamespace | None:
+    async def _has_all(self, resource: Resource) -> bool:
         self._asked[resource] += 1
-        if resource not in _SMALL or self._asked[resource] <= MANY:
-            return None
-        async with self._listing[resource]:
-            if resource not in self._listed:
-                self._listed[resource] = await self._list(resource)
-        return self._listed[resource]
-
-    async def _list(self, resource: Resource) -> _ByNamespace | None:
-        grouped: _ByNamespace = defaultdict(dict)
-        try:
-            for obj in await self._list_all(resource, ""):
-                grouped[namespace_of(obj)][name_of(obj)] = obj
-        except KubeError:
-            return None  # The user may still have the right in single namespaces.
-        return grouped
+        if resource in _SMALL and self._asked[resource] > MANY:
+            async with self._listing[resource]:
+                if resource not in self._whole:
+                    try:
+                        await self.list_in(resource, "")
+                    except KubeError:
+                        # The user may still have the right in single namespaces.
+                        self._whole[resource] = False
+        return self._whole.get(resource, False)
 
 
 def _needs_writers(resource: Resource) -> bool:

@@ -41,13 +41,14 @@ from kubyl_tui.olm import csvs, plans, queries
 from kubyl_tui.olm.content.cluster import mirrors_of
 from kubyl_tui.olm.kinds import INSTALL_PLANS
 from kubyl_tui.shell.session import Session
+from widgets.words import counted
 
 AT_ONCE = 8
 Progress = Callable[[str, int, int], None]
 _LEFT_OUT = ("helm", "fleet")
 """Releases are Secrets, and the fleet is other clusters."""
 _WITHHELD = "masking their values would change the review. To save them, pass --keep-values"
-_STAGES = 5
+_STAGES = 4
 
 
 class Recorder(Remembering):
@@ -64,7 +65,7 @@ class Recorder(Remembering):
     async def _answer(self, read: Read, ask: Callable[[], Awaitable[list[Json]]]) -> list[Json]:
         if (read.api_version, read.kind) == ("v1", SECRETS.kind) and not read.discovery:
             raise NotInDump("the dump holds no Secret objects")
-        async with self._locks[read], self._slots:
+        async with self._locks[read]:
             if read in self._metadata_only and not read.metadata_only:
                 # The two reads are equal as keys, but metadata cannot stand in for whole objects.
                 self._metadata_only.remove(read)
@@ -73,7 +74,8 @@ class Recorder(Remembering):
                 if read.metadata_only:
                     self._metadata_only.add(read)
                 try:
-                    self.answers[read] = await ask()
+                    async with self._slots:
+                        self.answers[read] = await ask()
                 except KubeError as error:
                     self.answers[read] = error
         answer = self.answers[read]
@@ -86,12 +88,8 @@ class Recorder(Remembering):
         namespace = query.namespace if resource.namespaced else ""
 
         async def ask() -> list[Json]:
-            if not (query.metadata_only or labels or fields):
-                return await self._bulk.list_in(resource, namespace)
             if not query.metadata_only:
-                return await self._client.list_all(
-                    resource, namespace, labels=labels, fields=fields
-                )
+                return await self._bulk.list_in(resource, namespace, labels, fields)
             found, _ = await self._client.list_cached(
                 resource, namespace, labels=labels, fields=fields, metadata_only=True
             )
@@ -160,25 +158,25 @@ async def take_dump(
     progress("Connecting", 0, _STAGES)
     recorder = Recorder(client, await client.server_version())
     recorder.taken_at = now = datetime.now(UTC).replace(microsecond=0)
-    progress("Listing operators and packages", 1, _STAGES)
+    progress("Listing operators", 1, _STAGES)
     namespace = await _reach(recorder, namespace, client.context.namespace)
-    await _list_ahead(recorder, namespace)
-    progress("Running the doctor", 2, _STAGES)
-    await _load_tabs(Session(recorder, client.context.name, namespace, locked=True))
     reviewed = []
     with suppress(KubeError):
         found = await recorder.listed(replace(queries.INSTALL_PLANS, namespace=namespace))
         # The doctor reviews a failed plan to find what failed it.
         reviewed = [p for p in found if plans.awaits_approval(p) or csvs.phase_of(p) == "Failed"]
-    progress(f"Reviewing {', '.join(map(name_of, reviewed))}", 3, _STAGES)
-    reviews = await _reviews(recorder, reviewed)
+    progress(f"Running the doctor and {counted(len(reviewed), 'review')}", 2, _STAGES)
+    session = Session(recorder, client.context.name, namespace, locked=True)
+    # The reviews keep this process busy while the server makes the long lists.
+    reviews, _ = await asyncio.gather(_reviews(recorder, reviewed), _load_tabs(recorder, session))
     version, answers, withheld = await recorder.server_version(), _readable(recorder.answers), []
     if not keep_values:
-        progress("Masking values", 4, _STAGES)
+        progress("Masking values", 3, _STAGES)
         answers = _masked(answers, reviews)
-        index, *objects = indexed_list(answers, version, now, namespace)["items"]
-        withheld = await _withhold_altered(IndexedDump(index, objects, ""), answers, reviews)
     document = indexed_list(answers, version, now, namespace)
+    if not keep_values:
+        index, *objects = document["items"]
+        withheld = await _withhold_altered(IndexedDump(index, objects, ""), objects, reviews)
     return Taken(document, namespace, _gaps(answers) + withheld)
 
 
@@ -210,7 +208,8 @@ async def _list_ahead(recorder: Recorder, namespace: str) -> None:
     recorder.answers[packages] = recorder.answers[replace(packages, namespace=namespace)]
 
 
-async def _load_tabs(session: Session) -> None:
+async def _load_tabs(recorder: Recorder, session: Session) -> None:
+    await _list_ahead(recorder, session.namespace)
     cache = session.new_cache()
     try:
         subjects = [subject_named(name) for name in TABS if name not in _LEFT_OUT]
@@ -275,22 +274,20 @@ def _coming_schemas(reviews: list[Review]) -> Iterator[tuple[Read, Json]]:
                 yield Read(resource.api_version, resource.kind), pair.new.schema(version)
 
 
-async def _withhold_altered(
-    dump: Source, answers: dict[Read, Answer], reviews: list[Review]
-) -> list[str]:
+async def _withhold_altered(dump: Source, objects: list[Json], reviews: list[Review]) -> list[str]:
     """Takes the manifests out of each plan whose review masking has changed.
 
     That happens when a check reads a field that the allow-list lacks. The plan is then `unchecked`,
     which is better than wrong.
     """
     saved = defaultdict(list)
-    for read, answer in answers.items():
-        for plan in answer if read.kind == INSTALL_PLANS.kind and isinstance(answer, list) else ():
-            saved[key_of(plan)].append(plan)
-    withheld = []
-    for live in reviews:
-        copies = saved[key_of(live.plan or {})]
-        if copies and _alarms(await review_plan(dump, copies[0])) != _alarms(live):
+    for obj in objects:
+        if obj["kind"] == INSTALL_PLANS.kind:
+            saved[key_of(obj)].append(obj)
+    pairs = [(live, copies) for live in reviews if (copies := saved[key_of(live.plan or {})])]
+    replayed, withheld = await _reviews(dump, [copies[0] for _, copies in pairs]), []
+    for (live, copies), again in zip(pairs, replayed, strict=True):
+        if _alarms(again) != _alarms(live):
             for step in (step for plan in copies for step in plans.steps_of(plan)):
                 mapping_at(step, "resource")["manifest"] = UNREADABLE
             withheld.append(f"the manifests of InstallPlan {name_of(copies[0])}: {_WITHHELD}")

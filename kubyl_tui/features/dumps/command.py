@@ -1,12 +1,12 @@
 """`kubyl-tui dump`: saves what the tabs, the review and the doctor read, for `--from`."""
 
-import gzip
 import os
 import sys
 from argparse import Namespace
 from pathlib import Path
 
 import orjson
+from isal import igzip
 
 from kubyl_kube.archives import is_archive_name
 from kubyl_kube.documents import to_yaml
@@ -81,4 +81,4 @@ def _content(document: Json, name: str) -> bytes:
     if len(content) > MAX_BYTES:
         limit = size_text(MAX_BYTES)
         raise KubeError(f"the dump would pass the limit of {limit}; save one namespace, with -n")
-    return gzip.compress(content, 6) if name.endswith(".gz") else content
+    return igzip.compress(content) if name.endswith(".gz") else content
