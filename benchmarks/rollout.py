@@ -107,16 +107,12 @@ def peer(place, objects, argv_for):
 
 
 def floor(place, objects):
-    """Only what the protocol demands of any controller: three requests for each object."""
+    """Only what the protocol demands of any controller: a dry run, and the writes."""
 
     async def create(client, body):
         made = await client.create(CONFIG_MAPS, body)
         entries = managed_fields_as_applied(made, "kubyl-tui")
         await patch_metadata(client, CONFIG_MAPS, made, managedFields=entries)
-
-    async def take_over(client, body):
-        await client.get(CONFIG_MAPS.ref_to(body))
-        await apply(client, body)
 
     async def apply(client, body, **options):
         await client.patch(CONFIG_MAPS.ref_to(body), body, "apply-patch+yaml", **options)
@@ -124,7 +120,7 @@ def floor(place, objects):
     async def rounds(client):
         name, times = f"bare-{next(SERIAL)}", []
         await client.server_version()
-        for revision, write in enumerate((create, take_over), 1):
+        for revision, write in enumerate((create, apply), 1):
             maps = [config_map(f"{name}-{n}", f"revision {revision}") for n in range(objects)]
             started = time.perf_counter()
             await each(partial(apply, client, dry_run=True), maps)
@@ -161,7 +157,7 @@ def main():
         faster = min(("kubectl", "helm"), key=lambda name: found[name][at])
         work = f"A COD of 200 ConfigMaps in 4 phases, {work}"
         row(work, found["ours"][at], found[faster][at], faster, ratio=1.0)
-        row("Its 600 requests alone", found["floor"][at], found[faster][at], faster)
+        row("Its dry runs and writes alone", found["floor"][at], found[faster][at], faster)
 
 
 if __name__ == "__main__":

@@ -51,12 +51,30 @@ class Applier:
     async def examine(self, declared: DeclaredObject, ref: Ref) -> Examined:
         return await self._judge(declared, ref, await self._client.find(ref))
 
-    async def if_creatable(self, declared: DeclaredObject, ref: Ref) -> Examined | None:
-        """One dry run confirms that the object is absent and can be created. None if not."""
+    async def shortcut(
+        self, declared: DeclaredObject, ref: Ref, heard: Json | None
+    ) -> Examined | None:
+        """One dry run, with no read, both confirms what the watch has `heard` and rehearses.
+
+        None unless the object is plainly to be created, or taken over from an older revision.
+        """
+        if heard:
+            return await self._if_inheritable(declared, ref, heard)
         found = await self._judge(declared, ref, None)
         with suppress(ApiError):
             if not resource_version_of(await self._apply(ref, found.body, dry_run=True)):
                 return found
+        return None
+
+    async def _if_inheritable(
+        self, declared: DeclaredObject, ref: Ref, heard: Json
+    ) -> Examined | None:
+        found = await self._judge(declared, ref, heard)
+        if found.claim is Claim.INHERIT:
+            with suppress(ApiError):
+                result = await self._apply(ref, _as_read(found.body, heard), dry_run=True)
+                if ownership.managed_fields_as_applied(result, self._manager) is None:
+                    return found
         return None
 
     async def _judge(self, declared: DeclaredObject, ref: Ref, live: Json | None) -> Examined:
@@ -131,9 +149,7 @@ class Applier:
                     raise
                 return await self._record_as_applied(ref, live)
         live = await self._record_as_applied(ref, live)
-        # Without the UID, an apply would bring back a deleted object, old owners and all.
-        as_read = {"uid": uid_of(live), "resourceVersion": resource_version_of(live)}
-        return await self._apply(ref, found.body | {"metadata": found.body["metadata"] | as_read})
+        return await self._apply(ref, _as_read(found.body, live))
 
     async def _record_as_applied(self, ref: Ref, live: Json) -> Json:
         entries = ownership.managed_fields_as_applied(live, self._manager)
@@ -158,3 +174,9 @@ class Applier:
             problems = []
         version = resource_version_of(found.live)
         return ObjectReport(found.ref, found.claim, found.synced, tuple(problems), version=version)
+
+
+def _as_read(body: Json, live: Json) -> Json:
+    """Without the UID, an apply would bring back a deleted object, old owners and all."""
+    as_read = {"uid": uid_of(live), "resourceVersion": resource_version_of(live)}
+    return body | {"metadata": body["metadata"] | as_read}

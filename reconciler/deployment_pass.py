@@ -54,12 +54,15 @@ class DeploymentPasses:
         decision = self.decide(deployment, list(members.values()))
         # Create before pruning, or the highest revision number could be pruned and then reused.
         if decision.create:
-            new_name = name_of(decision.create)
+            new_name, wanted = name_of(decision.create), decision.create
             try:
-                await self._client.create(api.OBJECT_SETS, decision.create)
+                made = await self._client.create(api.OBJECT_SETS, wanted)
                 self._journal.add(name, "info", f"created {new_name}")
+                # Or the next pass would write the whole deployment again, for one reason.
+                available = self.decide(deployment, [*members.values(), made]).available
+                decision = replace(decision, available=available)
             except KubeError as error:
-                reason = logged(error, decision.create)
+                reason = logged(error, wanted)
                 errors.append(KubeError(f"could not create {new_name}: {reason}"))
                 decision = replace(decision, progressing=rolling_out(str(errors[-1])), prune=())
         for revision in decision.prune:

@@ -165,6 +165,8 @@ def _new_revision(deployment: Json, number: int, template_hash: str) -> Json:
             "name": f"{name}-{number}",
             "labels": labels_of(template) | labels,
             "annotations": annotations_of(template),
+            # Adding it later would have the server validate every manifest a second time.
+            "finalizers": [api.TEARDOWN_FINALIZER],
             "ownerReferences": [api.controller_reference(api.DEPLOYMENTS, deployment)],
         },
         "spec": template["spec"] | {"group": name, "revision": number, "lifecycleState": "Active"},

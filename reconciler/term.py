@@ -89,9 +89,9 @@ class Term:
         self._queue.add(api.DEPLOYMENTS.ref(group))
         if before is None or after is None or _stage(before) != _stage(after):
             # A revision's stage decides which objects its siblings may take, and whom they archive.
+            self._wake_revision(name)
             for sibling in filter(api.is_live, members.values()):
                 self._wake_revision(name_of(sibling))
-            self._wake_revision(name)
         elif not self._is_our_echo(before, after):
             self._wake_revision(name)
 
@@ -149,14 +149,14 @@ class Term:
     async def _reconcile_revision(self, ref: Ref) -> float | None:
         revision = self._revisions.objects.get(("", ref.name))
         if revision and _needs_passes(revision):
-            await self._let_successor_work(revision)
-            # A cached copy that still says Active would bring deleted objects back.
-            revision = await self._client.find(ref)
-        if revision and _needs_passes(revision):
-            memo = self._memos.setdefault(ref.name, Memo())
             self._passes[ref.name] = asyncio.get_running_loop().create_future()
             try:
-                return await RevisionPass(self._around, revision, memo).run()
+                await self._let_successor_work(revision)
+                # A cached copy that still says Active would bring deleted objects back.
+                revision = await self._client.find(ref)
+                if revision and _needs_passes(revision):
+                    memo = self._memos.setdefault(ref.name, Memo())
+                    return await RevisionPass(self._around, revision, memo).run()
             finally:
                 self._passes.pop(ref.name).set_result(None)
         self._memos.pop(ref.name, None)

@@ -11,7 +11,15 @@ from functools import partial
 from kubyl_kube.client import Client
 from kubyl_kube.documents import missing_identity
 from kubyl_kube.errors import Conflict, KubeError, NotFound, NotServed
-from kubyl_kube.objects import Json, Ref, is_deleting, name_of, owners_of, uid_of
+from kubyl_kube.objects import (
+    Json,
+    Ref,
+    is_deleting,
+    name_of,
+    owners_of,
+    resource_version_of,
+    uid_of,
+)
 from reconciler import api
 from reconciler.applier import Applier, Examined
 from reconciler.checks import describe
@@ -72,13 +80,12 @@ class RolloutWalk:
             ref = await address_of(self._client, declared.manifest)
             report = ObjectReport(ref)
             await self._watches.use(self._name, ref.resource)
-            known = self._known.get(ref)
-            if known and known.synced and known.version == self._watches.version(ref):
+            known, heard = self._known.get(ref), self._watches.heard(ref)
+            if known and known.synced and known.version == resource_version_of(heard):
                 self.reused_reports = True
                 return _Prepared(known)
-            unheard_of = its_turn and not self._watches.version(ref)
-            if unheard_of and (new := await self._applier.if_creatable(declared, ref)):
-                return _Prepared(report, new)
+            if its_turn and (ready := await self._applier.shortcut(declared, ref, heard)):
+                return _Prepared(self._applier.report(ready), ready)
             found = await self._applier.examine(declared, ref)
             report = self._applier.report(found)
             if not report.needs_nothing and (its_turn or found.claim is Claim.OURS):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from kubyl_kube.client import Client
 from kubyl_kube.feed import Feed, Query
-from kubyl_kube.objects import Json, Ref, Resource, owners_of, resource_version_of
+from kubyl_kube.objects import Json, Ref, Resource, owners_of
 from reconciler import api
 
 
@@ -44,12 +44,10 @@ class Watches:
             if not watch.users:
                 self._watches.pop(resource).task.cancel()
 
-    def version(self, ref: Ref) -> str:
-        """The object's resourceVersion as last heard; empty if absent or if the watch is down."""
+    def heard(self, ref: Ref) -> Json | None:
+        """The object's metadata as last heard; None if it is absent or if the watch is down."""
         feed = self._watches[ref.resource].feed
-        return (
-            "" if feed.error else resource_version_of(feed.objects.get((ref.namespace, ref.name)))
-        )
+        return None if feed.error else feed.objects.get((ref.namespace, ref.name))
 
     def failures(self, revision_name: str) -> list[str]:
         return [

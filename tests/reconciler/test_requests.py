@@ -87,3 +87,14 @@ async def test_one_change_costs_no_requests_for_the_other_objects(audit, world):
     about_objects = [event for event in asked if resource_of(event) == "configmaps"]
     assert {event["objectRef"]["name"] for event in about_objects} == {"gate"}
     assert not [e for e in about_objects if e["verb"] in WRITES and took_effect(e)]
+
+
+async def test_a_new_revision_takes_objects_over_without_reading_them(audit, world):
+    world.launch(Client.connect(audit.target("heir")))
+    first, second = (deployment(*MANY, last, probes=()) for last in map(config_map, "ab"))
+    await s.play(world, [s.apply(first), s.rolled_out("app-1"), s.quiet()])
+    asked = await requests_during(world, audit, [s.apply(second), s.rolled_out("app-2")])
+    own = [event for event in asked if dig(event, "objectRef", "name") == "object-0"]
+    dry_run, write = own[:2]
+    assert (dry_run["verb"], took_effect(dry_run)) == ("patch", False)
+    assert (write["verb"], took_effect(write)) == ("patch", True)
