@@ -88,14 +88,19 @@ def _choose(extension: Extension, catalogs: Sequence[ClusterCatalog]) -> Resolve
     return choice
 
 
+def workload_of(package: str, version: str) -> Json:
+    return workload(package, f"registry.example.com/samples/{package}:{version}")
+
+
+def crd_of(group: str, kind: str) -> Json:
+    return crd(Resource(group, "v1", f"{kind.lower()}s", kind), {"v1": OPEN})
+
+
 def _deployment(extension: Extension, choice: ResolvedBundle) -> Json:
     bundle, package = choice.bundle, extension.package
-    spec = workload(package, f"registry.example.com/samples/{package}:{bundle.version}")
+    spec = workload_of(package, bundle.version)
     phases = {
-        "crds": [
-            crd(Resource(group, "v1", f"{kind.lower()}s", kind), {"v1": OPEN})
-            for group, kind in provided(bundle)
-        ],
+        "crds": [crd_of(group, kind) for group, kind in provided(bundle)],
         "deploy": [new(DEPLOYMENTS, package, extension.namespace, spec=spec)],
     }
     owner = {kinds.OWNER_KIND_LABEL: "ClusterExtension", kinds.OWNER_NAME_LABEL: extension.name}

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from kubyl_kube.client import Client
 from kubyl_kube.errors import Conflict, NotServed
 from kubyl_kube.kinds import CRDS, NAMESPACES
-from kubyl_kube.objects import Json, dig, owners_of, uid_of
+from kubyl_kube.objects import Json, conditions_of, dig, owners_of, uid_of
 
 SERVED_SECONDS = 30
 AT_ONCE = 32
@@ -70,6 +70,13 @@ async def _create(client: Client, saved: Json, new_uids: dict[str, str], apply: 
     if status and resource != NAMESPACES and await client.has_status_subresource(resource):
         return await client.patch(ref, {"status": status}, status=True)
     return created
+
+
+async def backdate(client: Client, crd: Json) -> None:
+    """Ends the five seconds after a CRD is established, in which each create is held up for two."""
+    served = await client.get(ref := CRDS.ref_to(crd))
+    aged = [each | {"lastTransitionTime": "2020-01-01T00:00:00Z"} for each in conditions_of(served)]
+    await client.patch(ref, {"status": {"conditions": aged}}, status=True)
 
 
 async def until_served(client: Client, crd: Json) -> None:

@@ -8,9 +8,11 @@ import orjson
 
 from kubyl_kube.kinds import NAMESPACES
 from kubyl_kube.objects import Json, Resource, format_time, new
+from kubyl_tui.olm.content.extraction import keep_bundle
 from kubyl_tui.olm.fbc import store
 from kubyl_tui.olm.fbc.indexing import Indexer
 from kubyl_tui.olm.fbc.packages import CatalogPackage
+from kubyl_tui.olm.kinds import CSVS
 from kubyl_tui.olm.v1 import kinds
 from kubyl_tui.olm.v1.contents import ClusterCatalog
 from kubyl_tui.olm.v1.extension import Extension
@@ -73,7 +75,7 @@ _SIGNALS = Resource("beacon.example.com", "v1", "signals", "Signal")
 
 
 def catalog_records() -> Iterator[Json]:
-    """The sample catalog, as catalogd would serve it."""
+    """As catalogd would serve them. Each bundle goes in the disk cache, as no registry runs."""
     for name, package in _PACKAGES.items():
         yield {"schema": "olm.package", "name": name, "defaultChannel": "stable"}
         for channel, versions in package["channels"].items():
@@ -114,12 +116,28 @@ def _bundle(name: str, package: Json, version: str, provided: list[str]) -> Json
         properties.append(
             ("olm.package.required", {"packageName": needed, "versionRange": ">0.1.0"})
         )
+    digest = keep_bundle(_manifests(name, version, metadata))
     return {
         "schema": "olm.bundle",
         "package": name,
         "name": f"{name}.v{version}",
+        "image": f"registry.example.com/samples/{name}-bundle@{digest}",
         "properties": [{"type": kind, "value": value} for kind, value in properties],
     }
+
+
+def _manifests(name: str, version: str, metadata: Json) -> list[Json]:
+    """The CSV and CRDs of a bundle, as the stand-in installs them."""
+    owned = metadata["crdDescriptions"]["owned"]
+    deployments = [{"name": name, "spec": extension_stand_in.workload_of(name, version)}]
+    spec = {
+        "version": version,
+        "installModes": metadata["installModes"],
+        "customresourcedefinitions": {"owned": owned},
+        "install": {"strategy": "deployment", "spec": {"deployments": deployments}},
+    }
+    crds = (extension_stand_in.crd_of(f"{name}.example.com", each["kind"]) for each in owned)
+    return [new(CSVS, f"{name}.v{version}", spec=spec), *crds]
 
 
 def indexed() -> tuple[str, dict[str, CatalogPackage]]:

@@ -8,11 +8,13 @@ from datetime import UTC, datetime
 
 from kubyl_kube.client import Client
 from kubyl_kube.dump import Dump
+from kubyl_kube.kinds import CRDS, NAMESPACES, SERVICE_ACCOUNTS
+from kubyl_kube.objects import name_of, new
 from kubyl_tui.sandbox import extension_stand_in, stand_in
 from kubyl_tui.sandbox.chart_repository import private_helm
 from kubyl_tui.sandbox.control_plane import ControlPlane
 from kubyl_tui.sandbox.crds import olm_crds
-from kubyl_tui.sandbox.loader import load_objects
+from kubyl_tui.sandbox.loader import backdate, load_objects
 from kubyl_tui.sandbox.programs import KUBERNETES, ensure_helm, ensure_programs, supported
 from kubyl_tui.sandbox.sample_extensions import extension_crds
 from kubyl_tui.sandbox.samples import BLOCKED, all_samples
@@ -54,11 +56,15 @@ async def fill(plane: ControlPlane) -> None:
     for obj in objects:
         if obj["kind"] in (api.DEPLOYMENTS.kind, api.OBJECT_SETS.kind):
             del obj["status"]
+    # The first review comes before their controller has started, and admission would wait for it.
+    homes = (name_of(obj) for obj in objects if obj["kind"] == NAMESPACES.kind)
+    objects += [new(SERVICE_ACCOUNTS, "default", home) for home in dict.fromkeys(homes)]
+    definitions = [*olm_crds(), *crds.manifests(), *extension_crds()]
     client = Client.connect(plane.target)
     try:
-        await load_objects(
-            client, [*olm_crds(), *crds.manifests(), *extension_crds(), *objects], apply=True
-        )
+        await load_objects(client, [*definitions, *objects], apply=True)
+        served = (each for each in definitions if each["kind"] == CRDS.kind)
+        await asyncio.gather(*(backdate(client, each) for each in served))
     finally:
         await client.close()
     plane.start_controllers()

@@ -8,14 +8,14 @@ import pytest
 from kubyl_kube.client import Client
 from kubyl_kube.documents import read_file
 from kubyl_kube.kinds import CRDS, NAMESPACES
-from kubyl_kube.objects import Resource, conditions_of, dig, name_of, new
+from kubyl_kube.objects import Resource, dig, name_of, new
 from kubyl_tui.features.extensions.subject import SUBJECT
 from kubyl_tui.features.revisions.revision import EXTENSION_REVISIONS
 from kubyl_tui.olm.v1 import kinds
 from kubyl_tui.olm.v1.extension import Extension
 from kubyl_tui.sandbox import extension_stand_in
 from kubyl_tui.sandbox.crds import OPEN, crd
-from kubyl_tui.sandbox.loader import load_objects
+from kubyl_tui.sandbox.loader import backdate, load_objects
 from kubyl_tui.sandbox.sample_extensions import extension_crds, extension_objects
 from kubyl_tui.shell.editor import EditorScreen
 from kubyl_tui.shell.forms import Form
@@ -70,10 +70,7 @@ async def set_up(client, gateway, release):
     await load_objects(
         client, [*crds_of(release), catalog_object("community", records)], apply=True
     )
-    # The server holds up each create for 2 s under a CRD that it has only just established.
-    served = await client.get(ref := CRDS.ref(str(kinds.CLUSTER_EXTENSIONS)))
-    aged = [c | {"lastTransitionTime": "2026-01-01T00:00:00Z"} for c in conditions_of(served)]
-    await client.patch(ref, {"status": {"conditions": aged}}, status=True)
+    await backdate(client, new(CRDS, str(kinds.CLUSTER_EXTENSIONS)))
 
 
 async def asked(client, ref=REF):

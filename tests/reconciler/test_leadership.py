@@ -7,7 +7,7 @@ from datetime import timedelta
 
 import pytest
 
-from kubyl_kube import kinds
+from kubyl_kube import kinds, transport
 from kubyl_kube.client import Client
 from kubyl_kube.errors import Forbidden
 from kubyl_kube.objects import dig
@@ -209,13 +209,14 @@ async def relay(plane, folder):
         server.close()
 
 
-async def test_it_stops_even_when_the_server_hangs(world, tmp_path):
+async def test_it_stops_even_when_the_server_hangs(world, tmp_path, monkeypatch):
+    # With no limit on a request, one that the controller waited for would never end.
+    monkeypatch.setattr(transport, "SILENCE_SECONDS", 10**6)
     async with relay(world.plane, tmp_path) as (target, flowing):
         running = world.launch(Client.connect(target))
         await running.reaches(Mode.LEADING)
         flowing.clear()
         running.task.cancel()
-        # Far less than any request's own time limit, which is what a hang would come to.
-        await asyncio.wait([running.task], timeout=8)
+        await eventually(running.task.done)
         assert running.task.cancelled()
         assert await holder(world) == running.controller.identity

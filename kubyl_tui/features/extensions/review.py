@@ -122,7 +122,9 @@ async def review_change(
         if review.moves:
             reader = reader or CatalogReader(source, cached_only=True)
             await _inspect(source, reader, review, support, progress)
-    review.findings = gravest_first(dict.fromkeys(review.findings))
+    # A hop's review repeats some findings, with its version added to what they cover.
+    distinct = {replace(each, covers=()): each for each in review.findings}
+    review.findings = gravest_first(distinct.values())
     return review
 
 

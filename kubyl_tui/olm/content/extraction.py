@@ -171,6 +171,15 @@ def _bundle_image(image: "Image", draft: Draft) -> dict[str, Span]:
 BUNDLE_IN_IMAGE = Extraction(BUNDLES, _bundle_image)
 
 
+def keep_bundle(manifests: Iterable[Json]) -> str:
+    """Like `keep_catalog`, for a bundle's image."""
+    files = list(map(orjson.dumps, manifests))
+    digest = f"sha256:{hashlib.sha256(b''.join(files)).hexdigest()}"
+    with BUNDLES.writing((digest, "")) as draft:
+        draft.finish({f"/manifests/{n}.json": draft.add(file) for n, file in enumerate(files)})
+    return digest
+
+
 def bundle_files(entry: CachedFile, folder: str) -> Iterator[tuple[str, bytes]]:
     """Like OLM, takes every file whatever its name, but none in a folder further down."""
     for file, part in entry.header.items():
