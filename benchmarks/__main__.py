@@ -12,6 +12,7 @@ for name in sys.argv[1:] or (
     "fleet",
     "patching",
     "wide",
+    "ahead",
     "churn",
 ):
     subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)

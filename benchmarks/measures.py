@@ -67,3 +67,10 @@ def row(work, ours, peer=None, peer_name="", *, ratio=None, most=None, unit="ms"
         met = ours <= (ratio * peer if ratio else most)
         target = f"≤ {ratio or _shown(most, unit)}" + ("" if met else ", **missed**")
     print("|", " | ".join([work, _shown(ours, unit), *beside, target]), "|", flush=True)
+
+
+def growth(title, usual, tenfold):
+    print(f"\n### {title}\n\n| Work | Usual | Ten times | Growth |\n|---|---|---|---|")
+    for work, small in usual.items():
+        large = tenfold[work]
+        print(f"| {work} | {small * 1000:,.0f} ms | {large * 1000:,.0f} ms | {large / small:.1f} |")

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 from benchmarks import rollout
 from benchmarks.clusters import KUBYL, Size, cluster, population, prose, team
-from benchmarks.measures import command, in_turn
+from benchmarks.measures import command, growth, in_turn
 from kubyl_tui.olm import kinds
 from kubyl_tui.sandbox.sample_extensions import extension_crds, extension_objects
 from kubyl_tui.sandbox.samples import sample_objects
@@ -29,6 +29,9 @@ DIALOGS = {
     "Events": ("operators", "T", "[Ee]vents"),
     "Uninstall": ("operators", "\x04", "Uninstall"),
     "Readiness": ("operators", "U", "Kubernetes"),
+    "Accept": ("operators", "K", "[Rr]eason"),
+    "Waves": ("operators", "   a", "[Ww]ave"),
+    "Inbox": ("fleet", "I", "VERDICT"),
     "Install": ("hub", "i", "Channel"),
     "Helm history": ("helm", "h", "DESCRIPTION"),
 }
@@ -71,6 +74,7 @@ def commands(place):
     yield "`readiness --olm-v1`", run("readiness", "--olm-v1", expect=team(0))
     yield "`review`", run("review", "pantry", "-n", team(0), expect="pantry")
     yield "`review --all`", run("review", "--all", expect="plans")
+    yield "`review --all -o markdown`", run("review", "--all", "-o", "markdown", expect="pantry")
     yield "`dump`", run("dump", file, "--force")
     yield "`doctor --from`", run("doctor", "--from", file, "-o", "json", expect="findings")
 
@@ -142,11 +146,7 @@ def measured(scale):
 
 
 def main():
-    usual, tenfold = measured(1), measured(10)
-    print("\n### Ten times the size\n\n| Work | Usual | Ten times | Growth |\n|---|---|---|---|")
-    for work, small in usual.items():
-        large = tenfold[work]
-        print(f"| {work} | {small * 1000:,.0f} ms | {large * 1000:,.0f} ms | {large / small:.1f} |")
+    growth("Ten times the size", measured(1), measured(10))
 
 
 if __name__ == "__main__":

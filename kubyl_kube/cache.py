@@ -57,16 +57,25 @@ class Cache:
             grouped[namespace].append(obj)
         return grouped
 
-    def derive(self, make: Callable[[Given], Made], parts: Mapping[str, Given]) -> list[Made]:
+    def derive(
+        self,
+        make: Callable[[Given], Made],
+        parts: Mapping[str, Given],
+        remake: Callable[[Given, Made], Made] | None = None,
+    ) -> list[Made]:
         """Calls the pure function `make` on each part, reusing the result of an unchanged part.
 
         Comparing parts is quick, because a feed replaces only the objects that change. Any thread
         may call this method, since a result is reused only for an equal part.
+        `remake` gives what `make` would, and may save work with the changed part's last result.
         """
         before, after = self._derived.get(make, {}), {}
         for name, given in parts.items():
             known = before.get(name)
-            after[name] = known if known and known[0] == given else (given, make(given))
+            if known and known[0] == given:
+                after[name] = known
+            else:
+                after[name] = given, remake(given, known[1]) if known and remake else make(given)
         self._derived[make] = after
         return [made for _, made in after.values()]
 

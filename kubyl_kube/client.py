@@ -115,6 +115,9 @@ class Client(Source):
     async def get(self, ref: Ref) -> Json:
         return await self._call("GET", ref.path)
 
+    async def get_metadata(self, ref: Ref) -> Json:
+        return await self._call("GET", ref.path, headers={"Accept": _METADATA.format("")})
+
     async def stream(
         self,
         path: str,

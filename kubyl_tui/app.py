@@ -1,6 +1,7 @@
 """The Textual app: it holds one session at a time, with help, palette and the `:` prompt."""
 
 import re
+import time
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -69,10 +70,13 @@ class KubylApp(HostApp, inherit_bindings=False):
         self.register_theme(theme := _chosen_theme(self._settings))
         self.theme = theme.name
         self.animation_level = "none"
+        self.last_input = time.monotonic()
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Resize) and event.size.width < NARROWEST:
             event.size = event.virtual_size = event.size.with_width(NARROWEST)
+        if isinstance(event, events.InputEvent):
+            self.last_input = time.monotonic()
         await super().on_event(event)
 
     def on_key(self, event: events.Key) -> None:

@@ -7,11 +7,15 @@ them takes most of a second.
 import atexit
 import gc
 import sys
+import time
+from collections.abc import Callable
 
 START_SECONDS = 1.5
 CHECK_SECONDS = 1
 MOST_GROWTH = 1.3
 """How far the heap may outgrow what the last full pass left."""
+IDLE_SECONDS = 10
+OVERDUE_SECONDS = 120
 _NEVER = 2**30
 
 
@@ -20,16 +24,22 @@ def collect_rarely() -> None:
     atexit.register(gc.freeze)
 
 
-async def collect_on_growth() -> None:
-    """Young passes short enough to fit in a frame, and full ones only once the heap has grown."""
+async def collect_on_growth(last_input: Callable[[], float]) -> None:
+    """Young passes short enough to fit in a frame, and full ones only once the heap has grown.
+
+    A full pass waits for a pause in the user's input, whose time `last_input` gives.
+    """
     from asyncio import sleep
 
     await sleep(START_SECONDS)
     gc.freeze()
     gc.set_threshold(2000, 2, _NEVER)
-    kept = sys.getallocatedblocks()
+    kept, collected_at = sys.getallocatedblocks(), time.monotonic()
     while True:
         await sleep(CHECK_SECONDS)
-        if sys.getallocatedblocks() > kept * MOST_GROWTH:
+        may_run = time.monotonic() > min(
+            last_input() + IDLE_SECONDS, collected_at + OVERDUE_SECONDS
+        )
+        if may_run and sys.getallocatedblocks() > kept * MOST_GROWTH:
             gc.collect()
-            kept = sys.getallocatedblocks()
+            kept, collected_at = sys.getallocatedblocks(), time.monotonic()

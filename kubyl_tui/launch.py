@@ -79,11 +79,11 @@ def _run(app: KubylApp, beside: Callable[[], Awaitable[None]] | None = None) -> 
             asyncio.get_running_loop().add_signal_handler(ending, app.exit)
         if beside:
             app.call_later(app.run_worker, beside, "stand-in")
-        collecting = asyncio.create_task(collect_on_growth())
+        collecting = asyncio.create_task(collect_on_growth(lambda: app.last_input))
         await app.run_async()
         collecting.cancel()
 
-    sys.setswitchinterval(0.001)  # A key must not queue for long behind a thread that makes rows.
+    sys.setswitchinterval(0.0003)  # A key must not queue for long behind a busy thread.
     # Not `asyncio.run`, which waits for every thread.
     loop = asyncio.new_event_loop()
     loop.run_until_complete(run())

@@ -87,6 +87,7 @@ class Table(SparingView, can_focus=True, inherit_bindings=False):
         self._keys: Sequence[Hashable] = ()
         self._headings: Sequence[Heading] = ()
         self._cells: Callable[[int], Sequence[Cell]] = lambda index: ()
+        self._asked: dict[int, tuple[Cell, ...]] = {}
         self._fitted: tuple[int, tuple[int, ...]] | None = None
         self._styles: dict[tuple[str, Tone], Style] = {}
 
@@ -102,6 +103,7 @@ class Table(SparingView, can_focus=True, inherit_bindings=False):
         if headings != self._headings:
             self._fitted = None
         self._headings, self._keys, self._cells = headings, keys, cells
+        self._asked.clear()
         self.set_line_count(len(keys) + 1)
         self.move_to(index, reveal=index != self.cursor)
 
@@ -112,8 +114,13 @@ class Table(SparingView, can_focus=True, inherit_bindings=False):
         if reveal and top != before:
             self.scroll_to(y=top, animate=False, immediate=True, force=True)
         if self.scroll_offset.y == before:  # Scrolling repaints every line anyway.
-            self.redraw()
+            super().redraw()
         self._on_move()
+
+    def redraw(self) -> None:
+        """Asks for the cells again, which a move of the cursor does not."""
+        self._asked.clear()
+        super().redraw()
 
     def notify_style_update(self) -> None:
         super().notify_style_update()
@@ -162,7 +169,9 @@ class Table(SparingView, can_focus=True, inherit_bindings=False):
             return "", False, (), ()
         cursor = "cursor" if self.has_focus else "idle cursor"
         role, marked = cursor if index == self.cursor else "", self._keys[index] in self.marked
-        return role, marked, tuple(self._cells(index)), widths
+        if index not in self._asked:
+            self._asked[index] = tuple(self._cells(index))
+        return role, marked, self._asked[index], widths
 
     def draw_line(self, y: int, key: Any, width: int) -> Strip:
         role, marked, cells, widths = key

@@ -12,7 +12,7 @@ from kubyl_kube.feed import Query
 from kubyl_tui.domain.log import report_bug
 
 Spawn = Callable[[Callable[[], Awaitable[None]]], object]
-OBJECTS_A_SECOND = 10_000
+OBJECTS_A_SECOND = 4_000
 """How fast a lookup may scan, on average: about a hundredth of a core."""
 
 
@@ -23,6 +23,8 @@ class Lookup(ABC):
     """False where the lookup only watches, so that `R` has nothing to fetch."""
     scans: ClassVar[bool] = False
     """`catch_up` reads every row, so on a large cluster it runs once for many events."""
+    read_by_cells: ClassVar[bool] = True
+    """False where rows hold all that they show of it, so that an equal row has equal cells."""
 
     def __init__(self, cache: Cache) -> None:
         self.cache = cache

@@ -49,6 +49,8 @@ class Operator:
     """Where the operator really runs, if all that can be seen of it is OLM's copy of its CSV."""
     superseded: Json = field(default_factory=dict, repr=False)
     """The superseded plan that the Subscription still waits for."""
+    basis: object = field(default=None, repr=False, compare=False)
+    """All that `join` made it from."""
 
     # An unchanged operator is kept from one join to the next, and these with it.
     @cached_property
@@ -79,7 +81,8 @@ def requested_approval(subscription: Json) -> str:
     return "Manual" if manual else "Automatic"
 
 
-def join(inventory: Inventory) -> list[Operator]:
+def join(inventory: Inventory, earlier: Iterable[Operator] = ()) -> list[Operator]:
+    """An operator of `earlier` is kept if all that it was made from is the same."""
     subscriptions, found = by_namespace(inventory.subscriptions), by_namespace(inventory.csvs)
     all_plans = by_namespace(inventory.plans)
     # One plan can move a whole namespace, so each is read once and not once for each operator.
@@ -89,8 +92,14 @@ def join(inventory: Inventory) -> list[Operator]:
         if csvs.phase_of(plan) != "Complete"
         for move in plans.moves(plan)
     }
+    known = {id(op.subscription): op for op in earlier}
+
+    def operator(evidence: Evidence) -> Operator:
+        old, basis = known.get(id(evidence.subscription)), (evidence, inventory.unread, planned)
+        return old if old and old.basis == basis else _operator(*basis)
+
     operators = [
-        _operator(evidence, inventory.unread, planned)
+        operator(evidence)
         for namespace in subscriptions.keys() | found.keys()
         for evidence in _gather(
             subscriptions[namespace],
@@ -113,7 +122,7 @@ def _with_neighbours_blocked(operators: list[Operator]) -> Iterator[Operator]:
         if op.status == Status.SUCCEEDED and op.subscription and op.namespace in stuck:
             why = f"the upgrade of {stuck[op.namespace]}, in the same namespace, is stuck"
             reason = f"running, but upgrades are blocked: {why}"
-            yield replace(op, status=Status.BLOCKED, reason=reason)
+            yield replace(op, status=Status.BLOCKED, reason=reason, basis=None)
         else:
             yield op
 
@@ -181,6 +190,7 @@ def _operator(evidence: Evidence, unread: str, planned: _Planned) -> Operator:
         newest_csv=newest,
         plan=evidence.plan,
         superseded=evidence.superseded,
+        basis=(evidence, unread, planned),
     )
 
 
@@ -215,7 +225,7 @@ def operators(cache: Cache) -> list[Operator]:
         )
         for namespace in subscriptions.keys() | csvs.keys()
     }
-    return in_order(chain.from_iterable(cache.derive(join, inventories)))
+    return in_order(chain.from_iterable(cache.derive(join, inventories, remake=join)))
 
 
 def _unread(feeds: tuple[Feed, ...], namespace: str) -> str:

@@ -33,7 +33,7 @@ class LiveScreen(Screen[Any], inherit_bindings=False):
         """Brings what is around the pane up to date."""
 
     def on_mount(self) -> None:
-        self.host.listeners.append(self._schedule_update)
+        self.host.listeners.append(self._cache_changed)
         self.set_interval(1, self.update)
         self.view.take_focus()
         self.view.describe()
@@ -43,8 +43,12 @@ class LiveScreen(Screen[Any], inherit_bindings=False):
         self.call_after_refresh(self.update)
 
     def on_unmount(self) -> None:
-        if self._schedule_update in self.host.listeners:
-            self.host.listeners.remove(self._schedule_update)
+        if self._cache_changed in self.host.listeners:
+            self.host.listeners.remove(self._cache_changed)
+
+    def _cache_changed(self) -> None:
+        if not self.view.follower.making:  # Otherwise its end calls this again.
+            self._schedule_update()
 
     def on_resize(self) -> None:
         self._schedule_update()

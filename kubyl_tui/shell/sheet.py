@@ -22,6 +22,8 @@ AGE_WIDTH = 4
 """An age grows while the sheet stays, up to `119m`."""
 INLINE_OBJECTS = 600
 """Rows of more objects than this take longer than a frame to make."""
+BUSY_SHARE = 0.04
+LONGEST_BATCH_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -147,7 +149,8 @@ class SheetFollower(Generic[Row]):
             self.stop()
             self._cache, self.sheet = cache, Sheet()
         period = subject.ages_in_seconds and host.now().timestamp() // subject.ages_in_seconds
-        state = feeds, ([lookup.version for lookup in lookups], period)
+        in_cells = [lookup.version for lookup in lookups if lookup.read_by_cells], period
+        state = (feeds, [lookup.version for lookup in lookups]), in_cells
         if state == self._read_at or self.making:
             return
         for lookup in lookups:
@@ -182,11 +185,14 @@ class SheetFollower(Generic[Row]):
         return sheet
 
     async def _make_aside(self, still: Cache, earlier: Sheet[Row] | None) -> None:
-        started = time.perf_counter()
-        made = await asyncio.to_thread(self._make, still, earlier)
-        took = time.perf_counter() - started
+        def make() -> tuple[Sheet[Row] | Exception, float]:
+            started = time.thread_time()
+            return self._make(still, earlier), time.thread_time() - started
+
+        made, took = await asyncio.to_thread(make)
         self._take(made)
-        await asyncio.sleep(min(2 * took, 1))  # However busy the cluster, it takes no whole core.
+        # A pass goes through every row, so on a busy cluster the next takes many events at once.
+        await asyncio.sleep(min(took / BUSY_SHARE, LONGEST_BATCH_SECONDS))
         self.making = None
         self._host.on_change()
 

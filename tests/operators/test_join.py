@@ -36,6 +36,26 @@ def test_each_subscription_has_one_row_whatever_the_order_and_whatever_is_missin
     assert join(inventory(random.sample(kept, len(kept)))) == rows
 
 
+@settings(max_examples=50)
+@given(st.data())
+def test_joining_again_from_earlier_rows_equals_joining_afresh(data):
+    def some():
+        return [obj for obj in SAMPLES if obj["kind"] in KINDS and data.draw(st.integers(0, 9))]
+
+    earlier, now = join(inventory(some())), inventory(some())
+    assert join(now, earlier) == join(now)
+
+
+def test_an_operator_whose_objects_are_the_same_is_not_made_again():
+    earlier = join(everything := inventory(SAMPLES))
+    touched, *others = everything.subscriptions
+    touched = deepcopy(touched) | {"touched": True}
+    rows = join(Inventory([touched, *others], everything.csvs, everything.plans), earlier)
+    made = [row for row in rows if not any(row is old for old in earlier)]
+    remade = [row.subscription for row in made if row.subscription and row.basis]
+    assert remade == [touched]
+
+
 COPY_MARKS = {
     "label": lambda csv: csv["metadata"].update(labels={"olm.copiedFrom": "operators"}),
     "reason": lambda csv: csv["status"].update(reason="Copied"),

@@ -50,3 +50,20 @@ async def test_the_cursor_follows_its_key_and_only_visible_rows_are_drawn():
         await pilot.pause()
         assert "▌row 2 " in screen_text(app)
         assert len(drawn) < 50
+
+
+async def test_a_redraw_shows_changed_cells_and_a_move_asks_for_none():
+    asked, names = [], ["one", "two"]
+    app, table = App(), Table()
+    async with app.run_test(size=(30, 10)) as pilot:
+        await app.mount(table)
+        table.focus()
+        table.show([Heading("NAME", 9)], [1, 2], lambda i: asked.append(i) or [(names[i], "")])
+        await pilot.pause()
+        asked.clear()
+        await pilot.press("j")
+        assert "▌two" in screen_text(app) and not asked
+        names[1] = "changed"
+        table.redraw()
+        await pilot.pause()
+        assert "▌changed" in screen_text(app)

@@ -58,6 +58,7 @@ def _in_doubt(cache: Cache, heads: Heads) -> tuple[set[str], set[str], list[Oper
 class Diagnosed(Lookup):
     reloadable = False
     scans = True
+    read_by_cells = False
 
     def __init__(self, cache: Cache) -> None:
         super().__init__(cache)

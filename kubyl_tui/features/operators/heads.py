@@ -34,6 +34,7 @@ def behind(op: Operator, channel: Channel | None) -> str:
 
 class Heads(Lookup):
     scans = True
+    read_by_cells = False
 
     def __init__(self, cache: Cache) -> None:
         super().__init__(cache)

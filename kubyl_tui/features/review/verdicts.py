@@ -90,6 +90,7 @@ class Verdicts(Lookup):
     """Sends no dry run. A review that the user asked for lends its rehearsal through `record`."""
 
     scans = True
+    read_by_cells = False
 
     def __init__(self, cache: Cache) -> None:
         super().__init__(cache)
@@ -97,6 +98,8 @@ class Verdicts(Lookup):
         self.turns: AbstractAsyncContextManager[object] = asyncio.Semaphore(2)
         """How many reviews run at once. A fleet shares one."""
         self._entries: dict[Key, _KeptVerdict] = {}
+        self._crds: dict[str, Json] = {}
+        """From earlier passes. They are megabytes, and seldom change."""
         self._rehearsals = Rehearsals()
         """Outlasts `forget`, since reloading sends no dry run."""
         self._period = timedelta(seconds=RENEW_SECONDS)
@@ -160,6 +163,8 @@ class Verdicts(Lookup):
             await (feed.settled.wait() if self.spawn or feed.settled.is_set() else feed.load())
         waiting = self._waiting()
         self._entries = {key: entry for key, entry in self._entries.items() if key in waiting}
+        if not waiting:
+            self._crds.clear()
         due = [key for key, (_, basis) in waiting.items() if not self._valid(key, basis, 1)]
         if not due:
             return
@@ -168,7 +173,8 @@ class Verdicts(Lookup):
         if self.spawn and _REVIEW not in sys.modules:
             await asyncio.sleep(ROWS_FIRST_SECONDS)
         await asyncio.to_thread(import_module, _REVIEW)
-        source, at, started = sharing_reads(self.cache.source), self.cache.now(), time.monotonic()
+        source = sharing_reads(self.cache.source, self._crds)
+        at, started = self.cache.now(), time.monotonic()
         async with asyncio.TaskGroup() as reviews:
             for key in due:
                 reviews.create_task(self._review(source, at, *waiting[key]))
