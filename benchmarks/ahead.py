@@ -5,7 +5,7 @@ import time
 
 from benchmarks.clusters import KUBYL, cluster, team
 from benchmarks.measures import command, growth, in_turn
-from kubyl_kube.kinds import NAMESPACES
+from kubyl_kube.kinds import NAMESPACES, SERVICE_ACCOUNTS
 from tests.lookahead.staging import installed, records
 from tests.review.invented import NUMBER, bundle, crd, record, version
 from tests.support import builders
@@ -40,6 +40,10 @@ def measured(registry, scale):
     coming = catalog(f"coming{scale}", chains)
     content = [builders.object_of(NAMESPACES, "olm"), today]
     content += [obj for at, chain in enumerate(chains) for obj in installed(chain[0], team(at))]
+    # With no such account, as in no real namespace, admission retries each pod for over a second.
+    content += [
+        builders.object_of(SERVICE_ACCOUNTS, "default", team(n)) for n in range(len(chains))
+    ]
     with cluster(content) as place:
         env = place.env | {"KUBYL_REGISTRIES": registry.host}
         (file := place.home / "catalog.json").write_text(json.dumps(coming))

@@ -17,6 +17,7 @@ from kubyl_kube.objects import (
     text_at,
 )
 from kubyl_kube.selectors import matches
+from kubyl_kube.shared_reads import sharing_reads
 from kubyl_kube.source import Discovery, Source
 from kubyl_tui.domain.crd import Crd
 
@@ -50,6 +51,10 @@ class Foreseen(Source):
         """Whether the object will be created, changed or deleted."""
         return _identity(ref) in self.changes
 
+    def leaves(self, resource: Resource) -> bool:
+        """Whether every object of that kind stays as it is today."""
+        return not self._deleted and all(each.kind != resource.kind for each in self.changes)
+
     @property
     def default_namespace(self) -> str:
         return self.today.default_namespace
@@ -79,6 +84,16 @@ class Foreseen(Source):
             async for page in self.today.pages(resource, namespace, labels=labels, fields=fields):
                 yield self._unchanged(resource, page)
         yield self._written(resource, namespace, labels, fields)
+
+    async def list_all(
+        self, resource: Resource, namespace: str = "", *, labels: str = "", fields: str = ""
+    ) -> list[Json]:
+        """Not through `pages`, since a source that shares its reads shares only whole lists."""
+        written = self._written(resource, namespace, labels, fields)
+        if await self._is_new(resource):
+            return written
+        listed = await self.today.list_all(resource, namespace, labels=labels, fields=fields)
+        return [*self._unchanged(resource, listed), *written]
 
     async def list_metadata(self, resource: Resource, namespace: str = "") -> list[Json]:
         listed = await self.today.list_metadata(resource, namespace)
@@ -147,6 +162,12 @@ def _identity(ref: Ref) -> Identity:
 
 def today_of(source: Source) -> Source:
     return source.today if isinstance(source, Foreseen) else source
+
+
+def sharing_todays_reads(source: Source) -> Source:
+    """For a review of many hops, each of which asks for the same lists of the whole cluster."""
+    shared = sharing_reads(today_of(source))
+    return Foreseen(shared, source.changes) if isinstance(source, Foreseen) else shared
 
 
 def crd_after(before: Crd | None, manifest: Json) -> Json:

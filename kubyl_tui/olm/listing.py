@@ -9,6 +9,7 @@ from kubyl_kube.kinds import CRDS, NAMESPACES
 from kubyl_kube.objects import Json, Resource
 from kubyl_kube.source import Source, list_widest
 from kubyl_tui.domain.findings import Unread
+from kubyl_tui.domain.foresight import Foreseen
 from kubyl_tui.domain.reading import permission_to
 from kubyl_tui.olm.csvs import COPIED_FROM, is_copy
 from kubyl_tui.olm.kinds import CSVS
@@ -44,6 +45,8 @@ async def list_visible(source: Source, resource: Resource, namespace: str = "") 
     namespaces all but the metadata.
     """
 
+    if isinstance(source, Foreseen) and source.leaves(resource):
+        source = source.today  # Which may have the list, and all that is derived from it.
     everywhere = f"list {resource}" + (" in all namespaces" if resource.namespaced else "")
     permission = everywhere
 

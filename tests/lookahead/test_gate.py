@@ -7,17 +7,18 @@ from pathlib import Path
 
 import pytest
 
+from kubyl_kube.client import Client
 from kubyl_kube.documents import to_yaml
 from kubyl_kube.dump import Dump
 from kubyl_kube.errors import BadInput
-from kubyl_kube.kinds import NAMESPACES
+from kubyl_kube.kinds import NAMESPACES, SERVICE_ACCOUNTS
 from kubyl_tui.domain.masking import LAST_APPLIED
 from kubyl_tui.domain.patches import merged
 from kubyl_tui.features.lookahead.gate import output
 from kubyl_tui.features.lookahead.gate.manifests import read_manifests
 from kubyl_tui.features.lookahead.gate.reviewing import review_manifests
 from kubyl_tui.olm.content.reader import CatalogReader
-from kubyl_tui.olm.kinds import CATALOG_SOURCES, INSTALL_PLANS
+from kubyl_tui.olm.kinds import CATALOG_SOURCES, CSVS, INSTALL_PLANS
 from kubyl_tui.sandbox.loader import load_objects
 from tests.lookahead.graphs import needs
 from tests.lookahead.staging import WholeDump, installed, records
@@ -26,6 +27,7 @@ from tests.review.conftest import olm  # noqa: F401
 from tests.review.invented import bundle, rule
 from tests.support import builders
 from tests.support.cluster import kubectl, kubyl
+from tests.support.fault_proxy import fault_proxy
 
 _REPOSITORIES = count()
 RIGHTS = Path(__file__).parents[2] / "docs/examples/gate-rights.yaml"
@@ -330,3 +332,20 @@ async def test_on_a_cluster_from_a_pipe(olm, plane, push, tmp_path, run):  # noq
     live = await olm.get(CATALOG_SOURCES.ref("gate", "gate"))
     assert live["spec"]["image"] == source["spec"]["image"]
     await olm.delete(CATALOG_SOURCES.ref("gate", "gate"))
+
+
+async def test_many_namespaces_and_hops_share_one_list_of_the_csvs(plane, olm, push, tmp_path):  # noqa: F811
+    homes = ["sharing-a", "sharing-b"]
+    old = catalog(push(records(KILN[0])), "sharing")
+    cluster = [builders.object_of(NAMESPACES, "olm"), old]
+    for home in homes:
+        cluster += installed(KILN[0], home, source="sharing")
+        cluster.append(builders.object_of(SERVICE_ACCOUNTS, "default", home))
+    await load_objects(olm, cluster, apply=True)
+    manifests = read_manifests([written(tmp_path, stated(old, image=push(records(*KILN))))])
+    async with fault_proxy(plane) as proxy:
+        source = Client.connect(proxy.target(tmp_path / "config"))
+        review = await review_manifests(source, CatalogReader(source), manifests)
+        await source.close()
+    assert moves(output.as_json(review)) == {f"{home}/kiln": ["2.0.0", "3.0.0"] for home in homes}
+    assert [request.path for request in proxy.requests].count(CSVS.path("")) == 1

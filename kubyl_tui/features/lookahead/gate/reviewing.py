@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from kubyl_kube.kinds import NAMESPACES
 from kubyl_kube.objects import Json, key_of, mapping_at, name_of, namespace_of
+from kubyl_kube.shared_reads import sharing_reads
 from kubyl_kube.source import Source
 from kubyl_kube.steps import several_at_once
 from kubyl_tui.domain.findings import Finding, Section, Unread
@@ -24,6 +25,7 @@ from reconciler.probes import selects
 async def review_manifests(
     source: Source, reader: CatalogReader, manifests: ProposedObjects
 ) -> GateReview:
+    source = sharing_reads(source)
     changes = await several_at_once(
         manifests.reviewed.values(), lambda each: change_of(source, each)
     )

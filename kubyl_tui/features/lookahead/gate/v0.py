@@ -2,10 +2,12 @@
 
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from kubyl_kube.errors import KubeError
 from kubyl_kube.objects import Json, Key, is_true, key_of, name_of, namespace_of, text_at
 from kubyl_kube.source import Source
+from kubyl_kube.steps import several_at_once
 from kubyl_tui.domain.findings import Unread
 from kubyl_tui.domain.foresight import Foreseen
 from kubyl_tui.domain.reading import attempt
@@ -54,8 +56,9 @@ async def review_v0(
     async for namespace, change in _reached(source, list(catalogs.values())):
         causes.setdefault(namespace, []).append(change)
     published = Foreseen.after(source, [each.after for each in catalogs.values()])
-    reviews: list[Consequence] = []
-    for namespace, found in sorted(causes.items()):
+
+    async def review_in(namespace: str) -> list[Consequence]:
+        found = causes[namespace]
         try:
             scenario = await Scenario.read(published, namespace)
             for key, content in contents.items():
@@ -65,9 +68,14 @@ async def review_v0(
                     scenario.namespace = scenario.namespace.with_catalog(key, content)
                 else:
                     scenario.serve(key, content)
-            reviews += await _review_namespace(source, reader, scenario, found)
+            return await _review_namespace(source, reader, scenario, found)
         except KubeError as error:
             found[0].doubt(Unread(str(error)), "path-unknown", f"what it moves in {namespace}")
+            return []
+
+    reviews = list(chain.from_iterable(await several_at_once(sorted(causes), review_in)))
+    for change in changes:  # The namespaces finish in any order.
+        change.findings.sort(key=lambda each: each.message if each.check == "path-unknown" else "")
     for change in subscriptions:
         if change.touches("spec.config"):
             await review_config(source, change)

@@ -21,7 +21,7 @@ from kubyl_kube.objects import (
 from kubyl_kube.source import Source
 from kubyl_tui.domain.crd import Crd
 from kubyl_tui.domain.findings import Finding, Level, Section, Unread, gravest_first
-from kubyl_tui.domain.foresight import Foreseen, crd_after
+from kubyl_tui.domain.foresight import Foreseen, crd_after, sharing_todays_reads
 from kubyl_tui.domain.patches import merged
 from kubyl_tui.domain.rehearsal.outcomes import Outcome
 from kubyl_tui.domain.rehearsal.writes import Verb
@@ -65,6 +65,7 @@ async def review_plans(
 ) -> list[HopReview]:
     """A hop that is refused counts as repaired and made, so that the next ones can be judged."""
     await bundles_of(reader, contents, [hop for plan in path.plans for hop in plan])
+    source = sharing_todays_reads(source)
     reviews: list[HopReview] = []
     unread: list[Hop] = []
     made: dict[str, Bundle] = {}

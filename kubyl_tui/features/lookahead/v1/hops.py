@@ -9,7 +9,7 @@ from kubyl_kube.source import Source
 from kubyl_tui.domain.crd import Crd
 from kubyl_tui.domain.crd_changes import CrdPair
 from kubyl_tui.domain.findings import Finding, Unread, gravest_first
-from kubyl_tui.domain.foresight import Foreseen, crd_after
+from kubyl_tui.domain.foresight import Foreseen, crd_after, sharing_todays_reads
 from kubyl_tui.domain.patches import merged
 from kubyl_tui.domain.reading import attempt
 from kubyl_tui.features.lookahead.report import HopReview, after_unread, hop_findings
@@ -45,6 +45,7 @@ async def review_hops(
     """A hop that is refused counts as repaired and made, so that the next ones can be judged."""
     if not hops:
         return []
+    source = sharing_todays_reads(source)
     limited = any(hop.bundle.max_openshift for hop in hops)
     kubernetes = await attempt(source.server_version(), "get /version")
     around = Surroundings("", kubernetes, await openshift_version(source) if limited else None)
