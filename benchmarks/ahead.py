@@ -40,7 +40,7 @@ def measured(registry, scale):
     coming = catalog(f"coming{scale}", chains)
     content = [builders.object_of(NAMESPACES, "olm"), today]
     content += [obj for at, chain in enumerate(chains) for obj in installed(chain[0], team(at))]
-    # With no such account, as in no real namespace, admission retries each pod for over a second.
+    # Every real namespace has this account. Without it, admission retries each pod for a second.
     content += [
         builders.object_of(SERVICE_ACCOUNTS, "default", team(n)) for n in range(len(chains))
     ]
