@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from kubyl_kube.client import Client
+from kubyl_kube.concurrency import several_at_once
 from kubyl_kube.errors import Changed, KubeError, is_outage, kind_of
 from kubyl_kube.steps import AwaitGone as AwaitGone
 from kubyl_kube.steps import Batch as Batch
@@ -15,7 +16,6 @@ from kubyl_kube.steps import Precondition as Precondition
 from kubyl_kube.steps import Progress as Progress
 from kubyl_kube.steps import Seen as Seen
 from kubyl_kube.steps import Step as Step
-from kubyl_kube.steps import several_at_once
 from kubyl_kube.write_steps import Create as Create
 from kubyl_kube.write_steps import Delete as Delete
 from kubyl_kube.write_steps import Patch as Patch

@@ -3,20 +3,18 @@
 import asyncio
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import ClassVar, NamedTuple, TypeVar
+from typing import ClassVar, NamedTuple
 
 from kubyl_kube.client import Client
+from kubyl_kube.concurrency import several_at_once
 from kubyl_kube.errors import Changed, KubeError, Outdated
 from kubyl_kube.objects import Json, Ref, Resource, dig, resource_version_of, uid_of
 
 MOST_NAMED = 5
-AT_ONCE = 16
 POLL_SECONDS = (0.1, 2.0)
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -246,26 +244,3 @@ class Ensure(Step):
 
     async def run(self, client: Client, progress: Progress) -> None:
         await self.precondition.check(client)
-
-
-async def several_at_once(
-    items: Iterable[Item], work: Callable[[Item], Awaitable[Result]]
-) -> list[Result]:
-    """Results in order. After a failure nothing more starts, and what has started finishes."""
-    waiting = iter(enumerate(items))
-    results: dict[int, Result] = {}
-    failures: list[Exception] = []
-
-    async def take_turns() -> None:
-        for index, item in waiting:
-            if failures:
-                return
-            try:
-                results[index] = await work(item)
-            except Exception as error:
-                failures.append(error)
-
-    await asyncio.gather(*(take_turns() for _ in range(AT_ONCE)))
-    if failures:
-        raise failures[0]
-    return [results[index] for index in range(len(results))]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from rich.text import Text
 from textual import events
@@ -18,7 +18,6 @@ from textual.dom import DOMNode
 from textual.screen import Screen
 from textual.theme import BUILTIN_THEMES, Theme
 
-from kubyl_kube.changes import Plan
 from kubyl_kube.errors import BadInput
 from kubyl_tui.domain.log import report_bug, trace
 from kubyl_tui.features.tabs import TABS
@@ -27,6 +26,9 @@ from kubyl_tui.shell.session import Session
 from kubyl_tui.shell.settings import Settings, settings_path
 from kubyl_tui.workspace import Workspace
 from widgets.plain import plain
+
+if TYPE_CHECKING:
+    from kubyl_kube.changes import Plan
 
 DEFAULT_THEME = "textual-dark"
 _MOVING = {"up", "down", "j", "k", "pageup", "pagedown"}
@@ -106,7 +108,7 @@ class KubylApp(HostApp, inherit_bindings=False):
     def reopen(self, session: Session, tab: str) -> None:
         self.replace_base(self._open(session, tab or self.workspace.tab))
 
-    def show_for_git(self, plan: Plan) -> None:
+    def show_for_git(self, plan: "Plan") -> None:
         from kubyl_tui.shell.committing import show_for_git
 
         self.workspace.host.start(partial(show_for_git, self.workspace.host, plan))

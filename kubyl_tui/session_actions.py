@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from kubyl_kube.changes import Plan
 from kubyl_kube.errors import KubeError
 from kubyl_kube.feed import Feed, Query
 from kubyl_kube.kinds import NAMESPACES
@@ -70,6 +69,7 @@ async def _toggle_reconciler(host: Host, _: object) -> None:
         if not lacks_crds:
             host.tell(f"The reconciler is off on {host.session.name}.")
             return
+    from kubyl_kube.changes import Plan
     from reconciler.controller import permissions_needed
     from reconciler.crds import install_steps
 

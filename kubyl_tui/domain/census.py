@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from kubyl_kube.concurrency import several_at_once
 from kubyl_kube.errors import Forbidden, KubeError, NotServed
 from kubyl_kube.objects import (
     Identity,
@@ -16,7 +17,6 @@ from kubyl_kube.objects import (
     uid_of,
 )
 from kubyl_kube.source import Discovery, Source
-from kubyl_kube.steps import several_at_once
 
 WHOLE_CLUSTER = ""
 

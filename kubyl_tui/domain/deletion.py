@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from kubyl_kube.concurrency import several_at_once
 from kubyl_kube.errors import Forbidden, KubeError
 from kubyl_kube.kinds import CRDS, NAMESPACES
 from kubyl_kube.objects import (
@@ -28,7 +29,7 @@ from kubyl_kube.objects import (
     uid_of,
 )
 from kubyl_kube.source import Source
-from kubyl_kube.steps import Precondition, several_at_once
+from kubyl_kube.steps import Precondition
 from kubyl_tui.domain.census import Census, some_of
 
 NAMESPACE = NAMESPACES.group, NAMESPACES.kind

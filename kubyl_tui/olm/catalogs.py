@@ -23,7 +23,6 @@ from kubyl_kube.source import Source
 from kubyl_tui.olm import queries
 from kubyl_tui.olm.kinds import PACKAGE_MANIFESTS
 from kubyl_tui.olm.v1 import kinds as v1
-from kubyl_tui.olm.v1.extension import Extension
 from widgets.tones import Tone
 
 _STATES: dict[str, tuple[str, Tone]] = {
@@ -111,6 +110,8 @@ def catalog_of(subscription: Json) -> Key:
 def dependents(catalog: Json, candidates: Iterable[Json]) -> list[Json]:
     """The Subscriptions that name the catalog, or the extensions whose selector matches it."""
     if is_cluster_catalog(catalog):
+        from kubyl_tui.olm.v1.extension import Extension  # Not needed for the first frame.
+
         return sorted((obj for obj in candidates if Extension(obj).selects(catalog)), key=key_of)
     key = key_of(catalog)
     return sorted((obj for obj in candidates if catalog_of(obj) == key), key=key_of)

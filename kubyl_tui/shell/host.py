@@ -5,14 +5,13 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from textual.dom import DOMNode
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 from textual.worker import Worker
 
-from kubyl_kube import changes
 from kubyl_kube.access import Permission, denied
 from kubyl_kube.errors import KubeError
 from kubyl_kube.exec_plugin import Terminal
@@ -23,10 +22,12 @@ from kubyl_tui.domain.lookups import Lookup, close_lookups
 from kubyl_tui.shell.embedded import EmbeddedReconciler
 from kubyl_tui.shell.presence import Presence
 from kubyl_tui.shell.session import Session
-from widgets.confirm import ConfirmDialog
 from widgets.details import Block
 from widgets.plain import plain
 from widgets.screen_stack import StackApp
+
+if TYPE_CHECKING:  # The first frame needs no plan.
+    from kubyl_kube.changes import Plan
 
 Result = TypeVar("Result")
 LONGEST_STOP_SECONDS = 1
@@ -42,7 +43,7 @@ class HostApp(StackApp[str]):
         """Gives `session` a new host and new screens. An empty `tab` keeps the open one."""
         raise NotImplementedError
 
-    def show_for_git(self, plan: changes.Plan) -> None:
+    def show_for_git(self, plan: "Plan") -> None:
         """Opens the plan's YAML over its summary."""
         raise NotImplementedError
 
@@ -220,6 +221,8 @@ class Host:
 
         Only for use in an action.
         """
+        from widgets.confirm import ConfirmDialog
+
         self._awaited.append(screen)
         if isinstance(screen, ConfirmDialog):
             self.app.clear_notifications()  # A toast would cover the question on a small screen.
@@ -230,13 +233,15 @@ class Host:
 
     async def confirm(self, title: str, blocks: Sequence[Block], **options: Any) -> bool:
         """A `ConfirmDialog` that names the context. Nothing is written."""
+        from widgets.confirm import ConfirmDialog
+
         where = f"PROD · {self.session.name}" if self.session.prod else self.session.name
         options["danger"] = options.get("danger") or self.session.prod
         return bool(await self.show(ConfirmDialog(title, blocks, where=where, **options)))
 
     async def propose(
         self,
-        plan: changes.Plan,
+        plan: "Plan",
         summary: Sequence[Block],
         *,
         prod_word: str,

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from kubyl_kube.cache import Cache
 from kubyl_kube.client import client_of
+from kubyl_kube.concurrency import several_at_once
 from kubyl_kube.errors import KubeError, NotInDump, NotServed
 from kubyl_kube.feed import Feed, Query
 from kubyl_kube.objects import Ref
 from kubyl_kube.source import PartlyRead, Source
-from kubyl_kube.steps import several_at_once
 from kubyl_tui.domain.findings import Unread
 from kubyl_tui.features.doctor import evidence, journal
 from kubyl_tui.features.doctor.diagnosis import diagnose

@@ -12,10 +12,11 @@ from typing import Any, NamedTuple
 
 from kubyl_kube.changes import Batch, PartlyDone, Patch, Progress, Seen, Step
 from kubyl_kube.client import Client
+from kubyl_kube.concurrency import several_at_once
 from kubyl_kube.errors import Changed, Conflict, KubeError, NotFound
 from kubyl_kube.kinds import CRDS
 from kubyl_kube.objects import Json, Resource, resource_version_of, uid_of
-from kubyl_kube.steps import MOST_NAMED, several_at_once
+from kubyl_kube.steps import MOST_NAMED
 from kubyl_kube.write_steps import ATTEMPTS
 from kubyl_tui.domain.instance_facts import instance_name
 from kubyl_tui.domain.schemas import Place, show_path

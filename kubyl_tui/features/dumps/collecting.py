@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from functools import partial
 
 from kubyl_kube.client import Client
+from kubyl_kube.concurrency import several_at_once
 from kubyl_kube.dump_index import Answer, IndexedDump, Read, indexed_list
 from kubyl_kube.errors import (
     ApiError,
@@ -24,7 +25,6 @@ from kubyl_kube.kinds import SECRETS
 from kubyl_kube.limits import TOO_DEEP
 from kubyl_kube.objects import Json, Ref, Resource, key_of, mapping_at, name_of, split_api_version
 from kubyl_kube.source import Remembering, Source, list_widest
-from kubyl_kube.steps import several_at_once
 from kubyl_tui.domain.crd import Crd
 from kubyl_tui.domain.findings import Level
 from kubyl_tui.domain.judgements import Judge

@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import Mapping
 from dataclasses import replace
 
+from kubyl_kube.concurrency import several_at_once
 from kubyl_kube.errors import KubeError
 from kubyl_kube.kinds import CRDS
 from kubyl_kube.objects import Json
 from kubyl_kube.source import Source
-from kubyl_kube.steps import several_at_once
 from kubyl_tui.domain.crd import Crd
 from kubyl_tui.domain.crd_changes import CrdPair
 from kubyl_tui.domain.crd_findings import CrdPolicy, crd_findings

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from kubyl_kube.concurrency import several_at_once
 from kubyl_kube.errors import Conflict, KubeError
 from kubyl_kube.objects import Json, mapping_at, namespace_of
-from kubyl_kube.steps import several_at_once
 from kubyl_tui.domain.findings import Finding, Level
 from kubyl_tui.domain.patches import three_way
 from kubyl_tui.domain.rehearsal.engine import rehearse

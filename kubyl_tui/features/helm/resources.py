@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from kubyl_kube.concurrency import several_at_once
 from kubyl_kube.errors import KubeError
 from kubyl_kube.objects import (
     Identity,
@@ -16,7 +17,6 @@ from kubyl_kube.objects import (
     text_at,
 )
 from kubyl_kube.source import Source
-from kubyl_kube.steps import several_at_once
 from kubyl_tui.domain.manifests import Live
 from widgets.tones import Tone
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from kubyl_kube.cache import Cache
 from kubyl_kube.client import Client
+from kubyl_kube.concurrency import several_at_once
 from kubyl_kube.errors import BadInput, KubeError, NotFound, is_outage
 from kubyl_kube.feed import Query
 from kubyl_kube.kinds import CONFIG_MAPS, SECRETS
@@ -23,7 +24,6 @@ from kubyl_kube.objects import (
     uid_of,
 )
 from kubyl_kube.source import Source
-from kubyl_kube.steps import several_at_once
 from kubyl_tui.domain.lookups import Lookup
 from kubyl_tui.features.helm.payload import Payload, Summary
 from widgets.words import counted

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 
 from kubyl_kube.changes import Batch, Plan, Precondition
 from kubyl_kube.client import Client
+from kubyl_kube.concurrency import several_at_once
 from kubyl_kube.errors import KubeError
 from kubyl_kube.kinds import CRDS
 from kubyl_kube.objects import Json, labels_of, name_of, text_at, uid_of
 from kubyl_kube.source import Source
-from kubyl_kube.steps import several_at_once
 from kubyl_tui.domain.findings import Unread
 from kubyl_tui.domain.instances import count_instances
 from kubyl_tui.features.install.removal import Remove

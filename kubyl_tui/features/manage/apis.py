@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field
 
 from kubyl_kube.cache import Cache
+from kubyl_kube.concurrency import several_at_once
 from kubyl_kube.documents import parse, unpack_lists
 from kubyl_kube.errors import BadInput, KubeError, NotServed
 from kubyl_kube.feed import Feed, Query
 from kubyl_kube.objects import Json, Resource, text_at
 from kubyl_kube.source import Source
-from kubyl_kube.steps import several_at_once
 from kubyl_tui.domain.crd import maturity
 from kubyl_tui.olm import csvs, groups
 from kubyl_tui.olm.join import Operator

@@ -6,10 +6,10 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from kubyl_kube.cache import Cache
+from kubyl_kube.concurrency import several_at_once
 from kubyl_kube.errors import Forbidden, KubeError
 from kubyl_kube.kinds import DEPLOYMENTS
 from kubyl_kube.objects import name_of
-from kubyl_kube.steps import several_at_once
 from kubyl_tui.domain.findings import Level
 from kubyl_tui.domain.lookups import Lookup
 from kubyl_tui.features.operators.heads import Heads, behind

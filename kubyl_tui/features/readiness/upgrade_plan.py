@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from kubyl_kube.cache import Cache
+from kubyl_kube.concurrency import several_at_once
 from kubyl_kube.errors import KubeError
 from kubyl_kube.objects import Json, Key, key_of
-from kubyl_kube.steps import several_at_once
 from kubyl_tui.domain.findings import Unread, Verdict
 from kubyl_tui.features.lookahead.report import today_on
 from kubyl_tui.features.lookahead.v0.scenario import Scenario

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from kubyl_kube.client import Client
+from kubyl_kube.concurrency import several_at_once
 from kubyl_kube.errors import Changed
 from kubyl_kube.kinds import CRDS
-from kubyl_kube.steps import several_at_once
 from kubyl_tui.domain.crd import Crd
 from kubyl_tui.features.doctor import journal
 from kubyl_tui.features.doctor.edits import Doubt, Refused, Repair

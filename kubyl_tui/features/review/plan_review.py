@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Collection
 from functools import partial
 
+from kubyl_kube.concurrency import several_at_once
 from kubyl_kube.errors import KubeError
 from kubyl_kube.kinds import CRDS
 from kubyl_kube.objects import (
@@ -16,7 +17,6 @@ from kubyl_kube.objects import (
 )
 from kubyl_kube.shared_reads import sharing_reads
 from kubyl_kube.source import PartlyRead, Source
-from kubyl_kube.steps import several_at_once
 from kubyl_tui.domain.findings import Finding, Level, Section, Unread, shorten
 from kubyl_tui.domain.reading import find, list_in
 from kubyl_tui.features.review.arrivals import Arrival, Progress, review_arrivals

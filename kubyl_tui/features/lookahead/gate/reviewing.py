@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from kubyl_kube.concurrency import several_at_once
 from kubyl_kube.kinds import NAMESPACES
 from kubyl_kube.objects import Json, key_of, mapping_at, name_of, namespace_of
 from kubyl_kube.shared_reads import sharing_reads
 from kubyl_kube.source import Source
-from kubyl_kube.steps import several_at_once
 from kubyl_tui.domain.findings import Finding, Section, Unread
 from kubyl_tui.domain.foresight import Foreseen
 from kubyl_tui.domain.patches import merged

@@ -4,10 +4,10 @@ from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
 from itertools import chain
 
+from kubyl_kube.concurrency import several_at_once
 from kubyl_kube.errors import KubeError
 from kubyl_kube.objects import Json, Key, is_true, key_of, name_of, namespace_of, text_at
 from kubyl_kube.source import Source
-from kubyl_kube.steps import several_at_once
 from kubyl_tui.domain.findings import Unread
 from kubyl_tui.domain.foresight import Foreseen
 from kubyl_tui.domain.reading import attempt

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from kubyl_kube.concurrency import several_at_once
 from kubyl_kube.kinds import CRDS
 from kubyl_kube.objects import name_of, text_at
 from kubyl_kube.source import Source
-from kubyl_kube.steps import several_at_once
 from kubyl_tui.domain.crd import Crd
 from kubyl_tui.domain.crd_changes import CrdChange, dropped_version
 from kubyl_tui.domain.crd_findings import change_finding

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from kubyl_kube.concurrency import several_at_once
 from kubyl_kube.errors import KubeError
 from kubyl_kube.kinds import CRDS
 from kubyl_kube.source import Source
-from kubyl_kube.steps import several_at_once
 from kubyl_tui.domain.crd import Crd
 from kubyl_tui.domain.findings import Finding, Harm, Level, Section, Unread
 from kubyl_tui.domain.instances import InstanceCount, count_instances

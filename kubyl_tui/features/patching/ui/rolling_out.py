@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from kubyl_kube.concurrency import several_at_once
 from kubyl_kube.objects import Json
-from kubyl_kube.steps import several_at_once
 from kubyl_tui.features.patching import decisions
 from kubyl_tui.features.patching.approvals import Approval, previewed, waves
 from kubyl_tui.features.patching.locating import once_each
