@@ -2,6 +2,7 @@
 
 import pytest
 
+from kubyl_kube.managed_fields import without_managed_fields
 from kubyl_kube.objects import owners_of
 from reconciler.applier import Applier
 from reconciler.content import DeclaredObject
@@ -42,3 +43,20 @@ async def test_the_write_follows_what_is_true_now(world, before, meanwhile, clai
     live = await world.get(PATH)
     assert [owner["name"] for owner in owners_of(live)] == owners
     assert (live["data"] == THEIRS["data"]) == (claim is Claim.COLLISION)
+
+
+@pytest.mark.parametrize("race", ["the predecessor deletes it", "a stranger takes it"])
+async def test_a_take_over_never_rests_on_what_the_watch_heard_earlier(world, race):
+    _, meanwhile, claim, owners = RACES[race]
+    await world.create(revision(1))
+    applier = Applier(world.client, Journal(world.clock), await world.create(revision(2)))
+    await PREDECESSORS(world)
+    declared, ref = DeclaredObject(config_map("settings"), "Prevent"), world.ref(PATH)
+    heard = without_managed_fields(await world.client.get_metadata(ref))
+    found = await applier.shortcut(declared, ref, heard)
+    for step in meanwhile:
+        await step(world)
+
+    assert await applier.shortcut(declared, ref, heard) is None
+    assert (await applier.write(found)).claim is claim
+    assert [owner["name"] for owner in owners_of(await world.get(PATH))] == owners
