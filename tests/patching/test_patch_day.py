@@ -25,7 +25,7 @@ from kubyl_tui.shell.settings import save_mark
 from tests.fleet.test_clusters import fill
 from tests.fleet.worlds import access, write_contexts
 from tests.patching.estate import NEW, Estate, upgrade
-from tests.review.invented import only, rule
+from tests.review.invented import bundle, only, rule, waiting
 from tests.support.brisk import brisk_keys as brisk_keys
 from tests.support.cluster import eventually
 from tests.support.fault_proxy import fault_proxy
@@ -124,6 +124,22 @@ async def test_a_package_in_two_namespaces_is_approved_in_both_or_in_neither(est
     assert (await command(*LOOM, "--contexts", "dev,staging"))[0] == 0
     on_dev = in_waves("loom", "dev") + in_waves("loom-too", "dev")
     assert estate.events == on_dev + in_waves("loom", "staging")
+
+
+async def test_one_namespace_can_be_chosen_on_every_cluster(estate, command):
+    await load_objects(estate.clients["dev"], upgrade("loom", "loom-too"), apply=True)
+    assert (await command(*LOOM, "--contexts", "dev", "-n", "loom-too"))[0] == 0
+    assert await estate.approved() == {("dev", "loom-too")}
+
+
+async def test_an_install_elsewhere_that_only_depends_on_the_package_stays_waiting(estate, command):
+    moves = (([], bundle("2.0.0", package=package)) for package in ("loom", "mill"))
+    objects = waiting(*moves, namespace="tenant")
+    unasked = next(each for each in objects if each["kind"] == "Subscription")
+    await load_objects(estate.clients["dev"], [o for o in objects if o is not unasked], apply=True)
+    for flags in (("--contexts", "dev"), ("--wait",)):
+        status, *_ = await command(*LOOM, *flags, "--accept", "warning,unchecked")
+        assert (status, await estate.approved()) == (0, {("dev", "loom")})
 
 
 async def test_a_failure_stops_the_rest_until_it_is_mended(estate, command):

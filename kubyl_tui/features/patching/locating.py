@@ -80,9 +80,11 @@ async def _standing(
     found = (approved_earlier(op, version, listed) for op in installs)
     earlier = [Approval(session, approved) for approved in found if approved]
     waiting = plans.waiting(listed, cache.objects(queries.SUBSCRIPTIONS))
-    # A dependency has no Subscription until its plan has run.
-    planned = (p for p in waiting if any(move.package == package for move in plans.moves(p)))
-    homes = {*(op.namespace for op in installs), *map(namespace_of, planned)}
+    # A dependency has no Subscription until its plan has run. That plan also installs an operator
+    # that the user did not name, so it counts only where nothing else can be meant.
+    if not installs and any(move.package == package for p in waiting for move in plans.moves(p)):
+        return [], [session.namespace]
+    homes = {op.namespace for op in installs}
     return earlier, sorted(homes - {each.subject.namespace for each in earlier})
 
 
