@@ -6,7 +6,7 @@ from dataclasses import replace
 from kubyl_kube.objects import Key, qualified
 from kubyl_tui.domain.crd import Crd
 from kubyl_tui.domain.crd_changes import DEPRECATED, CrdChange, CrdPair
-from kubyl_tui.domain.findings import WRITERS_UNKNOWN, Finding, Harm, Level, Section, Unread
+from kubyl_tui.domain.findings import Finding, Harm, Level, Section, Unread
 from kubyl_tui.domain.instance_facts import Gap, InstanceFacts, instance_name
 from kubyl_tui.domain.schemas import show_path
 from widgets.words import counted, several
@@ -17,6 +17,9 @@ UNTOUCHED = "schema-changes"
 ASK_PUBLISHER = "Stay on the installed version, and ask the publisher for a corrected one."
 _CHECK_MANIFESTS = "Check the manifests that you apply, such as those in Git, against the new CRD."
 _MOVE_CLIENTS = "Move manifests and clients to a version that stays served."
+_WRITERS_UNKNOWN = Unread(
+    "the dump has no managedFields", fix="Review the cluster itself, or a new dump from kubyl-tui."
+)
 _FIXES = {
     "stored-version": "Migrate the instances to a version that stays, then remove {version} from"
     " the CRD's status.storedVersions.",
@@ -164,7 +167,7 @@ def _on_managed_fields(pair: CrdPair, facts: InstanceFacts) -> Iterator[Finding]
             yield _naming(finding, "This concerns", pair.old, keys)
         elif facts.writers_unknown and change.level == Level.INFO:
             what = f"whether server-side apply will fail once {version} is dropped"
-            yield WRITERS_UNKNOWN.finding(Section.INSTANCES, APPLY_FAILS, subject, what)
+            yield _WRITERS_UNKNOWN.finding(Section.INSTANCES, APPLY_FAILS, subject, what)
 
 
 def _on_fields(

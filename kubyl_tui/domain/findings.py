@@ -130,9 +130,6 @@ def failure_in(read: object) -> Unread | None:
 
 
 NO_CLUSTER = Unread("there is no cluster", needs_cluster=True)
-WRITERS_UNKNOWN = Unread(
-    "the dump has no managedFields", fix="Review the cluster itself, or a new dump from kubyl-tui."
-)
 
 
 def gravest(findings: Iterable[Finding]) -> Level:

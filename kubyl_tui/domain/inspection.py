@@ -106,6 +106,9 @@ class _Inspection:
         rejects = self._judge and any(change.effect == Effect.REJECTS for change in own)
         self._at_stake = bool(rejects or self._pruning or self._removed)
         """Whether the upgrade could refuse or prune an instance that is valid today."""
+        # Only managedFields show that an unserved version is in use. A served one has its warning.
+        drops = any((c.check, c.level) == ("version-dropped", Level.INFO) for c in pair.changes)
+        self._needs_all = self._at_stake or drops
 
     async def read(self, source: Source, progress: Callable[[str], None]) -> None:
         live, facts, version = self.live, self.facts, self.version
@@ -117,9 +120,9 @@ class _Inspection:
                 await asyncio.to_thread(self._look_at, page)
                 progress(f"Checked {len(facts.seen):,} of kind {live.kind}")
             if source.is_foreign_dump:
-                facts.gaps.append(Gap(version, MAY_BE_MISSING, self._at_stake))
+                facts.gaps.append(Gap(version, MAY_BE_MISSING, self._needs_all))
         except NotInDump as error:
-            facts.gaps.append(Gap(version, Unread(str(error), fix=_NEW_DUMP), self._at_stake))
+            facts.gaps.append(Gap(version, Unread(str(error), fix=_NEW_DUMP), self._needs_all))
         except UnusableSchema as error:
             facts.gaps.append(Gap(version, Unread(f"the new schema cannot be used: {error}")))
             facts.readable = False

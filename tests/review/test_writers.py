@@ -67,6 +67,7 @@ def dumps(plane, tmp_path_factory):
         items = ours["items"][1:]
         saved = {"ours": ours["items"], "foreign": items}
         saved["bare"] = list(map(without_managed_fields, items))
+        saved["partial"] = [each for each in items if each["kind"] != "Kiln"]
         for name, objects in saved.items():
             (folder / f"{name}.json").write_text(json.dumps(ours | {"items": objects}))
 
@@ -90,6 +91,24 @@ async def test_the_review_knows_who_wrote_what(dumps, client, name):
 async def test_a_dump_without_managed_fields_cannot_tell(dumps):
     found = await told(read_dump(dumps / "bare.json"))
     assert found["apply-fails"].level == found["edits-overwritten"].level == "unchecked"
+
+
+async def test_a_dump_without_the_instances_cannot_tell(dumps):
+    found = await told(read_dump(dumps / "partial.json"))
+    assert found["instances"].level == "unchecked" and "instances-unread" not in found
+
+
+async def test_an_object_whose_managed_fields_were_cleared_may_have_edits(dumps, client, tmp_path):
+    ref = CONFIG_MAPS.ref("settings", HOME)
+    writers = (await client.get(ref))["metadata"]["managedFields"]
+    await client.patch(ref, {"metadata": {"managedFields": [{}]}})
+    try:
+        taken = await take_dump(client, "", lambda *progress: None)
+        (file := tmp_path / "cleared.json").write_text(json.dumps(taken.document))
+        live, saved = [(await told(s))["edits-overwritten"] for s in (client, read_dump(file))]
+    finally:
+        await client.patch(ref, {"metadata": {"managedFields": writers}})
+    assert live.level == saved.level == "unchecked" and "dump" not in live.message
 
 
 async def test_other_lists_and_dumps_stay_small(dumps, client):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from kubyl_kube.kinds import CONFIG_MAPS, CRDS, PRIORITY_CLASSES, SECRETS, SERVICE_ACCOUNTS
 from kubyl_kube.managed_fields import writers_of
 from kubyl_kube.objects import Json, annotations_of, owners_of, qualified, uid_of
-from kubyl_tui.domain.findings import WRITERS_UNKNOWN, Finding, Harm, Level, Section, Unread
+from kubyl_tui.domain.findings import Finding, Harm, Level, Section, Unread
 from kubyl_tui.domain.masking import LAST_APPLIED
 from kubyl_tui.domain.rehearsal.live_state import identity_of
 from kubyl_tui.domain.rehearsal.losses import loss_of
@@ -161,9 +161,10 @@ def _overwritten(outcome: Outcome, installer: Installer) -> Iterator[Finding]:
     loss = loss_of(outcome, write.previous)
     # With no record of what was installed, only another writer shows that there were edits.
     edited = write.previous is not None or _has_other_writers(live, installer)
-    if loss.fields and not edited and uid_of(live) and writers_of(live) is None:
+    if loss.fields and not edited and uid_of(live) and not writers_of(live):
         what = f"whether {installer.name} will undo your edits to {several(loss.fields)}"
-        yield WRITERS_UNKNOWN.finding(Section.WORKLOAD, EDITS, outcome.subject, what)
+        unread = Unread("the object has no managedFields to show who wrote it", fix=f"{keep}.")
+        yield unread.finding(Section.WORKLOAD, EDITS, outcome.subject, what)
     elif lost := [*loss.fields, *loss.marks]:
         level = Level.WARNING if loss.fields and edited else Level.INFO
         message = f"{installer.name} will undo what was changed since the install: {several(lost)}."
