@@ -83,11 +83,14 @@ class Outcome:
     def unseen(self) -> Unread | None:
         """Why an object that the write may overwrite was not read.
 
-        Secrets are left out, so that an account which reads none can still pass an upgrade.
+        The operator's own Secrets are left out, so that an account which reads none can still
+        pass an upgrade.
         """
+        write = self.write
         # Other verbs read an object that exists before they send it, so this one was created.
-        is_new = self.state == State.ACCEPTED and self.write.verb != Verb.APPLY
-        if is_new or self.write.verb == Verb.CREATE or self.write.kind == SECRETS.kind:
+        is_new = self.state == State.ACCEPTED and write.verb != Verb.APPLY
+        is_own_secret = write.kind == SECRETS.kind and (write.previous or write.derived)
+        if is_new or is_own_secret or write.verb == Verb.CREATE:
             return None
         return failure_in(self.live)
 
