@@ -57,3 +57,20 @@ async def test_no_refusal_makes_a_verdict_clean(name):
         return
     reviews = {read: await review_plan(Refusing(objects, read), plan) for read in whole.reads}
     assert [read for read, review in reviews.items() if review.verdict == "clean"] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "words"),
+    [
+        ("quota-is-full-of-its-own", "ResourceQuota", "ResourceQuotas"),
+        ("limit-range", "LimitRange", "LimitRanges"),
+        ("host-port", "Namespace", "Pod Security"),
+    ],
+)
+async def test_a_verdict_says_which_limits_the_dump_lacks(name, kind, words):
+    objects = UPGRADES[name]
+    plan = next(each for each in objects if each["kind"] == "InstallPlan")
+    whole = await review_plan(Dump(objects), plan)
+    partial = await review_plan(Dump(each for each in objects if each["kind"] != kind), plan)
+    assert whole.verdict == "blocked" and words not in whole.rehearsal.coverage
+    assert words in partial.rehearsal.coverage

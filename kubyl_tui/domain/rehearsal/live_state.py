@@ -43,6 +43,8 @@ class Limits:
     namespace_failure: Unread | None = None
     quotas_failure: Unread | None = None
     ranges_failure: Unread | None = None
+    unsaved: tuple[str, ...] = ()
+    """The limits that a dump does not hold, by the names that a user knows."""
 
 
 @dataclass(frozen=True)
@@ -180,9 +182,16 @@ async def _limits(source: Source, name: str) -> Limits:
         list_in(source, kinds.RESOURCE_QUOTAS, name),
         list_in(source, kinds.LIMIT_RANGES, name),
     )
+    # Another tool's dump may hold other namespaces, and not this one.
+    labelled = Unread("not saved") if namespace is None and source.is_foreign_dump else namespace
+    reads = {"Pod Security": labelled, "ResourceQuotas": quotas, "LimitRanges": ranges}
+    unsaved = (what for what, read in reads.items() if isinstance(read, Unread) and not read.failed)
     return Limits(
         namespace if isinstance(namespace, dict) else {},
         [] if isinstance(quotas, Unread) else quotas,
         None if isinstance(ranges, Unread) else ranges,
-        *map(failure_in, (namespace, quotas, ranges)),
+        failure_in(namespace),
+        failure_in(quotas),
+        failure_in(ranges),
+        tuple(unsaved) if source.is_dump else (),
     )

@@ -78,6 +78,8 @@ class Outcome:
     wants: tuple[tuple[Identity, Unread | None], ...] = ()
     """For a pod: what it needs and no write provides, each absent (None) or not known to exist."""
     blind_spots: tuple[BlindSpot, ...] = ()
+    unsaved: tuple[str, ...] = ()
+    """Its namespace's limits that no rule could apply, since the dump does not hold them."""
 
     @property
     def unseen(self) -> Unread | None:
@@ -143,4 +145,7 @@ class Rehearsal:
             told += f": {next(iter(reasons))}"
         else:
             told += ". Not rehearsed: " + "; ".join(f"{n} because {w}" for w, n in reasons.items())
-        return f"{told}. An admission policy or webhook could still refuse those not rehearsed."
+        told += ". An admission policy or webhook could still refuse those not rehearsed."
+        if unsaved := dict.fromkeys(what for each in self.outcomes for what in each.unsaved):
+            told += f" Not in the dump, and so not checked: {', '.join(unsaved)}."
+        return told

@@ -61,7 +61,8 @@ def _ruled(
         refusal = next(_as_the_server_would(outcome, cluster), None)
     refusal = refusal or over_quota or next(_beyond_a_dry_run(outcome), None)
     blind_spots = () if refusal else tuple(_blind_spots(outcome, workload, cluster, ledger))
-    return replace(outcome, refusal=refusal, blind_spots=blind_spots)
+    unsaved = cluster.limits.get(outcome.ref.namespace, Limits()).unsaved
+    return replace(outcome, refusal=refusal, blind_spots=blind_spots, unsaved=unsaved)
 
 
 def _blind_spots(
