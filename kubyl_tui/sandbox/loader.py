@@ -81,6 +81,7 @@ async def backdate(client: Client, crd: Json) -> None:
 
 async def until_served(client: Client, crd: Json) -> None:
     spec = crd["spec"]
+    client = Client(client.transport)  # The caller's may remember a deleted CRD of this name.
     async with asyncio.timeout(SERVED_SECONDS):
         for version in (v["name"] for v in spec["versions"] if v["served"]):
             while True:
