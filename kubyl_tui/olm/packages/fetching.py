@@ -39,7 +39,7 @@ async def _saved(source: Source) -> AsyncIterator[Any]:
 
 async def _served(client: Client, namespace: str, names_only: bool) -> AsyncIterator[Any]:
     path, accept = PACKAGE_MANIFESTS.path(namespace), _NAMES if names_only else "application/json"
-    chunks = client.stream(path, {"resourceVersion": "0"}, accept)
+    chunks = client.stream(path, accept=accept)
     async with client.listing(PACKAGE_MANIFESTS), aclosing(chunks):
         async for item in items_in(chunks, str(PACKAGE_MANIFESTS)):
             yield item
