@@ -46,6 +46,15 @@ async def test_the_server_still_refuses_what_it_would(client, new, cause, dry_ru
     assert (outcome.refusal and outcome.refusal.cause, sent) == (cause, dry_runs)
 
 
+@pytest.mark.parametrize(
+    "exported", [{"deletionGracePeriodSeconds": 0}, {"deletionTimestamp": "2020-01-01T00:00:00Z"}]
+)
+async def test_metadata_that_only_an_update_refuses(client, exported):
+    await load_objects(client, [crd()], apply=True)
+    outcome, _ = await rehearsed(client, crd() | {"metadata": crd()["metadata"] | exported})
+    assert outcome.state == State.REFUSED
+
+
 async def test_admission_that_cannot_be_read_may_have_a_say(client, plane):
     stranger = Client.connect(Target(plane.kubeconfig, as_user="stranger"))
     outcome = Outcome(Write(crd(), Verb.UPDATE), CRDS.ref_to(crd()), crd())

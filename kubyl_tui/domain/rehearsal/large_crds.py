@@ -24,6 +24,8 @@ _POLICIES = [
     for version in ("v1", "v1beta1", "v1alpha1")
 ]
 _IMMUTABLE = ("group",), ("scope",), ("names", "plural"), ("names", "kind")
+_SET_BY_SERVER = "uid", "deletionTimestamp", "deletionGracePeriodSeconds"
+"""A create discards these, and an update refuses them."""
 
 
 async def judged_by_create(client: Client, outcomes: Iterable[Outcome]) -> set[Write]:
@@ -40,7 +42,8 @@ def _replaces_plainly(write: Write, live: object) -> bool:
     return (
         all(dig(live, "spec", *path) == dig(new, "spec", *path) for path in _IMMUTABLE)
         and versions.issuperset(texts_at(live, "status", "storedVersions"))
-        and not (is_deleting(live) or dig(new, "metadata", "uid"))
+        and not is_deleting(live)
+        and all(dig(new, "metadata", key) is None for key in _SET_BY_SERVER)
         and len(orjson.dumps(new)) > LARGE_BYTES
     )
 
