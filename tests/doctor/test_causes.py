@@ -159,6 +159,33 @@ def unpacking(*, failed):
     return [subscription("kiln", "", said(kind, "not done")), job]
 
 
+def unsaved(error):
+    message = f"error ensuring InstallPlan: {error}"
+    return said("BundleUnpackFailed", message, "EnsureInstallPlanFailed")
+
+
+OVER_QUOTA, RACED = unsaved("exceeded quota: q"), unsaved("the object has been modified")
+
+
+@pytest.mark.parametrize(("error", "level"), [(OVER_QUOTA, "blocker"), (RACED, "warning")])
+async def test_a_plan_that_was_not_saved_is_no_failure_to_unpack(error, level):
+    finding = await the_finding(subscription("kiln", "", error))
+    assert (finding.check, finding.level, finding.repairs) == ("plan-not-saved", level, ())
+
+
+@pytest.mark.parametrize(
+    ("error", "neighbour", "levels"),
+    [(OVER_QUOTA, False, []), (RACED, True, []), (OVER_QUOTA, True, ["warning"])],
+)
+async def test_a_later_plan_shows_that_the_refusal_is_over(error, neighbour, levels):
+    kiln = running("kiln", error)
+    plan = planned(kiln[0], "2.0.0", "RequiresApproval")
+    plan["spec"]["approved"] = False
+    others = running("oven", error) if neighbour else []
+    findings = await findings_in([catalog(), group(), *kiln, plan, *others])
+    assert [each.level for each in grave(findings)] == levels
+
+
 def ended(message, labels=None, namespace="shop", **more):
     state = {"terminated": {"exitCode": 1, "reason": "Error", "message": message}}
     statuses = [{"name": "main", "state": state, **more}]

@@ -41,6 +41,9 @@ def unpack_findings(ns: NamespaceState) -> Iterator[Diagnosis]:
     failed, pending = (
         _said(subscribed, kind) for kind in ("BundleUnpackFailed", "BundleUnpacking")
     )
+    if text_at(failed, "reason") == "EnsureInstallPlanFailed":
+        yield from _unsaved_plan(ns, describe(failed))
+        failed = {}
     if not (failed or pending):
         return
     homes = sorted({catalog_of(op.subscription)[0] for op in subscribed} - {""})
@@ -84,6 +87,32 @@ def unpack_findings(ns: NamespaceState) -> Iterator[Diagnosis]:
         objects=jobs,
         repairs=[_retry(ns, dead, (culprits or subscribed)[0])] if failed and not hopeless else [],
         halts=True,
+    )
+
+
+def _unsaved_plan(ns: NamespaceState, error: str) -> Iterator[Diagnosis]:
+    """OLM calls this a failure to unpack, and goes on saying so after a later try has worked."""
+    subscribed = list(ns.subscribed.values())
+    unplanned = [op for op in subscribed if not op.plan and (is_settled(op) or not wanted_csv(op))]
+    raced, some_planned = "the object has been modified" in error, unplanned != subscribed
+    if not unplanned or (raced and some_planned):
+        return
+    cause = f"OLM could not save an InstallPlan in {ns.namespace}."
+    if some_planned:
+        cause += " A plan exists, so this may be over."
+    halts = not (raced or some_planned)
+    yield Diagnosis(
+        Level.BLOCKER if halts else Level.WARNING,
+        "plan-not-saved",
+        ("Namespace", "", ns.namespace),
+        cause,
+        [f"OLM says: {error}"],
+        "Wait: OLM tries again."
+        if raced
+        else "Remove the cause that OLM names, such as a quota or a policy. If no plan follows,"
+        " touch (annotate) the Subscription.",
+        operators=[op for op in unplanned if not is_settled(op)] or unplanned,
+        halts=halts,
     )
 
 
