@@ -26,6 +26,7 @@ from kubyl_kube.objects import (
 )
 from kubyl_tui.features.doctor import journal, rewriting
 from kubyl_tui.features.doctor.edits import Refused
+from kubyl_tui.features.doctor.examination import examine_afresh
 from kubyl_tui.features.doctor.repairing import prepare
 from kubyl_tui.features.doctor.resubscribing import RESUBSCRIBED
 from kubyl_tui.features.review.ui.screen import ReviewScreen
@@ -205,6 +206,21 @@ async def test_a_repair_killed_before_any_of_its_writes_can_be_finished(client, 
         if whole:
             assert writes == len(proposal.repair.edits) or name == "invalid-instance-failed"
             return
+
+
+async def test_a_csv_that_an_interrupted_repair_is_to_delete_gets_no_advice_of_its_own(client):
+    namespace = await stage(client, "invalid-instance-failed")
+    assert not await ran(await proposed(client, namespace, "Go back"), 1)
+
+    async def plans_are_collected():
+        return not await client.list_all(kinds.INSTALL_PLANS, namespace)
+
+    await eventually(plans_are_collected)
+    findings = (await examine_afresh(client, namespace)).findings
+    assert [each.check for each in findings if each.namespace == namespace] == [
+        "repair-interrupted"
+    ]
+    assert await ran(await proposed(client, namespace, "Finish", "repair-interrupted"))
 
 
 async def test_a_wrong_channel_is_corrected_and_a_stale_failure_is_woken(client):

@@ -9,7 +9,7 @@ from kubyl_kube.objects import Json, dig, is_deleting, mappings_at, text_at, uid
 from kubyl_tui.features.doctor import guards
 from kubyl_tui.features.doctor.edits import Edit, Repair
 from kubyl_tui.features.doctor.evidence import ClusterState
-from kubyl_tui.features.doctor.findings import Diagnosis, Level
+from kubyl_tui.features.doctor.findings import Diagnosis, Level, identity
 from kubyl_tui.features.doctor.journal import RepairRecord, restorable
 from kubyl_tui.features.doctor.stored_versions import Migration
 from kubyl_tui.olm import queries
@@ -53,6 +53,8 @@ def _finding(cluster: ClusterState, entry: RepairRecord, namespace: str) -> Diag
         "Finish the repair, or create what is missing from the saved file.",
         objects=[edit.obj for edit in entry.edits],
         repairs=[forget] if objections or not left else [finish, forget],
+        # Advice on a CSV that is yet to be deleted could start it on the old CRDs.
+        explains=[] if objections else [identity(e.obj) for e in left if e.resource == CSVS],
     )
 
 
