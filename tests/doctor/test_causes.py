@@ -218,6 +218,23 @@ async def test_a_crash_is_told_in_the_containers_own_words():
     assert "keeps crashing" in finding.message and "reach the database" in finding.proof[0]
 
 
+@pytest.mark.parametrize(
+    ("config", "blamed"),
+    [
+        ({"resources": {"requests": {"cpu": "2"}}}, "The Subscription sets spec.config.resources,"),
+        ({"nodeSelector": {"disk": "fast"}}, "The bundle is at fault"),
+    ],
+)
+async def test_an_invalid_deployment_may_come_from_the_subscriptions_config(config, blamed):
+    message = (
+        'install strategy failed: Deployment.apps "kiln" is invalid:'
+        ' spec.template.spec.containers[0].resources.requests: Invalid value: "2"'
+    )
+    failed = csv("kiln", "1.0.0", "Failed", "InstallComponentFailed", message=message)
+    finding = await the_finding(subscription("kiln", "1.0.0", config=config), failed)
+    assert finding.fix.startswith(blamed)
+
+
 async def test_a_new_pod_may_wait_for_the_old_ones_lock():
     new = csv("kiln", "2.0.0", "Failed", "InstallCheckFailed", spec={"replaces": "kiln.v1.0.0"})
     leader = pod("kiln", phase="Running", conditions=[said("Ready")])

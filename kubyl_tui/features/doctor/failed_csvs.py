@@ -18,6 +18,7 @@ from kubyl_tui.features.doctor.plan_errors import BUNDLE_FAULT, IMMUTABLE, cause
 from kubyl_tui.features.doctor.workloads import what_runs
 from kubyl_tui.olm.csv_history import REINSTALLING, Setback
 from kubyl_tui.olm.join import Operator
+from kubyl_tui.olm.subscription_config import config_of
 from kubyl_tui.olm.workloads import deployments_of
 from widgets.words import several
 
@@ -51,6 +52,11 @@ def failed_csv(ns: NamespaceState, op: Operator, setback: Setback) -> Diagnosis:
             "Stop whatever changes the operator's Deployment or webhooks, or read olm-operator's "
             "log."
         )
+    elif configured := _configured(op, why):
+        fix = (
+            f"The Subscription sets {configured}, so look there first; OLM tries again by itself"
+            " once that is corrected. If the value is not from there, tell the bundle's publisher."
+        )
     elif (cause := cause_of(ns, why)).check != "plan-failed" and "webhook:" not in why:
         fix = cause.remedy if cause.hopeless else f"{cause.remedy} OLM tries again by itself."
     elif _OF_THE_BUNDLE.search(f"{setback.reason} {why}"):
@@ -68,6 +74,16 @@ def failed_csv(ns: NamespaceState, op: Operator, setback: Setback) -> Diagnosis:
         fix,
         repairs=repairs,
     )
+
+
+def _configured(op: Operator, error: str) -> str:
+    """The parts of the Subscription's config that OLM copies to the fields which were refused."""
+    if not re.search(r'Deployment\.apps "[^"]+" is invalid', error):
+        return ""
+    paths = re.findall(r"\b(?:spec\.template|metadata)\.[^\s:]+", error)
+    refused = {word for path in paths for word in re.findall(r"\w+", path)}
+    config = config_of(op.subscription)
+    return several([f"spec.config.{key}" for key in config if config[key] and key in refused])
 
 
 def _replacement(op: Operator, forecast: Forecast) -> list[Repair]:
