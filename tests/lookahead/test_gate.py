@@ -163,6 +163,16 @@ async def test_approval(gate, push):
     assert (held["verdict"], moves(held)) == ("clean", {})
 
 
+async def test_a_plan_that_waits_is_not_started_by_automatic_approval(push, tmp_path):
+    objects = installed(KILN[0])
+    pending = {"state": "UpgradePending", "installPlanRef": {"name": "install-x"}}
+    objects[2]["status"] |= pending | {"currentCSV": "kiln.v2.0.0"}
+    source = WholeDump([catalog(push(records(*KILN))), *objects], version="v1.34.0")
+    read = read_manifests([written(tmp_path, stated(objects[2], installPlanApproval="Automatic"))])
+    (kiln,) = (await review_manifests(source, CatalogReader(source), read)).consequences
+    assert output._heading(kiln).endswith("2 hops; only the plan that waits needs approval")
+
+
 async def test_a_field_that_someone_else_set_survives_an_apply(gate):
     objects = installed(KILN[0])
     manifest = stated(objects[2], installPlanApproval=None)

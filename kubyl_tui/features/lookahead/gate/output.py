@@ -56,6 +56,8 @@ def _heading(consequence: Consequence) -> str:
     title = paths.title(consequence.review)
     if not consequence.review.hops:
         return title
+    if consequence.plan_waits:
+        return f"{title}; only the plan that waits needs approval"
     return f"{title}; {'starts without approval' if consequence.automatic else 'needs approval'}"
 
 

@@ -18,6 +18,8 @@ class Consequence(NamedTuple):
     namespace: str
     automatic: bool
     """Its hops start without approval."""
+    plan_waits: bool = False
+    """Its first hop was planned under Manual approval, and OLM never approves that plan itself."""
 
     @property
     def is_at_rest(self) -> bool:

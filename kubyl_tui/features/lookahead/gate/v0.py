@@ -156,7 +156,9 @@ async def _review_namespace(
         paths = [path for path in paths if path.package in asked]
     # OLM resolves a namespace as a whole, so what moves there moves together.
     shown = [path for path in paths if path.hops or path.package in asked]
-    return await _reviewed(Foreseen.after(source, scenario.changed), reader, scenario, shown)
+    reviewed = await _reviewed(Foreseen.after(source, scenario.changed), reader, scenario, shown)
+    waiting = {each.package for each in now.subscriptions if is_released and each.planned}
+    return [each._replace(plan_waits=each.review.path.package in waiting) for each in reviewed]
 
 
 def _is_caused(path: UpgradePath, asked: set[str], catalogs: set[Key]) -> bool:
