@@ -9,6 +9,8 @@ from datetime import UTC, datetime
 from benchmarks import rollout
 from benchmarks.clusters import KUBYL, Size, cluster, population, prose, team
 from benchmarks.measures import command, growth, in_turn
+from kubyl_kube.kinds import SERVICE_ACCOUNTS
+from kubyl_kube.objects import new
 from kubyl_tui.olm import kinds
 from kubyl_tui.sandbox.sample_extensions import extension_crds, extension_objects
 from kubyl_tui.sandbox.samples import sample_objects
@@ -18,6 +20,7 @@ from tests.support.terminal import OnTerminal
 
 OPERATORS, RELEASES, PACKAGES, EXTENSIONS, DEPLOYMENTS, OBJECTS = 60, 50, 333, 20, 20, 100
 PACKAGE_BYTES = 20_000
+REHEARSED = 3
 ROWS = r"1 of \d"
 # What is typed to get there, the key that is timed, and what it draws.
 DIALOGS = {
@@ -29,7 +32,6 @@ DIALOGS = {
     "Events": ("operators", "T", "[Ee]vents"),
     "Uninstall": ("operators", "\x04", "Uninstall"),
     "Readiness": ("operators", "U", "Kubernetes"),
-    "Accept": ("operators", "K", "[Rr]eason"),
     "Waves": ("operators", "   a", "[Ww]ave"),
     "Inbox": ("fleet", "I", "VERDICT"),
     "Install": ("hub", "i", "Channel"),
@@ -49,6 +51,8 @@ def content(scale):
     samples = {obj["kind"]: obj for obj in sample_objects(now)[::-1] + extension_objects(now)}
     yield from extension_crds()
     yield from population(Size(OPERATORS * scale, RELEASES * scale, revisions=3))
+    # Without this account, admission retries each rehearsed pod for over a second.
+    yield from (new(SERVICE_ACCOUNTS, "default", team(number)) for number in range(REHEARSED))
     for obj in sample_objects(now):
         in_catalog = "olm" in (obj["metadata"].get("namespace"), obj["metadata"]["name"])
         if in_catalog or obj["kind"] == "CustomResourceDefinition":
