@@ -55,6 +55,32 @@ async def test_metadata_that_only_an_update_refuses(client, exported):
     assert outcome.state == State.REFUSED
 
 
+METADATA = {
+    "annotations": {"not a key": ""},
+    "creationTimestamp": "2020-01-01T00:00:00Z",
+    "deletionGracePeriodSeconds": 30,
+    "finalizers": ["orphan", "foregroundDeletion"],
+    "generateName": "x-",
+    "generation": -1,
+    "labels": {"team": "not a value"},
+    "managedFields": [{"manager": "x", "operation": "Unheard"}],
+    "namespace": "default",
+    "ownerReferences": [{"name": "x"}],
+    "selfLink": "/x",
+    "uid": "0",
+}
+
+
+@pytest.mark.parametrize("field", METADATA)
+async def test_size_never_changes_the_outcome(client, monkeypatch, field):
+    await load_objects(client, [crd()], apply=True)
+    new = crd() | {"metadata": crd()["metadata"] | {field: METADATA[field]}}
+    large, _ = await rehearsed(client, new)
+    monkeypatch.setattr(large_crds, "LARGE_BYTES", 10**9)
+    small, _ = await rehearsed(client, new)
+    assert (large.state, large.refusal) == (small.state, small.refusal)
+
+
 async def test_admission_that_cannot_be_read_may_have_a_say(client, plane):
     stranger = Client.connect(Target(plane.kubeconfig, as_user="stranger"))
     outcome = Outcome(Write(crd(), Verb.UPDATE), CRDS.ref_to(crd()), crd())

@@ -24,8 +24,8 @@ _POLICIES = [
     for version in ("v1", "v1beta1", "v1alpha1")
 ]
 _IMMUTABLE = ("group",), ("scope",), ("names", "plural"), ("names", "kind")
-_SET_BY_SERVER = "uid", "deletionTimestamp", "deletionGracePeriodSeconds"
-"""A create discards these, and an update refuses them."""
+_JUDGED_ALIKE = {"name", "labels", "annotations"}
+"""A create discards some of the other metadata that an update refuses, such as `uid`."""
 
 
 async def judged_by_create(client: Client, outcomes: Iterable[Outcome]) -> set[Write]:
@@ -43,7 +43,7 @@ def _replaces_plainly(write: Write, live: object) -> bool:
         all(dig(live, "spec", *path) == dig(new, "spec", *path) for path in _IMMUTABLE)
         and versions.issuperset(texts_at(live, "status", "storedVersions"))
         and not is_deleting(live)
-        and all(dig(new, "metadata", key) is None for key in _SET_BY_SERVER)
+        and all(value is None or key in _JUDGED_ALIKE for key, value in new["metadata"].items())
         and len(orjson.dumps(new)) > LARGE_BYTES
     )
 
