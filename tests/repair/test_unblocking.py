@@ -3,6 +3,7 @@
 import asyncio
 import stat
 from dataclasses import replace
+from unittest.mock import AsyncMock
 
 import pytest
 
@@ -75,6 +76,7 @@ def frozen(plural):
 
 
 TWO = ("one", {"size": 1}), ("two", {"size": 2})
+EACH_HAS_MORE = [version("v1beta1", GLAZED), version("v1", HOT, storage=False)]
 REBOUND = shipped(binding("old", "kit"), binding("new", "kit"))
 CASES = {
     "moved": dropping("Mug", *TWO),
@@ -83,9 +85,8 @@ CASES = {
     "retreat": dropping("Ewer", *TWO),
     "doctored": dropping("Dish", *TWO),
     "rerun": dropping("Lid", *TWO),
-    "cornered": dropping(
-        "Tray", *TWO, old=[version("v1beta1", GLAZED), version("v1", HOT, storage=False)]
-    ),
+    "cornered": dropping("Tray", *TWO, old=EACH_HAS_MORE),
+    "wedged": dropping("Kiln", *TWO, old=EACH_HAS_MORE),
     "several": both(dropping("Keg", *TWO), dropping("Tub", *TWO)),
     "unwritable": dropping("Pot", *TWO),
     "lossy": dropping("Cup", ("plain", {"size": 1}), ("shiny", {"size": 2, "glaze": "ash"})),
@@ -281,6 +282,22 @@ async def test_a_loss_that_only_the_reruns_last_step_meets_moves_storage_back(cl
     with pytest.raises(Changed, match="The storage version is v1beta1 again"):
         await changes.execute(replace(proposal.plan, steps=proposal.plan.steps[2:]))
     assert await stored(client, "Lid") == ("v1beta1", ["v1beta1", "v1"])
+
+
+async def test_a_reruns_last_step_says_when_storage_stays_moved(client, monkeypatch):
+    with pytest.raises(Killed):
+        await run(await proposed(client, "wedged"), killed_after(1))
+    proposal = await proposed(client, "wedged")
+
+    async def heated():
+        hot = await client.patch(kind("Kiln", "v1").ref("two", "wedged"), {"spec": {"heat": 9}})
+        return dig(hot, "spec", "heat")
+
+    await eventually(heated)
+    monkeypatch.setattr(rewriting, "_lost_in_dry_runs", AsyncMock(return_value=["It is lossy."]))
+    with pytest.raises(Changed, match="not safe either"):
+        await changes.execute(replace(proposal.plan, steps=proposal.plan.steps[2:]))
+    assert (await stored(client, "Kiln"))[0] == "v1"
 
 
 async def test_storage_stays_moved_where_moving_it_back_loses_a_value_too(client):

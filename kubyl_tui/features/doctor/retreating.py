@@ -11,14 +11,9 @@ from kubyl_kube.kinds import CRDS
 from kubyl_kube.objects import uid_of
 from kubyl_tui.features.doctor import journal
 from kubyl_tui.features.doctor.edits import Edit, Refused, Repair
-from kubyl_tui.features.doctor.rewriting import retreat
+from kubyl_tui.features.doctor.rewriting import STAYS_MOVED, retreat
 from kubyl_tui.features.doctor.stored_versions import Migration
 from widgets.words import counted, several
-
-_STAYS_MOVED = (
-    "The interrupted repair has moved a CRD's storage version, and moving it back is not safe"
-    " either. Save those values now: the next write of such an instance loses them."
-)
 
 
 async def resumed_or_undone(client: Client, repair: Repair) -> Repair:
@@ -38,7 +33,7 @@ async def resumed_or_undone(client: Client, repair: Repair) -> Repair:
     back = list(filter(None, ways))
     if len(back) < len(ways):
         # The record stays open, so that the doctor goes on reporting the interruption.
-        objections, saved = [*objections, _STAYS_MOVED], ""
+        objections, saved = [*objections, STAYS_MOVED], ""
     if back:
         return _undoing(back, objections, saved)
     if objections:

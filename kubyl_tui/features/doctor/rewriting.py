@@ -27,6 +27,10 @@ SETTLE_SECONDS = 5
 """What Kubernetes itself allows for every replica of the API server to learn of a new CRD."""
 PATIENCE_SECONDS = 60
 _REHEARSED = 100
+STAYS_MOVED = (
+    "The interrupted repair has moved a CRD's storage version, and moving it back is not safe"
+    " either. Save those values now: the next write of such an instance loses them."
+)
 
 
 def migration_steps(migrations: Sequence[Migration]) -> Iterator[Step]:
@@ -80,11 +84,13 @@ class Rewrite(Step):
         left = [each for each in checks if not each.now.is_done]
         if objections := [text for each in left for text in each.objections]:
             # Until storage is back, any write of an instance loses the value.
-            back = [way for each in left if (way := await each.way_back(client))]
+            moved = [each for each in left if each.shown.moves_storage or each.shown.moved_from]
+            back = [way for each in moved if (way := await each.way_back(client))]
             await several_at_once(back, lambda each: _moving(each).run(client, progress))
             was = several(sorted({each.target for each in back}))
             undone = [f"The storage version is {was} again."] if back else []
-            raise Changed(" ".join([*first_of(objections, MOST_NAMED), *undone]))
+            stays = [STAYS_MOVED] if len(back) < len(moved) else []
+            raise Changed(" ".join([*first_of(objections, MOST_NAMED), *undone, *stays]))
         for each in left:
             with _blamed_on(each.now):
                 await _migrate(client, each.now, each.instances, progress)
