@@ -130,7 +130,8 @@ def _news(changed: Approval, follows: bool) -> list[str]:
         return ["", f"Approved InstallPlan {changed.place} on {_cluster(changed)}."]
     if not follows:
         return []
-    return [f"{changed.session.name}: {changed.upgrade}: {state_of(changed)}"]
+    upgrade = f"{changed.upgrade} in {changed.subject.namespace}"
+    return [f"{changed.session.name}: {upgrade}: {state_of(changed)}"]
 
 
 def _print_record(rollout: Rollout, accepted: Accepted, args: Namespace) -> None:

@@ -29,7 +29,7 @@ from widgets.plain import plain
 
 T = TypeVar("T")
 _REGISTRY = re.compile(r"(localhost|[^/]+:[0-9]+|[^/.][^/]*\.[A-Za-z]+|([0-9]+\.){3}[0-9]+)/.")
-_PIN_IT = "Pass the image by its digest, with --catalog."
+_PIN_IT = "Name the image by its digest, in the CatalogSource or with --catalog."
 _REACH_IT = "Make the image readable from this machine, then review again."
 
 

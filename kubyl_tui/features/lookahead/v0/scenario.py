@@ -20,7 +20,7 @@ from kubyl_tui.olm.paths.path import HEAD, UpgradePath
 from kubyl_tui.olm.paths.v0 import path_of
 from kubyl_tui.olm.queries import GLOBAL_CATALOG_NAMESPACES
 
-_NAME_IT = "Name the catalog's image or folder with --catalog."
+_NAME_IT = "Name the catalog's image or folder, as in `review PACKAGE --catalog IMAGE`."
 
 
 @dataclass

@@ -22,7 +22,7 @@ from kubyl_tui.olm.v1.extension import Extension
 from kubyl_tui.olm.v1.resolution import offers, selected
 from kubyl_tui.olm.v1.support import Support
 
-_NAME_IT = "Name the catalog's image or folder with --catalog."
+_NAME_IT = "Name the catalog's image or folder, as in `review PACKAGE --catalog IMAGE`."
 
 
 async def review_extension(
