@@ -6,13 +6,13 @@ from textual.widgets import Input
 
 
 class KeysInOrder(Widget):
-    """Textual inserts a character at once, but runs `backspace` or `end` only once the key has
+    """Textual inserts a character at once, but runs `backspace` or `enter` only once the key has
     bubbled up to the app. Over a slow link, the next character would overtake those keys."""
 
     async def on_key(self, event: events.Key) -> None:
         for binding in self._bindings.key_to_bindings.get(event.key, ()):
-            is_editing = binding.action.startswith(("cursor_", "delete_", "home", "end"))
-            if is_editing and await self.app.run_action(binding.action, self):
+            is_ordered = binding.action.startswith(("cursor_", "delete_", "home", "end", "submit"))
+            if is_ordered and await self.app.run_action(binding.action, self):
                 event.stop()
                 return
 

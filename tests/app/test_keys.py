@@ -77,6 +77,14 @@ async def test_text_typed_in_one_burst_goes_to_its_prompt():
         assert pilot.app.screen is pilot.app.workspace
 
 
+async def test_a_key_right_after_a_filter_acts_on_the_filtered_row():
+    async with app_on_dump(SAMPLES).run_test() as pilot:
+        view = await loaded(pilot)
+        await burst(pilot, "/windmill\ry")
+        await shows(pilot, "Subscription windmill")
+        assert view.filter_bar.value == "windmill"
+
+
 async def test_a_key_pressed_twice_opens_one_screen():
     async with app_on_dump(SAMPLES).run_test() as pilot:
         await select(pilot, "pantry")

@@ -28,3 +28,20 @@ async def test_a_character_does_not_overtake_an_editing_key(kind):
 
         await eventually(lambda: "z" in text())
         assert text() == "ba5z"
+
+
+async def test_a_character_after_enter_is_not_submitted():
+    submitted = []
+
+    class Typing(App):
+        def compose(self):
+            yield TextBox()
+
+        def on_input_submitted(self, event):
+            submitted.append(event.value)
+
+    async with Typing().run_test() as pilot:
+        for key in ("a", "enter", "z"):
+            pilot.app.post_message(events.Key(key, key if len(key) == 1 else None))
+        await eventually(lambda: submitted)
+    assert submitted == ["a"]

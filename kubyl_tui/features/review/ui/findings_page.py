@@ -143,4 +143,4 @@ class FindingsPage(Vertical):
         self.list.show(len(self.shown), self._entry)
 
     def on_input_submitted(self) -> None:
-        self.take_focus()
+        self.screen.set_focus(self.list)  # `focus` would come too late for the next key.
