@@ -122,24 +122,22 @@ def other_requests(place):
     return sum(float(n) for labels, n in lines if not passed_over.search(labels))
 
 
-def idle(place, tab, label, cpu_most=None, requests_most=None):
+def idle(place):
+    """The Operators tab renews its verdicts, and the Revisions tab has none."""
     names = [f"settled-{number}" for number in range(IDLE_DEPLOYMENTS)]
     place.fill(deployment(name, 1, 2, "A") for name in names)
-    with OnTerminal([KUBYL, "--reconcile", "--tab", tab], place.env) as app:
+    with OnTerminal([KUBYL, "--reconcile"], place.env) as app:
         app.expect("leading")
         asyncio.run(settle(place, names, 1))
-        app.rest(15)
-        cpu, requests = cpu_seconds(app.process.pid), other_requests(place)
-        app.rest(IDLE_SECONDS)
-        cpu, requests = cpu_seconds(app.process.pid) - cpu, other_requests(place) - requests
-    share = 100 * cpu / IDLE_SECONDS
-    row(f"Idle with the reconciler, {label}", share, most=cpu_most, unit="% of a core")
-    row(
-        "Its requests in a minute, less watches and the Lease",
-        requests,
-        most=requests_most,
-        unit="",
-    )
+        for key, label in (("1", "showing 60 verdicts"), ("5", "showing revisions")):
+            app.type(key)
+            app.rest(15)
+            cpu, requests = cpu_seconds(app.process.pid), other_requests(place)
+            app.rest(IDLE_SECONDS)
+            cpu, requests = cpu_seconds(app.process.pid) - cpu, other_requests(place) - requests
+            share = 100 * cpu / IDLE_SECONDS
+            row(f"Idle with the reconciler, {label}", share, most=1, unit="% of a core")
+            row("Its requests in a minute, less watches and the Lease", requests, most=0, unit="")
 
 
 def main():
@@ -152,8 +150,7 @@ def main():
         launches(place, KUBYL, "large", {"rows": 0.2, "memory": 0.2, "helm": 0.25})
         commands(place, KUBYL, "large", {"operators": 0.5, "helm": 0.5})
         changes(place)
-        idle(place, "subscriptions", "large", cpu_most=1, requests_most=0)
-        idle(place, "operators", "renewing 60 verdicts")
+        idle(place)
 
 
 if __name__ == "__main__":
