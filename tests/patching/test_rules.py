@@ -144,3 +144,18 @@ async def test_a_rehearsals_blocker_outlasts_reviews_that_send_no_dry_run():
     await verdicts.refresh()
     await verdicts.close()
     assert (verdicts.current()[key].text, verdicts.current()[key].at) == ("blocked", NOW)
+
+
+async def test_nothing_is_kept_of_a_plan_that_has_gone_or_of_its_earlier_surroundings():
+    cache = Cache(Dump(upgrade("loom"), version="v1.34.3"))
+    verdicts = Verdicts.of(cache)
+    await verdicts.refresh()
+    (subscription,) = cache.objects(queries.SUBSCRIPTIONS)
+    for generation in (7, 8, 9):
+        subscription["metadata"]["generation"] = generation
+        await verdicts.catch_up()
+    assert len(verdicts._rehearsals._histories) == 1
+    cache[queries.INSTALL_PLANS].objects.clear()
+    await verdicts.catch_up()
+    await verdicts.close()
+    assert not verdicts._rehearsals._histories

@@ -1,7 +1,7 @@
 """Keeps what only dry runs found, so that a later review without them is never the better one."""
 
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import TYPE_CHECKING
@@ -31,6 +31,12 @@ class Rehearsals:
         history = self._histories[key, basis]
         if review.rehearsal.was_sent:
             history.rehearsed, history.at = {op.move.package: op for op in review.operators}, at
+
+    def keep_only(self, waiting: Mapping[Key, Hashable]) -> None:
+        """An earlier basis may come back, as after an outage, so its dry runs are kept too."""
+        for (key, basis), history in list(self._histories.items()):
+            if key not in waiting or not (history.at or basis == waiting[key]):
+                del self._histories[key, basis]
 
     def added_to(
         self, key: Key, basis: Hashable, unrehearsed: "Review", at: datetime

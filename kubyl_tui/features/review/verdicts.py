@@ -163,6 +163,7 @@ class Verdicts(Lookup):
             await (feed.settled.wait() if self.spawn or feed.settled.is_set() else feed.load())
         waiting = self._waiting()
         self._entries = {key: entry for key, entry in self._entries.items() if key in waiting}
+        self._rehearsals.keep_only({key: basis for key, (_, basis) in waiting.items()})
         if not waiting:
             self._crds.clear()
         due = [key for key, (_, basis) in waiting.items() if not self._valid(key, basis, 1)]
