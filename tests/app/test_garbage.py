@@ -16,6 +16,7 @@ def passes(monkeypatch):
     monkeypatch.setattr(garbage, "gc", collector)
     for name in ("START_SECONDS", "CHECK_SECONDS", "MOST_GROWTH"):
         monkeypatch.setattr(garbage, name, 0)
+    monkeypatch.setattr(garbage, "SHORT_PASS_BLOCKS", -(10**9))
     return made
 
 
@@ -31,5 +32,12 @@ async def test_a_full_pass_waits_until_the_user_pauses_or_it_is_overdue(passes, 
     await eventually(lambda: len(checks) > 5)
     assert not passes
     monkeypatch.setattr(garbage, wait, -1)
+    await eventually(lambda: passes)
+    collecting.cancel()
+
+
+async def test_a_short_pass_does_not_wait(passes, monkeypatch):
+    monkeypatch.setattr(garbage, "SHORT_PASS_BLOCKS", 10**9)
+    collecting = asyncio.create_task(garbage.collect_on_growth(time.monotonic))
     await eventually(lambda: passes)
     collecting.cancel()
