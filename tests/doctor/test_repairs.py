@@ -61,7 +61,6 @@ async def proposed(client, namespace, words, check=""):
         finding = await finding_in(client, namespace, check)
         return [(finding, repair.label) for repair in finding.repairs if words in repair.label]
 
-    # The doctor reads the server's cache, which can lag behind the test's last write.
     finding, label = (await eventually(offered))[0]
     return await prepare(client, finding, label, namespace)
 
