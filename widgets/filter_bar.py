@@ -31,7 +31,9 @@ async def _caught_up(node: MessagePump) -> None:
 class FilterBar(TextBox):
     """Its parent takes the focus back on `Submitted`, and must not wait for the app to do so."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "submit", show=False, priority=True)]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "submit", "Back to the rows", show=False, priority=True, id="filter.done")
+    ]
     DEFAULT_CSS = "FilterBar { display: none; padding: 0 1; }"
     # Its width is fixed, so a longer text need not lay the screen out again.
     virtual_size = Reactive(Size(0, 0), layout=False)
