@@ -12,6 +12,7 @@ from kubyl_kube.client import Client
 from kubyl_tui.domain.log import LOG
 from kubyl_tui.sandbox.control_plane import ControlPlane
 from kubyl_tui.sandbox.programs import ensure_programs
+from tests.support.cache_lag import no_cache_lag as no_cache_lag
 from tests.support.registry import crane_registry
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

@@ -1,1 +1,0 @@
-from tests.support.cache_lag import no_cache_lag as no_cache_lag
